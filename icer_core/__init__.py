@@ -1,0 +1,31 @@
+"""The method and the data. ``ICER`` loads on first use, so importing this needs no torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from icer_core.errors import DeviceError, IcerError, IcerWarning, InputError, LimitError
+
+if TYPE_CHECKING:
+    from icer_core.dataset import Dataset
+    from icer_core.estimator import ICER
+    from icer_core.reader import read_dataset
+
+__version__ = "0.1.0"
+__all__ = [
+    "ICER",
+    "Dataset",
+    "DeviceError",
+    "IcerError",
+    "IcerWarning",
+    "InputError",
+    "LimitError",
+    "read_dataset",
+]
+
+_LAZY = {"ICER": "estimator", "Dataset": "dataset", "read_dataset": "reader"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

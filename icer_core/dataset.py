@@ -1,0 +1,83 @@
+"""A checked multi-view data set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from icer_core.errors import InputError
+from icer_core.options import Options
+from icer_core.reports import DatasetSummary
+
+Matrix = np.ndarray | sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Views of the same samples, some of them missing.
+
+    Attributes
+    ----------
+    view_names : V names.
+    observed : V float32 matrices, dense or CSR. ``observed[v]`` has a row for each sample with
+        ``mask[:, v]`` set, in sample order. Masked rows are not kept, so they can affect nothing.
+    mask : bool, (N, V). True where the sample has the view.
+    sample_ids : N distinct strings, or None where samples go by their row number.
+    labels : int, (N,), or None. True classes numbered from 0, and -1 where unknown.
+    warnings : What was noticed while reading.
+    """
+
+    view_names: list[str]
+    observed: list[Matrix]
+    mask: np.ndarray
+    sample_ids: list[str] | None = None
+    labels: np.ndarray | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.mask)
+
+    def summary(self) -> DatasetSummary:
+        """The sizes of the data set and of each view."""
+        return {
+            "n_samples": self.n_samples,
+            "views": [
+                {"name": name, "n_features": rows.shape[1], "n_observed": rows.shape[0]}
+                for name, rows in zip(self.view_names, self.observed, strict=True)
+            ],
+        }
+
+
+def check_trainable(dataset: Dataset, options: Options) -> None:
+    """Raise ``InputError`` unless a model with these options can be fitted to ``dataset``."""
+    for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
+        if rows.shape[0] == 0:
+            raise InputError(
+                f"No sample has view {name!r}. Remove the view, or correct the mask, in which 1 "
+                "means observed."
+            )
+    usable = int(dataset.mask.any(axis=1).sum())
+    if options.n_clusters > usable:
+        raise InputError(
+            f"n_clusters is {options.n_clusters}, but only {usable} samples have a view. "
+            "Ask for fewer clusters."
+        )
+    for name in options.view_kinds:
+        if name not in dataset.view_names:
+            raise InputError(
+                f"view_kinds names {name!r}, which is not a view. Write name=kind, with one of "
+                f"{', '.join(dataset.view_names)}."
+            )
+    for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
+        kind = options.view_kinds.get(name)
+        if kind in ("counts", "text") and (stored_values(rows) < 0).any():
+            raise InputError(
+                f"view_kinds makes view {name!r} {kind}, but it has negative values. "
+                "Use continuous."
+            )
+
+
+def stored_values(rows: Matrix) -> np.ndarray:
+    """Every value of a dense matrix, or the explicit ones of a sparse matrix."""
+    return rows if isinstance(rows, np.ndarray) else rows.data
