@@ -1,0 +1,1 @@
+"""Rows and files. A job's row is the truth; messages and files only follow from it."""

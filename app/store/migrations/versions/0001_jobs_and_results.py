@@ -1,0 +1,99 @@
+"""Data sets, jobs and their results."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+_TIME = sa.DateTime(timezone=True)
+_SEQ = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "datasets",
+        sa.Column("id", sa.Uuid, nullable=False),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("blob", sa.Text, nullable=False),
+        sa.Column("summary", sa.JSON, nullable=False),
+        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("created_at", _TIME, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_datasets"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("seq", _SEQ, nullable=False),
+        sa.Column("id", sa.Uuid, nullable=False),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("dataset_id", sa.Uuid, nullable=False),
+        sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("progress", sa.JSON, nullable=False),
+        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("scores", sa.JSON),
+        sa.Column("imbalance", sa.Double),
+        sa.Column("error", sa.Text),
+        sa.Column("device", sa.Text),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("crashes", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("worker", sa.Text),
+        sa.Column("lease_expires_at", _TIME),
+        sa.Column("cancel_requested", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("idempotency_key", sa.Text),
+        sa.Column("request_digest", sa.Text),
+        sa.Column("history_seq", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("created_at", _TIME, nullable=False),
+        sa.Column("started_at", _TIME),
+        sa.Column("finished_at", _TIME),
+        sa.PrimaryKeyConstraint("seq", name="pk_jobs"),
+        sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="fk_jobs_dataset_id"),
+        sa.UniqueConstraint("id", name="uq_jobs_id"),
+        sa.UniqueConstraint("owner", "idempotency_key", name="uq_jobs_owner_idempotency_key"),
+        sa.CheckConstraint(
+            "status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')",
+            name="ck_jobs_status",
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_jobs_dataset_id", "jobs", ["dataset_id"])
+    op.create_index("ix_jobs_status_owner_seq", "jobs", ["status", "owner", "seq"])
+    op.create_index("ix_jobs_owner_seq", "jobs", ["owner", "seq"])
+    op.create_index("ix_jobs_owner_started_at", "jobs", ["owner", "started_at"])
+    _create_result_table(
+        "labels",
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("sample_id", sa.Text, nullable=False),
+        sa.Column("label", sa.Integer, nullable=False),
+        sa.Column("confidence", sa.Double, nullable=False),
+    )
+    _create_result_table(
+        "contributions",
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("shapley", sa.Double, nullable=False),
+        sa.Column("share", sa.Double, nullable=False),
+        sa.Column("details", sa.JSON, nullable=False),
+    )
+    _create_result_table(
+        "history",
+        sa.Column("seq", sa.BigInteger, nullable=False),
+        sa.Column("epoch", sa.Integer, nullable=False),
+        sa.Column("imbalance", sa.Double, nullable=False),
+        sa.Column("details", sa.JSON, nullable=False),
+    )
+
+
+def _create_result_table(name: str, key: sa.Column, *columns: sa.Column) -> None:
+    op.create_table(
+        name,
+        sa.Column("job_seq", _SEQ, nullable=False),
+        key,
+        *columns,
+        sa.PrimaryKeyConstraint("job_seq", key.name, name=f"pk_{name}"),
+        sa.ForeignKeyConstraint(
+            ["job_seq"], ["jobs.seq"], name=f"fk_{name}_job_seq", ondelete="CASCADE"
+        ),
+    )

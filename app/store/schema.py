@@ -1,0 +1,70 @@
+"""Bringing a database up to this version's schema, and checking that it is there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import DBAPIError
+
+from app.settings import SetupError
+from app.store.database import Database
+
+_MIGRATION_LOCK = int.from_bytes(b"ICER")
+
+
+def migrate(database: Database) -> None:
+    """Apply the missing migrations in one transaction. Calls at the same time take turns."""
+    config = _alembic_config()
+    with _explaining_errors(database), database.write() as connection:
+        if connection.dialect.name == "postgresql":  # on SQLite, any write excludes the others
+            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        if not _is_current(connection):
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+
+def check_schema(database: Database) -> None:
+    """Raise ``SetupError`` unless the database answers and has this version's schema."""
+    with _explaining_errors(database), database.read() as connection:
+        if not _is_current(connection):
+            raise SetupError(
+                f"The database at {_place(database)} lacks this version's tables. "
+                "Run `icer migrate` with the same settings."
+            )
+
+
+def _alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "app.store:migrations")
+    return config
+
+
+def _is_current(connection: Connection) -> bool:
+    scripts = ScriptDirectory.from_config(_alembic_config())
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found is not None and found not in {s.revision for s in scripts.walk_revisions()}:
+        raise SetupError(
+            f"The database has schema {found}, which this version of ICER does not know. "
+            "Upgrade ICER, or give it a database of its own in ICER_DATABASE_URL."
+        )
+    return found == scripts.get_current_head()
+
+
+def _place(database: Database) -> str:
+    return database.url.set(query={}).render_as_string(hide_password=True)
+
+
+@contextmanager
+def _explaining_errors(database: Database) -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        reason = str(error.orig).partition("\n")[0]
+        raise SetupError(
+            f"Cannot use the database at {_place(database)}: {reason}. Check that it is running, "
+            "and check ICER_DATABASE_URL and ICER_DATA_DIR."
+        ) from None
