@@ -1,0 +1,57 @@
+"""A job's labels as JSON, CSV or npz, a batch of rows at a time."""
+
+import csv
+import io
+import json
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib import format as npy
+
+from app.store.database import Database
+from app.store.results import longest_sample_id, read_labels
+
+_COLUMNS = {"labels": "label", "sample_ids": "sample_id", "confidence": "confidence"}
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def as_json(database: Database, job_seq: int) -> Iterator[str]:
+    for i, (key, column) in enumerate(_COLUMNS.items()):
+        yield f'{"]," if i else "{"}"{key}":['
+        for j, rows in enumerate(read_labels(database, job_seq, column)):
+            values = json.dumps([value for (value,) in rows], separators=(",", ":"))
+            yield ("," if j else "") + values[1:-1]
+    yield "]}"
+
+
+def as_csv(database: Database, job_seq: int) -> Iterator[str]:
+    yield "sample_id,label,confidence\r\n"
+    for rows in read_labels(database, job_seq, "sample_id", "label", "confidence"):
+        text = io.StringIO()
+        csv.writer(text).writerows((_as_plain_text(name), *rest) for name, *rest in rows)
+        yield text.getvalue()
+
+
+def as_npz(database: Database, job_seq: int, n_samples: int) -> Iterator[bytes]:
+    width = max(longest_sample_id(database, job_seq), 1)
+    dtypes = {"labels": "<i8", "sample_ids": f"<U{width}", "confidence": "<f4"}
+    with tempfile.TemporaryFile() as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for key, column in _COLUMNS.items():
+                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                    header = {"descr": dtypes[key], "fortran_order": False, "shape": (n_samples,)}
+                    npy.write_array_header_1_0(member, header)
+                    for rows in read_labels(database, job_seq, column):
+                        member.write(np.array([value for (value,) in rows], dtypes[key]).tobytes())
+        file.seek(0)
+        while block := file.read(2**20):
+            yield block
+
+
+def _as_plain_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
