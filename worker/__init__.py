@@ -1,0 +1,1 @@
+"""Claims jobs and supervises their training. Internal: the public name is ``icer worker``."""
