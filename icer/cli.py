@@ -1,0 +1,176 @@
+"""The ``icer`` command. Each subcommand imports what it needs, so that ``--help`` is quick."""
+
+import json
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from icer.flags import training_flags
+from icer.score_table import score_table
+from icer_core import IcerError, __version__
+from icer_core.options import Options
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except IcerError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="icer")
+def main() -> None:
+    """Cluster incomplete multi-view data, and see what each view contributes."""
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where data sets and the SQLite database go.  [default: ICER_DATA_DIR, or icer-data]",
+)
+def serve(host: str, port: int, data_dir: Path | None) -> None:
+    """Run the HTTP service.
+
+    It also migrates the database and trains the jobs, unless ICER_BROKER_URL is set.
+    """
+    from app.settings import load_settings
+    from icer import service
+
+    service.serve(load_settings(data_dir=data_dir), host, port)
+
+
+@main.command()
+@click.option("--ping", is_flag=True, help="Only check that a worker on this host answers.")
+def worker(ping: bool) -> None:
+    """Train queued jobs, one at a time, on ICER_DEVICE.
+
+    Celery wakes the worker when ICER_BROKER_URL is set. Otherwise it polls the database.
+    """
+    from app.settings import load_settings
+    from icer import service
+    from worker import consumer
+
+    settings = load_settings()
+    if not ping:
+        service.work(settings)
+    elif settings.broker_url is None:
+        raise click.UsageError("--ping asks through the broker. Set ICER_BROKER_URL.")
+    else:
+        consumer.ping(settings.broker_url)
+        click.echo("The worker answers.")
+
+
+@main.command()
+def migrate() -> None:
+    """Create or upgrade the database's tables."""
+    from app.settings import load_settings
+    from icer import service
+
+    service.migrate(load_settings())
+    click.echo("The database is up to date.")
+
+
+@main.command()
+@click.argument("out", type=click.File("wb", lazy=True), metavar="OUT.npz")
+def example(out: BinaryIO) -> None:
+    """Write an example: handwritten digits in views with gaps."""
+    import numpy as np
+
+    from icer_core.example import example_arrays
+
+    arrays = example_arrays()
+    np.savez_compressed(out, allow_pickle=False, **arrays)
+    n_samples, n_views = arrays["mask"].shape
+    n_classes = len(np.unique(arrays["labels"]))
+    summary = f"Wrote {out.name}: {n_samples} samples, {n_views} views, {n_classes} classes."
+    click.echo(summary, err=True)
+
+
+def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> list[float]:
+    try:
+        return [float(rate) for rate in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"got {text!r}. Write fractions, as in 0.1,0.3,0.5.") from None
+
+
+@training_flags
+@main.command()
+@click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE...",
+)
+@click.option(
+    "--rates",
+    default="0.1,0.3,0.5",
+    show_default=True,
+    callback=_parse_rates,
+    help="The missing rates, separated by commas.",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(min=1),
+    default=3,
+    show_default=True,
+    help="Fits at each rate, each with its own mask and seed.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(["paper", "incomplete-samples"]),
+    default="paper",
+    show_default=True,
+    help="What a rate counts: the entries of the mask that are missing, spread unevenly over the "
+    "views, or the samples that lack a view.",
+)
+@click.option(
+    "--device",
+    envvar="ICER_DEVICE",
+    default="auto",
+    help="auto, cpu, cuda or cuda:N.  [default: ICER_DEVICE, or auto]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
+def evaluate(
+    files: tuple[Path, ...],
+    rates: list[float],
+    repeats: int,
+    protocol: Any,
+    device: str,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Score the method on a labelled data set as views go missing.
+
+    Prints the mean and standard deviation of ACC, NMI, ARI and I_psi at each rate. It needs no
+    server.
+    """
+    from icer_core import read_dataset
+
+    options = Options.parse(flags)
+    dataset = read_dataset(*files)
+    for warning in dataset.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+    from icer_core import evaluation  # loads torch, so a bad flag or file is refused first
+
+    results = evaluation.evaluate(dataset, options, rates, repeats, protocol, device)
+    if as_json:
+        report = {
+            "format": "icer-evaluation",
+            "version": 1,
+            "icer_version": __version__,
+            "protocol": protocol,
+            "options": options.model_dump(mode="json"),
+            "results": list(results),
+        }
+        click.echo(json.dumps(report, indent=2))
+    else:
+        for line in score_table(results):
+            click.echo(line)
