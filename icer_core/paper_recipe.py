@@ -1,0 +1,81 @@
+"""The published objective and schedule."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from icer_core.assignment import fuse, sharpen, soft_assign
+from icer_core.curriculum import curriculum_factor
+from icer_core.losses import clustering_loss, consistency_loss, reconstruction_loss
+from icer_core.neighbours import joined_graph, view_graph
+from icer_core.network import Network
+from icer_core.options import Options
+from icer_core.partition import spectral_partition
+from icer_core.recipe import Losses, Recipe
+from icer_core.samples import Samples
+
+_HIDDEN, _EMBEDDING = 128, 16
+_NEIGHBOURS = 15
+_GRAPH_SAMPLES = 10_000
+_JUDGED_SAMPLES = 2000
+
+
+class PaperNetwork(Network):
+    def assign(self, z: Tensor) -> Tensor:
+        return soft_assign(z, self.centres)
+
+    def fuse(self, q: Tensor, present: Tensor) -> Tensor:
+        return fuse(q, present, self.kappa())
+
+
+class PaperRecipe(Recipe):
+    """``samples`` come in random order, so their first rows are a random subset."""
+
+    def __init__(self, samples: Samples, options: Options, rng: np.random.Generator) -> None:
+        self.samples, self.options, self.rng = samples, options, rng
+        n_views, n_samples, width = samples.x.shape
+        generator = torch.Generator().manual_seed(int(rng.integers(2**32)))
+        self.network = PaperNetwork(
+            torch.ones(n_views), (width, _HIDDEN, _EMBEDDING), options.n_clusters, generator
+        ).to(samples.x.device)
+        self.training_rows = torch.arange(n_samples, device=samples.x.device)
+        self.judged = samples[self.training_rows[:_JUDGED_SAMPLES]]
+
+    def pretraining_losses(self, rows: Tensor) -> Losses:
+        batch = self.samples[rows]
+        rebuilt = self.network.decoder(self.network.encoder(batch.x))
+        return {"rec": reconstruction_loss(batch.x, rebuilt, batch.present)}
+
+    @torch.no_grad()
+    def form_clusters(self) -> None:
+        subset = self.samples[self.training_rows[:_GRAPH_SAMPLES]]
+        z, mask = self.network.encoder(subset.x), subset.mask()
+        graphs = [
+            view_graph(points, seen, _NEIGHBOURS)
+            for points, seen in zip(z.cpu().numpy(), mask.T, strict=True)
+        ]
+        labels = spectral_partition(joined_graph(graphs, mask), self.options.n_clusters, self.rng)
+        members = torch.eye(self.options.n_clusters)[labels].to(z.device)
+        # The small constant puts a cluster that never has a view at that view's mean.
+        weights = (members + 1e-6) * subset.present[:, :, None]
+        self.network.centres.copy_(weights.mT @ z / weights.sum(dim=1)[:, :, None].clamp_min(1e-12))
+
+    def losses(self, rows: Tensor) -> Losses:
+        network, batch = self.network, self.samples[rows]
+        z = network.encoder(batch.x)
+        q = network.assign(z)
+        fused = network.fuse(q, batch.present)
+        sizes = fused.detach().sum(dim=0) if self.options.target == "corrected" else None
+        return {
+            "rec": reconstruction_loss(batch.x, network.decoder(z), batch.present),
+            "ccl": consistency_loss(q, fused, network.cost(), batch.present),
+            "c": clustering_loss(sharpen(fused.detach(), sizes), fused).mean(),
+        }
+
+    @torch.no_grad()
+    def cluster_sizes(self) -> Tensor:
+        return self.network(self.judged.x, self.judged.present).sum(dim=0)
+
+    def curriculum(self, psi: np.ndarray, epoch: int) -> np.ndarray:
+        all_epochs = self.options.pretrain_epochs + self.options.epochs
+        return curriculum_factor(psi, epoch, self.options.curriculum_fraction * all_epochs)
