@@ -22,10 +22,20 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
         "shapes": [rows.shape for rows in dataset.observed],
         "sample_ids": dataset.sample_ids,
         "warnings": dataset.warnings,
+        "feature_names": dataset.feature_names,
+        "class_names": dataset.class_names,
+        "annotations": {
+            name: values if isinstance(values, list) else None
+            for name, values in dataset.annotations.items()
+        },
+        "notes": dataset.notes,
     }
     tensors = {"text": np.frombuffer(json.dumps(text).encode(), np.uint8), "mask": dataset.mask}
     if dataset.labels is not None:
         tensors["labels"] = dataset.labels
+    for a, values in enumerate(dataset.annotations.values()):
+        if isinstance(values, np.ndarray):
+            tensors[f"annotation.{a}"] = values
     for v, rows in enumerate(dataset.observed):
         if isinstance(rows, np.ndarray):
             tensors[f"view.{v}"] = rows
@@ -57,4 +67,11 @@ def load_dataset(path: Path) -> Dataset:
         sample_ids=text["sample_ids"],
         labels=tensors.get("labels"),
         warnings=tuple(text["warnings"]),
+        feature_names=text["feature_names"],
+        class_names=text["class_names"],
+        annotations={
+            name: tensors.get(f"annotation.{a}", values)
+            for a, (name, values) in enumerate(text["annotations"].items())
+        },
+        notes=tuple(text["notes"]),
     )

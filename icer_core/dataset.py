@@ -1,15 +1,19 @@
 """A checked multi-view data set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
 from icer_core.errors import InputError
+from icer_core.inspection import Inspection, describe_gaps
 from icer_core.options import Options
 from icer_core.reports import DatasetSummary
 
 Matrix = np.ndarray | sparse.csr_array
+Annotation = np.ndarray | list[str | None]
+
+_N_EXAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,12 @@ class Dataset:
     mask : bool, (N, V). True where the sample has the view.
     sample_ids : N distinct strings, or None where samples go by their row number.
     labels : int, (N,), or None. True classes numbered from 0, and -1 where unknown.
-    warnings : What was noticed while reading.
+    warnings : What was noticed while reading, and needs a look.
+    feature_names : V entries, each the names of a view's features or None; or None for no view.
+    class_names : What the user calls class 0, 1, ..., or None without labels.
+    annotations : By name, a value per sample that plays no part in the fit: float64 with NaN
+        where unknown, or text with None.
+    notes : How the files were read: what was transposed, taken as labels or mask, or ignored.
     """
 
     view_names: list[str]
@@ -33,6 +42,10 @@ class Dataset:
     sample_ids: list[str] | None = None
     labels: np.ndarray | None = None
     warnings: tuple[str, ...] = ()
+    feature_names: list[list[str] | None] | None = None
+    class_names: list[str] | None = None
+    annotations: dict[str, Annotation] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @property
     def n_samples(self) -> int:
@@ -46,6 +59,20 @@ class Dataset:
                 {"name": name, "n_features": rows.shape[1], "n_observed": rows.shape[0]}
                 for name, rows in zip(self.view_names, self.observed, strict=True)
             ],
+        }
+
+    def inspection(self) -> Inspection:
+        """All that a user needs to see whether the files were read as meant."""
+        feature_names = self.feature_names or [None] * len(self.view_names)
+        return {
+            **self.summary(),
+            **describe_gaps(self.mask, self.view_names),
+            "first_sample_ids": (self.sample_ids or [])[:_N_EXAMPLES],
+            "first_feature_names": [(names or [])[:_N_EXAMPLES] for names in feature_names],
+            "n_classes": None if self.labels is None else int(self.labels.max()) + 1,
+            "annotations": list(self.annotations),
+            "notes": list(self.notes),
+            "warnings": list(self.warnings),
         }
 
 

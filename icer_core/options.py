@@ -1,13 +1,10 @@
 """The training options. Form fields, OpenAPI, flags and the docs' table derive from ``Options``."""
 
-import difflib
-from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, field_validator
 
-from icer_core.errors import InputError
+from icer_core.option_set import OptionSet
 
 Kind = Literal["continuous", "counts", "binary", "text"]
 
@@ -23,10 +20,8 @@ def _by_preset(default: Any, paper: Any, description: str, **bounds: Any) -> Any
     )
 
 
-class Options(BaseModel):
+class Options(OptionSet):
     """Everything that decides a fit besides the data, with the preset's values filled in."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     preset: Literal["default", "paper"] = Field(
         "default", description="The recipe: ours, or the published objective and schedule."
@@ -75,23 +70,3 @@ class Options(BaseModel):
             return value
         pairs = (item.rpartition("=") for item in value.split(",") if item.strip())
         return {name.strip(): kind.strip() for name, _, kind in pairs}
-
-    @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        """Validate ``given``, where None stands for the default, or raise ``InputError``."""
-        try:
-            return cls.model_validate({k: v for k, v in given.items() if v is not None})
-        except ValidationError as error:
-            faults = [e for e in error.errors() if e["type"] != "default_factory_not_called"]
-            raise InputError(" ".join(map(cls._explain, faults))) from None
-
-    @classmethod
-    def _explain(cls, fault: ErrorDetails) -> str:
-        name = str(fault["loc"][0])
-        if fault["type"] == "extra_forbidden":
-            if close := difflib.get_close_matches(name, cls.model_fields, n=1):
-                return f"Unknown field {name!r}: did you mean {close[0]!r}?"
-            return f"Unknown field {name!r}: remove it, or use {', '.join(cls.model_fields)}."
-        if fault["type"] == "missing":
-            return f"The field {name!r} is missing: add it. {cls.model_fields[name].description}"
-        return f"{name} is {fault['input']!r:.80}. {fault['msg']}."
