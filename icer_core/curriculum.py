@@ -15,7 +15,9 @@ def curriculum_factor(psi: np.ndarray, epoch: float, ramp_epochs: float) -> np.n
 
 
 @torch.no_grad()
-def step_by_view(optimiser: torch.optim.Optimizer, stacked: Iterable[Tensor], gamma: Tensor) -> None:
+def step_by_view(
+    optimiser: torch.optim.Optimizer, stacked: Iterable[Tensor], gamma: Tensor
+) -> None:
     """One optimiser step in which slice v of each (V, ., .) parameter moves gamma_v times as far.
 
     Adam cancels a factor on the loss, so gamma has to scale the step itself.

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from icer_core.checkpoints import Checkpoints
 from icer_core.contributions import Contributions
 from icer_core.dataset import Dataset, check_trainable
 from icer_core.devices import explain_out_of_memory, resolve_device
@@ -19,10 +20,11 @@ from icer_core.errors import IcerWarning, InputError
 from icer_core.options import Options
 from icer_core.paper_recipe import PaperRecipe
 from icer_core.preparation import fit_preparation
+from icer_core.progress import Callback, Reporter
 from icer_core.reports import Check, ViewContribution
 from icer_core.samples import Samples, choose_rows, observed_positions, prepare_samples
 from icer_core.shapley import imbalance_index
-from icer_core.training import Callback, Reporter, train
+from icer_core.training import train
 from icer_core.validation import build_dataset
 
 _CHUNK_ROWS = 8192
@@ -72,7 +74,13 @@ class ICER(ClusterMixin, BaseEstimator):
         return cls(**options.model_dump(exclude={"seed"}), random_state=options.seed, device=device)
 
     def fit(
-        self, views: Any, y: Any = None, *, mask: Any = None, callback: Callback | None = None
+        self,
+        views: Any,
+        y: Any = None,
+        *,
+        mask: Any = None,
+        callback: Callback | None = None,
+        checkpoints: Checkpoints | None = None,
     ) -> Self:
         if np.ndim(y) == 2 and mask is None:
             raise InputError("The second argument is y, which is ignored. Write mask=mask.")
@@ -91,8 +99,8 @@ class ICER(ClusterMixin, BaseEstimator):
         rows = choose_rows(dataset.mask, dataset.n_samples, rng)
         samples = prepare_samples(dataset, self.preparations_, rows, observed_positions(dataset))
         with explain_out_of_memory(device), torch.enable_grad():
-            recipe = PaperRecipe(samples.to(device), options, rng)
-            contributions = train(recipe, options, report, rng)
+            recipe = PaperRecipe(samples.to(device), options)
+            contributions = train(recipe, report, checkpoints)
 
         report("labelling")
         self.network_ = recipe.network.cpu()

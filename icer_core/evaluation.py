@@ -79,6 +79,7 @@ def _at_rate(
         "runs": runs,
         "mean": {name: float(np.mean(values)) for name, values in columns.items()},
         "std": {
-            name: float(np.std(values, ddof=min(1, repeats - 1))) for name, values in columns.items()
+            name: float(np.std(values, ddof=min(1, repeats - 1)))
+            for name, values in columns.items()
         },
     }

@@ -29,17 +29,15 @@ class PaperNetwork(Network):
 
 
 class PaperRecipe(Recipe):
-    """``samples`` come in random order, so their first rows are a random subset."""
-
-    def __init__(self, samples: Samples, options: Options, rng: np.random.Generator) -> None:
-        self.samples, self.options, self.rng = samples, options, rng
-        n_views, n_samples, width = samples.x.shape
-        generator = torch.Generator().manual_seed(int(rng.integers(2**32)))
+    def __init__(self, samples: Samples, options: Options) -> None:
+        super().__init__(samples, options)
+        n_views, _, width = samples.x.shape
+        sizes = (width, _HIDDEN, _EMBEDDING)
         self.network = PaperNetwork(
-            torch.ones(n_views), (width, _HIDDEN, _EMBEDDING), options.n_clusters, generator
+            torch.ones(n_views), sizes, options.n_clusters, self.host_generator()
         ).to(samples.x.device)
-        self.training_rows = torch.arange(n_samples, device=samples.x.device)
-        self.judged = samples[self.training_rows[:_JUDGED_SAMPLES]]
+        self.training_rows = self.all_rows
+        self.judged = samples[self.all_rows[:_JUDGED_SAMPLES]]
 
     def pretraining_losses(self, rows: Tensor) -> Losses:
         batch = self.samples[rows]

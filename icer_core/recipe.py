@@ -3,26 +3,49 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from icer_core.network import Network
+from icer_core.options import Options
 from icer_core.samples import Samples
 
 Losses = dict[str, Tensor]
 
 
-class Recipe(ABC):
-    """One fit's network, data and objective.
+class Recipe(nn.Module, ABC):
+    """One fit's network, data and objective. Whatever training changes is in its state dict.
+
+    ``samples`` come in random order, so any slice of them is a random subset.
 
     Attributes
     ----------
-    training_rows : The samples from which batches are drawn.
+    all_rows : The samples of pretraining.
+    training_rows : The samples of main training.
     judged : The samples on which contributions are evaluated.
+    settling_epochs : Epochs on all samples that follow the last evaluation.
     """
 
     network: Network
     training_rows: Tensor
     judged: Samples
+    settling_epochs = 0
+
+    def __init__(self, samples: Samples, options: Options) -> None:
+        super().__init__()
+        self.samples, self.options = samples, options
+        self.all_rows = torch.arange(len(samples), device=samples.x.device)
+        self.generator = torch.Generator(samples.x.device)
+        self.reseed(0)
+
+    def reseed(self, epoch: int) -> None:
+        """An epoch's random draws depend on its number alone, so a resumed fit repeats them."""
+        self.rng = np.random.default_rng([self.options.seed, 1, epoch])
+        self.generator.manual_seed(int(self.rng.integers(2**32)))
+
+    def host_generator(self) -> torch.Generator:
+        """For starting weights, which are then the same on every device."""
+        return torch.Generator().manual_seed(int(self.rng.integers(2**32)))
 
     @abstractmethod
     def pretraining_losses(self, rows: Tensor) -> Losses:

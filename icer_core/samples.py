@@ -26,7 +26,9 @@ class Samples:
         return self.x.shape[1]
 
     def __getitem__(self, rows: Tensor) -> "Samples":
-        return Samples(self.x.index_select(1, rows), self.present.index_select(1, rows), self.widths)
+        return Samples(
+            self.x.index_select(1, rows), self.present.index_select(1, rows), self.widths
+        )
 
     def to(self, device: torch.device) -> "Samples":
         return Samples(self.x.to(device), self.present.to(device), self.widths)
