@@ -2,10 +2,11 @@
 
 import logging
 import signal
+import socket
 import sys
 from contextlib import ExitStack, closing, suppress
 
-from app.settings import Settings
+from app.settings import Settings, SetupError
 from app.store import schema
 from app.store.blobs import Blobs
 from app.store.database import Database
@@ -19,6 +20,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
 
     from app.gateway import create_gateway
 
+    _check_address(host, port)
     with ExitStack() as stack:
         database, blobs = _start(stack, settings)
         if settings.broker_url:
@@ -51,6 +53,18 @@ def migrate(settings: Settings) -> None:
         Blobs(settings.data_dir)  # the folder of the default database
     with closing(Database(settings.database)) as database:
         schema.migrate(database)
+
+
+def _check_address(host: str, port: int) -> None:
+    """Refuse at once what uvicorn would refuse only after torch has loaded and a job is claimed."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from None
 
 
 def _start(stack: ExitStack, settings: Settings) -> tuple[Database, Blobs]:

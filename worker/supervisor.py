@@ -112,7 +112,7 @@ class Supervisor:
                 succeed = partial(attempts.succeed, database, attempt, progress, points, result)
                 try:
                     return self._commit(succeed, "succeeded")
-                except SQLAlchemyError:
+                except (SQLAlchemyError, ValueError):  # psycopg passes on the JSON encoder's
                     log.exception("Job %s: the database refuses the result", attempt.job_id)
                     error_text = "The result could not be stored. The worker's log has the reason."
                     return self._commit(partial(fail, error_text), "failed")
@@ -131,6 +131,6 @@ class Supervisor:
             try:
                 return outcome if transition() else "lost its lease"
             except OperationalError as error:
-                log.warning("The database does not answer: %s", error.orig)
+                log.warning("The worker cannot record the outcome yet: %s", error.orig)
                 if self.stopping.wait(_RETRY_SECONDS):
                     return "was left for its lease to expire"

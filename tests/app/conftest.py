@@ -1,0 +1,53 @@
+import threading
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+import uvicorn
+
+from app.gateway import create_gateway
+from app.settings import Settings
+from app.store.blobs import Blobs
+from app.store.database import Database
+from app.store.schema import migrate
+from tests.support.programs import client
+from tests.support.servers import free_port
+
+
+@contextmanager
+def _serving(settings):
+    """A client of a real server with no worker, so that the test plays the worker's part."""
+    blobs = Blobs(settings.data_dir)
+    with closing(Database(settings.database)) as database:
+        migrate(database)
+        gateway = create_gateway(settings, database, blobs)
+        server = uvicorn.Server(uvicorn.Config(gateway, port=free_port(), log_config=None))
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            with client(server.config.port, thread.is_alive) as http:
+                yield http
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def serve(settings):
+    """Start a gateway for this test alone, with some settings changed."""
+    changed = {"helper_processes": 1}
+    with ExitStack() as stack:
+        yield lambda **more: stack.enter_context(
+            _serving(settings.model_copy(update=changed | more))
+        )
+
+
+@pytest.fixture(scope="module")
+def data_dir(tmp_path_factory):
+    return tmp_path_factory.mktemp("gateway")
+
+
+@pytest.fixture(scope="module")
+def http(data_dir):
+    """A gateway on SQLite that a module's tests share."""
+    with _serving(Settings(data_dir=data_dir, helper_processes=1)) as http:
+        yield http

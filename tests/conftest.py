@@ -1,0 +1,63 @@
+import os
+from contextlib import closing
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from app.settings import Settings  # noqa: E402
+from app.store.blobs import Blobs  # noqa: E402
+from app.store.database import Database  # noqa: E402
+from app.store.schema import migrate  # noqa: E402
+from tests.support.servers import Postgres, Redis  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_from_the_shell():
+    """No test may reach the database or broker that a developer's shell points at."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ICER_", "CELERY_")):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def redis():
+    with closing(Redis()) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def backend(request):
+    """Runs a test on both databases. A test that needs only one parametrizes this name."""
+    return request.param
+
+
+@pytest.fixture
+def settings(request, backend, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if backend == "postgres" else None
+    return Settings(data_dir=tmp_path / "data", database_url=url, device="cpu")
+
+
+@pytest.fixture
+def blobs(settings):
+    return Blobs(settings.data_dir)
+
+
+@pytest.fixture
+def empty_database(settings, blobs):
+    with closing(Database(settings.database)) as database:
+        yield database
+
+
+@pytest.fixture
+def database(empty_database):
+    migrate(empty_database)
+    return empty_database

@@ -1,0 +1,108 @@
+import json
+import re
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from icer.cli import main
+from icer_core import read_dataset
+from icer_core.options import Options
+from tests.support.jobs import QUICK, npz, three_blobs
+from tests.support.programs import run
+
+QUICK_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
+
+
+def icer(*arguments, **settings):
+    return CliRunner().invoke(main, list(map(str, arguments)), env=settings, catch_exceptions=False)
+
+
+@pytest.fixture
+def complete(tmp_path):
+    path = tmp_path / "complete.npz"
+    path.write_bytes(npz(three_blobs(gaps=False)))
+    return path
+
+
+def test_help_loads_no_heavy_module_and_no_internal_one(tmp_path):
+    script = (
+        "import sys, icer.cli; icer.cli.main(['--help'], standalone_mode=False); "
+        "print(sys.modules.keys() & {'torch', 'numpy', 'app', 'worker'})"
+    )
+    output = run([sys.executable, "-c", script], tmp_path).stdout
+    assert "serve" in output
+    assert output.endswith("set()\n")
+
+
+def test_example_writes_a_labelled_data_set_with_gaps(tmp_path):
+    assert icer("example", tmp_path / "digits.npz").exit_code == 0
+    dataset = read_dataset(tmp_path / "digits.npz")
+    assert dataset.labels is not None
+    assert len(set(dataset.mask.sum(axis=0))) == len(dataset.view_names) > 1
+
+
+def test_example_names_a_path_that_it_cannot_write(tmp_path):
+    outcome = icer("example", tmp_path / "absent" / "digits.npz")
+    assert outcome.exit_code == 1
+    assert "digits.npz" in outcome.stderr
+
+
+def test_evaluate_has_a_flag_for_every_option():
+    text = icer("evaluate", "--help").stdout
+    assert [
+        name for name in Options.model_fields if f"--{name.replace('_', '-')}" not in text
+    ] == []
+
+
+def test_evaluate_prints_the_same_figures_as_a_table_and_as_json(complete):
+    arguments = [
+        complete,
+        *QUICK_FLAGS,
+        "--rates=0,0.3",
+        "--repeats=2",
+        "--no-vacl",
+        "--device=cpu",
+    ]
+    heading, *lines = icer("evaluate", *arguments).stdout.splitlines()
+    report = json.loads(icer("evaluate", *arguments, "--json").stdout)
+    assert heading.split() == ["rate", "ACC", "NMI", "ARI", "I_psi"]
+    assert report["options"] == Options.parse({**QUICK, "vacl": False}).model_dump()
+    assert [len(result["runs"]) for result in report["results"]] == [2, 2]
+    for line, result in zip(lines, report["results"], strict=True):
+        keys = ("acc", "nmi", "ari", "imbalance")
+        expected = [
+            result["rate"],
+            *(result[part][key] for key in keys for part in ("mean", "std")),
+        ]
+        shown = [float(number) for number in re.findall(r"-?[\d.]+", line)]
+        np.testing.assert_allclose(shown, expected, atol=1e-4)
+
+
+def test_evaluate_passes_on_the_protocol(complete):
+    arguments = ["evaluate", complete, *QUICK_FLAGS, "--rates=0.8", "--repeats=1"]
+    assert "0.8 is not possible" in icer(*arguments).stderr
+    assert icer(*arguments, "--protocol=incomplete-samples").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        ([], "'-k'"),
+        (["-k", "1"], "n_clusters is '1'"),
+        (["-k", "3", "--rates", "10%"], "0.1,0.3,0.5"),
+        (["-k", "3", "--rates", "nan"], "not possible"),
+        (["-k", "3", "--device", "tpu"], "'tpu'"),
+    ],
+)
+def test_evaluate_refuses_bad_flags_before_it_prints(complete, flags, phrase):
+    outcome = icer("evaluate", complete, *flags)
+    assert outcome.exit_code != 0
+    assert phrase in outcome.stderr
+    assert outcome.stdout == ""
+
+
+def test_migrate_creates_the_default_database(tmp_path):
+    assert icer("migrate", ICER_DATA_DIR=str(tmp_path / "new")).exit_code == 0
+    assert (tmp_path / "new" / "icer.db").stat().st_size > 0

@@ -1,0 +1,100 @@
+"""Small data sets and jobs, put in the store or sent over HTTP."""
+
+import io
+from uuid import uuid4
+
+import numpy as np
+
+from app.store.jobs import StoredDataset, add_job, find_job, no_progress
+from icer_core.canonical import save_dataset
+from icer_core.options import Options
+from icer_core.validation import build_dataset
+from tests.support.servers import wait_for
+
+QUICK = {"n_clusters": 3, "pretrain_epochs": 2, "epochs": 10, "steps_per_epoch": 2}
+ENDLESS = {**QUICK, "epochs": 100_000}  # runs until the test ends it
+PROGRESS = {**no_progress("training"), "epoch": 3, "epochs": 12, "fraction": 0.25}
+
+
+def three_blobs(n_samples=60, gaps=True):
+    """The arrays of an npz with two views of three clusters that lie far apart."""
+    rng = np.random.default_rng(0)
+    labels = np.arange(n_samples) % 3
+    views = [10 * np.eye(3, d)[labels] + rng.normal(size=(n_samples, d)) for d in (4, 6)]
+    mask = np.ones((n_samples, 2), dtype=bool)
+    mask[:6, 0] = mask[-3:, 1] = not gaps
+    return {"view_0": views[0], "view_1": views[1], "mask": mask, "labels": labels}
+
+
+def npz(arrays):
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
+    return file.getvalue()
+
+
+def queue_job(database, blobs, owner="", options=QUICK):
+    """Queue a job on ``three_blobs``, and return a function that reads its row."""
+    arrays = three_blobs()
+    views = [arrays["view_0"], arrays["view_1"]]
+    dataset = build_dataset(views, arrays["mask"], labels=arrays["labels"])
+    stored = StoredDataset(uuid4(), f"datasets/{uuid4()}", dataset.summary(), [])
+    save_dataset(dataset, blobs.path(stored.blob))
+    job_id = add_job(database, owner, stored, Options.parse(options), None)["id"]
+    return lambda: find_job(database, owner, job_id)
+
+
+def point(epoch):
+    return {
+        "epoch": epoch,
+        "imbalance": 0.5 / epoch,
+        "shares": [0.75, 0.25],
+        "curriculum": [1.0, 1.5],
+        "losses": {"total": 2.0},
+    }
+
+
+def result(sample_ids=("a", "b", "c")):
+    """What a worker might commit for these samples."""
+    views = [
+        {
+            "name": name,
+            "shapley": 2 * share,
+            "share": share,
+            "standard_error": 0.01,
+            "interval": [share - 0.1, share + 0.1],
+            "cluster_shares": [share] * 3,
+            "observed_fraction": 0.9,
+            "kind": "continuous",
+            "check": "related",
+        }
+        for name, share in (("view_0", 0.75), ("view_1", 0.25))
+    ]
+    return {
+        "sample_ids": list(sample_ids),
+        "labels": [i % 3 for i in range(len(sample_ids))],
+        "confidence": [(i % 4) / 4 for i in range(len(sample_ids))],
+        "contributions": views,
+        "imbalance": 0.5,
+        "scores": {"acc": 1.0, "nmi": 0.5, "ari": 0.25},
+        "warnings": ["A warning."],
+    }
+
+
+def post_job(http, content=None, fields=QUICK):
+    content = npz(three_blobs()) if content is None else content
+    return http.post("/jobs", files={"file": ("data.npz", content)}, data=fields)
+
+
+def submit(http, content=None, fields=QUICK):
+    """The address of a new job."""
+    answer = post_job(http, content, fields)
+    assert answer.status_code == 202, answer.text
+    return answer.headers["Location"]
+
+
+def succeeded(http, address):
+    """Wait for the job to end, check that it ended well, and return it."""
+    wait_for(lambda: http.get(address).json()["finished_at"], "the job to end")
+    job = http.get(address).json()
+    assert job["status"] == "succeeded", job["error"]
+    return job

@@ -1,0 +1,11 @@
+"""The shape that every error has."""
+
+
+def assert_problem(answer, status, *phrases):
+    assert answer.status_code == status, answer.text
+    assert answer.headers["Content-Type"] == "application/problem+json"
+    problem = answer.json()
+    assert problem.keys() == {"type", "title", "status", "detail"}
+    assert problem["status"] == status
+    for phrase in phrases:
+        assert phrase in problem["detail"]

@@ -1,0 +1,100 @@
+"""The ``icer`` command as a user runs it: in a process of its own."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from tests.support.jobs import npz
+from tests.support.servers import DEADLINE_SECONDS, wait_for
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+def environment(**settings):
+    """The shell's, with this installation first on the path, and with no settings but these."""
+    shell = {name: value for name, value in os.environ.items() if not name.startswith("ICER_")}
+    path = f"{BIN}{os.pathsep}{shell['PATH']}"
+    return shell | {"PATH": path, "OMP_NUM_THREADS": "1"} | settings
+
+
+def run(command, cwd, **settings):
+    return subprocess.run(
+        command,
+        cwd=cwd,
+        env=environment(**settings),
+        capture_output=True,
+        text=True,
+        timeout=DEADLINE_SECONDS,
+        check=False,
+    )
+
+
+@contextmanager
+def running(command, cwd, **settings):
+    """A program that, when the block ends, must stop on SIGTERM and leave no process behind."""
+    process = subprocess.Popen(command, cwd=cwd, env=environment(**settings))
+    try:
+        yield process
+        if process.poll() is None:
+            stop(process)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def stop(process):
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.terminate()
+    assert process.wait(DEADLINE_SECONDS) == 0
+    wait_until_gone(children)
+
+
+def wait_until_gone(processes):
+    def gone(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_for(lambda: all(map(gone, processes)), "the child processes to exit")
+
+
+@contextmanager
+def client(port, alive):
+    """An HTTP client of the gateway on ``port``, once it answers."""
+
+    def answers():
+        assert alive(), "The gateway stopped"
+        with suppress(httpx.ConnectError):
+            return http.get("/healthz").is_success
+
+    url = f"http://127.0.0.1:{port}"
+    with httpx.Client(base_url=url, timeout=DEADLINE_SECONDS, trust_env=False) as http:
+        wait_for(answers, "the gateway to start")
+        yield http
+
+
+def has_loaded_torch(pid):
+    if sys.platform != "linux":
+        pytest.skip("Only Linux lists a process's libraries.")
+    return "libtorch" in Path(f"/proc/{pid}/maps").read_text()
+
+
+def handwritten():
+    """The Handwritten benchmark at a missing rate of 0.3, shuffled, as the bytes of an npz."""
+    folder = Path(os.environ.get("BENCHMARK_DATA", ROOT.parent / "shared" / "benchmarks"))
+    if not (folder / "handwritten.npz").exists():
+        pytest.skip("Set BENCHMARK_DATA to the folder with handwritten.npz and masks.npz.")
+    with np.load(folder / "handwritten.npz") as data, np.load(folder / "masks.npz") as masks:
+        arrays = {**data, "mask": masks["handwritten@0.3@0"].astype(bool)}
+    for v, observed in enumerate(arrays["mask"].T):
+        arrays[f"view_{v}"] = np.where(observed[:, None], arrays[f"view_{v}"], np.nan)
+    order = np.random.default_rng(0).permutation(len(arrays["mask"]))
+    return npz({name: array[order] for name, array in arrays.items()})
