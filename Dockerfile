@@ -1,0 +1,24 @@
+FROM python:3.11-slim
+
+# PyTorch's CPU build. docker-compose.gpu.yml sets the index to one with a CUDA build.
+ARG TORCH_VERSION=2.13.0
+ARG TORCH_INDEX_URL=https://download.pytorch.org/whl/cpu
+
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
+RUN pip install --index-url "${TORCH_INDEX_URL}" "torch==${TORCH_VERSION}"
+
+COPY pyproject.toml README.md LICENSE /src/
+COPY icer /src/icer
+COPY icer_core /src/icer_core
+COPY app /src/app
+COPY worker /src/worker
+RUN pip install /src
+
+# A real account, since torch looks up the user's name. A new volume takes on the owner of /data.
+RUN useradd --create-home --uid 10001 icer && install -d -o icer -g icer /data
+USER icer
+WORKDIR /home/icer
+ENV ICER_DATA_DIR=/data
+
+EXPOSE 8000
+CMD ["icer", "serve", "--host", "0.0.0.0"]
