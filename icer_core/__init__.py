@@ -8,7 +8,7 @@ from icer_core.errors import DeviceError, IcerError, IcerWarning, InputError, Li
 if TYPE_CHECKING:
     from icer_core.dataset import Dataset
     from icer_core.estimator import ICER
-    from icer_core.reader import read_dataset
+    from icer_core.reading.reader import read_dataset
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,7 +22,7 @@ __all__ = [
     "read_dataset",
 ]
 
-_LAZY = {"ICER": "estimator", "Dataset": "dataset", "read_dataset": "reader"}
+_LAZY = {"ICER": "estimator", "Dataset": "dataset", "read_dataset": "reading.reader"}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,11 +15,11 @@ class ReadOptions(OptionSet):
 
     views: list[str] = Field(
         default_factory=list,
-        description="The variables, sheets or files that are the views, in order, as name,name.",
+        description="The variables, sheets or files that are the views, as name,name.",
     )
     ignore: list[str] = Field(
         default_factory=list,
-        description="Variables, sheets or columns to leave out, as name,name.",
+        description="Variables, sheets, columns or rows to leave out, as name,name.",
     )
     samples_in: dict[str, Axis] = Field(
         default_factory=dict,
@@ -59,6 +59,9 @@ class ReadOptions(OptionSet):
         le=1000,
         description="The row of each table that holds the column names, counted from 1; 0 if "
         "there is none.",
+    )
+    delimiter: Literal["auto", "comma", "semicolon", "tab", "space", "bar"] = Field(
+        "auto", description="What separates the cells of text tables."
     )
     decimal: Literal["auto", "point", "comma"] = Field(
         "auto", description="The decimal mark of numbers in text. The other mark groups thousands."

@@ -1,0 +1,57 @@
+"""A piece of a data set as it was given, before its rows are matched to those of the others."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A view, a mask, labels or an annotation.
+
+    Attributes
+    ----------
+    values : A matrix or a vector, with samples along the first axis.
+    ids : The sample of each row, or None.
+    features : The name of each column, or None.
+    counted : Whether ``ids`` only count the rows, as R and pandas do where there are no IDs.
+    spacers : bool, per row, or None. Rows of a table without IDs that have nothing in any cell.
+    """
+
+    name: str
+    values: Any
+    ids: list[str] | None = None
+    features: list[str] | None = None
+    counted: bool = False
+    spacers: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def take(self, rows: np.ndarray) -> Self:
+        ids = None if self.ids is None else [self.ids[row] for row in rows]
+        return replace(self, values=self.values[rows], ids=ids, spacers=None)
+
+
+def spread(part: Part, positions: np.ndarray | None, n_samples: int) -> np.ndarray:
+    """A vector's values by sample, with NaN or None where it has none. Position -1 drops a row."""
+    if positions is None:
+        return np.asarray(part.values)
+    numeric = part.values.dtype.kind in "biuf"
+    values = np.full(n_samples, np.nan if numeric else None)
+    values[positions[positions >= 0]] = part.values[positions >= 0]
+    return values
+
+
+def as_text(value: Any) -> str:
+    """An ID or a class as people write it: 7, even where it was stored as 7.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def listing(names: Iterable[Any], most: int = 5) -> str:
+    """Names for a message, which stays short however many and long they are."""
+    names = list(names)
+    shown = ", ".join(f"{name!r:.60}" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -1,0 +1,70 @@
+"""Labels and annotations in sample order. Several files may each describe some of the samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from icer_core.dataset import Annotation
+from icer_core.errors import InputError
+from icer_core.parts import Part, as_text, listing, spread
+from icer_core.reading.context import Reading
+from icer_core.validation import check_text, unknown_entries
+
+Placed = tuple[Part, np.ndarray | None]
+
+
+def merge_labels(placed: Sequence[Placed], n_samples: int, reading: Reading) -> np.ndarray | None:
+    if not placed:
+        return None
+    sources = listing(dict.fromkeys(part.name for part, _ in placed))
+    labels: np.ndarray | None = spread(*placed[0], n_samples)
+    for part, positions in placed[1:]:
+        labels = None if labels is None else _merge(labels, spread(part, positions, n_samples))
+    if labels is None:
+        raise InputError(
+            f"There are several sets of labels, and they disagree: {sources}. Set labels_from to "
+            "one of them, or to none."
+        )
+    if sources != "'labels'":
+        reading.notes.append(f"The labels were taken from {sources}.")
+    if n_unknown := int(unknown_entries(labels).sum()):
+        reading.warnings.append(
+            f"{n_unknown} of {n_samples} samples have no label in {sources}, and are not scored."
+        )
+    if n_extra := max(0 if rows is None else int((rows < 0).sum()) for _, rows in placed):
+        reading.notes.append(f"The labels of {n_extra} samples that no view has were ignored.")
+    return None if n_unknown == n_samples else labels
+
+
+def merge_annotations(
+    placed: Sequence[Placed], n_samples: int, reading: Reading
+) -> dict[str, Annotation]:
+    columns: dict[str, np.ndarray] = {}
+    for part, positions in placed:
+        name, values = part.name, spread(part, positions, n_samples)
+        copy = 1
+        while name in columns and (merged := _merge(columns[name], values)) is None:
+            copy += 1
+            name = f"{part.name} ({copy})"
+        columns[name] = merged if name in columns and merged is not None else values
+    if columns:
+        reading.notes.append(f"Kept as annotations: {listing(columns, most=20)}.")
+    return {name: _as_annotation(name, values) for name, values in columns.items()}
+
+
+def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+    """What either knows, or None if they disagree on a sample."""
+    gaps = unknown_entries(first)
+    both = ~gaps & ~unknown_entries(second)
+    if first.dtype == object or second.dtype == object:
+        first, second = first.astype(object), second.astype(object)
+    return np.where(gaps, second, first) if (first[both] == second[both]).all() else None
+
+
+def _as_annotation(name: str, values: np.ndarray) -> Annotation:
+    if values.dtype.kind in "biuf":
+        return values.astype(np.float64)
+    unknown = unknown_entries(values).tolist()
+    texts = [None if gap else as_text(x) for x, gap in zip(values.tolist(), unknown, strict=True)]
+    check_text(f"The values of {name!r:.60}", list(filter(None, texts)))
+    return texts

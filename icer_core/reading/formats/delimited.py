@@ -1,0 +1,138 @@
+"""CSV, TSV and their kin as one table of text cells."""
+
+import csv
+import re
+from collections import Counter
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from icer_core.errors import InputError
+from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.files import File
+from icer_core.reading.header import HEAD_COLUMNS, HEAD_ROWS, find_header
+from icer_core.reading.numbers import Origin
+from icer_core.reading.table import Table, make_table
+
+# In the sniffer's order of preference: a comma may be a decimal mark, and a space part of a name.
+_DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
+_QUOTED = re.compile(r'"[^"]*"')
+_HEAD_CHARACTERS = 2**17
+_MAX_BLOCK = 2**30
+
+
+def read(file: File, reading: Reading) -> list[Table]:
+    reading.check_room(file.name, file.path.stat().st_size)
+    text = _decode(file, reading.options.encoding)
+    lines = _first_lines(text, reading.options.header_row or 0)
+    delimiter = _DELIMITERS.get(reading.options.delimiter) or _sniff(lines, file)
+    if delimiter == " " and '"' not in text:  # columns that are lined up with runs of spaces
+        text = re.sub(r"(?m)^ | (?=\r|$)", "", re.sub("  +", " ", text))
+        lines = _first_lines(text, reading.options.header_row or 0)
+
+    with blaming_the_file(f"{file.name} has a quote that is never closed. Remove it."):
+        records = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+        head, ends = [], [0]
+        for record in records:
+            head.append(record)
+            ends.append(records.line_num)
+    layout = find_header([row[:HEAD_COLUMNS] for row in head], file.name, reading)
+    header = None if layout.header is None else head[layout.header]
+    widths = Counter(len(row) for row in head[layout.body :] if "".join(row[:HEAD_COLUMNS]).strip())
+    width = widths.most_common(1)[0][0]
+    if width == 1 and re.search("[\t;]", lines[-1]) and reading.options.delimiter == "auto":
+        raise InputError(
+            f"The rows of {file.name} differ in their number of cells, so its delimiter is not "
+            f"clear. Set delimiter to one of {', '.join(_DELIMITERS)}."
+        )
+    n_lines = ends[layout.body]
+    body = text[sum(map(len, lines[:n_lines])) :].encode()
+    del text
+    columns = _columns(body, delimiter, width, file)
+    reading.charge(file.name, max(len(body), 4 * width * len(columns[0])))
+    origin: Origin = "semicolons" if delimiter == ";" else "text"
+    return [make_table(file.stem, file.name, header, columns, reading, layout.shift, origin)]
+
+
+def _decode(file: File, encoding: str) -> str:
+    try:
+        text = file.path.read_bytes().decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        fault = f"is not {encoding} text"
+    else:
+        if "\0" not in text:
+            return text if text.endswith("\n") else text + "\n"
+        fault = f"holds a NUL character, so it is not {encoding} text"
+    raise InputError(
+        f"{file.name} {fault}. If it is a table, save it as UTF-8 or set encoding, such as cp1252 "
+        "for Excel's CSV or utf-16 for its Unicode Text. Otherwise give npz, npy, MATLAB, "
+        "Parquet, xlsx, h5ad or h5mu."
+    )
+
+
+def _first_lines(text: str, n_skipped: int) -> list[str]:
+    """Enough lines to see the header and the rows below it, but few of a very wide table."""
+    lines: list[str] = []
+    n_long = 0
+    for match in islice(_LINE.finditer(text), HEAD_ROWS + n_skipped):
+        lines.append(match[0])
+        n_long += match.end() > _HEAD_CHARACTERS
+        if n_long > 5 + n_skipped:
+            break
+    return lines
+
+
+def _sniff(lines: list[str], file: File) -> str:
+    """The sniffer sees only lines that are well below any title and above any footnote."""
+    filled = [line for line in lines if line.strip(" \t\r\n,;|") and not line.startswith("#")]
+    sample = filled[len(filled) // 2 : -1][-5:] or filled[-1:]
+    plain = (re.sub(" +", " ", _QUOTED.sub("x", line).strip(" \r\n")) for line in sample)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS.values())
+    # A space in a .csv is part of a name, unless R has quoted the cells around it.
+    spaced = file.suffix != ".csv" or '" ' in "".join(lines[:2])
+    allowed = "".join(sniffer.preferred).strip("" if spaced else " ")
+    try:
+        return sniffer.sniff("\n".join(plain), allowed).delimiter
+    except csv.Error:  # a single column has no delimiter
+        return ","
+
+
+def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Array]:
+    ragged = []
+
+    def skip_if_blank(row: arrow_csv.InvalidRow) -> str:
+        if not row.text.strip(f' \t"{delimiter}'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    keys = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(
+                use_threads=False, column_names=keys, block_size=min(len(body) + 1, _MAX_BLOCK)
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=width > 1,
+                invalid_row_handler=skip_if_blank,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        if not ragged:
+            raise InputError(file.damaged("a table")) from None
+        raise InputError(
+            f"In {file.name} the row that starts with {ragged[0].text[:40]!r} has "
+            f"{ragged[0].actual_columns} cells, and the others have {width}. Complete or remove "
+            f"it, and quote any cell that holds {delimiter!r}; if that is not what separates the "
+            "cells, set delimiter."
+        ) from None
+    return list(table.columns)

@@ -1,0 +1,99 @@
+"""The variables of a MATLAB file, with cells and structs opened."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import h5py
+import matio
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from icer_core.errors import InputError
+from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.files import File
+from icer_core.reading.formats import hdf5
+from icer_core.reading.table import Table, table_of_frame
+from icer_core.reading.variables import Variable, checked_sparse
+
+_HEADER_BYTES = 128
+_COMPRESSED = 15
+
+
+def read(file: File, reading: Reading) -> list[Variable | Table]:
+    with blaming_the_file(file.damaged("a MATLAB file")):
+        reading.check_room(file.name, _declared_size(file))
+        loaded = matio.load_from_mat(file.path, spmatrix=False)
+        return [
+            content
+            for name, value in loaded.items()
+            if not name.startswith("__")
+            for content in _open(name, value, None, file, reading)
+        ]
+
+
+def _declared_size(file: File) -> int:
+    with file.path.open("rb") as stream:
+        header = stream.read(_HEADER_BYTES)
+        if header.startswith(b"# Created by Octave"):
+            raise InputError(f"{file.name} is in Octave's text format. Save it with save -v7.")
+        if h5py.is_hdf5(file.path):
+            with h5py.File(file.path) as root:
+                return hdf5.decoded_size(root, file)
+        if 0 in header[:4]:  # version 4, which has no compression
+            return int(sum(4 * np.prod(shape) for shape, _ in matio.whosmat(file.path).values()))
+        # The library lists a cell's own shape but not its contents, whose size is in its tag.
+        tag = struct.Struct("<II" if header.endswith(b"IM") else ">II")
+        total = 0
+        while start := stream.read(tag.size):
+            kind, n_bytes = tag.unpack(start)
+            end = stream.tell() + n_bytes
+            if kind == _COMPRESSED:
+                _, n_bytes = tag.unpack(
+                    zlib.decompressobj().decompress(stream.read(1024), tag.size)
+                )
+            total += n_bytes
+            stream.seek(end)
+        return total
+
+
+def _open(
+    name: str, value: Any, cell: str | None, file: File, reading: Reading
+) -> Iterator[Variable | Table]:
+    if isinstance(value, pd.DataFrame):
+        yield table_of_frame(name, f"{name!r} in {file.name}", value, reading)
+        return
+    if isinstance(value, pd.Categorical):
+        value = np.asarray(value, dtype=object)
+    elif sparse.issparse(value):
+        reading.charge(f"{name!r} in {file.name}", 12 * value.nnz)
+        value = checked_sparse(value, file, reading)
+    elif not isinstance(value, np.ndarray):
+        value = np.empty(0)
+    elif value.dtype.names:
+        for field in value.dtype.names:
+            content = value[field].item() if value.size == 1 else value[field]
+            for item in _open(field, content, cell, file, reading):
+                yield item.within(name)
+        return
+    elif value.dtype == object:
+        members = list(value.ravel(order="F"))
+        if not members or not all(isinstance(m, np.ndarray) and _is_entry(m) for m in members):
+            for i, member in enumerate(members, start=1):
+                yield from _open(f"{name}_{i}", member, name, file, reading)
+            return
+        entries = [member.item() if member.size else None for member in members]
+        numeric = not any(isinstance(entry, str) for entry in entries)
+        value = np.array(entries, float if numeric else object).reshape(value.shape, order="F")
+    else:
+        reading.charge(f"{name!r} in {file.name}", 4 * value.size)
+        if value.dtype.kind == "U":  # the rows of a char matrix are padded to one length
+            value = np.strings.rstrip(value)
+    yield Variable(name, value, file, cell=cell, from_matlab=True)
+
+
+def _is_entry(member: np.ndarray) -> bool:
+    """Whether a cell holds one number or one text, so that the cell array is a plain list."""
+    return member.size <= 1 and member.dtype.kind in "biufUT"

@@ -1,0 +1,46 @@
+"""The arrays of an npz, or the one matrix of a SciPy sparse npz."""
+
+import zipfile
+
+from numpy.lib import format as npy
+from scipy import sparse
+
+from icer_core.errors import InputError
+from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.files import File
+from icer_core.reading.formats.npy import decoded_size
+from icer_core.reading.variables import Variable, checked_sparse
+
+
+def read(file: File, reading: Reading) -> list[Variable]:
+    with zipfile.ZipFile(file.path) as archive:
+        members = {}
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if name in members:
+                raise InputError(
+                    f"{file.name} holds {name!r} twice. Save it again with numpy.savez."
+                )
+            members[name] = member
+            what = f"{name!r} in {file.name}"
+            with blaming_the_file(_damaged(what)), archive.open(member) as stream:
+                reading.charge(what, decoded_size(stream, member.file_size, what))
+        if {"format", "shape", "data"} <= members.keys():
+            with blaming_the_file(file.damaged("a SciPy sparse matrix")):
+                matrix = checked_sparse(sparse.load_npz(file.path), file, reading)
+            return [Variable(file.stem, matrix, file, alone=True)]
+        variables = []
+        for name, member in members.items():
+            with (
+                blaming_the_file(_damaged(f"{name!r} in {file.name}")),
+                archive.open(member) as stream,
+            ):
+                variables.append(Variable(name, npy.read_array(stream, allow_pickle=False), file))
+    return variables
+
+
+def _damaged(what: str) -> str:
+    return (
+        f"{what} is damaged, or is not a NumPy array. Save it again with numpy.savez, and check "
+        "that the whole file was copied."
+    )

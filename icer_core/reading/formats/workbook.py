@@ -1,0 +1,65 @@
+"""Each visible sheet of a workbook as a table."""
+
+import datetime
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from icer_core.parts import as_text
+from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.files import File
+from icer_core.reading.header import HEAD_COLUMNS, HEAD_ROWS, find_header
+from icer_core.reading.table import Table, make_table
+
+
+def read(file: File, reading: Reading) -> list[Table]:
+    sheets = {}
+    with (
+        blaming_the_file(file.damaged("a workbook without a password")),
+        file.path.open("rb") as stream,
+    ):
+        if zipfile.is_zipfile(file.path):
+            with zipfile.ZipFile(file.path) as archive:
+                reading.check_room(file.name, sum(m.file_size for m in archive.infolist()))
+        workbook = CalamineWorkbook.from_filelike(stream)
+        for about in workbook.sheets_metadata:
+            if about.typ != SheetTypeEnum.WorkSheet or reading.ignores(about.name):
+                continue
+            if (
+                about.visible != SheetVisibleEnum.Visible
+                and about.name not in reading.options.views
+            ):
+                reading.notes.append(f"The hidden sheet {about.name!r} was ignored.")
+                continue
+            sheet = workbook.get_sheet_by_name(about.name)
+            if sheet.end is not None:
+                n_cells = (sheet.end[0] + 1) * (sheet.end[1] + 1)
+                reading.charge(f"sheet {about.name!r} of {file.name}", 4 * n_cells)
+                sheets[about.name] = sheet.to_python(skip_empty_area=False)
+    return [_table(name, rows, file, len(sheets) == 1, reading) for name, rows in sheets.items()]
+
+
+def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: Reading) -> Table:
+    source = f"sheet {sheet!r} of {file.name}"
+    head = [[_text(cell) for cell in row[:HEAD_COLUMNS]] for row in rows[:HEAD_ROWS]]
+    layout = find_header(head, source, reading)
+    header = None if layout.header is None else list(map(_text, rows[layout.header]))
+    columns = [_column(cells) for cells in zip(*rows[layout.body :], strict=True)]
+    unnamed = only and sheet not in (*reading.options.views, *reading.options.samples_in)
+    name = file.stem if unnamed else sheet
+    return make_table(name, source, header, columns, reading, shift=layout.shift, origin="sheet")
+
+
+def _column(cells: Sequence[Any]) -> pa.Array:
+    if all(type(cell) is float for cell in cells if cell != ""):
+        return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
+    return pa.array(map(_text, cells), pa.string())
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        cell = cell.date()
+    return as_text(cell)

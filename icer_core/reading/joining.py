@@ -1,0 +1,191 @@
+"""Which row of each part is which sample: by ID where there are IDs, and else by position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from icer_core.alignment import Join, first_repeated, loose_keys, no_overlap
+from icer_core.errors import InputError
+from icer_core.parts import Part, listing
+from icer_core.reading.context import Reading
+from icer_core.rows import group_means
+from icer_core.validation import unknown_entries
+
+_FEW = 0.1
+
+
+@dataclass(frozen=True)
+class Matched:
+    """The parts in their given order, and the sample of each row; None where row i is sample i."""
+
+    parts: list[Part]
+    positions: list[np.ndarray | None]
+    sample_ids: list[str] | None
+
+
+def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
+    """The first ``n_views`` parts are the views, which alone decide what samples there are."""
+    how = reading.options.match_ids
+    parts = _without_row_numbers(parts, n_views) if how == "auto" else list(parts)
+    views = parts[:n_views]
+    named = [view for view in views if view.ids is not None]
+    if how == "position" or not named:
+        return _by_position(parts, n_views, reading)
+    model = named[0]
+    if bare := [view.name for view in views if view.ids is None]:
+        raise InputError(
+            f"View {model.name!r} has sample IDs, but {listing(bare)} has none. Give every table a "
+            "column of IDs and name it in id_column, or set match_ids=position if the rows are in "
+            "the same order."
+        )
+    in_order = all(view.ids == model.ids for view in views)
+    parts = [p if p.ids is not None else _borrow_ids(p, model, in_order, reading) for p in parts]
+    in_order = in_order and all(part.ids == model.ids for part in parts[n_views:])
+    if in_order and how != "loose" and not first_repeated(model.ids or []):
+        return Matched(parts, [None] * len(parts), model.ids)
+    return _by_id(parts, n_views, reading)
+
+
+def _without_row_numbers(parts: Sequence[Part], n_views: int) -> list[Part]:
+    """The 1, 2, 3 of R and pandas are IDs only beside IDs that are numbers too."""
+    real = [p for p in parts if p.ids and not p.counted and p.ids[0].isdecimal()]
+    views = parts[:n_views]
+    if any(p in views for p in real) or (real and len(set(map(len, views))) == 1):
+        return list(parts)
+    return [replace(part, ids=None) if part.counted else part for part in parts]
+
+
+def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
+    how = reading.options.match_ids
+    parts = [_without_repeats(part, reading) for part in parts]
+    join = Join(parts, n_views, loosely=how == "loose")
+    if how == "auto":
+        join.refuse_near_matches(
+            "Set match_ids=loose if they are one sample, or match_ids=exact if they are two."
+        )
+    if how != "exact":
+        join.refuse_strangers(
+            "Give both the same IDs. Or set id_column if the IDs are in another column, samples_in "
+            "if the samples lie the other way, or match_ids=position if the rows are in the same "
+            "order."
+        )
+    for p, (part, n_shared) in enumerate(zip(parts, join.shared_counts(), strict=True)):
+        if p < n_views and n_views > 1 and n_shared < _FEW * len(part):
+            reading.warnings.append(
+                f"Only {n_shared} of the {len(part)} samples of view {part.name!r} are in another "
+                "view. Check that the tables write their IDs alike."
+            )
+        elif p >= n_views and not n_shared:
+            raise InputError(
+                f"{no_overlap(part, parts[0])} Give both the same IDs, set id_column or "
+                "samples_in, or name the file or sheet in ignore."
+            )
+    return Matched(parts, [*join.positions], join.sample_ids)
+
+
+def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
+    parts = _without_spacers(parts, reading)
+    first = parts[0]
+    for view in parts[:n_views]:
+        if len(view) != len(first):
+            numbers = ", or match_ids=exact to join on the row numbers" if view.counted else ""
+            raise InputError(
+                f"View {view.name!r} has {len(view)} rows, but view {first.name!r} has "
+                f"{len(first)}, and there are no sample IDs to join them on. Add a column of IDs "
+                "and name it in id_column, or give each table a row for every sample. Set "
+                f"samples_in=columns if the samples are in columns{numbers}."
+            )
+    for part in parts[n_views:]:
+        if len(part) != len(first) and part.values.ndim == 1:  # a mask has its own message
+            raise InputError(
+                f"{part.name!r} has {len(part)} entries, but there are {len(first)} samples and no "
+                "IDs to match them by. Give one per sample, or set header_row or samples_in if "
+                "either was mistaken."
+            )
+    named = [part for part in parts if part.ids and not part.counted and len(part) == len(first)]
+    ids = named[0].ids if named else None
+    if named and reading.options.match_ids != "position":
+        if any(part.ids != ids for part in named):
+            raise InputError(
+                f"{listing(part.name for part in named)} list their sample IDs in different "
+                "orders, and the views have none. Give the views a column of IDs, or set "
+                "match_ids=position."
+            )
+        _borrow_ids(first, named[0], True, reading)
+    elif len(parts) > 1 and any(part.features or part.ids for part in parts):
+        reading.notes.append("Rows were matched by position, not by sample ID.")
+    if ids and (repeated := first_repeated(ids)):
+        reading.notes.append(f"The sample IDs were ignored, since {repeated[0]!r:.60} repeats.")
+        ids = None
+    return Matched(parts, [None] * len(parts), ids)
+
+
+def _borrow_ids(part: Part, model: Part, in_order: bool, reading: Reading) -> Part:
+    if part.spacers is not None and len(part) != len(model):
+        part = part.take(np.flatnonzero(~part.spacers))
+    if not in_order or len(part) != len(model):
+        raise InputError(
+            f"{part.name!r} has no sample IDs, and its {len(part)} rows cannot be matched by "
+            f"position, since the views have other rows: {model.name!r} has {len(model)}. Give it "
+            "a column of IDs, and name that in id_column."
+        )
+    reading.warnings.append(
+        f"{part.name!r} has no sample IDs, so its rows were taken to be in the order of "
+        f"{model.name!r}."
+    )
+    return replace(part, ids=model.ids, counted=False)
+
+
+def _without_spacers(parts: Sequence[Part], reading: Reading) -> list[Part]:
+    """Without IDs an empty row is a missing sample or just space. The lengths tell which."""
+    blank = [np.zeros(len(p), bool) if p.spacers is None else p.spacers for p in parts]
+    if not any(b.any() for b in blank):
+        return list(parts)
+    ends = [len(b) - int(np.argmin(b[::-1])) for b in blank]
+    inner = [p.name for p, b, end in zip(parts, blank, ends, strict=True) if b[:end].any()]
+    could_drop = len({int((~b).sum()) for b in blank}) == 1
+    if len(set(map(len, blank))) > 1 and (could_drop or min(map(len, blank)) < max(ends)):
+        kept = [~b for b in blank]
+        if inner:
+            reading.warnings.append(
+                f"The empty rows of {listing(inner)} were skipped. Without sample IDs that shifts "
+                "the rows below: write NA in the row of a missing sample."
+            )
+    else:
+        anywhere = np.any([~b[: max(ends)] for b in blank], axis=0)
+        kept = [anywhere] * len(parts)
+        if not anywhere.all():
+            reading.notes.append(
+                f"{int((~anywhere).sum())} rows are empty everywhere, and were skipped."
+            )
+        if any(b[: max(ends)][anywhere].any() for b in blank):
+            (reading.warnings if could_drop else reading.notes).append(
+                "Empty rows were read as samples that lack a view. Remove any that are only space."
+            )
+    return [p.take(np.flatnonzero(k)) for p, k in zip(parts, kept, strict=True)]
+
+
+def _without_repeats(part: Part, reading: Reading) -> Part:
+    ids = part.ids or []
+    keys = loose_keys(ids) if reading.options.match_ids == "loose" else ids
+    if not (repeated := first_repeated(keys)):
+        return part
+    how = reading.options.repeated_ids
+    numbers: dict[str, int] = {}
+    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    firsts = part.take(np.unique(groups, return_index=True)[1])
+    if part.values.ndim == 1:  # labels and annotations may say the same thing twice
+        twins = firsts.values[groups]
+        agree = (twins == part.values) | (unknown_entries(twins) & unknown_entries(part.values))
+        if how == "first" or agree.all():
+            return firsts
+    if how == "refuse" or part.values.ndim == 1:
+        choices = "first" if part.values.ndim == 1 else "first or mean"
+        raise InputError(
+            f"{part.name!r} has the ID {ids[keys.index(repeated[0])]!r:.60} repeated "
+            f"{repeated[1]} times. Keep one row per sample, or set repeated_ids to {choices}. If "
+            "these are not the sample IDs, set id_column or samples_in."
+        )
+    reading.notes.append(f"Of the rows of {part.name!r} that share an ID, the {how} was taken.")
+    return firsts if how == "first" else replace(firsts, values=group_means(part.values, groups))

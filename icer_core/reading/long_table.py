@@ -1,0 +1,112 @@
+"""A table with a row per value, and the columns sample, feature, view and value."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from icer_core.errors import InputError
+from icer_core.parts import Part, listing
+from icer_core.reading.context import Found, Reading
+from icer_core.reading.numbers import EMPTY, TEXT
+from icer_core.reading.table import Table
+from icer_core.rows import group_means
+from icer_core.validation import check_view_count
+
+_ROLE = re.compile(r"(sample|feature|view|value)s?(?:[ _.]?(?:id|name))?", re.IGNORECASE)
+
+
+def long_columns(table: Table) -> dict[str, int] | None:
+    """The column of each role, if the table is long. Without a view column it is one view."""
+    roles = {
+        m[1].lower(): j for j, name in enumerate(table.header[:20]) if (m := _ROLE.fullmatch(name))
+    }
+    return roles if {"sample", "feature", "value"} <= roles.keys() else None
+
+
+def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -> None:
+    table = table.filter(~table.spacers())
+    _check_cells(table, roles)
+    samples, sample_ids = _encode(table, roles["sample"])
+    features, feature_names = _encode(table, roles["feature"])
+    views, view_names = (
+        _encode(table, roles["view"])
+        if "view" in roles
+        else (np.zeros(len(table), int), [table.name])
+    )
+    chosen = [
+        v
+        for v, name in enumerate(view_names)
+        if not reading.ignores(name) and reading.selects(name)
+    ]
+    check_view_count(max(1, len(chosen)))
+    for v in chosen:
+        entries = np.flatnonzero(views == v)
+        rows, ids = _renumber(samples[entries], sample_ids)
+        columns, header = _renumber(features[entries], feature_names)
+        reading.charge(f"view {view_names[v]!r} of {table.source}", 4 * len(ids) * len(header))
+        part = Part(
+            view_names[v], np.full((len(ids), len(header)), np.nan, np.float32), ids, header
+        )
+        _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
+        found.views.append(part)
+    reading.notes.append(f"{table.source} was read as a long table, with a row per value.")
+
+    _add_descriptions(table.without(*roles.values()), samples, sample_ids, found, reading)
+
+
+def _check_cells(table: Table, roles: dict[str, int]) -> None:
+    for role, j in roles.items():
+        kind, fault = (TEXT, "text for its value") if role == "value" else (EMPTY, f"no {role}")
+        if (faulty := table.kinds[j] == kind).any():
+            row = [table.strings(k)[int(faulty.argmax())].as_py() for k in roles.values()]
+            raise InputError(
+                f"In {table.source} the row with {listing(row)} has {fault}. Correct or remove it."
+            )
+
+
+def _add_descriptions(
+    table: Table, samples: np.ndarray, sample_ids: list[str], found: Found, reading: Reading
+) -> None:
+    """A further column with one value per sample, such as MOFA's group, describes the samples."""
+    for j, name in enumerate(table.header):
+        if not name:  # row numbers
+            continue
+        codes, firsts = _encode(table, j)[0], np.unique(samples, return_index=True)[1]
+        if (codes != codes[firsts][samples]).any():
+            reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
+        else:
+            found.describe(Part(name, table.vector(j)[firsts], sample_ids), reading)
+
+
+def _encode(table: Table, j: int) -> tuple[np.ndarray, list[str]]:
+    encoded = pa.chunked_array(table.strings(j)).combine_chunks().dictionary_encode()
+    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+
+def _renumber(codes: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[str]]:
+    """The codes counted from 0 again, in their order of appearance, and their texts."""
+    encoded = pa.array(codes).dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), [
+        texts[c] for c in encoded.dictionary.to_pylist()
+    ]
+
+
+def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -> None:
+    flat = view.values.reshape(-1)
+    taken = np.zeros(len(flat), bool)
+    taken[cells] = True
+    if np.count_nonzero(taken) == len(cells):
+        flat[cells] = values
+        return
+    distinct, firsts, groups, counts = np.unique(cells, True, True, True)
+    how = reading.options.repeated_ids
+    if how == "refuse":
+        i, j = divmod(int(distinct[counts.argmax()]), view.values.shape[1])
+        sample, feature = (view.ids or [])[i], (view.features or [])[j]
+        raise InputError(
+            f"View {view.name!r} has {counts.max()} values for the sample {sample!r:.60} and the "
+            f"feature {feature!r:.60}. Keep one, or set repeated_ids to first or mean."
+        )
+    flat[distinct] = values[firsts] if how == "first" else group_means(values, groups)
+    reading.notes.append(f"Of repeated values in view {view.name!r}, the {how} was taken.")

@@ -1,0 +1,165 @@
+"""From a table's cells to numbers, with the decimal mark that the table itself shows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icer_core.errors import InputError
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+Origin = Literal["text", "semicolons", "sheet", "typed"]
+
+NUMBER, EMPTY, GAP, TEXT = range(4)
+
+_GAPS = frozenset(
+    spelling
+    for word in (
+        "NA",
+        "N/A",
+        "n.a.",
+        "NaN",
+        "-NaN",
+        "<NA>",
+        "Null",
+        "None",
+        "Missing",
+        ".",
+        "-",
+        "?",
+    )
+    for spelling in (word, word.lower(), word.upper())
+) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
+_GAP_SET = pa.array(["", *sorted(_GAPS)])
+_TRUTHS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
+_SPACERS = " '\u00a0\u202f\u2019"
+_BATCH_CELLS = 2**18
+
+
+def _pattern(mark: str, grouped: bool = True) -> str:
+    other = "," if mark == "." else "."
+    whole = f"[1-9][0-9]{{0,2}}(?:[{other}{_SPACERS}][0-9]{{3}})+|[0-9]+" if grouped else "[0-9]+"
+    digits = f"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return f"^[-+\u2212]?(?:{digits}|(?i:inf|infinity))$"
+
+
+_ANY_NUMBER = re.compile(f"{_pattern('.')}|{_pattern(',')}")
+
+
+def is_number(cell: str) -> bool:
+    return cell in _TRUTHS or _ANY_NUMBER.match(cell) is not None
+
+
+def is_gap(cell: str) -> bool:
+    return not cell or cell in _GAPS
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A sheet's true numbers come here written with a point, so only text files group thousands."""
+
+    mark: str
+    origin: Origin
+
+    def parse(self, columns: Sequence[Column], dtype: type) -> tuple[np.ndarray, np.ndarray]:
+        """Two (d, n) arrays: the values, NaN where there is none, and the kind of each cell."""
+        shape = (len(columns), len(columns[0]))
+        values: np.ndarray = np.empty(shape, dtype)
+        kinds = np.zeros(shape, np.uint8)
+        with np.errstate(over="ignore"):  # an overflow gives inf, which validation reports
+            for batch, cells in _batches(columns):
+                flat_values, flat_kinds = values[batch].reshape(-1), kinds[batch].reshape(-1)
+                if cells.type == pa.string():
+                    flat_values[:] = self._parse_text(cells, flat_kinds)
+                    continue
+                flat_values[:] = cells.to_numpy()
+                if (unknown := np.isnan(flat_values)).any():
+                    flat_kinds[unknown] = EMPTY if self.origin == "sheet" else GAP
+        return values, kinds
+
+    def _parse_text(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
+        plain = self.mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py()
+        gaps = pc.is_in(cells, _GAP_SET)
+        if plain:
+            try:
+                known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
+                known = known if self.mark == "." else pc.replace_substring(known, ",", ".")
+                known[:50].cast(pa.float64())  # a cast that fails on every cell is slow
+                values: np.ndarray = known.cast(pa.float64()).to_numpy()
+            except pa.ArrowInvalid:
+                pass
+            else:
+                _mark_gaps(cells, np.isnan(values), kinds)
+                return values
+        return self._parse_untidy(pc.utf8_trim_whitespace(cells), kinds)
+
+    def _parse_untidy(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
+        grouped = self.origin != "sheet"
+        numeric = pc.match_substring_regex(cells, _pattern(self.mark, grouped)).to_numpy()
+        numbers = cells.filter(numeric)
+        other = "," if self.mark == "." else "."
+        numbers = pc.replace_substring_regex(numbers, f"[{other}{_SPACERS}]", "")
+        numbers = pc.replace_substring(pc.replace_substring(numbers, ",", "."), "\u2212", "-")
+        truths = pc.index_in(cells, pa.array(_TRUTHS.keys()))
+        values: np.ndarray = pa.array(_TRUTHS.values(), pa.float64()).take(truths).to_numpy().copy()
+        values[numeric] = numbers.cast(pa.float64()).to_numpy()
+        kinds[np.isnan(values)] = TEXT
+        _mark_gaps(cells, pc.is_in(cells, _GAP_SET).to_numpy(), kinds)
+        return values
+
+
+def find_notation(columns: Sequence[Column], source: str, origin: Origin, given: str) -> Notation:
+    """Most numbers show the decimal mark: 0.5 and 1,25 can each be read in only one way."""
+    if given != "auto":
+        return Notation("." if given == "point" else ",", origin)
+    texts = [column for column in columns if column.type == pa.string()]
+    for sample in ([column[:100] for column in texts[:50]], texts):
+        votes, doubtful = {".": 0, ",": 0}, None
+        for _, cells in _batches(sample):
+            marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
+            cells = pc.utf8_trim_whitespace(cells.filter(marked))
+            point, comma = (pc.match_substring_regex(cells, _pattern(m)).to_numpy() for m in votes)
+            votes["."] += int((point & ~comma).sum())
+            votes[","] += int((comma & ~point).sum())
+            either = cells.filter(point & comma)
+            # 1.234 is plain enough, except between the semicolons that decimal commas call for.
+            either = (
+                either if origin == "semicolons" else either.filter(pc.match_substring(either, ","))
+            )
+            doubtful = doubtful or (either[0].as_py() if len(either) else None)
+        if any(votes.values()):
+            return Notation(max(votes, key=votes.__getitem__), origin)
+    if doubtful:
+        raise InputError(
+            f"In {source}, the mark in {doubtful!r} could set off decimals or thousands. Set "
+            "decimal to point or comma."
+        )
+    return Notation(".", origin)
+
+
+def _mark_gaps(cells: pa.ChunkedArray, gaps: np.ndarray, kinds: np.ndarray) -> None:
+    if gaps.any():
+        kinds[gaps] = GAP
+        kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
+
+
+def _batches(columns: Sequence[Column]) -> Iterator[tuple[slice, pa.ChunkedArray]]:
+    """Runs of columns of one type, end to end, so that a wide table takes few calls.
+
+    The first column goes alone, since it tends to be the only one that is not numbers.
+    """
+    types = [column.type for column in columns]
+    step = max(1, _BATCH_CELLS // max(1, len(columns[0]))) if columns else 1
+    start = 0
+    for end in range(1, len(columns) + 1):
+        if end in (1, len(columns), start + step) or types[end] != types[start]:
+            chunks = pa.chunked_array(
+                [c for column in columns[start:end] for c in getattr(column, "chunks", [column])],
+                types[start],
+            )
+            yield slice(start, end), pa.chunked_array([chunks.combine_chunks()])
+            start = end

@@ -1,0 +1,167 @@
+"""From a user's files to a ``Dataset``: read each, sort what they hold, and match the rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from icer_core.alignment import first_repeated
+from icer_core.dataset import Dataset
+from icer_core.errors import InputError
+from icer_core.parts import listing
+from icer_core.reading.array_roles import side_parts, sort_variables
+from icer_core.reading.context import Found, Reading
+from icer_core.reading.descriptions import merge_annotations, merge_labels
+from icer_core.reading.files import File, read_file
+from icer_core.reading.joining import match_rows
+from icer_core.reading.masks import oriented, settle_meaning
+from icer_core.reading.options import ReadOptions
+from icer_core.reading.variables import Variable
+from icer_core.validation import (
+    as_matrix,
+    assemble,
+    check_text,
+    check_view_count,
+    in_view_order,
+    place_mask,
+)
+
+if TYPE_CHECKING:
+    from icer_core.reading.table import Table
+    from icer_core.reading.table_roles import Role
+
+AnyPath = str | PathLike[str]
+
+
+def read_dataset(
+    *paths: AnyPath,
+    labels: AnyPath | None = None,
+    annotations: AnyPath | Sequence[AnyPath] | None = None,
+    max_bytes: int | None = None,
+    **reading_options: Any,
+) -> Dataset:
+    """Read views from npz, npy, MATLAB, CSV, TSV, Parquet, xlsx, h5ad or h5mu files.
+
+    Parameters
+    ----------
+    paths : The files that hold the views, and perhaps the labels and the mask.
+    labels : A file of true classes, which are used only to score a result.
+    annotations : Files that describe the samples, such as their batch, site or age.
+    max_bytes : A cap on the decoded size of the data, beyond which ``LimitError`` is raised.
+    reading_options : The fields of ``icer_core.reading.options.ReadOptions``.
+
+    Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
+    ``inspection()`` shows how the files were read.
+    """
+    reading = Reading(ReadOptions.parse(reading_options), max_bytes)
+    if not paths:
+        raise InputError("Got no files. Give one that holds all the views, or one per view.")
+    if isinstance(annotations, str | PathLike):
+        annotations = [annotations]
+    sides: list[tuple[Path, Role | None]] = [] if labels is None else [(Path(labels), "labels")]
+    sides += [(Path(path), "annotations") for path in annotations or []]
+    # A file that is among the paths and is given as labels too, as with *.csv, is only labels.
+    apart = {path.resolve() for path, _ in sides}
+    main = [Path(path) for path in paths if Path(path).resolve() not in apart] or map(Path, paths)
+    given = [*((path, None) for path in main), *sides]
+    found = _gather(given, reading)
+    reading.check_names()
+    _check_views(found, [Path(path).name for path in paths], reading)
+    return _join(found, reading)
+
+
+def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Found:
+    found = Found()
+    tables: list[tuple[Table, Role | None]] = []
+    variables: list[Variable] = []
+    order: list[str] = []
+    for path, role in given:
+        file = File(path, path.name)
+        if role is None and reading.ignores(file.name):
+            continue
+        contents = read_file(file, reading)
+        arrays = [content for content in contents if isinstance(content, Variable)]
+        for content in contents:
+            if isinstance(content, Found):
+                _add_finished(content, role, file, found)
+                order += [view.name for view in content.views]
+            elif not isinstance(content, Variable):
+                tables.append((content, role))
+                order.append(content.name)
+        if role is None:
+            variables += arrays
+            order.append(file.stem)
+        elif len(arrays) == len(contents):
+            parts = found.given_labels if role == "labels" else found.annotations
+            parts += side_parts(arrays, role, file.name, reading)
+    if tables:
+        from icer_core.reading.table_roles import sort_tables
+
+        sort_tables(tables, found, reading)
+    mixed = bool(found.views)
+    sort_variables(variables, found, reading)
+    if mixed:  # views of several kinds go back into the order of their files
+        found.views.sort(key=lambda v: order.index(v.name) if v.name in order else len(order))
+    if found.given_labels and found.labels:
+        ignored = listing(dict.fromkeys(part.name for part in found.labels))
+        reading.notes.append(f"{ignored} was ignored, since a file of labels was given.")
+    return replace(found, labels=found.given_labels or found.labels)
+
+
+def _add_finished(parts: Found, role: "Role | None", file: File, found: Found) -> None:
+    if role == "labels" and not parts.labels:
+        raise InputError(
+            f"{file.name} was given as labels. Set labels_from to the column that holds them: it "
+            f"has {listing(part.name for part in parts.annotations) or 'none'}."
+        )
+    found.views += [] if role else parts.views
+    found.given_labels += parts.labels if role == "labels" else []
+    found.labels += [] if role else parts.labels
+    found.annotations += parts.annotations + (parts.labels if role == "annotations" else [])
+
+
+def _check_views(found: Found, files: list[str], reading: Reading) -> None:
+    if not found.views:
+        held = "only masks" if found.masks else "no matrix or table of numbers"
+        remarks = [] if found.masks else [*reading.warnings, *reading.notes][:5]
+        raise InputError(
+            f"There are no views in {listing(files)}, which holds {held}. Add the files that hold "
+            f"the views, or name them in views. {' '.join(remarks)}".strip()
+        )
+    check_view_count(len(found.views))
+    if repeated := first_repeated([view.name for view in found.views]):
+        raise InputError(
+            f"{repeated[1]} views are named {repeated[0]!r}. Views are named after their files, "
+            "sheets or variables: rename one, or give it only once."
+        )
+
+
+def _join(found: Found, reading: Reading) -> Dataset:
+    views = [replace(view, values=as_matrix(view.name, view.values)) for view in found.views]
+    if len(found.masks) > 1:
+        raise InputError(
+            f"There are several masks: {listing(mask.name for mask in found.masks)}. Set mask_from."
+        )
+    masks = [in_view_order(oriented(mask, len(views), reading), views) for mask in found.masks]
+    matched = match_rows([*views, *masks, *found.labels, *found.annotations], len(views), reading)
+    rest = list(zip(matched.parts, matched.positions, strict=True))[len(views) :]
+    views, positions = matched.parts[: len(views)], matched.positions[: len(views)]
+    n_samples = len(matched.sample_ids or views[0])
+
+    mask: np.ndarray | None = None
+    if masks:
+        mask = place_mask(*rest.pop(0), n_samples, len(views))
+        mask = settle_meaning(masks[0].name, mask, views, positions, reading)
+    labels = merge_labels(rest[: len(found.labels)], n_samples, reading)
+    annotations = merge_annotations(rest[len(found.labels) :], n_samples, reading)
+    dataset = assemble(views, positions, matched.sample_ids, mask, labels)
+    check_text("The names in the files", [*reading.notes, *reading.warnings, *annotations])
+    return replace(
+        dataset,
+        annotations=annotations,
+        notes=tuple(dict.fromkeys(reading.notes)),
+        warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
+    )
