@@ -8,17 +8,34 @@ x-icer: &icer
     ICER_DATABASE_URL: postgresql://icer:${POSTGRES_PASSWORD:-icer}@postgres:5432/icer
     ICER_BROKER_URL: redis://redis:6379/0
     ICER_DATA_DIR: /data
+    # With no keys, the gateway listens on its container's network, but serves only this name.
+    ICER_KEYLESS_HOSTS: ${ICER_KEYLESS_HOSTS:-localhost}
     # With no value here, each is passed on from the shell or from .env, if it is set there.
+    ICER_STORAGE_URL:
     ICER_DEVICE:
+    ICER_API_KEYS:
     ICER_LEASE_SECONDS:
+    ICER_CHECKPOINT_SECONDS:
+    ICER_RETENTION_DAYS:
+    ICER_ORPHAN_SECONDS:
     ICER_MAX_UPLOAD_BYTES:
     ICER_MAX_DECODED_BYTES:
+    ICER_MAX_SAMPLES:
+    ICER_MAX_FEATURES:
+    ICER_MAX_VIEWS:
+    ICER_MAX_CLUSTERS:
+    ICER_MAX_QUEUED_JOBS:
+    ICER_MAX_TRAINING_SECONDS:
+    ICER_MAX_TRAINING_MEMORY_BYTES:
     ICER_HELPER_PROCESSES:
     ICER_HELPER_BACKLOG:
     ICER_HELPER_SECONDS:
     ICER_HELPER_MEMORY_BYTES:
-    ICER_API_KEYS:
-    ICER_STORAGE_URL:
+    AWS_ENDPOINT_URL:
+    AWS_DEFAULT_REGION:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
 
 x-server: &server
   <<: *icer
@@ -71,7 +88,7 @@ services:
     <<: *server
     command: [icer, serve, --host, 0.0.0.0, --port, "8000"]
     ports:
-      - 127.0.0.1:${ICER_PORT:-8000}:8000
+      - ${ICER_ADDRESS:-127.0.0.1}:${ICER_PORT:-8000}:8000
     healthcheck:
       test:
         - CMD

@@ -24,6 +24,12 @@ def celery_app(broker_url: str) -> Celery:
     return celery
 
 
+def check_broker(celery: Celery) -> None:
+    """Raise one of kombu's or the Redis client's errors unless the broker answers."""
+    with celery.connection_for_write(transport_options={"max_retries": 0}) as connection:
+        connection.default_channel.queue_declare(QUEUE)
+
+
 def wake_workers(celery: Celery, n_queued: int) -> None:
     """See to it that a message waits for each queued job, whatever became of earlier ones."""
     with celery.connection_for_write(transport_options={"max_retries": 0}) as connection:

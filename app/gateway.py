@@ -1,28 +1,64 @@
 """The HTTP application, put together."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from socket import socket
+from typing import Any
 
+import uvicorn
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app.access import DOCS_FILES, OPEN_PATHS, RefuseOtherSites, RequireKey
 from app.body_limit import BodyLimit
+from app.broker import celery_app
+from app.helper_pool import HelperPool
+from app.intake import Intake
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
-from app.routes import jobs, operations, results
+from app.routes import datasets, events, jobs, operations, results
 from app.routes.dependencies import Parts
 from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.uploads import Uploads
+from app.sweeper import sweeping
 from icer_core import __version__
 
 
-def create_gateway(settings: Settings, database: Database, blobs: Blobs) -> FastAPI:
+class Server(uvicorn.Server):
+    """The gateway on an address. ``closing`` is set when it begins to stop."""
+
+    def __init__(
+        self, settings: Settings, database: Database, blobs: Blobs, host: str, port: int
+    ) -> None:
+        self.closing = threading.Event()
+        gateway = _create_gateway(settings, database, blobs, self.closing)
+        super().__init__(
+            uvicorn.Config(
+                gateway, host, port, workers=1, log_config=None, timeout_graceful_shutdown=10
+            )
+        )
+
+    async def shutdown(self, sockets: list[socket] | None = None) -> None:
+        self.closing.set()  # ends the streams and the waits, which uvicorn would wait for
+        await super().shutdown(sockets)
+
+
+def _create_gateway(
+    settings: Settings, database: Database, blobs: Blobs, closing: threading.Event
+) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Parts]]:
-        with Uploads(blobs, settings) as uploads, Reconciler(database, settings) as reconciler:
-            yield {"parts": Parts(database, blobs, uploads, reconciler)}
+        celery = celery_app(settings.broker_url) if settings.broker_url else None
+        with (
+            HelperPool(settings) as helpers,
+            Reconciler(database, celery, settings.lease_seconds) as reconciler,
+            sweeping(database, blobs, settings),
+        ):
+            intake = Intake(settings, database, blobs, helpers)
+            parts = Parts(settings, database, blobs, celery, helpers, intake, reconciler, closing)
+            yield {"parts": parts}
 
     gateway = FastAPIOffline(
         title="ICER",
@@ -30,12 +66,24 @@ def create_gateway(settings: Settings, database: Database, blobs: Blobs) -> Fast
         version=__version__,
         lifespan=lifespan,
         redoc_url=None,
+        static_url=DOCS_FILES,
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         responses=documented({"default": "Any other error."}),
     )
     gateway.add_middleware(BodyLimit, max_bytes=settings.max_upload_bytes)
+    gateway.add_middleware(RequireKey if settings.api_keys else RefuseOtherSites, settings=settings)
     answer_errors_as_problems(gateway)
-    for resource in (jobs, results, operations):
+    for resource in (jobs, results, events, datasets, operations):
         gateway.include_router(resource.router)
+    if settings.api_keys:
+        _document_keys(gateway.openapi())
     return gateway
+
+
+def _document_keys(spec: dict[str, Any]) -> None:
+    """FastAPI cannot see what middleware asks for. This gives /docs its Authorize button."""
+    spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path in spec["paths"].keys() - OPEN_PATHS:
+        for operation in spec["paths"][path].values():
+            operation["security"] = [{"key": []}]

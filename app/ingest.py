@@ -1,14 +1,19 @@
 """What runs in a helper process: an untrusted upload becomes a canonical data set."""
 
 import os
+import re
 import resource
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
 
 import icer_core
+from icer_core.errors import LimitError
+from icer_core.inspection import Inspection
 from icer_core.options import Options
-from icer_core.reports import DatasetSummary
 
 
 def prepare_helper(memory_bytes: int) -> None:
@@ -16,7 +21,7 @@ def prepare_helper(memory_bytes: int) -> None:
     # BLAS reserves address space for each of its threads as it loads, which is why this module
     # imports NumPy only from here on.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    import_module("icer_core.reader")
+    import_module("icer_core.reading.reader")
     if sys.platform == "linux":  # macOS does not enforce this limit
         _, hard = resource.getrlimit(resource.RLIMIT_AS)
         soft = memory_bytes if hard == resource.RLIM_INFINITY else min(memory_bytes, hard)
@@ -24,13 +29,34 @@ def prepare_helper(memory_bytes: int) -> None:
 
 
 def ingest(
-    uploads: list[Path], options: Options, max_bytes: int, canonical: Path
-) -> tuple[DatasetSummary, list[str]]:
-    """Check the uploads, write them to ``canonical``, and give the summary and warnings."""
+    files: list[Path],
+    reading: dict[str, Any],
+    options: Options | None,
+    max_bytes: int,
+    canonical: Path,
+) -> Inspection:
+    """Read the files, see that a job with ``options`` could train, and write ``canonical``."""
     from icer_core.canonical import save_dataset
     from icer_core.dataset import check_trainable
 
-    dataset = icer_core.read_dataset(*uploads, max_bytes=max_bytes)
-    check_trainable(dataset, options)
-    save_dataset(dataset, canonical)
-    return dataset.summary(), list(dataset.warnings)
+    try:
+        dataset = icer_core.read_dataset(*files, max_bytes=max_bytes, **reading)
+    except LimitError as error:
+        raise LimitError(f"{error} The limit is ICER_MAX_DECODED_BYTES.") from None
+    if options is not None:
+        check_trainable(dataset, options)
+    try:
+        save_dataset(dataset, canonical)
+    except SafetensorError as error:  # it keeps the system's error only as text
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+        raise
+    return dataset.inspection()
+
+
+def check_stored(canonical: Path, options: Options) -> None:
+    """See that a job with ``options`` could train on a stored data set."""
+    from icer_core.canonical import load_dataset
+    from icer_core.dataset import check_trainable
+
+    check_trainable(load_dataset(canonical), options)

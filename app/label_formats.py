@@ -19,18 +19,18 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
-def as_json(database: Database, job_seq: int) -> Iterator[str]:
+def as_json(database: Database, job_seq: int, n_samples: int) -> Iterator[str]:
     for i, (key, column) in enumerate(_COLUMNS.items()):
         yield f'{"]," if i else "{"}"{key}":['
-        for j, rows in enumerate(read_labels(database, job_seq, column)):
+        for j, rows in enumerate(read_labels(database, job_seq, n_samples, column)):
             values = json.dumps([value for (value,) in rows], separators=(",", ":"))
             yield ("," if j else "") + values[1:-1]
     yield "]}"
 
 
-def as_csv(database: Database, job_seq: int) -> Iterator[str]:
+def as_csv(database: Database, job_seq: int, n_samples: int) -> Iterator[str]:
     yield "sample_id,label,confidence\r\n"
-    for rows in read_labels(database, job_seq, "sample_id", "label", "confidence"):
+    for rows in read_labels(database, job_seq, n_samples, "sample_id", "label", "confidence"):
         text = io.StringIO()
         csv.writer(text).writerows((_as_plain_text(name), *rest) for name, *rest in rows)
         yield text.getvalue()
@@ -45,7 +45,7 @@ def as_npz(database: Database, job_seq: int, n_samples: int) -> Iterator[bytes]:
                 with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                     header = {"descr": dtypes[key], "fortran_order": False, "shape": (n_samples,)}
                     npy.write_array_header_1_0(member, header)
-                    for rows in read_labels(database, job_seq, column):
+                    for rows in read_labels(database, job_seq, n_samples, column):
                         member.write(np.array([value for (value,) in rows], dtypes[key]).tobytes())
         file.seek(0)
         while block := file.read(2**20):

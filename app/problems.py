@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -14,11 +15,14 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from app.store.errors import NotFoundError, QueueFullError, StateError, StorageError, is_disk_full
 from icer_core.errors import InputError, LimitError
 
 log = logging.getLogger("icer.gateway")
 
 MEDIA_TYPE = "application/problem+json"
+RETRY = {"Retry-After": "5"}
+_STATUSES = {InputError: 422, LimitError: 413, NotFoundError: 404, StateError: 409}
 
 
 class Problem(BaseModel):
@@ -40,32 +44,57 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         detail = error.detail
         if detail == HTTPStatus(error.status_code).phrase:  # the router's own 404 or 405
             detail = f"There is no {request.method} {request.scope['path']:.200}. See /docs."
-        return _problem(error.status_code, detail, error.headers)
+        return problem(error.status_code, detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
         faults = (f"{e['loc'][-1]} is {e['input']!r:.80}. {e['msg']}." for e in error.errors())
-        return _problem(422, " ".join(faults))
+        return problem(422, " ".join(faults))
 
-    @app.exception_handler(InputError)
-    async def bad_input(request: Request, error: InputError) -> JSONResponse:
-        return _problem(413 if isinstance(error, LimitError) else 422, str(error))
+    for kind, status in _STATUSES.items():
+        app.add_exception_handler(kind, partial(_explained, status))
+
+    @app.exception_handler(QueueFullError)
+    async def queue_full(request: Request, error: QueueFullError) -> JSONResponse:
+        return problem(429, str(error), RETRY)
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return _problem(400, "The connection closed before the whole body came. Send it again.")
+        return problem(400, "The connection closed before the whole body came. Send it again.")
 
     @app.exception_handler(OperationalError)
     @app.exception_handler(PoolTimeoutError)
     async def database_down(request: Request, error: Exception) -> JSONResponse:
+        if is_disk_full(error):
+            return await disk_full(request, error)
         log.warning("The database does not answer: %s", error)
-        return _problem(503, "The database does not answer. Try again.", {"Retry-After": "5"})
+        return problem(503, "The database does not answer. Try again.", RETRY)
+
+    @app.exception_handler(StorageError)
+    async def storage_down(request: Request, error: StorageError) -> JSONResponse:
+        log.warning("%s", error)
+        return problem(503, "The object storage does not answer, or refuses. Try again.", RETRY)
+
+    @app.exception_handler(OSError)
+    async def disk_full(request: Request, error: Exception) -> JSONResponse:
+        if not is_disk_full(error):
+            raise error
+        log.error("The disk is full: %s", error)
+        return problem(
+            507,
+            "The server's disk is full, and nothing was stored. Delete old jobs, or free space "
+            "in ICER_DATA_DIR, in TMPDIR and for the database.",
+        )
 
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> JSONResponse:
-        return _problem(500, "The service met an unexpected error. Its log has the details.")
+        return problem(500, "The service met an unexpected error. Its log has the details.")
 
 
-def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+async def _explained(status: int, _request: Request, error: Exception) -> JSONResponse:
+    return problem(status, str(error))
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)

@@ -5,13 +5,13 @@ import threading
 import time
 from typing import Self
 
+from celery import Celery
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.broker import celery_app, wake_workers
-from app.settings import Settings
+from app.broker import wake_workers
 from app.store.attempts import expire_leases
 from app.store.database import Database
-from app.store.jobs import count_queued
+from app.store.jobs import backlog
 
 log = logging.getLogger("icer.reconciler")
 
@@ -22,10 +22,10 @@ class Reconciler:
     All publishing happens here, so that no request waits for Redis.
     """
 
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, celery: Celery | None, lease_seconds: float) -> None:
         self._database = database
-        self._lease_seconds = settings.lease_seconds
-        self._celery = celery_app(settings.broker_url) if settings.broker_url else None
+        self._lease_seconds = lease_seconds
+        self._celery = celery
         self._nudged = threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="reconciler")
@@ -51,16 +51,19 @@ class Reconciler:
             try:
                 if reachable_since and time.monotonic() - reachable_since > self._lease_seconds:
                     for job_id in expire_leases(self._database):
-                        log.warning("Job %s: its worker stopped answering", job_id)
-                n_queued = count_queued(self._database)
+                        log.warning("The job's worker stopped answering", extra={"job_id": job_id})
+                n_queued = backlog(self._database).queued
             except SQLAlchemyError as error:
                 log.warning("The database does not answer: %s", error)
                 reachable_since = None
             else:
                 reachable_since = reachable_since or time.monotonic()
                 self._wake(n_queued)
+            paused_at = time.time()
             self._nudged.wait(min(self._lease_seconds / 3, 2))
             self._nudged.clear()
+            if time.time() - paused_at > self._lease_seconds:  # asleep, and so were its workers
+                reachable_since = None
 
     def _wake(self, n_queued: int) -> None:
         if self._celery is None or n_queued == 0:

@@ -1,13 +1,20 @@
 """The JSON that the routes answer with."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel, Field
+from sqlalchemy import Row
 
 from app.store.tables import Status
+from icer_core.inspection import Inspection
 from icer_core.reports import DatasetSummary, HistoryPoint, Progress, Scores, ViewContribution
+
+_UNATTENDED = (
+    "No worker is alive, so the job is waiting for one. Start one with `icer worker`; "
+    "GET /workers lists them."
+)
 
 
 class Job(BaseModel):
@@ -15,6 +22,7 @@ class Job(BaseModel):
     name: str | None
     status: Status
     progress: Progress
+    dataset_id: UUID | None = Field(description="Starts more jobs; null once it is deleted.")
     dataset: DatasetSummary
     options: dict[str, Any] = Field(description="Every training option, defaults included.")
     warnings: list[str]
@@ -23,13 +31,34 @@ class Job(BaseModel):
     device: str | None = Field(description="Where the latest attempt ran.")
     version: str = Field(description="The version of ICER that trained, or accepted, the job.")
     attempt: int = Field(description="How many times a worker has taken the job.")
+    crashes: int = Field(description="The attempts that were cut short. The third fails the job.")
     created_at: datetime
     started_at: datetime | None = Field(description="The start of the latest attempt.")
     finished_at: datetime | None
 
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        job = cls.model_validate(row._asdict())
+        if row.unattended:
+            job.warnings.append(_UNATTENDED)
+        return job
+
 
 class JobPage(BaseModel):
     jobs: list[Job]
+    next_cursor: str | None = Field(description="The next page's cursor; null on the last page.")
+
+
+class Dataset(Inspection):
+    """A stored data set, and how its files were read."""
+
+    id: UUID
+    name: str | None
+    created_at: datetime
+
+
+class DatasetPage(BaseModel):
+    datasets: list[Dataset]
     next_cursor: str | None = Field(description="The next page's cursor; null on the last page.")
 
 
@@ -59,3 +88,23 @@ class History(BaseModel):
 class Health(BaseModel):
     status: Literal["ok"]
     version: str
+
+
+class Readiness(BaseModel):
+    status: Literal["ok"]
+    parts: list[str] = Field(description="The parts that were checked.")
+
+
+class Worker(BaseModel):
+    name: str
+    device: str
+    version: str
+    alive: bool = Field(description="Whether its last heartbeat is less than a lease old.")
+    busy: bool
+    job_id: UUID | None = Field(description="The job that it trains, if that job is yours.")
+    started_at: datetime
+    heartbeat_at: datetime
+
+
+class Workers(BaseModel):
+    workers: list[Worker]

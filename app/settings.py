@@ -1,16 +1,19 @@
 """The settings of the gateway and the workers, read from ``ICER_*`` environment variables."""
 
+import hashlib
+import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ByteSize, Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from icer_core.errors import IcerError
 
 _GIB = 2**30
+_YEAR = 365 * 86_400
 _DRIVERS = ("postgresql", "postgresql+psycopg", "sqlite")
 
 
@@ -24,26 +27,70 @@ class Settings(BaseSettings):
     data_dir: Path = Path("icer-data")
     database_url: str | None = Field(None, repr=False)
     broker_url: str | None = Field(None, repr=False)
+    storage_url: str | None = Field(None, repr=False)
     device: str = "auto"
+
+    api_keys: Annotated[dict[str, str], NoDecode] = Field({}, repr=False)  # secret -> owner
+    keyless_hosts: Annotated[list[str], NoDecode] = []
+
     lease_seconds: float = Field(30, ge=1, le=3600)
+    checkpoint_seconds: float = Field(30, ge=0, le=_YEAR)
+    retention_days: float | None = Field(None, gt=0, le=36_500)
+    orphan_seconds: float = Field(3600, ge=1, le=_YEAR)
 
     max_upload_bytes: ByteSize = Field(ByteSize(2 * _GIB), gt=0)
     max_decoded_bytes: ByteSize = Field(ByteSize(4 * _GIB), gt=0)
+    max_samples: int = Field(20_000_000, ge=1)
+    max_features: int = Field(5_000_000, ge=1)
+    max_views: int = Field(32, ge=1, le=32)
+    max_clusters: int = Field(1000, ge=2, le=1000)
+    max_queued_jobs: int = Field(1000, ge=1)
+    max_training_seconds: float = Field(86_400, gt=0, le=_YEAR)
+    max_training_memory_bytes: ByteSize = Field(ByteSize(64 * _GIB), gt=0)
+
     helper_processes: int = Field(2, ge=1, le=64)
     helper_backlog: int = Field(64, ge=1)
     helper_seconds: float = Field(300, gt=0, le=86_400)
     helper_memory_bytes: ByteSize = Field(ByteSize(16 * _GIB), ge=_GIB // 2)
 
-    # Reserved names. To ignore them would leave a service open, or its files on a local disk,
-    # while its operator believes otherwise.
-    api_keys: str | None = Field(None, repr=False)
-    storage_url: str | None = Field(None, repr=False)
-
-    @field_validator("api_keys", "storage_url")
+    @field_validator("api_keys", mode="before")
     @classmethod
-    def _refuse_reserved(cls, value: str | None) -> None:
-        if value is not None:
-            raise ValueError("this version does not support it. Unset it")
+    def _split_keys(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        owners: dict[str, str] = {}
+        for position, entry in enumerate(value.strip().removesuffix(",").split(","), 1):
+            owner, colon, secret = (part.strip() for part in entry.partition(":"))
+            if not colon:  # the owner's name is stored, so it must not be the secret itself
+                owner, secret = f"key:{hashlib.sha256(owner.encode()).hexdigest()[:32]}", owner
+            if not owner or not re.fullmatch(r"[!-~]+", secret):
+                raise ValueError(
+                    f"entry {position} is not owner:secret. Separate entries with commas, and "
+                    "write secrets in ASCII with no spaces"
+                )
+            if owners.setdefault(secret, owner) != owner:
+                raise ValueError(f"entry {position} has another owner's secret. Give it its own")
+        return owners
+
+    @field_validator("keyless_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        hosts = [host.strip().lower() for host in value.split(",")]
+        if not all(re.fullmatch(r"\*|[\w.-]+|\[[0-9a-f:.]+\]", host) for host in hosts):
+            raise ValueError("write host names or addresses with no port, as in icer.lan,10.0.0.5")
+        return hosts
+
+    @field_validator("storage_url")
+    @classmethod
+    def _check_storage(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"s3://[\w.-]+(/[^?#]*)?", value):
+            raise ValueError(
+                "write s3://BUCKET or s3://BUCKET/PREFIX. The address and the credentials go in "
+                "AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            )
+        return value
 
     @field_validator("data_dir")
     @classmethod

@@ -1,96 +1,135 @@
-"""The form of ``POST /jobs``, whose training fields derive from ``Options``."""
+"""The forms of ``POST /datasets`` and ``POST /jobs``. Their fields derive from the options."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+from uuid import UUID
 
+from pydantic import Field, WithJsonSchema, field_validator
 from starlette.datastructures import FormData, UploadFile
 
 from icer_core.errors import InputError
 from icer_core.options import Options
+from icer_core.reading.options import ReadOptions
 
-_MAX_NAME = 200
+_FILE_FIELDS = ("file", "labels", "annotations")
+_BINARY = {"type": "string", "format": "binary"}
+_Files = Annotated[None, WithJsonSchema({"type": "array", "items": _BINARY})]
+_File = Annotated[None, WithJsonSchema(_BINARY)]
+
+
+class DatasetForm(ReadOptions):
+    """The files are declared for the reference and for spelling hints, and hold no value."""
+
+    file: _Files = Field(None, description="The views, in one file or several. Repeat the field.")
+    labels: _File = Field(None, description="True labels, to score the result and never to fit.")
+    annotations: _File = Field(None, description="A table about the samples, such as their batch.")
+    name: str | None = Field(None, max_length=200, description="Your own name for it.")
+
+    @field_validator("name")
+    @classmethod
+    def _one_line(cls, name: str) -> str:
+        if any(character < " " for character in name):
+            raise ValueError("write one line of text")
+        return name
+
+
+class JobForm(Options, DatasetForm):
+    dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
 
 
 @dataclass(frozen=True)
 class Submission:
-    files: list[UploadFile]
-    options: Options
+    """``files`` and ``texts`` are by field, and hold only what was sent and is not blank."""
+
+    files: list[tuple[str, UploadFile]]
+    texts: dict[str, str]
     name: str | None
+    dataset_id: UUID | None
+
+    @property
+    def options(self) -> Options:
+        return Options.parse({k: v for k, v in self.texts.items() if k in Options.model_fields})
+
+    @property
+    def reading(self) -> dict[str, str]:
+        return {k: v for k, v in self.texts.items() if k in ReadOptions.model_fields}
 
 
-def parse_submission(form: FormData) -> Submission:
+def parse_submission(form: FormData, kind: type[DatasetForm]) -> Submission:
     """Raise one ``InputError`` with all that is wrong in ``form``, short of the files' contents."""
-    faults = []
-    files = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
-    if not files or len(files) < len(form.getlist("file")):
-        found = "holds text, not a file" if "file" in form else "is missing"
-        faults.append(
-            f"The field 'file' {found}. Send multipart/form-data, as in: "
-            "curl -F file=@data.npz -F n_clusters=10 (note the @)."
-        )
-
-    parts = [(field, part) for field, part in form.multi_items() if field != "file"]
-    for field, count in Counter(field for field, _ in parts).items():
-        if count > 1:
-            faults.append(f"The field {field!r:.80} came {count} times. Send it once.")
-    texts = {}
+    # A browser sends the inputs that were left blank.
+    parts = [(f, p) for f, p in form.multi_items() if f not in kind.model_fields or not _blank(p)]
+    faults = [
+        f"The field {field!r:.80} came {count} times. Send it once."
+        for field, count in Counter(field for field, _ in parts).items()
+        if count > 1 and field != "file"
+    ]
+    files, texts = [], {}
     for field, part in parts:
-        known = field == "name" or field in Options.model_fields
-        if known and isinstance(part, UploadFile):
+        if field in _FILE_FIELDS and isinstance(part, UploadFile):
+            files.append((field, part))
+        elif field in _FILE_FIELDS:
+            faults.append(f"The field {field!r} holds text, not a file. With curl, add an @.")
+        elif field in kind.model_fields and isinstance(part, UploadFile):
             faults.append(f"The field {field!r} holds a file. Send it as text, with no @.")
-        elif part != "" or not known:  # a browser sends the inputs left blank
+        else:
             texts[field] = part if isinstance(part, str) else ""
-
-    name = texts.pop("name", None)
-    if name is not None and (len(name) > _MAX_NAME or any(c < " " for c in name)):
-        faults.append(f"name is {name!r:.80}. Use one line of at most {_MAX_NAME} characters.")
+    if not {"file", "dataset_id"} & {field for field, _ in parts}:
+        faults.append(
+            "The field 'file' is missing. Send multipart/form-data, as in: "
+            "curl -F file=@data.npz (note the @)."
+        )
     try:
-        options = Options.parse(texts)
+        fields = kind.parse(texts)
     except InputError as error:
         faults.append(str(error))
     if faults:
         raise InputError(" ".join(faults))
-    return Submission(files, options, name)
+
+    submission = Submission(files, texts, fields.name, getattr(fields, "dataset_id", None))
+    if submission.dataset_id and (files or ReadOptions.parse(submission.reading) != ReadOptions()):
+        raise InputError(
+            "dataset_id names a data set that has been read already. Send either dataset_id, or "
+            "files and the options for reading them."
+        )
+    return submission
 
 
-def submission_schema() -> dict[str, Any]:
-    """The form, as an OpenAPI request body."""
-    options = Options.model_json_schema()
-    fields = {
-        "file": {
-            "type": "string",
-            "format": "binary",
-            "description": "An npz with a matrix per view, and optionally mask, sample_ids and "
-            "labels.",
-        },
-        "name": {
-            "type": "string",
-            "maxLength": _MAX_NAME,
-            "default": "",
-            "description": "Your own name for the job.",
-        },
-        **{name: _as_form_field(schema) for name, schema in options["properties"].items()},
+def request_body(kind: type[DatasetForm]) -> dict[str, Any]:
+    """The form, for OpenAPI."""
+    schema = kind.model_json_schema()
+    required = schema.get("required", ["file"])
+    first = [*_FILE_FIELDS, "dataset_id", "name", *required]
+    order = [*first, *Options.model_fields, *schema["properties"]]
+    properties = {
+        name: _as_form_field(schema["properties"][name], name in required)
+        for name in sorted(schema["properties"], key=order.index)
     }
     form = {
         "type": "object",
-        "properties": fields,
-        "required": ["file", *options["required"]],
+        "properties": properties,
+        "required": required,
         "additionalProperties": False,
     }
     return {"required": True, "content": {"multipart/form-data": {"schema": form}}}
 
 
-def _as_form_field(schema: dict[str, Any]) -> dict[str, Any]:
+def _blank(part: UploadFile | str) -> bool:
+    return not (part.filename or part.size) if isinstance(part, UploadFile) else not part
+
+
+def _as_form_field(schema: dict[str, Any], required: bool) -> dict[str, Any]:
+    if "binary" in (schema.get("format"), schema.get("items", {}).get("format")):
+        return {key: value for key, value in schema.items() if key != "default"}
+    if required or schema.get("default") is not None:
+        return schema
     # A blank default stops /docs from filling in a value of its own, which would beat the preset's.
     description = schema["description"]
-    if schema.get("type") == "object":
+    if schema.get("type") in ("object", "array"):
         return {"type": "string", "default": "", "description": description}
     if presets := schema.get("x-presets"):
         values = ", ".join(f"{value} with preset {name}" for name, value in presets.items())
-        return {
-            "anyOf": [schema, {"const": ""}],
-            "default": "",
-            "description": f"{description} Left blank: {values}.",
-        }
-    return schema
+        description = f"{description} Left blank: {values}."
+    choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
+    return {"anyOf": [*choices, {"const": ""}], "default": "", "description": description}

@@ -1,14 +1,14 @@
 """The service's three programs: the gateway, a worker and the migration."""
 
-import logging
 import signal
 import socket
 import sys
 from contextlib import ExitStack, closing, suppress
 
+from app.logs import configure_logging
 from app.settings import Settings, SetupError
 from app.store import schema
-from app.store.blobs import Blobs
+from app.store.blobs import Blobs, FolderBlobs, open_blobs
 from app.store.database import Database
 from worker.poller import polling
 from worker.supervisor import Supervisor
@@ -16,10 +16,14 @@ from worker.supervisor import Supervisor
 
 def serve(settings: Settings, host: str, port: int) -> None:
     """With no broker, also migrate and train, so that nothing else has to run."""
-    import uvicorn
+    from app.access import is_loopback
+    from app.gateway import Server
 
-    from app.gateway import create_gateway
-
+    if not (settings.api_keys or settings.keyless_hosts or is_loopback(host)):
+        raise SetupError(
+            f"With no keys, anyone who can reach {host} could read and delete every job. Set "
+            "ICER_API_KEYS, or set ICER_KEYLESS_HOSTS to the host names that clients will use."
+        )
     _check_address(host, port)
     with ExitStack() as stack:
         database, blobs = _start(stack, settings)
@@ -29,10 +33,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             schema.migrate(database)
             supervisor = stack.enter_context(Supervisor(settings, database, blobs))
             stack.enter_context(polling(supervisor))
-        gateway = create_gateway(settings, database, blobs)
-        uvicorn.run(
-            gateway, host=host, port=port, workers=1, log_config=None, timeout_graceful_shutdown=10
-        )
+        Server(settings, database, blobs, host, port).run()
 
 
 def work(settings: Settings) -> None:
@@ -50,7 +51,7 @@ def work(settings: Settings) -> None:
 
 def migrate(settings: Settings) -> None:
     if settings.database_url is None:
-        Blobs(settings.data_dir)  # the folder of the default database
+        FolderBlobs(settings.data_dir)  # the folder of the default database
     with closing(Database(settings.database)) as database:
         schema.migrate(database)
 
@@ -68,11 +69,12 @@ def _check_address(host: str, port: int) -> None:
 
 
 def _start(stack: ExitStack, settings: Settings) -> tuple[Database, Blobs]:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    for chatty in ("alembic", "celery.app.trace", "celery.worker.strategy"):
-        logging.getLogger(chatty).setLevel(logging.WARNING)
+    configure_logging(settings)
     # SIGTERM unwinds the stack as Ctrl-C does, so that the job in hand is handed back.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stack.enter_context(suppress(KeyboardInterrupt))
-    blobs = Blobs(settings.data_dir)
-    return stack.enter_context(closing(Database(settings.database))), blobs
+    blobs = open_blobs(settings)
+    if settings.storage_url:  # not so for a full folder, whose jobs can still be read and deleted
+        blobs.check()
+    database = Database(settings.database, idle_seconds=max(settings.lease_seconds, 5))
+    return stack.enter_context(closing(database)), blobs

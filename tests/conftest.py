@@ -6,31 +6,38 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from app.settings import Settings  # noqa: E402
-from app.store.blobs import Blobs  # noqa: E402
+from app.store.blobs import FolderBlobs  # noqa: E402
 from app.store.database import Database  # noqa: E402
 from app.store.schema import migrate  # noqa: E402
-from tests.support.servers import Postgres, Redis  # noqa: E402
+from benchmarks.service.servers import Postgres, Redis  # noqa: E402
+from tests.support.servers import SeaweedFS, started  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_from_the_shell():
-    """No test may reach the database or broker that a developer's shell points at."""
+    """No test may reach the database, broker or bucket that a developer's shell points at."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("ICER_", "CELERY_")):
+            if name.startswith(("ICER_", "CELERY_", "AWS_")):
                 patch.delenv(name)
         yield
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with closing(Postgres()) as server:
+    with started(Postgres, False) as server:
         yield server
 
 
 @pytest.fixture(scope="module")
 def redis():
-    with closing(Redis()) as server:
+    with started(Redis) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    with started(SeaweedFS, tmp_path_factory.mktemp("seaweedfs")) as server:
         yield server
 
 
@@ -48,7 +55,7 @@ def settings(request, backend, tmp_path):
 
 @pytest.fixture
 def blobs(settings):
-    return Blobs(settings.data_dir)
+    return FolderBlobs(settings.data_dir)
 
 
 @pytest.fixture

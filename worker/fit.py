@@ -1,36 +1,45 @@
 """From a stored data set to a job's result. This loads torch, so only the child imports it."""
 
+import itertools
+import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
+from app.store.attempts import Attempt
+from app.store.blobs import Blobs
+from app.store.errors import StorageError, is_disk_full
+from app.store.keys import checkpoint_key, dataset_key
+from app.store.results import Result
 from icer_core import ICER, IcerError, IcerWarning
 from icer_core.canonical import load_dataset
 from icer_core.options import Options
-from icer_core.reports import HistoryPoint, Progress
 from icer_core.scores import score_labels
 
-if TYPE_CHECKING:
-    from app.store.results import Result
+T = TypeVar("T")
+Send = Callable[..., None]
+
+_RETRY_SECONDS = 2
 
 
 def fit_job(
-    path: str,
-    options: dict[str, Any],
-    device: str,
-    callback: Callable[[Progress, HistoryPoint | None], None],
-) -> "Result":
+    attempt: Attempt, device: str, blobs: Blobs, checkpoint_seconds: float, send: Send
+) -> Result:
     try:
-        dataset = load_dataset(Path(path))
+        dataset = _read(blobs, dataset_key(attempt.dataset_id), load_dataset, send)
     except FileNotFoundError:
         raise IcerError(
             "The worker cannot find the job's data set. Give the gateway and every worker the "
-            "same folder as ICER_DATA_DIR, then submit the job again."
+            "same ICER_STORAGE_URL, or the same folder as ICER_DATA_DIR, then submit the job again."
         ) from None
-    model = ICER.from_options(Options.parse(options), device)
+    model = ICER.from_options(Options.parse(attempt.options), device)
     with warnings.catch_warnings(action="ignore", category=IcerWarning):  # the job carries them
-        model.fit(dataset, callback=callback)
+        model.fit(
+            dataset,
+            callback=lambda progress, point: send("progress", progress=progress, point=point),
+            checkpoints=_StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
+        )
     return {
         "sample_ids": dataset.sample_ids or [str(i) for i in range(dataset.n_samples)],
         "labels": model.labels_.tolist(),
@@ -40,3 +49,49 @@ def fit_job(
         "scores": score_labels(dataset.labels, model.labels_),
         "warnings": model.warnings_,
     }
+
+
+class _StoredCheckpoints:
+    """Each checkpoint is a new file, which counts once the supervisor has recorded its key."""
+
+    def __init__(self, attempt: Attempt, blobs: Blobs, seconds: float, send: Send) -> None:
+        self._attempt, self._blobs, self._seconds, self._send = attempt, blobs, seconds, send
+        self._numbers = itertools.count(1)
+        self._saved_at = time.monotonic()
+
+    def load(self) -> bytes | None:
+        if (key := self._attempt.checkpoint) is None:
+            return None
+        try:
+            return _read(self._blobs, key, Path.read_bytes, self._send)
+        except FileNotFoundError:
+            self._send("warning", warning="The checkpoint is gone, so the fit starts over")
+            return None
+
+    def due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._seconds
+
+    def save(self, state: bytes) -> None:
+        key = checkpoint_key(self._attempt.job_id, self._attempt.number, next(self._numbers))
+        try:
+            with self._blobs.scratch() as folder:
+                (folder / "state").write_bytes(state)
+                self._blobs.put(key, folder / "state")
+        except (OSError, StorageError) as error:
+            self._send("warning", warning=f"Training goes on with no new checkpoint: {error}")
+        else:
+            self._send("checkpoint", key=key)
+        self._saved_at = time.monotonic()
+
+
+def _read(blobs: Blobs, key: str, read: Callable[[Path], T], send: Send) -> T:
+    """Wait out an outage or a full disk, for as long as the job's time limit allows."""
+    while True:
+        try:
+            with blobs.fetch(key) as path:
+                return read(path)
+        except (OSError, StorageError) as error:
+            if isinstance(error, OSError) and not is_disk_full(error):
+                raise
+            send("stalled", warning=f"The job waits for its files: {error}")
+            time.sleep(_RETRY_SECONDS)

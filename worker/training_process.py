@@ -1,77 +1,77 @@
 """The supervisor's end of ``worker.child``."""
 
 import json
+import multiprocessing
+import os
 import signal
-import subprocess
-import sys
-import threading
 from contextlib import suppress
-from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
+import psutil
+
+from app.settings import Settings
+from app.store.attempts import Attempt
 from icer_core.errors import DeviceError
+from worker import child
 
 Message = dict[str, Any]
 
+# Loading these takes seconds, longer than a small fit. So a server process loads them once, and
+# forks a child for each job. It only imports: neither CUDA nor OpenMP may start before a fork.
+_PRELOADED = ["worker.child", "worker.fit", "torch._dynamo"]  # torch's optimisers load the last
+
 
 class TrainingProcess:
-    """A child that starts loading torch at once, and then waits for its job."""
+    """A new child, which waits for its job."""
 
-    def __init__(self, device: str) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "worker.child", device],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        self._device: str | None = None
-        self._messages: SimpleQueue[Message] = SimpleQueue()
-        self._reader = threading.Thread(target=self._read, name="training-pipe", daemon=True)
-        self._reader.start()
+    def __init__(self, settings: Settings) -> None:
+        os.environ["PYTHONSAFEPATH"] = "1"  # or the server would import from the current folder
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(_PRELOADED + ["boto3"] * bool(settings.storage_url))
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=child.main, args=(far_end, settings))
+        with far_end:
+            self._process.start()
+        self._monitor = psutil.Process(self._process.pid)
+        match self.receive(None):
+            case {"type": "ready", "device": device}:
+                self.device = str(device)
+            case message:
+                assert message is not None
+                self.close()
+                reason = message.get("error") or f"It stopped: {message['cause']}."
+                raise DeviceError(f"The worker cannot train. {reason}")
 
     @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
+    def waiting(self) -> bool:
+        """Whether it could still take a job."""
+        return not (self._pipe.closed or self._pipe.poll())
 
-    def wait_until_ready(self) -> str:
-        """The device that the child will train on. Raises ``DeviceError`` if it cannot train."""
-        if self._device is None:
-            match self._messages.get():
-                case {"type": "ready", "device": device}:
-                    self._device = str(device)
-                case message:
-                    self.close()
-                    reason = message.get("error") or f"It stopped: {message['cause']}."
-                    raise DeviceError(f"The worker cannot train. {reason}")
-        return self._device
+    def train(self, attempt: Attempt) -> None:
+        with suppress(ConnectionError):  # then the next message is "exit"
+            self._pipe.send(attempt)
 
-    def train(self, dataset: Path, options: dict[str, Any]) -> None:
-        assert self._process.stdin is not None
-        request = json.dumps({"dataset": str(dataset), "options": options})
-        with suppress(BrokenPipeError):  # then the next message is "exit"
-            self._process.stdin.write(request.encode() + b"\n")
-            self._process.stdin.flush()
-
-    def receive(self, timeout: float) -> Message | None:
+    def receive(self, timeout: float | None) -> Message | None:
         """The child's next message. The last is {"type": "exit", "cause": ...}."""
         try:
-            return self._messages.get(timeout=timeout)
-        except Empty:
-            return None
+            return json.loads(self._pipe.recv_bytes()) if self._pipe.poll(timeout) else None
+        except (EOFError, OSError):
+            self._process.join()
+        code = self._process.exitcode or 0
+        how = f"of signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"with code {code}"
+        return {"type": "exit", "cause": f"the training process died {how}"}
+
+    def memory_bytes(self) -> int:
+        """Its resident memory. A cap on address space, which the kernel could hold, breaks CUDA."""
+        with suppress(psutil.NoSuchProcess):
+            return self._monitor.memory_info().rss
+        return 0
 
     def close(self) -> None:
-        assert self._process.stdin is not None
-        self._process.kill()
-        self._reader.join()
-        with suppress(BrokenPipeError):
-            self._process.stdin.close()
-
-    def _read(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as lines:
-            for line in lines:
-                if line.endswith(b"\n"):  # a child that is killed may leave half a line
-                    self._messages.put(json.loads(line))
-        code = self._process.wait()
-        how = f"of signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"with code {code}"
-        self._messages.put({"type": "exit", "cause": f"the training process died {how}"})
+        if self._pipe.closed:
+            return
+        with suppress(psutil.NoSuchProcess):
+            self._monitor.kill()
+        self._pipe.close()
+        self._process.join()
+        self._process.close()

@@ -1,63 +1,82 @@
 """What routes ask for: the gateway's parts, the caller, and the job that the path names."""
 
-from contextlib import suppress
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Depends, HTTPException, Request
-from sqlalchemy import RowMapping
+from celery import Celery
+from fastapi import Depends, Request
+from sqlalchemy import Row
+from starlette.concurrency import run_in_threadpool
 
+from app.helper_pool import HelperPool
+from app.intake import Intake
 from app.reconciler import Reconciler
+from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.store.jobs import find_job
-from app.uploads import Uploads
-
-ANONYMOUS = ""
+from app.store.errors import NotFoundError, StateError
+from app.store.jobs import get_job, no_job
+from app.store.tables import UNFINISHED
 
 
 @dataclass(frozen=True)
 class Parts:
+    settings: Settings
     database: Database
     blobs: Blobs
-    uploads: Uploads
+    celery: Celery | None
+    helpers: HelperPool
+    intake: Intake
     reconciler: Reconciler
+    closing: threading.Event
 
 
 async def _parts(request: Request) -> Parts:
     return request.state.parts
 
 
-async def _owner() -> str:
-    """Callers are not told apart, so one owner has every job."""
-    return ANONYMOUS
+async def _owner(request: Request) -> str:
+    return request.state.owner
 
 
 Gateway = Annotated[Parts, Depends(_parts)]
 Owner = Annotated[str, Depends(_owner)]
 
 
-def _job(job_id: str, gateway: Gateway, owner: Owner) -> RowMapping:
-    parsed = None
-    with suppress(ValueError):
-        parsed = UUID(job_id)
-    if parsed is None or (job := find_job(gateway.database, owner, parsed)) is None:
-        raise HTTPException(404, f"There is no job {job_id!r:.80}. GET /jobs lists the jobs.")
+def parse_id(text: str, not_found: Callable[[str], NotFoundError]) -> UUID:
+    """A malformed ID is one more that nothing has."""
+    try:
+        return UUID(text)
+    except ValueError:
+        raise not_found(text) from None
+
+
+async def read_job(request: Request, job_id: UUID) -> Row:
+    """The caller's job as it is now."""
+    state = request.state
+    return await run_in_threadpool(get_job, state.parts.database, state.owner, job_id)
+
+
+async def _job(job_id: str, request: Request) -> Row:
+    return await read_job(request, parse_id(job_id, no_job))
+
+
+AnyJob = Annotated[Row, Depends(_job)]
+
+
+async def _succeeded_job(job: AnyJob) -> Row:
+    if job.status in UNFINISHED:
+        raise StateError(
+            f"The job is {job.status}. Poll GET /jobs/{job.id} until it has succeeded."
+        )
+    if job.status != "succeeded":
+        raise StateError(
+            f"The job has no result: its status is {job.status}. {job.error or ''}".strip()
+        )
     return job
 
 
-AnyJob = Annotated[RowMapping, Depends(_job)]
-
-
-async def _succeeded_job(job: AnyJob) -> RowMapping:
-    if job["status"] == "succeeded":
-        return job
-    if job["status"] in ("queued", "running"):
-        detail = f"The job is {job['status']}. Poll GET /jobs/{job['id']} until it has succeeded."
-    else:
-        detail = f"The job has no result: its status is {job['status']}. {job['error'] or ''}"
-    raise HTTPException(409, detail.strip())
-
-
-SucceededJob = Annotated[RowMapping, Depends(_succeeded_job)]
+SucceededJob = Annotated[Row, Depends(_succeeded_job)]

@@ -8,12 +8,13 @@ from fastapi.responses import StreamingResponse
 from app.label_formats import as_csv, as_json, as_npz
 from app.problems import documented
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
+from app.routes.jobs import NO_JOB
 from app.schemas import Contributions, History, Labels
 from app.store.results import read_contributions, read_history
 
-router = APIRouter(
-    prefix="/jobs/{job_id}", tags=["results"], responses=documented({404: "There is no such job."})
-)
+router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
+
+After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
 _UNTIL_SUCCESS = documented({409: "The job has not succeeded."})
 _CSV, _NPZ = "text/csv", "application/octet-stream"
 
@@ -27,28 +28,23 @@ def get_labels(
     job: SucceededJob, gateway: Gateway, format: Literal["json", "csv", "npz"] = "json"
 ) -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""
-    database, seq = gateway.database, job["seq"]
+    source = gateway.database, job.seq, job.dataset["n_samples"]
     if format == "json":
-        return StreamingResponse(as_json(database, seq), media_type="application/json")
-    headers = {"Content-Disposition": f'attachment; filename="labels-{job["id"]}.{format}"'}
+        return StreamingResponse(as_json(*source), media_type="application/json")
+    headers = {"Content-Disposition": f'attachment; filename="labels-{job.id}.{format}"'}
     if format == "csv":
-        return StreamingResponse(as_csv(database, seq), headers=headers, media_type=_CSV)
-    npz = as_npz(database, seq, job["dataset"]["n_samples"])
-    return StreamingResponse(npz, headers=headers, media_type=_NPZ)
+        return StreamingResponse(as_csv(*source), headers=headers, media_type=_CSV)
+    return StreamingResponse(as_npz(*source), headers=headers, media_type=_NPZ)
 
 
 @router.get("/contributions", responses=_UNTIL_SUCCESS)
 def get_contributions(job: SucceededJob, gateway: Gateway) -> Contributions:
     """Each view's Shapley value phi and share psi, and the imbalance index I_psi."""
-    views = read_contributions(gateway.database, job["seq"])
-    return Contributions.model_validate({"views": views, "imbalance": job["imbalance"]})
+    views = read_contributions(gateway.database, job.seq)
+    return Contributions.model_validate({"views": views, "imbalance": job.imbalance})
 
 
 @router.get("/history")
-def get_history(
-    job: AnyJob,
-    gateway: Gateway,
-    after: Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")] = 0,
-) -> History:
+def get_history(job: AnyJob, gateway: Gateway, after: After = 0) -> History:
     """I_psi, the shares and the losses at each evaluation so far, also while the job runs."""
-    return History.model_validate({"points": read_history(gateway.database, job["seq"], after)})
+    return History.model_validate({"points": read_history(gateway.database, job.seq, after)})

@@ -1,26 +1,29 @@
 """Every change in a job's state after it is queued.
 
     queued -claim-> running -succeed-> succeeded
-       ^               |----fail-----> failed
-       '--hand_back----|
-       '--crash, or an expired lease: failed on the third
+     | ^               |----fail-----> failed
+     | '--hand_back----|
+     | '--crash--------| or an expired lease: failed on the third
+     '-----------------'---cancel----> cancelled
 
 A claim raises the job's attempt number, and each later write names that number. A write from an
 attempt that is over therefore matches no row: it changes nothing, and returns False.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, and_, case, delete, func, literal, select, update
+from sqlalchemy import Connection, Row, func, select, update
 
 from app.store.clock import now
 from app.store.database import Database
-from app.store.jobs import no_progress
-from app.store.results import Result, insert_history, insert_result
-from app.store.tables import datasets, history, jobs
+from app.store.errors import StateError
+from app.store.jobs import no_job, no_progress
+from app.store.results import Result, insert_result, record_history
+from app.store.tables import UNFINISHED, Status, jobs
+from app.store.tallies import tally
 from icer_core import __version__
 from icer_core.reports import HistoryPoint, Progress
 
@@ -35,8 +38,20 @@ class Attempt:
     job_id: UUID
     number: int
     options: dict[str, Any]
-    dataset_blob: str
-    history_seq: int  # its points are numbered from the one after this
+    dataset_id: UUID
+    checkpoint: str | None
+
+
+@dataclass
+class News:
+    """What an attempt has yet to record. Recording it twice does no harm.
+
+    A checkpoint commits with the points before it, which a fit resumed from it will not repeat.
+    """
+
+    progress: Progress | None = None
+    points: list[HistoryPoint] = field(default_factory=list)
+    checkpoint: str | None = None
 
 
 def claim(database: Database, worker: str, device: str, lease_seconds: float) -> Attempt | None:
@@ -75,153 +90,138 @@ def claim(database: Database, worker: str, device: str, lease_seconds: float) ->
     with database.write() as connection:
         if (job := connection.execute(statement).one_or_none()) is None:
             return None
-        connection.execute(delete(history).where(history.c.job_seq == job.seq))
-        blob = connection.execute(select(datasets.c.blob).where(datasets.c.id == job.dataset_id))
-        return Attempt(
-            job.seq, job.id, job.attempt, job.options, blob.scalar_one(), job.history_seq
-        )
+        tally(connection, "wait", "claimed", job.started_at - job.queued_at)
+        return Attempt(job.seq, job.id, job.attempt, job.options, job.dataset_id, job.checkpoint)
 
 
-def report(
-    database: Database,
-    attempt: Attempt,
-    progress: Progress,
-    points: Sequence[HistoryPoint],
-    lease_seconds: float,
-) -> bool:
-    """Renew the lease and record the progress. ``points`` are all the attempt's so far."""
+def report(database: Database, attempt: Attempt, news: News, lease_seconds: float) -> bool:
+    """Renew the lease and record the news."""
     with database.write() as connection:
-        return _write(
-            connection, attempt, points, progress=progress, lease_expires_at=now(lease_seconds)
-        )
+        return _hold(connection, attempt, news, lease_seconds) is not None
 
 
-def succeed(
-    database: Database,
-    attempt: Attempt,
-    progress: Progress,
-    points: Sequence[HistoryPoint],
-    result: Result,
-) -> bool:
+def succeed(database: Database, attempt: Attempt, news: News, result: Result) -> bool:
     """Commit the labels, the contributions and the status together."""
     done = {"stage": "done", "fraction": 1.0, "imbalance": result["imbalance"], "eta_seconds": 0.0}
     with database.write() as connection:
-        held = _write(
-            connection,
-            attempt,
-            points,
-            status="succeeded",
-            progress=progress | done,
-            imbalance=result["imbalance"],
-            scores=result["scores"],
-            warnings=result["warnings"],
-            lease_expires_at=None,
-            finished_at=now(),
-        )
-        if held:
-            insert_result(connection, attempt.job_seq, result)
-        return held
+        if job := _hold(connection, attempt, news):
+            insert_result(connection, job.seq, result)
+            _finish(
+                connection,
+                job,
+                "succeeded",
+                progress=job.progress | done,
+                imbalance=result["imbalance"],
+                scores=result["scores"],
+                warnings=result["warnings"],
+            )
+        return job is not None
 
 
-def fail(
-    database: Database,
-    attempt: Attempt,
-    progress: Progress,
-    points: Sequence[HistoryPoint],
-    error: str,
-) -> bool:
+def fail(database: Database, attempt: Attempt, news: News, error: str) -> bool:
     """End the job with an error that another attempt would only repeat."""
+    # Postgres takes no NUL in text, and neither database takes a lone surrogate.
+    error = error.replace("\0", "\\0").encode(errors="backslashreplace").decode()
     with database.write() as connection:
-        return _write(
-            connection,
-            attempt,
-            points,
-            status="failed",
-            progress=progress | {"eta_seconds": None},
-            # Postgres takes no NUL in text, and neither database takes a lone surrogate.
-            error=error.replace("\0", "\\0").encode(errors="backslashreplace").decode(),
-            lease_expires_at=None,
-            finished_at=now(),
-        )
+        if job := _hold(connection, attempt, news):
+            _finish(connection, job, "failed", error=error)
+        return job is not None
 
 
-def hand_back(database: Database, attempt: Attempt) -> bool:
+def hand_back(database: Database, attempt: Attempt, news: News) -> bool:
     """Queue the job again through no fault of its own."""
     with database.write() as connection:
-        return _write(
-            connection,
-            attempt,
-            (),
-            status="queued",
-            progress=no_progress("queued"),
-            lease_expires_at=None,
-        )
+        if job := _hold(connection, attempt, news):
+            _requeue(connection, job, "handed_back")
+        return job is not None
 
 
-def crash(database: Database, attempt: Attempt, cause: str) -> bool:
+def crash(database: Database, attempt: Attempt, news: News, cause: str) -> bool:
     """Count a crash against the job, then queue it again or fail it."""
     with database.write() as connection:
-        return bool(_count_crash(connection, _held_by(attempt), cause))
+        if job := _hold(connection, attempt, news):
+            _count_crash(connection, job, cause)
+        return job is not None
 
 
-def expire_leases(database: Database) -> list[UUID]:
-    """Count a crash against each job whose worker has gone silent, and return their IDs."""
+def expire_leases(database: Database) -> Iterator[UUID]:
+    """Count a crash against each job whose worker has gone silent, and give their IDs."""
     # A locked row is being written by its worker, which may take long over a large result.
-    silent = jobs.alias("silent")
-    expired = (
-        select(silent.c.seq)
-        .where(silent.c.status == "running", silent.c.lease_expires_at < now())
+    silent = (
+        select(jobs)
+        .where(jobs.c.status == "running", jobs.c.lease_expires_at < now())
+        .limit(1)
         .with_for_update(skip_locked=True)
     )
+    while True:
+        with database.write() as connection:
+            if (job := connection.execute(silent).one_or_none()) is None:
+                return
+            _count_crash(connection, job, "its worker stopped answering")
+        yield job.id
+
+
+def cancel(database: Database, owner: str, job_id: UUID) -> None:
+    """End the job now. Its worker, if it has one, finds out with its next report."""
+    query = select(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id).with_for_update()
     with database.write() as connection:
-        return _count_crash(connection, jobs.c.seq.in_(expired), "its worker stopped answering")
+        if (job := connection.execute(query).one_or_none()) is None:
+            raise no_job(job_id)
+        if job.status in UNFINISHED:
+            _finish(connection, job, "cancelled")
+        elif job.status != "cancelled":
+            raise StateError(f"The job has already {job.status}. To erase it, DELETE it.")
 
 
-def _held_by(attempt: Attempt) -> ColumnElement[bool]:
-    return and_(
-        jobs.c.seq == attempt.job_seq, jobs.c.attempt == attempt.number, jobs.c.status == "running"
-    )
-
-
-def _write(
-    connection: Connection, attempt: Attempt, points: Sequence[HistoryPoint], **values: Any
-) -> bool:
-    """Update the job if the attempt still holds it, and add the points that it lacks.
-
-    The row counts the stored points, so a call whose commit went unconfirmed can be repeated.
-    """
-    statement = update(jobs).where(_held_by(attempt)).values(values).returning(jobs.c.history_seq)
-    if (last_seq := connection.execute(statement).scalar_one_or_none()) is None:
-        return False
-    if new := points[last_seq - attempt.history_seq :]:
-        insert_history(connection, attempt.job_seq, last_seq + 1, new)
-        connection.execute(
-            update(jobs)
-            .where(jobs.c.seq == attempt.job_seq)
-            .values(history_seq=last_seq + len(new))
+def _hold(
+    connection: Connection, attempt: Attempt, news: News, lease_seconds: float = 0
+) -> Row | None:
+    """Lock the job and record the news, if the attempt still has the job."""
+    values = {"progress": news.progress, "checkpoint": news.checkpoint}
+    statement = (
+        update(jobs)
+        .where(
+            jobs.c.seq == attempt.job_seq,
+            jobs.c.attempt == attempt.number,
+            jobs.c.status == "running",
         )
-    return True
+        .values({name: value for name, value in values.items() if value is not None})
+        .values(lease_expires_at=now(lease_seconds))
+        .returning(jobs)
+    )
+    job = connection.execute(statement).one_or_none()
+    if job is not None and news.points:
+        record_history(connection, job.seq, news.points)
+    return job
 
 
-def _count_crash(connection: Connection, which: ColumnElement[bool], cause: str) -> list[UUID]:
-    last = jobs.c.crashes + 1 >= MAX_CRASHES
+def _count_crash(connection: Connection, job: Row, cause: str) -> None:
+    crashes = job.crashes + 1
+    if crashes < MAX_CRASHES:
+        _requeue(connection, job, "crashed", crashes=crashes)
+        return
     error = (
         f"Training was cut short {MAX_CRASHES} times; the last time, {cause}. The usual reason is "
         "too little memory: check the worker's log, give it more, or send a smaller data set."
     )
-    statement = (
-        update(jobs)
-        .where(which)
-        .values(
-            crashes=jobs.c.crashes + 1,
-            status=case((last, "failed"), else_="queued"),
-            error=case((last, error)),
-            finished_at=case((last, now())),
-            progress=case(
-                (last, jobs.c.progress), else_=literal(no_progress("queued"), jobs.c.progress.type)
-            ),
-            lease_expires_at=None,
-        )
-        .returning(jobs.c.id)
-    )
-    return list(connection.execute(statement).scalars())
+    _finish(connection, job, "failed", outcome="crashed", crashes=crashes, error=error)
+
+
+def _requeue(connection: Connection, job: Row, outcome: str, **values: Any) -> None:
+    queued = {"status": "queued", "progress": no_progress("queued"), "queued_at": now()}
+    statement = update(jobs).where(jobs.c.seq == job.seq).values(queued | values)
+    statement = statement.values(lease_expires_at=None)
+    queued_at = connection.execute(statement.returning(jobs.c.queued_at)).scalar_one()
+    tally(connection, "attempt", outcome, queued_at - job.started_at)
+
+
+def _finish(
+    connection: Connection, job: Row, status: Status, outcome: str | None = None, **values: Any
+) -> None:
+    ended = {"status": status, "progress": job.progress | {"eta_seconds": None}}
+    statement = update(jobs).where(jobs.c.seq == job.seq).values(ended | values)
+    statement = statement.values(lease_expires_at=None, checkpoint=None, finished_at=now())
+    finished_at = connection.execute(statement.returning(jobs.c.finished_at)).scalar_one()
+    if job.status == "running":
+        tally(connection, "attempt", outcome or status, finished_at - job.started_at)
+    tally(connection, "job", status, finished_at - job.created_at)

@@ -1,28 +1,32 @@
 """Adding jobs and looking them up, always within one owner's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
-from sqlalchemy import RowMapping, func, insert, select
+from sqlalchemy import Connection, Row, and_, bindparam, func, insert, select
 
 from app.store.clock import now
-from app.store.database import Database
-from app.store.tables import Status, datasets, jobs
+from app.store.database import Database, take_turn
+from app.store.datasets import StoredDataset, insert_dataset, no_dataset, select_dataset
+from app.store.errors import NotFoundError, QueueFullError
+from app.store.tables import UNFINISHED, Status, jobs
+from app.store.workers import any_worker_alive
 from icer_core import __version__
+from icer_core.errors import InputError
 from icer_core.options import Options
-from icer_core.reports import DatasetSummary, Progress
+from icer_core.reports import Progress
 
-_JOBS = select(jobs, datasets.c.summary.label("dataset")).join(datasets)
+_JOBS = select(jobs, and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended"))
+_ONE_JOB = _JOBS.where(jobs.c.owner == bindparam("owner"), jobs.c.id == bindparam("id"))
 
 
 @dataclass(frozen=True)
-class StoredDataset:
-    """A data set whose canonical file is in place."""
+class Idempotency:
+    """A client's key, and the digest of the request that it came with."""
 
-    id: UUID
-    blob: str
-    summary: DatasetSummary
-    warnings: list[str]
+    key: str
+    digest: str
 
 
 def no_progress(stage: str) -> Progress:
@@ -38,33 +42,74 @@ def no_progress(stage: str) -> Progress:
 
 
 def add_job(
-    database: Database, owner: str, dataset: StoredDataset, options: Options, name: str | None
-) -> RowMapping:
-    """Commit a data set and a queued job on it."""
-    job_id = uuid4()
+    database: Database,
+    owner: str,
+    dataset: StoredDataset | UUID,
+    options: Options,
+    *,
+    max_queued: int,
+    name: str | None = None,
+    idempotency: Idempotency | None = None,
+) -> Row:
+    """Commit a queued job, on a new data set or on one of the owner's.
+
+    If the owner has used the idempotency key, add nothing and give the job that has it.
+    """
     with database.write() as connection:
-        connection.execute(insert(datasets).values(**vars(dataset), owner=owner, created_at=now()))
+        take_owners_turn(connection, owner)
+        if idempotency and (job := _replay(connection, owner, idempotency)):
+            return job
+        _check_room(connection, owner, max_queued)
+        if isinstance(dataset, StoredDataset):
+            stored = insert_dataset(connection, owner, dataset, None, kept=False)
+        elif found := connection.execute(select_dataset(owner, dataset)).one_or_none():
+            stored = found
+        else:
+            raise no_dataset(dataset)
+        job_id = uuid4()
         connection.execute(
             insert(jobs).values(
                 id=job_id,
                 owner=owner,
                 name=name,
                 status="queued",
-                dataset_id=dataset.id,
+                dataset_id=stored.id,
+                dataset={key: stored.inspection[key] for key in ("n_samples", "views")},
                 options=options.model_dump(mode="json"),
                 progress=no_progress("queued"),
-                warnings=dataset.warnings,
+                warnings=stored.inspection["warnings"],
                 version=__version__,
+                idempotency_key=idempotency and idempotency.key,
+                request_digest=idempotency and idempotency.digest,
                 created_at=now(),
+                queued_at=now(),
             )
         )
-        return connection.execute(_JOBS.where(jobs.c.id == job_id)).mappings().one()
+        return connection.execute(_ONE_JOB, {"owner": owner, "id": job_id}).one()
 
 
-def find_job(database: Database, owner: str, job_id: UUID) -> RowMapping | None:
-    query = _JOBS.where(jobs.c.owner == owner, jobs.c.id == job_id)
-    with database.read() as connection:
-        return connection.execute(query).mappings().one_or_none()
+def take_owners_turn(connection: Connection, owner: str) -> None:
+    """One owner's jobs and data sets are added and erased one at a time."""
+    take_turn(connection, f"owner {owner}")
+
+
+def check_room(database: Database, owner: str, max_queued: int, key: str | None) -> None:
+    """Raise now the ``QueueFullError`` that ``add_job`` would raise after the whole upload."""
+    with database.write() as connection:
+        if key is None or _with_key(connection, owner, key) is None:
+            _check_room(connection, owner, max_queued)
+
+
+def replay(database: Database, owner: str, idempotency: Idempotency) -> Row | None:
+    """The job that this request has already made, if any."""
+    with database.write() as connection:
+        return _replay(connection, owner, idempotency)
+
+
+def get_job(database: Database, owner: str, job_id: UUID) -> Row:
+    if not (rows := database.rows(_ONE_JOB, {"owner": owner, "id": job_id})):
+        raise no_job(job_id)
+    return rows[0]
 
 
 def list_jobs(
@@ -73,20 +118,51 @@ def list_jobs(
     limit: int,
     status: Status | None = None,
     before_seq: int | None = None,
-) -> list[RowMapping]:
+) -> Sequence[Row]:
     """Newest first."""
     query = _JOBS.where(jobs.c.owner == owner).order_by(jobs.c.seq.desc()).limit(limit)
     if status is not None:
         query = query.where(jobs.c.status == status)
     if before_seq is not None:
         query = query.where(jobs.c.seq < before_seq)
-    with database.read() as connection:
-        return list(connection.execute(query).mappings())
+    return database.rows(query)
 
 
-def count_queued(database: Database) -> int:
-    """Over all owners."""
-    with database.read() as connection:
-        return connection.execute(
-            select(func.count()).where(jobs.c.status == "queued")
-        ).scalar_one()
+def backlog(database: Database) -> Row:
+    """Over all owners: ``queued`` and ``running`` jobs, the oldest ``queued_at``, and ``now``."""
+    queued = jobs.c.status == "queued"
+    query = select(
+        func.count().filter(queued).label("queued"),
+        func.count().filter(~queued).label("running"),
+        func.min(jobs.c.queued_at).filter(queued).label("queued_at"),
+        now().label("now"),
+    )
+    return database.rows(query.where(jobs.c.status.in_(UNFINISHED)))[0]
+
+
+def no_job(job_id: UUID | str) -> NotFoundError:
+    return NotFoundError(f"There is no job {str(job_id)!r:.80}. GET /jobs lists the jobs.")
+
+
+def _with_key(connection: Connection, owner: str, key: str) -> Row | None:
+    query = _JOBS.where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
+    return connection.execute(query).one_or_none()
+
+
+def _replay(connection: Connection, owner: str, idempotency: Idempotency) -> Row | None:
+    job = _with_key(connection, owner, idempotency.key)
+    if job is not None and job.request_digest != idempotency.digest:
+        raise InputError(
+            f"This Idempotency-Key made job {job.id}, from other files or fields. Send the same "
+            "request again, or use a new key for a new job."
+        )
+    return job
+
+
+def _check_room(connection: Connection, owner: str, max_queued: int) -> None:
+    query = select(func.count()).where(jobs.c.status == "queued", jobs.c.owner == owner)
+    if (n_queued := connection.execute(query).scalar_one()) >= max_queued:
+        raise QueueFullError(
+            f"You have {n_queued:,} queued job(s), and the limit is {max_queued:,}. Wait for some "
+            "to start, cancel some, or raise ICER_MAX_QUEUED_JOBS."
+        )

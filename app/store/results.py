@@ -1,12 +1,12 @@
 """A job's labels, contributions and history, as rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, islice
 from typing import Any, TypedDict
 
-from sqlalchemy import Connection, Row, Table, func, insert, select
+from sqlalchemy import Connection, Row, Table, func, insert, select, update
 
 from app.store.database import Database
+from app.store.errors import NotFoundError
 from app.store.tables import contributions, history, labels
 from icer_core.reports import HistoryPoint, Scores, ViewContribution
 
@@ -26,13 +26,14 @@ class Result(TypedDict):
 
 
 def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
-    samples = zip(result["sample_ids"], result["labels"], result["confidence"], strict=True)
-    rows = (
-        {"job_seq": job_seq, "position": i, "sample_id": name, "label": label, "confidence": conf}
-        for i, (name, label, conf) in enumerate(samples)
-    )
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        connection.execute(insert(labels), batch)
+    for start in range(0, len(result["labels"]), _BATCH_ROWS):
+        batch = slice(start, start + _BATCH_ROWS)
+        columns = result["sample_ids"][batch], result["labels"][batch], result["confidence"][batch]
+        rows = [
+            {"job_seq": job_seq, "position": i, "sample_id": n, "label": k, "confidence": c}
+            for i, (n, k, c) in enumerate(zip(*columns, strict=True), start)
+        ]
+        connection.execute(insert(labels), rows)
     views = [
         _as_row(contributions, view, job_seq=job_seq, position=v)
         for v, view in enumerate(result["contributions"])
@@ -40,52 +41,57 @@ def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
     connection.execute(insert(contributions), views)
 
 
-def insert_history(
-    connection: Connection, job_seq: int, first_seq: int, points: Sequence[HistoryPoint]
-) -> None:
-    rows = [
-        _as_row(history, point, job_seq=job_seq, seq=seq)
-        for seq, point in enumerate(points, first_seq)
-    ]
-    connection.execute(insert(history), rows)
+def record_history(connection: Connection, job_seq: int, points: Sequence[HistoryPoint]) -> None:
+    """Append the points of new epochs. One whose epoch is there takes the old one's place.
+
+    So a resumed fit may go over old ground, and a commit that went unconfirmed may be repeated.
+    """
+    mine = history.c.job_seq == job_seq
+    last = select(history.c.seq, history.c.epoch).where(mine).order_by(history.c.seq.desc())
+    seq, epoch = connection.execute(last.limit(1)).one_or_none() or (0, -1)
+    for point in points:
+        row = _as_row(history, point, job_seq=job_seq)
+        if point["epoch"] > epoch:
+            seq, epoch = seq + 1, point["epoch"]
+            connection.execute(insert(history), {**row, "seq": seq})
+        else:
+            connection.execute(update(history).where(mine, history.c.epoch == row["epoch"]), row)
 
 
-def read_labels(database: Database, job_seq: int, *columns: str) -> Iterator[Sequence[Row]]:
+def read_labels(
+    database: Database, job_seq: int, n_samples: int, *columns: str
+) -> Iterator[Sequence[Row]]:
     """Batches of rows in input order. No connection is held while the client reads."""
     query = (
         select(*(labels.c[column] for column in columns))
         .where(labels.c.job_seq == job_seq)
         .order_by(labels.c.position)
     )
-    for start in count(step=_BATCH_ROWS):
+    for start in range(0, n_samples, _BATCH_ROWS):
         window = labels.c.position.between(start, start + _BATCH_ROWS - 1)
-        with database.read() as connection:
-            rows = connection.execute(query.where(window)).all()
-        if not rows:
-            return
+        if not (rows := database.rows(query.where(window))):
+            # To end quietly would pass off a part of the labels as the whole.
+            raise NotFoundError("The job was deleted while its labels were being sent.")
         yield rows
 
 
 def longest_sample_id(database: Database, job_seq: int) -> int:
     query = select(func.max(func.length(labels.c.sample_id))).where(labels.c.job_seq == job_seq)
-    with database.read() as connection:
-        return connection.execute(query).scalar_one()
+    return database.rows(query)[0][0] or 0
 
 
 def read_contributions(database: Database, job_seq: int) -> list[dict[str, Any]]:
     table = contributions.c
     query = select(table.name, table.shapley, table.share, table.details)
-    with database.read() as connection:
-        rows = connection.execute(query.where(table.job_seq == job_seq).order_by(table.position))
-        return [_as_report(row) for row in rows]
+    rows = database.rows(query.where(table.job_seq == job_seq).order_by(table.position))
+    return [_as_report(row) for row in rows]
 
 
 def read_history(database: Database, job_seq: int, after: int = 0) -> list[dict[str, Any]]:
     table = history.c
     query = select(table.seq, table.epoch, table.imbalance, table.details).order_by(table.seq)
-    with database.read() as connection:
-        rows = connection.execute(query.where(table.job_seq == job_seq, table.seq > after))
-        return [_as_report(row) for row in rows]
+    rows = database.rows(query.where(table.job_seq == job_seq, table.seq > after))
+    return [_as_report(row) for row in rows]
 
 
 def _as_row(table: Table, report: Mapping[str, Any], **key: int) -> dict[str, Any]:

@@ -7,21 +7,18 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from app.settings import SetupError
-from app.store.database import Database
-
-_MIGRATION_LOCK = int.from_bytes(b"ICER")
+from app.store.database import Database, take_turn
 
 
 def migrate(database: Database) -> None:
     """Apply the missing migrations in one transaction. Calls at the same time take turns."""
     config = _alembic_config()
     with _explaining_errors(database), database.write() as connection:
-        if connection.dialect.name == "postgresql":  # on SQLite, any write excludes the others
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        take_turn(connection, "migration")
         if not _is_current(connection):
             config.attributes["connection"] = connection
             command.upgrade(config, "head")

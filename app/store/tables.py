@@ -17,12 +17,12 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     Uuid,
-    false,
 )
 
 from app.store.clock import UtcDateTime
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
 
 metadata = MetaData(
     naming_convention={
@@ -34,27 +34,33 @@ metadata = MetaData(
     }
 )
 
+# The order of arrival. SQLite counts up only in a column declared as INTEGER, which is 64-bit.
+_SEQ = BigInteger().with_variant(Integer, "sqlite")
+
 datasets = Table(
     "datasets",
     metadata,
-    Column("id", Uuid, primary_key=True),
+    Column("seq", _SEQ, primary_key=True),
+    Column("id", Uuid, nullable=False, unique=True),
     Column("owner", Text, nullable=False),
-    Column("blob", Text, nullable=False),  # the key of its canonical file
-    Column("summary", JSON, nullable=False),
-    Column("warnings", JSON, nullable=False),
+    Column("name", Text),
+    Column("kept", Boolean, nullable=False),  # if not, it came with a job and goes with its last
+    Column("inspection", JSON, nullable=False),
     Column("created_at", UtcDateTime, nullable=False),
+    Index(None, "owner", "kept", "seq"),
+    sqlite_autoincrement=True,
 )
 
 jobs = Table(
     "jobs",
     metadata,
-    # The order of arrival. SQLite counts up only in a column declared as INTEGER, which is 64-bit.
-    Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("seq", _SEQ, primary_key=True),
     Column("id", Uuid, nullable=False, unique=True),
     Column("owner", Text, nullable=False),
     Column("name", Text),
     Column("status", Text, nullable=False),
-    Column("dataset_id", ForeignKey("datasets.id"), nullable=False, index=True),
+    Column("dataset_id", ForeignKey("datasets.id", ondelete="SET NULL"), index=True),
+    Column("dataset", JSON, nullable=False),  # its summary, which outlives the data set
     Column("options", JSON, nullable=False),
     Column("progress", JSON, nullable=False),
     Column("warnings", JSON, nullable=False),
@@ -67,11 +73,11 @@ jobs = Table(
     Column("crashes", Integer, nullable=False, server_default="0"),
     Column("worker", Text),
     Column("lease_expires_at", UtcDateTime),
-    Column("cancel_requested", Boolean, nullable=False, server_default=false()),
+    Column("checkpoint", Text),  # the key of the file that the next attempt resumes from
     Column("idempotency_key", Text),
     Column("request_digest", Text),
-    Column("history_seq", BigInteger, nullable=False, server_default="0"),  # of its last point
     Column("created_at", UtcDateTime, nullable=False),
+    Column("queued_at", UtcDateTime, nullable=False),  # the start of its latest wait
     Column("started_at", UtcDateTime),  # of the latest attempt
     Column("finished_at", UtcDateTime),
     CheckConstraint(
@@ -81,6 +87,7 @@ jobs = Table(
     Index(None, "status", "owner", "seq"),
     Index(None, "owner", "seq"),
     Index(None, "owner", "started_at"),
+    Index(None, "finished_at"),
     sqlite_autoincrement=True,  # never reuse a seq, since cursors hold them
 )
 
@@ -118,4 +125,27 @@ history = Table(
     Column("epoch", Integer, nullable=False),
     Column("imbalance", Double, nullable=False),
     Column("details", JSON, nullable=False),  # the other fields of a HistoryPoint
+    UniqueConstraint("job_seq", "epoch"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("device", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("started_at", UtcDateTime, nullable=False),
+    Column("heartbeat_at", UtcDateTime, nullable=False),
+    Column("alive_until", UtcDateTime, nullable=False),
+)
+
+# Histograms of all that ever happened. Counting job rows would go down as jobs are erased.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("event", Text, primary_key=True),
+    Column("outcome", Text, primary_key=True),
+    Column("up_to_seconds", Double, primary_key=True),
+    Column("n", BigInteger, nullable=False),
+    Column("seconds", Double, nullable=False),
 )

@@ -2,25 +2,23 @@ import threading
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
-import uvicorn
 
-from app.gateway import create_gateway
+from app.gateway import Server
 from app.settings import Settings
-from app.store.blobs import Blobs
+from app.store.blobs import open_blobs
 from app.store.database import Database
 from app.store.schema import migrate
+from benchmarks.service.servers import free_port
 from tests.support.programs import client
-from tests.support.servers import free_port
 
 
 @contextmanager
 def _serving(settings):
     """A client of a real server with no worker, so that the test plays the worker's part."""
-    blobs = Blobs(settings.data_dir)
+    blobs = open_blobs(settings)
     with closing(Database(settings.database)) as database:
         migrate(database)
-        gateway = create_gateway(settings, database, blobs)
-        server = uvicorn.Server(uvicorn.Config(gateway, port=free_port(), log_config=None))
+        server = Server(settings, database, blobs, "127.0.0.1", free_port())
         thread = threading.Thread(target=server.run)
         thread.start()
         try:

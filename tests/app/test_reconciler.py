@@ -5,15 +5,15 @@ import pytest
 from app.broker import QUEUE, celery_app, wake_workers
 from app.reconciler import Reconciler
 from app.store import attempts
+from benchmarks.service.servers import wait_for
 from tests.support.jobs import post_job, queue_job
-from tests.support.servers import wait_for
 
 
-def test_a_silent_workers_job_is_queued_again_after_a_lease_of_grace(settings, database, blobs):
+def test_a_silent_workers_job_is_queued_again_after_a_lease_of_grace(database, blobs):
     job = queue_job(database, blobs)
     attempts.claim(database, "worker", "cpu", lease_seconds=-1)
     started = time.monotonic()
-    with Reconciler(database, settings.model_copy(update={"lease_seconds": 1})):
+    with Reconciler(database, None, lease_seconds=1):
         wait_for(lambda: job()["status"] == "queued", "the lease to expire")
     assert time.monotonic() - started >= 1
     assert job()["crashes"] == 1

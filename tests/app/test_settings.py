@@ -23,8 +23,13 @@ def test_a_flag_beats_the_environment(monkeypatch, tmp_path):
         ("ICER_BROKER_URL", "amqp://me:hunter2@localhost"),
         ("ICER_LEASE_SECONDS", "0"),
         ("ICER_MAX_UPLOAD_BYTES", "lots"),
-        ("ICER_API_KEYS", "me:hunter2"),
-        ("ICER_STORAGE_URL", "s3://bucket"),
+        ("ICER_API_KEYS", "me:hunter2,you:hunter2"),
+        ("ICER_API_KEYS", "hunter2,me:"),
+        ("ICER_API_KEYS", "me:hunter2 you:other"),
+        ("ICER_API_KEYS", ","),
+        ("ICER_KEYLESS_HOSTS", "http://icer.lan:8000"),
+        ("ICER_RETENTION_DAYS", "0"),
+        ("ICER_STORAGE_URL", "s3://me:hunter2@bucket"),
     ],
 )
 def test_a_bad_setting_is_named_but_not_shown(monkeypatch, name, value):
@@ -34,7 +39,16 @@ def test_a_bad_setting_is_named_but_not_shown(monkeypatch, name, value):
     assert "hunter2" not in str(raised.value)
 
 
-@pytest.mark.parametrize("file", ["docs/deployment.md", "docker-compose.yml"])
+def test_an_owner_may_have_several_keys_and_a_bare_secret_is_its_own_owner(monkeypatch):
+    monkeypatch.setenv("ICER_API_KEYS", "ann:one, ann:t:w:o,hunter2,hunter3")
+    settings = load_settings()
+    ann, also_ann, *bare = (settings.api_keys[s] for s in ("one", "t:w:o", "hunter2", "hunter3"))
+    assert ann == also_ann == "ann"
+    assert len(set(bare)) == 2
+    assert "hunter" not in f"{bare} {settings!r}"
+
+
+@pytest.mark.parametrize("file", ["docs/operations.md", "docker-compose.yml"])
 def test_every_setting_is_documented_and_reaches_the_containers(file):
     text = (ROOT / file).read_text()
     assert [name for name in Settings.model_fields if f"ICER_{name.upper()}" not in text] == []

@@ -1,6 +1,7 @@
 import pytest
 
 from icer_core.options import Options
+from icer_core.reading.options import ReadOptions
 from tests.support.jobs import QUICK, npz, post_job, three_blobs
 from tests.support.problems import assert_problem
 
@@ -41,6 +42,9 @@ def test_a_blank_field_takes_its_default(http):
         ({"n_clusters": [3, 4]}, ["'n_clusters' came 2 times"]),
         ({**QUICK, "learning_rate": "inf", "seed": -1}, ["learning_rate", "seed"]),
         ({**QUICK, "name": "a\0b"}, ["name is", "one line"]),
+        ({**QUICK, "match_id": "loose"}, ["did you mean 'match_ids'"]),
+        ({**QUICK, "dataset_id": "7"}, ["dataset_id is '7'"]),
+        ({**QUICK, "dataset_id": "0" * 32}, ["either dataset_id, or files"]),
         ({**QUICK, "name": "a" * 201}, ["at most 200"]),
     ],
 )
@@ -70,6 +74,10 @@ def test_a_malformed_body_is_a_problem(http):
 def test_openapi_lists_every_option(http):
     body = http.get("/openapi.json").json()["paths"]["/jobs"]["post"]["requestBody"]
     form = body["content"]["multipart/form-data"]["schema"]
-    assert form["properties"].keys() == {"file", "name", *Options.model_fields}
+    assert form["properties"].keys() == {
+        *("file", "labels", "annotations", "dataset_id", "name"),
+        *Options.model_fields,
+        *ReadOptions.model_fields,
+    }
     assert all(field["description"] for field in form["properties"].values())
     assert "$ref" not in str(form)

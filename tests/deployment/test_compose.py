@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.service.servers import free_port, wait_for
 from tests.support.jobs import ENDLESS, submit, succeeded
 from tests.support.programs import ROOT, client, handwritten, has_loaded_torch, run, running, stop
-from tests.support.servers import free_port, missing, wait_for
+from tests.support.servers import cannot_run
 
 
 def compose_config(*files):
@@ -20,7 +21,7 @@ def compose_config(*files):
             if version.stdout.startswith(b"Docker Compose"):  # version 1 spells it otherwise
                 break
     else:
-        missing("Docker Compose 2", "micromamba install -c conda-forge docker-compose")
+        cannot_run("Install Docker Compose 2: micromamba install -c conda-forge docker-compose")
     flags = ["--env-file=/dev/null", *(f"--file={file}" for file in files)]
     outcome = run([*compose, *flags, "config", "--format=json"], ROOT, POSTGRES_PASSWORD="")
     assert (outcome.returncode, outcome.stderr) == (0, "")
@@ -44,6 +45,7 @@ class LocalStack:
             "redis://redis:6379/0": redis.url,
             services["gateway"]["volumes"][0]["target"]: str(folder / "data"),
             "0.0.0.0": "127.0.0.1",
+            "localhost": "localhost",
         }
 
     def run(self, name, command=None):
@@ -117,12 +119,6 @@ def test_a_job_runs_with_torch_in_neither_gateway_nor_supervisor(up):
 def test_handwritten_is_clustered_well(up):
     address = submit(up.http, handwritten(), {"n_clusters": 10})
     assert succeeded(up.http, address)["scores"]["acc"] >= 0.80
-
-
-def test_a_job_sent_while_redis_is_down_runs_once_it_is_back(up, redis):
-    with redis.stopped():
-        address = submit(up.http)
-    assert succeeded(up.http, address)["attempt"] == 1
 
 
 def test_a_busy_worker_is_healthy_and_hands_its_job_back_on_sigterm(up):

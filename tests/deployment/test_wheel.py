@@ -10,9 +10,9 @@ import numpy as np
 import psutil
 import pytest
 
+from benchmarks.service.servers import free_port, wait_for
 from tests.support.jobs import ENDLESS, npz, submit, succeeded, three_blobs
 from tests.support.programs import ROOT, client, handwritten, has_loaded_torch, run, running
-from tests.support.servers import free_port, wait_for
 
 
 def output_of(command, cwd):
@@ -88,4 +88,4 @@ def test_imbalance_can_be_polled_while_only_children_have_torch(service):
     assert job["status"] == "running"
     assert job["progress"]["imbalance"] >= 0
     assert not has_loaded_torch(service.pid)
-    assert any(has_loaded_torch(child.pid) for child in psutil.Process(service.pid).children())
+    assert any(has_loaded_torch(child.pid) for child in psutil.Process(service.pid).children(True))

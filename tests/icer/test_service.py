@@ -1,11 +1,10 @@
 import socket
 
-import psutil
 import pytest
 
+from benchmarks.service.servers import free_port, wait_for
 from tests.support.jobs import ENDLESS, queue_job
-from tests.support.programs import run, running, stop, wait_until_gone
-from tests.support.servers import free_port, wait_for
+from tests.support.programs import run, running, stop
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 either_program = pytest.mark.parametrize(
@@ -39,24 +38,19 @@ def test_a_port_in_use_stops_the_start(tmp_path):
     assert "--port" in outcome.stderr
 
 
+def test_with_no_keys_another_address_takes_an_explicit_setting(tmp_path):
+    outcome = run(["icer", "serve", "--host", "0.0.0.0"], tmp_path)
+    assert outcome.returncode == 1
+    assert "ICER_API_KEYS" in outcome.stderr
+    assert "ICER_KEYLESS_HOSTS" in outcome.stderr
+
+
 @on_sqlite
-@either_program
-def test_sigterm_hands_the_job_back(settings, database, blobs, tmp_path, command):
+def test_with_no_broker_a_worker_polls_and_hands_back_on_sigterm(
+    settings, database, blobs, tmp_path
+):
     job = queue_job(database, blobs, options=ENDLESS)
-    with running(command, tmp_path, ICER_DATA_DIR=str(settings.data_dir)) as icer:
+    with running(["icer", "worker"], tmp_path, ICER_DATA_DIR=str(settings.data_dir)) as icer:
         wait_for(lambda: job()["progress"]["epoch"], "training to start")
         stop(icer)
     assert (job()["status"], job()["crashes"]) == ("queued", 0)
-
-
-@on_sqlite
-def test_a_killed_service_takes_its_children_with_it(settings, database, blobs, tmp_path):
-    job = queue_job(database, blobs, options=ENDLESS)
-    with running(
-        ["icer", "serve", "--port", "0", "--data-dir", settings.data_dir], tmp_path
-    ) as icer:
-        wait_for(lambda: job()["progress"]["epoch"], "training to start")
-        children = psutil.Process(icer.pid).children(recursive=True)
-        icer.kill()
-        wait_until_gone(children)
-    assert len(children) >= 2

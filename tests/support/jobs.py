@@ -5,14 +5,18 @@ from uuid import uuid4
 
 import numpy as np
 
-from app.store.jobs import StoredDataset, add_job, find_job, no_progress
+from app.store import attempts
+from app.store.datasets import StoredDataset
+from app.store.jobs import add_job, get_job, no_progress
+from app.store.keys import checkpoint_key, dataset_key
+from benchmarks.service.servers import DEADLINE_SECONDS
 from icer_core.canonical import save_dataset
 from icer_core.options import Options
 from icer_core.validation import build_dataset
-from tests.support.servers import wait_for
 
 QUICK = {"n_clusters": 3, "pretrain_epochs": 2, "epochs": 10, "steps_per_epoch": 2}
-ENDLESS = {**QUICK, "epochs": 100_000}  # runs until the test ends it
+LONG = {**QUICK, "preset": "paper", "epochs": 250}  # seconds, so that it can be interrupted
+ENDLESS = {**LONG, "epochs": 100_000}  # runs until the test ends it
 PROGRESS = {**no_progress("training"), "epoch": 3, "epochs": 12, "fraction": 0.25}
 
 
@@ -32,15 +36,40 @@ def npz(arrays):
     return file.getvalue()
 
 
-def queue_job(database, blobs, owner="", options=QUICK):
-    """Queue a job on ``three_blobs``, and return a function that reads its row."""
+def store_dataset(blobs):
+    """``three_blobs`` as a canonical file with no row."""
     arrays = three_blobs()
     views = [arrays["view_0"], arrays["view_1"]]
     dataset = build_dataset(views, arrays["mask"], labels=arrays["labels"])
-    stored = StoredDataset(uuid4(), f"datasets/{uuid4()}", dataset.summary(), [])
-    save_dataset(dataset, blobs.path(stored.blob))
-    job_id = add_job(database, owner, stored, Options.parse(options), None)["id"]
-    return lambda: find_job(database, owner, job_id)
+    stored = StoredDataset(uuid4(), dataset.inspection())
+    with blobs.scratch() as folder:
+        save_dataset(dataset, folder / "canonical")
+        blobs.put(dataset_key(stored.id), folder / "canonical")
+    return stored
+
+
+def queue_job(database, blobs, owner="", options=QUICK, dataset_id=None):
+    """Queue a job on ``three_blobs``, and return a function that reads its row."""
+    dataset = dataset_id or store_dataset(blobs)
+    job_id = add_job(database, owner, dataset, Options.parse(options), max_queued=1000).id
+    return lambda: get_job(database, owner, job_id)._mapping
+
+
+def claim(database, lease_seconds=600):
+    return attempts.claim(database, "worker", "cpu", lease_seconds)
+
+
+def store_checkpoint(blobs, attempt, number):
+    key = checkpoint_key(attempt.job_id, attempt.number, number)
+    with blobs.scratch() as folder:
+        (folder / "state").write_bytes(b"state")
+        blobs.put(key, folder / "state")
+    return key
+
+
+def stored_files(data_dir):
+    """All but the database."""
+    return sorted(path.relative_to(data_dir).as_posix() for path in data_dir.glob("*/*"))
 
 
 def point(epoch):
@@ -80,9 +109,9 @@ def result(sample_ids=("a", "b", "c")):
     }
 
 
-def post_job(http, content=None, fields=QUICK):
+def post_job(http, content=None, fields=QUICK, headers=None):
     content = npz(three_blobs()) if content is None else content
-    return http.post("/jobs", files={"file": ("data.npz", content)}, data=fields)
+    return http.post("/jobs", files={"file": ("data.npz", content)}, data=fields, headers=headers)
 
 
 def submit(http, content=None, fields=QUICK):
@@ -92,9 +121,14 @@ def submit(http, content=None, fields=QUICK):
     return answer.headers["Location"]
 
 
+def ended(http, address):
+    """Wait for the job to end, and return it."""
+    job = http.get(address, headers={"Prefer": f"wait={DEADLINE_SECONDS - 10}"}).json()
+    assert job["finished_at"], job
+    return job
+
+
 def succeeded(http, address):
-    """Wait for the job to end, check that it ended well, and return it."""
-    wait_for(lambda: http.get(address).json()["finished_at"], "the job to end")
-    job = http.get(address).json()
+    job = ended(http, address)
     assert job["status"] == "succeeded", job["error"]
     return job

@@ -11,18 +11,11 @@ import numpy as np
 import psutil
 import pytest
 
+from benchmarks.service.servers import DEADLINE_SECONDS, wait_for
+from benchmarks.service.stack import environment
 from tests.support.jobs import npz
-from tests.support.servers import DEADLINE_SECONDS, wait_for
 
 ROOT = Path(__file__).parents[2]
-BIN = Path(sys.executable).parent
-
-
-def environment(**settings):
-    """The shell's, with this installation first on the path, and with no settings but these."""
-    shell = {name: value for name, value in os.environ.items() if not name.startswith("ICER_")}
-    path = f"{BIN}{os.pathsep}{shell['PATH']}"
-    return shell | {"PATH": path, "OMP_NUM_THREADS": "1"} | settings
 
 
 def run(command, cwd, **settings):
@@ -75,8 +68,11 @@ def client(port, alive):
         with suppress(httpx.ConnectError):
             return http.get("/healthz").is_success
 
+    limits = httpx.Limits(keepalive_expiry=2)  # sooner than the server's 5 s
     url = f"http://127.0.0.1:{port}"
-    with httpx.Client(base_url=url, timeout=DEADLINE_SECONDS, trust_env=False) as http:
+    with httpx.Client(
+        base_url=url, timeout=DEADLINE_SECONDS, trust_env=False, limits=limits
+    ) as http:
         wait_for(answers, "the gateway to start")
         yield http
 

@@ -1,125 +1,102 @@
-"""Throwaway Postgres and Redis servers on free ports."""
+"""Servers for the tests, which skip with a hint where a server's program is not installed."""
 
 import os
 import shutil
-import socket
 import subprocess
-import tempfile
-import time
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from uuid import uuid4
+from contextlib import closing, contextmanager, suppress
 
-import psycopg
+import boto3
 import pytest
-import redis
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
 
-DEADLINE_SECONDS = 120
-
-
-def wait_for(condition, what):
-    """Poll until ``condition`` gives something true, and return that."""
-    deadline = time.monotonic() + DEADLINE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
+from benchmarks.service.servers import NotInstalledError, free_port, wait_for
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def missing(program, how_to_install):
+def cannot_run(reason):
     """Skip the test, or fail it in CI, which installs every program."""
-    stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    stop(f"{program} is not installed. Install it with: {how_to_install}")
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
 
 
-class Postgres:
-    def __init__(self):
-        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        initdb = shutil.which("initdb") or (debian and debian[-1])
-        if not initdb:
-            missing("Postgres", "apt install postgresql, or brew install postgresql")
-        self._bin = Path(initdb).resolve().parent
-        self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
-        self._folder = Path(tempfile.mkdtemp(prefix="icer-postgres-"))
-        if self._user:
-            shutil.chown(self._folder, self._user)
-        self.port = free_port()
-        self._run("initdb", "--username=icer", "--auth=trust", "--encoding=UTF8", "--no-sync")
-        self.start()
+@contextmanager
+def started(kind, *arguments):
+    try:
+        server = kind(*arguments)
+    except NotInstalledError as error:
+        cannot_run(error)
+    with closing(server):
+        yield server
 
-    def start(self):
-        # A zone other than UTC shows up any time that loses its offset.
-        flags = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off -c timezone=Asia/Tokyo"
-        self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={flags}")
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+class SeaweedFS:
+    """An S3 server with the bucket ``icer``. ``env`` is what a client of it needs."""
 
-    def close(self):
-        self.stop()
-        shutil.rmtree(self._folder)
+    def __init__(self, folder):
+        if not shutil.which("weed"):
+            raise NotInstalledError("SeaweedFS", "micromamba install -c conda-forge seaweedfs")
+        parts = ("master", "volume", "filer", "s3")
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        self.env = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+            "AWS_ACCESS_KEY_ID": "icer",
+            "AWS_SECRET_ACCESS_KEY": "storage-secret",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_PROXY": "127.0.0.1",
+        }
+        flags = {
+            **ports,
+            "dir": folder,
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "s3": "true",
+            "s3.port.iceberg": 0,
+            "master.telemetry": "false",
+            "master.peers": "none",
+            "master.volumeSizeLimitMB": 64,
+            "volume.max": 50,
+        }
+        self._command = ["weed", "server", *(f"-{flag}={value}" for flag, value in flags.items())]
+        self._folder = folder
+        self.client = boto3.client(
+            "s3",
+            self.env["AWS_DEFAULT_REGION"],
+            endpoint_url=self.env["AWS_ENDPOINT_URL"],
+            aws_access_key_id=self.env["AWS_ACCESS_KEY_ID"],
+            aws_secret_access_key=self.env["AWS_SECRET_ACCESS_KEY"],
+            config=Config(retries={"max_attempts": 0}, proxies={}),
+        )
+        self._start()
+
+    def keys(self, prefix):
+        listing = self.client.list_objects_v2(Bucket="icer", Prefix=prefix)
+        return [entry["Key"] for entry in listing.get("Contents", [])]
 
     @contextmanager
     def stopped(self):
-        self.stop()
+        self._kill()
         try:
             yield
         finally:
-            self.start()
-
-    def new_database(self):
-        """The URL of an empty database."""
-        name, server = f"icer_{uuid4().hex}", f"postgresql://icer@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
-
-    def _run(self, program, *arguments):
-        subprocess.run(
-            [self._bin / program, *arguments],
-            env={"PGDATA": str(self._folder / "data"), "LC_ALL": "C"},
-            cwd=self._folder,
-            user=self._user,
-            stdout=subprocess.DEVNULL,
-            check=True,
-        )
-
-
-class Redis:
-    def __init__(self):
-        if not shutil.which("redis-server"):
-            missing("Redis", "apt install redis-server, or brew install redis")
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.start()
-
-    def start(self):
-        flags = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self._process = subprocess.Popen(["redis-server", *flags], stdout=subprocess.DEVNULL)
-        wait_for(self._answers, "Redis to start")
+            self._start()
 
     def close(self):
+        self.client.close()
+        self._kill()
+
+    def _start(self):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        env = os.environ | self.env
+        self._process = subprocess.Popen(self._command, cwd=self._folder, env=env, **quiet)
+        wait_for(self._takes_files, "SeaweedFS to start")
+
+    def _kill(self):
         self._process.kill()
         self._process.wait()
 
-    @contextmanager
-    def stopped(self):
-        """Kill the server, and afterwards start an empty one."""
-        self.close()
-        try:
-            yield
-        finally:
-            self.start()
-
-    def length(self, key):
-        with redis.Redis.from_url(self.url) as client:
-            return client.llen(key)
-
-    def _answers(self):
-        with suppress(redis.ConnectionError), redis.Redis.from_url(self.url) as client:
-            return client.ping()
+    def _takes_files(self):
+        assert self._process.poll() is None, "SeaweedFS stopped"
+        with suppress(BotoCoreError, ClientError):
+            self.client.create_bucket(Bucket="icer")
+        with suppress(BotoCoreError, ClientError):
+            return self.client.put_object(Bucket="icer", Key="probe", Body=b"0" * 2**16)

@@ -2,100 +2,136 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+from sqlalchemy import update
 
-from app.store import attempts
-from app.store.attempts import Attempt
+from app.store import attempts, tables
+from app.store.keys import dataset_key
 from app.store.results import read_history
-from tests.support.jobs import ENDLESS, PROGRESS, queue_job
+from app.store.workers import list_workers
+from benchmarks.service.servers import wait_for
+from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
 from tests.support.programs import wait_until_gone
-from tests.support.servers import wait_for
 from worker.poller import polling
 from worker.supervisor import Supervisor
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 
 
-@contextmanager
+@pytest.fixture
 def working(settings, database, blobs):
-    with Supervisor(settings, database, blobs) as supervisor, polling(supervisor):
-        yield
-    assert children() == []
+    @contextmanager
+    def work(**changes):
+        changed = settings.model_copy(update=changes)
+        with Supervisor(changed, database, blobs) as supervisor, polling(supervisor):
+            yield
+        assert fork_server().children() == []
+        assert list_workers(database) == []
+
+    return work
 
 
-def children():
-    """The training processes, oldest first."""
-    found = [
-        child
-        for child in psutil.Process().children()
-        if child.status() != psutil.STATUS_ZOMBIE and "worker.child" in child.cmdline()
-    ]
-    return sorted(found, key=lambda child: (child.create_time(), child.pid))
+def fork_server():
+    children = (c for c in psutil.Process().children() if c.status() != psutil.STATUS_ZOMBIE)
+    [server] = (child for child in children if "forkserver" in " ".join(child.cmdline()))
+    return server
 
 
-def wait_until_training(job, attempt=1):
-    def training():
-        row = job()
-        assert row["error"] is None
-        return row["attempt"] == attempt and row["progress"]["epoch"] > 0
+def wait_until_training(job):
+    """The training process."""
+    wait_for(lambda: job()["error"] or job()["progress"]["epoch"], "training to start")
+    assert job()["error"] is None
+    return fork_server().children()[0]
 
-    wait_for(training, f"attempt {attempt} to train")
+
+def wait_until_ended(job):
+    wait_for(lambda: job()["finished_at"], "the job to end")
+    return job()["status"], job()["attempt"]
 
 
 @on_sqlite
 def test_a_job_that_cannot_run_fails_with_the_reason_and_the_next_succeeds(
-    settings, database, blobs
+    working, database, blobs
 ):
-    lost = queue_job(database, blobs)
-    next(settings.data_dir.glob("datasets/*")).unlink()
-    good = queue_job(database, blobs)
-    with working(settings, database, blobs):
-        wait_for(lambda: good()["finished_at"], "both jobs to end")
-    assert (lost()["status"], lost()["attempt"]) == ("failed", 1)
+    lost, good = queue_job(database, blobs), queue_job(database, blobs)
+    blobs.delete(dataset_key(lost()["dataset_id"]))
+    with working():
+        assert wait_until_ended(lost) == ("failed", 1)
+        assert wait_until_ended(good) == ("succeeded", 1)
     assert "ICER_DATA_DIR" in lost()["error"]
-    assert (good()["status"], good()["device"]) == ("succeeded", "cpu")
+    assert good()["device"] == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("max_training_seconds", 0.5), ("max_training_memory_bytes", 2**24)]
+)
+def test_a_job_past_a_limit_fails_at_once_and_names_it(working, database, blobs, limit, value):
+    job = queue_job(database, blobs, options=ENDLESS)
+    with working(**{limit: value}):
+        assert wait_until_ended(job) == ("failed", 1)
+    assert f"ICER_{limit.upper()}" in job()["error"]
 
 
 @on_sqlite
-def test_a_killed_child_is_a_crash_but_a_stopped_worker_is_not(settings, database, blobs):
+def test_a_silent_child_keeps_its_lease_and_is_killed_on_cancel(working, database, blobs):
     job = queue_job(database, blobs, options=ENDLESS)
-    with working(settings, database, blobs):
-        wait_until_training(job)
-        children()[0].kill()
-        wait_until_training(job, attempt=2)
-        assert job()["crashes"] == 1
-    assert (job()["status"], job()["crashes"]) == ("queued", 1)
-
-
-@on_sqlite
-def test_a_silent_child_keeps_its_lease_and_is_killed_once_it_is_lost(settings, database, blobs):
-    job = queue_job(database, blobs, options=ENDLESS)
-    with working(settings.model_copy(update={"lease_seconds": 1}), database, blobs):
-        wait_until_training(job)
-        child = children()[0]
+    with working(lease_seconds=1):
+        child = wait_until_training(job)
         child.suspend()
         leases = set()
         wait_for(lambda: leases.add(job()["lease_expires_at"]) or len(leases) > 3, "renewals")
-
-        same = Attempt(job()["seq"], job()["id"], 1, {}, "", 0)
-        assert attempts.fail(database, same, PROGRESS, [], "Ended elsewhere.")
+        attempts.cancel(database, "", job()["id"])
         wait_until_gone([child])
-    assert (job()["status"], job()["error"]) == ("failed", "Ended elsewhere.")
+    assert job()["status"] == "cancelled"
+
+
+@on_sqlite
+@pytest.mark.parametrize("checkpoint", ["intact", "damaged", "gone"])
+def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, checkpoint):
+    job = queue_job(database, blobs, options=LONG)
+    with working(checkpoint_seconds=0.1):
+        wait_for(lambda: read_history(database, job()["seq"]), "a point")
+        earlier = job()["checkpoint"]
+        wait_for(lambda: job()["checkpoint"] != earlier, "a checkpoint after that point")
+    assert (job()["status"], job()["crashes"]) == ("queued", 0)
+    with database.write() as connection:  # only a fit that starts over reports this point again
+        connection.execute(update(tables.history).filter_by(seq=1).values(imbalance=-1))
+    if checkpoint == "damaged":
+        (settings.data_dir / job()["checkpoint"]).write_bytes(b"nonsense")
+    elif checkpoint == "gone":
+        blobs.delete(job()["checkpoint"])
+
+    with working():
+        assert wait_until_ended(job) == ("succeeded", 2)
+    points = read_history(database, job()["seq"])
+    assert (points[0]["imbalance"] == -1) == (checkpoint == "intact")
+    assert len({point["epoch"] for point in points}) == len(points) == points[-1]["seq"]
+    assert stored_files(settings.data_dir) == [dataset_key(job()["dataset_id"])]
 
 
 @pytest.mark.parametrize("backend", ["postgres"])
 def test_a_fit_that_ends_during_a_database_outage_is_committed_after_it(
-    settings, database, blobs, postgres, caplog
+    working, database, blobs, postgres, caplog
 ):
-    job = queue_job(database, blobs, options={**ENDLESS, "epochs": 100})
-    with working(settings, database, blobs):
-        child = children()[0]
-        wait_for(lambda: job()["status"] == "running", "the claim")
+    job = queue_job(database, blobs, options=LONG)
+    with working():
+        child = wait_until_training(job)
         child.suspend()
         with postgres.stopped():
             child.resume()
-            wait_for(lambda: "cannot record the outcome" in caplog.text, "the fit to end")
-        wait_for(lambda: job()["finished_at"], "the commit")
-    assert (job()["status"], job()["attempt"]) == ("succeeded", 1)
+            wait_for(lambda: "Cannot record the outcome" in caplog.text, "the fit to end")
+        assert wait_until_ended(job) == ("succeeded", 1)
     points = read_history(database, job()["seq"])
     assert [point["seq"] for point in points] == list(range(1, len(points) + 1))
     assert points[-1]["imbalance"] == job()["imbalance"]
+
+
+@on_sqlite
+def test_jobs_go_on_after_the_fork_server_and_the_waiting_child_are_killed(
+    working, database, blobs
+):
+    with working():
+        processes = [fork_server(), *fork_server().children()]
+        for process in processes:
+            process.kill()
+        wait_until_gone(processes)
+        assert wait_until_ended(queue_job(database, blobs)) == ("succeeded", 1)

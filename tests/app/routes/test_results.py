@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from app.store import attempts
-from tests.support.jobs import PROGRESS, npz, point, queue_job, result, submit, three_blobs
+from app.store.attempts import News
+from tests.support.jobs import PROGRESS, claim, npz, point, queue_job, result, submit, three_blobs
 from tests.support.problems import assert_problem
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
@@ -13,7 +14,7 @@ on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 
 def start(database, blobs):
     queue_job(database, blobs)
-    attempt = attempts.claim(database, "worker", "cpu", 600)
+    attempt = claim(database)
     return attempt, f"/jobs/{attempt.job_id}"
 
 
@@ -26,7 +27,7 @@ def test_every_format_holds_the_same_labels_over_several_batches(serve, database
     ids = ['a "quoted", two-line\nID', "日本語", *map(str, range(20_001))]
     http, expected = serve(), result(ids)
     address = submit(http, npz(three_blobs(len(ids))))
-    attempts.succeed(database, attempts.claim(database, "w", "cpu", 600), PROGRESS, [], expected)
+    attempts.succeed(database, claim(database), News(), expected)
     columns = {key: expected[key] for key in ("sample_ids", "labels", "confidence")}
 
     assert http.get(f"{address}/labels").json() == columns
@@ -42,20 +43,20 @@ def test_every_format_holds_the_same_labels_over_several_batches(serve, database
 def test_no_sample_id_is_a_formula_in_csv(serve, database, blobs):
     formulas, plain = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"], ["-12", "a=b"]
     attempt, address = start(database, blobs)
-    attempts.succeed(database, attempt, PROGRESS, [], result(formulas + plain))
+    attempts.succeed(database, attempt, News(), result(formulas + plain))
     rows = csv_rows(serve().get(f"{address}/labels?format=csv"))
     assert [row[0] for row in rows[1:]] == [f"'{text}" for text in formulas] + plain
 
 
 def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, database, blobs):
     http, (attempt, address) = serve(), start(database, blobs)
-    attempts.report(database, attempt, PROGRESS, [point(1), point(2)], 600)
+    attempts.report(database, attempt, News(PROGRESS, [point(1), point(2)]), 600)
     assert http.get(address).json()["progress"] == PROGRESS
     assert http.get(f"{address}/history?after=1").json() == {"points": [{"seq": 2, **point(2)}]}
     for part in ("labels", "contributions"):
         assert_problem(http.get(f"{address}/{part}"), 409, "running", "Poll")
 
-    attempts.succeed(database, attempt, PROGRESS, [point(1), point(2)], result())
+    attempts.succeed(database, attempt, News(PROGRESS, [point(1), point(2)]), result())
     contributions = http.get(f"{address}/contributions").json()
     assert contributions == {"views": result()["contributions"], "imbalance": 0.5}
 
@@ -63,7 +64,7 @@ def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, da
 @on_sqlite
 def test_a_failed_job_says_why(serve, database, blobs):
     http, (attempt, address) = serve(), start(database, blobs)
-    attempts.fail(database, attempt, PROGRESS, [], "It diverged.")
+    attempts.fail(database, attempt, News(), "It diverged.")
     job = http.get(address).raise_for_status().json()
     assert (job["status"], job["error"]) == ("failed", "It diverged.")
     assert_problem(http.get(f"{address}/labels"), 409, "It diverged.")

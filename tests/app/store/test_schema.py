@@ -4,13 +4,13 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import func, make_url, select, text
+from sqlalchemy import make_url, text
 
 from app.settings import SetupError
-from app.store.database import Database
-from app.store.schema import _MIGRATION_LOCK, check_schema, migrate
+from app.store.database import Database, take_turn
+from app.store.schema import check_schema, migrate
 from app.store.tables import metadata
-from tests.support.servers import free_port, wait_for
+from benchmarks.service.servers import free_port, wait_for
 
 
 def test_migrations_and_tables_agree(database):
@@ -40,7 +40,7 @@ def test_a_migration_waits_for_one_in_progress(empty_database):
     waiting = text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
     with ThreadPoolExecutor() as pool:
         with empty_database.write() as first:
-            first.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            take_turn(first, "migration")
             second = pool.submit(migrate, empty_database)
             wait_for(lambda: first.scalar(waiting) or second.done(), "the second migration")
             assert not second.done()

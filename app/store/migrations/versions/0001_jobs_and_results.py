@@ -1,4 +1,4 @@
-"""Data sets, jobs and their results."""
+"""Data sets, jobs and their results, workers and tallies."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,14 +13,18 @@ _SEQ = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 def upgrade() -> None:
     op.create_table(
         "datasets",
+        sa.Column("seq", _SEQ, nullable=False),
         sa.Column("id", sa.Uuid, nullable=False),
         sa.Column("owner", sa.Text, nullable=False),
-        sa.Column("blob", sa.Text, nullable=False),
-        sa.Column("summary", sa.JSON, nullable=False),
-        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("kept", sa.Boolean, nullable=False),
+        sa.Column("inspection", sa.JSON, nullable=False),
         sa.Column("created_at", _TIME, nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_datasets"),
+        sa.PrimaryKeyConstraint("seq", name="pk_datasets"),
+        sa.UniqueConstraint("id", name="uq_datasets_id"),
+        sqlite_autoincrement=True,
     )
+    op.create_index("ix_datasets_owner_kept_seq", "datasets", ["owner", "kept", "seq"])
     op.create_table(
         "jobs",
         sa.Column("seq", _SEQ, nullable=False),
@@ -28,7 +32,8 @@ def upgrade() -> None:
         sa.Column("owner", sa.Text, nullable=False),
         sa.Column("name", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
-        sa.Column("dataset_id", sa.Uuid, nullable=False),
+        sa.Column("dataset_id", sa.Uuid),
+        sa.Column("dataset", sa.JSON, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
         sa.Column("progress", sa.JSON, nullable=False),
         sa.Column("warnings", sa.JSON, nullable=False),
@@ -41,15 +46,17 @@ def upgrade() -> None:
         sa.Column("crashes", sa.Integer, nullable=False, server_default="0"),
         sa.Column("worker", sa.Text),
         sa.Column("lease_expires_at", _TIME),
-        sa.Column("cancel_requested", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("checkpoint", sa.Text),
         sa.Column("idempotency_key", sa.Text),
         sa.Column("request_digest", sa.Text),
-        sa.Column("history_seq", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("created_at", _TIME, nullable=False),
+        sa.Column("queued_at", _TIME, nullable=False),
         sa.Column("started_at", _TIME),
         sa.Column("finished_at", _TIME),
         sa.PrimaryKeyConstraint("seq", name="pk_jobs"),
-        sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="fk_jobs_dataset_id"),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name="fk_jobs_dataset_id", ondelete="SET NULL"
+        ),
         sa.UniqueConstraint("id", name="uq_jobs_id"),
         sa.UniqueConstraint("owner", "idempotency_key", name="uq_jobs_owner_idempotency_key"),
         sa.CheckConstraint(
@@ -62,6 +69,7 @@ def upgrade() -> None:
     op.create_index("ix_jobs_status_owner_seq", "jobs", ["status", "owner", "seq"])
     op.create_index("ix_jobs_owner_seq", "jobs", ["owner", "seq"])
     op.create_index("ix_jobs_owner_started_at", "jobs", ["owner", "started_at"])
+    op.create_index("ix_jobs_finished_at", "jobs", ["finished_at"])
     _create_result_table(
         "labels",
         sa.Column("position", sa.BigInteger, nullable=False),
@@ -83,10 +91,30 @@ def upgrade() -> None:
         sa.Column("epoch", sa.Integer, nullable=False),
         sa.Column("imbalance", sa.Double, nullable=False),
         sa.Column("details", sa.JSON, nullable=False),
+        sa.UniqueConstraint("job_seq", "epoch", name="uq_history_job_seq_epoch"),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("device", sa.Text, nullable=False),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("started_at", _TIME, nullable=False),
+        sa.Column("heartbeat_at", _TIME, nullable=False),
+        sa.Column("alive_until", _TIME, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_workers"),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("up_to_seconds", sa.Double, nullable=False),
+        sa.Column("n", sa.BigInteger, nullable=False),
+        sa.Column("seconds", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("event", "outcome", "up_to_seconds", name="pk_tallies"),
     )
 
 
-def _create_result_table(name: str, key: sa.Column, *columns: sa.Column) -> None:
+def _create_result_table(name: str, key: sa.Column, *columns: sa.schema.SchemaItem) -> None:
     op.create_table(
         name,
         sa.Column("job_seq", _SEQ, nullable=False),

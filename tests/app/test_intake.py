@@ -9,9 +9,9 @@ import psutil
 import pytest
 from numpy.lib import format as npy
 
-from tests.support.jobs import QUICK, npz, post_job, three_blobs
+from benchmarks.service.servers import wait_for
+from tests.support.jobs import QUICK, npz, post_job, stored_files, three_blobs
 from tests.support.problems import assert_problem
-from tests.support.servers import wait_for
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 
@@ -33,10 +33,6 @@ def zeros(n_bytes):
     return npz({"view_0": np.zeros((1024, n_bytes // 4096), np.uint8)})
 
 
-def leftovers(data_dir):
-    return list(data_dir.glob("*/*"))
-
-
 def serve_with_helper(serve, **settings):
     """A gateway that has read one upload, and its only helper process."""
     others = set(multiprocessing.active_children())
@@ -52,7 +48,7 @@ BAD_FILES = {
     "pickled": (changed(view_1=np.array([{}], dtype=object)), ["'view_1'", "pickled"]),
     "giant header": (giant_header(), ["'view_0'", "declares shape"]),
     "row counts": (changed(view_1=np.ones((59, 2))), ["'view_1' has 59 rows"]),
-    "mask shape": (changed(mask=np.ones((2, 60))), ["mask has shape (2, 60)"]),
+    "mask shape": (changed(mask=np.ones((60, 5))), ["mask", "(60, 5)"]),
     "infinite": (changed(view_1=np.full((60, 2), np.inf)), ["'view_1'", "infinite"]),
     "K above N": (npz({"view_0": np.eye(2)}), ["n_clusters is 3", "fewer clusters"]),
 }
@@ -64,16 +60,29 @@ def test_a_bad_file_is_refused_and_leaves_nothing(http, data_dir, fault):
     answer = post_job(http, content)
     assert_problem(answer, 422, *phrases)
     assert "allow_pickle" not in answer.text
-    assert leftovers(data_dir) == http.get("/jobs").json()["jobs"] == []
+    assert stored_files(data_dir) == http.get("/jobs").json()["jobs"] == []
 
 
 @on_sqlite
 def test_a_good_file_leaves_one_data_set_whatever_its_name(serve, settings):
-    answer = serve().post("/jobs", files={"file": ("../../up", changed())}, data=QUICK)
-    assert answer.status_code == 202
-    [stored] = leftovers(settings.data_dir)
-    assert stored.match("datasets/*.safetensors")
-    assert not (settings.data_dir / "up").exists()
+    http, names = serve(), ["../../../up.npz", "C:\\data\\up.npz", "..", "é" * 300 + ".npz"]
+    for name in names:
+        assert http.post("/jobs", files={"file": (name, changed())}, data=QUICK).status_code == 202
+    folders = [file.partition("/")[0] for file in stored_files(settings.data_dir)]
+    assert folders == ["datasets"] * len(names)
+    assert list(settings.data_dir.parent.rglob("*.npz")) == []
+
+
+@on_sqlite
+def test_each_limit_on_shape_and_options_is_named(serve, settings):
+    http = serve(max_samples=60, max_features=6, max_views=2, max_clusters=3)
+    too_wide, too_many = changed(view_1=np.ones((60, 7))), npz({v: np.eye(4, 5) for v in "abc"})
+    assert_problem(post_job(http, npz(three_blobs(61))), 413, "61 samples", "ICER_MAX_SAMPLES")
+    assert_problem(post_job(http, too_wide), 413, "'view_1' has 7", "ICER_MAX_FEATURES")
+    assert_problem(post_job(http, too_many), 413, "3 views", "ICER_MAX_VIEWS")
+    assert_problem(post_job(http, fields={"n_clusters": 4}), 422, "is 3", "ICER_MAX_CLUSTERS")
+    assert stored_files(settings.data_dir) == []
+    assert post_job(http).status_code == 202
 
 
 @on_sqlite
@@ -90,7 +99,7 @@ def test_a_large_request_is_refused_with_or_without_a_length(serve):
 def test_a_file_that_swells_is_refused(serve, settings):
     answer = post_job(serve(max_decoded_bytes=2**20), zeros(2**21))
     assert_problem(answer, 413, "'view_0'", "ICER_MAX_DECODED_BYTES")
-    assert leftovers(settings.data_dir) == []
+    assert stored_files(settings.data_dir) == []
 
 
 @on_sqlite
@@ -105,7 +114,7 @@ def test_a_helper_out_of_memory_refuses_only_that_file(serve):
 def test_a_slow_file_is_given_up(serve, settings):
     answer = post_job(serve(helper_seconds=0.001), zeros(2**29))
     assert_problem(answer, 413, "ICER_HELPER_SECONDS")
-    assert leftovers(settings.data_dir) == []
+    assert stored_files(settings.data_dir) == []
 
 
 @on_sqlite

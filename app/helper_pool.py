@@ -1,0 +1,96 @@
+"""A bounded pool of processes, under caps on time and memory, for work on untrusted files."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, Self, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from pebble import ProcessExpired, ProcessPool
+from starlette.exceptions import HTTPException
+
+from app.ingest import prepare_helper
+from app.problems import RETRY
+from app.settings import Settings
+from icer_core.errors import InputError, LimitError
+
+T = TypeVar("T")
+
+
+class HelperPool:
+    """A file that crashes its reader, or makes it swell or hang, costs a helper and no more."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._threads = CapacityLimiter(settings.helper_backlog)
+        self._n_admitted = 0  # touched only on the event loop
+        self._restarting = threading.Lock()
+
+    def __enter__(self) -> Self:
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    async def admit(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Do ``work``, which may wait in ``call``, on a thread that no other request needs."""
+        if self._n_admitted >= self._settings.helper_backlog:
+            raise HTTPException(
+                429,
+                f"{self._n_admitted} upload(s) are waiting to be read, which is the limit. Try "
+                "again shortly, or raise ICER_HELPER_BACKLOG or ICER_HELPER_PROCESSES.",
+                RETRY,
+            )
+        self._n_admitted += 1
+        try:
+            return await to_thread.run_sync(work, *arguments, limiter=self._threads)
+        finally:
+            self._n_admitted -= 1
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run ``function`` in a helper, and wait for it."""
+        settings = self._settings
+        with self._restarting:
+            if not self._pool.active:  # pebble gives up on a pool once an idle helper is killed
+                self._stop()
+                self._start()
+            task = self._pool.schedule(function, arguments, timeout=settings.helper_seconds)
+        try:
+            return task.result()
+        except MemoryError:
+            raise LimitError(
+                f"Reading the file takes more than {settings.helper_memory_bytes:,} bytes of "
+                "memory. Send fewer samples or features, or raise ICER_HELPER_MEMORY_BYTES."
+            ) from None
+        except TimeoutError:
+            raise LimitError(
+                f"Reading the file takes more than {settings.helper_seconds:g} seconds. Send "
+                "fewer samples or features, or raise ICER_HELPER_SECONDS."
+            ) from None
+        except ProcessExpired:
+            raise InputError(
+                "The process that read the file died. Either the file is damaged: save it again. "
+                "Or it is too large for the server's memory: send fewer samples or features."
+            ) from None
+        except BrokenProcessPool:
+            raise HTTPException(
+                503, "The processes that read files are restarting. Try again.", RETRY
+            ) from None
+
+    def _start(self) -> None:
+        # A spawned interpreter would otherwise import from the current folder first.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        self._pool = ProcessPool(
+            self._settings.helper_processes,
+            initializer=prepare_helper,
+            initargs=(int(self._settings.helper_memory_bytes),),
+            context=multiprocessing.get_context("spawn"),
+        )
+        self._pool.schedule(os.getpid)  # the helpers start with the first task
+
+    def _stop(self) -> None:
+        self._pool.stop()
+        self._pool.join()

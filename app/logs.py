@@ -1,0 +1,60 @@
+"""The log: a JSON object per line on stderr, with the job's ID if there is one, and no secret."""
+
+import logging
+import re
+from functools import partial
+
+import structlog
+from structlog.typing import EventDict
+
+from app.settings import Settings
+
+_URL_PASSWORD = r"(?<=://)[^/\s:@]*:\S+(?=@)|(?<=password=)[^\s&]+"
+_JOB_PATH = re.compile(r"/jobs/([0-9a-f-]{36})(?:/|$)")
+_CHATTY = ("alembic", "botocore", "celery.app.trace", "celery.worker.strategy")
+
+
+def configure_logging(settings: Settings) -> None:
+    """Code logs through ``logging``, and gives fields such as ``job_id`` in ``extra``."""
+    secrets = map(re.escape, sorted(settings.api_keys, key=len, reverse=True))
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[
+                structlog.processors.TimeStamper("iso", key="time"),
+                structlog.stdlib.add_log_level,
+                structlog.stdlib.add_logger_name,
+                structlog.stdlib.ExtraAdder(
+                    ["job_id", "dataset_id", "attempt", "worker", "exception"]
+                ),
+                structlog.contextvars.merge_contextvars,
+                structlog.processors.format_exc_info,
+                _describe_request,
+                partial(_redact, re.compile("|".join([*secrets, _URL_PASSWORD]))),
+            ],
+            processor=structlog.processors.JSONRenderer(default=str),
+            pass_foreign_args=True,
+        )
+    )
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.captureWarnings(True)
+    for name in _CHATTY:
+        logging.getLogger(name).setLevel(logging.WARNING)
+
+
+def _describe_request(_logger: object, _level: str, line: EventDict) -> EventDict:
+    """uvicorn's access line as fields, without the query, where a client might put its key."""
+    if line["logger"] == "uvicorn.access":
+        client, method, target, _, status = line["positional_args"]
+        path = target.partition("?")[0]
+        line.update(event=f"{method} {path}", status=status, client=client)
+        if job := _JOB_PATH.match(path):
+            line["job_id"] = job[1]
+    line.pop("positional_args", None)
+    return line
+
+
+def _redact(secret: re.Pattern[str], _logger: object, _level: str, line: EventDict) -> EventDict:
+    for key in line.keys() & {"event", "exception"}:
+        line[key] = secret.sub("***", line[key])
+    return line

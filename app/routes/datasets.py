@@ -1,0 +1,75 @@
+"""Uploading a data set once, to see how it reads and to start many jobs on it."""
+
+import logging
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row
+
+from app.problems import documented
+from app.routes.dependencies import Gateway, Owner, parse_id
+from app.routes.paging import Page
+from app.schemas import Dataset, DatasetPage
+from app.store import datasets, erasure
+from app.submission import DatasetForm, parse_submission, request_body
+
+log = logging.getLogger("icer.gateway")
+router = APIRouter(prefix="/datasets", tags=["datasets"])
+
+UPLOAD_ERRORS = documented(
+    {
+        413: "The upload passes a limit; the detail names its setting.",
+        422: "A field or a file cannot be used.",
+        429: "Too much is waiting; the detail names the limit's setting.",
+        507: "The server's disk is full.",
+    }
+)
+_NO_DATASET = documented({404: "You have no such data set."})
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra={"requestBody": request_body(DatasetForm)},
+    responses=UPLOAD_ERRORS,
+)
+async def add_dataset(
+    request: Request, response: Response, gateway: Gateway, owner: Owner
+) -> Dataset:
+    """Read and store the files. The answer says how they were read, and its `id` starts jobs."""
+    async with request.form() as form:
+        submission = parse_submission(form, DatasetForm)
+        row = await gateway.helpers.admit(gateway.intake.add_dataset, owner, submission)
+    log.info("The data set is stored", extra={"dataset_id": row.id})
+    response.headers["Location"] = f"/datasets/{row.id}"
+    return _describe(row)
+
+
+@router.get("")
+def list_datasets(gateway: Gateway, owner: Owner, page: Page) -> DatasetPage:
+    """The data sets that you posted here, newest first."""
+    found = datasets.list_datasets(gateway.database, owner, page.limit + 1, page.before_seq)
+    rows, next_cursor = page.cut(found)
+    return DatasetPage(datasets=[_describe(row) for row in rows], next_cursor=next_cursor)
+
+
+@router.get("/{dataset_id}", responses=_NO_DATASET)
+def get_dataset(dataset_id: str, gateway: Gateway, owner: Owner) -> Dataset:
+    """How a data set was read, also one that came with a job."""
+    parsed = parse_id(dataset_id, datasets.no_dataset)
+    return _describe(datasets.get_dataset(gateway.database, owner, parsed))
+
+
+@router.delete(
+    "/{dataset_id}",
+    status_code=204,
+    responses=_NO_DATASET | documented({409: "An unfinished job uses the data set."}),
+)
+def delete_dataset(dataset_id: str, gateway: Gateway, owner: Owner) -> None:
+    """Erase the data. Its finished jobs keep their results."""
+    parsed = parse_id(dataset_id, datasets.no_dataset)
+    erasure.erase_dataset(gateway.database, gateway.blobs, owner, parsed)
+    log.info("The data set is erased", extra={"dataset_id": parsed})
+
+
+def _describe(row: Row) -> Dataset:
+    return row.inspection | {"id": row.id, "name": row.name, "created_at": row.created_at}

@@ -1,0 +1,73 @@
+"""Blobs in S3. boto3 takes the address and the credentials from the usual ``AWS_*`` places."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import boto3
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from app.store.blobs import Blobs
+from app.store.errors import StorageError
+
+_CLIENT = Config(
+    connect_timeout=5, read_timeout=30, retries={"mode": "standard", "max_attempts": 1}
+)
+_TRANSFER = TransferConfig(max_concurrency=4)  # each thread holds a part in memory
+
+
+class BucketBlobs(Blobs):
+    def __init__(self, data_dir: Path, url: str) -> None:
+        super().__init__(data_dir)
+        self._bucket, _, prefix = url.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix.strip('/')}/".removeprefix("/")
+        with _explaining_errors():
+            self._s3 = boto3.Session().client("s3", config=_CLIENT)
+
+    def put(self, key: str, source: Path) -> None:
+        with _explaining_errors():
+            self._s3.upload_file(source, self._bucket, self._prefix + key, Config=_TRANSFER)
+
+    @contextmanager
+    def fetch(self, key: str) -> Iterator[Path]:
+        with self.scratch() as folder:
+            copy = folder / "copy"
+            with _explaining_errors():
+                try:
+                    self._s3.download_file(self._bucket, self._prefix + key, copy, Config=_TRANSFER)
+                except ClientError as error:
+                    if error.response["Error"]["Code"] in ("404", "NoSuchKey"):
+                        raise FileNotFoundError(key) from None
+                    raise
+            yield copy
+
+    def delete(self, key: str) -> None:
+        with _explaining_errors():
+            self._s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+
+    def find(self, prefix: str) -> Iterator[tuple[str, float]]:
+        pages = self._s3.get_paginator("list_objects_v2")
+        with _explaining_errors():
+            for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+                for entry in page.get("Contents", ()):
+                    age = time.time() - entry["LastModified"].timestamp()
+                    yield entry["Key"].removeprefix(self._prefix), age
+
+    def check(self) -> None:
+        super().check()
+        with _explaining_errors():
+            self._s3.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
+    try:
+        yield
+    except (Boto3Error, BotoCoreError, ClientError) as error:
+        raise StorageError(
+            f"Cannot use the object storage: {error}. Check ICER_STORAGE_URL and AWS_*."
+        ) from None

@@ -1,0 +1,58 @@
+"""Adding data sets and looking them up, always within one owner's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import Connection, Row, Select, insert, select
+
+from app.store.clock import now
+from app.store.database import Database
+from app.store.errors import NotFoundError
+from app.store.tables import datasets
+from icer_core.inspection import Inspection
+
+
+@dataclass(frozen=True)
+class StoredDataset:
+    """A data set whose canonical file is in place, and which has no row yet."""
+
+    id: UUID
+    inspection: Inspection
+
+
+def add_dataset(database: Database, owner: str, dataset: StoredDataset, name: str | None) -> Row:
+    """Commit a data set that stays until it is deleted."""
+    with database.write() as connection:
+        return insert_dataset(connection, owner, dataset, name, kept=True)
+
+
+def insert_dataset(
+    connection: Connection, owner: str, dataset: StoredDataset, name: str | None, *, kept: bool
+) -> Row:
+    row = {**vars(dataset), "owner": owner, "name": name, "kept": kept, "created_at": now()}
+    return connection.execute(insert(datasets).values(row).returning(datasets)).one()
+
+
+def get_dataset(database: Database, owner: str, dataset_id: UUID) -> Row:
+    if not (rows := database.rows(select_dataset(owner, dataset_id))):
+        raise no_dataset(dataset_id)
+    return rows[0]
+
+
+def list_datasets(
+    database: Database, owner: str, limit: int, before_seq: int | None = None
+) -> Sequence[Row]:
+    """Newest first, without those that came with a job."""
+    query = select(datasets).where(datasets.c.owner == owner, datasets.c.kept)
+    if before_seq is not None:
+        query = query.where(datasets.c.seq < before_seq)
+    return database.rows(query.order_by(datasets.c.seq.desc()).limit(limit))
+
+
+def select_dataset(owner: str, dataset_id: UUID) -> Select:
+    return select(datasets).where(datasets.c.owner == owner, datasets.c.id == dataset_id)
+
+
+def no_dataset(dataset_id: UUID | str) -> NotFoundError:
+    return NotFoundError(f"There is no data set {str(dataset_id)!r:.80}. GET /datasets lists them.")

@@ -1,0 +1,113 @@
+"""Removing rows, then their files. A file that outlives its row is an orphan for the sweep."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from uuid import UUID
+
+from sqlalchemy import delete, exists, select
+from sqlalchemy.exc import OperationalError
+
+from app.store.blobs import Blobs
+from app.store.clock import now
+from app.store.database import Database
+from app.store.datasets import no_dataset, select_dataset
+from app.store.errors import NotFoundError, StateError, StorageError
+from app.store.jobs import no_job, take_owners_turn
+from app.store.keys import CHECKPOINTS, DATASETS, dataset_key, id_in
+from app.store.tables import UNFINISHED, datasets, jobs
+
+log = logging.getLogger("icer.store")
+
+_BATCH = 500
+_unused = ~exists().where(jobs.c.dataset_id == datasets.c.id)
+
+
+def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> None:
+    """Whatever its state. A data set that came with a job goes with the last that uses it."""
+    statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
+    with database.write() as connection:
+        take_owners_turn(connection, owner)
+        if (job := connection.execute(statement.returning(jobs.c.dataset_id)).first()) is None:
+            raise no_job(job_id)
+        spent = delete(datasets).where(datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused)
+        dataset_went = connection.execute(spent).rowcount
+    if dataset_went:
+        discard_dataset_file(blobs, job.dataset_id)
+    prune_checkpoints(database, blobs, job_id)
+
+
+def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
+    """Its finished jobs keep their results."""
+    users = select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(UNFINISHED))
+    with database.write() as connection:
+        take_owners_turn(connection, owner)
+        if connection.execute(select_dataset(owner, dataset_id)).first() is None:
+            raise no_dataset(dataset_id)
+        if job_id := connection.scalar(users.limit(1)):
+            raise StateError(f"Job {job_id} still needs the data set. Wait for it, or cancel it.")
+        connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
+    discard_dataset_file(blobs, dataset_id)
+
+
+def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tuple[str, UUID]]:
+    """Erase the jobs that ended that long ago, then the data sets that old which no job uses.
+
+    Gives ("job", ID) or ("dataset", ID) as it goes.
+    """
+    old_jobs = select(jobs.c.owner, jobs.c.id).where(jobs.c.finished_at < now(-seconds))
+    old_sets = select(datasets.c.owner, datasets.c.id).where(
+        datasets.c.created_at < now(-seconds), _unused
+    )
+    for kind, query, erase in (("job", old_jobs, erase_job), ("dataset", old_sets, erase_dataset)):
+        for owner, row_id in database.rows(query):
+            with suppress(NotFoundError, StateError):  # another gateway, or a new job, came first
+                erase(database, blobs, owner, row_id)
+                yield kind, row_id
+
+
+def discard_dataset_file(blobs: Blobs, dataset_id: UUID) -> None:
+    """For a data set that is known to have no row."""
+    with _or_left_to_the_sweep():
+        blobs.delete(dataset_key(dataset_id))
+
+
+def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID | None = None) -> None:
+    """Remove the checkpoints, of one job or of all, that no attempt can resume from.
+
+    One that is newer than its job's row stays, since its worker may be about to record it.
+    """
+    with _or_left_to_the_sweep():
+        for key, _ in list(blobs.find(f"{CHECKPOINTS}{job_id or ''}")):
+            if (its_job := id_in(key)) is None:
+                continue
+            unfinished = (jobs.c.id == its_job, jobs.c.status.in_(UNFINISHED))
+            rows = database.rows(select(jobs.c.checkpoint).where(*unfinished))
+            if not rows or key < (rows[0].checkpoint or ""):
+                blobs.delete(key)
+
+
+def remove_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> Iterator[str]:
+    """Remove the files that no row points to, and give the keys of the data sets among them.
+
+    A young file is spared, since a data set's file is stored before its row.
+    """
+    blobs.sweep_scratch(min_age_seconds)
+    prune_checkpoints(database, blobs)
+    old = (key for key, age in blobs.find(DATASETS) if age > min_age_seconds and id_in(key))
+    while batch := {id_in(key): key for key in islice(old, _BATCH)}:
+        known = {
+            row.id for row in database.rows(select(datasets.c.id).where(datasets.c.id.in_(batch)))
+        }
+        for dataset_id in batch.keys() - known:
+            blobs.delete(batch[dataset_id])
+            yield batch[dataset_id]
+
+
+@contextmanager
+def _or_left_to_the_sweep() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, StorageError, OperationalError) as error:
+        log.warning("A file is left for the next sweep: %s", error)

@@ -1,0 +1,33 @@
+"""Why the store refuses."""
+
+import errno
+import sqlite3
+
+from icer_core.errors import IcerError
+
+_POSTGRES_DISK_FULL = "53100"
+
+
+class NotFoundError(IcerError):
+    """This owner has no such job or data set."""
+
+
+class StateError(IcerError):
+    """The job or the data set is not in a state that allows this."""
+
+
+class QueueFullError(IcerError):
+    """The owner has as many queued jobs as are allowed."""
+
+
+class StorageError(IcerError):
+    """The object storage does not answer, or refuses."""
+
+
+def is_disk_full(error: Exception) -> bool:
+    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's error
+    return (
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
+    )

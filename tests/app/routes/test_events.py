@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from app.store import attempts
+from app.store.attempts import News
+from tests.support.jobs import PROGRESS, claim, point, queue_job, result
+from tests.support.problems import assert_problem
+
+pytestmark = pytest.mark.parametrize("backend", ["sqlite"])
+
+
+def events(answer):
+    """Each event's name, ID and data."""
+    assert answer.headers["Content-Type"].startswith("text/event-stream")
+    fields = {}
+    for line in answer.iter_lines():
+        if line:
+            fields.update([line.split(": ", 1)])
+        elif "data" in fields:
+            yield fields["event"], fields.get("id"), json.loads(fields["data"])
+            fields = {}
+
+
+def test_events_come_as_they_happen_and_resume_after_the_last_one_seen(serve, database, blobs):
+    http, address = serve(), f"/jobs/{queue_job(database, blobs)()['id']}"
+    attempt = claim(database)
+    attempts.report(database, attempt, News(PROGRESS, [point(1)]), 600)
+    with http.stream("GET", f"{address}/events") as answer:
+        live = events(answer)
+        assert next(live) == ("point", "1", {"seq": 1, **point(1)})
+        assert next(live) == ("progress", None, {"status": "running", **PROGRESS})
+        attempts.succeed(database, attempt, News(points=[point(2), point(3)]), result())
+        rest = list(live)
+    assert [event[:2] for event in rest] == [("point", "2"), ("point", "3"), ("end", None)]
+    assert rest[-1][2] == http.get(address).json()
+    assert list(events(http.get(f"{address}/events", headers={"Last-Event-ID": "2"}))) == rest[1:]
+    assert_problem(http.get(f"{address}/events", headers={"Last-Event-ID": "x"}), 422, "last-event")
+
+
+def test_the_stream_of_a_job_that_is_deleted_ends(serve, database, blobs):
+    http, address = serve(), f"/jobs/{queue_job(database, blobs)()['id']}"
+    with http.stream("GET", f"{address}/events") as answer:
+        live = events(answer)
+        assert next(live)[2]["status"] == "queued"
+        http.delete(address)
+        assert list(live) == []

@@ -1,0 +1,40 @@
+"""schemathesis sends what the OpenAPI description allows, and what it does not."""
+
+import json
+
+import pytest
+
+from app.store import attempts
+from app.store.attempts import News
+from tests.support.jobs import claim, point, queue_job, result
+from tests.support.programs import run
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+@pytest.mark.parametrize("backend", ["postgres"])  # the stricter of the two
+def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, database, blobs, tmp_path):
+    """Most requests name a real job and data set, so that they get past the 404."""
+    http, job = serve(api_keys={"secret": "ann"}), queue_job(database, blobs, "ann")
+    attempts.succeed(database, claim(database), News(points=[point(1)]), result())
+    ids = {
+        f"path.{key}": str(job()[column])
+        for key, column in (("job_id", "id"), ("dataset_id", "dataset_id"))
+    }
+    lines = (f"{json.dumps(name)} = {json.dumps(value)}" for name, value in ids.items())
+    (tmp_path / "schemathesis.toml").write_text(
+        "[[operations]]\ninclude-method = 'GET'\n[operations.parameters]\n" + "\n".join(lines)
+    )
+    flags = {
+        "checks": CHECKS,
+        "header": "Authorization: Bearer secret",
+        "seed": 0,
+        "max-examples": 20,
+        "phases": "coverage,fuzzing",
+        "generation-database": "none",
+        "suppress-health-check": "all",
+    }
+    command = ["schemathesis", "run", f"{http.base_url}/openapi.json"]
+    outcome = run([*command, *(f"--{k}={v}" for k, v in flags.items())], tmp_path, NO_PROXY="*")
+    print(outcome.stdout)
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr

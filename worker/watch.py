@@ -1,0 +1,131 @@
+"""One attempt: follow its training process, hold its lease and limits, record how it ends."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
+
+from app.settings import Settings
+from app.store import attempts
+from app.store.attempts import Attempt, News
+from app.store.blobs import Blobs
+from app.store.database import Database
+from app.store.erasure import prune_checkpoints
+from app.store.jobs import no_progress
+from app.store.results import Result
+from worker.training_process import Message, TrainingProcess
+
+log = logging.getLogger("icer.worker")
+
+RETRY_SECONDS = 1.0
+_TICK_SECONDS = 0.2  # between two checks of the limits, and the least between two reports
+_QUIET_SECONDS = 1.0  # the most between two reports, and so until a cancel is noticed
+_LOST = "is over: the job was cancelled or deleted, or its lease has passed to another worker"
+
+
+@dataclass
+class Watch:
+    attempt: Attempt
+    child: TrainingProcess
+    settings: Settings
+    database: Database
+    blobs: Blobs
+    stopping: threading.Event
+    _news: News = field(default_factory=News, init=False)
+
+    def run(self) -> str:
+        """Train until the attempt is over, and say how it ended."""
+        self.child.train(self.attempt)
+        started = ticked = reported = time.monotonic()
+        quiet = min(self.settings.lease_seconds / 3, _QUIET_SECONDS)
+        while not self.stopping.is_set():
+            if (message := self.child.receive(_TICK_SECONDS)) and (outcome := self._take(message)):
+                return outcome
+            if (now := time.monotonic()) - ticked < _TICK_SECONDS:
+                continue
+            ticked = now
+            if error := self._passed_limit(now - started):
+                return self._fail(error)
+            if self._news != News() or now - reported >= quiet:
+                if not self._report():
+                    return _LOST
+                reported = now
+        return self._end(attempts.hand_back, "is handed back")
+
+    def _take(self, message: Message) -> str | None:
+        """Note a message, or end the attempt if it is the last."""
+        match message:
+            case {"type": "progress", "progress": progress, "point": point}:
+                self._news.progress = progress
+                self._news.points += [point] if point else []
+            case {"type": "checkpoint", "key": key}:
+                self._news.checkpoint = key
+            case {"type": "warning" | "stalled" as kind, "warning": warning}:
+                log.warning("%s", warning)
+                if kind == "stalled":
+                    self._news.progress = no_progress("waiting for storage")
+            case {"type": "result", "result": result}:
+                return self._succeed(result)
+            case {"type": "error", "error": error}:
+                if "traceback" in message:
+                    log.error("Training met an error", extra={"exception": message["traceback"]})
+                return self._fail(error)
+            case {"type": "exit", "cause": cause}:
+                return self._end(partial(attempts.crash, cause=cause), f"crashed: {cause}")
+        return None
+
+    def _passed_limit(self, seconds: float) -> str | None:
+        if seconds > (max_seconds := self.settings.max_training_seconds):
+            return (
+                f"Training took longer than the limit of {max_seconds:g} seconds. Ask for fewer "
+                "epochs, or raise ICER_MAX_TRAINING_SECONDS."
+            )
+        if (used := self.child.memory_bytes()) > self.settings.max_training_memory_bytes:
+            return (
+                f"Training took {used:,} bytes of memory, and the limit is "
+                f"{self.settings.max_training_memory_bytes:,}. Send fewer samples or features, or "
+                "raise ICER_MAX_TRAINING_MEMORY_BYTES."
+            )
+        return None
+
+    def _report(self) -> bool:
+        """False once the attempt has lost the job. Training goes on through an outage."""
+        news, lease = self._news, self.settings.lease_seconds
+        try:
+            held = attempts.report(self.database, self.attempt, news, lease)
+        except OperationalError as error:
+            log.warning("Cannot record progress: %s", error.orig)
+            return True
+        self._news = News()
+        if held and news.checkpoint:
+            prune_checkpoints(self.database, self.blobs, self.attempt.job_id)
+        return held
+
+    def _succeed(self, result: Result) -> str:
+        try:
+            return self._end(partial(attempts.succeed, result=result), "succeeded")
+        except (SQLAlchemyError, ValueError):  # psycopg passes on the JSON encoder's error
+            log.exception("The database refuses the result")
+            self._news = News()
+            return self._fail("The result could not be stored. The worker's log has the reason.")
+
+    def _fail(self, error: str) -> str:
+        return self._end(partial(attempts.fail, error=error), f"failed: {error}")
+
+    def _end(self, transition: Callable[[Database, Attempt, News], bool], outcome: str) -> str:
+        """Make the attempt's last write, and wait out an outage or a full disk to do so."""
+        self.child.close()
+        while True:
+            try:
+                return outcome if transition(self.database, self.attempt, self._news) else _LOST
+            except OperationalError as error:
+                log.warning("Cannot record the outcome yet: %s", error.orig)
+            if self.stopping.is_set():
+                return "is left for its lease to expire"
+            if not self._report():  # there may be room for a lease, if not for a result
+                return _LOST
+            self.stopping.wait(min(self.settings.lease_seconds / 3, RETRY_SECONDS))
