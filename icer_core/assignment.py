@@ -25,13 +25,16 @@ def fuse(q: Tensor, present: Tensor, kappa: Tensor) -> Tensor:
     return mixed / mixed.sum(dim=-1, keepdim=True)
 
 
-def fuse_evidence(log_q: Tensor, present: Tensor, kappa: Tensor) -> Tensor:
-    """log q^S, (n, K), as a product of experts: the views' log-odds add up, weighted by kappa.
+def fuse_evidence(q: Tensor, present: Tensor, kappa: Tensor, log_prior: Tensor) -> Tensor:
+    """q^S as a product of experts: the views' log-odds, weighted by kappa, add to the prior's.
 
     A view that cannot tell the clusters apart changes nothing here, where it dilutes a mixture.
     """
+    log_q = q.log()
     log_odds = log_q - log_q.mean(dim=-1, keepdim=True)
-    return (log_odds * kappa[:, None, :] * present[:, :, None]).sum(dim=0).log_softmax(dim=-1)
+    evidence = (log_odds * kappa[:, None, :] * present[:, :, None]).sum(dim=0) + log_prior
+    # The floor keeps denormal numbers, which are slow, out of the result and its gradient.
+    return evidence.log_softmax(dim=-1).clamp_min(-60).exp()
 
 
 def sharpen(q: Tensor, sizes: Tensor | None = None) -> Tensor:

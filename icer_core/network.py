@@ -36,6 +36,7 @@ class Network(nn.Module, ABC):
     """
 
     trust: Tensor
+    embedding_width: int
 
     def __init__(
         self, trust: Tensor, sizes: Sequence[int], n_clusters: int, generator: torch.Generator
@@ -67,6 +68,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def fuse(self, q: Tensor, present: Tensor) -> Tensor:
         """q^S, (n, K), where column i of the (V, n) ``present`` is sample i's coalition."""
+
+    @abstractmethod
+    def embed(self, x: Tensor, present: Tensor) -> Tensor:
+        """(n, embedding_width): the samples in one space, whichever views they have."""
 
     def forward(self, x: Tensor, present: Tensor) -> Tensor:
         return self.fuse(self.assign(self.encoder(x)), present)

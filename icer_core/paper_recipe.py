@@ -10,7 +10,7 @@ from icer_core.losses import clustering_loss, consistency_loss, reconstruction_l
 from icer_core.neighbours import joined_graph, view_graph
 from icer_core.network import Network
 from icer_core.options import Options
-from icer_core.partition import spectral_partition
+from icer_core.partition import k_means, spectral_embedding
 from icer_core.recipe import Losses, Recipe
 from icer_core.samples import Samples
 
@@ -21,21 +21,29 @@ _JUDGED_SAMPLES = 2000
 
 
 class PaperNetwork(Network):
+    def __init__(self, n_views: int, width: int, n_clusters: int, generator: torch.Generator) -> None:
+        super().__init__(torch.ones(n_views), (width, _HIDDEN, _EMBEDDING), n_clusters, generator)
+        self.embedding_width = n_views * _EMBEDDING
+
     def assign(self, z: Tensor) -> Tensor:
         return soft_assign(z, self.centres)
 
     def fuse(self, q: Tensor, present: Tensor) -> Tensor:
         return fuse(q, present, self.kappa())
 
+    def embed(self, x: Tensor, present: Tensor) -> Tensor:
+        """The views' embeddings side by side, with the expected centre for a missing one."""
+        z = self.encoder(x)
+        expected = self.fuse(self.assign(z), present) @ self.centres
+        return torch.where(present[:, :, None], z, expected).transpose(0, 1).flatten(1)
+
 
 class PaperRecipe(Recipe):
     def __init__(self, samples: Samples, options: Options) -> None:
         super().__init__(samples, options)
         n_views, _, width = samples.x.shape
-        sizes = (width, _HIDDEN, _EMBEDDING)
-        self.network = PaperNetwork(
-            torch.ones(n_views), sizes, options.n_clusters, self.host_generator()
-        ).to(samples.x.device)
+        network = PaperNetwork(n_views, width, options.n_clusters, self.host_generator())
+        self.network = network.to(samples.x.device)
         self.training_rows = self.all_rows
         self.judged = samples[self.all_rows[:_JUDGED_SAMPLES]]
 
@@ -52,8 +60,9 @@ class PaperRecipe(Recipe):
             view_graph(points, seen, _NEIGHBOURS)
             for points, seen in zip(z.cpu().numpy(), mask.T, strict=True)
         ]
-        labels = spectral_partition(joined_graph(graphs, mask), self.options.n_clusters, self.rng)
-        members = torch.eye(self.options.n_clusters)[labels].to(z.device)
+        n_clusters = self.options.n_clusters
+        spectrum = spectral_embedding(joined_graph(graphs, mask), n_clusters, self.rng)
+        members = torch.eye(n_clusters)[k_means(spectrum, n_clusters, self.rng)].to(z.device)
         # The small constant puts a cluster that never has a view at that view's mean.
         weights = (members + 1e-6) * subset.present[:, :, None]
         self.network.centres.copy_(weights.mT @ z / weights.sum(dim=1)[:, :, None].clamp_min(1e-12))

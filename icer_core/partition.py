@@ -7,32 +7,53 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+_RESTARTS = 5
 
 
-def spectral_partition(
-    graph: sparse.csr_array, n_clusters: int, rng: np.random.Generator
+def spectral_embedding(
+    graph: sparse.csr_array, count: int, rng: np.random.Generator, mask: np.ndarray | None = None
 ) -> np.ndarray:
-    """k-means on the unit rows of a symmetric graph's leading eigenvectors."""
-    return k_means(normalize(leading_vectors(graph, n_clusters, rng)), n_clusters, 10, rng)
+    """Unit rows of the leading eigenvectors of a symmetric graph's lazy random walk.
 
+    An edge needs a shared view, so the samples that have a view look like a community whatever
+    their values. With ``mask``, the edges that sharing a view explains by itself are subtracted.
 
-def leading_vectors(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> np.ndarray:
+    Subspace iteration has a fixed cost, and copes with the repeated eigenvalues of a graph in
+    several pieces, where Lanczos methods stall.
+    """
     n = graph.shape[0]
-    scale = sparse.diags_array(np.maximum(graph.sum(axis=1), 1e-12) ** -0.5)
-    walk = ((scale @ graph @ scale + sparse.eye_array(n)) / 2).astype(np.float32).tocsr()
+    degree = np.maximum(graph.sum(axis=1), 1e-12).astype(np.float32)[:, None]
+    scale = degree**-0.5
+    overall = by_view = np.sqrt(degree / degree.sum())
+    if mask is not None:
+        per_view = (mask * degree / mask.sum(axis=1, keepdims=True)).astype(np.float32)
+        by_view = scale * per_view / np.sqrt(np.maximum(per_view.sum(axis=0), 1e-12))
+
+    def walk(basis: np.ndarray) -> np.ndarray:
+        expected = by_view @ (by_view.T @ basis) - overall @ (overall.T @ basis)
+        return (scale * (graph @ (scale * basis)) - expected + basis) / 2
+
     basis = rng.standard_normal((n, min(n, count + 10)), np.float32)
-    for _ in range(10):
+    for _ in range(8):
         for _ in range(8):
-            basis = walk @ basis
+            basis = walk(basis)
         basis = np.linalg.qr(basis)[0]
-    vectors = np.linalg.eigh(basis.T @ (walk @ basis))[1]
-    return basis @ vectors[:, ::-1][:, :count]
+    vectors = np.linalg.eigh(basis.T @ walk(basis))[1]
+    return normalize(basis @ vectors[:, ::-1][:, :count])
 
 
-def k_means(
-    points: np.ndarray, n_clusters: int, restarts: int, rng: np.random.Generator
-) -> np.ndarray:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the fit reports empty clusters
-        search = KMeans(n_clusters, n_init=restarts, random_state=int(rng.integers(2**32)))
+def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    search = KMeans(n_clusters, n_init=_RESTARTS, random_state=int(rng.integers(2**32)))
+    # Threads would add up the centres in the order in which they finish. The fit itself reports
+    # empty clusters.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return search.fit_predict(points).astype(np.int64)
+
+
+def normalised_cut(graph: sparse.csr_array, labels: np.ndarray, n_clusters: int) -> float:
+    """The mean over clusters of the share of their edges that leave them: 1 for an empty one."""
+    members = np.eye(n_clusters, dtype=np.float32)[labels]
+    flow = members.T @ (graph @ members)
+    return float(1 - np.mean(flow.diagonal() / np.maximum(flow.sum(axis=1), 1e-12)))

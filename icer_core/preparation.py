@@ -11,6 +11,7 @@ from icer_core.dataset import Matrix, stored_values
 from icer_core.options import Kind
 
 WIDTH = 64
+_FEWEST_AXES, _ROWS_PER_AXIS = 8, 5
 _FIT_ROWS = 20_000
 _FIT_ENTRIES = 2**26
 _CHUNK_ENTRIES = 2**22
@@ -165,7 +166,8 @@ def _standardise(rows: Matrix, kind: Kind, shift: np.ndarray, scale: np.ndarray)
 
 
 def _principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
-    width = min(WIDTH, *rows.shape)
+    # With as many axes as samples, all samples would lie about equally far apart.
+    width = min(WIDTH, *rows.shape, max(_FEWEST_AXES, rows.shape[0] // _ROWS_PER_AXIS))
     seed = int(rng.integers(2**32))
     return randomized_svd(rows.astype(np.float32), width, n_iter=4, random_state=seed)[2].T
 

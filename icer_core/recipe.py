@@ -20,8 +20,7 @@ class Recipe(nn.Module, ABC):
 
     Attributes
     ----------
-    all_rows : The samples of pretraining.
-    training_rows : The samples of main training.
+    training_rows : The samples from which batches are drawn until the last evaluation.
     judged : The samples on which contributions are evaluated.
     settling_epochs : Epochs on all samples that follow the last evaluation.
     """

@@ -33,6 +33,11 @@ class Samples:
     def to(self, device: torch.device) -> "Samples":
         return Samples(self.x.to(device), self.present.to(device), self.widths)
 
+    def on_host(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each view as an (n, width) array, and the mask."""
+        x = self.x.cpu().numpy()
+        return [x[v, :, :width] for v, width in enumerate(self.widths)], self.mask()
+
     def mask(self) -> np.ndarray:
         """The (n, V) mask, on the host."""
         return self.present.T.cpu().numpy()

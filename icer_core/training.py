@@ -32,7 +32,7 @@ def train(recipe: Recipe, report: Reporter, checkpoints: Checkpoints | None) -> 
     for epoch in range(report.epoch, options.pretrain_epochs):
         recipe.reseed(report.epoch + 1)
         done = epoch / options.pretrain_epochs
-        stepper.run_epoch(recipe.pretraining_losses, recipe.all_rows, done)
+        stepper.run_epoch(recipe.pretraining_losses, recipe.training_rows, done)
         end_epoch("pretraining")
 
     if report.epoch == options.pretrain_epochs:

@@ -56,7 +56,9 @@ def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading
     labels = [label_part(v) for v in pile.take(_is_labels, options.labels_from)]
     masks = pile.take(is_mask, options.mask_from)
     known = {NONE, *(v.name for v in variables)}
-    ids = pile.take(_is_ids, next((name for name in options.id_column if name in known), None))
+    per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
+    asked = next((name for name in options.id_column if name in known), None)
+    ids = pile.take(lambda v: _is_ids(v) or v.name in per_view, asked)
     pool = _candidates(pile.rest, reading)
     lookalikes = [
         v for v in pile.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
@@ -85,8 +87,7 @@ def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading
     found.views += map(with_ids, views)
     found.labels += map(with_ids, labels)
     if masks:
-        n_samples = len(views[0]) if views else None
-        found.masks.append(with_ids(mask_part(masks, len(pool), kept, n_samples, reading)))
+        found.masks.append(with_ids(mask_part(masks, len(pool), kept, reading)))
     _note_leftovers([v for v in pile.rest if v not in pool + lookalikes], views, reading)
 
 

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from icer_core.errors import InputError
-from icer_core.parts import listing
+from icer_core.parts import as_text, listing
 from icer_core.reading import names
 from icer_core.reading.context import Reading
 from icer_core.reading.numbers import is_gap, is_number
 
 HEAD_ROWS = 120
-HEAD_COLUMNS = 40
+_EDGE = 20
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,12 @@ class Layout:
     shift: bool = False
 
 
-def find_header(head: list[list[str]], source: str, reading: Reading) -> Layout:
-    """``head`` holds the first cells of the first rows, empty rows included."""
-    rows = {i: [cell.strip() for cell in row] for i, row in enumerate(head) if "".join(row).strip()}
+def find_header(head: Sequence[list[Any]], source: str, reading: Reading) -> Layout:
+    """``head`` holds the cells of the first rows, empty rows included."""
+    # Both ends of a wide table tell as much as the whole.
+    resume = max(_EDGE, max(map(len, head), default=0) - _EDGE)
+    edges = ([as_text(cell).strip() for cell in row[:_EDGE] + row[resume:]] for row in head)
+    rows = {i: row for i, row in enumerate(edges) if any(row)}
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
     top = _Top(rows)
@@ -111,15 +115,16 @@ class _Top:
 
     def lacks_corner(self, i: int) -> bool:
         row, first, last = self._rows[i], self._used[0], self._used[-1]
-        if self._width == HEAD_COLUMNS or first == last:
+        if first == last or len(row) < last:
             return False
-        if len(row) == last:
-            return bool(row[-1])
+        if len(row) == last:  # but a name for the IDs cannot belong over a column of numbers
+            misplaced = self._names_ids(i) and first not in self._numeric and 1 in self._numeric
+            return bool(row[-1]) and not misplaced
         # A spreadsheet pads R's short header at the wrong end.
-        padded = len(row) > last and not row[last] and all(row[first:last])
-        return (
-            padded and first not in self._numeric and self._is_names(i) and not self._names_ids(i)
-        )
+        corners = [self._corner(k) for k in self._rows if k > i]
+        could_be_ids = all(cell.isdecimal() or not is_number(cell) for cell in corners)
+        padded = not row[last] and all(row[first:last]) and self._is_names(i)
+        return padded and could_be_ids and not self._names_ids(i)
 
     def _rows_of_names(self) -> list[int]:
         """The last run of rows with text over the numbers. Runs above it are export details."""
@@ -163,7 +168,7 @@ class _Top:
         if not all(map(is_number, cells)) or len(set(cells)) < len(cells) or cells in below:
             return None
         stands_out = _distinct_whole(cells) and not any(all(map(str.isdecimal, r)) for r in below)
-        if counts_up(cells) and len(cells) > (1 if stands_out else 3):
+        if counts_up(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
             return i
         in_order = len(cells) > 5 and _runs_one_way(cells) and not any(map(_runs_one_way, below))
         if in_order or (stands_out and len(cells) > 2) or (has_ids and not _has_digit(corner)):

@@ -1,5 +1,6 @@
 """Which array is the mask, and whether its 1 means observed."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,10 +18,10 @@ def is_mask(variable: Variable) -> bool:
     """Whether it has a mask's name, and, unless that name is plain mask, a mask's values."""
     if variable.family == "mask" and not variable.cell:
         return True
-    shape = variable.shape
-    if not names.MASK.fullmatch(variable.family) or len(shape) not in (2, 3):
+    if not names.MASK.fullmatch(variable.family) or not 0 < len(variable.shape) <= 3:
         return False
-    return 0 < min(shape) <= MAX_VIEWS and variable.value.size > 1 and variable.is_binary()
+    narrow = variable.is_vector or 0 < min(variable.shape) <= MAX_VIEWS
+    return narrow and variable.value.size > 1 and variable.is_binary()
 
 
 def looks_like_mask(variable: Variable, views: Sequence[Variable], reading: Reading) -> bool:
@@ -59,38 +60,40 @@ def weigh_lookalike(
     )
 
 
-def mask_part(
-    masks: Sequence[Variable],
-    n_views: int,
-    kept: list[int],
-    n_samples: int | None,
-    reading: Reading,
-) -> Part:
-    """The mask's columns for the views ``kept`` of the ``n_views`` that its file holds."""
+def mask_part(masks: Sequence[Variable], n_views: int, kept: list[int], reading: Reading) -> Part:
+    """The mask's columns for the views ``kept`` of the ``n_views`` that the array files hold."""
     masks = [mask for mask in masks if mask.family == "mask"] or masks
+    first, features = masks[0], None
+    if len(masks) > 1 and all(mask.is_vector and mask.shape == first.shape for mask in masks):
+        values = np.column_stack([mask.dense().ravel() for mask in masks])
+        features = [re.sub("(?i)[_.]?mask[_.]?", "", mask.name) for mask in masks]
+    else:
+        values = _first_of(masks, n_views, reading)
+    if values.ndim == 1 and n_views == 1:
+        values = values[:, None]
+    if values.ndim == 2 and n_views in values.shape and len(kept) < n_views and not features:
+        values = _by_sample(values, n_views)[:, kept]
+    return oriented(Part(first.family, values, features=features), len(kept), reading)
+
+
+def _first_of(masks: Sequence[Variable], n_views: int, reading: Reading) -> np.ndarray:
+    """Benchmarks come with several draws of the mask, in a cell array or a stack."""
     if len(families := dict.fromkeys((mask.family, mask.file.name) for mask in masks)) > 1:
         raise InputError(
             f"There are several masks: {listing(f'{name} in {file}' for name, file in families)}. "
             "Set mask_from to one of them, or give only one of the files."
         )
-    first, values = masks[0], np.atleast_1d(masks[0].dense())
-    n_masks, choice = len(masks), f"Set mask_from to another, such as {masks[-1].name}."
-    if n_masks > 1 and all(mask.is_vector and mask.shape == first.shape for mask in masks):
-        values, n_masks = np.column_stack([mask.dense().ravel() for mask in masks]), 1
-    elif values.ndim == 3:
-        axis = 2 if first.from_matlab or values.shape[0] == n_samples else 0
-        values, n_masks, choice = (
-            values.take(0, axis),
-            values.shape[axis],
-            "Save another alone to use it.",
-        )
+    values = np.atleast_1d(masks[0].dense())
+    n_masks, remedy = len(masks), f"Set mask_from to another, such as {masks[-1].name}."
+    if values.ndim == 3:
+        axis = 2 if masks[0].from_matlab or values.shape[2] != n_views else 0
+        n_masks, remedy = values.shape[axis], "To use another, save it alone."
+        values = values.take(0, axis)
     if n_masks > 1:
         reading.warnings.append(
-            f"{first.family!r} holds {n_masks} masks, and the first was used. {choice}"
+            f"{masks[0].family!r} holds {n_masks} masks, and the first was used. {remedy}"
         )
-    if values.ndim == 2 and n_views in values.shape and len(kept) < n_views:
-        values = _by_sample(values, n_views)[:, kept]
-    return Part(first.family, values)
+    return values
 
 
 def oriented(mask: Part, n_views: int, reading: Reading) -> Part:

@@ -219,7 +219,7 @@ def _fit_header(
     n_used = len(columns)
     while n_used > n_names and _is_empty(columns[n_used - 1]):
         n_used -= 1
-    if shift or (n_used == n_names + 1 and len(header) == n_names):
+    if shift:
         header, n_names = ["", *header], n_names + 1
         reading.notes.append(f"The header of {source} is one cell short, as R writes it.")
     if n_names > len(columns) or len(header) < n_used:

@@ -11,7 +11,7 @@ import pyarrow.csv as arrow_csv
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading, blaming_the_file
 from icer_core.reading.files import File
-from icer_core.reading.header import HEAD_COLUMNS, HEAD_ROWS, find_header
+from icer_core.reading.header import HEAD_ROWS, find_header
 from icer_core.reading.numbers import Origin
 from icer_core.reading.table import Table, make_table
 
@@ -38,15 +38,14 @@ def read(file: File, reading: Reading) -> list[Table]:
         for record in records:
             head.append(record)
             ends.append(records.line_num)
-    layout = find_header([row[:HEAD_COLUMNS] for row in head], file.name, reading)
+    layout = find_header(head, file.name, reading)
     header = None if layout.header is None else head[layout.header]
-    widths = Counter(len(row) for row in head[layout.body :] if "".join(row[:HEAD_COLUMNS]).strip())
+    if header and header[0] == "#":  # numpy.savetxt writes the header as a comment
+        header = header[1:] if delimiter == " " else header
+    elif header:
+        header[0] = header[0].removeprefix("# ")
+    widths = Counter(len(row) for row in head[layout.body :] if any(map(str.strip, row)))
     width = widths.most_common(1)[0][0]
-    if width == 1 and re.search("[\t;]", lines[-1]) and reading.options.delimiter == "auto":
-        raise InputError(
-            f"The rows of {file.name} differ in their number of cells, so its delimiter is not "
-            f"clear. Set delimiter to one of {', '.join(_DELIMITERS)}."
-        )
     n_lines = ends[layout.body]
     body = text[sum(map(len, lines[:n_lines])) :].encode()
     del text
@@ -86,18 +85,23 @@ def _first_lines(text: str, n_skipped: int) -> list[str]:
 
 def _sniff(lines: list[str], file: File) -> str:
     """The sniffer sees only lines that are well below any title and above any footnote."""
-    filled = [line for line in lines if line.strip(" \t\r\n,;|") and not line.startswith("#")]
-    sample = filled[len(filled) // 2 : -1][-5:] or filled[-1:]
-    plain = (re.sub(" +", " ", _QUOTED.sub("x", line).strip(" \r\n")) for line in sample)
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS.values())
+    plain = [re.sub(" +", " ", _QUOTED.sub("x", line).strip(" \r\n")) for line in lines]
+    plain = [line for line in plain if line.strip(" \t,;|")]
+    sample = plain[len(plain) // 2 : -1][-5:] or plain[-1:] or [""]
+
+    def n_lines_with(mark: str) -> int:  # the header has the delimiter, but not a mark within cells
+        least = max(1, sample[0].count(mark) - 1)
+        return sum(line.count(mark) >= least for line in plain)
+
+    *marks, space = _DELIMITERS.values()
     # A space in a .csv is part of a name, unless R has quoted the cells around it.
     spaced = file.suffix != ".csv" or '" ' in "".join(lines[:2])
-    allowed = "".join(sniffer.preferred).strip("" if spaced else " ")
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(marks, key=n_lines_with, reverse=True) + [space] * spaced
     try:
-        return sniffer.sniff("\n".join(plain), allowed).delimiter
-    except csv.Error:  # a single column has no delimiter
-        return ","
+        return sniffer.sniff("\n".join(sample), "".join(sniffer.preferred)).delimiter
+    except csv.Error:  # a single column, or rows of unequal length, which parsing will name
+        return sniffer.preferred[0]
 
 
 def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Array]:

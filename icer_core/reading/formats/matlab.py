@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import h5py
-import matio
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -17,6 +16,10 @@ from icer_core.reading.files import File
 from icer_core.reading.formats import hdf5
 from icer_core.reading.table import Table, table_of_frame
 from icer_core.reading.variables import Variable, checked_sparse
+
+# On import the library sets this option of pandas for the whole process.
+with pd.option_context("future.infer_string", pd.get_option("future.infer_string")):
+    import matio
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15

@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from icer_core.parts import as_text
 from icer_core.reading.context import Reading, blaming_the_file
 from icer_core.reading.files import File
-from icer_core.reading.header import HEAD_COLUMNS, HEAD_ROWS, find_header
+from icer_core.reading.header import HEAD_ROWS, find_header
 from icer_core.reading.table import Table, make_table
 
 
@@ -44,8 +44,7 @@ def read(file: File, reading: Reading) -> list[Table]:
 
 def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: Reading) -> Table:
     source = f"sheet {sheet!r} of {file.name}"
-    head = [[_text(cell) for cell in row[:HEAD_COLUMNS]] for row in rows[:HEAD_ROWS]]
-    layout = find_header(head, source, reading)
+    layout = find_header(rows[: HEAD_ROWS + (reading.options.header_row or 0)], source, reading)
     header = None if layout.header is None else list(map(_text, rows[layout.header]))
     columns = [_column(cells) for cells in zip(*rows[layout.body :], strict=True)]
     unnamed = only and sheet not in (*reading.options.views, *reading.options.samples_in)

@@ -1,0 +1,74 @@
+"""The warnings that a finished fit gives about its own result."""
+
+import numpy as np
+from scipy import stats
+
+from icer_core.agreement import FEWEST_TO_REJECT, count_overlap
+from icer_core.reports import Check
+
+_GAP_EFFECT = 0.1
+
+
+def about_views(
+    names: list[str], checks: list[Check], mask: np.ndarray, left_out: bool
+) -> list[str]:
+    """``left_out`` tells whether the fit did without the unrelated views."""
+    effect = (
+        "It was left out of the clustering."
+        if left_out
+        else "This preset used it all the same, so its share is not to be trusted."
+    )
+    messages = [
+        f"View {name!r} agrees with the other views no more than chance would. {effect} Check "
+        "that it is not noise, and that its rows are in the same order as theirs."
+        for name, check in zip(names, checks, strict=True)
+        if check == "unrelated"
+    ]
+    unchecked = np.array(checks) == "unchecked"
+    testable = (count_overlap(mask)[:, unchecked] >= FEWEST_TO_REJECT).any(axis=1)
+    if (unchecked & testable).any():
+        messages.append(
+            f"Views {_listed(names, unchecked & testable)} agree no more than chance would, and "
+            "no other view shows which is at fault. Check that their rows are in the same order."
+        )
+    if len(names) > 1 and (unchecked & ~testable).any():
+        messages.append(
+            f"Too few samples overlap to check {_listed(names, unchecked & ~testable)} against "
+            "the other views. An unchecked view keeps its weight, and would earn a share even if "
+            "it were noise."
+        )
+    return messages
+
+
+def about_labels(
+    names: list[str], labels: np.ndarray, mask: np.ndarray, n_clusters: int
+) -> list[str]:
+    messages = []
+    labels, mask = labels[labels >= 0], mask[labels >= 0]
+    if (used := len(np.unique(labels))) < n_clusters:
+        messages.append(
+            f"Only {used} of the {n_clusters} clusters have samples. Ask for fewer clusters."
+        )
+    followed = np.array([_gap_effect(labels, seen) > _GAP_EFFECT for seen in mask.T])
+    if followed.any():
+        messages.append(
+            f"The clusters follow the gaps in {_listed(names, followed)}: some clusters lack a "
+            "view far more often than others. That is right if the gaps depend on the kind of "
+            "sample. If not, the clusters reflect what was measured, so compare them with a fit "
+            "on the samples that have the view."
+        )
+    return messages
+
+
+def _gap_effect(labels: np.ndarray, seen: np.ndarray) -> float:
+    """The share of the variance of having the view that the clusters explain, less chance."""
+    clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)[1:]
+    if not seen.var() or len(sizes) < 2:
+        return 0.0
+    rates = np.bincount(clusters, seen) / sizes
+    chi_square = (sizes * (rates - seen.mean()) ** 2).sum() / seen.var()
+    return float((chi_square - stats.chi2.isf(1e-3, len(sizes) - 1)) / len(labels))
+
+
+def _listed(names: list[str], chosen: np.ndarray) -> str:
+    return ", ".join(repr(names[v]) for v in np.flatnonzero(chosen))

@@ -1,0 +1,73 @@
+"""New samples, arranged like the data that a model was fitted to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from icer_core.dataset import Dataset, Matrix
+from icer_core.errors import InputError
+
+
+def match_views(
+    dataset: Dataset,
+    by_position: bool,
+    names: list[str],
+    widths: list[int],
+    feature_names: list[list[str] | None] | None,
+) -> Dataset:
+    """``dataset`` with the model's views in the model's order, and a view that it lacks as missing.
+
+    Views go by name, or by position if they came as a list. Features go by name where both sides
+    have names.
+    """
+    given = dataset.view_names
+    if by_position:
+        if len(given) != len(names):
+            raise InputError(
+                f"Got a list of {len(given)} views, but the model has {len(names)}. Give all in "
+                f"order, or a dict with some of {_some(names)}."
+            )
+        given = names
+    if unknown := [name for name in given if name not in names]:
+        raise InputError(f"The model has no view {_some(unknown)}. Its views are {_some(names)}.")
+    known_features = feature_names or [None] * len(names)
+    given_features = dataset.feature_names or [None] * len(given)
+    observed: list[Matrix] = [np.empty((0, width), np.float32) for width in widths]
+    mask = np.zeros((dataset.n_samples, len(names)), bool)
+    for source, name in enumerate(given):
+        v = names.index(name)
+        mask[:, v] = dataset.mask[:, source]
+        observed[v] = _match_features(
+            name, dataset.observed[source], given_features[source], known_features[v], widths[v]
+        )
+    return replace(
+        dataset, view_names=names, observed=observed, mask=mask, feature_names=feature_names
+    )
+
+
+def _match_features(
+    view: str, rows: Matrix, given: list[str] | None, known: list[str] | None, width: int
+) -> Matrix:
+    if given is None or known is None or given == known:
+        if rows.shape[1] != width:
+            raise InputError(
+                f"View {view!r} has {rows.shape[1]} features, but the model was fitted to {width}. "
+                "Give the same features in the same order."
+            )
+        return rows
+    columns = {name: column for column, name in enumerate(given)}
+    if lacking := [name for name in known if name not in columns]:
+        raise InputError(
+            f"View {view!r} lacks {len(lacking)} of the model's features: {_some(lacking)}. "
+            "Add them, as empty columns if they were not measured."
+        )
+    if len(columns) < len(given) or len(set(known)) < len(known):
+        raise InputError(
+            f"View {view!r} repeats feature names, so they cannot be matched. Give the same "
+            "features in the same order as in the fit."
+        )
+    return rows[:, [columns[name] for name in known]]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")

@@ -1,0 +1,58 @@
+"""A mixture model over the views, which are taken as independent within a cluster.
+
+``views`` are (n, d_v) prepared matrices, and ``members`` is an (n, K) soft assignment.
+"""
+
+import numpy as np
+from scipy import sparse, special
+
+_ITERATIONS = 12
+_SHRINKAGE = 0.2
+_DEGREES_OF_FREEDOM = 50
+_PRIOR_SAMPLES = 0.5
+_NEIGHBOUR_WEIGHT = 3
+
+
+def refine(
+    views: list[np.ndarray], mask: np.ndarray, members: np.ndarray, neighbours: sparse.csr_array
+) -> np.ndarray:
+    """EM from ``members``. The prior favours the clusters of a sample's ``neighbours``."""
+    observed = [view[seen] for view, seen in zip(views, mask.T, strict=True)]
+    floor = 0.02 / members.shape[1]
+    for _ in range(_ITERATIONS):
+        evidence = _NEIGHBOUR_WEIGHT * np.log(neighbours @ members + floor)
+        evidence += np.log(members.mean(axis=0) + 1e-9)
+        for rows, seen in zip(observed, mask.T, strict=True):
+            evidence[seen] += _log_density(rows, members[seen])
+        evidence -= evidence.max(axis=1, keepdims=True)
+        members = special.softmax(np.maximum(evidence, -30), axis=1)  # denormal numbers are slow
+    return members
+
+
+def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float) -> np.ndarray:
+    """(d, d): the map after which the spread within clusters is about alike in all directions."""
+    rows = rows.astype(np.float64)
+    sums = members.T @ rows
+    explained = sums.T @ (sums / (members.sum(axis=0) + _PRIOR_SAMPLES)[:, None])
+    within = (rows.T @ rows - explained) / max(len(rows), 1)
+    ridge = shrinkage * within.trace() / len(within) + 1e-6
+    factor = np.linalg.cholesky((1 - shrinkage) * within + ridge * np.eye(len(within)))
+    return np.linalg.inv(factor).T.astype(np.float32)
+
+
+def _log_density(rows: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(n, K): Student's t around each cluster's mean, with one covariance for all clusters.
+
+    Each sample is left out of the means. In a small cluster it would otherwise pull the mean
+    toward itself, and never leave.
+    """
+    points = rows @ whitening(rows, members, _SHRINKAGE)
+    sizes = members.sum(axis=0) + _PRIOR_SAMPLES
+    means = members.T @ points / sizes[:, None]
+    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ means.T + (means**2).sum(axis=1)
+    others = sizes - members
+    doubt = 1 + 1 / others  # the variance that the estimate of the mean adds
+    squares = np.maximum(squares, 0) * (sizes / others) ** 2 / doubt
+    width = rows.shape[1]
+    tail = (_DEGREES_OF_FREEDOM + width) * np.log1p(squares / _DEGREES_OF_FREEDOM)
+    return -(tail + width * np.log(doubt)) / 2

@@ -1,0 +1,185 @@
+"""Every accepted job reaches one final state, whatever dies. Each test leaves the service up."""
+
+import signal
+import socket
+import time
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from app.broker import QUEUE
+from app.store.attempts import MAX_CRASHES
+from benchmarks.service.servers import wait_for
+from benchmarks.service.stack import MODES
+from tests.support.jobs import ENDLESS, LONG, ended, post_job, stored_files, submit, succeeded
+from tests.support.programs import stop, wait_until_gone
+from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch
+
+MIDWAY = 40  # an epoch of LONG with checkpoints and history before it
+
+
+@pytest.fixture(scope="class")
+def service(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    with running_stack(request, request.cls.mode, folder) as stack:
+        trainer = stack.start_trainer()
+        undisturbed = outcome(stack.http, submit(stack.http, fields=LONG))
+        yield SimpleNamespace(stack=stack, trainer=trainer, undisturbed=undisturbed, folder=folder)
+
+
+class Faults:
+    """What both modes must survive. The embedded trainer is the gateway itself."""
+
+    @pytest.fixture(autouse=True)
+    def _unpack(self, service):
+        vars(self).update(vars(service), http=service.stack.http)
+        start = self.stack.log.stat().st_size
+        yield
+        print(
+            *(x for x in self.stack.log.read_text()[start:].split("\n") if "GET" not in x), sep="\n"
+        )
+
+    def start_long_job(self):
+        address = submit(self.http, fields=LONG)
+        wait_for_epoch(self.http, address, MIDWAY)
+        return address
+
+    def assert_resumed_unharmed(self, address, crashes):
+        assert outcome(self.http, address) == self.undisturbed
+        job = self.http.get(address).json()
+        assert (job["attempt"], job["crashes"]) == (2, crashes)
+        assert "from a checkpoint" in log_lines(self.stack, job_id=job["id"], attempt=2)[0]["event"]
+
+    def test_the_training_process_is_killed(self):
+        address = self.start_long_job()
+        self.trainer.training_process().kill()
+        self.assert_resumed_unharmed(address, crashes=1)
+
+    def test_the_worker_is_killed(self):
+        address = self.start_long_job()
+        children = psutil.Process(self.trainer.process.pid).children(recursive=True)
+        self.trainer.restart()
+        wait_until_gone(children)
+        self.stack.wait_until_up(self.trainer)
+        self.assert_resumed_unharmed(address, crashes=1)
+
+    def test_sigterm_to_every_process_hands_the_job_back_at_no_cost(self):
+        address = self.start_long_job()
+        children = psutil.Process(self.trainer.process.pid).children(recursive=True)
+        with self.http.stream("GET", f"{address}/events"):
+            for child in children:
+                child.terminate()
+            stop(self.trainer.process)
+        wait_until_gone(children)
+        self.trainer.start()
+        self.stack.wait_until_up(self.trainer)
+        self.assert_resumed_unharmed(address, crashes=0)
+
+    def test_the_gateway_is_killed_during_one_upload_and_just_after_anothers_commit(self, request):
+        http, key = self.http, {"Idempotency-Key": "sent before the kill"}
+        jobs_before, url = http.get("/jobs").json()["jobs"], http.base_url
+        with ExitStack() as stack:
+            if self.stack.distributed:  # so that the kill comes between the commit and the message
+                stack.enter_context(request.getfixturevalue("redis").stopped())
+            upload = stack.enter_context(socket.create_connection((url.host, url.port)))
+            upload.sendall(
+                b"POST /jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99000000\r\n"
+                b"Content-Type: multipart/form-data; boundary=x\r\n\r\n--x\r\n"
+                b'Content-Disposition: form-data; name="file"; filename="a.npz"\r\n\r\n'
+                + bytes(20_000_000)
+            )
+            accepted = post_job(http, headers=key)
+            self.stack.gateway.kill()
+        self.stack.gateway.start()
+        self.stack.wait_until_up(self.trainer)
+        job = succeeded(http, accepted.headers["Location"])
+        assert http.get("/jobs").json()["jobs"] == [job, *jobs_before]
+        files = [f for f in stored_files(self.folder / "data") if f.startswith("datasets/")]
+        assert len(files) == len(jobs_before) + 1
+
+    def test_a_paused_worker_wakes_after_its_lease_has_passed_to_another(self):
+        address = submit(self.http, fields=ENDLESS)
+        wait_for_epoch(self.http, address, MIDWAY)
+        stale_child, job_id = self.trainer.training_process(), address.rpartition("/")[2]
+        with self.stack.database.write():  # SQLite cannot take a lock from a paused process
+            self.trainer.process.send_signal(signal.SIGSTOP)
+            wait_for(lambda: psutil.Process(self.trainer.process.pid).status() == "stopped", "it")
+        other = self.stack.add_worker()
+        try:
+            wait_for(lambda: log_lines(self.stack, job_id=job_id, attempt=2), "the next attempt")
+        finally:
+            self.trainer.process.send_signal(signal.SIGCONT)
+        wait_until_gone([stale_child])
+        wait_for(
+            lambda: (
+                "lease has passed" in log_lines(self.stack, job_id=job_id, attempt=1)[-1]["event"]
+            ),
+            "the stale worker to give up",
+        )
+
+        n_points = len(self.http.get(f"{address}/history").json()["points"])
+        wait_for(
+            lambda: self.http.get(f"{address}/history?after={n_points}").json()["points"],
+            "more history",
+        )
+        job = self.http.post(f"{address}/cancel").json()
+        assert (job["status"], job["attempt"], job["crashes"]) == ("cancelled", 2, 1)
+        epochs = [point["epoch"] for point in self.http.get(f"{address}/history").json()["points"]]
+        assert epochs == sorted(set(epochs))
+        stop(other.process)
+
+    def test_a_job_that_kills_every_worker_fails_and_the_next_runs(self):
+        address = submit(self.http, fields=ENDLESS)
+        for attempt in range(1, MAX_CRASHES + 1):
+            wait_for_epoch(self.http, address, 0, attempt)
+            self.trainer.restart()
+            self.stack.wait_until_up(self.trainer)
+        job = ended(self.http, address)
+        assert (job["status"], job["attempt"]) == ("failed", MAX_CRASHES)
+        assert "cut short 3 times" in job["error"]
+        succeeded(self.http, submit(self.http))
+
+    def test_cancel_stops_the_training_process_within_five_seconds(self):
+        address = submit(self.http, fields=ENDLESS)
+        wait_for_epoch(self.http, address, MIDWAY)
+        child, started = self.trainer.training_process(), time.monotonic()
+        assert self.http.post(f"{address}/cancel").json()["status"] == "cancelled"
+        wait_until_gone([child])
+        assert time.monotonic() - started < 5
+        assert succeeded(self.http, submit(self.http))["attempt"] == 1
+
+
+class TestEmbedded(Faults):
+    mode = MODES[0]
+
+
+class TestDistributed(Faults):
+    mode = MODES[1]
+
+    def test_redis_is_down_at_submit(self, redis):
+        with redis.stopped():
+            address = submit(self.http)
+        assert succeeded(self.http, address)["attempt"] == 1
+
+    def test_redis_restarts_empty_with_messages_waiting(self, redis):
+        running = submit(self.http, fields=ENDLESS)
+        wait_for_epoch(self.http, running, 1)
+        queued = [submit(self.http) for _ in range(2)]
+        wait_for(lambda: redis.length(QUEUE), "the wake-ups")
+        with redis.stopped():
+            pass
+        assert self.http.post(f"{running}/cancel").json()["attempt"] == 1
+        assert [succeeded(self.http, address)["attempt"] for address in queued] == [1, 1]
+        assert succeeded(self.http, submit(self.http))["attempt"] == 1
+
+    def test_postgres_crashes_during_a_job_and_stays_down_for_more_than_a_lease(self, postgres):
+        address, child = self.start_long_job(), self.trainer.training_process()
+        child.suspend()
+        postgres.stop("immediate")
+        time.sleep(6)
+        postgres.start()
+        child.resume()
+        assert outcome(self.http, address) == self.undisturbed
+        assert self.http.get(address).json()["attempt"] == 1

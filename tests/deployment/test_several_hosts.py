@@ -1,0 +1,70 @@
+"""Postgres, Redis and S3, with keys, and with no folder in common."""
+
+import signal
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.service.servers import wait_for
+from tests.support.jobs import LONG, post_job, stored_files, submit, succeeded
+from tests.support.problems import assert_problem
+from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch
+
+SECRET = "ann's/secret+1"
+
+
+@pytest.fixture(scope="module")
+def service(request, seaweedfs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hosts")
+    settings = {"ICER_STORAGE_URL": "s3://icer/hosts", "ICER_API_KEYS": f"ann:{SECRET}"}
+    with running_stack(request, "distributed", folder, **seaweedfs.env | settings) as stack:
+        stack.http.headers["Authorization"] = f"Bearer {SECRET}"
+        worker = stack.add_worker(ICER_DATA_DIR=str(folder / "elsewhere"))
+        stack.wait_until_up(worker)
+        yield SimpleNamespace(stack=stack, http=stack.http, worker=worker, folder=folder)
+
+
+def test_a_job_resumes_from_the_bucket_and_delete_empties_it(service, seaweedfs):
+    http = service.http
+    undisturbed, disturbed = (submit(http, fields=LONG) for _ in range(2))
+    wait_for_epoch(http, disturbed, 1)
+    wait_for(
+        lambda: any(key[-23:] >= ".000000002." for key in seaweedfs.keys("hosts/check")),
+        "a checkpoint",
+    )
+    child = service.worker.training_process()
+    child.suspend()
+    wait_for(lambda: len(seaweedfs.keys("hosts/checkpoints")) == 1, "it to be recorded")
+    child.kill()
+    assert outcome(http, disturbed) == outcome(http, undisturbed)
+    assert "from a checkpoint" in log_lines(service.stack, attempt=2)[0]["event"]
+
+    assert len(seaweedfs.keys("hosts/datasets/")) == 2
+    assert stored_files(service.folder / "data") == []
+    for address in (undisturbed, disturbed):
+        http.delete(address).raise_for_status()
+    assert seaweedfs.keys("hosts/") == []
+
+
+def test_the_log_carries_the_jobs_id_and_no_secret(service):
+    http, stack = service.http, service.stack
+    job_id = succeeded(http, submit(http))["id"]
+    http.get("/jobs", params={"key": SECRET}, headers={"Authorization": "Bearer a-wrong-secret"})
+    wait_for(lambda: log_lines(stack, job_id=job_id, event="The attempt succeeded"), "the line")
+    loggers = {line["logger"] for line in log_lines(stack, job_id=job_id)}
+    assert loggers == {"icer.gateway", "icer.worker", "uvicorn.access"}
+    assert log_lines(stack, event="GET /jobs", status=401)
+    assert "secret" not in stack.log.read_text()
+
+
+def test_while_the_storage_is_down_uploads_are_refused_and_a_job_waits(service, seaweedfs):
+    """Last in the module, since it kills the storage for a while."""
+    http, worker = service.http, service.worker.process
+    worker.send_signal(signal.SIGSTOP)
+    address = submit(http)
+    with seaweedfs.stopped():
+        worker.send_signal(signal.SIGCONT)
+        assert_problem(http.get("/readyz"), 503, "Down: storage.")
+        assert_problem(post_job(http), 503, "object storage")
+        wait_for(lambda: "storage" in http.get(address).json()["progress"]["stage"], "the claim")
+    assert succeeded(http, address)["attempt"] == 1

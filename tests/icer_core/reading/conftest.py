@@ -1,0 +1,9 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.icer_core.reading.support")
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    """Each test writes its files under plain names."""
+    monkeypatch.chdir(tmp_path)
