@@ -48,14 +48,22 @@ def read_cases(folder: Path) -> list[Case]:
     return list(best.values())
 
 
-def load_case(folder: Path, name: str, rate: float, draw: int) -> Arrays:
-    """One draw of a case, with rows shuffled. At rate 0 the set keeps its own mask, if any."""
-    with np.load(folder / f"{name}.npz") as file, np.load(folder / "masks.npz") as masks:
+def load_set(folder: Path, name: str) -> Arrays:
+    """A set as it is stored, with its own mask or a complete one."""
+    with np.load(folder / f"{name}.npz") as file:
         views = [file[f"view_{v}"] for v in range(sum(k.startswith("view_") for k in file))]
         labels = file["labels"].ravel()
-        complete = np.ones((len(labels), len(views)))
-        mask = masks[f"{name}@{rate}@{draw}"] if rate else file.get("mask", complete)
-    return blank_and_shuffle(views, mask.astype(bool), labels, draw)
+        mask = file.get("mask", np.ones((len(labels), len(views))))
+    return Arrays(views, mask.astype(bool), labels)
+
+
+def load_case(folder: Path, name: str, rate: float, draw: int) -> Arrays:
+    """One draw of a case, with rows shuffled. At rate 0 the set keeps its own mask."""
+    views, mask, labels = load_set(folder, name)
+    if rate:
+        with np.load(folder / "masks.npz") as masks:
+            mask = masks[f"{name}@{rate}@{draw}"].astype(bool)
+    return blank_and_shuffle(views, mask, labels, draw)
 
 
 def blank_and_shuffle(

@@ -20,7 +20,7 @@ class Kept:
 
 
 def fit(checkpoints, **options):
-    views, mask, _ = gaussian_views(spread=2.0)
+    views, mask, _ = gaussian_views(spread=1.0)
     reports = []
     model = ICER(3, device="cpu", **TINY, **options)
     model.fit(views, mask=mask, checkpoints=checkpoints, callback=lambda *r: reports.append(r))
