@@ -55,7 +55,9 @@ class DefaultNetwork(Network):
     def embed(self, x: Tensor, present: Tensor) -> Tensor:
         """Pretraining puts all views on one sphere, so their mean direction will do."""
         weights = present * self.trust[:, None]
-        return normalize((normalize(self.encoder(x), dim=2) * weights[:, :, None]).sum(dim=0), dim=1)
+        return normalize(
+            (normalize(self.encoder(x), dim=2) * weights[:, :, None]).sum(dim=0), dim=1
+        )
 
     def cost(self) -> Tensor:
         return ground_cost(normalize(self.centres.detach(), dim=2), self.trust)
@@ -70,7 +72,9 @@ class DefaultRecipe(Recipe):
     def __init__(self, samples: Samples, options: Options, trusted: np.ndarray) -> None:
         device = samples.x.device
         flags = torch.from_numpy(trusted).to(device)
-        super().__init__(Samples(samples.x, samples.present & flags[:, None], samples.widths), options)
+        super().__init__(
+            Samples(samples.x, samples.present & flags[:, None], samples.widths), options
+        )
         self.trusted = trusted
         n_held = max(1, round(_HELD_OUT * len(samples)))
         self.training_rows, self.judged = self.all_rows[:-n_held], samples[self.all_rows[-n_held:]]
@@ -81,7 +85,9 @@ class DefaultRecipe(Recipe):
         self.register_buffer("targets", samples.x.new_zeros(len(samples), options.n_clusters))
         self.partners = torch.from_numpy(self._draw_partners()).to(device)
         # Slices of one table cost far less than fresh normal numbers for each batch.
-        noise = torch.randn(len(trust), _NOISE_ROWS + 2 * options.batch_size, width, generator=generator)
+        noise = torch.randn(
+            len(trust), _NOISE_ROWS + 2 * options.batch_size, width, generator=generator
+        )
         in_use = torch.arange(width) < torch.tensor(samples.widths)[:, None, None]
         self.noise = (_NOISE * noise * in_use).to(device)
 
@@ -105,7 +111,9 @@ class DefaultRecipe(Recipe):
     def pretraining_losses(self, rows: Tensor) -> Losses:
         """Each view is drawn toward the sample's other views and a neighbour, added together."""
         n = len(rows)
-        batch = self.samples[torch.cat([rows, self.partners[rows, int(self.rng.integers(_PARTNERS))]])]
+        batch = self.samples[
+            torch.cat([rows, self.partners[rows, int(self.rng.integers(_PARTNERS))]])
+        ]
         z = self._encode(batch)
         unit = normalize(z, dim=2) * batch.present[:, :, None]
         fused = unit.sum(dim=0)

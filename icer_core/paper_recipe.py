@@ -21,7 +21,9 @@ _JUDGED_SAMPLES = 2000
 
 
 class PaperNetwork(Network):
-    def __init__(self, n_views: int, width: int, n_clusters: int, generator: torch.Generator) -> None:
+    def __init__(
+        self, n_views: int, width: int, n_clusters: int, generator: torch.Generator
+    ) -> None:
         super().__init__(torch.ones(n_views), (width, _HIDDEN, _EMBEDDING), n_clusters, generator)
         self.embedding_width = n_views * _EMBEDDING
 

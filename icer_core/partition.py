@@ -48,7 +48,10 @@ def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np
     search = KMeans(n_clusters, n_init=_RESTARTS, random_state=int(rng.integers(2**32)))
     # Threads would add up the centres in the order in which they finish. The fit itself reports
     # empty clusters.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         return search.fit_predict(points).astype(np.int64)
 
 

@@ -30,7 +30,11 @@ class Stepper:
         """The mean of each loss. ``done`` is the fraction of the stage that lies behind."""
         network, options = self.recipe.network, self.options
         self.optimiser.param_groups[0]["lr"] = options.learning_rate * self.recipe.pace(done)
-        factors = None if gamma is None else torch.from_numpy(gamma).to(network.centres)
+        factors = (
+            None
+            if gamma is None
+            else torch.from_numpy(gamma).to(network.centres, non_blocking=True)
+        )
         steps = options.steps_per_epoch or math.ceil(len(rows) / options.batch_size)
         means: Losses = {}
         for batch in islice(batches(rows, options.batch_size, self.recipe.generator), steps):

@@ -1,0 +1,59 @@
+"""These run wherever torch sees a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from icer_core import ICER, DeviceError
+from icer_core.default_recipe import DefaultRecipe
+from icer_core.devices import explain_out_of_memory
+from icer_core.options import Options
+from icer_core.samples import Samples
+from icer_core.scores import score_labels
+from icer_core.stepper import Stepper
+from icer_core.transport import unbalanced_cost
+from tests.icer_core.clusters import TINY, gaussian_views
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("n_views", [3, 12])
+def test_a_fit_on_the_gpu_finds_the_clusters(preset, n_views):
+    views, mask, truth = gaussian_views(n_views=n_views)
+    model = ICER(3, preset=preset, **TINY).fit(views, mask=mask)
+    assert model.device_ == "cuda"
+    assert score_labels(truth, model.labels_)["acc"] > 0.95
+    np.testing.assert_array_equal(model.labels_, model.predict(views, mask=mask))
+
+
+def test_transport_agrees_with_the_cpu():
+    generator = torch.Generator().manual_seed(0)
+    p, q = torch.randn(2, 64, 10, generator=generator).softmax(dim=2)
+    cost = torch.rand(10, 10, generator=generator).fill_diagonal_(0)
+    on_gpu = unbalanced_cost(p.cuda(), q.cuda(), cost.cuda()).cpu()
+    torch.testing.assert_close(on_gpu, unbalanced_cost(p, q, cost), atol=1e-3, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+def test_no_step_waits_for_the_device():
+    views, mask, _ = gaussian_views(rate=0)
+    samples = Samples(torch.tensor(np.array(views)).float(), torch.tensor(mask.T), [8] * 3)
+    recipe = DefaultRecipe(samples.to(torch.device("cuda")), Options(n_clusters=3), mask[0])
+    recipe.form_clusters()
+    stepper = Stepper(recipe)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        stepper.run_epoch(recipe.pretraining_losses, recipe.training_rows, 0)
+        losses = stepper.run_epoch(recipe.losses, recipe.training_rows, 0, np.ones(3))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(loss.is_cuda and loss.isfinite() for loss in losses.values())
+
+
+def test_running_out_of_memory_says_what_to_do():
+    with (
+        pytest.raises(DeviceError, match="batch_size"),
+        explain_out_of_memory(torch.device("cuda")),
+    ):
+        torch.empty(2**42, device="cuda")
