@@ -1,15 +1,16 @@
 """From a form to committed rows. The file is stored first, so no row ever lacks its file."""
 
+import filecmp
 import hashlib
 import json
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Row
@@ -79,14 +80,9 @@ class Intake:
     def _stored(self, submission: Submission, options: Options | None) -> Iterator[StoredDataset]:
         """The files' data set, stored durably for a block that commits its row."""
         with self.blobs.scratch() as folder:
-            views: list[Path] = []
-            reading: dict[str, Any] = submission.reading
-            for i, (field, upload) in enumerate(submission.files):
-                path = _copy(upload, folder / str(i))
-                if field == "file":
-                    views.append(path)
-                else:
-                    reading[field] = path
+            paths = _copy_all(submission.files, folder)
+            views, labels = paths["file"], next(iter(paths["labels"]), None)
+            reading = {**submission.reading, "labels": labels, "annotations": paths["annotations"]}
             max_bytes, canonical = int(self.settings.max_decoded_bytes), folder / "canonical"
             inspection = self.helpers.call(ingest, views, reading, options, max_bytes, canonical)
             check_shape(inspection, self.settings)
@@ -99,6 +95,20 @@ class Intake:
             if isinstance(error, IcerError) or is_disk_full(error):
                 discard_dataset_file(self.blobs, dataset.id)
             raise
+
+
+def _copy_all(files: list[tuple[str, UploadFile]], folder: Path) -> dict[str, list[Path]]:
+    """The copies by field. A file that came twice has one path, as it had for the client.
+
+    By that the reader knows a table of labels that was also sent among the views.
+    """
+    paths: dict[str, list[Path]] = defaultdict(list)
+    first_by_name: dict[str, Path] = {}
+    for i, (field, upload) in enumerate(files):
+        path = _copy(upload, folder / str(i))
+        first = first_by_name.setdefault(path.name, path)
+        paths[field].append(first if first == path or filecmp.cmp(first, path, False) else path)
+    return paths
 
 
 def _copy(upload: UploadFile, folder: Path) -> Path:

@@ -82,6 +82,7 @@ class NumberedPoint(HistoryPoint):
 
 
 class History(BaseModel):
+    views: list[str] = Field(description="Their names, in the order of shares and curriculum.")
     points: list[NumberedPoint]
 
 

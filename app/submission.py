@@ -13,6 +13,7 @@ from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 
 _FILE_FIELDS = ("file", "labels", "annotations")
+_REPEATABLE = ("file", "annotations")
 _BINARY = {"type": "string", "format": "binary"}
 _Files = Annotated[None, WithJsonSchema({"type": "array", "items": _BINARY})]
 _File = Annotated[None, WithJsonSchema(_BINARY)]
@@ -23,7 +24,7 @@ class DatasetForm(ReadOptions):
 
     file: _Files = Field(None, description="The views, in one file or several. Repeat the field.")
     labels: _File = Field(None, description="True labels, to score the result and never to fit.")
-    annotations: _File = Field(None, description="A table about the samples, such as their batch.")
+    annotations: _Files = Field(None, description="Tables about the samples, such as their batch.")
     name: str | None = Field(None, max_length=200, description="Your own name for it.")
 
     @field_validator("name")
@@ -63,7 +64,7 @@ def parse_submission(form: FormData, kind: type[DatasetForm]) -> Submission:
     faults = [
         f"The field {field!r:.80} came {count} times. Send it once."
         for field, count in Counter(field for field, _ in parts).items()
-        if count > 1 and field != "file"
+        if count > 1 and field not in _REPEATABLE
     ]
     files, texts = [], {}
     for field, part in parts:

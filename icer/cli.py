@@ -2,14 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from icer.flags import training_flags
+from icer.flags import reading_flags, training_flags
+from icer.inspection_text import inspection_text, printable
 from icer.score_table import score_table
 from icer_core import IcerError, __version__
 from icer_core.options import Options
+
+if TYPE_CHECKING:
+    from icer_core import Dataset
 
 
 class _Commands(click.Group):
@@ -92,6 +96,24 @@ def example(out: BinaryIO) -> None:
     click.echo(summary, err=True)
 
 
+def _read(files: tuple[Path, ...], **flags: Any) -> "Dataset":
+    from icer_core import read_dataset
+
+    return read_dataset(*files, **flags)
+
+
+@reading_flags
+@main.command()
+@click.option("--json", "as_json", is_flag=True, help="Print what POST /datasets would answer.")
+def inspect(as_json: bool, **flags: Any) -> None:
+    """Show how files are read: the views, their gaps, and what was set aside.
+
+    It needs no server.
+    """
+    inspection = _read(**flags).inspection()
+    click.echo(json.dumps(inspection, indent=2) if as_json else inspection_text(inspection))
+
+
 def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> list[float]:
     try:
         return [float(rate) for rate in text.split(",")]
@@ -99,15 +121,9 @@ def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> 
         raise click.BadParameter(f"got {text!r}. Write fractions, as in 0.1,0.3,0.5.") from None
 
 
+@reading_flags
 @training_flags
 @main.command()
-@click.argument(
-    "files",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    metavar="FILE...",
-)
 @click.option(
     "--rates",
     default="0.1,0.3,0.5",
@@ -138,7 +154,6 @@ def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> 
 )
 @click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
 def evaluate(
-    files: tuple[Path, ...],
     rates: list[float],
     repeats: int,
     protocol: Any,
@@ -151,12 +166,10 @@ def evaluate(
     Prints the mean and standard deviation of ACC, NMI, ARI and I_psi at each rate. It needs no
     server.
     """
-    from icer_core import read_dataset
-
-    options = Options.parse(flags)
-    dataset = read_dataset(*files)
+    options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
+    dataset = _read(**flags)
     for warning in dataset.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(f"Warning: {printable(warning)}", err=True)
 
     from icer_core import evaluation  # loads torch, so a bad flag or file is refused first
 

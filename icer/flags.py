@@ -1,15 +1,45 @@
-"""A command-line flag for each field of ``Options``."""
+"""Command-line flags, derived from the declarations of the options."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+from icer_core.option_set import OptionSet
 from icer_core.options import Options
+from icer_core.reading.options import ReadOptions
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def training_flags(command: click.Command) -> click.Command:
-    """Add the flags. They give text, or None when left out, for ``Options.parse`` to check."""
-    schema = Options.model_json_schema()
+    """Add a flag for each field of ``Options``."""
+    command.params += _flags(Options)
+    return command
+
+
+def reading_flags(command: click.Command) -> click.Command:
+    """Add the ``files``, ``labels`` and ``annotations``, and the fields of ``ReadOptions``."""
+    command.params += [
+        click.Argument(["files"], nargs=-1, required=True, type=_FILE, metavar="FILE..."),
+        click.Option(
+            ["--labels"], type=_FILE, help="True labels, to score the result and never to fit."
+        ),
+        click.Option(
+            ["--annotations"],
+            type=_FILE,
+            multiple=True,
+            help="A table about the samples, such as their batch. May be repeated.",
+        ),
+        *_flags(ReadOptions),
+    ]
+    return command
+
+
+def _flags(options: type[OptionSet]) -> list[click.Parameter]:
+    """They give text, or None when left out, for ``options.parse`` to check."""
+    schema = options.model_json_schema()
+    flags: list[click.Parameter] = []
     for name, field in schema["properties"].items():
         flag = "--" + name.replace("_", "-")
         text = f"{field['description']}{_defaults(field)}"
@@ -18,12 +48,12 @@ def training_flags(command: click.Command) -> click.Command:
         else:
             option = click.Option(
                 ["-k", flag] if name == "n_clusters" else [flag],
-                metavar=_metavar(field),
-                required=name in schema["required"],
+                metavar=_metavar(field.get("anyOf", [field])[0]),
+                required=name in schema.get("required", ()),
                 help=text,
             )
-        command.params.append(option)
-    return command
+        flags.append(option)
+    return flags
 
 
 def _metavar(field: dict[str, Any]) -> str:

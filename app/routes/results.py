@@ -47,4 +47,6 @@ def get_contributions(job: SucceededJob, gateway: Gateway) -> Contributions:
 @router.get("/history")
 def get_history(job: AnyJob, gateway: Gateway, after: After = 0) -> History:
     """I_psi, the shares and the losses at each evaluation so far, also while the job runs."""
-    return History.model_validate({"points": read_history(gateway.database, job.seq, after)})
+    views = [view["name"] for view in job.dataset["views"]]
+    points = read_history(gateway.database, job.seq, after)
+    return History.model_validate({"views": views, "points": points})

@@ -4,7 +4,8 @@ import pytest
 
 from app.store import attempts
 from app.store.attempts import News
-from tests.support.jobs import QUICK, claim, post_job, queue_job, result
+from benchmarks.service.workload import QUICK, post_job
+from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"])

@@ -10,7 +10,8 @@ import pytest
 from numpy.lib import format as npy
 
 from benchmarks.service.servers import wait_for
-from tests.support.jobs import QUICK, npz, post_job, stored_files, three_blobs
+from benchmarks.service.workload import QUICK, npz, post_job, three_blobs
+from tests.support.jobs import stored_files
 from tests.support.problems import assert_problem
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])

@@ -9,7 +9,12 @@ from app.store.attempts import News
 from tests.support.jobs import claim, point, queue_job, result
 from tests.support.programs import run
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_schema_conformance",
+]
 
 
 @pytest.mark.parametrize("backend", ["postgres"])  # the stricter of the two
@@ -26,7 +31,7 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, databas
         "[[operations]]\ninclude-method = 'GET'\n[operations.parameters]\n" + "\n".join(lines)
     )
     flags = {
-        "checks": CHECKS,
+        "checks": ",".join(CHECKS),
         "header": "Authorization: Bearer secret",
         "seed": 0,
         "max-examples": 20,
@@ -36,5 +41,4 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, databas
     }
     command = ["schemathesis", "run", f"{http.base_url}/openapi.json"]
     outcome = run([*command, *(f"--{k}={v}" for k, v in flags.items())], tmp_path, NO_PROXY="*")
-    print(outcome.stdout)
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr

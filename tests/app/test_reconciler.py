@@ -6,7 +6,8 @@ from app.broker import QUEUE, celery_app, wake_workers
 from app.reconciler import Reconciler
 from app.store import attempts
 from benchmarks.service.servers import wait_for
-from tests.support.jobs import post_job, queue_job
+from benchmarks.service.workload import post_job
+from tests.support.jobs import queue_job
 
 
 def test_a_silent_workers_job_is_queued_again_after_a_lease_of_grace(database, blobs):

@@ -1,8 +1,8 @@
 import pytest
 
+from benchmarks.service.workload import QUICK, npz, post_job, three_blobs
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
-from tests.support.jobs import QUICK, npz, post_job, three_blobs
 from tests.support.problems import assert_problem
 
 FILE = ("file", ("data.npz", npz(three_blobs())))

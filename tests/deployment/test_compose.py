@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.service.servers import free_port, wait_for
-from tests.support.jobs import ENDLESS, submit, succeeded
+from benchmarks.service.workload import submit, succeeded
+from tests.support.jobs import ENDLESS
 from tests.support.programs import ROOT, client, handwritten, has_loaded_torch, run, running, stop
 from tests.support.servers import cannot_run
 

@@ -13,7 +13,8 @@ from app.broker import QUEUE
 from app.store.attempts import MAX_CRASHES
 from benchmarks.service.servers import wait_for
 from benchmarks.service.stack import MODES
-from tests.support.jobs import ENDLESS, LONG, ended, post_job, stored_files, submit, succeeded
+from benchmarks.service.workload import ended, post_job, submit, succeeded
+from tests.support.jobs import ENDLESS, LONG, stored_files
 from tests.support.programs import stop, wait_until_gone
 from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch
 

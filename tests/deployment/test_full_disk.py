@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks.service.servers import wait_for
 from benchmarks.service.stack import MODES
-from tests.support.jobs import LONG, post_job, stored_files, submit, succeeded
+from benchmarks.service.workload import post_job, submit, succeeded
+from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import cannot_run
 from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch

@@ -1,5 +1,6 @@
 """The embedded service, installed from a wheel and run in a folder with clashing file names."""
 
+import io
 import os
 import site
 import sys
@@ -7,11 +8,14 @@ import venv
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.service.servers import free_port, wait_for
-from tests.support.jobs import ENDLESS, npz, submit, succeeded, three_blobs
+from benchmarks.service.workload import QUICK, npz, submit, succeeded, three_blobs
+from tests.support.jobs import ENDLESS
 from tests.support.programs import ROOT, client, handwritten, has_loaded_torch, run, running
 
 
@@ -73,6 +77,42 @@ def test_a_job_goes_from_upload_to_labels(service):
 def test_handwritten_is_clustered_well(service):
     address = submit(service.http, handwritten(), {"n_clusters": 10})
     assert succeeded(service.http, address)["scores"]["acc"] >= 0.80
+
+
+def test_names_and_ids_in_tables_reach_the_results(service):
+    http, arrays = service.http, three_blobs()
+    ids = ["007", "=1+1", *(f"p{i}" for i in range(2, 60))]
+    frames = {
+        "rna": pd.DataFrame(arrays["view_0"], ids).add_prefix("gene"),
+        "méthylation": pd.DataFrame(arrays["view_1"], ids).add_prefix("cg")[:9:-1],
+    }
+    files = [("file", (f"{name}.csv", f.to_csv(index_label="id"))) for name, f in frames.items()]
+    dataset_id = http.post("/datasets", files=files).json()["id"]
+    address = http.post("/jobs", data={**QUICK, "dataset_id": dataset_id}).headers["Location"]
+    succeeded(http, address)
+
+    table = pd.read_csv(io.StringIO(http.get(f"{address}/labels?format=csv").text), dtype=str)
+    assert table["sample_id"].tolist() == ["007", "'=1+1", *ids[2:]]
+    assert adjusted_rand_score(arrays["labels"], table["label"]) == 1
+    assert http.get(f"{address}/labels").json()["sample_ids"] == ids
+    names = [view["name"] for view in http.get(f"{address}/contributions").json()["views"]]
+    assert names == http.get(f"{address}/history").json()["views"] == list(frames)
+
+
+def test_the_tcga_tables_go_in_as_they_are_and_come_out_as_labels_by_patient(service):
+    http, folder = service.http, ROOT.parent / "shared" / "formats" / "tcga-brca"
+    if not folder.is_dir():
+        pytest.skip("The TCGA tables are not part of the repository.")
+    files = [("file", (path.name, path.read_bytes())) for path in sorted(folder.glob("*.csv"))]
+    address = http.post("/jobs", files=files, data={"n_clusters": 3}).headers["Location"]
+    job = succeeded(http, address)
+    assert [view["n_observed"] for view in job["dataset"]["views"]] == [220, 220, 150]
+    found = pd.read_csv(io.StringIO(http.get(f"{address}/labels?format=csv").text))
+    both = found.merge(pd.read_csv(folder / "labels.csv"), on="sample_id", validate="1:1")
+    assert len(both) == 220
+    ari = adjusted_rand_score(both["subtype"], both["label"])
+    assert ari == pytest.approx(job["scores"]["ari"])
+    assert ari > 0.2
 
 
 def test_it_listens_on_loopback_only(service):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from benchmarks.service.workload import QUICK, npz, three_blobs
 from icer.cli import main
 from icer_core import read_dataset
 from icer_core.options import Options
-from tests.support.jobs import QUICK, npz, three_blobs
+from icer_core.reading.options import ReadOptions
 from tests.support.programs import run
 
 QUICK_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
@@ -49,11 +50,13 @@ def test_example_names_a_path_that_it_cannot_write(tmp_path):
     assert "digits.npz" in outcome.stderr
 
 
-def test_evaluate_has_a_flag_for_every_option():
-    text = icer("evaluate", "--help").stdout
-    assert [
-        name for name in Options.model_fields if f"--{name.replace('_', '-')}" not in text
-    ] == []
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [("evaluate", Options), ("evaluate", ReadOptions), ("inspect", ReadOptions)],
+)
+def test_a_command_has_a_flag_for_every_option(command, options):
+    text = icer(command, "--help").stdout.replace("-", "_")
+    assert [name for name in options.model_fields if f"__{name}" not in text] == []
 
 
 def test_evaluate_prints_the_same_figures_as_a_table_and_as_json(complete):
@@ -106,3 +109,49 @@ def test_evaluate_refuses_bad_flags_before_it_prints(complete, flags, phrase):
 def test_migrate_creates_the_default_database(tmp_path):
     assert icer("migrate", ICER_DATA_DIR=str(tmp_path / "new")).exit_code == 0
     assert (tmp_path / "new" / "icer.db").stat().st_size > 0
+
+
+@pytest.fixture
+def tables(tmp_path):
+    texts = {
+        "rna.csv": 'id,g1,"g\x1b[2J"\n007,1.5,2.5\np2,3.5,4.5\np3,5.5,6.5\n',
+        "protein.csv": "id;a\nP3;0,5\n007;1,5\n",
+        "grades.csv": "id,grade\np3,2\np2,1\n007,1\n",
+        "ages.csv": "id,age\n007,61\np2,45\np3,70\n",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    rna, protein, grades, ages = (tmp_path / name for name in texts)
+    return [rna, protein, "--labels", grades, "--annotations", ages]
+
+
+def test_inspect_shows_how_the_files_were_read(tables):
+    text = icer("inspect", *tables, "--match-ids", "loose").stdout
+    lines = [line.split() for line in text.splitlines()]
+    for expected in (
+        "Samples: 3",
+        "IDs: 007, p2, p3",
+        "Labels: 2 classes",
+        "Annotations: age",
+        r"rna 2 3 g1, g\x1b[2J",
+        "protein 1 2 a",
+        "overlap rna protein",
+        "rna 3 2",
+        "rna + protein 2",
+    ):
+        assert expected.split() in lines
+
+
+def test_inspect_prints_the_readers_inspection_as_json(complete):
+    report = json.loads(icer("inspect", complete, "--json", "--labels-from=none").stdout)
+    assert report == read_dataset(complete, labels_from="none").inspection()
+    assert report["n_classes"] is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"), [([], "match_ids"), (["--delimiter=dot"], "delimiter is 'dot'")]
+)
+def test_inspect_names_the_option_to_set_or_to_correct(tables, flags, phrase):
+    outcome = icer("inspect", *tables, *flags)
+    assert (outcome.exit_code, outcome.stdout) == (1, "")
+    assert phrase in outcome.stderr

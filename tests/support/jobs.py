@@ -1,39 +1,19 @@
-"""Small data sets and jobs, put in the store or sent over HTTP."""
+"""Small jobs and results, put straight in the store."""
 
-import io
 from uuid import uuid4
-
-import numpy as np
 
 from app.store import attempts
 from app.store.datasets import StoredDataset
 from app.store.jobs import add_job, get_job, no_progress
 from app.store.keys import checkpoint_key, dataset_key
-from benchmarks.service.servers import DEADLINE_SECONDS
+from benchmarks.service.workload import QUICK, three_blobs
 from icer_core.canonical import save_dataset
 from icer_core.options import Options
 from icer_core.validation import build_dataset
 
-QUICK = {"n_clusters": 3, "pretrain_epochs": 2, "epochs": 10, "steps_per_epoch": 2}
 LONG = {**QUICK, "preset": "paper", "epochs": 250}  # seconds, so that it can be interrupted
 ENDLESS = {**LONG, "epochs": 100_000}  # runs until the test ends it
 PROGRESS = {**no_progress("training"), "epoch": 3, "epochs": 12, "fraction": 0.25}
-
-
-def three_blobs(n_samples=60, gaps=True):
-    """The arrays of an npz with two views of three clusters that lie far apart."""
-    rng = np.random.default_rng(0)
-    labels = np.arange(n_samples) % 3
-    views = [10 * np.eye(3, d)[labels] + rng.normal(size=(n_samples, d)) for d in (4, 6)]
-    mask = np.ones((n_samples, 2), dtype=bool)
-    mask[:6, 0] = mask[-3:, 1] = not gaps
-    return {"view_0": views[0], "view_1": views[1], "mask": mask, "labels": labels}
-
-
-def npz(arrays):
-    file = io.BytesIO()
-    np.savez_compressed(file, **arrays)
-    return file.getvalue()
 
 
 def store_dataset(blobs):
@@ -107,28 +87,3 @@ def result(sample_ids=("a", "b", "c")):
         "scores": {"acc": 1.0, "nmi": 0.5, "ari": 0.25},
         "warnings": ["A warning."],
     }
-
-
-def post_job(http, content=None, fields=QUICK, headers=None):
-    content = npz(three_blobs()) if content is None else content
-    return http.post("/jobs", files={"file": ("data.npz", content)}, data=fields, headers=headers)
-
-
-def submit(http, content=None, fields=QUICK):
-    """The address of a new job."""
-    answer = post_job(http, content, fields)
-    assert answer.status_code == 202, answer.text
-    return answer.headers["Location"]
-
-
-def ended(http, address):
-    """Wait for the job to end, and return it."""
-    job = http.get(address, headers={"Prefer": f"wait={DEADLINE_SECONDS - 10}"}).json()
-    assert job["finished_at"], job
-    return job
-
-
-def succeeded(http, address):
-    job = ended(http, address)
-    assert job["status"] == "succeeded", job["error"]
-    return job

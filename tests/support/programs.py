@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.service.servers import DEADLINE_SECONDS, wait_for
 from benchmarks.service.stack import environment
-from tests.support.jobs import npz
+from benchmarks.service.workload import npz
 
 ROOT = Path(__file__).parents[2]
 

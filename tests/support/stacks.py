@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from benchmarks.service.servers import wait_for
 from benchmarks.service.stack import Stack
-from tests.support.jobs import succeeded
+from benchmarks.service.workload import succeeded
 
 QUICK_TO_RECOVER = {
     "ICER_LEASE_SECONDS": "5",
@@ -17,7 +17,8 @@ QUICK_TO_RECOVER = {
 @contextmanager
 def running_stack(request, mode, folder, prefix=(), **settings):
     if mode == "distributed":
-        settings["ICER_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        if "ICER_DATABASE_URL" not in settings:
+            settings["ICER_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
         settings["ICER_BROKER_URL"] = request.getfixturevalue("redis").url
     with closing(Stack(folder, prefix, **QUICK_TO_RECOVER | settings)) as stack:
         yield stack

@@ -7,18 +7,8 @@ import pytest
 from app.store import attempts
 from app.store.attempts import News
 from benchmarks.service.servers import wait_for
-from tests.support.jobs import (
-    QUICK,
-    claim,
-    npz,
-    post_job,
-    queue_job,
-    result,
-    store_checkpoint,
-    stored_files,
-    submit,
-    three_blobs,
-)
+from benchmarks.service.workload import QUICK, npz, post_job, submit, three_blobs
+from tests.support.jobs import claim, queue_job, result, store_checkpoint, stored_files
 from tests.support.problems import assert_problem
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])

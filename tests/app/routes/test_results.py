@@ -6,7 +6,8 @@ import pytest
 
 from app.store import attempts
 from app.store.attempts import News
-from tests.support.jobs import PROGRESS, claim, npz, point, queue_job, result, submit, three_blobs
+from benchmarks.service.workload import npz, submit, three_blobs
+from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 from tests.support.problems import assert_problem
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
@@ -52,7 +53,8 @@ def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, da
     http, (attempt, address) = serve(), start(database, blobs)
     attempts.report(database, attempt, News(PROGRESS, [point(1), point(2)]), 600)
     assert http.get(address).json()["progress"] == PROGRESS
-    assert http.get(f"{address}/history?after=1").json() == {"points": [{"seq": 2, **point(2)}]}
+    history = http.get(f"{address}/history?after=1").json()
+    assert history == {"views": ["view_0", "view_1"], "points": [{"seq": 2, **point(2)}]}
     for part in ("labels", "contributions"):
         assert_problem(http.get(f"{address}/{part}"), 409, "running", "Poll")
 

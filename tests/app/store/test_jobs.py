@@ -5,8 +5,9 @@ import pytest
 
 from app.store.errors import NotFoundError, QueueFullError
 from app.store.jobs import Idempotency, add_job, backlog, get_job, list_jobs
+from benchmarks.service.workload import QUICK
 from icer_core.options import Options
-from tests.support.jobs import QUICK, claim, queue_job, store_dataset
+from tests.support.jobs import claim, queue_job, store_dataset
 
 
 def test_a_new_job_is_queued_at_the_present_time_in_utc(database, blobs):

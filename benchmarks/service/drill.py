@@ -1,0 +1,168 @@
+"""Kill workers, the gateway and Redis at random under a stream of jobs, then audit every job."""
+
+import random
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+import click
+import httpx
+from sqlalchemy import Table, func, select
+
+from app.store import tables
+from app.store.attempts import MAX_CRASHES
+from app.store.jobs import backlog
+from app.store.tallies import read_tallies
+from benchmarks.service.measuring import verdict
+from benchmarks.service.servers import Redis, wait_for
+from benchmarks.service.stack import Program, Stack, throwaway_stack
+from benchmarks.service.workload import QUICK, npz, post_job, submit, succeeded, three_blobs
+
+_SETTINGS = {
+    "ICER_LEASE_SECONDS": "5",
+    "ICER_CHECKPOINT_SECONDS": "0.1",
+    "ICER_HELPER_PROCESSES": "1",
+}
+_N_SAMPLES, _N_VIEWS, _N_SEEDS = 90, 2, 5
+_DATA = npz(three_blobs(_N_SAMPLES, apart=2))  # clusters that overlap, so that a slip would show
+_MOST_QUEUED = 10  # which keeps submissions coming for as long as the kills do
+
+
+@dataclass
+class Drill:
+    stack: Stack
+    redis: Redis
+    workers: list[Program]
+    accepted: list[UUID] = field(default_factory=list)
+    victims: Counter[str] = field(default_factory=Counter)
+    interrupted: set[tuple[UUID, int]] = field(default_factory=set)  # job and attempt
+
+    def submit_all(self, n_jobs: int) -> None:
+        for number in range(n_jobs):
+            wait_for(lambda: backlog(self.stack.database).queued < _MOST_QUEUED, "room")
+            self.accepted.append(wait_for(lambda n=number: self._post(n), "a 202"))  # type: ignore[misc]
+
+    def kill_at_random(self, n_kills: int, n_jobs: int, rng: random.Random) -> None:
+        for n_accepted in sorted(rng.choices(range(1, n_jobs), k=n_kills)):
+            while len(self.accepted) < n_accepted:
+                self._wait_for_a_submission()
+            time.sleep(rng.random())
+            victim = rng.choice(["gateway", "redis", *["worker"] * len(self.workers)])
+            self.victims[victim] += 1
+            if victim == "gateway":
+                self.stack.gateway.restart()
+            elif victim == "redis":
+                with self.redis.stopped():
+                    time.sleep(2 * rng.random())
+            else:
+                self._kill_a_worker(rng)
+
+    def audit(self, undisturbed: list[dict[str, Any]]) -> dict[str, int]:
+        """How many jobs break each part of the promise."""
+        database = self.stack.database
+        rows = {row.id: row for row in database.rows(select(tables.jobs))}
+        found = [(n, rows[job_id]) for n, job_id in enumerate(self.accepted) if job_id in rows]
+        done = [(n, job) for n, job in found if job.status == "succeeded"]
+        kills = Counter(job_id for job_id, _ in self.interrupted)
+        labels, views = self._rows_by_job(tables.labels), self._rows_by_job(tables.contributions)
+        # Each commit of a final state adds one to this tally, in the same transaction.
+        n_endings = sum(row.n for row in read_tallies(database) if row.event == "job")
+        print(
+            f"  {len(done)} of {len(self.accepted)} jobs succeeded. Kills: {dict(self.victims)}. "
+            f"They cut short {len(self.interrupted)} attempts of {len(kills)} jobs."
+        )
+        return {
+            "lost": len(self.accepted) - len(found),
+            "made twice": len(rows) - len(undisturbed) - len(found),
+            "stuck": sum(job.status in tables.UNFINISHED for _, job in found),
+            "ended twice": n_endings - sum(job.finished_at is not None for job in rows.values()),
+            "with too many or too few rows": sum(
+                (labels[job.seq], views[job.seq])
+                != ((_N_SAMPLES, _N_VIEWS) if job.status == "succeeded" else (0, 0))
+                for _, job in found
+            ),
+            "failed without three kills": sum(
+                job.status == "failed" and kills[job.id] < MAX_CRASHES for _, job in found
+            ),
+            "unlike the undisturbed run": sum(
+                _results(self.stack.http, f"/jobs/{job.id}") != undisturbed[n % _N_SEEDS]
+                for n, job in done
+            ),
+        }
+
+    def _wait_for_a_submission(self) -> None:
+        n_before = len(self.accepted)
+        wait_for(lambda: len(self.accepted) > n_before, "the next submission")
+
+    def _post(self, number: int) -> UUID | None:
+        """Try once. The key makes it safe to try again when the answer is lost."""
+        with suppress(httpx.TransportError):
+            headers = {"Idempotency-Key": str(number)}
+            answer = post_job(self.stack.http, _DATA, _fields(number), headers)
+            return UUID(answer.raise_for_status().json()["id"])
+        return None
+
+    def _kill_a_worker(self, rng: random.Random) -> None:
+        """A busy one, if there is one, since it has more to lose."""
+        worker = rng.choice([w for w in self.workers if self._held_by(w)] or self.workers)
+        worker.kill()
+        self.interrupted |= self._held_by(worker)
+        worker.start()
+
+    def _held_by(self, worker: Program) -> set[tuple[UUID, int]]:
+        jobs = tables.jobs.c
+        its = jobs.status == "running", jobs.worker.startswith(f"icer-{worker.process.pid}-")
+        rows = self.stack.database.rows(select(jobs.id, jobs.attempt).where(*its))
+        return {(row.id, row.attempt) for row in rows}
+
+    def _rows_by_job(self, table: Table) -> Counter[int]:
+        query = select(table.c.job_seq, func.count().label("n")).group_by(table.c.job_seq)
+        return Counter({row.job_seq: row.n for row in self.stack.database.rows(query)})
+
+
+def _fields(number: int) -> dict[str, int]:
+    return QUICK | {"seed": number % _N_SEEDS}
+
+
+def _results(http: httpx.Client, address: str) -> dict[str, Any]:
+    parts = ("labels", "contributions", "history")
+    return {part: http.get(f"{address}/{part}").raise_for_status().json() for part in parts}
+
+
+@click.command()
+@click.option("--jobs", "n_jobs", default=200, show_default=True)
+@click.option("--workers", "n_workers", default=3, show_default=True)
+@click.option("--kills", "n_kills", default=30, show_default=True)
+@click.option("--seed", default=0, show_default=True, help="Of the kills' times and victims.")
+def main(n_jobs: int, n_workers: int, n_kills: int, seed: int) -> None:
+    """Every kill is a SIGKILL, after which the victim starts again. Redis comes back empty."""
+    with throwaway_stack("distributed", **_SETTINGS) as (stack, redis):
+        assert redis is not None
+        drill = Drill(stack, redis, [stack.add_worker() for _ in range(n_workers)])
+        stack.wait_until_up(*drill.workers)
+        addresses = [submit(stack.http, _DATA, _fields(n)) for n in range(_N_SEEDS)]
+        for address in addresses:
+            succeeded(stack.http, address)
+        undisturbed = [_results(stack.http, address) for address in addresses]
+
+        started = time.monotonic()
+        with ThreadPoolExecutor() as pool:
+            killing = pool.submit(drill.kill_at_random, n_kills, n_jobs, random.Random(seed))
+            drill.submit_all(n_jobs)
+            killing.result()
+        stack.wait_until_up()
+        with suppress(AssertionError):  # the audit counts them as stuck
+            wait_for(lambda: backlog(stack.database)[:2] == (0, 0), "the jobs to end")
+        print(f"distributed: {n_workers} workers, {time.monotonic() - started:.0f} s")
+        faults = drill.audit(undisturbed)
+    print("  " + ", ".join(f"{n} {fault}" for fault, n in faults.items()))
+    sys.exit(0 if verdict(not any(faults.values()), "none of each") else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""What the service adds to a fit, from the upload to the labels."""
+
+import time
+import warnings
+from statistics import median
+
+import click
+import torch
+from threadpoolctl import threadpool_limits
+
+from benchmarks.service.measuring import in_each_mode, verdict
+from benchmarks.service.stack import throwaway_stack
+from benchmarks.service.workload import QUICK, npz, post_job
+from icer_core import ICER, IcerWarning, read_dataset
+from icer_core.example import example_arrays
+from icer_core.options import Options
+
+# A short schedule, so that the fit's own jitter does not drown the difference.
+_FIELDS = QUICK | {"n_clusters": 10}
+_IDLE_SECONDS = 1
+
+
+@in_each_mode
+@click.option("--rounds", default=9, show_default=True)
+def main(mode: str, rounds: int) -> bool:
+    """Fit the example data through an idle service and in this process, in turn, on one thread."""
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore", IcerWarning)
+    content, times = npz(example_arrays()), []
+    with throwaway_stack(mode) as (stack, _), threadpool_limits(1):
+        stack.start_trainer()
+        path = stack.log.with_name("example.npz")
+        path.write_bytes(content)
+        dataset = read_dataset(path)
+        model = ICER.from_options(Options.parse(_FIELDS), "cpu").fit(dataset)  # warms this process
+        for _round in range(rounds):
+            time.sleep(_IDLE_SECONDS)
+            started = time.perf_counter()
+            answer = post_job(stack.http, content, _FIELDS, {"Prefer": "wait=100"})
+            labels = stack.http.get(f"{answer.headers['Location']}/labels").json()["labels"]
+            served = time.perf_counter() - started
+
+            time.sleep(_IDLE_SECONDS)
+            started = time.perf_counter()
+            model.fit(dataset)
+            times.append((served, time.perf_counter() - started))
+            assert labels == model.labels_.tolist(), "The two fits differ"
+    through_http, in_process = zip(*times, strict=True)
+    added = [served - direct for served, direct in times]
+    print(
+        f"  {median(through_http):.2f} s through HTTP, {median(in_process):.2f} s in process; "
+        f"{median(added):.2f} s added (first job {added[0]:.2f} s, worst {max(added):.2f} s)"
+    )
+    return verdict(median(added) <= 1, "at most 1 s added")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Small data sets and jobs, for measurements that are about the service and not the fit."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+import numpy as np
+
+from benchmarks.service.servers import DEADLINE_SECONDS
+
+QUICK = {"n_clusters": 3, "pretrain_epochs": 2, "epochs": 10, "steps_per_epoch": 2}
+
+
+def three_blobs(n_samples: int = 60, gaps: bool = True, apart: float = 10) -> dict[str, np.ndarray]:
+    """The arrays of an npz with two views of three clusters, which by default lie far apart."""
+    rng = np.random.default_rng(0)
+    labels = np.arange(n_samples) % 3
+    views = [apart * np.eye(3, d)[labels] + rng.normal(size=(n_samples, d)) for d in (4, 6)]
+    mask = np.ones((n_samples, 2), dtype=bool)
+    mask[:6, 0] = mask[-3:, 1] = not gaps
+    return {"view_0": views[0], "view_1": views[1], "mask": mask, "labels": labels}
+
+
+def npz(arrays: Mapping[str, Any]) -> bytes:
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
+    return file.getvalue()
+
+
+def post_job(
+    http: httpx.Client,
+    content: bytes | None = None,
+    fields: Mapping[str, Any] = QUICK,
+    headers: Mapping[str, str] | None = None,
+) -> httpx.Response:
+    content = npz(three_blobs()) if content is None else content
+    return http.post("/jobs", files={"file": ("data.npz", content)}, data=fields, headers=headers)
+
+
+def submit(
+    http: httpx.Client, content: bytes | None = None, fields: Mapping[str, Any] = QUICK
+) -> str:
+    """The address of a new job."""
+    answer = post_job(http, content, fields)
+    assert answer.status_code == 202, answer.text
+    return answer.headers["Location"]
+
+
+def ended(http: httpx.Client, address: str) -> dict[str, Any]:
+    """Wait for the job to end, and return it."""
+    job = http.get(address, headers={"Prefer": f"wait={DEADLINE_SECONDS - 10}"}).json()
+    assert job["finished_at"], job
+    return job
+
+
+def succeeded(http: httpx.Client, address: str) -> dict[str, Any]:
+    job = ended(http, address)
+    assert job["status"] == "succeeded", job["error"]
+    return job

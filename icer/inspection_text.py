@@ -1,0 +1,68 @@
+"""The report that ``icer inspect`` prints."""
+
+from collections.abc import Iterator, Sequence
+
+from icer_core.inspection import Inspection
+
+
+def inspection_text(inspection: Inspection) -> str:
+    return "\n".join(map(printable, _lines(inspection)))
+
+
+def printable(text: str) -> str:
+    """A name from a file may hold line breaks or escape codes, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _lines(inspection: Inspection) -> Iterator[str]:
+    n_samples, views = inspection["n_samples"], inspection["views"]
+    names = [printable(view["name"]) for view in views]
+    classes = inspection["n_classes"]
+    yield f"Samples: {n_samples:,}"
+    yield f"IDs: {_first(inspection['first_sample_ids'], n_samples) or 'none; rows go by position'}"
+    yield f"Labels: {'none' if classes is None else f'{classes:,} classes'}"
+    yield f"Annotations: {', '.join(inspection['annotations']) or 'none'}"
+
+    yield ""
+    sizes = [
+        [name, f"{view['n_features']:,}", f"{view['n_observed']:,}"]
+        for name, view in zip(names, views, strict=True)
+    ]
+    features = [
+        _first(first, view["n_features"])
+        for first, view in zip(inspection["first_feature_names"], views, strict=True)
+    ]
+    table = _aligned([["view", "features", "observed"], *sizes])
+    for line, first in zip(table, ["names" * any(features), *features], strict=True):
+        yield f"{line}  {first}".rstrip()
+
+    if len(views) > 1:
+        yield ""
+        overlap = zip(names, inspection["overlap"], strict=True)
+        rows = [[name, *(f"{n:,}" for n in row)] for name, row in overlap]
+        yield from _aligned([["overlap", *names], *rows])
+
+    yield ""
+    patterns = [
+        [" + ".join(pattern["views"]) or "no view", f"{pattern['n_samples']:,}"]
+        for pattern in inspection["patterns"]
+    ]
+    yield from _aligned([["pattern", "samples"], *patterns])
+    if (n_rarer := inspection["n_patterns"] - len(patterns)) > 0:
+        yield f"and {n_rarer:,} rarer pattern(s)"
+
+    if inspection["notes"] or inspection["warnings"]:
+        yield ""
+    yield from (f"Note: {note}" for note in inspection["notes"])
+    yield from (f"Warning: {warning}" for warning in inspection["warnings"])
+
+
+def _first(names: list[str], n_in_all: int) -> str:
+    return ", ".join(names + ["..."] * (0 < len(names) < n_in_all))
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The first column to the left, and the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
