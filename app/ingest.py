@@ -11,9 +11,12 @@ from typing import Any
 from safetensors import SafetensorError
 
 import icer_core
-from icer_core.errors import LimitError
+from icer_core.errors import InputError, LimitError
 from icer_core.inspection import Inspection
 from icer_core.options import Options
+
+# In an npz of labels, every ID takes as much room as the longest.
+_MAX_ID_LENGTH = 1000
 
 
 def prepare_helper(memory_bytes: int) -> None:
@@ -43,6 +46,11 @@ def ingest(
         dataset = icer_core.read_dataset(*files, max_bytes=max_bytes, **reading)
     except LimitError as error:
         raise LimitError(f"{error} The limit is ICER_MAX_DECODED_BYTES.") from None
+    if len(longest := max(dataset.sample_ids or [""], key=len)) > _MAX_ID_LENGTH:
+        raise InputError(
+            f"The sample ID that starts {longest[:40]!r} has {len(longest):,} characters, and at "
+            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or set id_column to another column."
+        )
     if options is not None:
         check_trainable(dataset, options)
     try:

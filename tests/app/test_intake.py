@@ -51,6 +51,7 @@ BAD_FILES = {
     "row counts": (changed(view_1=np.ones((59, 2))), ["'view_1' has 59 rows"]),
     "mask shape": (changed(mask=np.ones((60, 5))), ["mask", "(60, 5)"]),
     "infinite": (changed(view_1=np.full((60, 2), np.inf)), ["'view_1'", "infinite"]),
+    "long ID": (changed(sample_ids=["x" * 1001, *map(str, range(59))]), ["1,001 characters"]),
     "K above N": (npz({"view_0": np.eye(2)}), ["n_clusters is 3", "fewer clusters"]),
 }
 

@@ -1,6 +1,7 @@
 """The compose files, and their own commands and settings run as local processes."""
 
 import json
+import re
 import shutil
 import subprocess
 from types import SimpleNamespace
@@ -107,6 +108,17 @@ def test_only_the_override_asks_for_a_gpu(services):
     assert worker["build"]["args"]
     for argument in worker["build"]["args"]:
         assert f"ARG {argument}=" in (ROOT / "Dockerfile").read_text()
+
+
+def test_the_manuals_file_for_two_gpus_gives_each_a_worker_of_its_own(tmp_path):
+    [text] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
+    (tmp_path / "gpus.yml").write_text(text)
+    services = compose_config("docker-compose.yml", "docker-compose.gpu.yml", tmp_path / "gpus.yml")
+    first, second = services["worker"], services["worker-1"]
+    for number, worker in enumerate((first, second)):
+        [device] = worker.pop("deploy")["resources"]["reservations"]["devices"]
+        assert device["device_ids"] == [str(number)]
+    assert first == second
 
 
 def test_a_job_runs_with_torch_in_neither_gateway_nor_supervisor(up):
