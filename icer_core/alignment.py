@@ -1,6 +1,7 @@
 """Rows matched by sample ID, for tables and data frames alike."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -19,6 +20,16 @@ def loose_keys(ids: Sequence[str]) -> list[str]:
     """The IDs without what programs change on the way: case, punctuation and leading zeros."""
     text = "\0".join(["", *ids, ""]).casefold().replace(".0\0", "\0")
     return _PADDING.sub("\0", _PUNCTUATION.sub("", text)).split("\0")[1:-1]
+
+
+def two_spellings(texts: Sequence[str]) -> tuple[str, str] | None:
+    """Two distinct names that differ only in case, spaces or a full stop. ER+ is not ER-."""
+    earlier: dict[str, str] = {}
+    for text in texts:
+        key = unicodedata.normalize("NFKC", text).casefold().replace(" ", "").rstrip(".")
+        if earlier.setdefault(key, text) != text:
+            return earlier[key], text
+    return None
 
 
 def first_repeated(ids: Sequence[str]) -> tuple[str, int] | None:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from icer_core.alignment import first_repeated
-from icer_core.dataset import Dataset, Matrix, stored_values
+from icer_core.alignment import two_spellings
+from icer_core.dataset import Dataset, Matrix
 from icer_core.errors import InputError
 from icer_core.frames import align_frames, frame_part, is_pandas, series_part
-from icer_core.parts import Part, as_text, listing, spread
-from icer_core.reading import names
-from icer_core.rows import blank_rows, take_rows, zero_rows
+from icer_core.parts import Part, listing, spread
+from icer_core.rows import blank_rows, take_rows
+from icer_core.vectors import as_classes, as_ids, as_vector, check_text
+from icer_core.view_checks import check_view
 
 MAX_VIEWS = 32
 
@@ -78,11 +79,12 @@ def assemble(
             rows = rows[np.argsort(samples[rows])]
             present[samples[rows], v] = True
         observed.append(take_rows(view.values, rows))
-        warnings += _check_values(view, rows, observed[v]) + _check_features(view)
-        warnings += _check_zeros(view.name, observed[v]) if mask is None else []
+        warnings += check_view(view, rows, observed[v], has_mask=mask is not None)
     if count := int((~present.any(axis=1)).sum()):
         warnings.append(f"{count} of {n_samples} samples have no view at all, and get label -1.")
     classes, class_names = (None, None) if labels is None else as_classes(labels)
+    if twins := two_spellings(class_names or []):
+        warnings.append(f"The labels {listing(twins)} count as two classes. Spell one class alike.")
     feature_names = [view.features for view in views]
     return Dataset(
         view_names=[view.name for view in views],
@@ -110,17 +112,6 @@ def check_length(part: Part, n_samples: int) -> None:
             f"{part.name} has shape {part.values.shape}, but there are {n_samples} samples. "
             "Give it one entry per sample."
         )
-
-
-def check_text(what: str, texts: Sequence[str]) -> None:
-    """Refuse text that JSON or a database could not hold."""
-    joined = "".join(texts)
-    if "\0" in joined:
-        raise InputError(f"{what} hold a NUL character. Remove it.")
-    try:
-        joined.encode()
-    except UnicodeError:
-        raise InputError(f"{what} are not valid text. Save them as str or as UTF-8.") from None
 
 
 def as_matrix(name: str, view: Any) -> Matrix:
@@ -154,51 +145,6 @@ def check_matrix(name: str, matrix: Matrix) -> None:
         )
 
 
-def as_vector(field: str, values: Any) -> np.ndarray:
-    """Numbers, or objects that are text or None."""
-    values = np.asarray(values)
-    if values.ndim == 0 or values.size != max(values.shape):
-        raise InputError(f"{field} has shape {values.shape}. Give one value per sample.")
-    if values.dtype.kind not in "biufSUTO":
-        raise InputError(f"{field} holds values of type {values.dtype}. Use numbers or text.")
-    try:
-        if values.dtype.kind == "S":
-            values = np.strings.decode(values, "utf-8")
-        return values.ravel() if values.dtype.kind in "biuf" else values.ravel().astype(object)
-    except (UnicodeError, SystemError, ValueError):
-        raise InputError(f"{field} is not valid text. Save it as str or as UTF-8.") from None
-
-
-def as_ids(vector: np.ndarray) -> list[str]:
-    if (unknown := unknown_entries(vector)).any():
-        raise InputError(
-            f"sample_ids has no ID for row {unknown.argmax()} (counted from 0). Name every sample."
-        )
-    ids = list(map(str if vector.dtype.kind in "iu" else as_text, vector.tolist()))
-    if repeated := first_repeated(ids):
-        raise InputError(
-            f"sample_ids holds {repeated[0]!r:.80} {repeated[1]} times. Give each sample its own "
-            "ID."
-        )
-    return ids
-
-
-def as_classes(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Each sample's class, or -1, and the names of the classes in sorted order."""
-    known = ~unknown_entries(labels)
-    classes = np.full(len(labels), -1, dtype=np.int64)
-    if labels.dtype.kind in "biuf":
-        distinct, classes[known] = np.unique(labels[known], return_inverse=True)
-        return classes, list(map(as_text, distinct.tolist()))
-    given = labels[known].tolist()
-    texts = {value: as_text(value) for value in set(given)}
-    class_names = sorted(set(texts.values()))
-    check_text("The labels", class_names)
-    numbers = {name: k for k, name in enumerate(class_names)}
-    classes[known] = [numbers[texts[value]] for value in given]
-    return classes, class_names
-
-
 def place_mask(part: Part, rows: np.ndarray | None, n_samples: int, n_views: int) -> np.ndarray:
     """The mask as (N, V) booleans in sample order."""
     mask = part.values
@@ -227,14 +173,6 @@ def in_view_order(mask: Part, views: Sequence[Part]) -> Part:
     if not all(view.name in columns for view in views):
         return mask
     return replace(mask, values=mask.values[:, [columns.index(view.name) for view in views]])
-
-
-def unknown_entries(vector: np.ndarray) -> np.ndarray:
-    """Which entries are NaN, None or empty text."""
-    unknown = vector != vector
-    if vector.dtype == object:
-        unknown |= np.equal(vector, np.array(None)) | (vector == "")
-    return unknown
 
 
 def _name_views(views: Any) -> dict[str, Any]:
@@ -268,59 +206,3 @@ def _common_length(views: Sequence[Part]) -> int:
                 "missing ones in the mask or with NaN; or give data frames indexed by sample ID."
             )
     return len(views[0])
-
-
-def _check_values(view: Part, rows: np.ndarray, observed: Matrix) -> list[str]:
-    """Refuse infinite values and observed rows that are empty, and count the empty cells."""
-    values = stored_values(observed)
-    if (
-        view.values.dtype.kind != "f"
-        or np.isfinite([values.min(initial=0), values.max(initial=0)]).all()
-    ):
-        return []
-
-    def row(i: int) -> str:
-        return (
-            f"row {rows[i]} (counted from 0)" if view.ids is None else f"{view.ids[rows[i]]!r:.60}"
-        )
-
-    if np.isinf(values).any():
-        i, j = (found[0] for found in (abs(observed) == np.inf).nonzero())
-        column = j if view.features is None else view.features[j]
-        raise InputError(
-            f"View {view.name!r} has a value that is infinite or beyond float32's 3.4e38, in "
-            f"column {column!s:.60} of {row(i)}. Rescale it, or replace it with NaN."
-        )
-    if (blank := blank_rows(observed)).any():
-        raise InputError(
-            f"The mask marks {row(int(blank.argmax()))} of view {view.name!r} as observed, but "
-            "that row is all NaN. Set the mask to 0 there, since 1 means observed, or leave the "
-            "mask out."
-        )
-    count = np.count_nonzero(np.isnan(values))
-    return [f"View {view.name!r} has {count} empty cells in observed rows. They were filled in."]
-
-
-def _check_zeros(name: str, observed: Matrix) -> list[str]:
-    count = int(zero_rows(observed).sum())
-    if count < max(3, observed.shape[0] / 20):
-        return []
-    return [
-        f"View {name!r} has {count} all-zero rows, which were read as data. If they stand for "
-        "missing samples, give a mask or write them as NaN."
-    ]
-
-
-def _check_features(view: Part) -> list[str]:
-    warnings = []
-    if view.features and (repeated := first_repeated(view.features)):
-        warnings.append(
-            f"View {view.name!r} has {repeated[1]} features named {repeated[0]!r:.60}. All were "
-            "kept, but results cannot tell them apart by name."
-        )
-    if view.features and view.counted and names.SAMPLE_ID.fullmatch(view.features[0]):
-        warnings.append(
-            f"The column {view.features[0]!r} of view {view.name!r} was read as a feature. If it "
-            "holds the sample IDs, make it the index."
-        )
-    return warnings

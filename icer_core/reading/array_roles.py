@@ -5,23 +5,23 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from icer_core.errors import InputError
 from icer_core.parts import Part, listing
 from icer_core.reading import names
 from icer_core.reading.array_axes import sample_axes
+from icer_core.reading.array_vectors import (
+    common_ids,
+    is_ids,
+    is_labels,
+    label_part,
+    name_features,
+    one_hot_axis,
+)
 from icer_core.reading.context import NONE, Found, Reading
 from icer_core.reading.masks import is_mask, looks_like_mask, mask_part, weigh_lookalike
 from icer_core.reading.variables import Variable
-from icer_core.validation import (
-    as_ids,
-    as_matrix,
-    as_vector,
-    check_length,
-    check_matrix,
-    check_view_count,
-)
+from icer_core.validation import as_matrix, check_matrix, check_view_count
+from icer_core.vectors import as_vector
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
@@ -53,12 +53,12 @@ def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading
     options = reading.options
     pile = _Pile(variables, reading)
     titles = pile.take(lambda v: names.VIEW_NAMES.fullmatch(v.family) and not v.is_numeric)
-    labels = [label_part(v) for v in pile.take(_is_labels, options.labels_from)]
+    labels = [label_part(v) for v in pile.take(is_labels, options.labels_from)]
     masks = pile.take(is_mask, options.mask_from)
     known = {NONE, *(v.name for v in variables)}
     per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
     asked = next((name for name in options.id_column if name in known), None)
-    ids = pile.take(lambda v: _is_ids(v) or v.name in per_view, asked)
+    ids = pile.take(lambda v: is_ids(v) or v.name in per_view, asked)
     pool = _candidates(pile.rest, reading)
     lookalikes = [
         v for v in pile.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
@@ -79,7 +79,8 @@ def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading
             (masks and not has_mask) or weigh_lookalike(variable, views, has_mask, reading)
         ):
             masks.append(variable)
-    sample_ids = _sample_ids(ids, views, reading)
+    views = name_features(views, pile.rest, reading)
+    sample_ids = common_ids(ids, views, reading)
 
     def with_ids(part: Part) -> Part:
         return replace(part, ids=sample_ids) if len(part) == len(sample_ids or []) else part
@@ -106,38 +107,15 @@ def _views(
         views.append(Part(name, matrix))
         if axis == "columns":
             reading.notes.append(f"View {name!r} was transposed: its samples are in columns.")
-        if matrix.shape[1] == 1 and matrix.dtype.kind in "iu" and not _is_meant(variable, reading):
+        whole_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
+        if not _is_meant(variable, reading) and (
+            whole_column or one_hot_axis(variable) is not None
+        ):
             reading.warnings.append(
-                f"{variable.name!r} is one column of whole numbers, and was read as a view. If it "
+                f"{variable.name!r} looks like a class per sample, but was read as a view. If it "
                 f"holds the true classes, set labels_from={variable.name}."
             )
     return views
-
-
-def label_part(variable: Variable) -> Part:
-    values = variable.dense()
-    if variable.is_matrix and (axis := _one_hot_axis(variable)) is not None:
-        values = values.argmax(axis=axis)
-    return Part(variable.family, as_vector(variable.name, values))
-
-
-def side_parts(
-    variables: Sequence[Variable], role: str, source: str, reading: Reading
-) -> list[Part]:
-    """The vectors of a file that was given as labels or as annotations."""
-    kept = [v for v in variables if not reading.ignores(*v.names)]
-    ids = [v for v in kept if _is_ids(v) and not v.alone]
-    vectors = [v for v in kept if v not in ids and (v.is_vector or _is_labels(v))]
-    if role == "labels":
-        asked = [v for v in vectors if reading.options.labels_from in v.names]
-        vectors = asked or [v for v in vectors if _is_labels(v)] or vectors
-    if not vectors:
-        raise InputError(
-            f"{source} was given as {role}, but holds no vector with a value per sample."
-        )
-    parts = [label_part(v) for v in vectors]
-    sample_ids = _sample_ids(ids, parts, reading)
-    return [replace(part, ids=sample_ids) for part in parts]
 
 
 def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
@@ -150,35 +128,6 @@ def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
             series.setdefault(keys[variable], []).append((int(match[2]), variable))
     queues = {key: iter(sorted(items, key=lambda item: item[0])) for key, items in series.items()}
     return [next(queues[keys[v]])[1] if v in keys else v for v in variables]
-
-
-def _one_hot_axis(variable: Variable) -> int | None:
-    if variable.is_matrix and variable.is_binary():
-        for axis in (1, 0):
-            if (variable.value.sum(axis=axis) == 1).all():
-                return axis
-    return None
-
-
-def _is_labels(variable: Variable) -> bool:
-    """X and Y are also the usual names of two views, so Y must look like classes."""
-    pattern = names.LABEL_TABLE if variable.alone else names.LABELS
-    if not pattern.fullmatch(variable.family):
-        return False
-    if variable.family.lower().startswith("label") and variable.value.size > 0:
-        return True
-    if variable.is_vector and variable.is_numeric:
-        values = variable.dense().astype(float)
-        return bool(((values == np.rint(values)) | np.isnan(values)).all())
-    return variable.is_vector or _one_hot_axis(variable) is not None
-
-
-def _is_ids(variable: Variable) -> bool:
-    if variable.family == "sample_ids":
-        return True
-    return (
-        variable.is_vector and not variable.cell and bool(names.SAMPLE_IDS.fullmatch(variable.name))
-    )
 
 
 def _is_meant(variable: Variable, reading: Reading) -> bool:
@@ -247,26 +196,6 @@ def _view_names(
     return view_names
 
 
-def _sample_ids(variables: list[Variable], parts: list[Part], reading: Reading) -> list[str] | None:
-    if not variables:
-        return None
-    vectors = [Part(v.name, as_vector(v.name, v.dense())) for v in variables]
-    ids = as_ids(vectors[0].values)
-    for variable, vector in zip(variables, vectors, strict=True):
-        if vector is not vectors[0] and as_ids(vector.values) != ids:
-            raise InputError(
-                f"The sample IDs {variables[0].name!r} in {variables[0].file.name} and "
-                f"{variable.name!r} in {variable.file.name} differ. Arrays must list the same "
-                "samples in the same order. Give tables to have them joined on ID, or set "
-                "id_column."
-            )
-        for part in parts:
-            check_length(vector, len(part))
-    if variables[0].name != "sample_ids":
-        reading.notes.append(f"{variables[0].name!r} was taken as the sample IDs.")
-    return ids
-
-
 def _note_leftovers(variables: list[Variable], views: list[Part], reading: Reading) -> None:
     """What has an entry per sample may have been meant to count, so it gets a warning."""
     variables = [v for v in variables if not reading.ignores(v.family, *v.names)]
@@ -276,7 +205,12 @@ def _note_leftovers(variables: list[Variable], views: list[Part], reading: Readi
         "or id_column"
     )
     _note_ignored(fitting, cause, reading.warnings)
-    _note_ignored([v for v in variables if v not in fitting], ": it is not a view", reading.notes)
+    rest = [v for v in variables if v not in fitting]
+    lists = [v for v in rest if v.is_numeric and v.is_vector]
+    lists = [v for v in lists if any(p.fullmatch(v.family) for p in (names.MASK, names.MISSING))]
+    cause = ". If it lists missing or observed samples, save it as a mask of 0 and 1"
+    _note_ignored(lists, cause, reading.warnings)
+    _note_ignored([v for v in rest if v not in lists], ": it is not a view", reading.notes)
 
 
 def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:

@@ -8,7 +8,7 @@ from icer_core.dataset import Annotation
 from icer_core.errors import InputError
 from icer_core.parts import Part, as_text, listing, spread
 from icer_core.reading.context import Reading
-from icer_core.validation import check_text, unknown_entries
+from icer_core.vectors import check_text, unknown_entries
 
 Placed = tuple[Part, np.ndarray | None]
 

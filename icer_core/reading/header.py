@@ -44,6 +44,8 @@ def find_header(head: Sequence[list[Any]], source: str, reading: Reading) -> Lay
 
     if header is None:
         body = min(rows) if given == 0 else top.first_below_titles()
+        if given is None:
+            top.refuse_narrow_header(body, source)
         reading.notes.append(f"There is no header in {source}, so its first row is data.")
     else:
         body = header + 1
@@ -52,8 +54,9 @@ def find_header(head: Sequence[list[Any]], source: str, reading: Reading) -> Lay
     if body > max(rows):
         raise InputError(f"There is a header in {source}, but no rows of data. Save it again.")
     if skipped := [i for i in rows if i < body and i != header]:
-        # Rows of numbers above the header may be data, so their loss needs a look.
+        # Numbers above the header and a named row below it may be data, so their loss needs a look.
         lost = given is None and any(top.is_data(i) and top.is_full(i) for i in skipped)
+        lost |= header is not None and any(i > header and top.is_named(i) for i in skipped)
         (reading.warnings if lost else reading.notes).append(
             f"In {source} the data starts in row {body + 1}. Above it, "
             f"{listing(next(filter(None, rows[i])) for i in skipped)} began rows that were ignored."
@@ -111,17 +114,34 @@ class _Top:
     def is_units(self, i: int) -> bool:
         cells = self._cells(i)
         all_text = self._is_names(i) and not any(map(is_number, cells))
-        return all_text and (len(cells) > 1 or not self._corner(i))
+        is_sample = self.is_named(i) and _has_digit(self._corner(i))  # with ND in every cell
+        return all_text and not is_sample and (len(cells) > 1 or not self._corner(i))
+
+    def is_named(self, i: int) -> bool:
+        """Whether the row has a name of its own in the column of IDs."""
+        return self._used[0] not in self._numeric and not names.UNITS.fullmatch(self._corner(i))
+
+    def refuse_narrow_header(self, body: int, source: str) -> None:
+        """Names right above the data are no title, even if the rows have more cells."""
+        row = self._rows.get(body - 1, [])
+        n_names = sum(map(bool, row))
+        if n_names > 1 and (self._names_ids(body - 1) or 2 * n_names >= self._width):
+            raise InputError(
+                f"Row {body} of {source} seems to be the header, with {listing(filter(None, row))}"
+                ", but the rows below have more cells. Quote numbers that have a decimal comma "
+                "between commas, name every column, or remove the row if it is a title."
+            )
 
     def lacks_corner(self, i: int) -> bool:
         row, first, last = self._rows[i], self._used[0], self._used[-1]
         if first == last or len(row) < last:
             return False
-        if len(row) == last:  # but a name for the IDs cannot belong over a column of numbers
-            misplaced = self._names_ids(i) and first not in self._numeric and 1 in self._numeric
+        corners = [self._corner(k) for k in self._rows if k > i]
+        if len(row) == last:  # a name for the IDs belongs over numbers only beside row numbers
+            numbered = all(cell.isdecimal() and not cell.startswith("00") for cell in corners)
+            misplaced = self._names_ids(i) and not numbered and 1 in self._numeric
             return bool(row[-1]) and not misplaced
         # A spreadsheet pads R's short header at the wrong end.
-        corners = [self._corner(k) for k in self._rows if k > i]
         could_be_ids = all(cell.isdecimal() or not is_number(cell) for cell in corners)
         padded = not row[last] and all(row[first:last]) and self._is_names(i)
         return padded and could_be_ids and not self._names_ids(i)

@@ -10,7 +10,7 @@ from icer_core.errors import InputError
 from icer_core.parts import Part, listing
 from icer_core.reading.context import Reading
 from icer_core.rows import group_means
-from icer_core.validation import unknown_entries
+from icer_core.vectors import unknown_entries
 
 _FEW = 0.1
 

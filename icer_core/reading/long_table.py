@@ -5,27 +5,42 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from icer_core.alignment import two_spellings
 from icer_core.errors import InputError
 from icer_core.parts import Part, listing
 from icer_core.reading.context import Found, Reading
-from icer_core.reading.numbers import EMPTY, TEXT
+from icer_core.reading.numbers import EMPTY, NUMBER, TEXT
 from icer_core.reading.table import Table
 from icer_core.rows import group_means
 from icer_core.validation import check_view_count
 
-_ROLE = re.compile(r"(sample|feature|view|value)s?(?:[ _.]?(?:id|name))?", re.IGNORECASE)
+# The words of MOFA, then those of melt and of MultiAssayExperiment's users, in order of preference.
+_ROLES = {
+    "sample": ("sample", "patient", "subject"),
+    "feature": ("feature", "variable"),
+    "view": ("view", "assay", "modality", "omic"),
+    "value": ("value",),
+}
+_ENDING = re.compile(r"s?(?:[ _.]?(?:id|name))?$")
 
 
 def long_columns(table: Table) -> dict[str, int] | None:
     """The column of each role, if the table is long. Without a view column it is one view."""
+    words = [_ENDING.sub("", name.lower()) for name in table.header[:20]]
     roles = {
-        m[1].lower(): j for j, name in enumerate(table.header[:20]) if (m := _ROLE.fullmatch(name))
+        role: words.index(word)
+        for role, choices in _ROLES.items()
+        for word in reversed(choices)
+        if word in words
     }
     return roles if {"sample", "feature", "value"} <= roles.keys() else None
 
 
 def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -> None:
-    table = table.filter(~table.spacers())
+    nameless = (table.kinds[roles["sample"]] == EMPTY) & (table.kinds[roles["feature"]] == EMPTY)
+    table = table.filter(~nameless | (table.kinds[roles["value"]] == NUMBER))
+    if not len(table):
+        raise InputError(f"There are no rows of data in {table.source}. Save it with its data.")
     _check_cells(table, roles)
     samples, sample_ids = _encode(table, roles["sample"])
     features, feature_names = _encode(table, roles["feature"])
@@ -34,6 +49,8 @@ def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -
         if "view" in roles
         else (np.zeros(len(table), int), [table.name])
     )
+    if twins := two_spellings(view_names):
+        raise InputError(f"{table.source} has the views {listing(twins)}. Spell one view alike.")
     chosen = [
         v
         for v, name in enumerate(view_names)
@@ -50,6 +67,12 @@ def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -
         )
         _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
         found.views.append(part)
+        for role, twins in (("samples", two_spellings(ids)), ("features", two_spellings(header))):
+            if twins:
+                reading.warnings.append(
+                    f"In view {part.name!r}, {listing(twins)} were read as two {role}. If they "
+                    "are one, spell them alike."
+                )
     reading.notes.append(f"{table.source} was read as a long table, with a row per value.")
 
     _add_descriptions(table.without(*roles.values()), samples, sample_ids, found, reading)

@@ -29,6 +29,7 @@ LABELS = _words(
 MASK = _words(
     "(.*[_.])?masks?(~.*)?|ind|index|indicators?|folds?|sn|observed|present|presence|available"
 )
+FEATURE_NAMES = _words(f"(.*_)?({_FEATURE}|col|column)(s|~names?|~ids)(_.*)?")
 MISSING = _words(".*(miss|absent).*")
 SAMPLE_IDS = _words(f"({_SAMPLE})s?~(({_KEY})s?)?|ids?|names|row~names|barcodes?")
 
@@ -41,7 +42,18 @@ LABEL_COLUMN = _words(_TRUTH, "class|true~class|y~true")
 MAYBE_LABEL_COLUMN = _words("y|target|cluster")
 CLASS_WORD = _words("(.*~)?subtypes?|(cell~)?types?|diagnosis|category|categories|species")
 NOT_A_FEATURE = _words(f"({_SAMPLE})~({_KEY})|id|batch|plate|group|subtype")
-TOTAL = _words("(grand~)?totals?:?|sum|mean|average")
+TOTAL = _words("((grand~)?totals?|sum|summe|gesamt|mean|median|average|avg|sd|std(~dev)?|sem):?")
+ROW_NUMBER = _words(r"unnamed: 0(\.\d)?|level_0|index|\.\.\.\d|x(\.\d)?|row|no\.?|nr\.?|#")
+SPECTRAL_AXIS = _words("(m/?z|mass|ppm|wave~(length|number)|raman~shift)( ?[(\\[].*)?")
+# What the tools of sequencing and mass spectrometry write beside each feature
+FEATURE_DETAIL = _words(
+    FEATURE_ID.pattern,
+    SPECTRAL_AXIS.pattern,
+    "(gene~|effective~)?(length|(bio)?type)|name|description|chr(om(osome)?)?|start|end|strand",
+    "taxonomy|rt|retention~time|formula",
+)
+FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*")
+UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")
 
 # Files and sheets
 LABEL_TABLE = _words(_TRUTH, "y|targets?|class(es)?", ".*[ _.-]labels?", "labels?[ _.-].*")

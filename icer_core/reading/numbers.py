@@ -60,10 +60,11 @@ def is_gap(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Notation:
-    """A sheet's true numbers come here written with a point, so only text files group thousands."""
+    """The decimal mark, and whether the other mark may group thousands."""
 
     mark: str
     origin: Origin
+    grouped: bool = True
 
     def parse(self, columns: Sequence[Column], dtype: type) -> tuple[np.ndarray, np.ndarray]:
         """Two (d, n) arrays: the values, NaN where there is none, and the kind of each cell."""
@@ -98,8 +99,7 @@ class Notation:
         return self._parse_untidy(pc.utf8_trim_whitespace(cells), kinds)
 
     def _parse_untidy(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
-        grouped = self.origin != "sheet"
-        numeric = pc.match_substring_regex(cells, _pattern(self.mark, grouped)).to_numpy()
+        numeric = pc.match_substring_regex(cells, _pattern(self.mark, self.grouped)).to_numpy()
         numbers = cells.filter(numeric)
         other = "," if self.mark == "." else "."
         numbers = pc.replace_substring_regex(numbers, f"[{other}{_SPACERS}]", "")
@@ -132,13 +132,20 @@ def find_notation(columns: Sequence[Column], source: str, origin: Origin, given:
             )
             doubtful = doubtful or (either[0].as_py() if len(either) else None)
         if any(votes.values()):
-            return Notation(max(votes, key=votes.__getitem__), origin)
+            # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
+            grouped = origin != "sheet" or _shows_grouping(texts)
+            return Notation(max(votes, key=votes.__getitem__), origin, grouped)
     if doubtful:
         raise InputError(
             f"In {source}, the mark in {doubtful!r} could set off decimals or thousands. Set "
             "decimal to point or comma."
         )
     return Notation(".", origin)
+
+
+def _shows_grouping(texts: Sequence[Column]) -> bool:
+    twice = f"^[-+]?[0-9]{{1,3}}(?:[.,][0-9]{{3}}[.,][0-9]+|[{_SPACERS}][0-9]{{3}}[.,0-9]*)$"
+    return any(pc.any(pc.match_substring_regex(c, twice)).as_py() for _, c in _batches(texts))
 
 
 def _mark_gaps(cells: pa.ChunkedArray, gaps: np.ndarray, kinds: np.ndarray) -> None:

@@ -12,7 +12,8 @@ from icer_core.alignment import first_repeated
 from icer_core.dataset import Dataset
 from icer_core.errors import InputError
 from icer_core.parts import listing
-from icer_core.reading.array_roles import side_parts, sort_variables
+from icer_core.reading.array_roles import sort_variables
+from icer_core.reading.array_vectors import side_parts
 from icer_core.reading.context import Found, Reading
 from icer_core.reading.descriptions import merge_annotations, merge_labels
 from icer_core.reading.files import File, read_file
@@ -23,11 +24,11 @@ from icer_core.reading.variables import Variable
 from icer_core.validation import (
     as_matrix,
     assemble,
-    check_text,
     check_view_count,
     in_view_order,
     place_mask,
 )
+from icer_core.vectors import check_text
 
 if TYPE_CHECKING:
     from icer_core.reading.table import Table

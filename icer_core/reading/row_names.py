@@ -9,8 +9,10 @@ from icer_core.alignment import first_repeated
 from icer_core.errors import InputError
 from icer_core.reading import names
 from icer_core.reading.context import NONE, Reading
-from icer_core.reading.numbers import EMPTY, NUMBER
+from icer_core.reading.numbers import EMPTY, GAP, NUMBER
 from icer_core.reading.table import Table
+
+_MAX_FOOTNOTES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ def split_row_names(
     if j is None:
         return KeyedTable(table)
 
+    solid = _without_remarks(solid, j, reading)
     ids = solid.text(j)
     if ignored := {
         name for name in reading.options.ignore if name in ids and reading.ignores(name)
@@ -66,6 +69,20 @@ def split_row_names(
     return replace(keyed, corner=keyed.corner if table.has_header else "")
 
 
+def _without_remarks(table: Table, j: int, reading: Reading) -> Table:
+    """Drop rows that hold neither an ID nor a value, and footnotes in the column of IDs."""
+    remarks = table.kinds[j] == EMPTY
+    remarks[remarks] = np.isin(table.kinds[:, remarks], (EMPTY, GAP)).all(axis=0)
+    for i in range(len(table) - 1, max(0, len(table) - _MAX_FOOTNOTES), -1):
+        if np.count_nonzero(table.kinds[:, i] != EMPTY) > 1:
+            break
+        first, note = (table.strings(j)[k].as_py() for k in (0, i))
+        if names.FOOTNOTE.fullmatch(note) and not names.FOOTNOTE.fullmatch(first):
+            reading.notes.append(f"The note {note!r:.60} below {table.source} was ignored.")
+            remarks[i] = True
+    return table if remarks.all() else table.filter(~remarks)
+
+
 def _counts_rows(table: Table) -> bool:
     """Whether the first column is the unnamed 1, 2, 3 of R or the 0, 1, 2 of pandas."""
     first = table.values[0]
@@ -81,7 +98,9 @@ def _find_column(
     table: Table, counter: int | None, shared_first: bool, is_view: bool
 ) -> int | None:
     def could_be_ids(j: int) -> bool:
-        return table.is_text(j) or table.is_whole(j)
+        # 12.1 and 12.2 are IDs only at the front, and under a name that no feature has.
+        certain = j == first and (names.SAMPLE_ID.fullmatch(header[j]) or header[j].lower() == "id")
+        return bool(table.is_text(j) or table.is_whole(j) or certain)
 
     def is_distinct(j: int) -> bool:
         return first_repeated(table.text(j)) is None
@@ -107,6 +126,10 @@ def _find_column(
         table.is_text(first) or (table.is_whole(first) and is_distinct(first))
     ):
         return first
+    if names.SPECTRAL_AXIS.fullmatch(header[first]) and not by_name and len(table) >= 10:
+        steps = np.diff(table.values[first])
+        if (steps > 0).all() or (steps < 0).all():
+            return first
     if len(by_name) > 1:
         by_name = [j for j in by_name if is_distinct(j)] + [
             j for j in by_name if not is_distinct(j)
@@ -132,7 +155,9 @@ def _find_column(
         return first if counter is None else counter
     others = table.values[first + 1 :, :50][table.kinds[first + 1 :, :50] == NUMBER]
     rises = bool((np.diff(table.values[first]) > 0).all())
-    if len(table) > 4 and (rises or table.n_text[first] or (others != np.rint(others)).any()):
+    packed = len(table) >= 10 and np.ptp(table.values[first]) < 1.5 * len(table)
+    stands_out = rises or packed or table.n_text[first] or (others != np.rint(others)).any()
+    if len(table) > 4 and stands_out:
         raise InputError(
             f"The column {header[first]!r:.60} of {table.source} holds distinct whole numbers, "
             f"which could be sample IDs or a feature. Set id_column={header[first]:.60}, or "

@@ -25,6 +25,9 @@ from icer_core.reading.numbers import (
     find_notation,
 )
 
+# What comes along when text is pasted from a web page: no-break and zero-width spaces.
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -71,6 +74,11 @@ class Table:
         """Whether the column has numbers, and none with a fraction."""
         numbers = self.values[j][self.kinds[j] == NUMBER]
         return len(numbers) > 0 and bool((numbers == np.rint(numbers)).all())
+
+    def has_numbers(self) -> bool:
+        return any(
+            not self.is_text(j) and (self.kinds[j] == NUMBER).any() for j in range(len(self.header))
+        )
 
     def spacers(self) -> np.ndarray:
         """Which rows have nothing in any cell."""
@@ -238,4 +246,6 @@ def _is_empty(column: Column) -> bool:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+    if cell.isascii():
+        return cell.strip()
+    return unicodedata.normalize("NFC", cell.translate(_UNSEEN).strip())

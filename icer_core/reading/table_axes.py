@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from icer_core.alignment import loose_keys
 from icer_core.errors import InputError
 from icer_core.reading import names
@@ -30,7 +32,7 @@ def sample_axes(
     def axis_of(t: int, keyed: KeyedTable) -> Axis:
         # A header that matches nothing, as most do, settles it without a look at the rows.
         hint = _hint(keyed)
-        if not columns[t] and hint != "columns":
+        if (not columns[t] and hint != "columns") or _is_symmetric(keyed):
             return "rows"
         others = [u for u in range(len(tables)) if u != t and not given[u]]
         other_rows, other_columns = [rows[u] for u in others], [columns[u] for u in others]
@@ -78,6 +80,12 @@ class _Names:
         return self._keys[id(given)][1]
 
 
+def _is_symmetric(keyed: KeyedTable) -> bool:
+    """Similarities or distances between the samples read the same either way."""
+    values = keyed.table.values
+    return keyed.ids == keyed.table.header and np.allclose(values, values.T, equal_nan=True)
+
+
 def _telling(header: list[str]) -> list[str]:
     """The header, unless a program made it up: V1, V2 or 0, 1, 2 say nothing by recurring."""
     if header and header[0].isdecimal():
@@ -88,7 +96,7 @@ def _telling(header: list[str]) -> list[str]:
 def _hint(keyed: KeyedTable) -> Axis | None:
     """What a table says of itself, in the name of its first column or the look of its names."""
     header = keyed.column_names
-    if header and names.FEATURE_ID.fullmatch(keyed.corner):
+    if header and any(p.fullmatch(keyed.corner) for p in (names.FEATURE_ID, names.SPECTRAL_AXIS)):
         return "columns"
     ids = [] if keyed.counted else (keyed.ids or [])[:100]
     if ids and all(map(names.MADE_UP_SAMPLE.fullmatch, ids)):

@@ -65,7 +65,8 @@ class Variable:
 
     def is_binary(self) -> bool:
         values = self.value.data if sparse.issparse(self.value) else self.value
-        return self.is_numeric and all(((x == 0) | (x == 1)).all() for x in (values[:1], values))
+        starts = (values[:1], values[:20], values)  # most arrays fail early
+        return self.is_numeric and all(((x == 0) | (x == 1)).all() for x in starts)
 
     def within(self, struct: str) -> Self:
         return replace(self, struct=struct)

@@ -87,13 +87,18 @@ def _sniff(lines: list[str], file: File) -> str:
     """The sniffer sees only lines that are well below any title and above any footnote."""
     plain = [re.sub(" +", " ", _QUOTED.sub("x", line).strip(" \r\n")) for line in lines]
     plain = [line for line in plain if line.strip(" \t,;|")]
-    sample = plain[len(plain) // 2 : -1][-5:] or plain[-1:] or [""]
+    if not plain:
+        raise InputError(f"Every cell of {file.name} is empty. Save it again with its data.")
+    sample = plain[len(plain) // 2 : -1][-5:] or plain[-1:]
 
     def n_lines_with(mark: str) -> int:  # the header has the delimiter, but not a mark within cells
         least = max(1, sample[0].count(mark) - 1)
         return sum(line.count(mark) >= least for line in plain)
 
     *marks, space = _DELIMITERS.values()
+    for mark in "\t;":  # where some lines do without commas, those of the others are in cells
+        if all(mark in s for s in sample) and any(mark in s and "," not in s for s in plain):
+            marks = [other for other in marks if other != ","]
     # A space in a .csv is part of a name, unless R has quoted the cells around it.
     spaced = file.suffix != ".csv" or '" ' in "".join(lines[:2])
     sniffer = csv.Sniffer()
@@ -107,8 +112,9 @@ def _sniff(lines: list[str], file: File) -> str:
 def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Array]:
     ragged = []
 
-    def skip_if_blank(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.strip(f' \t"{delimiter}'):
+    def skip_if_no_data(row: arrow_csv.InvalidRow) -> str:
+        is_comment = row.actual_columns == 1 and row.text.startswith(("#", "!"))
+        if is_comment or not row.text.strip(f' \t"{delimiter}'):
             return "skip"
         ragged.append(row)
         return "error"
@@ -124,7 +130,7 @@ def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Arr
                 delimiter=delimiter,
                 newlines_in_values=True,
                 ignore_empty_lines=width > 1,
-                invalid_row_handler=skip_if_blank,
+                invalid_row_handler=skip_if_no_data,
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()), check_utf8=False

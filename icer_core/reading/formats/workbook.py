@@ -55,7 +55,11 @@ def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: R
 def _column(cells: Sequence[Any]) -> pa.Array:
     if all(type(cell) is float for cell in cells if cell != ""):
         return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
-    return pa.array(map(_text, cells), pa.string())
+    texts = [_text(cell) for cell in cells]
+    for i, cell in enumerate(cells):  # a true 1.234 among typed numbers must not pass for 1234
+        if type(cell) is float and texts[i][-4:-3] == ".":
+            texts[i] += "0"
+    return pa.array(texts, pa.string())
 
 
 def _text(cell: Any) -> str:

@@ -123,7 +123,7 @@ FAULTY = {
     "a word in a cell": (CLEAN.replace("8.125", "about 8"), ["'NA'", "'about 8'", "'b'"]),
     "both decimal marks": (GERMAN.replace("3,5", "3.5"), ["'3.5'", "decimal"]),
     "a short row": (CLEAN.replace(",-3", ""), ["'007,1.5,2'", "3 cells"]),
-    "a short row among semicolons": (GERMAN.replace(";9", ""), ["delimiter"]),
+    "a short row among semicolons": (GERMAN.replace(";9", ""), ["3 cells"]),
     "decimal commas between commas": (CLEAN.replace(".", ","), ["cells"]),
     "a footnote": (CLEAN + "Source: the lab\n", ["'Source: the lab'"]),
     "a repeated header": (CLEAN + CLEAN, ["the row 'id'", "'a'"]),
@@ -261,7 +261,7 @@ def test_a_workbook_of_one_sheet_is_named_after_its_file():
 
 def test_a_true_number_in_a_sheet_is_never_read_as_thousands():
     rows = [["id", "a"], ["s1", 1.234], ["s2", "2,5"], ["s3", "0,5"]]
-    assert_refused(workbook(rna=rows), "'1.234'", "decimal")
+    assert_refused(workbook(rna=rows), "'1.234", "decimal")
 
 
 def test_parquet_keeps_an_index_of_numbers_and_reads_every_numeric_type():
