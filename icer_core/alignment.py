@@ -12,24 +12,26 @@ from icer_core.errors import InputError
 from icer_core.parts import Part, listing
 
 _PUNCTUATION = re.compile(r"[^\w\0]+|_")
+_ASCII_PUNCTUATION = {code: None for code in range(1, 128) if not chr(code).isalnum()}
 # R puts an X before a name that starts with a digit, and spreadsheets drop leading zeros.
-_PADDING = re.compile(r"\0(?:x(?=\d))?0*(?=\d)")
+_PADDING = re.compile(r"\0(?:x0*|0+)(?=\d)")
 
 
 def loose_keys(ids: Sequence[str]) -> list[str]:
     """The IDs without what programs change on the way: case, punctuation and leading zeros."""
     text = "\0".join(["", *ids, ""]).casefold().replace(".0\0", "\0")
-    return _PADDING.sub("\0", _PUNCTUATION.sub("", text)).split("\0")[1:-1]
+    text = text.translate(_ASCII_PUNCTUATION) if text.isascii() else _PUNCTUATION.sub("", text)
+    return _PADDING.sub("\0", text).split("\0")[1:-1]
 
 
 def two_spellings(texts: Sequence[str]) -> tuple[str, str] | None:
     """Two distinct names that differ only in case, spaces or a full stop. ER+ is not ER-."""
-    earlier: dict[str, str] = {}
-    for text in texts:
-        key = unicodedata.normalize("NFKC", text).casefold().replace(" ", "").rstrip(".")
-        if earlier.setdefault(key, text) != text:
-            return earlier[key], text
-    return None
+    joined = unicodedata.normalize("NFKC", "\0".join([*texts, ""])).casefold()
+    keys = joined.replace(" ", "").replace(".\0", "\0").split("\0")[:-1]
+    if len(keys) != len(texts) or not (repeated := first_repeated(keys)):
+        return None
+    first = keys.index(repeated[0])
+    return texts[first], texts[keys.index(repeated[0], first + 1)]
 
 
 def first_repeated(ids: Sequence[str]) -> tuple[str, int] | None:

@@ -84,7 +84,7 @@ def read_file(file: File, reading: Reading, unzipped: bool = False) -> "list[Con
         return contents
     if unzipped:
         raise InputError(f"{file.name} was gzipped twice. Unpack it once.")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         plain = replace(file, path=Path(folder, "plain"))
         with gzip.open(file.path) as source, plain.path.open("wb") as copy:
             while True:

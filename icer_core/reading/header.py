@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from icer_core.errors import InputError
-from icer_core.parts import as_text, listing
+from icer_core.parts import listing
 from icer_core.reading import names
 from icer_core.reading.context import Reading
 from icer_core.reading.numbers import is_gap, is_number
@@ -25,11 +24,11 @@ class Layout:
     shift: bool = False
 
 
-def find_header(head: Sequence[list[Any]], source: str, reading: Reading) -> Layout:
+def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Layout:
     """``head`` holds the cells of the first rows, empty rows included."""
     # Both ends of a wide table tell as much as the whole.
     resume = max(_EDGE, max(map(len, head), default=0) - _EDGE)
-    edges = ([as_text(cell).strip() for cell in row[:_EDGE] + row[resume:]] for row in head)
+    edges = (list(map(str.strip, row[:_EDGE] + row[resume:])) for row in head)
     rows = {i: row for i, row in enumerate(edges) if any(row)}
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")

@@ -103,7 +103,7 @@ def _add_descriptions(
 
 
 def _encode(table: Table, j: int) -> tuple[np.ndarray, list[str]]:
-    encoded = pa.chunked_array(table.strings(j)).combine_chunks().dictionary_encode()
+    encoded = table.strings(j).dictionary_encode()
     return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from icer_core.errors import InputError
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array
 Origin = Literal["text", "semicolons", "sheet", "typed"]
 
 NUMBER, EMPTY, GAP, TEXT = range(4)
@@ -37,7 +37,7 @@ _GAPS = frozenset(
 _GAP_SET = pa.array(["", *sorted(_GAPS)])
 _TRUTHS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 _SPACERS = " '\u00a0\u202f\u2019"
-_BATCH_CELLS = 2**18
+_BATCH_CELLS = 2**16
 
 
 def _pattern(mark: str, grouped: bool = True) -> str:
@@ -84,8 +84,8 @@ class Notation:
 
     def _parse_text(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
         plain = self.mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py()
-        gaps = pc.is_in(cells, _GAP_SET)
-        if plain:
+        if plain and all(is_number(cell) or is_gap(cell) for cell in cells[:3].to_pylist()):
+            gaps = pc.is_in(cells, _GAP_SET)
             try:
                 known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
                 known = known if self.mark == "." else pc.replace_substring(known, ",", ".")
@@ -96,7 +96,12 @@ class Notation:
             else:
                 _mark_gaps(cells, np.isnan(values), kinds)
                 return values
-        return self._parse_untidy(pc.utf8_trim_whitespace(cells), kinds)
+        encoded = cells.combine_chunks().dictionary_encode()  # text tends to repeat itself
+        distinct = pa.chunked_array([pc.utf8_trim_whitespace(encoded.dictionary)])
+        codes, distinct_kinds = encoded.indices.to_numpy(), np.zeros(len(distinct), np.uint8)
+        values = self._parse_untidy(distinct, distinct_kinds).take(codes)
+        kinds[:] = distinct_kinds.take(codes)
+        return values
 
     def _parse_untidy(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
         numeric = pc.match_substring_regex(cells, _pattern(self.mark, self.grouped)).to_numpy()
@@ -164,9 +169,5 @@ def _batches(columns: Sequence[Column]) -> Iterator[tuple[slice, pa.ChunkedArray
     start = 0
     for end in range(1, len(columns) + 1):
         if end in (1, len(columns), start + step) or types[end] != types[start]:
-            chunks = pa.chunked_array(
-                [c for column in columns[start:end] for c in getattr(column, "chunks", [column])],
-                types[start],
-            )
-            yield slice(start, end), pa.chunked_array([chunks.combine_chunks()])
+            yield slice(start, end), pa.chunked_array([pa.concat_arrays(columns[start:end])])
             start = end

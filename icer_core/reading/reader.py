@@ -162,6 +162,10 @@ def _join(found: Found, reading: Reading) -> Dataset:
     check_text("The names in the files", [*reading.notes, *reading.warnings, *annotations])
     return replace(
         dataset,
+        observed=[  # what is read-only may still be the file itself
+            rows.copy() if isinstance(rows, np.ndarray) and not rows.flags.writeable else rows
+            for rows in dataset.observed
+        ],
         annotations=annotations,
         notes=tuple(dict.fromkeys(reading.notes)),
         warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),

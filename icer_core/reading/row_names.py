@@ -120,7 +120,7 @@ def _find_column(
     if counter is None and (table.indexed or header[0] == ""):
         # Row numbers that are left after a sort or a filter give way to a column of IDs.
         numbered = header[0] == "" and not table.n_text[0] and not table.has_padding(0)
-        copied = by_name and table.text(by_name[0]) == table.text(0)
+        copied = by_name and table.strings(by_name[0]).equals(table.strings(0))
         return by_name[0] if by_name and (numbered or copied) else 0
     if names.FEATURE_ID.fullmatch(header[first]) and (
         table.is_text(first) or (table.is_whole(first) and is_distinct(first))

@@ -141,7 +141,7 @@ class Table:
         """The table of the rows where ``kept`` is set."""
         if kept.all():
             return self
-        columns = pa.table(list(self.columns), [""] * len(self.columns)).filter(kept).columns
+        columns = pa.record_batch(list(self.columns), [""] * len(self.columns)).filter(kept).columns
         return replace(
             self, columns=columns, values=self.values[:, kept], kinds=self.kinds[:, kept]
         )
@@ -188,11 +188,17 @@ def make_table(
     return Table(name, source, shown, header is not None, columns, values, kinds, notation)
 
 
+def columns_of(data: pa.Table) -> list[Column]:
+    """Each column in one piece."""
+    batches = data.combine_chunks().to_batches()
+    return list(batches[0].columns if len(batches) == 1 else (c.combine_chunks() for c in data))
+
+
 def table_of_arrow(
     name: str, source: str, data: pa.Table, reading: Reading, indexed: bool
 ) -> Table:
     columns = []
-    for title, column in zip(data.column_names, data.columns, strict=True):
+    for title, column in zip(data.column_names, columns_of(data), strict=True):
         kind = column.type
         if pa.types.is_nested(kind):
             if title not in reading.options.ignore:

@@ -51,6 +51,8 @@ def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
 def _without_labels(keyed: KeyedTable, found: Found, reading: Reading) -> KeyedTable:
     table, taken = keyed.table, []
     for j, name in enumerate(table.header):
+        if name[-2:].isdigit() and name != reading.options.labels_from:  # most of a wide table
+            continue
         if name == reading.options.labels_from or (
             names.LABEL_COLUMN.fullmatch(name) and (table.is_text(j) or table.is_whole(j))
         ):

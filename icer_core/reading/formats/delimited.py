@@ -13,13 +13,15 @@ from icer_core.reading.context import Reading, blaming_the_file
 from icer_core.reading.files import File
 from icer_core.reading.header import HEAD_ROWS, find_header
 from icer_core.reading.numbers import Origin
-from icer_core.reading.table import Table, make_table
+from icer_core.reading.table import Table, columns_of, make_table
 
 # In the sniffer's order of preference: a comma may be a decimal mark, and a space part of a name.
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
 _QUOTED = re.compile(r'"[^"]*"')
+_SPACES = re.compile("  +")
 _HEAD_CHARACTERS = 2**17
+_SNIFFED_CELLS = 30
 _MAX_BLOCK = 2**30
 
 
@@ -29,7 +31,7 @@ def read(file: File, reading: Reading) -> list[Table]:
     lines = _first_lines(text, reading.options.header_row or 0)
     delimiter = _DELIMITERS.get(reading.options.delimiter) or _sniff(lines, file)
     if delimiter == " " and '"' not in text:  # columns that are lined up with runs of spaces
-        text = re.sub(r"(?m)^ | (?=\r|$)", "", re.sub("  +", " ", text))
+        text = re.sub(r"(?m)^ | (?=\r|$)", "", _SPACES.sub(" ", text))
         lines = _first_lines(text, reading.options.header_row or 0)
 
     with blaming_the_file(f"{file.name} has a quote that is never closed. Remove it."):
@@ -78,14 +80,14 @@ def _first_lines(text: str, n_skipped: int) -> list[str]:
     for match in islice(_LINE.finditer(text), HEAD_ROWS + n_skipped):
         lines.append(match[0])
         n_long += match.end() > _HEAD_CHARACTERS
-        if n_long > 5 + n_skipped:
+        if n_long > 6 + n_skipped:
             break
     return lines
 
 
 def _sniff(lines: list[str], file: File) -> str:
     """The sniffer sees only lines that are well below any title and above any footnote."""
-    plain = [re.sub(" +", " ", _QUOTED.sub("x", line).strip(" \r\n")) for line in lines]
+    plain = [_SPACES.sub(" ", _QUOTED.sub("x", line).strip(" \r\n")) for line in lines]
     plain = [line for line in plain if line.strip(" \t,;|")]
     if not plain:
         raise InputError(f"Every cell of {file.name} is empty. Save it again with its data.")
@@ -93,7 +95,7 @@ def _sniff(lines: list[str], file: File) -> str:
 
     def n_lines_with(mark: str) -> int:  # the header has the delimiter, but not a mark within cells
         least = max(1, sample[0].count(mark) - 1)
-        return sum(line.count(mark) >= least for line in plain)
+        return sum(mark in line and line.count(mark) >= least for line in plain)
 
     *marks, space = _DELIMITERS.values()
     for mark in "\t;":  # where some lines do without commas, those of the others are in cells
@@ -103,10 +105,12 @@ def _sniff(lines: list[str], file: File) -> str:
     spaced = file.suffix != ".csv" or '" ' in "".join(lines[:2])
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(marks, key=n_lines_with, reverse=True) + [space] * spaced
+    likeliest = sniffer.preferred[0]
+    sample = [likeliest.join(s.split(likeliest, _SNIFFED_CELLS)[:_SNIFFED_CELLS]) for s in sample]
     try:
         return sniffer.sniff("\n".join(sample), "".join(sniffer.preferred)).delimiter
     except csv.Error:  # a single column, or rows of unequal length, which parsing will name
-        return sniffer.preferred[0]
+        return likeliest
 
 
 def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Array]:
@@ -145,4 +149,4 @@ def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Arr
             f"it, and quote any cell that holds {delimiter!r}; if that is not what separates the "
             "cells, set delimiter."
         ) from None
-    return list(table.columns)
+    return columns_of(table)

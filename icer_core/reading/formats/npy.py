@@ -3,6 +3,7 @@
 import math
 from typing import IO
 
+import numpy as np
 from numpy.lib import format as npy
 
 from icer_core.errors import InputError
@@ -14,8 +15,9 @@ from icer_core.reading.variables import Variable
 def read(file: File, reading: Reading) -> list[Variable]:
     with blaming_the_file(file.damaged("a NumPy array")), file.path.open("rb") as stream:
         reading.charge(file.name, decoded_size(stream, file.path.stat().st_size, file.name))
-        stream.seek(0)
-        return [Variable(file.stem, npy.read_array(stream, allow_pickle=False), file, alone=True)]
+        # Mapped, the observed rows go from the file to float32 with no copy of the whole between.
+        array = np.asarray(np.load(file.path, mmap_mode="r", allow_pickle=False))
+    return [Variable(file.stem, array, file, alone=True)]
 
 
 def decoded_size(stream: IO[bytes], n_stored: int, what: str) -> int:

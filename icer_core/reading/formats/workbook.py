@@ -44,8 +44,9 @@ def read(file: File, reading: Reading) -> list[Table]:
 
 def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: Reading) -> Table:
     source = f"sheet {sheet!r} of {file.name}"
-    layout = find_header(rows[: HEAD_ROWS + (reading.options.header_row or 0)], source, reading)
-    header = None if layout.header is None else list(map(_text, rows[layout.header]))
+    head = [list(map(_text, row)) for row in rows[: HEAD_ROWS + (reading.options.header_row or 0)]]
+    layout = find_header(head, source, reading)
+    header = None if layout.header is None else head[layout.header]
     columns = [_column(cells) for cells in zip(*rows[layout.body :], strict=True)]
     unnamed = only and sheet not in (*reading.options.views, *reading.options.samples_in)
     name = file.stem if unnamed else sheet

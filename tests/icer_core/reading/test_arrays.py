@@ -199,3 +199,28 @@ def test_matlabs_strings_categories_and_tables_are_read(version):
 def test_matlab_4_is_read():
     io.savemat("data.mat", {"a": A, "b": B}, format="4")
     assert_views(read_dataset("data.mat"), A, B)
+
+
+def test_lists_of_names_reach_the_views_that_they_fit():
+    dataset = read_dataset(npz(a=A, b=B, c=A, c_features=list("xyz"), genes=list("pqrst")))
+    assert dataset.feature_names == [None, list("pqrst"), list("xyz")]
+    assert read_dataset(npz(a=A, c=A, genes=list("xyz"))).feature_names is None
+
+
+def test_one_hot_classes_and_lists_of_observed_samples_get_a_warning():
+    assert says(read_dataset(npz(a=A, b=np.eye(3)[Y])).warnings, "labels_from=b")
+    lists = cell(*map(np.flatnonzero, MASK.T))
+    assert says(read_dataset(mat(X=cell(A, B), index=lists)).warnings, "'index'", "mask")
+
+
+def test_a_code_for_missing_gets_a_warning_unless_its_rows_are_masked():
+    coded = np.where(MASK[:, [0]], A, -999)
+    assert says(read_dataset(npz(a=coded, b=B)).warnings, "'a'", "-999")
+    assert read_dataset(npz(a=coded, b=B, mask=MASK)).warnings == ()
+
+
+def test_a_data_set_outlives_a_change_to_its_file():
+    np.save("a.npy", A)
+    dataset = read_dataset("a.npy")
+    np.save("a.npy", -A)
+    assert_views(dataset, A)

@@ -158,6 +158,8 @@ LABELS = {
     "no header": "s4,Lum A\ns1,Basal\ns2,Lum A\n",
     "title": "Calls of May\n\nid;subtype\ns4;Lum A\ns1;Basal\ns2;Lum A\ns3;NA\n",
     "R's vector": '"x"\n"s4" "Lum A"\n"s1" "Basal"\n"s2" "Lum A"\n',
+    "no-break space": "id,subtype\ns4,Lum\u00a0A\ns1,Basal\ns2,Lum A\n",
+    "samples in columns": ",s4,s1,s2\nsubtype,Lum A,Basal,Lum A\n",
     "more columns": "id,site,label\ns4,n,Lum A\ns1,n,Basal\ns2,s,Lum A\n",
 }
 
@@ -214,3 +216,28 @@ def test_a_file_of_labels_wins_over_those_beside_the_views():
 def test_a_table_named_mask_is_the_mask(two_tables):
     text("mask.csv", "id,b,a\ns4,1,0\ns3,0,1\ns2,1,0\ns1,0,1\n")
     assert sizes(read_dataset(*two_tables, "mask.csv")) == [("a", 1, 2), ("b", 1, 2)]
+
+
+def test_labels_that_are_only_ids_or_are_spelt_two_ways_are_named(two_tables):
+    assert_refused("a.csv", "no labels", labels=text("y.csv", "sample\ns1\ns2\ns3\n"))
+    dataset = read_dataset("a.csv", labels=text("y.csv", "id,y\ns1,ER+\ns2,ER-\ns3,er+\n"))
+    assert dataset.warnings == (
+        "The labels 'ER+', 'er+' count as two classes. Spell one class alike.",
+    )
+
+
+def test_ids_with_a_decimal_point_are_joined_as_text():
+    text("a.csv", "sample,p\n1.1,1\n1.10,2\n")
+    text("b.csv", "sample,q\n1.10,20\n1.1,10\n")
+    assert_views(read_dataset(*BOTH), [[1], [2]], [[10], [20]])
+
+
+def test_shuffled_numbers_among_counts_could_be_ids():
+    text("a.csv", "Tier,p\n" + "".join(f"{100 + 5 * i % 12},{i % 3}\n" for i in range(12)))
+    assert_refused("a.csv", "id_column=Tier")
+
+
+def test_a_table_of_similarities_reads_the_same_either_way():
+    a = table("a.csv", called("s", 0, 12), "pqr")
+    a.T.corr().round(5).to_csv("b.csv")
+    assert_views(read_dataset(*BOTH), a, a.T.corr().round(5))

@@ -61,6 +61,10 @@ SAME = {
     "row numbers after a filter": ",id,a,b,c\n"
     + "".join(f"{3 * i},{r}\n" for i, r in enumerate(ROWS.split())),
     "IDs last": "".join("{2},{0}\n".format(*line.partition(",")) for line in CLEAN.split()),
+    "a row of dashes for units": "id,a,b,c\n,-,-,-\n" + ROWS,
+    "a footnote in the column of IDs": CLEAN + ",,,\n* measured twice,,,\n",
+    "a closing comment": CLEAN + "# end of export\n",
+    "unseen spaces": CLEAN.replace("x4", "x4\u200b\u00a0"),
     "features in rows": "gene,007,008,NA,x4\na,1.5,0.25,7,1\nb,2,1200,8.125,2\nc,-3,6,9,3.5\n",
 }
 
@@ -125,6 +129,11 @@ FAULTY = {
     "a short row": (CLEAN.replace(",-3", ""), ["'007,1.5,2'", "3 cells"]),
     "a short row among semicolons": (GERMAN.replace(";9", ""), ["3 cells"]),
     "decimal commas between commas": (CLEAN.replace(".", ","), ["cells"]),
+    "a first sample that is all text": (CLEAN.replace("1.5,2,-3", "ND,ND,ND"), ["'007'", "'ND'"]),
+    "a failed look-up for an ID": (CLEAN.replace("008", "#N/A"), ["sample 2", "no ID"]),
+    "a row of deviations": (CLEAN + "SD,1,2,3\n", ["ignore=SD"]),
+    "tables side by side": ("id,a,,id,b\n11,1.5,,12,3\n12,2.5,,11,4\n", ["side by side"]),
+    "every number split at its comma": ("a,b\n1,5,2,5\n3,25,4,75\n7,1,0,3\n", ["decimal comma"]),
     "a footnote": (CLEAN + "Source: the lab\n", ["'Source: the lab'"]),
     "a repeated header": (CLEAN + CLEAN, ["the row 'id'", "'a'"]),
     "no ID": (CLEAN.replace("008", ""), ["sample 2", "no ID"]),
@@ -264,6 +273,16 @@ def test_a_true_number_in_a_sheet_is_never_read_as_thousands():
     assert_refused(workbook(rna=rows), "'1.234", "decimal")
 
 
+@pytest.mark.parametrize("typed", ["1,280.85", "1.280,85", "1 280.85"])
+def test_a_sheet_may_hold_typed_numbers_that_show_their_thousands(typed):
+    rows = [["id", "a"], ["s1", typed], ["s2", typed.replace("280", "281")]]
+    assert_views(read_dataset(workbook(rna=rows)), [[1280.85], [1281.85]])
+
+
+def test_a_typed_number_that_could_be_decimal_is_refused_among_true_ones():
+    assert_refused(workbook(rna=[["id", "a"], ["s1", 0.5], ["s2", 2.5], ["s3", "1,234"]]), "1,234")
+
+
 def test_parquet_keeps_an_index_of_numbers_and_reads_every_numeric_type():
     columns = {"a": pd.array([1, None], "Int64"), "b": [True, False], "c": np.float16([1, 2])}
     pd.DataFrame(columns, pd.RangeIndex(5, 7)).to_parquet("a.parquet")
@@ -292,6 +311,16 @@ def test_a_long_table_with_two_values_for_a_cell_needs_the_option():
     assert read_dataset("long.csv", repeated_ids="mean").observed[1].tolist() == [[4]]
     assert read_dataset("long.csv", repeated_ids="first").observed[1].tolist() == [[3]]
     assert_refused(text("long.csv", LONG + "03,g2,a,met,high\n"), "'high'", "text")
+
+
+def test_a_long_table_may_use_the_words_of_melt():
+    content = LONG.replace("feature", "variable").replace("view", "Assay")
+    assert sizes(read_dataset(text("long.csv", content))) == [("rna", 2, 2), ("met", 1, 1)]
+
+
+def test_two_spellings_in_a_long_table_are_named():
+    assert_refused(text("long.csv", LONG + "01,g1,b,RNA,4\n"), "'rna', 'RNA'")
+    assert says(read_dataset(text("long.csv", LONG + "01,g1,B,rna,4\n")).warnings, "'b', 'B'")
 
 
 def test_the_format_shows_in_the_content_whatever_the_name():
