@@ -19,7 +19,7 @@ _SCORES = [
     ("wikipedia", 0.5, 0.4546),
     (_CALTECH, 0.2, 0.6221),
 ]
-_LOSSES = [
+_LOSSES: list[tuple[str, dict[str, Any], object]] = [
     ("L_rec", {"lambda_ccl": 0, "lambda_c": 0}, 0.4283),
     ("L_rec + L_ccl", {"lambda_c": 0}, 0.3350),
     ("L_rec + L_c", {"lambda_ccl": 0}, 0.7433),
@@ -49,7 +49,7 @@ def _mean(folder: Path, name: str, rate: float, **options: Any) -> np.ndarray:
             arrays = load_case(folder, name, rate, draw)
         except KeyError:
             views, mask, labels = load_set(folder, name)
-            mask = draw_mask(*mask.shape, rate, "paper", np.random.default_rng(draw))
+            mask = draw_mask(len(labels), len(views), rate, "paper", np.random.default_rng(draw))
             arrays = blank_and_shuffle(views, mask, labels, draw)
         runs.append(_measure(arrays, draw, **options))
     return np.mean(runs, axis=0)

@@ -35,7 +35,7 @@ _CHUNK_ROWS = 8192
 _LANDMARKS, _LANDMARKS_PER_CLUSTER = 10_000, 30
 
 
-class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Cluster samples that have only some of several views, and measure what each view adds.
 
     Parameters

@@ -70,7 +70,8 @@ def _at_rate(
     runs = []
     for repeat in range(repeats):
         seed = (options.seed + repeat) % 2**32
-        mask = draw_mask(*dataset.mask.shape, rate, protocol, np.random.default_rng(seed))
+        n_samples, n_views = dataset.mask.shape
+        mask = draw_mask(n_samples, n_views, rate, protocol, np.random.default_rng(seed))
         seeded = options.model_copy(update={"seed": seed})
         runs.append(measure(remove_views(dataset, mask), seeded, device))
     columns = {name: [run[name] for run in runs] for name in runs[0]}

@@ -23,13 +23,17 @@ def refine(
         evidence = _NEIGHBOUR_WEIGHT * np.log(neighbours @ members + floor)
         evidence += np.log(members.mean(axis=0) + 1e-9)
         for rows, seen in zip(observed, mask.T, strict=True):
-            evidence[seen] += _log_density(rows, members[seen])
-        evidence -= evidence.max(axis=1, keepdims=True)
-        members = special.softmax(np.maximum(evidence, -30), axis=1)  # denormal numbers are slow
+            evidence[seen] += log_density(rows @ whitening(rows, members[seen]), members[seen])
+        members = posterior(evidence)
     return members
 
 
-def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float) -> np.ndarray:
+def posterior(evidence: np.ndarray) -> np.ndarray:
+    """The softmax of each row. The floor keeps out denormal numbers, which are slow."""
+    return special.softmax(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -30), axis=1)
+
+
+def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float = _SHRINKAGE) -> np.ndarray:
     """(d, d): the map after which the spread within clusters is about alike in all directions."""
     rows = rows.astype(np.float64)
     sums = members.T @ rows
@@ -40,19 +44,18 @@ def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float) -> np.nda
     return np.linalg.inv(factor).T.astype(np.float32)
 
 
-def _log_density(rows: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(n, K): Student's t around each cluster's mean, with one covariance for all clusters.
+def log_density(points: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(n, K): Student's t around each cluster's mean, for whitened ``points``, less a constant.
 
     Each sample is left out of the means. In a small cluster it would otherwise pull the mean
     toward itself, and never leave.
     """
-    points = rows @ whitening(rows, members, _SHRINKAGE)
     sizes = members.sum(axis=0) + _PRIOR_SAMPLES
     means = members.T @ points / sizes[:, None]
     squares = (points**2).sum(axis=1)[:, None] - 2 * points @ means.T + (means**2).sum(axis=1)
     others = sizes - members
     doubt = 1 + 1 / others  # the variance that the estimate of the mean adds
     squares = np.maximum(squares, 0) * (sizes / others) ** 2 / doubt
-    width = rows.shape[1]
+    width = points.shape[1]
     tail = (_DEGREES_OF_FREEDOM + width) * np.log1p(squares / _DEGREES_OF_FREEDOM)
     return -(tail + width * np.log(doubt)) / 2

@@ -13,6 +13,7 @@ from icer_core.options import Kind
 WIDTH = 64
 _FEWEST_AXES, _ROWS_PER_AXIS = 8, 5
 _FIT_ROWS = 20_000
+_EXACT_ROWS = 500
 _FIT_ENTRIES = 2**26
 _CHUNK_ENTRIES = 2**22
 _SPARSE_DENSITY = 0.2
@@ -86,7 +87,7 @@ def _density(rows: Matrix) -> float:
 
 
 def _in_form(rows: Matrix, stays_sparse: bool) -> Matrix:
-    """A float64 copy. Content decides the form, so the container that it came in does not matter."""
+    """A float64 copy. Content decides the form, whatever container it came in."""
     if stays_sparse:
         return sparse.csr_array(rows).astype(np.float64)
     return (rows if isinstance(rows, np.ndarray) else rows.toarray()).astype(np.float64)
@@ -168,8 +169,11 @@ def _standardise(rows: Matrix, kind: Kind, shift: np.ndarray, scale: np.ndarray)
 def _principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
     # With as many axes as samples, all samples would lie about equally far apart.
     width = min(WIDTH, *rows.shape, max(_FEWEST_AXES, rows.shape[0] // _ROWS_PER_AXIS))
+    # With few rows and many features the leading axes barely stand out, and a sketch misses them.
+    exact = rows.shape[0] <= _EXACT_ROWS
+    effort = {"n_oversamples": min(rows.shape) - width + 1, "n_iter": 0} if exact else {"n_iter": 4}
     seed = int(rng.integers(2**32))
-    return randomized_svd(rows.astype(np.float32), width, n_iter=4, random_state=seed)[2].T
+    return randomized_svd(rows.astype(np.float32), width, random_state=seed, **effort)[2].T
 
 
 def _reduce(rows: Matrix, kind: Kind, components: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from icer_core.mending import mend
 from icer_core.mixture import refine, whitening
 from icer_core.neighbours import joined_graph, row_means, view_graph
 from icer_core.partition import k_means, normalised_cut, spectral_embedding
@@ -53,7 +54,9 @@ def find_targets(
     narrow = _graph(views, mask, [_FEW_NEIGHBOURS] * len(views))
     candidates = [second, first, cluster(spectrum(narrow), narrow)]
     cuts = [normalised_cut(narrow, c.argmax(axis=1), n_clusters) for c in candidates]
-    return candidates[np.argmin([cuts[0] / 2, *cuts[1:]])]
+    chosen = candidates[np.argmin([cuts[0] / 2, *cuts[1:]])]
+    mended = mend(views, mask, chosen, embedding, rng)
+    return mended if _all_used(mended) else chosen
 
 
 def _graph(

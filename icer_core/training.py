@@ -77,7 +77,7 @@ def _resume(stepper: Stepper, report: Reporter, checkpoints: Checkpoints | None)
 
 
 def _evaluate(stepper: Stepper, final: bool) -> Contributions:
-    """The evaluations that steer the curriculum are quick, and the one that is reported is exact."""
+    """The evaluations that steer the curriculum are quick, and the reported one is exact."""
     stepper.check_finite()
     recipe, options = stepper.recipe, stepper.options
     solver: Solver = partial(unbalanced_cost, tolerance=None)

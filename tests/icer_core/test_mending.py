@@ -1,0 +1,23 @@
+import numpy as np
+
+from benchmarks.generated import gaussian
+from icer_core.mending import mend
+from icer_core.scores import score_labels
+
+
+def mended(views, start):
+    mask = np.ones((len(start), len(views)), bool)
+    members = np.eye(start.max() + 1, dtype=np.float32)[start]
+    return members, mend(views, mask, members, np.hstack(views), np.random.default_rng(0))
+
+
+def test_a_halved_large_cluster_gives_way_to_an_overlooked_small_one():
+    views, truth = gaussian([400, 100, 20], [10, 10], 6, np.random.default_rng(0))
+    start = np.where(truth > 0, 2, views[0][:, 0] > np.median(views[0][:, 0]))
+    assert score_labels(truth, start)["acc"] < 0.7
+    assert score_labels(truth, mended(views, start)[1].argmax(axis=1))["acc"] > 0.99
+
+
+def test_a_good_clustering_is_left_as_it_is():
+    views, truth = gaussian([400, 100, 20], [10, 10], 6, np.random.default_rng(0))
+    np.testing.assert_array_equal(*mended(views, truth))
