@@ -1,6 +1,7 @@
 """A checked multi-view data set."""
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -10,8 +11,8 @@ from icer_core.inspection import Inspection, describe_gaps
 from icer_core.options import Options
 from icer_core.reports import DatasetSummary
 
-Matrix = np.ndarray | sparse.csr_array
-Annotation = np.ndarray | list[str | None]
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+Annotation: TypeAlias = np.ndarray | list[str | None]
 
 _N_EXAMPLES = 5
 

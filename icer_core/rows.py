@@ -68,6 +68,6 @@ def _rows_where_all(test: Callable[[np.ndarray], np.ndarray], matrix: np.ndarray
 
 
 def _count_stored(test: Callable[[np.ndarray], np.ndarray], matrix: Matrix) -> np.ndarray:
-    matrix = matrix.tocsr()  # type: ignore[union-attr]
+    matrix = matrix.tocsr()
     failed = np.flatnonzero(~test(matrix.data))
     return np.diff(matrix.indptr) - np.diff(np.searchsorted(failed, matrix.indptr))
