@@ -37,6 +37,7 @@ _GAPS = frozenset(
 _GAP_SET = pa.array(["", *sorted(_GAPS)])
 _TRUTHS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 _SPACERS = " '\u00a0\u202f\u2019"
+_OTHER_MARK = bytes.maketrans(b",.", b".,")
 _BATCH_CELLS = 2**16
 
 
@@ -83,12 +84,11 @@ class Notation:
         return values, kinds
 
     def _parse_text(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
-        plain = self.mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py()
-        if plain and all(is_number(cell) or is_gap(cell) for cell in cells[:3].to_pylist()):
+        if all(is_number(cell) or is_gap(cell) for cell in cells[:3].to_pylist()):
             gaps = pc.is_in(cells, _GAP_SET)
             try:
                 known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
-                known = known if self.mark == "." else pc.replace_substring(known, ",", ".")
+                known = known if self.mark == "." else _swap_marks(known)
                 known[:50].cast(pa.float64())  # a cast that fails on every cell is slow
                 values: np.ndarray = known.cast(pa.float64()).to_numpy()
             except pa.ArrowInvalid:
@@ -146,6 +146,21 @@ def find_notation(columns: Sequence[Column], source: str, origin: Origin, given:
             "decimal to point or comma."
         )
     return Notation(".", origin)
+
+
+def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Commas for points and points for commas, so that only a plain decimal comma still casts.
+
+    No cell changes its length, so one pass over the bytes does it, far faster than cell by cell.
+    """
+    swapped = []
+    for chunk in cells.chunks:
+        *layout, text = chunk.buffers()
+        text = pa.py_buffer(text.to_pybytes().translate(_OTHER_MARK))
+        swapped.append(
+            pa.Array.from_buffers(chunk.type, len(chunk), [*layout, text], offset=chunk.offset)
+        )
+    return pa.chunked_array(swapped)
 
 
 def _shows_grouping(texts: Sequence[Column]) -> bool:

@@ -327,3 +327,9 @@ def test_the_format_shows_in_the_content_whatever_the_name():
     pd.DataFrame({"a": [0.5]}).to_parquet("upload")
     assert_views(read_dataset("upload"), [[0.5]])
     assert read_dataset(Path(text("rna.v2.CSV", CLEAN))).view_names == ["rna.v2"]
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "."])
+def test_a_column_of_gaps_may_stand_among_decimal_commas(gap):
+    dataset = read_dataset(text("rna.csv", f"a;b\n{gap};0,5\n{gap};1.200,5\n"))
+    assert_views(dataset, [[np.nan, 0.5], [np.nan, 1200.5]])
