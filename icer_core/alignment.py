@@ -15,6 +15,7 @@ _PUNCTUATION = re.compile(r"[^\w\0]+|_")
 _ASCII_PUNCTUATION = {code: None for code in range(1, 128) if not chr(code).isalnum()}
 # R puts an X before a name that starts with a digit, and spreadsheets drop leading zeros.
 _PADDING = re.compile(r"\0(?:x0*|0+)(?=\d)")
+_FEW = 0.1
 
 
 def loose_keys(ids: Sequence[str]) -> list[str]:
@@ -86,6 +87,16 @@ class Join:
         """For each part, how many of its samples another view has."""
         in_views = np.bincount(np.concatenate(self._codes[: self._n_views]), None, len(self._ids))
         return [int((in_views[c] > (p < self._n_views)).sum()) for p, c in enumerate(self._codes)]
+
+    def slight_overlaps(self) -> list[str]:
+        """A warning for each view of which the others have few samples."""
+        views = self._parts[: self._n_views]
+        return [
+            f"Only {n_shared} of the {len(view)} samples of view {view.name!r} are in another "
+            "view. Check that the tables write their IDs alike."
+            for view, n_shared in zip(views, self.shared_counts(), strict=False)
+            if len(views) > 1 and n_shared < _FEW * len(view)
+        ]
 
     def refuse_strangers(self, remedy: str) -> None:
         """Stop at a view that shares no sample with any other."""

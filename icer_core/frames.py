@@ -1,5 +1,6 @@
 """Data frames as parts of a data set: the index holds sample IDs, the columns feature names."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from icer_core.errors import InputError
 from icer_core.parts import Part, as_text
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+_ID = re.compile(r"(.*[ _.\-]|sample|patient|subject)?id", re.IGNORECASE)
 
 
 def is_pandas(value: Any) -> bool:
@@ -32,6 +34,8 @@ def frame_part(name: str, frame: Any) -> Part:
     else:
         values = frame.where(frame.notna(), np.nan).to_numpy(dtype=float, na_value=np.nan)
     features = None if _counts(frame.columns) else _names(frame.columns)
+    if features and _counts(frame.index):
+        _refuse_id_column(name, values, features)
     return _indexed(name, values, frame.index, features)
 
 
@@ -46,11 +50,11 @@ def series_part(name: str, series: Any) -> Part:
 
 def align_frames(
     parts: Sequence[Part], n_views: int
-) -> tuple[list[str] | None, list[np.ndarray | None]]:
-    """The sample IDs, and each part's positions among them, or None where it is in their order."""
+) -> tuple[list[str] | None, list[np.ndarray | None], list[str]]:
+    """The sample IDs, each part's positions among them or None if in their order, and warnings."""
     named = [part for part in parts if part.ids is not None]
     if not any(part.ids is not None for part in parts[:n_views]):
-        return None, [None] * len(parts)
+        return None, [None] * len(parts), []
     in_order = all(part.ids == named[0].ids for part in named)
     for part in named[:1] if in_order else named:
         if repeated := first_repeated(part.ids or []):
@@ -60,13 +64,24 @@ def align_frames(
             )
     counted = [part for part in parts[:n_views] if part.counted]
     if in_order and not counted:
-        return named[0].ids, [None] * len(parts)
+        return named[0].ids, [None] * len(parts), []
     views_agree = not counted and all(p.ids in (None, named[0].ids) for p in parts[:n_views])
     indexed = [_with_ids(part, named[0] if views_agree else None) for part in parts]
     join = Join(indexed, n_views)
     join.refuse_near_matches("Index every data frame by the same spelling.")
-    join.refuse_strangers("Index each by the same sample IDs.")
-    return join.sample_ids, [*join.positions]
+    join.refuse_strangers("Index each by the same sample IDs, with .T if they are its columns.")
+    return join.sample_ids, [*join.positions], join.slight_overlaps()
+
+
+def _refuse_id_column(name: str, values: np.ndarray, features: list[str]) -> None:
+    """Numeric IDs left in a column would be clustered, and the rows matched by position."""
+    for j in (j for j, feature in enumerate(features) if _ID.fullmatch(feature)):
+        ids = values[:, j]
+        if len(np.unique(ids)) == len(ids) > 1 and (ids == np.rint(ids)).all():
+            raise InputError(
+                f"The column {features[j]!r:.60} of view {name!r} seems to hold the sample IDs. "
+                "Make it the index with set_index, or rename it if it is a feature."
+            )
 
 
 def _with_ids(part: Part, model: Part | None) -> Part:

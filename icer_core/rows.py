@@ -67,7 +67,7 @@ def _rows_where_all(test: Callable[[np.ndarray], np.ndarray], matrix: np.ndarray
     return passed
 
 
-def _count_stored(test: Callable[[np.ndarray], np.ndarray], matrix: Matrix) -> np.ndarray:
+def _count_stored(test: Callable[[np.ndarray], np.ndarray], matrix: sparse.sparray) -> np.ndarray:
     matrix = matrix.tocsr()
     failed = np.flatnonzero(~test(matrix.data))
     return np.diff(matrix.indptr) - np.diff(np.searchsorted(failed, matrix.indptr))

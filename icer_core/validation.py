@@ -40,7 +40,7 @@ def build_dataset(
             others[field] = series_part(field, given)
         elif given is not None:
             others[field] = Part(field, as_vector(field, given))
-    ids, positions = align_frames([*parts, *others.values()], len(parts))
+    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts))
     n_samples = _common_length(parts) if ids is None else len(ids)
 
     placed: dict[str, Any] = dict.fromkeys(("mask", "sample_ids", "labels"))
@@ -52,7 +52,8 @@ def build_dataset(
             placed[field] = spread(part, rows, n_samples)
     if sample_ids is not None:
         ids = as_ids(placed["sample_ids"])
-    return assemble(parts, positions[: len(parts)], ids, placed["mask"], placed["labels"])
+    dataset = assemble(parts, positions[: len(parts)], ids, placed["mask"], placed["labels"])
+    return replace(dataset, warnings=(*warnings, *dataset.warnings))
 
 
 def assemble(
@@ -81,7 +82,10 @@ def assemble(
         observed.append(take_rows(view.values, rows))
         warnings += check_view(view, rows, observed[v], has_mask=mask is not None)
     if count := int((~present.any(axis=1)).sum()):
-        warnings.append(f"{count} of {n_samples} samples have no view at all, and get label -1.")
+        doubt = "" if mask is None else " In the mask, 1 must mean observed."
+        warnings.append(
+            f"{count} of {n_samples} samples have no view at all, and get label -1.{doubt}"
+        )
     classes, class_names = (None, None) if labels is None else as_classes(labels)
     if twins := two_spellings(class_names or []):
         warnings.append(f"The labels {listing(twins)} count as two classes. Spell one class alike.")

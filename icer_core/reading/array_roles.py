@@ -86,6 +86,7 @@ def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading
         return replace(part, ids=sample_ids) if len(part) == len(sample_ids or []) else part
 
     found.views += map(with_ids, views)
+    found.holders |= {view_names[i]: pool[i].file.stem for i in kept}
     found.labels += map(with_ids, labels)
     if masks:
         found.masks.append(with_ids(mask_part(masks, len(pool), kept, reading)))
@@ -210,7 +211,10 @@ def _note_leftovers(variables: list[Variable], views: list[Part], reading: Readi
     lists = [v for v in lists if any(p.fullmatch(v.family) for p in (names.MASK, names.MISSING))]
     cause = ". If it lists missing or observed samples, save it as a mask of 0 and 1"
     _note_ignored(lists, cause, reading.warnings)
-    _note_ignored([v for v in rest if v not in lists], ": it is not a view", reading.notes)
+    stacks = [v for v in rest if v.is_numeric and sum(size > 1 for size in v.shape) > 2]
+    cause = ": it has more than two axes. Save each view as a matrix of samples by features"
+    _note_ignored(stacks, cause, reading.warnings)
+    _note_ignored([v for v in rest if v not in lists + stacks], ": it is not a view", reading.notes)
 
 
 def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:

@@ -15,13 +15,17 @@ NONE = "none"
 
 @dataclass
 class Found:
-    """The parts that the files hold. ``given_labels`` come from a file given as labels."""
+    """The parts that the files hold. ``given_labels`` come from a file given as labels.
+
+    ``holders`` gives the name of the file or table that holds a view which has a name of its own.
+    """
 
     views: list[Part] = field(default_factory=list)
     labels: list[Part] = field(default_factory=list)
     given_labels: list[Part] = field(default_factory=list)
     masks: list[Part] = field(default_factory=list)
     annotations: list[Part] = field(default_factory=list)
+    holders: dict[str, str] = field(default_factory=dict)
 
     def describe(self, column: Part, reading: "Reading") -> None:
         """Add a column that describes the samples: as labels by its name, or as an annotation."""

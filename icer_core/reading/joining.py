@@ -12,8 +12,6 @@ from icer_core.reading.context import Reading
 from icer_core.rows import group_means
 from icer_core.vectors import unknown_entries
 
-_FEW = 0.1
-
 
 @dataclass(frozen=True)
 class Matched:
@@ -70,16 +68,13 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
             "if the samples lie the other way, or match_ids=position if the rows are in the same "
             "order."
         )
-    for p, (part, n_shared) in enumerate(zip(parts, join.shared_counts(), strict=True)):
-        if p < n_views and n_views > 1 and n_shared < _FEW * len(part):
-            reading.warnings.append(
-                f"Only {n_shared} of the {len(part)} samples of view {part.name!r} are in another "
-                "view. Check that the tables write their IDs alike."
-            )
-        elif p >= n_views and not n_shared:
+    reading.warnings += join.slight_overlaps()
+    for part, n_shared in zip(parts[n_views:], join.shared_counts()[n_views:], strict=True):
+        if not n_shared:
             raise InputError(
-                f"{no_overlap(part, parts[0])} Give both the same IDs, set id_column or "
-                "samples_in, or name the file or sheet in ignore."
+                f"{no_overlap(part, parts[0])} Give both the same IDs, with a row per sample in a "
+                "table that describes the samples. Or set id_column or samples_in, or name the "
+                "file or sheet in ignore."
             )
     return Matched(parts, [*join.positions], join.sample_ids)
 

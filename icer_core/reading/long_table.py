@@ -12,7 +12,7 @@ from icer_core.reading.context import Found, Reading
 from icer_core.reading.numbers import EMPTY, NUMBER, TEXT
 from icer_core.reading.table import Table
 from icer_core.rows import group_means
-from icer_core.validation import check_view_count
+from icer_core.validation import MAX_VIEWS, check_view_count
 
 # The words of MOFA, then those of melt and of MultiAssayExperiment's users, in order of preference.
 _ROLES = {
@@ -67,6 +67,7 @@ def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -
         )
         _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
         found.views.append(part)
+        found.holders[part.name] = table.name
         for role, twins in (("samples", two_spellings(ids)), ("features", two_spellings(header))):
             if twins:
                 reading.warnings.append(
@@ -75,7 +76,10 @@ def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -
                 )
     reading.notes.append(f"{table.source} was read as a long table, with a row per value.")
 
-    _add_descriptions(table.without(*roles.values()), samples, sample_ids, found, reading)
+    further = table.without(*roles.values())
+    _add_descriptions(further, samples, sample_ids, found, reading)
+    if "view" not in roles:
+        _doubt_single_view(further, features, reading)
 
 
 def _check_cells(table: Table, roles: dict[str, int]) -> None:
@@ -95,11 +99,29 @@ def _add_descriptions(
     for j, name in enumerate(table.header):
         if not name:  # row numbers
             continue
-        codes, firsts = _encode(table, j)[0], np.unique(samples, return_index=True)[1]
-        if (codes != codes[firsts][samples]).any():
+        if not _follows(_encode(table, j)[0], samples):
             reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
         else:
+            firsts = np.unique(samples, return_index=True)[1]
             found.describe(Part(name, table.vector(j)[firsts], sample_ids), reading)
+
+
+def _doubt_single_view(table: Table, features: np.ndarray, reading: Reading) -> None:
+    """A further column that sorts the features into a few groups may name the views."""
+    for j in filter(table.is_text, range(len(table.header))):
+        codes, groups = _encode(table, j)
+        if 1 < len(groups) <= MAX_VIEWS and _follows(codes, features):
+            reading.warnings.append(
+                f"{table.source} was read as one view. If its column {table.header[j]!r:.60}, with "
+                f"{listing(groups)}, names the views, rename that column to view."
+            )
+
+
+def _follows(codes: np.ndarray, keys: np.ndarray) -> bool:
+    """Whether rows with the same key have the same code."""
+    by_key = np.empty(keys.max() + 1, codes.dtype)
+    by_key[keys] = codes
+    return bool((codes == by_key[keys]).all())
 
 
 def _encode(table: Table, j: int) -> tuple[np.ndarray, list[str]]:

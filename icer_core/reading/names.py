@@ -24,7 +24,7 @@ CONTRACT_VIEW = _words(r"view_\d+")
 VIEW_CELL = _words("x|xs|data|fea|feats?|features?|views?")
 VIEW_NAMES = _words("views?~(names?|meanings?)")
 LABELS = _words(
-    _TRUTH, "y|y~true|true~y|targets?|class(es)?|labs?|(true~)?class~ids?", ".*_labels?"
+    _TRUTH, "y|y~true|true~y|truthf|targets?|class(es)?|labs?|(true~)?class~ids?", ".*_labels?"
 )
 MASK = _words(
     "(.*[_.])?masks?(~.*)?|ind|index|indicators?|folds?|sn|observed|present|presence|available"

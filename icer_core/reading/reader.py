@@ -105,7 +105,7 @@ def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Found:
     mixed = bool(found.views)
     sort_variables(variables, found, reading)
     if mixed:  # views of several kinds go back into the order of their files
-        found.views.sort(key=lambda v: order.index(v.name) if v.name in order else len(order))
+        found.views.sort(key=lambda view: order.index(found.holders.get(view.name, view.name)))
     if found.given_labels and found.labels:
         ignored = listing(dict.fromkeys(part.name for part in found.labels))
         reading.notes.append(f"{ignored} was ignored, since a file of labels was given.")

@@ -96,6 +96,8 @@ def _telling(header: list[str]) -> list[str]:
 def _hint(keyed: KeyedTable) -> Axis | None:
     """What a table says of itself, in the name of its first column or the look of its names."""
     header = keyed.column_names
+    if keyed.corner.lower() == "probe" and keyed.table.notation.origin == "semicolons":
+        return None  # in a German table it is a sample
     if header and any(p.fullmatch(keyed.corner) for p in (names.FEATURE_ID, names.SPECTRAL_AXIS)):
         return "columns"
     ids = [] if keyed.counted else (keyed.ids or [])[:100]

@@ -4,7 +4,7 @@ import numpy as np
 
 from icer_core.errors import InputError
 from icer_core.parts import Part, listing
-from icer_core.reading.numbers import TEXT
+from icer_core.reading.numbers import NUMBER, TEXT
 from icer_core.reading.row_names import KeyedTable
 
 
@@ -32,12 +32,19 @@ def refuse_text(keyed: KeyedTable) -> None:
     j = faulty[0]
     i = int((table.kinds[j] == TEXT).argmax())
     cell, column = table.strings(j)[i].as_py(), table.header[j]
-    if table.is_text(j) and table.has_numbers():
+    # A column with (0.5) or <0.01 beside plain numbers is a feature, and is not to be ignored.
+    is_feature = (table.kinds[j] == NUMBER).any() and any(map(str.isdigit, cell))
+    if table.is_text(j) and table.has_numbers() and not is_feature:
         texts = [table.header[k] for k in faulty if table.is_text(k)]
+        otherwise = (
+            "A table with a row per value needs the columns sample, feature, view and value."
+            if {"feature", "view"} & set(map(str.lower, texts))
+            else "A table that describes the samples is passed as annotations."
+        )
         raise InputError(
             f"Among the numbers of {table.source} there is text: {listing(texts)}, with values "
             f"such as {cell!r:.60}. Set ignore={','.join(texts[:5]):.200}, or name the column in "
-            "id_column or labels_from. A table that describes the samples is passed as annotations."
+            f"id_column or labels_from. {otherwise}"
         )
     row = f"data row {i + 1}" if keyed.ids is None else f"the row {keyed.ids[i]!r:.60}"
     raise InputError(

@@ -11,6 +11,7 @@ from icer_core.parts import Part, listing
 from icer_core.reading import names
 from icer_core.reading.context import NONE, Found, Reading
 from icer_core.reading.long_table import long_columns, pivot
+from icer_core.reading.numbers import TEXT
 from icer_core.reading.row_names import KeyedTable, split_row_names
 from icer_core.reading.table import Table
 from icer_core.reading.table_axes import sample_axes
@@ -124,6 +125,13 @@ def _add_labels(keyed: KeyedTable, given: bool, found: Found, reading: Reading) 
 
 
 def _add_annotations(keyed: KeyedTable, found: Found, reading: Reading) -> None:
-    for j, name in enumerate(keyed.table.header):
+    table = keyed.table
+    for j, name in enumerate(table.header):
         is_labels = name == reading.options.labels_from
+        if table.n_text[j] and not table.is_text(j) and not is_labels:
+            cell = table.strings(j)[int((table.kinds[j] == TEXT).argmax())].as_py()
+            reading.warnings.append(
+                f"The column {name!r:.60} of {table.source} has {cell!r:.60} among its numbers, so "
+                "all of it was read as text. Correct or empty that cell to have it read as numbers."
+            )
         (found.labels if is_labels else found.annotations).append(vector_part(keyed, j))

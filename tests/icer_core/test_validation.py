@@ -132,3 +132,16 @@ def test_a_large_view_needs_little_memory_beyond_its_observed_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.2 * observed.nbytes
+
+
+def test_frames_that_share_few_samples_get_a_warning():
+    views = {"a": frame(range(1, 21), *range(20)), "b": frame(range(20, 25), *range(5))}
+    [warning] = build_dataset(views).warnings
+    assert "Only 1 of the 20 samples of view 'a'" in warning
+
+
+@pytest.mark.parametrize("columns", [["sample_id", "p", "q"], ["p", "q", "ID"]])
+def test_ids_that_are_a_column_and_not_the_index_are_refused(columns):
+    with pytest.raises(InputError, match="set_index"):
+        build_dataset([pd.DataFrame(X, columns=columns)])
+    assert build_dataset([pd.DataFrame(X / 7, columns=columns)]).n_samples == 4

@@ -143,9 +143,10 @@ def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Arr
     except pa.ArrowInvalid:
         if not ragged:
             raise InputError(file.damaged("a table")) from None
+        n_cells = ragged[0].actual_columns
         raise InputError(
             f"In {file.name} the row that starts with {ragged[0].text[:40]!r} has "
-            f"{ragged[0].actual_columns} cells, and the others have {width}. Complete or remove "
+            f"{n_cells} cell{'s' * (n_cells > 1)}, and the others have {width}. Complete or remove "
             f"it, and quote any cell that holds {delimiter!r}; if that is not what separates the "
             "cells, set delimiter."
         ) from None

@@ -224,3 +224,7 @@ def test_a_data_set_outlives_a_change_to_its_file():
     dataset = read_dataset("a.npy")
     np.save("a.npy", -A)
     assert_views(dataset, A)
+
+
+def test_views_stacked_in_one_array_are_named_as_the_cause():
+    assert_refused(npz(X=normal(3, 20, 4)), "'X'", "more than two axes")

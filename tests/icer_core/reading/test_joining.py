@@ -241,3 +241,22 @@ def test_a_table_of_similarities_reads_the_same_either_way():
     a = table("a.csv", called("s", 0, 12), "pqr")
     a.T.corr().round(5).to_csv("b.csv")
     assert_views(read_dataset(*BOTH), a, a.T.corr().round(5))
+
+
+def test_views_keep_the_order_of_their_files_whatever_the_formats():
+    long = text("long.csv", "sample,feature,view,value\ns1,a,rna,1\ns2,a,rna,2\n")
+    wide = text("wide.csv", "id,p\ns1,1\ns2,2\n")
+    arrays = npz(x=normal(2, 3), z=normal(2, 4), sample_ids=["s1", "s2"])
+    assert read_dataset(arrays, long, wide).view_names == ["x", "z", "rna", "wide"]
+    assert read_dataset(wide, long, arrays).view_names == ["wide", "rna", "x", "z"]
+
+
+def test_a_stray_word_among_an_annotations_numbers_gets_a_warning(two_tables):
+    clinic = text("clinic.csv", "id,age\ns1,40\ns2,about 50\ns3,60\n")
+    assert says(read_dataset(*BOTH, annotations=clinic).warnings, "'age'", "'about 50'", "text")
+
+
+def test_the_german_word_for_sample_does_not_turn_a_table():
+    text("a.csv", "Probe;pH;Zink\nM1;1,5;2\nM2;2,5;3\nM3;1;1\n")
+    text("b.csv", "Probe;Blei;Eisen\nM3;0,5;4\nM1;7;8\n")
+    assert read_dataset(*BOTH).sample_ids == ["M1", "M2", "M3"]

@@ -333,3 +333,19 @@ def test_the_format_shows_in_the_content_whatever_the_name():
 def test_a_column_of_gaps_may_stand_among_decimal_commas(gap):
     dataset = read_dataset(text("rna.csv", f"a;b\n{gap};0,5\n{gap};1.200,5\n"))
     assert_views(dataset, [[np.nan, 0.5], [np.nan, 1200.5]])
+
+
+def test_odd_numbers_are_named_as_cells_and_not_as_a_column_to_ignore():
+    content = "id,a,b\ns1,(0.5),1\ns2,(1.5),2\ns3,0.5,3\n"
+    assert_refused(text("rna.csv", content), "'s1'", "'(0.5)'", "not a number")
+
+
+def test_a_long_table_that_lacks_a_column_is_told_what_it_needs():
+    content = LONG.replace("value", "expression")
+    assert_refused(text("long.csv", content), "sample, feature, view and value")
+
+
+def test_a_long_table_whose_views_go_by_another_word_gets_a_warning():
+    content = "sample,feature,layer,value\ns1,a,rna,1\ns1,b,met,2\ns2,a,rna,3\ns2,b,met,4\n"
+    assert says(read_dataset(text("long.csv", content)).warnings, "'layer'", "rename")
+    assert read_dataset(text("long.csv", content.replace("met", "rna"))).warnings == ()
