@@ -15,6 +15,7 @@ from app.body_limit import BodyLimit
 from app.broker import celery_app
 from app.helper_pool import HelperPool
 from app.intake import Intake
+from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
 from app.routes import datasets, events, jobs, operations, results
@@ -56,8 +57,10 @@ def _create_gateway(
             Reconciler(database, celery, settings.lease_seconds) as reconciler,
             sweeping(database, blobs, settings),
         ):
-            intake = Intake(settings, database, blobs, helpers)
-            parts = Parts(settings, database, blobs, celery, helpers, intake, reconciler, closing)
+            intake, reader = Intake(settings, database, blobs, helpers), JobReader(database)
+            parts = Parts(
+                settings, database, blobs, celery, helpers, intake, reader, reconciler, closing
+            )
             yield {"parts": parts}
 
     gateway = FastAPIOffline(

@@ -9,16 +9,16 @@ from uuid import UUID
 from celery import Celery
 from fastapi import Depends, Request
 from sqlalchemy import Row
-from starlette.concurrency import run_in_threadpool
 
 from app.helper_pool import HelperPool
 from app.intake import Intake
+from app.job_reader import JobReader
 from app.reconciler import Reconciler
 from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
-from app.store.jobs import get_job, no_job
+from app.store.jobs import no_job
 from app.store.tables import UNFINISHED
 
 
@@ -30,6 +30,7 @@ class Parts:
     celery: Celery | None
     helpers: HelperPool
     intake: Intake
+    job_reader: JobReader
     reconciler: Reconciler
     closing: threading.Event
 
@@ -57,7 +58,7 @@ def parse_id(text: str, not_found: Callable[[str], NotFoundError]) -> UUID:
 async def read_job(request: Request, job_id: UUID) -> Row:
     """The caller's job as it is now."""
     state = request.state
-    return await run_in_threadpool(get_job, state.parts.database, state.owner, job_id)
+    return await state.parts.job_reader.read(state.owner, job_id)
 
 
 async def _job(job_id: str, request: Request) -> Row:

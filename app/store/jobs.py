@@ -1,6 +1,6 @@
 """Adding jobs and looking them up, always within one owner's."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
@@ -19,6 +19,7 @@ from icer_core.reports import Progress
 
 _JOBS = select(jobs, and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended"))
 _ONE_JOB = _JOBS.where(jobs.c.owner == bindparam("owner"), jobs.c.id == bindparam("id"))
+_SOME_JOBS = _JOBS.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,11 @@ def get_job(database: Database, owner: str, job_id: UUID) -> Row:
     if not (rows := database.rows(_ONE_JOB, {"owner": owner, "id": job_id})):
         raise no_job(job_id)
     return rows[0]
+
+
+def find_jobs(database: Database, job_ids: Collection[UUID]) -> dict[tuple[str, UUID], Row]:
+    """Those that exist, by owner and ID."""
+    return {(job.owner, job.id): job for job in database.rows(_SOME_JOBS, {"ids": list(job_ids)})}
 
 
 def list_jobs(
