@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
-from sqlalchemy import Connection, Row, Table, func, insert, select, update
+from sqlalchemy import Connection, Row, Table, func, insert, select, text, update
 
 from app.store.database import Database
 from app.store.errors import NotFoundError
@@ -11,6 +11,12 @@ from app.store.tables import contributions, history, labels
 from icer_core.reports import HistoryPoint, Scores, ViewContribution
 
 _BATCH_ROWS = 10_000
+# psycopg's executemany runs a statement for each row.
+_INSERT_LABEL_ARRAYS = text(
+    "INSERT INTO labels (job_seq, position, sample_id, label, confidence) SELECT :job_seq, * FROM "
+    "unnest(CAST(:position AS bigint[]), CAST(:sample_id AS text[]), CAST(:label AS integer[]), "
+    "CAST(:confidence AS float8[]))"
+)
 
 
 class Result(TypedDict):
@@ -29,11 +35,7 @@ def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
     for start in range(0, len(result["labels"]), _BATCH_ROWS):
         batch = slice(start, start + _BATCH_ROWS)
         columns = result["sample_ids"][batch], result["labels"][batch], result["confidence"][batch]
-        rows = [
-            {"job_seq": job_seq, "position": i, "sample_id": n, "label": k, "confidence": c}
-            for i, (n, k, c) in enumerate(zip(*columns, strict=True), start)
-        ]
-        connection.execute(insert(labels), rows)
+        _insert_labels(connection, job_seq, start, *columns)
     views = [
         _as_row(contributions, view, job_seq=job_seq, position=v)
         for v, view in enumerate(result["contributions"])
@@ -92,6 +94,27 @@ def read_history(database: Database, job_seq: int, after: int = 0) -> list[dict[
     query = select(table.seq, table.epoch, table.imbalance, table.details).order_by(table.seq)
     rows = database.rows(query.where(table.job_seq == job_seq, table.seq > after))
     return [_as_report(row) for row in rows]
+
+
+def _insert_labels(
+    connection: Connection,
+    job_seq: int,
+    start: int,
+    sample_ids: list[str],
+    clusters: list[int],
+    confidence: list[float],
+) -> None:
+    positions = list(range(start, start + len(clusters)))
+    if connection.dialect.name == "postgresql":
+        arrays = {"position": positions, "sample_id": sample_ids, "label": clusters}
+        values = {"job_seq": job_seq, **arrays, "confidence": confidence}
+        connection.execute(_INSERT_LABEL_ARRAYS, values)
+    else:
+        rows = [
+            {"job_seq": job_seq, "position": i, "sample_id": n, "label": k, "confidence": c}
+            for i, n, k, c in zip(positions, sample_ids, clusters, confidence, strict=True)
+        ]
+        connection.execute(insert(labels), rows)
 
 
 def _as_row(table: Table, report: Mapping[str, Any], **key: int) -> dict[str, Any]:
