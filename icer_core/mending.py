@@ -56,9 +56,17 @@ def mend(
     return members
 
 
-def _settle(observed: list[np.ndarray], mask: np.ndarray, members: np.ndarray) -> _Mixture:
+def log_likelihood(views: list[np.ndarray], mask: np.ndarray, members: np.ndarray) -> float:
+    """Per sample, and up to a constant that depends on the views' widths alone."""
+    observed = [view[seen] for view, seen in zip(views, mask.T, strict=True)]
+    return _settle(observed, mask, members, iterations=1).likelihood / len(mask)
+
+
+def _settle(
+    observed: list[np.ndarray], mask: np.ndarray, members: np.ndarray, iterations: int = _ITERATIONS
+) -> _Mixture:
     """A few steps of plain EM."""
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         maps = [whitening(rows, members[seen]) for rows, seen in zip(observed, mask.T, strict=True)]
         whitened = [rows @ matrix for rows, matrix in zip(observed, maps, strict=True)]
         evidence = _evidence(whitened, mask, members)

@@ -6,20 +6,47 @@
 import numpy as np
 from scipy import sparse, special
 
-_ITERATIONS = 12
-_SHRINKAGE = 0.2
+from icer_core.neighbours import row_means
+from icer_core.partition import k_means
+
+_FULL_EFFORT, _ROUGH_EFFORT = (5, 12), (2, 5)  # restarts of k-means, and steps of EM
+_SHRINKAGE, _METRIC_SHRINKAGE = 0.2, 0.5
 _DEGREES_OF_FREEDOM = 50
 _PRIOR_SAMPLES = 0.5
 _NEIGHBOUR_WEIGHT = 3
 
 
-def refine(
-    views: list[np.ndarray], mask: np.ndarray, members: np.ndarray, neighbours: sparse.csr_array
+def start_and_refine(
+    views: list[np.ndarray],
+    mask: np.ndarray,
+    points: np.ndarray,
+    graph: sparse.csr_array,
+    n_clusters: int,
+    rng: np.random.Generator,
+    rough: bool = False,
+) -> np.ndarray:
+    """k-means on ``points``, then EM unless that empties a cluster. ``rough`` cuts both short."""
+    restarts, iterations = _ROUGH_EFFORT if rough else _FULL_EFFORT
+    members = np.eye(n_clusters, dtype=np.float32)[k_means(points, n_clusters, rng, restarts)]
+    refined = _refine(views, mask, members, row_means(graph), iterations)
+    return refined if all_used(refined) else members
+
+
+def all_used(members: np.ndarray) -> bool:
+    return len(np.unique(members.argmax(axis=1))) == members.shape[1]
+
+
+def _refine(
+    views: list[np.ndarray],
+    mask: np.ndarray,
+    members: np.ndarray,
+    neighbours: sparse.csr_array,
+    iterations: int,
 ) -> np.ndarray:
     """EM from ``members``. The prior favours the clusters of a sample's ``neighbours``."""
     observed = [view[seen] for view, seen in zip(views, mask.T, strict=True)]
     floor = 0.02 / members.shape[1]
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         evidence = _NEIGHBOUR_WEIGHT * np.log(neighbours @ members + floor)
         evidence += np.log(members.mean(axis=0) + 1e-9)
         for rows, seen in zip(observed, mask.T, strict=True):
@@ -31,6 +58,16 @@ def refine(
 def posterior(evidence: np.ndarray) -> np.ndarray:
     """The softmax of each row. The floor keeps out denormal numbers, which are slow."""
     return special.softmax(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -30), axis=1)
+
+
+def whiten_views(
+    views: list[np.ndarray], mask: np.ndarray, members: np.ndarray
+) -> list[np.ndarray]:
+    """The views with the directions of noise scaled down, for a better search for neighbours."""
+    return [
+        view @ whitening(view[seen], members[seen], _METRIC_SHRINKAGE)
+        for view, seen in zip(views, mask.T, strict=True)
+    ]
 
 
 def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float = _SHRINKAGE) -> np.ndarray:

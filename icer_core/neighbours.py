@@ -38,6 +38,19 @@ def joined_graph(graphs: list[sparse.csr_array], mask: np.ndarray) -> sparse.csr
     return total
 
 
+def shared_graph(
+    views: list[np.ndarray], mask: np.ndarray, counts: list[int], by_rank: bool = False
+) -> sparse.csr_array:
+    """The views' joined graph, scaled to a mean degree of 1."""
+    graphs = [
+        view_graph(view, seen, count, by_rank)
+        for view, seen, count in zip(views, mask.T, counts, strict=True)
+    ]
+    graph = joined_graph(graphs, mask)
+    graph.data *= len(mask) / max(graph.data.sum(), 1e-12)
+    return graph
+
+
 def row_means(graph: sparse.csr_array) -> sparse.csr_array:
     """The matrix that replaces each row by the weighted mean of its neighbours."""
     return (sparse.diags_array(1 / np.maximum(graph.sum(axis=1), 1e-12)) @ graph).tocsr()

@@ -9,8 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-_RESTARTS = 5
-
 
 def spectral_embedding(
     graph: sparse.csr_array, count: int, rng: np.random.Generator, mask: np.ndarray | None = None
@@ -44,8 +42,10 @@ def spectral_embedding(
     return normalize(basis @ vectors[:, ::-1][:, :count])
 
 
-def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    search = KMeans(n_clusters, n_init=_RESTARTS, random_state=int(rng.integers(2**32)))
+def k_means(
+    points: np.ndarray, n_clusters: int, rng: np.random.Generator, restarts: int = 5
+) -> np.ndarray:
+    search = KMeans(n_clusters, n_init=restarts, random_state=int(rng.integers(2**32)))
     # Threads would add up the centres in the order in which they finish. The fit itself reports
     # empty clusters.
     with (
@@ -57,6 +57,18 @@ def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np
 
 def normalised_cut(graph: sparse.csr_array, labels: np.ndarray, n_clusters: int) -> float:
     """The mean over clusters of the share of their edges that leave them: 1 for an empty one."""
-    members = np.eye(n_clusters, dtype=np.float32)[labels]
-    flow = members.T @ (graph @ members)
+    flow = _flow(graph, labels, n_clusters)
     return float(1 - np.mean(flow.diagonal() / np.maximum(flow.sum(axis=1), 1e-12)))
+
+
+def modularity(graph: sparse.csr_array, labels: np.ndarray, n_clusters: int) -> float:
+    """The share of the edges that lie within clusters, less the share that chance would give."""
+    flow = _flow(graph, labels, n_clusters)
+    flow /= max(flow.sum(), 1e-12)
+    return float(flow.trace() - np.square(flow.sum(axis=1)).sum())
+
+
+def _flow(graph: sparse.csr_array, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """(K, K): the weight of the edges between two clusters."""
+    members = np.eye(n_clusters, dtype=np.float32)[labels]
+    return members.T @ (graph @ members)

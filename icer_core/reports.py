@@ -44,6 +44,17 @@ class ViewContribution(TypedDict):
     check: Check
 
 
+class Candidate(TypedDict):
+    """The evidence for one number of clusters, and what noise of the same shape gives."""
+
+    n_clusters: int
+    modularity: float
+    separation: float
+    likelihood: float
+    noise_modularity: float
+    noise_likelihood: float
+
+
 class Scores(TypedDict):
     """Agreement with the true labels."""
 

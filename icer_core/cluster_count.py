@@ -1,0 +1,112 @@
+"""How many clusters there are, judged from quick clusterings of the neighbour graphs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from icer_core.mending import log_likelihood
+from icer_core.mixture import start_and_refine, whiten_views
+from icer_core.neighbours import shared_graph
+from icer_core.partition import modularity, normalised_cut, spectral_embedding
+from icer_core.reports import Candidate
+
+_ROWS, _ROWS_PER_CLUSTER = 2000, 30
+_FEWEST_MEMBERS = 5
+_CLOSEST = 5
+_CLEANLY_SEPARATE = 0.9
+_IDLE_GAIN = 0.15
+
+
+class Choice(NamedTuple):
+    """``structured`` is False where noise would give about the same evidence."""
+
+    n_clusters: int
+    candidates: list[Candidate]
+    structured: bool
+
+
+def choose_cluster_count(
+    views: list[np.ndarray], mask: np.ndarray, max_clusters: int, rng: np.random.Generator
+) -> Choice:
+    """The prepared ``views`` come in random order, and every sample has one of them."""
+    rows = slice(max(_ROWS, _ROWS_PER_CLUSTER * max_clusters))
+    views, mask = [view[rows] for view in views], mask[rows]
+    counts = range(2, int(np.clip(len(mask) // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
+    noise = [rng.standard_normal(view.shape, np.float32) * view.std(axis=0) for view in views]
+    noise = [view / max(seen.mean(), 1e-9) ** 0.5 for view, seen in zip(noise, mask.T, strict=True)]
+    candidates: list[Candidate] = [
+        {
+            "n_clusters": k,
+            "modularity": found[0],
+            "separation": found[1],
+            "likelihood": found[2],
+            "noise_modularity": chance[0],
+            "noise_likelihood": chance[2],
+        }
+        for k, found, chance in zip(
+            counts,
+            _evidence(views, mask, counts, rng),
+            _evidence([x.astype(np.float32) for x in noise], mask, counts, rng),
+            strict=True,
+        )
+    ]
+    best = _pick(candidates)
+    structured = (
+        best["modularity"] > max(c["noise_modularity"] for c in candidates) + 0.05
+        or best["likelihood"] > 3 * max(best["noise_likelihood"], 0) + 0.3
+    )
+    return Choice(best["n_clusters"] if structured else 2, candidates, structured)
+
+
+def _pick(candidates: list[Candidate]) -> Candidate:
+    """The highest modularity, with corrections for its two known faults."""
+    top = max(candidates, key=lambda c: c["modularity"])
+    # It merges clusters that are smaller than a neighbourhood, however far apart they lie.
+    for finer in candidates[candidates.index(top) :]:
+        if finer["separation"] > _CLEANLY_SEPARATE:
+            top = finer
+
+    # It cuts up a round cluster of few dimensions, which adds next to no likelihood.
+    def suffices(coarser: Candidate) -> bool:
+        per_cluster = coarser["likelihood"] / (coarser["n_clusters"] - 1)
+        extra = top["n_clusters"] - coarser["n_clusters"]
+        finer = candidates[candidates.index(coarser) : candidates.index(top) + 1]
+        gains = np.diff(np.maximum.accumulate([c["likelihood"] for c in finer]))
+        return not extra or gains.max() < _IDLE_GAIN * per_cluster
+
+    return next(filter(suffices, candidates))
+
+
+def _evidence(
+    views: list[np.ndarray], mask: np.ndarray, counts: range, rng: np.random.Generator
+) -> Iterator[tuple[float, float, float]]:
+    """For each count: modularity, separation, and the likelihood gained over one cluster."""
+
+    def graph(points: list[np.ndarray], reach: float) -> sparse.csr_array:
+        neighbours = np.maximum(reach * np.sqrt(mask.sum(axis=0)), _CLOSEST)
+        return shared_graph(points, mask, neighbours.astype(int).tolist())
+
+    def cluster(graph: sparse.csr_array, wanted: range) -> Iterator[np.ndarray]:
+        spectrum = spectral_embedding(graph, wanted[-1], rng, mask)
+        for k in wanted:
+            points = normalize(spectrum[:, :k])
+            yield start_and_refine(views, mask, points, graph, k, rng, rough=True)
+
+    # A fine clustering shows which directions are noise, without favouring any one count.
+    plain = graph(views, 0.6)
+    fine = max(
+        cluster(plain, counts[::2]), key=lambda m: modularity(plain, m.argmax(axis=1), m.shape[1])
+    )
+    whitened = whiten_views(views, mask, fine)
+    closest, wide = graph(views, 0), graph(whitened, 1.2)
+    as_one = log_likelihood(views, mask, np.ones((len(mask), 1), np.float32))
+    for k, members in zip(counts, cluster(graph(whitened, 0.6), counts), strict=True):
+        labels = members.argmax(axis=1)
+        yield (
+            modularity(wide, labels, k),
+            1 - normalised_cut(closest, labels, k),
+            log_likelihood(views, mask, members) - as_one,
+        )
