@@ -12,7 +12,7 @@ COPY icer /src/icer
 COPY icer_core /src/icer_core
 COPY app /src/app
 COPY worker /src/worker
-RUN pip install /src
+RUN pip install "/src[anndata]"
 
 # A real account, since torch looks up the user's name. A new volume takes on the owner of /data.
 RUN useradd --create-home --uid 10001 icer && install -d -o icer -g icer /data

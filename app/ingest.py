@@ -49,7 +49,7 @@ def ingest(
     if len(longest := max(dataset.sample_ids or [""], key=len)) > _MAX_ID_LENGTH:
         raise InputError(
             f"The sample ID that starts {longest[:40]!r} has {len(longest):,} characters, and at "
-            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or set id_column to another column."
+            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or choose another id_column."
         )
     if options is not None:
         check_trainable(dataset, options)

@@ -1,5 +1,6 @@
 """The service's three programs: the gateway, a worker and the migration."""
 
+import os
 import signal
 import socket
 import sys
@@ -70,6 +71,9 @@ def _check_address(host: str, port: int) -> None:
 
 def _start(stack: ExitStack, settings: Settings) -> tuple[Database, Blobs]:
     configure_logging(settings)
+    # After a kill, multiprocessing's tracker would announce its tidying up, and not in JSON.
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"]
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
     # SIGTERM unwinds the stack as Ctrl-C does, so that the job in hand is handed back.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stack.enter_context(suppress(KeyboardInterrupt))

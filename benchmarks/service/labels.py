@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import click
 import numpy as np
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select, text
 
 from app.store import attempts
 from app.store.clock import now
@@ -34,9 +34,10 @@ def main(mode: str, samples: int) -> bool:
         stack.start_trainer()
         succeeded(stack.http, submit(stack.http))
         attempt, result = _finished_fit(stack.database, samples)
-        started = time.perf_counter()
+        size, started = _size_bytes(stack.database), time.perf_counter()
         assert attempts.succeed(stack.database, attempt, attempts.News(), result)
         print(f"  {samples:,} labels stored in {time.perf_counter() - started:.1f} s")
+        print(f"  each takes {(_size_bytes(stack.database) - size) / samples:.0f} bytes")
 
         address = f"/jobs/{attempt.job_id}"
         with watching(stack, address) as strain:
@@ -52,12 +53,20 @@ def main(mode: str, samples: int) -> bool:
     return verdict(strain.growth_bytes < 30 * MIB, "streamed, with growth under 30 MiB")
 
 
+def _size_bytes(database: Database) -> int:
+    if database.url.get_backend_name() == "sqlite":
+        query = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        return database.rows(query)[0][0]
+    return database.rows(select(func.pg_database_size(func.current_database())))[0][0]
+
+
 def _finished_fit(database: Database, n_samples: int) -> tuple[attempts.Attempt, Result]:
     """A running copy of the one stored job, but with more samples, and a result for it."""
     [job] = database.rows(select(jobs))
+    attempt = attempts.Attempt(job.seq + 1, uuid4(), job.attempt, {}, job.dataset_id, None)
     row = job._asdict() | {
-        "seq": job.seq + 1,
-        "id": uuid4(),
+        "seq": attempt.job_seq,
+        "id": attempt.job_id,
         "status": "running",
         "lease_expires_at": now(3600),
         "dataset": job.dataset | {"n_samples": n_samples},
@@ -74,7 +83,7 @@ def _finished_fit(database: Database, n_samples: int) -> tuple[attempts.Attempt,
         "scores": None,
         "warnings": [],
     }
-    return attempts.Attempt(row["seq"], row["id"], job.attempt, {}, job.dataset_id, None), result
+    return attempt, result
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
-"""Small data sets and jobs, for measurements that are about the service and not the fit."""
+"""Data sets and jobs, for measurements that are about the service and not the fit."""
 
 import io
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import httpx
 import numpy as np
 
+from benchmarks.cases import load_case
 from benchmarks.service.servers import DEADLINE_SECONDS
 
 QUICK = {"n_clusters": 3, "pretrain_epochs": 2, "epochs": 10, "steps_per_epoch": 2}
@@ -26,6 +28,12 @@ def npz(arrays: Mapping[str, Any]) -> bytes:
     file = io.BytesIO()
     np.savez_compressed(file, **arrays)
     return file.getvalue()
+
+
+def handwritten(folder: Path) -> tuple[bytes, np.ndarray]:
+    """The panel's Handwritten at a missing rate of 0.3 as an npz, and apart from it the labels."""
+    views, mask, labels = load_case(folder, "handwritten", 0.3, draw=0)
+    return npz({f"view_{v}": view for v, view in enumerate(views)} | {"mask": mask}), labels
 
 
 def post_job(

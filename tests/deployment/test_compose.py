@@ -11,7 +11,15 @@ import pytest
 from benchmarks.service.servers import free_port, wait_for
 from benchmarks.service.workload import submit, succeeded
 from tests.support.jobs import ENDLESS
-from tests.support.programs import ROOT, client, handwritten, has_loaded_torch, run, running, stop
+from tests.support.programs import (
+    ROOT,
+    client,
+    handwritten_accuracy,
+    has_loaded_torch,
+    run,
+    running,
+    stop,
+)
 from tests.support.servers import cannot_run
 
 
@@ -130,8 +138,7 @@ def test_a_job_runs_with_torch_in_neither_gateway_nor_supervisor(up):
 
 
 def test_handwritten_is_clustered_well(up):
-    address = submit(up.http, handwritten(), {"n_clusters": 10})
-    assert succeeded(up.http, address)["scores"]["acc"] >= 0.80
+    assert handwritten_accuracy(up.http) >= 0.80
 
 
 def test_a_busy_worker_is_healthy_and_hands_its_job_back_on_sigterm(up):

@@ -1,9 +1,8 @@
 """Every accepted job reaches one final state, whatever dies. Each test leaves the service up."""
 
-import signal
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import psutil
@@ -36,11 +35,21 @@ class Faults:
     @pytest.fixture(autouse=True)
     def _unpack(self, service):
         vars(self).update(vars(service), http=service.stack.http)
-        start = self.stack.log.stat().st_size
         yield
-        print(
-            *(x for x in self.stack.log.read_text()[start:].split("\n") if "GET" not in x), sep="\n"
-        )
+        for job in self.http.get("/jobs").json()["jobs"]:  # or one failure would bring on more
+            self.http.post(f"/jobs/{job['id']}/cancel")
+
+    @contextmanager
+    def paused_trainer(self):
+        """Its training process runs on."""
+        trainer = psutil.Process(self.trainer.process.pid)
+        with self.stack.database.write():  # SQLite cannot take a lock from a paused process
+            trainer.suspend()
+            wait_for(lambda: trainer.status() == psutil.STATUS_STOPPED, "the pause")
+        try:
+            yield
+        finally:
+            trainer.resume()
 
     def start_long_job(self):
         address = submit(self.http, fields=LONG)
@@ -101,35 +110,22 @@ class Faults:
         assert len(files) == len(jobs_before) + 1
 
     def test_a_paused_worker_wakes_after_its_lease_has_passed_to_another(self):
-        address = submit(self.http, fields=ENDLESS)
-        wait_for_epoch(self.http, address, MIDWAY)
+        address = self.start_long_job()
         stale_child, job_id = self.trainer.training_process(), address.rpartition("/")[2]
-        with self.stack.database.write():  # SQLite cannot take a lock from a paused process
-            self.trainer.process.send_signal(signal.SIGSTOP)
-            wait_for(lambda: psutil.Process(self.trainer.process.pid).status() == "stopped", "it")
-        other = self.stack.add_worker()
-        try:
-            wait_for(lambda: log_lines(self.stack, job_id=job_id, attempt=2), "the next attempt")
-        finally:
-            self.trainer.process.send_signal(signal.SIGCONT)
-        wait_until_gone([stale_child])
-        wait_for(
-            lambda: (
-                "lease has passed" in log_lines(self.stack, job_id=job_id, attempt=1)[-1]["event"]
-            ),
-            "the stale worker to give up",
-        )
-
-        n_points = len(self.http.get(f"{address}/history").json()["points"])
-        wait_for(
-            lambda: self.http.get(f"{address}/history?after={n_points}").json()["points"],
-            "more history",
-        )
-        job = self.http.post(f"{address}/cancel").json()
-        assert (job["status"], job["attempt"], job["crashes"]) == ("cancelled", 2, 1)
-        epochs = [point["epoch"] for point in self.http.get(f"{address}/history").json()["points"]]
-        assert epochs == sorted(set(epochs))
-        stop(other.process)
+        with ExitStack() as cleanup:
+            with self.paused_trainer():
+                other = self.stack.add_worker()
+                cleanup.callback(stop, other.process)
+                wait_for(
+                    lambda: log_lines(self.stack, job_id=job_id, attempt=2), "the next attempt"
+                )
+            wait_until_gone([stale_child])
+            self.assert_resumed_unharmed(address, crashes=1)
+            wait_for(
+                lambda: "lease has passed" in str(log_lines(self.stack, job_id=job_id, attempt=1)),
+                "the stale worker to give up",
+            )
+        assert outcome(self.http, address) == self.undisturbed
 
     def test_a_job_that_kills_every_worker_fails_and_the_next_runs(self):
         address = submit(self.http, fields=ENDLESS)

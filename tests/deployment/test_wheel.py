@@ -1,10 +1,11 @@
-"""The embedded service, installed from a wheel and run in a folder with clashing file names."""
+"""The embedded service, installed from a wheel or git, and run among clashing file names."""
 
 import io
 import os
 import site
 import sys
 import venv
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,7 +17,14 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.service.servers import free_port, wait_for
 from benchmarks.service.workload import QUICK, npz, submit, succeeded, three_blobs
 from tests.support.jobs import ENDLESS
-from tests.support.programs import ROOT, client, handwritten, has_loaded_torch, run, running
+from tests.support.programs import (
+    ROOT,
+    client,
+    handwritten_accuracy,
+    has_loaded_torch,
+    run,
+    running,
+)
 
 
 def output_of(command, cwd):
@@ -25,33 +33,48 @@ def output_of(command, cwd):
     return outcome.stdout.strip()
 
 
-@pytest.fixture(scope="module")
-def installation(tmp_path_factory):
-    """A new environment with the wheel in it, which borrows its dependencies from this one."""
-    folder = tmp_path_factory.mktemp("installation")
-    output_of([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], folder)
+def install(source, folder):
+    """The command, in a new environment that borrows its dependencies from this one."""
     venv.create(folder / "venv", symlinks=True)
     python = folder / "venv" / "bin" / "python"
-    pip = [sys.executable, "-m", "pip", "--python", python]
-    output_of([*pip, "install", "--no-deps", "--no-index", *folder.glob("*.whl")], folder)
     # A folder named in a .pth has its own .pth files ignored, so the checkout stays out of sight.
     [packages] = folder.glob("venv/lib/*/site-packages")
     (packages / "dependencies.pth").write_text(os.linesep.join(site.getsitepackages()))
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    output_of([python, "-m", "pip", "install", *offline, source], folder)
     location = output_of([python, "-c", "import app; print(app.__file__)"], folder)
     assert location.startswith(str(packages))
-    return folder / "venv"
+    return python.with_name("icer")
 
 
-@pytest.fixture(scope="module")
-def service(installation, tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("project"), free_port()
+@contextmanager
+def serving(icer, folder):
+    port = free_port()
     for name in ("app", "worker", "signal"):
         (folder / f"{name}.py").write_text("raise SystemExit('imported from the current folder')")
     with (
-        running([installation / "bin" / "icer", "serve", "--port", str(port)], folder) as process,
+        running([icer, "serve", "--port", str(port)], folder) as process,
         client(port, lambda: process.poll() is None) as http,
     ):
         yield SimpleNamespace(http=http, pid=process.pid)
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    output_of([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], folder)
+    [wheel] = folder.glob("*.whl")
+    with serving(install(wheel, folder), folder) as service:
+        yield service
+
+
+def test_the_last_commit_installs_from_a_git_url_and_runs_a_job(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("This is not a git checkout.")
+    with serving(install(f"git+{ROOT.as_uri()}", tmp_path), tmp_path) as service:
+        address = submit(service.http)
+        succeeded(service.http, address)
+        assert len(service.http.get(f"{address}/labels").json()["labels"]) == 60
 
 
 def test_a_job_goes_from_upload_to_labels(service):
@@ -75,8 +98,7 @@ def test_a_job_goes_from_upload_to_labels(service):
 
 
 def test_handwritten_is_clustered_well(service):
-    address = submit(service.http, handwritten(), {"n_clusters": 10})
-    assert succeeded(service.http, address)["scores"]["acc"] >= 0.80
+    assert handwritten_accuracy(service.http) >= 0.80
 
 
 def test_names_and_ids_in_tables_reach_the_results(service):

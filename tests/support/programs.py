@@ -13,7 +13,8 @@ import pytest
 
 from benchmarks.service.servers import DEADLINE_SECONDS, wait_for
 from benchmarks.service.stack import environment
-from benchmarks.service.workload import npz
+from benchmarks.service.workload import handwritten, submit, succeeded
+from icer_core.scores import score_labels
 
 ROOT = Path(__file__).parents[2]
 
@@ -83,14 +84,12 @@ def has_loaded_torch(pid):
     return "libtorch" in Path(f"/proc/{pid}/maps").read_text()
 
 
-def handwritten():
-    """The Handwritten benchmark at a missing rate of 0.3, shuffled, as the bytes of an npz."""
+def handwritten_accuracy(http):
+    """ACC on the Handwritten benchmark, whose labels the service never sees."""
     folder = Path(os.environ.get("BENCHMARK_DATA", ROOT.parent / "shared" / "benchmarks"))
     if not (folder / "handwritten.npz").exists():
         pytest.skip("Set BENCHMARK_DATA to the folder with handwritten.npz and masks.npz.")
-    with np.load(folder / "handwritten.npz") as data, np.load(folder / "masks.npz") as masks:
-        arrays = {**data, "mask": masks["handwritten@0.3@0"].astype(bool)}
-    for v, observed in enumerate(arrays["mask"].T):
-        arrays[f"view_{v}"] = np.where(observed[:, None], arrays[f"view_{v}"], np.nan)
-    order = np.random.default_rng(0).permutation(len(arrays["mask"]))
-    return npz({name: array[order] for name, array in arrays.items()})
+    content, truth = handwritten(folder)
+    address = submit(http, content, {"n_clusters": 10})
+    succeeded(http, address)
+    return score_labels(truth, np.array(http.get(f"{address}/labels").json()["labels"]))["acc"]
