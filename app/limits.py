@@ -25,8 +25,9 @@ def check_shape(summary: DatasetSummary, settings: Settings) -> None:
 
 
 def check_options(options: Options, settings: Settings) -> None:
-    if options.n_clusters > settings.max_clusters:
+    if options.most_clusters > settings.max_clusters:
+        field = "max_clusters" if options.n_clusters == "auto" else "n_clusters"
         raise InputError(
-            f"n_clusters is {options.n_clusters:,}, and the limit is {settings.max_clusters:,}. "
+            f"{field} is {options.most_clusters:,}, and the limit is {settings.max_clusters:,}. "
             "Ask for fewer, or raise ICER_MAX_CLUSTERS."
         )

@@ -4,9 +4,11 @@ import numpy as np
 from scipy import stats
 
 from icer_core.agreement import FEWEST_TO_REJECT, count_overlap
-from icer_core.reports import Check
+from icer_core.cluster_count import Choice
+from icer_core.reports import Check, ImputationError
 
 _GAP_EFFECT = 0.1
+_BETTER_THAN_THE_MEAN = 0.99
 
 
 def about_views(
@@ -37,6 +39,38 @@ def about_views(
             "the other views. An unchecked view keeps its weight, and would earn a share even if "
             "it were noise."
         )
+    return messages
+
+
+def about_choice(choice: Choice, max_clusters: int) -> list[str]:
+    if not choice.structured:
+        return [
+            "The data show no structure: no number of clusters fits much better than it would fit "
+            "noise. The labels cut the samples in two all the same, and mean little."
+        ]
+    if choice.candidates and choice.n_clusters == max_clusters:
+        return [
+            f"auto chose {max_clusters} clusters, the most that it considered. Raise max_clusters "
+            "to see whether there are more."
+        ]
+    return []
+
+
+def about_imputation(errors: list[ImputationError], imputed: np.ndarray) -> list[str]:
+    """``imputed`` marks the views that had to be estimated for some sample."""
+    messages = []
+    for report in (errors[v] for v in np.flatnonzero(imputed)):
+        view, ours, baseline = report["view"], report["error"], report["mean_error"]
+        if ours is None or baseline is None:
+            messages.append(
+                f"The estimates of view {view!r} could not be checked, since too few training "
+                "samples had both it and another view."
+            )
+        elif ours >= _BETTER_THAN_THE_MEAN * baseline:
+            messages.append(
+                f"The estimates of view {view!r} are no better than its column means: on held-out "
+                f"rows their error was {ours:.3g}, against {baseline:.3g}. Do not rely on them."
+            )
     return messages
 
 

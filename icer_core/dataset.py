@@ -52,6 +52,17 @@ class Dataset:
     def n_samples(self) -> int:
         return len(self.mask)
 
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """The views, mask and IDs of these samples."""
+        positions, mask = self.mask.cumsum(axis=0)[rows] - 1, self.mask[rows]
+        return Dataset(
+            view_names=self.view_names,
+            observed=[view[positions[mask[:, v], v]] for v, view in enumerate(self.observed)],
+            mask=mask,
+            sample_ids=self.sample_ids and [self.sample_ids[row] for row in rows],
+            feature_names=self.feature_names,
+        )
+
     def summary(self) -> DatasetSummary:
         """The sizes of the data set and of each view."""
         return {
@@ -86,7 +97,9 @@ def check_trainable(dataset: Dataset, options: Options) -> None:
                 "means observed."
             )
     usable = int(dataset.mask.any(axis=1).sum())
-    if options.n_clusters > usable:
+    if usable < 2:
+        raise InputError(f"Only {usable} sample has a view. Clustering needs at least two.")
+    if options.n_clusters != "auto" and options.n_clusters > usable:
         raise InputError(
             f"n_clusters is {options.n_clusters}, but only {usable} samples have a view. "
             "Ask for fewer clusters."

@@ -69,11 +69,15 @@ class DefaultRecipe(Recipe):
     network: DefaultNetwork
     targets: Tensor
 
-    def __init__(self, samples: Samples, options: Options, trusted: np.ndarray) -> None:
+    def __init__(
+        self, samples: Samples, options: Options, n_clusters: int, trusted: np.ndarray
+    ) -> None:
         device = samples.x.device
         flags = torch.from_numpy(trusted).to(device)
         super().__init__(
-            Samples(samples.x, samples.present & flags[:, None], samples.widths), options
+            Samples(samples.x, samples.present & flags[:, None], samples.widths),
+            options,
+            n_clusters,
         )
         self.trusted = trusted
         n_held = max(1, round(_HELD_OUT * len(samples)))
@@ -81,8 +85,8 @@ class DefaultRecipe(Recipe):
         self.settling_epochs = options.epochs // 3
         trust = torch.where(flags.cpu(), 1.0, _DISTRUST)
         width, generator = samples.x.shape[2], self.host_generator()
-        self.network = DefaultNetwork(trust, width, options.n_clusters, generator).to(device)
-        self.register_buffer("targets", samples.x.new_zeros(len(samples), options.n_clusters))
+        self.network = DefaultNetwork(trust, width, n_clusters, generator).to(device)
+        self.register_buffer("targets", samples.x.new_zeros(len(samples), n_clusters))
         self.partners = torch.from_numpy(self._draw_partners()).to(device)
         # Slices of one table cost far less than fresh normal numbers for each batch.
         noise = torch.randn(
@@ -132,7 +136,7 @@ class DefaultRecipe(Recipe):
         views, mask = samples.on_host()
         kept = np.flatnonzero(self.trusted)
         targets = find_targets(
-            [views[v] for v in kept], mask[:, kept], embedding, self.options.n_clusters, self.rng
+            [views[v] for v in kept], mask[:, kept], embedding, self.n_clusters, self.rng
         )
         self.targets.copy_(torch.from_numpy(targets))
         network.log_prior.copy_((self.targets.sum(dim=0) + 1).log())

@@ -2,37 +2,32 @@
 
 import numbers
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-import torch
+import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core import cautions
-from icer_core.agreement import check_views
+from icer_core.associations import associate
+from icer_core.cautions import about_imputation
 from icer_core.checkpoints import Checkpoints
-from icer_core.contributions import Contributions
-from icer_core.dataset import Dataset, check_trainable
-from icer_core.default_recipe import DefaultRecipe
-from icer_core.devices import explain_out_of_memory, resolve_device
+from icer_core.dataset import Dataset
+from icer_core.devices import resolve_device
 from icer_core.errors import IcerWarning, InputError
+from icer_core.fitting import fit_model
+from icer_core.inputs import as_annotations, as_dataset, goes_by_position
+from icer_core.markers import find_markers
 from icer_core.matching import match_views
+from icer_core.model import Model
+from icer_core.model_file import load_model, save_model
 from icer_core.options import Options
-from icer_core.paper_recipe import PaperRecipe
-from icer_core.preparation import fit_preparation
-from icer_core.progress import Callback, Reporter
-from icer_core.recipe import Recipe
-from icer_core.reports import Check, ViewContribution
-from icer_core.samples import Samples, choose_rows, observed_positions, prepare_samples
+from icer_core.progress import Callback
+from icer_core.reports import Association, Marker
 from icer_core.shapley import imbalance_index
-from icer_core.training import train
-from icer_core.validation import build_dataset
-
-_CHUNK_ROWS = 8192
-_LANDMARKS, _LANDMARKS_PER_CLUSTER = 10_000, 30
 
 
 class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -40,7 +35,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     Parameters
     ----------
-    n_clusters : The number of clusters, K.
+    n_clusters : The number of clusters, K, or ``"auto"`` to choose it from the data.
     preset : ``"default"``, or ``"paper"`` for the published objective and schedule.
     random_state : The seed. On one CPU, the same seed gives the same labels.
     device : ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"cuda:N"``, for training.
@@ -56,16 +51,26 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
     imbalance_ : I_psi.
     history_ : The evaluations during training. The last one is the one reported.
-    n_clusters_, view_names_, device_, warnings_
+    candidates_ : With ``"auto"``, the evidence for each number of clusters.
+    imputation_errors_ : For each view, the error of ``impute`` on held-out rows, beside two rivals.
+    sample_ids_ : The IDs that go with ``labels_``, or None where samples go by their row number.
+    n_clusters_, view_names_, feature_names_, device_, warnings_
+
+    Notes
+    -----
+    Methods that take ``views`` take them as ``fit`` does. Named views may be any subset of the
+    model's, and are matched by name, as are their features. The methods that scikit-learn defines
+    give arrays, and the others give data frames.
     """
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str = 8,
         *,
         preset: str = "default",
         random_state: int | np.random.RandomState | None = 0,
         device: str = "auto",
+        max_clusters: int | None = None,
         pretrain_epochs: int | None = None,
         epochs: int | None = None,
         steps_per_epoch: int | None = None,
@@ -83,6 +88,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.preset = preset
         self.random_state = random_state
         self.device = device
+        self.max_clusters = max_clusters
         self.pretrain_epochs = pretrain_epochs
         self.epochs = epochs
         self.steps_per_epoch = steps_per_epoch
@@ -114,7 +120,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
         Parameters
         ----------
-        views : A list or dict of (N, d_v) arrays, sparse matrices or data frames, or a ``Dataset``.
+        views : A list or dict of (N, d_v) arrays, sparse matrices or data frames; a ``Dataset``; or
+            the path or paths of files that ``read_dataset`` takes.
         y : Ignored.
         mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
         callback : Called with the progress and, after an evaluation, its history point.
@@ -122,62 +129,14 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """
         if np.ndim(y) == 2 and mask is None:
             raise InputError("The second argument is y, which is ignored. Write mask=mask.")
-        options = self._options()
-        device = resolve_device(str(self.device))
-        dataset = _as_dataset(views, mask)
-        check_trainable(dataset, options)
-        rng = np.random.default_rng(options.seed)
-        report = Reporter(options, callback)
-
-        report("preparing")
-        preparations = [
-            fit_preparation(rows, options.view_kinds.get(name), np.random.default_rng(options.seed))
-            for name, rows in zip(dataset.view_names, dataset.observed, strict=True)
-        ]
-        limit = dataset.n_samples
-        if options.preset == "default":
-            limit = max(_LANDMARKS, _LANDMARKS_PER_CLUSTER * options.n_clusters)
-        rows = choose_rows(dataset.mask, limit, rng)
-        samples = prepare_samples(dataset, preparations, rows, observed_positions(dataset))
-        checks = check_views(*samples.on_host(), rng)
-        with explain_out_of_memory(device), torch.enable_grad():
-            recipe = _recipe(samples.to(device), options, checks)
-            contributions = train(recipe, report, checkpoints)
-
-        report("labelling")
-        self.preparations_, self.network_ = preparations, recipe.network.cpu()
-        self.view_names_, self.feature_names_ = dataset.view_names, dataset.feature_names
-        self.n_clusters_, self.device_ = options.n_clusters, str(device)
-        self.labels_, self.confidence_ = self._label(dataset)
-        self.history_ = report.history
-        self.contributions_ = contributions.shares
-        self.imbalance_ = imbalance_index(self.contributions_)
-        self.view_contributions_ = self._describe(dataset, contributions, checks, rng)
-        names, left_out = dataset.view_names, options.preset == "default"
-        self.warnings_ = [
-            *dataset.warnings,
-            *cautions.about_views(names, checks, samples.mask(), left_out),
-            *cautions.about_labels(names, self.labels_, dataset.mask, options.n_clusters),
-        ]
-        for message in self.warnings_:
-            warnings.warn(message, IcerWarning, stacklevel=2)
+        options, device = self._options(), resolve_device(str(self.device))
+        dataset = as_dataset(views, mask)
+        fit = fit_model(dataset, options, device, callback, checkpoints)
+        self._adopt(fit.model)
+        self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
+        self.sample_ids_, self.device_ = dataset.sample_ids, str(device)
+        _warn(self.warnings_)
         return self
-
-    def predict(self, views: Any, *, mask: Any = None) -> np.ndarray:
-        """The cluster of each sample, or -1 for one with no view.
-
-        ``views`` is as for ``fit``. A dict may leave views out.
-        """
-        return self._label(self._matched(views, mask))[0]
-
-    @torch.no_grad()
-    def transform(self, views: Any, *, mask: Any = None) -> np.ndarray:
-        """The fused embedding of each sample, (N, d), or NaN for one with no view."""
-        dataset = self._matched(views, mask)
-        embedding = np.full((dataset.n_samples, self.network_.embedding_width), np.nan, np.float32)
-        for rows, samples in self._chunks(dataset):
-            embedding[rows] = self.network_.embed(samples.x, samples.present).numpy()
-        return embedding
 
     def fit_predict(self, views: Any, y: Any = None, **arguments: Any) -> np.ndarray:
         """``fit``, then ``labels_``."""
@@ -189,13 +148,98 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """``fit``, then ``transform`` with the same mask."""
         return self.fit(views, y, mask=mask, **arguments).transform(views, mask=mask)
 
+    def predict(self, views: Any, *, mask: Any = None) -> np.ndarray:
+        """The cluster of each sample, or -1 for one with no view."""
+        dataset = self._matched(views, mask)
+        return self.model_.predictor.label(dataset)[0]
+
+    def predict_proba(self, views: Any, *, mask: Any = None) -> np.ndarray:
+        """(N, K): the fused assignment of each sample, or NaN for one with no view."""
+        dataset = self._matched(views, mask)
+        return self.model_.predictor.probabilities(dataset)
+
+    def transform(self, views: Any, *, mask: Any = None) -> np.ndarray:
+        """The fused embedding of each sample, (N, d), or NaN for one with no view."""
+        dataset = self._matched(views, mask)
+        return self.model_.predictor.embed(dataset)
+
+    def predict_frame(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+        """Each sample's ``label`` and ``confidence``, by sample ID."""
+        dataset = self._matched(views, mask)
+        labels, confidence = self.model_.predictor.label(dataset)
+        return _by_sample(dataset, {"label": labels, "confidence": confidence})
+
+    def project(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+        """Each sample's ``x`` and ``y`` on a map of the embedding."""
+        dataset = self._matched(views, mask)
+        points = self.model_.projection.apply(self.model_.predictor.embed(dataset))
+        return _by_sample(dataset, points, ["x", "y"])
+
+    def sample_contributions(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+        """Each view's share in the label of each sample. A row sums to 1."""
+        dataset = self._matched(views, mask)
+        return _by_sample(dataset, self.model_.predictor.sample_shares(dataset), self.view_names_)
+
+    def impute(self, views: Any, *, mask: Any = None) -> dict[str, pd.DataFrame]:
+        """Every view in its own units, with estimates for what is missing.
+
+        A sample with no view stays NaN. It warns where estimates are no better than the mean.
+        """
+        dataset = self._matched(views, mask)
+        _warn(about_imputation(self.imputation_errors_, np.any(~dataset.mask, axis=0)))
+        features = self.feature_names_ or [None] * len(self.view_names_)
+        parts = zip(self.view_names_, self.model_.impute(dataset), features, strict=True)
+        return {name: _by_sample(dataset, values, columns) for name, values, columns in parts}
+
+    def markers(self, views: Any, *, mask: Any = None, top: int = 10) -> pd.DataFrame:
+        """For each cluster and view, the ``top`` features that set it apart among these samples."""
+        dataset = self._matched(views, mask)
+        markers = find_markers(dataset, self.model_.predictor.label(dataset)[0], top)
+        return pd.DataFrame(markers, columns=list(Marker.__annotations__))
+
+    def stability(self, views: Any, *, mask: Any = None) -> pd.Series:
+        """How well each cluster returns when parts of the samples are clustered anew, 0 to 1."""
+        dataset = self._matched(views, mask)
+        values = self.model_.stability(dataset, self.model_.predictor.label(dataset)[0])
+        return pd.Series(values, name="stability").rename_axis("cluster")
+
+    def associations(self, annotations: Any) -> pd.DataFrame:
+        """How strongly ``labels_`` follow each annotation, such as a batch or an age.
+
+        ``annotations`` is a data frame indexed by sample ID, a dict with a value per training
+        sample under each name, or the ``Dataset`` that was fitted.
+        """
+        check_is_fitted(self, "labels_", msg="This %(name)s has no labels_. Fit it first.")
+        aligned = as_annotations(annotations, self.sample_ids_, len(self.labels_))
+        columns = list(Association.__annotations__)
+        return pd.DataFrame(associate(aligned, self.labels_), columns=columns)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as one safetensors file, without the training samples or their labels."""
+        check_is_fitted(self, "model_")
+        save_model(self.model_, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """The model that ``save`` or the service wrote. Loading runs no code from the file."""
+        model = load_model(path)
+        estimator = cls.from_options(model.options)
+        estimator._adopt(model)
+        return estimator
+
+    def _adopt(self, model: Model) -> None:
+        self.model_, self.n_clusters_ = model, model.predictor.n_clusters
+        self.view_names_, self.feature_names_ = model.view_names, model.feature_names
+        self.view_contributions_, self.history_ = model.contributions, model.history
+        self.contributions_ = np.array([view["share"] for view in model.contributions])
+        self.imbalance_ = imbalance_index(self.contributions_)
+        self.candidates_, self.imputation_errors_ = model.candidates, model.imputation_errors
+
     def _matched(self, views: Any, mask: Any) -> Dataset:
-        check_is_fitted(self, "labels_")
-        widths = [len(preparation.fill) for preparation in self.preparations_]
-        by_position = isinstance(views, list | tuple)
-        return match_views(
-            _as_dataset(views, mask), by_position, self.view_names_, widths, self.feature_names_
-        )
+        check_is_fitted(self, "model_")
+        widths = [len(preparation.fill) for preparation in self.model_.predictor.preparations]
+        known = self.view_names_, widths, self.feature_names_
+        return match_views(as_dataset(views, mask), goes_by_position(views), *known)
 
     def _options(self) -> Options:
         given = self.get_params()
@@ -205,63 +249,12 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             seed = check_random_state(seed).randint(2**31)
         return Options.parse({**given, "seed": int(seed)})
 
-    def _chunks(self, dataset: Dataset) -> Iterator[tuple[np.ndarray, Samples]]:
-        positions = observed_positions(dataset)
-        usable = np.flatnonzero(dataset.mask.any(axis=1))
-        for start in range(0, len(usable), _CHUNK_ROWS):
-            rows = usable[start : start + _CHUNK_ROWS]
-            yield rows, prepare_samples(dataset, self.preparations_, rows, positions)
 
-    @torch.no_grad()
-    def _label(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        labels = np.full(dataset.n_samples, -1, np.int64)
-        confidence = np.zeros(dataset.n_samples, np.float32)
-        for rows, samples in self._chunks(dataset):
-            best = self.network_(samples.x, samples.present).max(dim=1)
-            labels[rows], confidence[rows] = best.indices.numpy(), best.values.numpy()
-        return labels, confidence
-
-    def _describe(
-        self,
-        dataset: Dataset,
-        contributions: Contributions,
-        checks: list[Check],
-        rng: np.random.Generator,
-    ) -> list[ViewContribution]:
-        errors, intervals = contributions.standard_errors(), contributions.intervals(rng)
-        by_cluster = contributions.cluster_shares()
-        return [
-            {
-                "name": name,
-                "shapley": float(contributions.shapley[v]),
-                "share": float(contributions.shares[v]),
-                "standard_error": float(errors[v]),
-                "interval": intervals[v].tolist(),
-                "cluster_shares": by_cluster[:, v].tolist(),
-                "observed_fraction": float(dataset.mask[:, v].mean()),
-                "kind": self.preparations_[v].kind,
-                "check": checks[v],
-            }
-            for v, name in enumerate(dataset.view_names)
-        ]
+def _by_sample(dataset: Dataset, values: Any, columns: list[str] | None = None) -> pd.DataFrame:
+    frame = pd.DataFrame(values, index=dataset.sample_ids, columns=columns, copy=False)
+    return frame.rename_axis("sample_id")
 
 
-def _recipe(samples: Samples, options: Options, checks: list[Check]) -> Recipe:
-    if options.preset == "paper":
-        return PaperRecipe(samples, options)
-    trusted = np.array(checks) != "unrelated"
-    rows = np.flatnonzero(samples.mask()[:, trusted].any(axis=1))
-    if len(rows) < options.n_clusters:
-        raise InputError(
-            f"n_clusters is {options.n_clusters}, but only {len(rows)} samples have a view that "
-            "agrees with the other views. Ask for fewer clusters."
-        )
-    return DefaultRecipe(samples[torch.from_numpy(rows).to(samples.x.device)], options, trusted)
-
-
-def _as_dataset(views: Any, mask: Any) -> Dataset:
-    if not isinstance(views, Dataset):
-        return build_dataset(views, mask)
-    if mask is not None:
-        raise InputError("A Dataset carries its own mask. Leave mask out.")
-    return views
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, IcerWarning, stacklevel=3)

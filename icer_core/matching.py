@@ -17,8 +17,8 @@ def match_views(
 ) -> Dataset:
     """``dataset`` with the model's views in the model's order, and a view that it lacks as missing.
 
-    Views go by name, or by position if they came as a list. Features go by name where both sides
-    have names.
+    Views go by name, or by position if they came as a list. A view under another name, as
+    from another file, is known by its features. Features go by name where both sides have names.
     """
     given = dataset.view_names
     if by_position:
@@ -28,10 +28,11 @@ def match_views(
                 f"order, or a dict with some of {_some(names)}."
             )
         given = names
-    if unknown := [name for name in given if name not in names]:
-        raise InputError(f"The model has no view {_some(unknown)}. Its views are {_some(names)}.")
     known_features = feature_names or [None] * len(names)
     given_features = dataset.feature_names or [None] * len(given)
+    features = {name: set(f) for name, f in zip(names, known_features, strict=True) if f}
+    _refuse_transposed(dataset, features)
+    given = _recognise(given, given_features, names, features)
     observed: list[Matrix] = [np.empty((0, width), np.float32) for width in widths]
     mask = np.zeros((dataset.n_samples, len(names)), bool)
     for source, name in enumerate(given):
@@ -43,6 +44,41 @@ def match_views(
     return replace(
         dataset, view_names=names, observed=observed, mask=mask, feature_names=feature_names
     )
+
+
+def _refuse_transposed(dataset: Dataset, features: dict[str, set[str]]) -> None:
+    ids = set(dataset.sample_ids or [])
+    given = {feature for names in dataset.feature_names or [] for feature in names or []}
+    for view, known in features.items():
+        if known <= ids and not known & given:
+            raise InputError(
+                f"The features of view {view!r} were read as sample IDs. Put the samples in rows, "
+                "or for a file set samples_in to columns."
+            )
+
+
+def _recognise(
+    given: list[str],
+    given_features: list[list[str] | None],
+    names: list[str],
+    features: dict[str, set[str]],
+) -> list[str]:
+    """The model's name for each given view."""
+    recognised: list[str] = []
+    for name, own in zip(given, given_features, strict=True):
+        # Most of its features suffice, so that the message can name those that are lacking.
+        alike = [
+            view
+            for view, known in features.items()
+            if view not in (*given, *recognised) and len(known & {*(own or [])}) > len(known) / 2
+        ]
+        if name not in names and len(alike) != 1:
+            raise InputError(
+                f"The model has no view {name!r}. Its views are {_some(names)}: give the view, or "
+                "its file, one of those names."
+            )
+        recognised.append(name if name in names else alike[0])
+    return recognised
 
 
 def _match_features(

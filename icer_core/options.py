@@ -1,8 +1,9 @@
 """The training options. Form fields, OpenAPI, flags and the docs' table derive from ``Options``."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic_core import PydanticCustomError
 
 from icer_core.option_set import OptionSet
 
@@ -26,7 +27,10 @@ class Options(OptionSet):
     preset: Literal["default", "paper"] = Field(
         "default", description="The recipe: ours, or the published objective and schedule."
     )
-    n_clusters: int = Field(ge=2, le=1000, description="The number of clusters, K.")
+    n_clusters: Annotated[int, Field(ge=2, le=1000)] | Literal["auto"] = Field(
+        description="The number of clusters, K, or auto to choose it from the data."
+    )
+    max_clusters: int = Field(20, ge=2, le=200, description="The largest K that auto considers.")
     seed: int = Field(0, ge=0, le=2**32 - 1, description="The seed of every random choice.")
     pretrain_epochs: int = _by_preset(
         30, 100, "Epochs before the clusters are first formed.", ge=0, le=100_000
@@ -62,6 +66,20 @@ class Options(OptionSet):
         description="How to prepare some views, in place of the detected kind, as "
         "name=kind,name=kind. The kinds are continuous, counts, binary and text.",
     )
+
+    @property
+    def most_clusters(self) -> int:
+        """K, or the most that it can turn out to be."""
+        return self.max_clusters if self.n_clusters == "auto" else self.n_clusters
+
+    @field_validator("n_clusters", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise PydanticCustomError("count", "{fault}, or auto", {"fault": fault}) from None
 
     @field_validator("view_kinds", mode="before")
     @classmethod

@@ -22,10 +22,10 @@ _JUDGED_SAMPLES = 2000
 
 class PaperNetwork(Network):
     def __init__(
-        self, n_views: int, width: int, n_clusters: int, generator: torch.Generator
+        self, trust: Tensor, width: int, n_clusters: int, generator: torch.Generator
     ) -> None:
-        super().__init__(torch.ones(n_views), (width, _HIDDEN, _EMBEDDING), n_clusters, generator)
-        self.embedding_width = n_views * _EMBEDDING
+        super().__init__(trust, (width, _HIDDEN, _EMBEDDING), n_clusters, generator)
+        self.embedding_width = len(trust) * _EMBEDDING
 
     def assign(self, z: Tensor) -> Tensor:
         return soft_assign(z, self.centres)
@@ -41,10 +41,10 @@ class PaperNetwork(Network):
 
 
 class PaperRecipe(Recipe):
-    def __init__(self, samples: Samples, options: Options) -> None:
-        super().__init__(samples, options)
+    def __init__(self, samples: Samples, options: Options, n_clusters: int) -> None:
+        super().__init__(samples, options, n_clusters)
         n_views, _, width = samples.x.shape
-        network = PaperNetwork(n_views, width, options.n_clusters, self.host_generator())
+        network = PaperNetwork(torch.ones(n_views), width, n_clusters, self.host_generator())
         self.network = network.to(samples.x.device)
         self.training_rows = self.all_rows
         self.judged = samples[self.all_rows[:_JUDGED_SAMPLES]]
@@ -62,7 +62,7 @@ class PaperRecipe(Recipe):
             view_graph(points, seen, _NEIGHBOURS)
             for points, seen in zip(z.cpu().numpy(), mask.T, strict=True)
         ]
-        n_clusters = self.options.n_clusters
+        n_clusters = self.n_clusters
         spectrum = spectral_embedding(joined_graph(graphs, mask), n_clusters, self.rng)
         members = torch.eye(n_clusters)[k_means(spectrum, n_clusters, self.rng)].to(z.device)
         # The small constant puts a cluster that never has a view at that view's mean.

@@ -45,6 +45,10 @@ class Preparation:
     centre: np.ndarray
     gain: np.ndarray
 
+    def filled(self, rows: Matrix) -> Matrix:
+        """A float32 copy in the view's own units, with no empty cell."""
+        return _filled(rows, self.stays_sparse, self.fill, np.float32)
+
     def apply(self, rows: Matrix) -> np.ndarray:
         """(n, d) rows give (n, width) float32."""
         prepared = np.empty((rows.shape[0], len(self.gain)), np.float32)
@@ -61,7 +65,7 @@ class Preparation:
 def fit_preparation(rows: Matrix, kind: Kind | None, rng: np.random.Generator) -> Preparation:
     """Fit to a view's observed rows. The kind is detected unless it is given."""
     n_rows, n_features = rows.shape
-    stays_sparse = n_features > _SPARSE_FEATURES and _density(rows) < _SPARSE_DENSITY
+    stays_sparse = bool(n_features > _SPARSE_FEATURES and _density(rows) < _SPARSE_DENSITY)
     limit = _FIT_ROWS if stays_sparse else np.clip(_FIT_ENTRIES // n_features, 1000, _FIT_ROWS)
     if n_rows > limit:
         rows = rows[np.sort(rng.permutation(n_rows)[:limit])]
@@ -86,19 +90,19 @@ def _density(rows: Matrix) -> float:
     return np.count_nonzero(stored_values(rows)) / (rows.shape[0] * rows.shape[1])
 
 
-def _in_form(rows: Matrix, stays_sparse: bool) -> Matrix:
-    """A float64 copy. Content decides the form, whatever container it came in."""
+def _in_form(rows: Matrix, stays_sparse: bool, dtype: type = np.float64) -> Matrix:
+    """A copy. Content decides the form, whatever container it came in."""
     if stays_sparse:
-        return sparse.csr_array(rows).astype(np.float64)
-    return (rows if isinstance(rows, np.ndarray) else rows.toarray()).astype(np.float64)
+        return sparse.csr_array(rows).astype(dtype)
+    return (rows if isinstance(rows, np.ndarray) else rows.toarray()).astype(dtype)
 
 
 def _column_means(rows: Matrix) -> np.ndarray:
     return np.nansum(rows, axis=0) / np.maximum((~np.isnan(rows)).sum(axis=0), 1)
 
 
-def _filled(rows: Matrix, stays_sparse: bool, fill: np.ndarray) -> Matrix:
-    rows = _in_form(rows, stays_sparse)
+def _filled(rows: Matrix, stays_sparse: bool, fill: np.ndarray, dtype: type = np.float64) -> Matrix:
+    rows = _in_form(rows, stays_sparse, dtype)
     values = stored_values(rows)
     np.copyto(values, 0.0 if stays_sparse else fill, where=np.isnan(values))
     return rows

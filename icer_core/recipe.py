@@ -30,9 +30,9 @@ class Recipe(nn.Module, ABC):
     judged: Samples
     settling_epochs = 0
 
-    def __init__(self, samples: Samples, options: Options) -> None:
+    def __init__(self, samples: Samples, options: Options, n_clusters: int) -> None:
         super().__init__()
-        self.samples, self.options = samples, options
+        self.samples, self.options, self.n_clusters = samples, options, n_clusters
         self.all_rows = torch.arange(len(samples), device=samples.x.device)
         self.generator = torch.Generator(samples.x.device)
         self.reseed(0)

@@ -1,6 +1,6 @@
 """What a fit reports, as plain dicts that pass through JSON unchanged."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
@@ -55,6 +55,61 @@ class Candidate(TypedDict):
     noise_likelihood: float
 
 
+class Cluster(TypedDict):
+    """``confidence`` is the mean over its samples."""
+
+    cluster: int
+    size: int
+    stability: float
+    confidence: float
+
+
+class Marker(TypedDict):
+    """A feature's mean in a cluster and in the rest. ``effect`` is their gap in SDs: Cohen's d."""
+
+    cluster: int
+    view: str
+    feature: str
+    effect: float
+    mean: float
+    others_mean: float
+
+
+class Association(TypedDict):
+    """``strength`` runs from 0 to 1. ``by_cluster`` has counts for each level, or the medians."""
+
+    annotation: str
+    kind: Literal["categorical", "numeric"]
+    strength: float
+    p_value: float
+    n_samples: int
+    by_cluster: dict[str, list[int]] | dict[str, list[float | None]]
+
+
+class ImputationError(TypedDict):
+    """Root mean squared errors on held-out rows: ours, the column mean's and ten neighbours'.
+
+    They are None where no held-out sample has both this view and another.
+    """
+
+    view: str
+    n_rows: int
+    error: float | None
+    mean_error: float | None
+    neighbours_error: float | None
+
+
+class Scatter(TypedDict):
+    """A random part of the samples on the two-dimensional map, each with its own shares."""
+
+    sample_ids: list[str]
+    x: list[float]
+    y: list[float]
+    labels: list[int]
+    confidence: list[float]
+    shares: list[list[float]]
+
+
 class Scores(TypedDict):
     """Agreement with the true labels."""
 
@@ -72,3 +127,25 @@ class ViewSummary(TypedDict):
 class DatasetSummary(TypedDict):
     n_samples: int
     views: list[ViewSummary]
+
+
+class Findings(TypedDict):
+    """All that a report shows. ``version``, ``device`` and ``options`` reproduce it."""
+
+    format_version: int
+    version: str
+    device: str
+    options: dict[str, Any]
+    dataset: DatasetSummary
+    n_clusters: int
+    candidates: list[Candidate]
+    clusters: list[Cluster]
+    contributions: list[ViewContribution]
+    imbalance: float
+    history: list[HistoryPoint]
+    markers: list[Marker]
+    associations: list[Association]
+    imputation_errors: list[ImputationError]
+    scatter: Scatter
+    scores: Scores | None
+    warnings: list[str]

@@ -43,7 +43,10 @@ def test_in_a_fit_the_view_with_the_smaller_share_moves_further(preset):
         start, end = (
             ICER(3, learning_rate=rate, **options).fit(views, mask=mask) for rate in (1e-12, 1e-5)
         )
-        change = end.network_.encoder.weights[1] - start.network_.encoder.weights[1]
+        change = (
+            end.model_.predictor.network.encoder.weights[1]
+            - start.model_.predictor.network.encoder.weights[1]
+        )
         return end, change.detach().abs().mean(dim=(1, 2)).numpy()
 
     (model, with_vacl), (plain, without) = moved(True), moved(False)

@@ -1,0 +1,160 @@
+"""A whole fit: from a data set and options to a model, its labels and its warnings."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from icer_core import cautions
+from icer_core.agreement import check_views
+from icer_core.checkpoints import Checkpoints
+from icer_core.cluster_count import Choice, choose_cluster_count
+from icer_core.contributions import Contributions
+from icer_core.dataset import Dataset, check_trainable
+from icer_core.default_recipe import DefaultRecipe
+from icer_core.devices import explain_out_of_memory
+from icer_core.errors import InputError
+from icer_core.imputation import ViewImputer, fit_imputers
+from icer_core.imputation_check import check_imputation
+from icer_core.model import Model
+from icer_core.options import Options
+from icer_core.paper_recipe import PaperRecipe
+from icer_core.predictor import Predictor
+from icer_core.preparation import Preparation, fit_preparation
+from icer_core.progress import Callback, Reporter
+from icer_core.projection import fit_projection
+from icer_core.recipe import Recipe
+from icer_core.reports import Check, ImputationError, ViewContribution
+from icer_core.samples import Samples, choose_rows, observed_positions, prepare_samples
+from icer_core.training import train
+
+_LANDMARKS, _LANDMARKS_PER_CLUSTER = 10_000, 30
+_IMPUTER_ROWS = 4000
+
+
+class Fit(NamedTuple):
+    model: Model
+    labels: np.ndarray
+    confidence: np.ndarray
+    warnings: list[str]
+
+
+def fit_model(
+    dataset: Dataset,
+    options: Options,
+    device: torch.device,
+    callback: Callback | None,
+    checkpoints: Checkpoints | None,
+) -> Fit:
+    check_trainable(dataset, options)
+    rng = np.random.default_rng(options.seed)
+    report = Reporter(options, callback)
+
+    report("preparing")
+    preparations = [
+        fit_preparation(rows, options.view_kinds.get(name), np.random.default_rng(options.seed))
+        for name, rows in zip(dataset.view_names, dataset.observed, strict=True)
+    ]
+    limit = dataset.n_samples
+    if options.preset == "default":
+        limit = max(_LANDMARKS, _LANDMARKS_PER_CLUSTER * options.most_clusters)
+    rows = choose_rows(dataset.mask, limit, rng)
+    samples = prepare_samples(dataset, preparations, rows, observed_positions(dataset))
+    checks = check_views(*samples.on_host(), rng)
+    trusted = (np.array(checks) != "unrelated") | (options.preset == "paper")
+    choice = _choose(samples, trusted, options, report)
+    with explain_out_of_memory(device), torch.enable_grad():
+        recipe = _recipe(samples.to(device), options, choice.n_clusters, trusted)
+        contributions = train(recipe, report, checkpoints)
+
+    report("labelling")
+    sizes = recipe.cluster_sizes().cpu() if options.target == "corrected" else None
+    predictor = Predictor(preparations, recipe.network.cpu(), sizes)
+    labels, confidence = predictor.label(dataset)
+    with torch.no_grad():
+        embedding = predictor.network.embed(samples.x, samples.present).numpy()
+    imputers, errors = _imputers(dataset, predictor, labels, rng)
+    model = Model(
+        options=options,
+        view_names=dataset.view_names,
+        feature_names=dataset.feature_names,
+        predictor=predictor,
+        imputers=imputers,
+        projection=fit_projection(embedding, labels[rows]),
+        contributions=_describe(dataset, preparations, contributions, checks, rng),
+        history=report.history,
+        candidates=choice.candidates,
+        imputation_errors=errors,
+    )
+    names, left_out = dataset.view_names, options.preset == "default"
+    warnings = [
+        *dataset.warnings,
+        *cautions.about_views(names, checks, samples.mask(), left_out),
+        *cautions.about_choice(choice, options.max_clusters),
+        *cautions.about_labels(names, labels, dataset.mask, choice.n_clusters),
+    ]
+    return Fit(model, labels, confidence, warnings)
+
+
+def _choose(samples: Samples, trusted: np.ndarray, options: Options, report: Reporter) -> Choice:
+    """It has random numbers of its own, so that a fit with the K it chose gives the same labels."""
+    if options.n_clusters != "auto":
+        return Choice(options.n_clusters, [], structured=True)
+    report("choosing")
+    views, mask = samples.on_host()
+    rows = mask[:, trusted].any(axis=1)
+    kept = [views[v][rows] for v in np.flatnonzero(trusted)]
+    rng = np.random.default_rng([options.seed, 2])
+    return choose_cluster_count(kept, mask[rows][:, trusted], options.max_clusters, rng)
+
+
+def _recipe(samples: Samples, options: Options, n_clusters: int, trusted: np.ndarray) -> Recipe:
+    if options.preset == "paper":
+        return PaperRecipe(samples, options, n_clusters)
+    rows = np.flatnonzero(samples.mask()[:, trusted].any(axis=1))
+    if len(rows) < n_clusters:
+        raise InputError(
+            f"n_clusters is {n_clusters}, but only {len(rows)} samples have a view that "
+            "agrees with the other views. Ask for fewer clusters."
+        )
+    usable = samples[torch.from_numpy(rows).to(samples.x.device)]
+    return DefaultRecipe(usable, options, n_clusters, trusted)
+
+
+def _imputers(
+    dataset: Dataset, predictor: Predictor, labels: np.ndarray, rng: np.random.Generator
+) -> tuple[list[ViewImputer], list[ImputationError]]:
+    rows, positions = choose_rows(dataset.mask, _IMPUTER_ROWS, rng), observed_positions(dataset)
+    views, mask = prepare_samples(dataset, predictor.preparations, rows, positions).on_host()
+    members = np.eye(predictor.n_clusters, dtype=np.float32)[labels[rows]]
+    originals = [
+        preparation.filled(dataset.observed[v][positions[rows[mask[:, v]], v]])
+        for v, preparation in enumerate(predictor.preparations)
+    ]
+    parts = views, mask, members, originals
+    return fit_imputers(*parts), check_imputation(dataset.view_names, *parts)
+
+
+def _describe(
+    dataset: Dataset,
+    preparations: list[Preparation],
+    contributions: Contributions,
+    checks: list[Check],
+    rng: np.random.Generator,
+) -> list[ViewContribution]:
+    errors, intervals = contributions.standard_errors(), contributions.intervals(rng)
+    by_cluster = contributions.cluster_shares()
+    return [
+        {
+            "name": name,
+            "shapley": float(contributions.shapley[v]),
+            "share": float(contributions.shares[v]),
+            "standard_error": float(errors[v]),
+            "interval": intervals[v].tolist(),
+            "cluster_shares": by_cluster[:, v].tolist(),
+            "observed_fraction": float(dataset.mask[:, v].mean()),
+            "kind": preparations[v].kind,
+            "check": checks[v],
+        }
+        for v, name in enumerate(dataset.view_names)
+    ]

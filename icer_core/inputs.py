@@ -1,0 +1,74 @@
+"""The several forms in which Python callers give views and annotations."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from icer_core.dataset import Annotation, Dataset
+from icer_core.errors import InputError
+from icer_core.frames import series_part
+from icer_core.parts import as_text, listing
+from icer_core.reading.reader import read_dataset
+from icer_core.validation import build_dataset
+
+
+def as_dataset(views: Any, mask: Any) -> Dataset:
+    paths = as_paths(views)
+    if not paths and not isinstance(views, Dataset):
+        return build_dataset(views, mask)
+    if mask is not None:
+        raise InputError("Files and a Dataset carry their own mask. Leave mask out.")
+    return read_dataset(*paths) if paths else views
+
+
+def as_paths(views: Any) -> list[Any]:
+    """The paths, if that is what ``views`` holds."""
+    given = views if isinstance(views, list | tuple) else [views]
+    return [*given] if all(isinstance(item, str | PathLike) for item in given) else []
+
+
+def goes_by_position(views: Any) -> bool:
+    return isinstance(views, list | tuple) and not as_paths(views)
+
+
+def as_annotations(given: Any, ids: list[str] | None, n_samples: int) -> dict[str, Annotation]:
+    """Each annotation with a value for every sample, in their order."""
+    if isinstance(given, Dataset):
+        if (given.sample_ids, given.n_samples) != (ids, n_samples):
+            raise InputError("The Dataset has other samples than were fitted. Give the same one.")
+        return given.annotations
+    if isinstance(given, pd.Series):
+        given = given.to_frame()
+    if not isinstance(given, pd.DataFrame | Mapping):
+        raise InputError(
+            f"annotations is of type {type(given).__name__}. Give a data frame indexed by sample "
+            "ID, or a dict such as {'batch': values}."
+        )
+    return {
+        str(name): _aligned(str(name), pd.Series(values), ids, n_samples)
+        for name, values in given.items()
+    }
+
+
+def _aligned(name: str, series: pd.Series, ids: list[str] | None, n_samples: int) -> Annotation:
+    part = series_part(name, series)
+    values = pd.Series(part.values, part.ids, part.values.dtype)
+    if part.ids is not None:
+        wanted = pd.Index(ids or map(str, range(n_samples)))
+        if values.index.has_duplicates or not wanted.isin(values.index).any():
+            raise InputError(
+                f"The index of {name!r} holds {listing(part.ids, 3)}. Give it one row per sample, "
+                f"under IDs such as {listing(wanted, 3)}."
+            )
+        values = values.reindex(wanted)
+    elif len(values) != n_samples:
+        raise InputError(
+            f"{name!r} has {len(values)} values, but there are {n_samples} samples. Give one per "
+            "sample, or index them by sample ID."
+        )
+    if values.dtype.kind == "f":
+        return values.to_numpy(np.float64)
+    return [None if pd.isna(value) else as_text(value) for value in values]

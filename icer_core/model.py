@@ -1,0 +1,59 @@
+"""All that a fit learns and reports, with nothing about any one sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icer_core.dataset import Dataset
+from icer_core.imputation import ViewImputer, estimate
+from icer_core.options import Options
+from icer_core.predictor import Predictor
+from icer_core.projection import Projection
+from icer_core.reports import Candidate, HistoryPoint, ImputationError, ViewContribution
+from icer_core.samples import choose_rows, observed_positions, prepare_samples
+from icer_core.stability import cluster_stability
+
+_STABILITY_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Its methods take a data set that has been matched to its views."""
+
+    options: Options
+    view_names: list[str]
+    feature_names: list[list[str] | None] | None
+    predictor: Predictor
+    imputers: list[ViewImputer]
+    projection: Projection
+    contributions: list[ViewContribution]
+    history: list[HistoryPoint]
+    candidates: list[Candidate]
+    imputation_errors: list[ImputationError]
+
+    def impute(self, dataset: Dataset) -> list[np.ndarray]:
+        """Each view as (N, d): given values as they are, and estimates for the rest."""
+        positions, shapes = observed_positions(dataset), [x.shape[1] for x in dataset.observed]
+        complete = [np.full((dataset.n_samples, d), np.nan, np.float32) for d in shapes]
+        for rows, samples in self.predictor.chunks(dataset):
+            views, mask = samples.on_host()
+            for v, seen in enumerate(mask.T):
+                lacking = [view[~seen] for view in views], mask[~seen]
+                complete[v][rows[~seen]] = estimate(self.imputers, *lacking, v)
+                given = dataset.observed[v][positions[rows[seen], v]]
+                given = given if isinstance(given, np.ndarray) else given.toarray()
+                if (empty := np.isnan(given)).any():
+                    given[empty] = self.imputers[v].decode(views[v][seen])[empty]
+                complete[v][rows[seen]] = given
+        return complete
+
+    def stability(self, dataset: Dataset, labels: np.ndarray) -> np.ndarray:
+        """(K,), from the views that the fit made use of."""
+        rng = np.random.default_rng([self.options.seed, 3])
+        used = self.predictor.network.trust.numpy() == 1
+        rows = choose_rows(dataset.mask[:, used], _STABILITY_ROWS, rng)
+        preparations, positions = self.predictor.preparations, observed_positions(dataset)
+        views, mask = prepare_samples(dataset, preparations, rows, positions).on_host()
+        used &= mask.any(axis=0)
+        kept = [views[v] for v in np.flatnonzero(used)]
+        return cluster_stability(kept, mask[:, used], labels[rows], self.predictor.n_clusters, rng)
