@@ -18,7 +18,7 @@ from app.intake import Intake
 from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
-from app.routes import datasets, events, jobs, operations, results
+from app.routes import datasets, events, findings, jobs, operations, results
 from app.routes.dependencies import Parts
 from app.settings import Settings
 from app.store.blobs import Blobs
@@ -77,7 +77,7 @@ def _create_gateway(
     gateway.add_middleware(BodyLimit, max_bytes=settings.max_upload_bytes)
     gateway.add_middleware(RequireKey if settings.api_keys else RefuseOtherSites, settings=settings)
     answer_errors_as_problems(gateway)
-    for resource in (jobs, results, events, datasets, operations):
+    for resource in (jobs, results, findings, events, datasets, operations):
         gateway.include_router(resource.router)
     if settings.api_keys:
         _document_keys(gateway.openapi())

@@ -25,6 +25,7 @@ class Job(BaseModel):
     dataset_id: UUID | None = Field(description="Starts more jobs; null once it is deleted.")
     dataset: DatasetSummary
     options: dict[str, Any] = Field(description="Every training option, defaults included.")
+    n_clusters: int | None = Field(description="Set on success: K as given, or as auto chose it.")
     warnings: list[str]
     error: str | None = Field(description="Why the job failed, and what to do about it.")
     scores: Scores | None = Field(description="Set on success, if the file had true labels.")

@@ -1,24 +1,28 @@
 """From a stored data set to a job's result. This loads torch, so only the child imports it."""
 
 import itertools
+import json
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from app.store.attempts import Attempt
 from app.store.blobs import Blobs
+from app.store.embedding_file import save_embedding
 from app.store.errors import StorageError, is_disk_full
-from app.store.keys import checkpoint_key, dataset_key
+from app.store.keys import ResultFile, checkpoint_key, dataset_key, result_key
 from app.store.results import Result
 from icer_core import ICER, IcerError, IcerWarning
 from icer_core.canonical import load_dataset
+from icer_core.findings import gather_findings
 from icer_core.options import Options
-from icer_core.scores import score_labels
 
 T = TypeVar("T")
 Send = Callable[..., None]
+Write = Callable[[Path], object]
 
 _RETRY_SECONDS = 2
 
@@ -27,7 +31,7 @@ def fit_job(
     attempt: Attempt, device: str, blobs: Blobs, checkpoint_seconds: float, send: Send
 ) -> Result:
     try:
-        dataset = _read(blobs, dataset_key(attempt.dataset_id), load_dataset, send)
+        dataset = _patiently(send, _read, blobs, dataset_key(attempt.dataset_id), load_dataset)
     except FileNotFoundError:
         raise IcerError(
             "The worker cannot find the job's data set. Give the gateway and every worker the "
@@ -40,14 +44,25 @@ def fit_job(
             callback=lambda progress, point: send("progress", progress=progress, point=point),
             checkpoints=_StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
         )
+    sample_ids = dataset.sample_ids or [str(i) for i in range(dataset.n_samples)]
+    findings, embedding = gather_findings(model, dataset), model.transform(dataset)
+    projection = model.model_.projection.apply(embedding)
+    writers: dict[ResultFile, Write] = {
+        "model.safetensors": model.save,
+        "embedding.safetensors": partial(save_embedding, sample_ids, embedding, projection),
+        "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
+    }
+    for file, write in writers.items():
+        _patiently(send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write)
     return {
-        "sample_ids": dataset.sample_ids or [str(i) for i in range(dataset.n_samples)],
+        "sample_ids": sample_ids,
         "labels": model.labels_.tolist(),
         "confidence": model.confidence_.astype(float).round(6).tolist(),
+        "n_clusters": model.n_clusters_,
         "contributions": model.view_contributions_,
         "imbalance": model.imbalance_,
-        "scores": score_labels(dataset.labels, model.labels_),
-        "warnings": model.warnings_,
+        "scores": findings["scores"],
+        "warnings": findings["warnings"],
     }
 
 
@@ -63,7 +78,7 @@ class _StoredCheckpoints:
         if (key := self._attempt.checkpoint) is None:
             return None
         try:
-            return _read(self._blobs, key, Path.read_bytes, self._send)
+            return _patiently(self._send, _read, self._blobs, key, Path.read_bytes)
         except FileNotFoundError:
             self._send("warning", warning="The checkpoint is gone, so the fit starts over")
             return None
@@ -74,9 +89,7 @@ class _StoredCheckpoints:
     def save(self, state: bytes) -> None:
         key = checkpoint_key(self._attempt.job_id, self._attempt.number, next(self._numbers))
         try:
-            with self._blobs.scratch() as folder:
-                (folder / "state").write_bytes(state)
-                self._blobs.put(key, folder / "state")
+            _store(self._blobs, key, lambda path: path.write_bytes(state))
         except (OSError, StorageError) as error:
             self._send("warning", warning=f"Training goes on with no new checkpoint: {error}")
         else:
@@ -84,14 +97,24 @@ class _StoredCheckpoints:
         self._saved_at = time.monotonic()
 
 
-def _read(blobs: Blobs, key: str, read: Callable[[Path], T], send: Send) -> T:
+def _read(blobs: Blobs, key: str, read: Callable[[Path], T]) -> T:
+    with blobs.fetch(key) as path:
+        return read(path)
+
+
+def _store(blobs: Blobs, key: str, write: Write) -> None:
+    with blobs.scratch() as folder:
+        write(folder / "file")
+        blobs.put(key, folder / "file")
+
+
+def _patiently(send: Send, transfer: Callable[..., T], *arguments: object) -> T:
     """Wait out an outage or a full disk, for as long as the job's time limit allows."""
     while True:
         try:
-            with blobs.fetch(key) as path:
-                return read(path)
+            return transfer(*arguments)
         except (OSError, StorageError) as error:
             if isinstance(error, OSError) and not is_disk_full(error):
                 raise
-            send("stalled", warning=f"The job waits for its files: {error}")
+            send("stalled", warning=f"The job waits for the storage: {error}")
             time.sleep(_RETRY_SECONDS)

@@ -15,7 +15,7 @@ from app.settings import Settings
 from app.store import attempts
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.store.erasure import prune_checkpoints
+from app.store.erasure import prune_checkpoints, prune_results
 from worker.heartbeat import beating
 from worker.training_process import TrainingProcess
 from worker.watch import RETRY_SECONDS, Watch
@@ -76,5 +76,6 @@ class Supervisor:
                 outcome = Watch(attempt, child, settings, database, blobs, self.stopping).run()
             log.info("The attempt %s", outcome)
             prune_checkpoints(database, blobs, attempt.job_id)
+            prune_results(database, blobs, attempt.job_id, range(1, attempt.number + 1))
             blobs.sweep_scratch(settings.orphan_seconds)  # with a bucket, no gateway sees it
         return True

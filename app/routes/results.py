@@ -15,14 +15,14 @@ from app.store.results import read_contributions, read_history
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
-_UNTIL_SUCCESS = documented({409: "The job has not succeeded."})
+UNTIL_SUCCESS = documented({409: "The job has not succeeded."})
 _CSV, _NPZ = "text/csv", "application/octet-stream"
 
 
 @router.get(
     "/labels",
     response_model=Labels,
-    responses={200: {"content": {_CSV: {}, _NPZ: {}}}, **_UNTIL_SUCCESS},
+    responses={200: {"content": {_CSV: {}, _NPZ: {}}}, **UNTIL_SUCCESS},
 )
 def get_labels(
     job: SucceededJob, gateway: Gateway, format: Literal["json", "csv", "npz"] = "json"
@@ -37,7 +37,7 @@ def get_labels(
     return StreamingResponse(as_npz(*source), headers=headers, media_type=_NPZ)
 
 
-@router.get("/contributions", responses=_UNTIL_SUCCESS)
+@router.get("/contributions", responses=UNTIL_SUCCESS)
 def get_contributions(job: SucceededJob, gateway: Gateway) -> Contributions:
     """Each view's Shapley value phi and share psi, and the imbalance index I_psi."""
     views = read_contributions(gateway.database, job.seq)

@@ -111,6 +111,7 @@ def succeed(database: Database, attempt: Attempt, news: News, result: Result) ->
                 job,
                 "succeeded",
                 progress=job.progress | done,
+                n_clusters=result["n_clusters"],
                 imbalance=result["imbalance"],
                 scores=result["scores"],
                 warnings=result["warnings"],

@@ -58,7 +58,7 @@ class FolderBlobs(Blobs):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir)
         self._root = data_dir
-        for name in ("datasets", "checkpoints"):
+        for name in ("datasets", "checkpoints", "results"):
             _make_folder(data_dir / name)
 
     def put(self, key: str, source: Path) -> None:

@@ -1,7 +1,7 @@
 """Removing rows, then their files. A file that outlives its row is an orphan for the sweep."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from uuid import UUID
@@ -15,7 +15,16 @@ from app.store.database import Database
 from app.store.datasets import no_dataset, select_dataset
 from app.store.errors import NotFoundError, StateError, StorageError
 from app.store.jobs import no_job, take_owners_turn
-from app.store.keys import CHECKPOINTS, DATASETS, dataset_key, id_in
+from app.store.keys import (
+    CHECKPOINTS,
+    DATASETS,
+    RESULT_FILES,
+    RESULTS,
+    attempt_in,
+    dataset_key,
+    id_in,
+    result_key,
+)
 from app.store.tables import UNFINISHED, datasets, jobs
 
 log = logging.getLogger("icer.store")
@@ -29,13 +38,14 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
     statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
     with database.write() as connection:
         take_owners_turn(connection, owner)
-        if (job := connection.execute(statement.returning(jobs.c.dataset_id)).first()) is None:
+        if (job := connection.execute(statement.returning(jobs)).first()) is None:
             raise no_job(job_id)
         spent = delete(datasets).where(datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused)
         dataset_went = connection.execute(spent).rowcount
     if dataset_went:
         discard_dataset_file(blobs, job.dataset_id)
     prune_checkpoints(database, blobs, job_id)
+    prune_results(database, blobs, job_id, range(1, job.attempt + 1))
 
 
 def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
@@ -88,8 +98,17 @@ def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID | None = No
                 blobs.delete(key)
 
 
+def prune_results(database: Database, blobs: Blobs, job_id: UUID, numbers: Collection[int]) -> None:
+    """Remove the files of these attempts, unless one has succeeded or still may."""
+    with _or_left_to_the_sweep():
+        standing = _standing_attempts(database, [job_id])
+        for number in numbers:
+            for file in RESULT_FILES if (job_id, number) not in standing else ():
+                blobs.delete(result_key(job_id, number, file))
+
+
 def remove_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> Iterator[str]:
-    """Remove the files that no row points to, and give the keys of the data sets among them.
+    """Remove the files that no row points to, and give the keys of all but checkpoints.
 
     A young file is spared, since a data set's file is stored before its row.
     """
@@ -103,6 +122,19 @@ def remove_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> 
         for dataset_id in batch.keys() - known:
             blobs.delete(batch[dataset_id])
             yield batch[dataset_id]
+    aged = (key for key, age in blobs.find(RESULTS) if age > min_age_seconds)
+    results = ((key, attempt) for key in aged if (attempt := attempt_in(key)))
+    while files := dict(islice(results, _BATCH)):
+        standing = _standing_attempts(database, {job_id for job_id, _ in files.values()})
+        for key in (key for key, attempt in files.items() if attempt not in standing):
+            blobs.delete(key)
+            yield key
+
+
+def _standing_attempts(database: Database, job_ids: Collection[UUID]) -> set[tuple[UUID, int]]:
+    standing = jobs.c.id.in_(job_ids), jobs.c.status.in_(("running", "succeeded"))
+    query = select(jobs.c.id, jobs.c.attempt).where(*standing)
+    return {(job.id, job.attempt) for job in database.rows(query)}
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class Result(TypedDict):
     sample_ids: list[str]
     labels: list[int]
     confidence: list[float]
+    n_clusters: int
     contributions: list[ViewContribution]
     imbalance: float
     scores: Scores | None

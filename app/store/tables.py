@@ -65,6 +65,7 @@ jobs = Table(
     Column("progress", JSON, nullable=False),
     Column("warnings", JSON, nullable=False),
     Column("scores", JSON(none_as_null=True)),
+    Column("n_clusters", Integer),  # as fitted, where the options may say auto
     Column("imbalance", Double),
     Column("error", Text),
     Column("device", Text),

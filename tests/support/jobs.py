@@ -82,6 +82,7 @@ def result(sample_ids=("a", "b", "c")):
         "sample_ids": list(sample_ids),
         "labels": [i % 3 for i in range(len(sample_ids))],
         "confidence": [(i % 4) / 4 for i in range(len(sample_ids))],
+        "n_clusters": 3,
         "contributions": views,
         "imbalance": 0.5,
         "scores": {"acc": 1.0, "nmi": 0.5, "ari": 0.25},

@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("progress", sa.JSON, nullable=False),
         sa.Column("warnings", sa.JSON, nullable=False),
         sa.Column("scores", sa.JSON),
+        sa.Column("n_clusters", sa.Integer),
         sa.Column("imbalance", sa.Double),
         sa.Column("error", sa.Text),
         sa.Column("device", sa.Text),

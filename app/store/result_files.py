@@ -1,0 +1,40 @@
+"""The files that a fit leaves. They are stored before the job succeeds, and count only after."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from sqlalchemy import Row
+
+from app.store.blobs import Blobs
+from app.store.errors import NotFoundError, StateError
+from app.store.keys import ResultFile, result_key
+from icer_core.reports import Findings
+
+_FINDINGS_VERSION = 1
+
+
+@contextmanager
+def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
+    """A succeeded job's file, which is that of the attempt that committed."""
+    with ExitStack() as stack:
+        try:
+            path = stack.enter_context(blobs.fetch(result_key(job.id, job.attempt, file)))
+        except FileNotFoundError:
+            raise NotFoundError(
+                f"The job's {file} is not in the storage. Unless the job was just deleted, "
+                "restore the folder 'results' from a backup, or submit the job again."
+            ) from None
+        yield path
+
+
+def read_findings(blobs: Blobs, job: Row) -> Findings:
+    with fetch_result(blobs, job, "findings.json") as path:
+        findings = json.loads(path.read_bytes())
+    if findings["format_version"] != _FINDINGS_VERSION:
+        raise StateError(
+            f"ICER {job.version} wrote the job's findings in format {findings['format_version']}, "
+            f"and this gateway reads format {_FINDINGS_VERSION}. Upgrade the gateway."
+        )
+    return findings
