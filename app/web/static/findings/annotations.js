@@ -1,0 +1,52 @@
+// How the clusters relate to what else is known about the samples.
+
+import { el } from "../shared/dom.js";
+import { counted, fixed, rounded, whole } from "../shared/format.js";
+import { csvButton } from "../shared/saving.js";
+import { bar, card, clusterTag, named, shadedTable } from "../shared/widgets.js";
+
+const FIRST_OPEN = 2;
+
+export function annotationsCard({ associations }) {
+  if (!associations.length) return null;
+  const csv = () => [
+    ["annotation", "kind", "strength", "p_value", "n_samples", "level", "cluster", "value"],
+    ...associations.flatMap((a) =>
+      Object.entries(a.by_cluster).flatMap(([level, values]) =>
+        values.map((value, k) => [a.annotation, a.kind, a.strength, a.p_value, a.n_samples, level, k, value]),
+      ),
+    ),
+  ];
+  const about =
+    "How closely the clusters follow each annotation, from 0 to 1. " +
+    "If a technical one, such as a batch or a site, is strong, the clusters may reflect it.";
+  return card(
+    { title: "Annotations", about, actions: csvButton("annotations", csv) },
+    associations.map((association, i) => associationDetails(association, i < FIRST_OPEN)),
+  );
+}
+
+function associationDetails({ annotation, kind, strength, p_value, n_samples, by_cluster }, open) {
+  const levels = Object.entries(by_cluster);
+  const columns = (levels[0]?.[1] ?? []).map((_, cluster) => clusterTag(cluster));
+  const rows = kind === "numeric" ? medianRows(by_cluster.median) : countRows(levels);
+  const chance = p_value < 0.001 ? "p < 0.001" : `p = ${fixed(p_value, 3)}`;
+  return el(
+    "details.association",
+    { open },
+    el("summary", el("span.row", named(annotation), bar(strength), el("span.muted", `${chance}, ${counted(n_samples, "sample")}`))),
+    shadedTable(`${annotation} by cluster`, "Cluster", columns, rows),
+  );
+}
+
+function medianRows(medians) {
+  const known = medians.filter((value) => value !== null);
+  const [least, most] = [Math.min(...known), Math.max(...known)];
+  return [["Median", medians.map((value) => [rounded(value), ((value ?? least) - least) / (most - least) || 0])]];
+}
+
+/** Each count is shaded by its part of the cluster. */
+function countRows(levels) {
+  const sizes = levels[0]?.[1].map((_, k) => levels.reduce((sum, [, counts]) => sum + counts[k], 0));
+  return levels.map(([level, counts]) => [named(level), counts.map((count, k) => [whole(count), count / sizes[k] || 0])]);
+}

@@ -1,0 +1,78 @@
+// The clusters: their map, how far to trust each, and where one sample lies.
+
+import { clusterColour, viewColour } from "../shared/colours.js";
+import { el, fill } from "../shared/dom.js";
+import { fixed, percent, whole } from "../shared/format.js";
+import { csvButton, pngButton } from "../shared/saving.js";
+import { bar, card, clusterTag, named, table, viewTag } from "../shared/widgets.js";
+import { scatterPlot } from "./scatter.js";
+
+const STABLE = 0.6; // below this, Hennig (2007) advises against trusting a cluster
+
+export function clustersCard({ clusters, scatter, dataset }) {
+  const views = dataset.views.map((view) => view.name);
+  const labelled = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
+  const partial = scatter.x.length < labelled;
+  const field = el("input", { type: "search", placeholder: scatter.sample_ids[0], oninput: () => find(field.value) });
+  const found = el("div.stack.sample", { role: "status" });
+  const plot = scatterPlot(scatter, (index) => {
+    field.value = scatter.sample_ids[index];
+    show(index);
+  });
+
+  function find(text) {
+    const part = text.trim().toLowerCase();
+    const exact = scatter.sample_ids.indexOf(text);
+    const index = exact >= 0 || !part ? exact : scatter.sample_ids.findIndex((id) => id.toLowerCase().includes(part));
+    show(index);
+    if (part && index < 0) fill(found, el("p.muted", `No sample${partial ? " on the map" : ""} has that ID.`));
+  }
+
+  function show(index) {
+    plot.mark(index);
+    fill(found, index >= 0 && sampleDetails(scatter, index, views));
+  }
+
+  const rows = clusters.map(({ cluster, size, stability, confidence }) => [
+    [clusterTag(cluster), size > 0 && stability < STABLE && el("span.badge.caution", "unstable")],
+    whole(size),
+    bar(stability, fixed(stability), { colour: clusterColour(cluster) }),
+    fixed(confidence),
+  ]);
+  const csv = () => [
+    ["cluster", "size", "stability", "confidence"],
+    ...clusters.map((c) => [c.cluster, c.size, c.stability, c.confidence]),
+  ];
+  const about = [
+    partial ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. ` : "",
+    "Stability is how well a cluster comes back when a part of the samples is clustered anew, from 0 to 1.",
+  ];
+  return card(
+    { title: "Clusters", about, actions: [pngButton("clusters", plot.canvas), csvButton("clusters", csv)] },
+    el(
+      "div.map",
+      plot.frame,
+      el(
+        "div.stack",
+        table("Size, stability and confidence", ["Cluster", ">Samples", "Stability", ">Confidence"], rows),
+        el("label.inline.screen-only", "Find a sample", field),
+        found,
+      ),
+    ),
+  );
+}
+
+function sampleDetails(scatter, index, views) {
+  const rows = scatter.shares[index].map((share, v) => [
+    viewTag(views[v], v),
+    bar(share, percent(share), { colour: viewColour(v) }),
+  ]);
+  return [
+    el(
+      "p",
+      el("strong", named(scatter.sample_ids[index])),
+      ` is in cluster ${scatter.labels[index]}, with confidence ${fixed(scatter.confidence[index])}.`,
+    ),
+    table("The sample's own shares", ["View", "Share in this sample"], rows),
+  ];
+}

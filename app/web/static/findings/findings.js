@@ -1,0 +1,44 @@
+// A fit's findings, in the order in which a reader asks for them.
+
+import { fixed, whole } from "../shared/format.js";
+import { imbalanceSymbol, tiles, warningList } from "../shared/widgets.js";
+import { annotationsCard } from "./annotations.js";
+import { candidatesCard } from "./candidates.js";
+import { clustersCard } from "./clusters.js";
+import { historyCard } from "./history.js";
+import { imputationCard } from "./imputation.js";
+import { markersCard } from "./markers.js";
+import { optionsCard } from "./options.js";
+import { sharesCard } from "./shares.js";
+
+/** `more` are the page's own cards, which go after the main results. */
+export function findingsView(findings, ...more) {
+  const history = historyCard(findings.dataset.views.map((view) => view.name));
+  history.add(findings.history);
+  return [
+    headline(findings),
+    warningList(findings.warnings),
+    clustersCard(findings),
+    sharesCard(findings),
+    markersCard(findings),
+    annotationsCard(findings),
+    candidatesCard(findings),
+    ...more,
+    history.element,
+    imputationCard(findings),
+    optionsCard(findings),
+  ].filter(Boolean);
+}
+
+function headline({ dataset, n_clusters, options, imbalance, scores }) {
+  const figures = [
+    ["Samples", whole(dataset.n_samples)],
+    ["Views", dataset.views.length],
+    [options.n_clusters === "auto" ? "Clusters (auto)" : "Clusters", whole(n_clusters)],
+    [["Imbalance ", imbalanceSymbol()], fixed(imbalance, 3)],
+  ];
+  if (scores) {
+    figures.push(["Accuracy", fixed(scores.acc, 3)], ["NMI", fixed(scores.nmi, 3)], ["ARI", fixed(scores.ari, 3)]);
+  }
+  return tiles(figures);
+}
