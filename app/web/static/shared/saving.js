@@ -11,18 +11,21 @@ export function save(blob, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** `rows()` gives the table, with its header first. */
-export function csvButton(name, rows) {
-  const text = () => rows().map((row) => `${row.map(csvCell).join(",")}\r\n`);
-  return saveButton(`${name}.csv`, "CSV", async () => new Blob(text(), { type: "text/csv" }));
+/** `rows` start with the header. */
+export function saveCsv(name, rows) {
+  const lines = rows.map((row) => `${row.map(csvCell).join(",")}\r\n`);
+  save(new Blob(lines, { type: "text/csv" }), `${name}.csv`);
+}
+
+export function csvButton(name, makeRows) {
+  return saveButton(`${name}.csv`, "CSV", () => saveCsv(name, makeRows()));
 }
 
 export function pngButton(name, canvas) {
-  return saveButton(`${name}.png`, "PNG", () => new Promise((done) => canvas.toBlob(done)));
+  return saveButton(`${name}.png`, "PNG", () => canvas.toBlob((blob) => save(blob, `${name}.png`)));
 }
 
-function saveButton(name, kind, makeBlob) {
-  const onclick = async () => save(await makeBlob(), name);
+function saveButton(name, kind, onclick) {
   const label = `Download ${name}`;
   return el("button.small.download", { type: "button", "aria-label": label, title: label, onclick }, kind);
 }

@@ -1,0 +1,59 @@
+// Controls that the page's views share.
+
+import { el, setText } from "../shared/dom.js";
+
+/** A view's title. It takes the focus, so that the keyboard goes on from the view's start. */
+export function heading(title) {
+  const element = el("h1", { tabindex: -1 }, el("bdi.name", title));
+  document.title = `${title} · ICER`;
+  queueMicrotask(() => {
+    element.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  });
+  return element;
+}
+
+export const errorBox = (message = "") => el("p.error", { role: "alert" }, message);
+
+/** A handler that runs `work` once at a time for `button`, and puts its failure in `errors`. */
+export function attempt(button, errors, work) {
+  return async (event) => {
+    event.preventDefault();
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true"; // a disabled button would lose the focus
+    setText(errors, "");
+    try {
+      await work();
+    } catch (error) {
+      if (error.name !== "AbortError") setText(errors, error.message);
+    } finally {
+      button.ariaDisabled = null;
+    }
+  };
+}
+
+export function actionButton(label, errors, work, selector = "button") {
+  const button = el(selector, { type: "button" }, label);
+  button.onclick = attempt(button, errors, work);
+  return button;
+}
+
+export const statusBadge = (status) => el(`span.badge.${status}`, status);
+
+export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
+
+/** A job or data set that has no name goes by its views. */
+export const titleOf = ({ name, views, dataset }) => name ?? (views ?? dataset.views).map((view) => view.name).join(", ");
+
+export const timeOf = (moment) => new Date(moment).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+
+/** The time for today, and the day for earlier. */
+export function briefTimeOf(moment) {
+  const today = new Date(moment).toDateString() === new Date().toDateString();
+  return new Date(moment).toLocaleString("en", today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+}
+
+export function duration(seconds) {
+  if (seconds < 90) return `${Math.ceil(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

@@ -1,0 +1,69 @@
+// One job: its progress while it runs, and then its findings.
+
+import { findingsView } from "../findings/findings.js";
+import { historyCard } from "../findings/history.js";
+import { destroyCharts } from "../shared/charts.js";
+import { el, fill } from "../shared/dom.js";
+import { warningList } from "../shared/widgets.js";
+import { erase, get, post } from "./api.js";
+import { actionButton, duration, errorBox, heading, isUnfinished, statusBadge, timeOf, titleOf } from "./controls.js";
+import { downloadButtons } from "./downloads.js";
+import { newSamplesCard } from "./new-samples.js";
+import { followJob } from "./progress.js";
+import { refreshSidebar } from "./sidebar.js";
+
+export async function showJob(main, signal, address) {
+  let job = await get(address, signal);
+  const facts = el("p.muted.facts", { role: "status" });
+  const actions = el("div.row");
+  const errors = errorBox();
+  const body = el("div.stack");
+  const title = heading(titleOf(job));
+  fill(main, el("header.row.spread", el("div", title, facts), actions), errors, body);
+
+  const cancel = actionButton("Cancel job", errors, () => post(`${address}/cancel`));
+  const remove = actionButton("Delete job", errors, async () => {
+    if (!confirm("Delete this job and its results for good? A data set that is listed stays.")) return;
+    await erase(address);
+    location.hash = "/";
+  }, "button.danger");
+
+  let described;
+  function describe() {
+    if (described === job.status) return;
+    described = job.status;
+    const took = job.started_at && job.finished_at && (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
+    fill(facts, statusBadge(job.status), timeOf(job.created_at), took ? ` · took ${duration(took)}` : "");
+    if (isUnfinished(job) && cancel.isConnected) return;
+    if (document.activeElement === cancel) title.focus();
+    const again = job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}` }, "Run again");
+    fill(actions, isUnfinished(job) ? cancel : [again, remove]);
+  }
+
+  describe();
+  if (isUnfinished(job)) {
+    for await (job of followJob(body, job, signal)) describe();
+    refreshSidebar();
+  }
+  const shown = job.status === "succeeded" ? await results(job, signal) : await remains(job, signal);
+  destroyCharts(body);
+  fill(body, shown);
+}
+
+async function results(job, signal) {
+  const findings = await get(`jobs/${job.id}/findings`, signal);
+  const warnings = [...new Set([...job.warnings, ...findings.warnings])];
+  return [downloadButtons(job), findingsView({ ...findings, warnings }, await newSamplesCard(job, signal))];
+}
+
+/** What a failed or cancelled job leaves. */
+async function remains(job, signal) {
+  const { views, points } = await get(`jobs/${job.id}/history`, signal);
+  const history = points.length > 0 && historyCard(views);
+  if (history) history.add(points, job.progress.epochs);
+  return [
+    job.error ? errorBox(job.error) : el("p", "The job was cancelled, so it has no result."),
+    warningList(job.warnings),
+    history && history.element,
+  ];
+}

@@ -1,0 +1,38 @@
+// The page's entry point: shows the view that the address names.
+
+import { destroyCharts } from "../shared/charts.js";
+import { fill } from "../shared/dom.js";
+import { errorBox, heading } from "./controls.js";
+import { showDataset } from "./dataset.js";
+import { showJob } from "./job.js";
+import { refreshSidebar } from "./sidebar.js";
+import { showUpload } from "./upload.js";
+
+const main = document.querySelector("main");
+let visit = new AbortController();
+
+/** A view draws into `main`, and stops its requests when `signal` says that the user has left. */
+async function route() {
+  visit.abort();
+  visit = new AbortController();
+  const { signal } = visit;
+  destroyCharts(main);
+  fill(main);
+  refreshSidebar();
+  const [address, kind] = location.hash.match(/(?<=^#\/)(jobs|datasets)\/[\w-]+$/) ?? [];
+  const show = { jobs: showJob, datasets: showDataset }[kind] ?? showUpload;
+  try {
+    await show(main, signal, address);
+  } catch (error) {
+    if (signal.aborted) return;
+    destroyCharts(main);
+    fill(main, heading("This cannot be shown"), errorBox(error.message));
+  }
+}
+
+// A file that is dropped beside its zone would otherwise replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+addEventListener("hashchange", route);
+route();

@@ -1,0 +1,87 @@
+// The lists of jobs and data sets, which keep themselves up to date.
+
+import { el, fill, setText } from "../shared/dom.js";
+import { counted, percent } from "../shared/format.js";
+import { get, post } from "./api.js";
+import { actionButton, briefTimeOf, errorBox, isUnfinished, statusBadge, titleOf } from "./controls.js";
+
+const [BUSY_MS, IDLE_MS] = [1500, 10_000];
+const [FIRST_ROWS, MOST_ROWS] = [10, 1000];
+
+const errors = errorBox();
+const lists = [listOf("jobs", "Jobs", describeJob, cancelButton), listOf("datasets", "Data sets", describeDataset)];
+let timer;
+let round = new AbortController();
+
+export async function refreshSidebar() {
+  clearTimeout(timer);
+  round.abort();
+  round = new AbortController();
+  const { signal } = round;
+  let busy = true;
+  try {
+    const [jobs] = await Promise.all(lists.map((list) => list.refresh(signal)));
+    busy = jobs.some(isUnfinished);
+    setText(errors, "");
+  } catch (error) {
+    if (signal.aborted) return;
+    setText(errors, error.message);
+  }
+  if (!document.hidden) timer = setTimeout(refreshSidebar, busy ? BUSY_MS : IDLE_MS);
+}
+
+/** Rows are kept from one refresh to the next, so that the focus stays where it is. */
+function listOf(kind, title, describe, control = () => null) {
+  let limit = FIRST_ROWS;
+  let rows = new Map();
+  const list = el("ul.entries");
+  const empty = el("p.muted", { hidden: true }, "None yet.");
+  const onclick = () => {
+    limit = Math.min(4 * limit, MOST_ROWS);
+    refreshSidebar();
+  };
+  const more = el("button.small", { type: "button", hidden: true, onclick }, `Older ${title.toLowerCase()}`);
+
+  function rowOf(item) {
+    const href = `#/${kind}/${item.id}`;
+    const row = rows.get(item.id) ?? el("li", el("a", { href, title: titleOf(item) }, el("bdi", titleOf(item)), el("small.muted")), control(item));
+    const [link, button] = row.children;
+    fill(link.lastChild, describe(item));
+    link.ariaCurrent = location.hash === href ? "page" : null;
+    if (button && !isUnfinished(item)) {
+      if (document.activeElement === button) link.focus();
+      button.remove();
+    }
+    return row;
+  }
+
+  async function refresh(signal) {
+    const { [kind]: items, next_cursor } = await get(`${kind}?limit=${limit}`, signal);
+    const before = rows;
+    rows = new Map(items.map((item) => [item.id, rowOf(item)]));
+    for (const [id, row] of before) if (!rows.has(id)) row.remove();
+    [...rows.values()].forEach((row, i) => row.isConnected || list.insertBefore(row, list.children[i] ?? null));
+    empty.hidden = items.length > 0;
+    more.hidden = !next_cursor || limit === MOST_ROWS;
+    return items;
+  }
+
+  return { element: el("section", { "aria-label": title }, el("h2", title), list, empty, more), refresh };
+}
+
+function describeJob({ status, progress, options, created_at }) {
+  return [statusBadge(status), status === "running" ? percent(progress.fraction) : `K ${options.n_clusters} · ${briefTimeOf(created_at)}`];
+}
+
+function describeDataset({ n_samples, created_at }) {
+  return `${counted(n_samples, "sample")} · ${briefTimeOf(created_at)}`;
+}
+
+function cancelButton(job) {
+  const button = actionButton("Cancel", errors, () => post(`jobs/${job.id}/cancel`).then(refreshSidebar), "button.small");
+  button.ariaLabel = `Cancel ${titleOf(job)}`;
+  return button;
+}
+
+fill(document.querySelector("nav"), el("a.button.primary", { href: "#/" }, "New job"), errors, lists.map((list) => list.element));
+document.addEventListener("visibilitychange", () => document.hidden || refreshSidebar());
