@@ -13,7 +13,8 @@ from app.settings import Settings
 
 ANONYMOUS = ""
 DOCS_FILES = "/docs/files"
-OPEN_PATHS = {"/healthz", "/readyz", "/docs", "/openapi.json"}
+OPEN_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
+_OPEN_FOLDERS = (f"{DOCS_FILES}/", "/static/")
 
 
 class RequireKey:
@@ -29,7 +30,7 @@ class RequireKey:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
-        if scope["path"] in OPEN_PATHS or scope["path"].startswith(f"{DOCS_FILES}/"):
+        if scope["path"] in OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDERS):
             return None
         scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":

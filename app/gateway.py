@@ -11,19 +11,21 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app.access import DOCS_FILES, OPEN_PATHS, RefuseOtherSites, RequireKey
+from app.answering import Answering
 from app.body_limit import BodyLimit
 from app.broker import celery_app
-from app.helper_pool import HelperPool
+from app.helper_pool import INFERENCE, READING, HelperPool
 from app.intake import Intake
 from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
-from app.routes import datasets, events, findings, jobs, operations, results
+from app.routes import datasets, events, findings, jobs, operations, results, samples
 from app.routes.dependencies import Parts
 from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.sweeper import sweeping
+from app.web import routes as page
 from icer_core import __version__
 
 
@@ -53,13 +55,22 @@ def _create_gateway(
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Parts]]:
         celery = celery_app(settings.broker_url) if settings.broker_url else None
         with (
-            HelperPool(settings) as helpers,
+            HelperPool(settings, READING) as readers,
+            HelperPool(settings, INFERENCE) as predictors,
             Reconciler(database, celery, settings.lease_seconds) as reconciler,
             sweeping(database, blobs, settings),
         ):
-            intake, reader = Intake(settings, database, blobs, helpers), JobReader(database)
             parts = Parts(
-                settings, database, blobs, celery, helpers, intake, reader, reconciler, closing
+                settings=settings,
+                database=database,
+                blobs=blobs,
+                celery=celery,
+                helpers=readers,
+                intake=Intake(settings, database, blobs, readers),
+                answering=Answering(settings, database, blobs, predictors),
+                job_reader=JobReader(database),
+                reconciler=reconciler,
+                closing=closing,
             )
             yield {"parts": parts}
 
@@ -77,7 +88,7 @@ def _create_gateway(
     gateway.add_middleware(BodyLimit, max_bytes=settings.max_upload_bytes)
     gateway.add_middleware(RequireKey if settings.api_keys else RefuseOtherSites, settings=settings)
     answer_errors_as_problems(gateway)
-    for resource in (jobs, results, findings, events, datasets, operations):
+    for resource in (jobs, results, findings, samples, events, datasets, operations, page):
         gateway.include_router(resource.router)
     if settings.api_keys:
         _document_keys(gateway.openapi())

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -19,17 +20,37 @@ from icer_core.errors import InputError, LimitError
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """What a pool's helpers load as they start, and what the messages call their work."""
+
+    modules: tuple[str, ...]
+    work: str
+    starts_at_once: bool
+
+
+READING = Purpose(("icer_core.reading.reader",), "Reading the file", starts_at_once=True)
+# torch costs each helper seconds and hundreds of MB, which a service that only fits is spared.
+INFERENCE = Purpose(
+    ("icer_core.estimator", "icer_core.reading.table_roles", "app.inference"),
+    "Answering for these samples",
+    starts_at_once=False,
+)
+
+
 class HelperPool:
     """A file that crashes its reader, or makes it swell or hang, costs a helper and no more."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, purpose: Purpose) -> None:
+        self._settings, self._purpose = settings, purpose
+        self._pool: ProcessPool | None = None
         self._threads = CapacityLimiter(settings.helper_backlog)
         self._n_admitted = 0  # touched only on the event loop
         self._restarting = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._start()
+        if self._purpose.starts_at_once:
+            self._start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -40,7 +61,7 @@ class HelperPool:
         if self._n_admitted >= self._settings.helper_backlog:
             raise HTTPException(
                 429,
-                f"{self._n_admitted} upload(s) are waiting to be read, which is the limit. Try "
+                f"{self._n_admitted} request(s) are waiting for a helper, which is the limit. Try "
                 "again shortly, or raise ICER_HELPER_BACKLOG or ICER_HELPER_PROCESSES.",
                 RETRY,
             )
@@ -52,22 +73,21 @@ class HelperPool:
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Run ``function`` in a helper, and wait for it."""
-        settings = self._settings
+        settings, work = self._settings, self._purpose.work
         with self._restarting:
-            if not self._pool.active:  # pebble gives up on a pool once an idle helper is killed
-                self._stop()
-                self._start()
-            task = self._pool.schedule(function, arguments, timeout=settings.helper_seconds)
+            # pebble gives up on a pool once an idle helper is killed.
+            pool = self._pool if self._pool and self._pool.active else self._start()
+            task = pool.schedule(function, arguments, timeout=settings.helper_seconds)
         try:
             return task.result()
         except MemoryError:
             raise LimitError(
-                f"Reading the file takes more than {settings.helper_memory_bytes:,} bytes of "
+                f"{work} takes more than {settings.helper_memory_bytes:,} bytes of "
                 "memory. Send fewer samples or features, or raise ICER_HELPER_MEMORY_BYTES."
             ) from None
         except TimeoutError:
             raise LimitError(
-                f"Reading the file takes more than {settings.helper_seconds:g} seconds. Send "
+                f"{work} takes more than {settings.helper_seconds:g} seconds. Send "
                 "fewer samples or features, or raise ICER_HELPER_SECONDS."
             ) from None
         except ProcessExpired:
@@ -77,20 +97,23 @@ class HelperPool:
             ) from None
         except BrokenProcessPool:
             raise HTTPException(
-                503, "The processes that read files are restarting. Try again.", RETRY
+                503, "The helper processes are restarting. Try again.", RETRY
             ) from None
 
-    def _start(self) -> None:
+    def _start(self) -> ProcessPool:
+        self._stop()
         # A spawned interpreter would otherwise import from the current folder first.
         os.environ["PYTHONSAFEPATH"] = "1"
         self._pool = ProcessPool(
             self._settings.helper_processes,
             initializer=prepare_helper,
-            initargs=(int(self._settings.helper_memory_bytes),),
+            initargs=(int(self._settings.helper_memory_bytes), self._purpose.modules),
             context=multiprocessing.get_context("spawn"),
         )
         self._pool.schedule(os.getpid)  # the helpers start with the first task
+        return self._pool
 
     def _stop(self) -> None:
-        self._pool.stop()
-        self._pool.join()
+        if self._pool:
+            self._pool.stop()
+            self._pool.join()

@@ -6,7 +6,7 @@ import resource
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
@@ -15,16 +15,20 @@ from icer_core.errors import InputError, LimitError
 from icer_core.inspection import Inspection
 from icer_core.options import Options
 
+if TYPE_CHECKING:
+    from icer_core.dataset import Dataset
+
 # In an npz of labels, every ID takes as much room as the longest.
 _MAX_ID_LENGTH = 1000
 
 
-def prepare_helper(memory_bytes: int) -> None:
-    """Cap this process's memory, and load NumPy before the first upload needs it."""
+def prepare_helper(memory_bytes: int, modules: tuple[str, ...]) -> None:
+    """Cap this process's memory, and load the modules before the first upload needs them."""
     # BLAS reserves address space for each of its threads as it loads, which is why this module
     # imports NumPy only from here on.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    import_module("icer_core.reading.reader")
+    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    for module in modules:
+        import_module(module)
     if sys.platform == "linux":  # macOS does not enforce this limit
         _, hard = resource.getrlimit(resource.RLIMIT_AS)
         soft = memory_bytes if hard == resource.RLIM_INFINITY else min(memory_bytes, hard)
@@ -42,15 +46,7 @@ def ingest(
     from icer_core.canonical import save_dataset
     from icer_core.dataset import check_trainable
 
-    try:
-        dataset = icer_core.read_dataset(*files, max_bytes=max_bytes, **reading)
-    except LimitError as error:
-        raise LimitError(f"{error} The limit is ICER_MAX_DECODED_BYTES.") from None
-    if len(longest := max(dataset.sample_ids or [""], key=len)) > _MAX_ID_LENGTH:
-        raise InputError(
-            f"The sample ID that starts {longest[:40]!r} has {len(longest):,} characters, and at "
-            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or choose another id_column."
-        )
+    dataset = read_upload(files, reading, max_bytes)
     if options is not None:
         check_trainable(dataset, options)
     try:
@@ -60,6 +56,29 @@ def ingest(
             raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
         raise
     return dataset.inspection()
+
+
+def read_upload(files: list[Path], reading: dict[str, Any], max_bytes: int) -> "Dataset":
+    from app.canonical_upload import read_canonical
+
+    try:
+        if not any(file.suffix == ".safetensors" for file in files):
+            dataset = icer_core.read_dataset(*files, max_bytes=max_bytes, **reading)
+        elif len(files) == 1 and not any(reading.values()):
+            dataset = read_canonical(files[0], max_bytes)
+        else:
+            raise InputError(
+                "A safetensors file holds a whole data set. Send it with no other file and no "
+                "reading option."
+            )
+    except LimitError as error:
+        raise LimitError(f"{error} The limit is ICER_MAX_DECODED_BYTES.") from None
+    if len(longest := max(dataset.sample_ids or [""], key=len)) > _MAX_ID_LENGTH:
+        raise InputError(
+            f"The sample ID that starts {longest[:40]!r} has {len(longest):,} characters, and at "
+            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or choose another id_column."
+        )
+    return dataset
 
 
 def check_stored(canonical: Path, options: Options) -> None:

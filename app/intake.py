@@ -80,7 +80,7 @@ class Intake:
     def _stored(self, submission: Submission, options: Options | None) -> Iterator[StoredDataset]:
         """The files' data set, stored durably for a block that commits its row."""
         with self.blobs.scratch() as folder:
-            paths = _copy_all(submission.files, folder)
+            paths = copy_uploads(submission.files, folder)
             views, labels = paths["file"], next(iter(paths["labels"]), None)
             reading = {**submission.reading, "labels": labels, "annotations": paths["annotations"]}
             max_bytes, canonical = int(self.settings.max_decoded_bytes), folder / "canonical"
@@ -97,7 +97,7 @@ class Intake:
             raise
 
 
-def _copy_all(files: list[tuple[str, UploadFile]], folder: Path) -> dict[str, list[Path]]:
+def copy_uploads(files: list[tuple[str, UploadFile]], folder: Path) -> dict[str, list[Path]]:
     """The copies by field. A file that came twice has one path, as it had for the client.
 
     By that the reader knows a table of labels that was also sent among the views.

@@ -1,9 +1,6 @@
 """A job's labels as JSON, CSV or npz, a batch of rows at a time."""
 
-import csv
-import io
 import json
-import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -11,12 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib import format as npy
 
+from app.csv_text import csv_text
 from app.store.database import Database
 from app.store.results import longest_sample_id, read_labels
 
 _COLUMNS = {"labels": "label", "sample_ids": "sample_id", "confidence": "confidence"}
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
-_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def as_json(database: Database, job_seq: int, n_samples: int) -> Iterator[str]:
@@ -31,9 +27,7 @@ def as_json(database: Database, job_seq: int, n_samples: int) -> Iterator[str]:
 def as_csv(database: Database, job_seq: int, n_samples: int) -> Iterator[str]:
     yield "sample_id,label,confidence\r\n"
     for rows in read_labels(database, job_seq, n_samples, "sample_id", "label", "confidence"):
-        text = io.StringIO()
-        csv.writer(text).writerows((_as_plain_text(name), *rest) for name, *rest in rows)
-        yield text.getvalue()
+        yield csv_text(rows)
 
 
 def as_npz(database: Database, job_seq: int, n_samples: int) -> Iterator[bytes]:
@@ -50,8 +44,3 @@ def as_npz(database: Database, job_seq: int, n_samples: int) -> Iterator[bytes]:
         file.seek(0)
         while block := file.read(2**20):
             yield block
-
-
-def _as_plain_text(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

@@ -9,7 +9,20 @@ from sqlalchemy import Row
 
 from app.store.tables import Status
 from icer_core.inspection import Inspection
-from icer_core.reports import DatasetSummary, HistoryPoint, Progress, Scores, ViewContribution
+from icer_core.reports import (
+    Association,
+    Candidate,
+    Cluster,
+    DatasetSummary,
+    HistoryPoint,
+    ImputationError,
+    Marker,
+    Progress,
+    Scores,
+    ViewContribution,
+)
+
+Rows = list[list[float | None]]
 
 _UNATTENDED = (
     "No worker is alive, so the job is waiting for one. Start one with `icer worker`; "
@@ -69,6 +82,58 @@ class Labels(BaseModel):
     labels: list[int] = Field(description="The cluster, from 0; -1 for a sample with no view.")
     sample_ids: list[str]
     confidence: list[float]
+
+
+class BySample(BaseModel):
+    """A row per sample, in input order. The row of a sample with no view holds nulls."""
+
+    sample_ids: list[str]
+    warnings: list[str]
+
+
+class Prediction(Labels):
+    warnings: list[str]
+
+
+class Embedding(BySample):
+    embedding: Rows
+
+
+class Projection(BySample):
+    projection: Rows = Field(description="x and y.")
+
+
+class SampleContributions(BySample):
+    views: list[str]
+    shares: Rows = Field(description="In the order of views. A row sums to 1.")
+
+
+class ImputedView(BaseModel):
+    name: str
+    feature_names: list[str] | None
+    values: Rows = Field(description="What was sent as it came, and estimates for the rest.")
+    held_out: ImputationError
+
+
+class Imputation(BySample):
+    views: list[ImputedView]
+
+
+class Clusters(BaseModel):
+    clusters: list[Cluster]
+
+
+class Candidates(BaseModel):
+    n_clusters: int = Field(description="The one that was chosen, or given.")
+    candidates: list[Candidate] = Field(description="Empty unless the job asked for auto.")
+
+
+class Features(BaseModel):
+    markers: list[Marker]
+
+
+class Associations(BaseModel):
+    associations: list[Association] = Field(description="The strongest first.")
 
 
 class Contributions(BaseModel):

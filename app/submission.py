@@ -1,4 +1,4 @@
-"""The forms of ``POST /datasets`` and ``POST /jobs``. Their fields derive from the options."""
+"""The forms that carry files. Their fields derive from the options."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -39,6 +39,11 @@ class JobForm(Options, DatasetForm):
     dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
 
 
+class SamplesForm(ReadOptions):
+    file: _Files = Field(None, description="Any of the job's views. Repeat the field for several.")
+    dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
+
+
 @dataclass(frozen=True)
 class Submission:
     """``files`` and ``texts`` are by field, and hold only what was sent and is not blank."""
@@ -57,7 +62,7 @@ class Submission:
         return {k: v for k, v in self.texts.items() if k in ReadOptions.model_fields}
 
 
-def parse_submission(form: FormData, kind: type[DatasetForm]) -> Submission:
+def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
     """Raise one ``InputError`` with all that is wrong in ``form``, short of the files' contents."""
     # A browser sends the inputs that were left blank.
     parts = [(f, p) for f, p in form.multi_items() if f not in kind.model_fields or not _blank(p)]
@@ -68,9 +73,10 @@ def parse_submission(form: FormData, kind: type[DatasetForm]) -> Submission:
     ]
     files, texts = [], {}
     for field, part in parts:
-        if field in _FILE_FIELDS and isinstance(part, UploadFile):
+        takes_file = field in _FILE_FIELDS and field in kind.model_fields
+        if takes_file and isinstance(part, UploadFile):
             files.append((field, part))
-        elif field in _FILE_FIELDS:
+        elif takes_file:
             faults.append(f"The field {field!r} holds text, not a file. With curl, add an @.")
         elif field in kind.model_fields and isinstance(part, UploadFile):
             faults.append(f"The field {field!r} holds a file. Send it as text, with no @.")
@@ -88,7 +94,8 @@ def parse_submission(form: FormData, kind: type[DatasetForm]) -> Submission:
     if faults:
         raise InputError(" ".join(faults))
 
-    submission = Submission(files, texts, fields.name, getattr(fields, "dataset_id", None))
+    name, dataset_id = getattr(fields, "name", None), getattr(fields, "dataset_id", None)
+    submission = Submission(files, texts, name, dataset_id)
     if submission.dataset_id and (files or ReadOptions.parse(submission.reading) != ReadOptions()):
         raise InputError(
             "dataset_id names a data set that has been read already. Send either dataset_id, or "
@@ -97,7 +104,7 @@ def parse_submission(form: FormData, kind: type[DatasetForm]) -> Submission:
     return submission
 
 
-def request_body(kind: type[DatasetForm]) -> dict[str, Any]:
+def request_body(kind: type[ReadOptions]) -> dict[str, Any]:
     """The form, for OpenAPI."""
     schema = kind.model_json_schema()
     required = schema.get("required", ["file"])

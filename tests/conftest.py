@@ -10,6 +10,7 @@ from app.store.blobs import FolderBlobs  # noqa: E402
 from app.store.database import Database  # noqa: E402
 from app.store.schema import migrate  # noqa: E402
 from benchmarks.service.servers import Postgres, Redis  # noqa: E402
+from tests.support.live import live_service  # noqa: E402
 from tests.support.servers import SeaweedFS, started  # noqa: E402
 
 
@@ -39,6 +40,12 @@ def redis():
 def seaweedfs(tmp_path_factory):
     with started(SeaweedFS, tmp_path_factory.mktemp("seaweedfs")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def live(tmp_path_factory):
+    with live_service(tmp_path_factory.mktemp("live")) as service:
+        yield service
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -10,6 +10,7 @@ from celery import Celery
 from fastapi import Depends, Request
 from sqlalchemy import Row
 
+from app.answering import Answering
 from app.helper_pool import HelperPool
 from app.intake import Intake
 from app.job_reader import JobReader
@@ -30,6 +31,7 @@ class Parts:
     celery: Celery | None
     helpers: HelperPool
     intake: Intake
+    answering: Answering
     job_reader: JobReader
     reconciler: Reconciler
     closing: threading.Event

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from app.label_formats import as_csv, as_json, as_npz
-from app.problems import documented
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
+from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment
 from app.routes.jobs import NO_JOB
 from app.schemas import Contributions, History, Labels
 from app.store.results import read_contributions, read_history
@@ -15,26 +15,17 @@ from app.store.results import read_contributions, read_history
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
-UNTIL_SUCCESS = documented({409: "The job has not succeeded."})
-_CSV, _NPZ = "text/csv", "application/octet-stream"
 
 
-@router.get(
-    "/labels",
-    response_model=Labels,
-    responses={200: {"content": {_CSV: {}, _NPZ: {}}}, **UNTIL_SUCCESS},
-)
+@router.get("/labels", response_model=Labels, responses=also_as("csv", "npz") | UNTIL_SUCCESS)
 def get_labels(
     job: SucceededJob, gateway: Gateway, format: Literal["json", "csv", "npz"] = "json"
 ) -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""
-    source = gateway.database, job.seq, job.dataset["n_samples"]
-    if format == "json":
-        return StreamingResponse(as_json(*source), media_type="application/json")
-    headers = {"Content-Disposition": f'attachment; filename="labels-{job.id}.{format}"'}
-    if format == "csv":
-        return StreamingResponse(as_csv(*source), headers=headers, media_type=_CSV)
-    return StreamingResponse(as_npz(*source), headers=headers, media_type=_NPZ)
+    write = {"json": as_json, "csv": as_csv, "npz": as_npz}[format]
+    body = write(gateway.database, job.seq, job.dataset["n_samples"])
+    headers = attachment(job, "labels", format)
+    return StreamingResponse(body, headers=headers, media_type=MEDIA_TYPES[format])
 
 
 @router.get("/contributions", responses=UNTIL_SUCCESS)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Row
@@ -18,15 +18,14 @@ _FINDINGS_VERSION = 1
 @contextmanager
 def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
     """A succeeded job's file, which is that of the attempt that committed."""
-    with ExitStack() as stack:
-        try:
-            path = stack.enter_context(blobs.fetch(result_key(job.id, job.attempt, file)))
-        except FileNotFoundError:
-            raise NotFoundError(
-                f"The job's {file} is not in the storage. Unless the job was just deleted, "
-                "restore the folder 'results' from a backup, or submit the job again."
-            ) from None
-        yield path
+    try:
+        with blobs.fetch(result_key(job.id, job.attempt, file)) as path:
+            yield path
+    except FileNotFoundError:
+        raise NotFoundError(
+            f"The job's {file} is not in the storage. Unless the job was just deleted, restore "
+            "the folder 'results' from a backup, or submit the job again."
+        ) from None
 
 
 def read_findings(blobs: Blobs, job: Row) -> Findings:

@@ -48,3 +48,4 @@ def test_a_restored_service_has_the_results_and_finishes_the_job_that_ran(reques
         stack.start_trainer()
         assert outcome(stack.http, finished) == outcome(stack.http, running) == expected
         assert stack.http.get(running).json()["attempt"] == 2
+        assert stack.http.get(f"{finished}/model").status_code == 200

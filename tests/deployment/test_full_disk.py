@@ -67,5 +67,5 @@ def test_a_full_disk_refuses_new_jobs_and_loses_no_accepted_one(
             wait_for(lambda: "No space" in str(log_lines(stack)), "a checkpoint to fail")
         assert outcome(http, address) == undisturbed
         succeeded(http, submit(http))
-        wait_for(lambda: len(stored_files(folder)) == 3, "only the data sets to be left")
+        wait_for(lambda: len(stored_files(folder)) == 3 * 4, "only data sets and results")
         assert len(http.get("/jobs").json()["jobs"]) == 3

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import update
 
 from app.store import attempts, tables
-from app.store.keys import dataset_key
+from app.store.keys import RESULT_FILES, dataset_key, result_key
 from app.store.results import read_history
 from app.store.workers import list_workers
 from benchmarks.service.servers import wait_for
@@ -105,7 +105,8 @@ def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, c
     points = read_history(database, job()["seq"])
     assert (points[0]["imbalance"] == -1) == (checkpoint == "intact")
     assert len({point["epoch"] for point in points}) == len(points) == points[-1]["seq"]
-    assert stored_files(settings.data_dir) == [dataset_key(job()["dataset_id"])]
+    results = sorted(result_key(job()["id"], 2, file) for file in RESULT_FILES)
+    assert stored_files(settings.data_dir) == [dataset_key(job()["dataset_id"]), *results]
 
 
 @pytest.mark.parametrize("backend", ["postgres"])

@@ -1,0 +1,36 @@
+"""Answers that are files."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from fastapi.responses import StreamingResponse
+from sqlalchemy import Row
+
+from app.problems import documented
+
+BINARY = "application/octet-stream"
+MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "npz": BINARY, "safetensors": BINARY}
+UNTIL_SUCCESS = documented({409: "The job has not succeeded."})
+
+
+def also_as(*formats: str) -> dict[int | str, dict[str, Any]]:
+    """A route's ``responses``, for the formats that it has besides JSON."""
+    return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}
+
+
+def attachment(job: Row, name: str, format: str) -> dict[str, str]:
+    """The headers under which a browser saves the answer. JSON it shows."""
+    disposition = f'attachment; filename="{name}-{job.id}.{format}"'
+    return {} if format == "json" else {"Content-Disposition": disposition}
+
+
+def send_file(file: BinaryIO, job: Row, name: str, format: str) -> StreamingResponse:
+    def blocks() -> Iterator[bytes]:
+        with file:
+            while block := file.read(2**20):
+                yield block
+
+    length = {"Content-Length": str(os.fstat(file.fileno()).st_size)}
+    headers = attachment(job, name, format) | length
+    return StreamingResponse(blocks(), headers=headers, media_type=MEDIA_TYPES[format])
