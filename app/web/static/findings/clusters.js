@@ -45,7 +45,8 @@ export function clustersCard({ clusters, scatter, dataset }) {
   ];
   const about = [
     partial ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. ` : "",
-    "Stability is how well a cluster comes back when a part of the samples is clustered anew, from 0 to 1.",
+    "Each cluster is drawn around its own centre, so judge it by its stability rather than by the gaps: ",
+    "how well it comes back, from 0 to 1, when a part of the samples is clustered anew.",
   ];
   return card(
     { title: "Clusters", about, actions: [pngButton("clusters", plot.canvas), csvButton("clusters", csv)] },

@@ -1,5 +1,6 @@
 // A fit's findings, in the order in which a reader asks for them.
 
+import { el } from "../shared/dom.js";
 import { fixed, whole } from "../shared/format.js";
 import { imbalanceSymbol, tiles, warningList } from "../shared/widgets.js";
 import { annotationsCard } from "./annotations.js";
@@ -13,7 +14,7 @@ import { sharesCard } from "./shares.js";
 
 /** `more` are the page's own cards, which go after the main results. */
 export function findingsView(findings, ...more) {
-  const history = historyCard(findings.dataset.views.map((view) => view.name));
+  const history = historyCard(findings.dataset.views.map((view) => view.name), findings.options);
   history.add(findings.history);
   return [
     headline(findings),
@@ -38,7 +39,9 @@ function headline({ dataset, n_clusters, options, imbalance, scores }) {
     [["Imbalance ", imbalanceSymbol()], fixed(imbalance, 3)],
   ];
   if (scores) {
-    figures.push(["Accuracy", fixed(scores.acc, 3)], ["NMI", fixed(scores.nmi, 3)], ["ARI", fixed(scores.ari, 3)]);
+    const title = "Agreement with the true labels, where 1 is perfect";
+    const names = { acc: "Accuracy", nmi: "NMI", ari: "ARI" };
+    for (const [key, name] of Object.entries(names)) figures.push([el("span", { title }, name), fixed(scores[key], 3)]);
   }
   return tiles(figures);
 }

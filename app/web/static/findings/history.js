@@ -3,14 +3,15 @@
 import { lineChart } from "../shared/charts.js";
 import { ACCENT, viewColour } from "../shared/colours.js";
 import { el } from "../shared/dom.js";
-import { fixed, percent } from "../shared/format.js";
+import { counted, fixed, percent } from "../shared/format.js";
 import { csvButton } from "../shared/saving.js";
 import { card, imbalanceSymbol } from "../shared/widgets.js";
 
-/** `add(points, epochs)` extends the lines; `epochs` keeps room for those to come. */
-export function historyCard(views) {
+/** `add(points)` extends the lines. `options` are the job's, and give the span of the epochs. */
+export function historyCard(views, { pretrain_epochs, epochs }) {
   let history = [];
-  const common = { xTitle: "Epoch", x: { bounds: "data", min: 0 } };
+  const common = { xTitle: "Epoch", x: { bounds: "data", suggestedMin: pretrain_epochs, max: pretrain_epochs + epochs } };
+  const waiting = el("p.muted", `The shares are first evaluated after the ${counted(pretrain_epochs, "epoch")} of pretraining.`);
   const imbalance = lineChart({
     ...common,
     title: ["Imbalance ", imbalanceSymbol()],
@@ -28,19 +29,19 @@ export function historyCard(views) {
     format: (value) => percent(value),
   });
 
-  function draw({ chart }, valuesOf, epochs) {
+  function draw({ chart }, valuesOf) {
     chart.data.datasets.forEach((line, i) => {
       line.data = history.map((point) => ({ x: point.epoch, y: valuesOf(point)[i] }));
     });
-    chart.options.scales.x.max = epochs;
     chart.update();
   }
 
-  function add(points, epochs) {
+  function add(points) {
     // A job that starts again after a crash repeats epochs, and the new points replace the old.
     history = history.filter((point) => !(point.epoch > points[0]?.epoch)).concat(points);
-    draw(imbalance, (point) => [point.imbalance], epochs);
-    draw(shares, (point) => point.shares, epochs);
+    draw(imbalance, (point) => [point.imbalance]);
+    draw(shares, (point) => point.shares);
+    waiting.hidden = history.length > 0;
   }
 
   const csv = () => [
@@ -50,6 +51,7 @@ export function historyCard(views) {
   const about = "The imbalance is 0 when all views have the same share, and grows as one view takes over.";
   const element = card(
     { title: "Training", about, actions: csvButton("history", csv) },
+    waiting,
     el("div.pair", imbalance.element, shares.element),
   );
   return { element, add };

@@ -4,12 +4,11 @@ import { el } from "../shared/dom.js";
 import { card } from "../shared/widgets.js";
 
 export function optionsCard({ options, version, device }) {
-  const where = device ? `ICER ${version} on ${device}` : `ICER ${version}`;
   const entries = Object.entries(options).map(([name, value]) =>
     el("div", el("dt", el("code", name)), el("dd", optionText(value))),
   );
   return card(
-    { title: "Options", about: `${where}. On one CPU, the same files, version and options give the same labels.` },
+    { title: "Options", about: `ICER ${version} on ${device}. On one CPU, the same files, version and options give the same labels.` },
     el("dl.options", entries),
   );
 }

@@ -3,7 +3,7 @@
 import { el } from "../shared/dom.js";
 import { save } from "../shared/saving.js";
 import { request } from "./api.js";
-import { actionButton, errorBox } from "./controls.js";
+import { actionButton } from "./controls.js";
 
 const FILES = [
   ["Labels", "labels?format=csv", "labels.csv"],
@@ -13,12 +13,11 @@ const FILES = [
   ["Findings", "findings", "findings.json"],
 ];
 
-export function downloadButtons(job) {
-  const errors = errorBox();
+export function downloadButtons(job, errors) {
   const buttons = FILES.map(([label, route, name]) => {
     const button = actionButton(label, errors, async () => save(await request(`jobs/${job.id}/${route}`), name), "button.download");
     button.title = `Download ${name}`;
     return button;
   });
-  return [el("div.row", { role: "group", "aria-label": "Downloads" }, buttons), errors];
+  return el("div.row", { role: "group", "aria-label": "Downloads" }, buttons);
 }

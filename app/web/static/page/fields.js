@@ -28,7 +28,7 @@ export async function readingOptions(onchange, signal) {
     filledIn: () => filledIn(form),
     openIfNamedIn(message) {
       // The option "views" is also a word of most messages.
-      element.open ||= [...schemas.keys()].some((name) => message.includes(name === "views" ? "set views" : name));
+      element.open ||= [...schemas.keys()].some((name) => message.includes(name === "views" ? "Set views" : name));
     },
   };
 }

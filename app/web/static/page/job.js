@@ -53,14 +53,25 @@ export async function showJob(main, signal, address) {
 async function results(job, signal) {
   const findings = await get(`jobs/${job.id}/findings`, signal);
   const warnings = [...new Set([...job.warnings, ...findings.warnings])];
-  return [downloadButtons(job), findingsView({ ...findings, warnings }, await newSamplesCard(job, signal))];
+  const newSamples = await newSamplesCard(job, signal);
+  const errors = errorBox();
+  const onclick = () => {
+    newSamples.scrollIntoView();
+    newSamples.querySelector("input").focus({ preventScroll: true });
+  };
+  const toNewSamples = el("button", { type: "button", onclick }, "Label new samples");
+  return [
+    el("div.row.spread.screen-only", downloadButtons(job, errors), toNewSamples),
+    errors,
+    findingsView({ ...findings, warnings }, newSamples),
+  ];
 }
 
 /** What a failed or cancelled job leaves. */
 async function remains(job, signal) {
   const { views, points } = await get(`jobs/${job.id}/history`, signal);
-  const history = points.length > 0 && historyCard(views);
-  if (history) history.add(points, job.progress.epochs);
+  const history = points.length > 0 && historyCard(views, job.options);
+  if (history) history.add(points);
   return [
     job.error ? errorBox(job.error) : el("p", "The job was cancelled, so it has no result."),
     warningList(job.warnings),

@@ -12,7 +12,7 @@ const POLL_MS = 500;
 /** Draws the progress into `body`, and yields the job each time it is read, until it has ended. */
 export async function* followJob(body, job, signal) {
   const progress = progressCard();
-  const history = historyCard(job.dataset.views.map((view) => view.name));
+  const history = historyCard(job.dataset.views.map((view) => view.name), job.options);
   const outage = errorBox();
   fill(body, outage, progress.element, history.element);
   let seq = 0;
@@ -20,7 +20,7 @@ export async function* followJob(body, job, signal) {
     progress.show(job);
     try {
       const { points } = await get(`jobs/${job.id}/history?after=${seq}`, signal);
-      if (points.length || !seq) history.add(points, job.progress.epochs || undefined);
+      if (points.length) history.add(points);
       seq = points.at(-1)?.seq ?? seq;
       await pause();
       job = await get(`jobs/${job.id}`, signal);

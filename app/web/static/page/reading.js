@@ -2,7 +2,7 @@
 
 import { viewColour } from "../shared/colours.js";
 import { el } from "../shared/dom.js";
-import { counted, percent, whole } from "../shared/format.js";
+import { percent, whole } from "../shared/format.js";
 import { bar, card, disclosure, named, shadedTable, table, viewTag, warningList } from "../shared/widgets.js";
 
 export function readingCard(dataset) {
@@ -15,22 +15,20 @@ export function readingCard(dataset) {
     el("span.muted", firstNames(first_feature_names[v], n_features) ?? "unnamed"),
   ]);
   const facts = [
-    `${counted(n_samples, "sample")} in ${counted(views.length, "view")}. `,
-    dataset.first_sample_ids.length ? ["Sample IDs: ", firstNames(dataset.first_sample_ids, n_samples), " "] : "No sample IDs. ",
-  ];
-  const extras = [
-    dataset.n_classes !== null && el("li", `True labels with ${whole(dataset.n_classes)} classes will score the result.`),
-    dataset.annotations.length > 0 && el("li", "Annotations: ", firstNames(dataset.annotations, 0)),
-    notes.map((note) => el("li", note)),
-  ].flat().filter(Boolean);
+    ["Samples", whole(n_samples)],
+    ["Sample IDs", firstNames(dataset.first_sample_ids, n_samples) ?? "none, so the rows go by their number"],
+    dataset.n_classes !== null && ["True labels", `${whole(dataset.n_classes)} classes, which only score the result`],
+    dataset.annotations.length > 0 && ["Annotations", firstNames(dataset.annotations, 0)],
+  ].filter(Boolean);
   const summary = table("Views", ["View", ">Features", ">Samples", "Observed", "First features"], rows);
   summary.classList.add("views");
   return card(
-    { title: "How the files were read", about: facts },
+    { title: "How the files were read" },
     warningList(warnings),
+    el("dl.read", facts.map(([name, value]) => [el("dt.muted", name), el("dd", value)])),
     summary,
     gaps(dataset),
-    extras.length > 0 && el("ul.notes.muted", extras),
+    notes.length > 0 && el("ul.notes.muted", notes.map((note) => el("li", note))),
   );
 }
 

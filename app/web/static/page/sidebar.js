@@ -69,8 +69,9 @@ function listOf(kind, title, describe, control = () => null) {
   return { element: el("section", { "aria-label": title }, el("h2", title), list, empty, more), refresh };
 }
 
-function describeJob({ status, progress, options, created_at }) {
-  return [statusBadge(status), status === "running" ? percent(progress.fraction) : `K ${options.n_clusters} · ${briefTimeOf(created_at)}`];
+function describeJob({ status, progress, n_clusters, created_at }) {
+  const found = n_clusters ? `K = ${n_clusters} · ` : "";
+  return [statusBadge(status), status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at)];
 }
 
 function describeDataset({ n_samples, created_at }) {
@@ -83,5 +84,7 @@ function cancelButton(job) {
   return button;
 }
 
-fill(document.querySelector("nav"), el("a.button.primary", { href: "#/" }, "New job"), errors, lists.map((list) => list.element));
+const nav = document.querySelector("nav");
+fill(nav, el("a.button.primary", { href: "#/" }, "New job"), errors, lists.map((list) => list.element));
+document.getElementById("to-jobs").onclick = () => nav.querySelector("a").focus();
 document.addEventListener("visibilitychange", () => document.hidden || refreshSidebar());

@@ -19,7 +19,7 @@ export async function showUpload(main, signal) {
   const files = filePicker({
     prompt: "Drop your files here",
     hint: "A table for each view, or one file with all: CSV, TSV, Excel, Parquet, npz, MATLAB or AnnData.",
-    roles: [["file", "Data"], ["labels", "True labels"], ["annotations", "Annotations"]],
+    roles: [["file", "Automatic"], ["labels", "True labels"], ["annotations", "Annotations"]],
     onChange: read,
   });
   let draft = null;
@@ -38,7 +38,7 @@ export async function showUpload(main, signal) {
     try {
       if (draft) await erase(`datasets/${draft.id}`).catch(unlessGoneOrInUse);
       draft = null;
-      setText(status, files.has("labels") || files.has("annotations") ? "Add a file of data too." : "");
+      setText(status, files.has("labels") || files.has("annotations") ? "Add the files of the views too." : "");
       if (!files.has("file")) return;
       const onProgress = (sent) => setText(status, uploadStatus(sent, "Reading the files…"));
       onProgress(0);
