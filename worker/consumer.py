@@ -1,6 +1,8 @@
 """Dispatch through Celery: sleep until a message says that there may be work."""
 
+import os
 import socket
+import sys
 
 from celery import signals
 from kombu.exceptions import OperationalError
@@ -13,6 +15,9 @@ from worker.supervisor import Supervisor
 def consume(supervisor: Supervisor, broker_url: str) -> int:
     """Run a Celery worker until it is signalled, and return its exit code."""
     celery = celery_app(broker_url)
+    # Celery announces a shutdown in plain text on stdout, which a container merges into the log.
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
     @celery.task(name=WAKE_TASK)
     def wake() -> None:
