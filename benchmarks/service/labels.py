@@ -8,14 +8,14 @@ from uuid import uuid4
 
 import click
 import numpy as np
-from sqlalchemy import func, insert, select, text
+from sqlalchemy import insert, select
 
 from app.store import attempts
 from app.store.clock import now
 from app.store.database import Database
 from app.store.results import Result, read_contributions
 from app.store.tables import jobs
-from benchmarks.service.measuring import MIB, in_each_mode, verdict, watching
+from benchmarks.service.measuring import MIB, in_each_mode, size_bytes, verdict, watching
 from benchmarks.service.stack import throwaway_stack
 from benchmarks.service.workload import submit, succeeded
 
@@ -34,10 +34,10 @@ def main(mode: str, samples: int) -> bool:
         stack.start_trainer()
         succeeded(stack.http, submit(stack.http))
         attempt, result = _finished_fit(stack.database, samples)
-        size, started = _size_bytes(stack.database), time.perf_counter()
+        size, started = size_bytes(stack.database), time.perf_counter()
         assert attempts.succeed(stack.database, attempt, attempts.News(), result)
         print(f"  {samples:,} labels stored in {time.perf_counter() - started:.1f} s")
-        print(f"  each takes {(_size_bytes(stack.database) - size) / samples:.0f} bytes")
+        print(f"  each takes {(size_bytes(stack.database) - size) / samples:.0f} bytes")
 
         address = f"/jobs/{attempt.job_id}"
         with watching(stack, address) as strain:
@@ -51,13 +51,6 @@ def main(mode: str, samples: int) -> bool:
         assert _LABELS_IN[name](body) == result["labels"], f"The {name} has other labels"
     print(f"  the gateway grew by {strain.growth_bytes / MIB:.0f} MiB")
     return verdict(strain.growth_bytes < 30 * MIB, "streamed, with growth under 30 MiB")
-
-
-def _size_bytes(database: Database) -> int:
-    if database.url.get_backend_name() == "sqlite":
-        query = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        return database.rows(query)[0][0]
-    return database.rows(select(func.pg_database_size(func.current_database())))[0][0]
 
 
 def _finished_fit(database: Database, n_samples: int) -> tuple[attempts.Attempt, Result]:
@@ -78,6 +71,7 @@ def _finished_fit(database: Database, n_samples: int) -> tuple[attempts.Attempt,
         "sample_ids": [f"sample-{i:09d}" for i in range(n_samples)],
         "labels": rng.integers(10, size=n_samples).tolist(),
         "confidence": rng.random(n_samples).round(6).tolist(),
+        "n_clusters": 10,
         "contributions": read_contributions(database, job.seq),  # type: ignore[typeddict-item]
         "imbalance": job.imbalance,
         "scores": None,

@@ -13,7 +13,9 @@ from typing import Any
 import click
 import httpx
 import psutil
+from sqlalchemy import func, select, text
 
+from app.store.database import Database
 from benchmarks.service.stack import MODES, Stack
 
 MIB = 2**20
@@ -41,6 +43,13 @@ def in_each_mode(measure: Callable[..., bool]) -> click.Command:
 def verdict(met: bool, target: str) -> bool:
     print(f"  {'met' if met else 'MISSED'}: {target}", flush=True)
     return met
+
+
+def size_bytes(database: Database) -> int:
+    if database.url.get_backend_name() == "sqlite":
+        query = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        return database.rows(query)[0][0]
+    return database.rows(select(func.pg_database_size(func.current_database())))[0][0]
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from functools import partial
 from statistics import median
 from uuid import UUID, uuid4
 
@@ -11,7 +12,7 @@ from sqlalchemy import insert, select
 
 from app.store.database import Database
 from app.store.tables import jobs
-from benchmarks.service.measuring import in_each_mode, verdict
+from benchmarks.service.measuring import in_each_mode, size_bytes, verdict
 from benchmarks.service.servers import NotInstalledError
 from benchmarks.service.stack import Stack, throwaway_stack
 from benchmarks.service.workload import submit, succeeded
@@ -27,18 +28,19 @@ request = function() return wrk.format("GET", paths[math.random(#paths)]) end
 @click.option("--jobs", "n_jobs", default=100_000, show_default=True)
 @click.option("--rounds", default=5, show_default=True)
 @click.option("--seconds", default=3, show_default=True, help="For each route, in each round.")
-def main(mode: str, n_jobs: int, rounds: int, seconds: int) -> bool:
-    """Poll jobs picked at random, and /healthz, in turn, with wrk on 16 connections."""
+@click.option("--connections", default=16, show_default=True)
+def main(mode: str, n_jobs: int, rounds: int, seconds: int, connections: int) -> bool:
+    """Poll jobs picked at random, and /healthz, in turn, with wrk."""
     if not shutil.which("wrk"):
         raise NotInstalledError("wrk", "apt install wrk, or brew install wrk")
     with throwaway_stack(mode) as (stack, _):
         stack.start_trainer()
         succeeded(stack.http, submit(stack.http))
+        size = size_bytes(stack.database)
         paths = [f"/jobs/{job_id}" for job_id in _copy_the_job(stack.database, n_jobs)]
-        rates = [
-            (_per_second(stack, paths, seconds), _per_second(stack, ["/healthz"], seconds))
-            for _ in range(rounds)
-        ]
+        print(f"  a job's row takes {(size_bytes(stack.database) - size) / n_jobs:,.0f} bytes")
+        rate = partial(_per_second, stack, seconds, connections)
+        rates = [(rate(paths), rate(["/healthz"])) for _ in range(rounds)]
     polls, empties = zip(*rates, strict=True)
     ratios = [poll / empty for poll, empty in rates]
     print(
@@ -57,11 +59,11 @@ def _copy_the_job(database: Database, n_jobs: int) -> list[UUID]:
     return [job.id, *ids]
 
 
-def _per_second(stack: Stack, paths: list[str], seconds: int) -> float:
+def _per_second(stack: Stack, seconds: int, connections: int, paths: list[str]) -> float:
     folder = stack.log.parent
     (folder / "paths").write_text("\n".join(paths))
     (folder / "paths.lua").write_text(_RANDOM_PATH)
-    command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "-s", "paths.lua", stack.url]
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", "paths.lua", stack.url]
     report = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in report, report
     return float(re.findall(r"Requests/sec:\s*([\d.]+)", report)[0])

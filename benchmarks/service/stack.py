@@ -1,6 +1,7 @@
 """The service as real processes, embedded or distributed, to measure and to kill."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -130,6 +131,9 @@ class Stack:
 def throwaway_stack(mode: str, **settings: str) -> Iterator[tuple[Stack, Redis | None]]:
     """A stack in a temporary folder, with its own Postgres and Redis if it is distributed."""
     with ExitStack() as cleanup:
+        # Postgres is a daemon, and would outlive a measurement that SIGTERM ended on the spot.
+        handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        cleanup.callback(signal.signal, signal.SIGTERM, handler)
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="icer-stack-")))
         redis = None
         if mode == "distributed":

@@ -28,7 +28,7 @@ from tests.support.programs import (
 
 
 def output_of(command, cwd):
-    outcome = run(command, cwd)
+    outcome = run(command, cwd, PYTHONPATH="")
     assert outcome.returncode == 0, outcome.stderr
     return outcome.stdout.strip()
 
@@ -53,7 +53,7 @@ def serving(icer, folder):
     for name in ("app", "worker", "signal"):
         (folder / f"{name}.py").write_text("raise SystemExit('imported from the current folder')")
     with (
-        running([icer, "serve", "--port", str(port)], folder) as process,
+        running([icer, "serve", "--port", str(port)], folder, PYTHONPATH="") as process,
         client(port, lambda: process.poll() is None) as http,
     ):
         yield SimpleNamespace(http=http, pid=process.pid)
