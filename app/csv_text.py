@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -14,6 +14,12 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
+
+
+def records_csv(records: Iterable[Mapping[str, object]], kind: type) -> str:
+    """A column for each field of the ``TypedDict`` that the records are."""
+    columns = list(kind.__annotations__)
+    return csv_text([columns, *([record[column] for column in columns] for record in records)])
 
 
 def _cell(value: object) -> object:

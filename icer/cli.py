@@ -2,29 +2,29 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from icer.flags import reading_flags, training_flags
-from icer.inspection_text import inspection_text, printable
+from icer import job_commands
+from icer.failures import EXIT_CODES, Commands, warn
+from icer.flags import device_flag, reading_flags, training_flags
+from icer.inspection_text import inspection_text
+from icer.printable import printable
 from icer.score_table import score_table
-from icer_core import IcerError, __version__
+from icer_core import __version__
 from icer_core.options import Options
 
 if TYPE_CHECKING:
     from icer_core import Dataset
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except IcerError as error:
-            raise click.ClickException(str(error)) from None
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    commands=job_commands.COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=EXIT_CODES,
+)
 @click.version_option(__version__, prog_name="icer")
 def main() -> None:
     """Cluster incomplete multi-view data, and see what each view contributes."""
@@ -81,19 +81,31 @@ def migrate() -> None:
 
 
 @main.command()
-@click.argument("out", type=click.File("wb", lazy=True), metavar="OUT.npz")
-def example(out: BinaryIO) -> None:
-    """Write an example: handwritten digits in views with gaps."""
+@click.argument("out", type=click.Path(path_type=Path))
+@click.option("--tables", is_flag=True, help="Write the tutorial's tables in the folder OUT.")
+def example(out: Path, tables: bool) -> None:
+    """Write example data with gaps.
+
+    OUT is an npz of handwritten digits, or with --tables a folder of wines in three tables.
+    """
+    if tables:
+        from icer.example_tables import write_example_tables
+
+        for path in write_example_tables(out):
+            click.echo(printable(f"Wrote {path}"), err=True)
+        return
+
     import numpy as np
 
     from icer_core.example import example_arrays
 
     arrays = example_arrays()
-    np.savez_compressed(out, allow_pickle=False, **arrays)
+    with click.open_file(str(out), "wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
     n_samples, n_views = arrays["mask"].shape
     n_classes = len(np.unique(arrays["labels"]))
-    summary = f"Wrote {out.name}: {n_samples} samples, {n_views} views, {n_classes} classes."
-    click.echo(summary, err=True)
+    summary = f"Wrote {out}: {n_samples} samples, {n_views} views, {n_classes} classes."
+    click.echo(printable(summary), err=True)
 
 
 def _read(files: tuple[Path, ...], **flags: Any) -> "Dataset":
@@ -146,12 +158,7 @@ def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> 
     help="What a rate counts: the entries of the mask that are missing, spread unevenly over the "
     "views, or the samples that lack a view.",
 )
-@click.option(
-    "--device",
-    envvar="ICER_DEVICE",
-    default="auto",
-    help="auto, cpu, cuda or cuda:N.  [default: ICER_DEVICE, or auto]",
-)
+@device_flag
 @click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
 def evaluate(
     rates: list[float],
@@ -169,7 +176,7 @@ def evaluate(
     options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
     dataset = _read(**flags)
     for warning in dataset.warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
+        warn(warning)
 
     from icer_core import evaluation  # loads torch, so a bad flag or file is refused first
 

@@ -11,17 +11,24 @@ from icer_core.reading.options import ReadOptions
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
+device_flag = click.option(
+    "--device",
+    envvar="ICER_DEVICE",
+    default="auto",
+    help="auto, cpu, cuda or cuda:N.  [default: ICER_DEVICE, or auto]",
+)
+
 
 def training_flags(command: click.Command) -> click.Command:
     """Add a flag for each field of ``Options``."""
-    command.params += _flags(Options)
+    clusters, *others = sorted(_flags(Options), key=lambda flag: flag.name != "n_clusters")
+    command.params = [clusters, *command.params, *others]
     return command
 
 
 def reading_flags(command: click.Command) -> click.Command:
     """Add the ``files``, ``labels`` and ``annotations``, and the fields of ``ReadOptions``."""
     command.params += [
-        click.Argument(["files"], nargs=-1, required=True, type=_FILE, metavar="FILE..."),
         click.Option(
             ["--labels"], type=_FILE, help="True labels, to score the result and never to fit."
         ),
@@ -31,8 +38,14 @@ def reading_flags(command: click.Command) -> click.Command:
             multiple=True,
             help="A table about the samples, such as their batch. May be repeated.",
         ),
-        *_flags(ReadOptions),
     ]
+    return new_sample_flags(command)
+
+
+def new_sample_flags(command: click.Command) -> click.Command:
+    """Add the ``files`` and the fields of ``ReadOptions``."""
+    files = click.Argument(["files"], nargs=-1, required=True, type=_FILE, metavar="FILE...")
+    command.params += [files, *_flags(ReadOptions)]
     return command
 
 
@@ -48,7 +61,7 @@ def _flags(options: type[OptionSet]) -> list[click.Parameter]:
         else:
             option = click.Option(
                 ["-k", flag] if name == "n_clusters" else [flag],
-                metavar=_metavar(field.get("anyOf", [field])[0]),
+                metavar="|".join(filter(None, map(_metavar, field.get("anyOf", [field])))),
                 required=name in schema.get("required", ()),
                 help=text,
             )
@@ -57,6 +70,8 @@ def _flags(options: type[OptionSet]) -> list[click.Parameter]:
 
 
 def _metavar(field: dict[str, Any]) -> str:
+    if "const" in field or field.get("type") == "null":
+        return field.get("const", "")
     if "enum" in field:
         return f"[{'|'.join(map(str, field['enum']))}]"
     return {"integer": "INTEGER", "number": "NUMBER"}.get(field.get("type", ""), "TEXT")

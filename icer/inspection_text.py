@@ -1,7 +1,8 @@
 """The report that ``icer inspect`` prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from icer.printable import aligned, printable
 from icer_core.inspection import Inspection
 
 
@@ -9,14 +10,9 @@ def inspection_text(inspection: Inspection) -> str:
     return "\n".join(map(printable, _lines(inspection)))
 
 
-def printable(text: str) -> str:
-    """A name from a file may hold line breaks or escape codes, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def _lines(inspection: Inspection) -> Iterator[str]:
     n_samples, views = inspection["n_samples"], inspection["views"]
-    names = [printable(view["name"]) for view in views]
+    names = [view["name"] for view in views]
     classes = inspection["n_classes"]
     yield f"Samples: {n_samples:,}"
     yield f"IDs: {_first(inspection['first_sample_ids'], n_samples) or 'none; rows go by position'}"
@@ -32,7 +28,7 @@ def _lines(inspection: Inspection) -> Iterator[str]:
         _first(first, view["n_features"])
         for first, view in zip(inspection["first_feature_names"], views, strict=True)
     ]
-    table = _aligned([["view", "features", "observed"], *sizes])
+    table = aligned([["view", "features", "observed"], *sizes])
     for line, first in zip(table, ["names" * any(features), *features], strict=True):
         yield f"{line}  {first}".rstrip()
 
@@ -40,14 +36,14 @@ def _lines(inspection: Inspection) -> Iterator[str]:
         yield ""
         overlap = zip(names, inspection["overlap"], strict=True)
         rows = [[name, *(f"{n:,}" for n in row)] for name, row in overlap]
-        yield from _aligned([["overlap", *names], *rows])
+        yield from aligned([["overlap", *names], *rows])
 
     yield ""
     patterns = [
         [" + ".join(pattern["views"]) or "no view", f"{pattern['n_samples']:,}"]
         for pattern in inspection["patterns"]
     ]
-    yield from _aligned([["pattern", "samples"], *patterns])
+    yield from aligned([["pattern", "samples"], *patterns])
     if (n_rarer := inspection["n_patterns"] - len(patterns)) > 0:
         yield f"and {n_rarer:,} rarer pattern(s)"
 
@@ -59,10 +55,3 @@ def _lines(inspection: Inspection) -> Iterator[str]:
 
 def _first(names: list[str], n_in_all: int) -> str:
     return ", ".join(names + ["..."] * (0 < len(names) < n_in_all))
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """The first column to the left, and the others to the right."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])

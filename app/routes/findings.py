@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 from sqlalchemy import Row
 
-from app.csv_text import csv_text
+from app.csv_text import records_csv
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import BINARY, UNTIL_SUCCESS, also_as, attachment, send_file
 from app.routes.jobs import NO_JOB
@@ -70,6 +70,5 @@ def get_report(job: SucceededJob, gateway: Gateway) -> HTMLResponse:
 
 
 def _csv(job: Row, name: str, kind: type, records: Iterable[Mapping[str, Any]]) -> Response:
-    columns = list(kind.__annotations__)
-    text = csv_text([columns, *([record[column] for column in columns] for record in records)])
-    return Response(text, headers=attachment(job, name, "csv"), media_type="text/csv")
+    headers = attachment(job, name, "csv")
+    return Response(records_csv(records, kind), headers=headers, media_type="text/csv")

@@ -1,0 +1,100 @@
+"""The HTTP client."""
+
+import os
+from typing import Any, Literal, Self
+from uuid import UUID, uuid4
+
+from icer.connection import Connection
+from icer.job import Job
+from icer.uploads import as_fields, as_files
+from icer_core import InputError
+
+_PAGE = 1000
+
+
+class Client:
+    """Submits jobs to an ICER service, and finds them again.
+
+    Parameters
+    ----------
+    url : The service's address. The default is ``ICER_URL``, or else http://localhost:8000.
+    key : Your secret, if the service has keys. The default is ``ICER_API_KEY``.
+    retry_seconds : How long one request waits out a busy service, a restart or a lost connection.
+    """
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, retry_seconds: float = 60
+    ) -> None:
+        url = url or os.environ.get("ICER_URL") or "http://localhost:8000"
+        self._connection = Connection(url, key or os.environ.get("ICER_API_KEY"), retry_seconds)
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close its connections. The jobs go on."""
+        self._connection.close()
+
+    def submit(
+        self,
+        data: Any,
+        n_clusters: int | Literal["auto"],
+        *,
+        mask: Any = None,
+        labels: Any = None,
+        annotations: Any = None,
+        name: str | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Job:
+        """Queue a job, and return without waiting for it.
+
+        Parameters
+        ----------
+        data : The views, as for ``ICER.fit``: a list or dict of arrays, sparse matrices or data
+            frames; a ``Dataset``; or the path or paths of files.
+        n_clusters : The number of clusters, or ``"auto"``.
+        mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
+        labels : True classes, only to score the result: a path if the views are, or else a vector.
+        annotations : What else is known about the samples, such as their batch: paths if the views
+            are, or else a data frame or a dict.
+        name : Your own name for the job.
+        idempotency_key : Retries within this call never make a second job. Give a key of your own
+            to have a later call with the same key and data return this job too.
+        options : Training options, such as ``seed`` and ``preset``, and for files reading options.
+        """
+        key = idempotency_key or uuid4().hex
+        if not (key.isascii() and key.isprintable() and key == key.strip()):
+            raise InputError(f"idempotency_key is {key!r:.80}. Write one line of ASCII.")
+        fields = as_fields({"n_clusters": n_clusters, "name": name, **options})
+        with as_files(data, mask, labels, annotations) as files:
+            headers = {"Idempotency-Key": key}
+            info = self._connection.json("POST", "/jobs", files, data=fields, headers=headers)
+        return Job(self._connection, info)
+
+    def job(self, job_id: str | UUID) -> Job:
+        """One of your jobs, as it is now."""
+        try:
+            address = f"/jobs/{UUID(str(job_id))}"
+        except ValueError:
+            raise InputError(f"{job_id!r:.80} is not a job's ID. `icer jobs` lists them.") from None
+        return Job(self._connection, self._connection.json("GET", address))
+
+    def jobs(self, status: str | None = None, limit: int | None = None) -> list[Job]:
+        """Your jobs, newest first: all, or those with this status, up to ``limit``."""
+        found: list[Job] = []
+        cursor = None
+        while limit is None or len(found) < limit:
+            size = _PAGE if limit is None else min(limit - len(found), _PAGE)
+            query = as_fields({"status": status, "limit": size, "cursor": cursor})
+            page = self._connection.json("GET", "/jobs", params=query)
+            found += [Job(self._connection, info) for info in page["jobs"]]
+            if (cursor := page["next_cursor"]) is None:
+                break
+        return found

@@ -1,0 +1,124 @@
+"""Requests to a service, repeated for as long as its trouble may pass."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
+
+from icer.errors import ServiceError
+from icer.printable import printable
+from icer_core import InputError, __version__
+
+log = logging.getLogger("icer.client")
+
+Files = Sequence[tuple[str, Path]]
+
+_PASSING = (None, 429, 502, 503, 504)
+# The service may read an upload for minutes before it answers.
+_TIMEOUT = httpx.Timeout(900, connect=10)
+_FIRST_CONTACT_SECONDS = 2
+_backoff = wait_exponential(multiplier=0.25, max=5)
+
+
+class Connection:
+    """Every request that goes through it must be safe to repeat."""
+
+    def __init__(self, url: str, key: str | None, retry_seconds: float) -> None:
+        base = _parse_url(url)
+        self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
+        headers = {"User-Agent": f"icer/{__version__}"}
+        if key := (key or "").strip():
+            if not re.fullmatch(r"[!-~]+", key):
+                raise InputError("The key has spaces or is not ASCII. Give the secret alone.")
+            headers["Authorization"] = f"Bearer {key}"
+        self._http = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT)
+        self._retry_seconds = retry_seconds
+        self._reached = False
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, files: Files = (), **arguments: Any) -> bytes:
+        retrying = Retrying(
+            retry=retry_if_exception(
+                lambda e: isinstance(e, ServiceError) and e.status in _PASSING
+            ),
+            wait=_pause,
+            stop=self._is_out_of_time,
+            before_sleep=self._note_retry,
+            reraise=True,
+        )
+        return retrying(self._send, method, path, files, arguments)
+
+    def json(self, method: str, path: str, files: Files = (), **arguments: Any) -> Any:
+        body = self.request(method, path, files, **arguments)
+        try:
+            return json.loads(body)
+        except ValueError:
+            raise self._foreign(200) from None
+
+    def _send(self, method: str, path: str, files: Files, arguments: Mapping[str, Any]) -> bytes:
+        with ExitStack() as stack:
+            parts = [(field, (p.name, stack.enter_context(p.open("rb")))) for field, p in files]
+            try:
+                answer = self._http.request(method, path, files=parts, **arguments)
+            except httpx.TransportError as error:
+                self._reached |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                raise ServiceError(
+                    f"No answer came from {self.url} ({str(error) or type(error).__name__}). "
+                    "Start a service with `icer serve`, or give the address of one in ICER_URL."
+                ) from None
+        self._reached = True
+        if not answer.is_success:
+            cause = httpx.HTTPStatusError(
+                answer.reason_phrase, request=answer.request, response=answer
+            )
+            raise self._refusal(answer) from cause
+        return answer.content
+
+    def _refusal(self, answer: httpx.Response) -> ServiceError:
+        if answer.headers.get("Content-Type") == "application/problem+json":
+            with suppress(ValueError, LookupError, TypeError):
+                hint = " This client takes it from ICER_API_KEY." * (answer.status_code == 401)
+                return ServiceError(answer.json()["detail"] + hint, answer.status_code)
+        return self._foreign(answer.status_code)
+
+    def _foreign(self, status: int) -> ServiceError:
+        return ServiceError(
+            f"{self.url} gave an answer with status {status} that is not ICER's. Check the "
+            "address, and any proxy in front of the service.",
+            status,
+        )
+
+    def _is_out_of_time(self, state: RetryCallState) -> bool:
+        """An address that has never answered is more likely wrong than down."""
+        limit = self._retry_seconds
+        limit = limit if self._reached else min(limit, _FIRST_CONTACT_SECONDS)
+        # Only the pauses count, since a long upload may itself take longer than the limit.
+        return state.idle_for + state.upcoming_sleep > limit
+
+    def _note_retry(self, state: RetryCallState) -> None:
+        if self._reached and state.attempt_number == 1 and state.outcome:
+            trouble = printable(str(state.outcome.exception()))
+            log.warning("%s Trying again for up to %g seconds.", trouble, self._retry_seconds)
+
+
+def _pause(state: RetryCallState) -> float:
+    cause = getattr(state.outcome and state.outcome.exception(), "__cause__", None)
+    if isinstance(cause, httpx.HTTPStatusError):
+        with suppress(KeyError, ValueError):
+            return max(int(cause.response.headers["Retry-After"]), _backoff(state))
+    return _backoff(state)
+
+
+def _parse_url(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, ValueError):
+        if (parsed := httpx.URL(url)).scheme in ("http", "https") and parsed.host:
+            return parsed
+    raise InputError("The service's address is not a URL. Write one like http://localhost:8000.")

@@ -1,0 +1,28 @@
+"""What the client raises."""
+
+from typing import TYPE_CHECKING
+
+from icer_core.errors import IcerError
+
+if TYPE_CHECKING:
+    from icer.job import Job
+
+
+class ServiceError(IcerError):
+    """The service refused a request, and the message is its explanation.
+
+    ``status`` is the HTTP status, or None if no answer came.
+    """
+
+    def __init__(self, detail: str, status: int | None = None) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+class JobError(IcerError):
+    """``job`` has failed or was cancelled."""
+
+    def __init__(self, job: "Job") -> None:
+        outcome = f"failed. {job.info['error']}" if job.status == "failed" else "was cancelled."
+        super().__init__(f"Job {job.id} {outcome}")
+        self.job = job

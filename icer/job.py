@@ -1,0 +1,201 @@
+"""A job on a service, and its results as data frames."""
+
+import io
+import math
+import time
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from icer.connection import Connection
+from icer.errors import JobError
+from icer.progress import ProgressDisplay
+from icer.result_folder import contribution_rows
+from icer.uploads import as_fields, as_files
+from icer_core import IcerWarning, InputError
+from icer_core.reports import Association, Candidate, Cluster, Findings, Marker
+
+_UNFINISHED = ("queued", "running")
+
+
+class Job:
+    """Comes from ``Client.submit``, ``Client.job`` or ``Client.jobs``.
+
+    ``info`` is the job as the service last described it; ``refresh`` and ``wait`` renew it. Methods
+    that take ``data`` take any of the job's views, in the forms that ``Client.submit`` does, and
+    for files also reading options.
+    """
+
+    def __init__(self, connection: Connection, info: dict[str, Any]) -> None:
+        self._connection, self._address = connection, f"/jobs/{info['id']}"
+        self.info = info
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id} {self.status}>"
+
+    @property
+    def id(self) -> str:
+        return self.info["id"]
+
+    @property
+    def status(self) -> str:
+        """queued, running, succeeded, failed or cancelled."""
+        return self.info["status"]
+
+    @property
+    def n_clusters(self) -> int | None:
+        """K as given or as ``"auto"`` chose it, once the job has succeeded."""
+        return self.info["n_clusters"]
+
+    @property
+    def imbalance(self) -> float | None:
+        """The latest I_psi."""
+        return self.info["progress"]["imbalance"]
+
+    def refresh(self) -> Self:
+        self.info = self._get("")
+        return self
+
+    def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
+        """Show the progress on stderr until the job succeeds, and pass on its warnings.
+
+        Raises ``JobError`` if it fails or is cancelled, and ``TimeoutError`` after ``timeout``
+        seconds, in which case the job goes on.
+        """
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        warned: set[str] = set()
+        with ProgressDisplay(shown=progress and self.status in _UNFINISHED) as display:
+            while self.status in _UNFINISHED:
+                display.show(self.info["progress"])
+                _warn(message for message in self.info["warnings"] if message not in warned)
+                warned.update(self.info["warnings"])
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"Job {self.id} is still {self.status} after {timeout:g} s.")
+                self.info = self._get("", headers={"Prefer": "wait=1"})
+            if self.status != "succeeded":
+                raise JobError(self)
+            display.show(self.info["progress"])
+        _warn(message for message in self.info["warnings"] if message not in warned)
+        return self
+
+    def cancel(self) -> Self:
+        """Stop the job. It keeps its history, and has no result."""
+        self.info = self._connection.json("POST", f"{self._address}/cancel")
+        return self
+
+    def delete(self) -> None:
+        """Stop the job if need be, and erase it, its results and the data that came with it."""
+        self._connection.request("DELETE", self._address)
+
+    def labels(self) -> pd.DataFrame:
+        """Each training sample's ``label`` and ``confidence``, by sample ID."""
+        return _labels(self._get("/labels"))
+
+    def contributions(self) -> pd.DataFrame:
+        """Each view's Shapley value and its share, with the share's interval, by view."""
+        header, *rows = contribution_rows(self._get("/contributions")["views"])
+        return pd.DataFrame(rows, columns=header).set_index("view")
+
+    def history(self) -> pd.DataFrame:
+        """I_psi as ``imbalance`` and each view's ``share_NAME`` so far, by epoch."""
+        history = self._get("/history")
+        rows = [[p["epoch"], p["imbalance"], *p["shares"]] for p in history["points"]]
+        columns = ["epoch", "imbalance", *(f"share_{name}" for name in history["views"])]
+        return pd.DataFrame(rows, columns=columns).set_index("epoch")
+
+    def clusters(self) -> pd.DataFrame:
+        """Each cluster's ``size``, ``stability`` and mean ``confidence``."""
+        return _records(self._get("/clusters")["clusters"], Cluster).set_index("cluster")
+
+    def candidates(self) -> pd.DataFrame:
+        """The evidence for each number of clusters that ``"auto"`` considered."""
+        return _records(self._get("/candidates")["candidates"], Candidate).set_index("n_clusters")
+
+    def markers(self) -> pd.DataFrame:
+        """The features that set each cluster apart in each view, with their effect sizes."""
+        return _records(self._get("/features")["markers"], Marker)
+
+    def associations(self) -> pd.DataFrame:
+        """How strongly the clusters follow each annotation."""
+        return _records(self._get("/associations")["associations"], Association)
+
+    def findings(self) -> Findings:
+        """All that the report shows, as plain dicts and lists."""
+        return self._get("/findings")
+
+    def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
+        """Each new sample's ``label`` and ``confidence``, by sample ID."""
+        return _labels(self._ask("/predict", data, mask, reading))
+
+    def impute(self, data: Any, *, mask: Any = None, **reading: Any) -> dict[str, pd.DataFrame]:
+        """Every view of these samples in its own units, with estimates for what is missing."""
+        found = self._ask("/impute", data, mask, reading)
+        return {
+            name: _by_sample(found, found[f"view_{v}"], found.get(f"feature_names_{v}"))
+            for v, name in enumerate(found["view_names"])
+        }
+
+    def embedding(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
+        """The training samples, or these new ones, in one space."""
+        found = self._ask("/embedding", data, mask, reading)
+        return _by_sample(found, found["embedding"]).add_prefix("z")
+
+    def projection(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
+        """The ``x`` and ``y`` of the training samples, or of these new ones, on one map."""
+        found = self._ask("/projection", data, mask, reading)
+        return _by_sample(found, found["projection"], ["x", "y"])
+
+    def sample_contributions(
+        self, data: Any = None, *, mask: Any = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Each view's share in the label of each training sample, or of these new ones."""
+        found = self._ask("/sample-contributions", data, mask, reading)
+        return _by_sample(found, found["shares"], found["views"])
+
+    def save_model(self, path: str | PathLike[str]) -> None:
+        """Write the file that ``ICER.load`` and ``icer predict`` take."""
+        Path(path).write_bytes(self._connection.request("GET", f"{self._address}/model"))
+
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Write the report, one HTML file that needs no server."""
+        Path(path).write_bytes(self._connection.request("GET", f"{self._address}/report"))
+
+    def _get(self, route: str, **arguments: Any) -> Any:
+        return self._connection.json("GET", self._address + route, **arguments)
+
+    def _ask(self, route: str, data: Any, mask: Any, reading: dict[str, Any]) -> dict[str, Any]:
+        address = f"{self._address}{route}?format=npz"
+        if data is not None:
+            names = [view["name"] for view in self.info["dataset"]["views"]]
+            with as_files(data, mask, view_names=names) as files:
+                body = self._connection.request("POST", address, files, data=as_fields(reading))
+        elif mask is None and not reading:
+            body = self._connection.request("GET", address)
+        else:
+            raise InputError("A mask and reading options describe new samples. Give those too.")
+        with np.load(io.BytesIO(body), allow_pickle=False) as members:
+            found = {key: x.tolist() if x.dtype.kind == "U" else x for key, x in members.items()}
+        _warn(found["warnings"], depth=1)
+        return found
+
+
+def _labels(found: dict[str, Any]) -> pd.DataFrame:
+    return _by_sample(found, {"label": found["labels"], "confidence": found["confidence"]})
+
+
+def _by_sample(found: dict[str, Any], values: Any, columns: Any = None) -> pd.DataFrame:
+    return pd.DataFrame(values, pd.Index(found["sample_ids"], name="sample_id"), columns)
+
+
+def _records(records: list[dict[str, Any]], kind: type) -> pd.DataFrame:
+    return pd.DataFrame(records, columns=list(kind.__annotations__))
+
+
+def _warn(messages: Iterable[str], depth: int = 0) -> None:
+    for message in messages:
+        warnings.warn(message, IcerWarning, stacklevel=3 + depth)

@@ -1,0 +1,284 @@
+"""The commands that fit and predict, here or on a service, and that follow its jobs."""
+
+import json
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+import click
+
+import icer
+from icer.errors import JobError
+from icer.failures import EXIT_CODES, warn
+from icer.flags import device_flag, new_sample_flags, reading_flags, training_flags
+from icer.printable import printable
+from icer.result_folder import FILES, MODEL, ResultFolder, label_rows, refuse_overwriting
+from icer_core import IcerWarning, InputError
+from icer_core.options import Options
+from icer_core.reading.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from icer_core.reports import Findings
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_out = click.option(
+    "--out",
+    type=_FOLDER,
+    default="icer-results",
+    show_default=True,
+    help="The folder for the labels, contributions, markers, model and report.",
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+_quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+
+
+def _service_flags(function: Callable[..., None]) -> Callable[..., None]:
+    url = "The service's address.  [default: ICER_URL, or http://localhost:8000]"
+    key = "Your secret. Prefer ICER_API_KEY, which other users of this host cannot see."
+    return click.option("--url", help=url)(click.option("--key", help=key)(function))
+
+
+@reading_flags
+@training_flags
+@click.command()
+@_out
+@device_flag
+@_json
+@_quiet
+def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
+    """Cluster the samples in these files here, with no server."""
+    from icer.progress import ProgressDisplay
+    from icer_core import read_dataset
+
+    options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
+    (folder := ResultFolder(out)).check(_inputs(flags))
+    dataset = read_dataset(*flags.pop("files"), **flags)
+    for message in dataset.warnings:
+        warn(message)
+
+    from icer_core.dataset import check_trainable
+
+    check_trainable(dataset, options)  # before torch loads, which takes seconds
+
+    import pandas as pd
+
+    from icer_core import ICER
+    from icer_core.findings import gather_findings
+
+    model = ICER.from_options(options, device)
+    with (
+        ProgressDisplay(not quiet) as display,
+        warnings.catch_warnings(action="ignore", category=IcerWarning),  # the findings have them
+    ):
+        model.fit(dataset, callback=lambda progress, _: display.show(progress))
+        findings = gather_findings(model, dataset)
+    for message in findings["warnings"]:
+        if message not in dataset.warnings:
+            warn(message)
+    columns = {"label": model.labels_, "confidence": model.confidence_}
+    folder.write(pd.DataFrame(columns, dataset.sample_ids), findings, model.save)
+    _print_results(findings, folder, as_json, {})
+
+
+@reading_flags
+@training_flags
+@click.command(epilog=EXIT_CODES)
+@_out
+@click.option("--name", help="Your own name for the job.")
+@click.option("--wait/--no-wait", default=True, help="With --no-wait, only print the job's ID.")
+@_service_flags
+@_json
+@_quiet
+def submit(
+    out: Path, wait: bool, url: str, key: str, as_json: bool, quiet: bool, **flags: Any
+) -> None:
+    """Cluster the samples in these files on a service."""
+    for kind in (Options, ReadOptions):  # refuse a bad flag before a long upload
+        kind.parse({name: flags[name] for name in kind.model_fields})
+    folder = ResultFolder(out)
+    if wait:
+        folder.check(_inputs(flags))
+    with icer.Client(url, key) as client:
+        job = client.submit(flags.pop("files"), **flags)
+        if not wait:
+            _print_job(job, as_json, job.id)
+            return
+        click.echo(f"Submitted job {job.id}", err=True)
+        _wait(job, quiet, as_json)
+        _download(job, folder, as_json)
+
+
+@click.command(epilog=EXIT_CODES)
+@click.argument("job_id", metavar="ID")
+@click.option("--wait", is_flag=True, help="Follow the job until it ends.")
+@click.option("--out", type=_FOLDER, help="Write the job's results to this folder.")
+@_service_flags
+@_json
+@_quiet
+def status(
+    job_id: str, wait: bool, out: Path | None, url: str, key: str, as_json: bool, quiet: bool
+) -> None:
+    """Show a job, and perhaps wait for it or fetch its results."""
+    if out:
+        ResultFolder(out).check()
+    with icer.Client(url, key) as client:
+        job = client.job(job_id)
+        if wait:
+            _wait(job, quiet, as_json)
+        elif job.status in ("failed", "cancelled"):
+            _print_job(job, as_json)
+            raise JobError(job)
+        else:
+            for message in job.info["warnings"]:
+                warn(message)
+        if out:
+            _download(job, ResultFolder(out), as_json)
+        else:
+            _print_job(job, as_json)
+
+
+@click.command()
+@click.option(
+    "--status", type=click.Choice(["queued", "running", "succeeded", "failed", "cancelled"])
+)
+@click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@_service_flags
+@_json
+def jobs(status: str | None, limit: int, url: str, key: str, as_json: bool) -> None:
+    """List your jobs, newest first."""
+    from icer.summaries import jobs_text
+
+    with icer.Client(url, key) as client:
+        found = [job.info for job in client.jobs(status, limit)]
+    click.echo(json.dumps({"jobs": found}, indent=2) if as_json else jobs_text(found))
+
+
+@click.command()
+@click.argument("job_id", metavar="ID")
+@_service_flags
+@_json
+def cancel(job_id: str, url: str, key: str, as_json: bool) -> None:
+    """Stop a queued or running job."""
+    with icer.Client(url, key) as client:
+        job = client.job(job_id).cancel()
+    _print_job(job, as_json, f"Job {job.id} is cancelled.")
+
+
+@new_sample_flags
+@click.command()
+@click.argument("model")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file."
+)
+@_service_flags
+@_json
+def predict(
+    model: str,
+    files: tuple[Path, ...],
+    out: Path | None,
+    url: str,
+    key: str,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Give new samples their cluster, as CSV.
+
+    MODEL is a folder of results or a model file, which need no server, or a job's ID. The files
+    may hold any of its views.
+    """
+    from app.csv_text import csv_text
+
+    refuse_overwriting([out] if out else [], files)
+    with _recording_warnings() as cautions:
+        labels = _predict(model, files, reading, url, key)
+    header, *rows = label_rows(labels)
+    if out:
+        out.write_bytes(csv_text([header, *rows]).encode())
+    if as_json:
+        ids, clusters, confidence = zip(*rows, strict=True)
+        answer = {"labels": clusters, "sample_ids": ids, "confidence": confidence}
+        click.echo(json.dumps(answer | {"warnings": cautions}))
+    elif not out:
+        shown = [(printable(name), *rest) for name, *rest in rows]
+        click.echo("\n".join(csv_text([header, *shown]).splitlines()))
+
+
+COMMANDS = [fit, submit, status, jobs, cancel, predict]
+
+
+def _predict(
+    model: str, files: tuple[Path, ...], reading: dict[str, Any], url: str, key: str
+) -> "pd.DataFrame":
+    path = Path(model, MODEL) if Path(model).is_dir() else Path(model)
+    if path.is_file():
+        import icer_core
+
+        dataset = icer_core.read_dataset(*files, **reading)
+        for message in dataset.warnings:
+            warnings.warn(message, IcerWarning, stacklevel=1)
+        return icer_core.ICER.load(path).predict_frame(dataset)
+    job_id = None
+    with suppress(ValueError):
+        job_id = UUID(model)
+    if job_id is None:
+        raise InputError(
+            f"There is no file {str(path)!r}. Give a folder of results, a model file or a job's ID."
+        )
+    with icer.Client(url, key) as client:
+        return client.job(job_id).predict(files, **reading)
+
+
+@contextmanager
+def _recording_warnings() -> Iterator[list[str]]:
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        yield messages
+    messages += [str(w.message) for w in caught if issubclass(w.category, IcerWarning)]
+    for message in messages:
+        warn(message)
+
+
+def _inputs(flags: dict[str, Any]) -> list[Path]:
+    return [*flags["files"], *flags["annotations"], *filter(None, [flags["labels"]])]
+
+
+def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
+    try:
+        job.wait(progress=not quiet)
+    except JobError:
+        if as_json:
+            _print_job(job, as_json)
+        raise
+    except KeyboardInterrupt:
+        click.echo(f"The job goes on. To stop it: icer cancel {job.id}", err=True)
+        raise
+
+
+def _download(job: "icer.Job", folder: ResultFolder, as_json: bool) -> None:
+    findings = job.findings()
+    folder.write(job.labels(), findings, job.save_model)
+    _print_results(findings, folder, as_json, job.info)
+
+
+def _print_results(
+    findings: "Findings", folder: ResultFolder, as_json: bool, job: dict[str, Any]
+) -> None:
+    from icer.summaries import summary_json, summary_text
+
+    if as_json:
+        files = [str(folder.path / name) for name in FILES]
+        click.echo(json.dumps(job | summary_json(findings) | {"files": files}, indent=2))
+    else:
+        click.echo(summary_text(findings))
+        click.echo(printable(f"Wrote in {folder.path}: {', '.join(FILES)}"))
+
+
+def _print_job(job: "icer.Job", as_json: bool, text: str | None = None) -> None:
+    from icer.summaries import job_text
+
+    click.echo(json.dumps(job.info, indent=2) if as_json else text or job_text(job.info))

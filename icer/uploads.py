@@ -1,0 +1,93 @@
+"""From what a Python caller gives to the files and fields of a form."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from icer.connection import Files
+from icer_core import InputError
+
+if TYPE_CHECKING:
+    from icer_core import Dataset
+
+
+def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
+    return {name: _as_text(value) for name, value in options.items() if value is not None}
+
+
+@contextmanager
+def as_files(
+    views: Any,
+    mask: Any = None,
+    labels: Any = None,
+    annotations: Any = None,
+    view_names: list[str] | None = None,
+) -> Iterator[Files]:
+    """Paths go as they are, and anything else as one canonical data set.
+
+    ``view_names`` are those of a job, for views that come as a list.
+    """
+    if paths := _as_paths(views):
+        if mask is not None:
+            raise InputError("Files carry their own mask. Leave mask out.")
+        files = [("file", path) for path in paths]
+        for field, given in (("labels", labels), ("annotations", annotations)):
+            if not (sides := _as_paths(given)) and not _is_absent(given):
+                raise InputError(f"The views are files, so give {field} as a file too.")
+            files += [(field, path) for path in sides]
+        if absent := [path for _, path in files if not path.is_file()]:
+            raise InputError(f"There is no file {str(absent[0])!r}. Check its path.")
+        yield files
+        return
+
+    from icer_core.canonical import save_dataset
+
+    dataset = _build(views, mask, labels, annotations)
+    if view_names and isinstance(views, list | tuple):
+        if len(views) != len(view_names):
+            raise InputError(
+                f"Got a list of {len(views)} views, but the job has {len(view_names)}. Give all "
+                f"in order, or a dict with some of {', '.join(map(repr, view_names))}."
+            )
+        dataset = replace(dataset, view_names=view_names)
+    with tempfile.TemporaryDirectory(prefix="icer-") as folder:
+        save_dataset(dataset, path := Path(folder, "data.safetensors"))
+        yield [("file", path)]
+
+
+def _build(views: Any, mask: Any, labels: Any, annotations: Any) -> "Dataset":
+    from icer_core import Dataset
+    from icer_core.inputs import as_annotations
+    from icer_core.validation import build_dataset
+
+    if isinstance(labels, str | PathLike) or _as_paths(annotations):
+        raise InputError("The views are in memory, so give labels and annotations in memory too.")
+    if not isinstance(views, Dataset):
+        dataset = build_dataset(views, mask, labels=labels)
+    elif mask is None and labels is None:
+        dataset = views
+    else:
+        raise InputError("A Dataset carries its own mask and labels. Leave them out.")
+    if _is_absent(annotations):
+        return dataset
+    more = as_annotations(annotations, dataset.sample_ids, dataset.n_samples)
+    return replace(dataset, annotations=dataset.annotations | more)
+
+
+def _as_paths(given: Any) -> list[Path]:
+    items = given if isinstance(given, list | tuple) else [given]
+    return list(map(Path, items)) if all(isinstance(x, str | PathLike) for x in items) else []
+
+
+def _is_absent(given: Any) -> bool:
+    return given is None or (isinstance(given, list | tuple) and not given)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={item}" for name, item in value.items())
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

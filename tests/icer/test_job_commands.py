@@ -1,0 +1,118 @@
+import json
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from app.store.keys import dataset_key
+from benchmarks.service.servers import free_port, wait_for
+from benchmarks.service.workload import QUICK
+from icer.cli import main
+from icer.result_folder import FILES
+from tests.support.jobs import ENDLESS
+from tests.support.live import KEY, SAMPLE_IDS, frames
+
+
+def as_flags(options):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
+@pytest.fixture
+def icer(live, tmp_path, monkeypatch):
+    """Runs a command in a folder that holds the two tables."""
+    monkeypatch.chdir(tmp_path)
+    for name, table in frames().items():
+        table.to_csv(f"{name}.csv")
+    env = {"ICER_URL": live.url, "ICER_API_KEY": KEY, "ICER_DEVICE": "cpu"}
+    return lambda *arguments: CliRunner().invoke(main, arguments, env=env, catch_exceptions=False)
+
+
+TABLES = ["rna.csv", "@protein.csv"]
+
+
+def test_fit_and_submit_show_progress_and_write_the_same_results(icer, tmp_path):
+    here = icer("fit", *TABLES, *as_flags(QUICK), "--out=here")
+    served = icer("submit", *TABLES, *as_flags(QUICK), "--out=served", "--json")
+    for outcome, folder in ((here, "here"), (served, "served")):
+        assert outcome.exit_code == 0, outcome.stderr
+        assert "I_psi" in outcome.stderr
+        assert {path.name for path in (tmp_path / folder).iterdir()} == set(FILES)
+    for name in ("labels.csv", "contributions.csv", "markers.csv"):
+        tables = [pd.read_csv(f"{folder}/{name}") for folder in ("here", "served")]
+        pd.testing.assert_frame_equal(*tables, atol=1e-3)
+        assert not tables[0].astype(str).stack().str.match("[=@]").any()
+    assert "60 samples in 3 clusters" in here.stdout
+    assert r"rna/<b>\x1b[2J" in here.stdout
+    summary = json.loads(served.stdout)
+    assert (summary["status"], len(summary["clusters"])) == ("succeeded", 3)
+
+
+def test_a_folder_a_model_file_and_a_job_predict_the_same(icer, live):
+    assert icer("status", live.job_id, "--out=results").exit_code == 0
+    expected = live.post("predict", {"rna": frames()["rna"]}).json()
+    expected["confidence"] = pytest.approx(expected["confidence"], abs=1e-5)
+    for model in ("results", "results/model.safetensors", live.job_id):
+        assert json.loads(icer("predict", model, "rna.csv", "--json").stdout) == expected
+
+    shown = icer("predict", "results", "rna.csv").stdout.splitlines()
+    assert [line.split(",")[0] for line in shown[:3]] == ["sample_id", "'=1+1", r"<i>\x1b[2J"]
+    assert icer("predict", "results", "rna.csv", "--out=new.csv").stdout == ""
+    assert pd.read_csv("new.csv").sample_id.tolist()[1:] == SAMPLE_IDS[1:]
+
+
+def test_a_job_is_listed_followed_and_cancelled(icer):
+    job_id = icer(
+        "submit", *TABLES, *as_flags(ENDLESS), "--no-wait", "--name=\x9b2J"
+    ).stdout.strip()
+    try:
+        wait_for(lambda: "epoch" in icer("status", job_id).stdout, "training to start")
+        [line] = icer("jobs", "--status=running").stdout.splitlines()[1:]
+        assert (line.split()[0], line.split()[-1]) == (job_id, r"\x9b2J")
+        assert json.loads(icer("jobs", "--limit=1", "--json").stdout)["jobs"][0]["id"] == job_id
+        assert icer("status", job_id, "--out=early").exit_code == 1
+    finally:
+        assert icer("cancel", job_id).exit_code == 0
+    for flags in ([], ["--wait"]):
+        outcome = icer("status", job_id, "--json", *flags)
+        assert (outcome.exit_code, json.loads(outcome.stdout)["status"]) == (4, "cancelled")
+
+
+def test_a_failed_job_gives_its_reason_and_exit_code_3(icer, live):
+    blocker = icer("submit", *TABLES, *as_flags(ENDLESS), "--no-wait").stdout.strip()
+    try:
+        job = json.loads(icer("submit", *TABLES, "-k", "3", "--no-wait", "--json").stdout)
+        (live.folder / dataset_key(job["dataset_id"])).unlink()
+    finally:
+        icer("cancel", blocker)
+    outcome = icer("status", job["id"], "--wait")
+    assert outcome.exit_code == 3
+    assert "cannot find the job's data set" in outcome.stderr
+
+
+def test_an_absent_service_gives_exit_code_5(icer):
+    outcome = icer("jobs", f"--url=http://ann:password@127.0.0.1:{free_port()}")
+    assert outcome.exit_code == 5
+    assert "icer serve" in outcome.stderr
+    assert "password" not in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        (["fit", *TABLES, "-k", "61"], "only 60 samples"),
+        (["fit", *TABLES, "-k", "3", "--out=rna.csv/results"], "Cannot write"),
+        (["fit", *TABLES, "-k", "3", "--labels=labels.csv", "--out=."], "overwrite labels.csv"),
+        (["submit", *TABLES, "-k", "many"], "or auto"),
+        (["submit", *TABLES, "-k", "3", "--key=wrong"], "not one of ICER_API_KEYS"),
+        (["predict", "absent", "rna.csv"], "no file 'absent'"),
+        (["predict", "rna.csv", "@protein.csv"], "not an ICER model"),
+        (["predict", "absent", "rna.csv", "--out=rna.csv"], "overwrite rna.csv"),
+        (["status", "\x1b[2J"], "not a job's ID"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_writes_nothing(icer, tmp_path, arguments, phrase):
+    (tmp_path / "labels.csv").write_text("the user's own")
+    outcome = icer(*arguments)
+    assert (outcome.exit_code, outcome.stdout) == (1, "")
+    assert phrase in outcome.stderr
+    assert len(list(tmp_path.iterdir())) == 3
