@@ -46,7 +46,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     Attributes
     ----------
     labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view.
-    confidence_ : (N,). The fused probability of each label.
+    confidence_ : (N,). From 0 to 1: how clearly each sample lies in its cluster.
     contributions_ : (V,). The shares psi, in view order.
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
     imbalance_ : I_psi.

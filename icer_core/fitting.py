@@ -9,6 +9,7 @@ from icer_core import cautions
 from icer_core.agreement import check_views
 from icer_core.checkpoints import Checkpoints
 from icer_core.cluster_count import Choice, choose_cluster_count
+from icer_core.confidence import fit_densities
 from icer_core.contributions import Contributions
 from icer_core.dataset import Dataset, check_trainable
 from icer_core.default_recipe import DefaultRecipe
@@ -69,10 +70,13 @@ def fit_model(
 
     report("labelling")
     sizes = recipe.cluster_sizes().cpu() if options.target == "corrected" else None
-    predictor = Predictor(preparations, recipe.network.cpu(), sizes)
-    labels, confidence = predictor.label(dataset)
+    network = recipe.network.cpu()
     with torch.no_grad():
-        embedding = predictor.network.embed(samples.x, samples.present).numpy()
+        embedding = network.embed(samples.x, samples.present).numpy()
+        clusters = network(samples.x, samples.present).argmax(dim=1).numpy()
+    members = np.eye(choice.n_clusters, dtype=np.float32)[clusters]
+    predictor = Predictor(preparations, network, sizes, fit_densities(*samples.on_host(), members))
+    labels, confidence = predictor.label(dataset)
     imputers, errors = _imputers(dataset, predictor, labels, rng)
     model = Model(
         options=options,
@@ -80,7 +84,7 @@ def fit_model(
         feature_names=dataset.feature_names,
         predictor=predictor,
         imputers=imputers,
-        projection=fit_projection(embedding, labels[rows]),
+        projection=fit_projection(embedding, clusters),
         contributions=_describe(dataset, preparations, contributions, checks, rng),
         history=report.history,
         candidates=choice.candidates,

@@ -87,12 +87,24 @@ def log_density(points: np.ndarray, members: np.ndarray) -> np.ndarray:
     Each sample is left out of the means. In a small cluster it would otherwise pull the mean
     toward itself, and never leave.
     """
-    sizes = members.sum(axis=0) + _PRIOR_SAMPLES
-    means = members.T @ points / sizes[:, None]
-    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ means.T + (means**2).sum(axis=1)
+    means, sizes = cluster_means(points, members)
     others = sizes - members
-    doubt = 1 + 1 / others  # the variance that the estimate of the mean adds
-    squares = np.maximum(squares, 0) * (sizes / others) ** 2 / doubt
-    width = points.shape[1]
-    tail = (_DEGREES_OF_FREEDOM + width) * np.log1p(squares / _DEGREES_OF_FREEDOM)
+    return student(squared_gaps(points, means) * (sizes / others) ** 2, others, points.shape[1])
+
+
+def cluster_means(points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (K, d) means, and the (K,) numbers of samples behind them."""
+    sizes = members.sum(axis=0) + _PRIOR_SAMPLES
+    return members.T @ points / sizes[:, None], sizes
+
+
+def squared_gaps(points: np.ndarray, means: np.ndarray) -> np.ndarray:
+    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ means.T + (means**2).sum(axis=1)
+    return np.maximum(squares, 0)
+
+
+def student(squares: np.ndarray, sizes: np.ndarray, width: int) -> np.ndarray:
+    """The log density at these squared distances from means of ``sizes`` samples."""
+    doubt = 1 + 1 / sizes  # the variance that the estimate of the mean adds
+    tail = (_DEGREES_OF_FREEDOM + width) * np.log1p(squares / doubt / _DEGREES_OF_FREEDOM)
     return -(tail + width * np.log(doubt)) / 2

@@ -17,6 +17,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from icer_core import __version__
+from icer_core.confidence import ViewDensity
 from icer_core.default_recipe import DefaultNetwork
 from icer_core.errors import InputError
 from icer_core.imputation import ViewImputer
@@ -48,6 +49,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     entries |= {f"network.{k}": t.numpy() for k, t in predictor.network.state_dict().items()}
     parts: dict[str, Any] = {"projection": model.projection}
     parts |= {f"preparation.{v}": part for v, part in enumerate(predictor.preparations)}
+    parts |= {f"density.{v}": part for v, part in enumerate(predictor.densities)}
     parts |= {f"imputer.{v}": part for v, part in enumerate(model.imputers)}
     for prefix, part in parts.items():
         entries |= {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)}
@@ -97,9 +99,10 @@ def _assemble(entries: dict[str, Any]) -> Model:
     )
     network.load_state_dict(state)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
+    densities = [part(ViewDensity, f"density.{v}") for v in views]
     return Model(
         options=options,
-        predictor=Predictor(preparations, network, sizes),
+        predictor=Predictor(preparations, network, sizes, densities),
         imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
         projection=part(Projection, "projection"),
         **{name: entries[name] for name in _REPORTS},

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from icer_core.confidence import ViewDensity, confidence
 from icer_core.contributions import evaluate_contributions
 from icer_core.dataset import Dataset
 from icer_core.network import Network
@@ -31,6 +32,7 @@ class Predictor:
     preparations: list[Preparation]
     network: Network
     sizes: Tensor | None
+    densities: list[ViewDensity]
 
     @property
     def n_clusters(self) -> int:
@@ -39,12 +41,14 @@ class Predictor:
     def label(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """Labels and the confidence in them: -1 and 0 for a sample with no view."""
 
-        def best(samples: Samples) -> Tensor:
-            confidence, labels = self.network(samples.x, samples.present).max(dim=1)
-            return torch.column_stack([labels, confidence])
+        def best(samples: Samples) -> np.ndarray:
+            labels = self.network(samples.x, samples.present).argmax(dim=1).numpy()
+            trust = self.network.trust.numpy()
+            sure = confidence(self.densities, trust, *samples.on_host(), labels)
+            return np.column_stack([labels, sure])
 
-        labels, confidence = self._map(dataset, best, 2).T
-        return np.nan_to_num(labels, nan=-1).astype(np.int64), np.nan_to_num(confidence)
+        labels, sure = self._map(dataset, best, 2).T
+        return np.nan_to_num(labels, nan=-1).astype(np.int64), np.nan_to_num(sure)
 
     def probabilities(self, dataset: Dataset) -> np.ndarray:
         return self._map(dataset, lambda s: self.network(s.x, s.present), self.n_clusters)
