@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 
 import pandas as pd
@@ -139,6 +140,20 @@ def test_a_refusal_is_explained_and_a_reading_option_mends_it(page, http):
     page.get_by_role("button", name="Start").click()
     expect(card(page, "Find the clusters").get_by_role("alert")).to_contain_text("500")
     assert http.get("/jobs").json()["jobs"] == []
+
+
+def test_a_file_that_has_changed_since_it_was_chosen_is_named(page, http, tmp_path):
+    path, table = tmp_path / "rna.csv", hostile_tables()[VIEWS[1]]
+    table.to_csv(path)
+    os.utime(path, (0, 1e9))
+    visit(page, http)
+    page.get_by_label("choose files").set_input_files(path)
+    assert rows(page, "Views")[0][2] == "57"
+    table[:30].to_csv(path)
+    drop(page, {"protein": table})
+    expect(card(page, "Files").get_by_role("alert")).to_contain_text("rna.csv cannot be read")
+    page.get_by_label("choose files").set_input_files(path)
+    assert [cells[2] for cells in rows(page, "Views")] == ["30", "57"]
 
 
 def test_only_the_latest_reading_is_kept_and_it_can_be_deleted(page, http):

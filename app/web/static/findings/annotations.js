@@ -13,7 +13,16 @@ export function annotationsCard({ associations }) {
     ["annotation", "kind", "strength", "p_value", "n_samples", "level", "cluster", "value"],
     ...associations.flatMap((a) =>
       Object.entries(a.by_cluster).flatMap(([level, values]) =>
-        values.map((value, k) => [a.annotation, a.kind, a.strength, a.p_value, a.n_samples, level, k, value]),
+        values.map((value, k) => [
+          a.annotation,
+          a.kind,
+          a.strength,
+          a.p_value,
+          a.n_samples,
+          level,
+          k,
+          value,
+        ]),
       ),
     ),
   ];
@@ -34,7 +43,15 @@ function associationDetails({ annotation, kind, strength, p_value, n_samples, by
   return el(
     "details.association",
     { open },
-    el("summary", el("span.row", named(annotation), bar(strength), el("span.muted", `${chance}, ${counted(n_samples, "sample")}`))),
+    el(
+      "summary",
+      el(
+        "span.row",
+        named(annotation),
+        bar(strength),
+        el("span.muted", `${chance}, ${counted(n_samples, "sample")}`),
+      ),
+    ),
     shadedTable(`${annotation} by cluster`, "Cluster", columns, rows),
   );
 }
@@ -42,11 +59,21 @@ function associationDetails({ annotation, kind, strength, p_value, n_samples, by
 function medianRows(medians) {
   const known = medians.filter((value) => value !== null);
   const [least, most] = [Math.min(...known), Math.max(...known)];
-  return [["Median", medians.map((value) => [rounded(value), ((value ?? least) - least) / (most - least) || 0])]];
+  return [
+    [
+      "Median",
+      medians.map((value) => [rounded(value), ((value ?? least) - least) / (most - least) || 0]),
+    ],
+  ];
 }
 
 /** Each count is shaded by its part of the cluster. */
 function countRows(levels) {
-  const sizes = levels[0]?.[1].map((_, k) => levels.reduce((sum, [, counts]) => sum + counts[k], 0));
-  return levels.map(([level, counts]) => [named(level), counts.map((count, k) => [whole(count), count / sizes[k] || 0])]);
+  const sizes = levels[0]?.[1].map((_, k) =>
+    levels.reduce((sum, [, counts]) => sum + counts[k], 0),
+  );
+  return levels.map(([level, counts]) => [
+    named(level),
+    counts.map((count, k) => [whole(count), count / sizes[k] || 0]),
+  ]);
 }

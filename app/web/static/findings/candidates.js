@@ -23,7 +23,12 @@ export function candidatesCard({ candidates, n_clusters }) {
       x: { bounds: "data" },
       lines: [
         { label: "Your data", colour: ACCENT, data: points(key), pointRadius, clip: false },
-        { label: "Noise of the same shape", colour: GREY, data: points(`noise_${key}`), borderDash: [5, 4] },
+        {
+          label: "Noise of the same shape",
+          colour: GREY,
+          data: points(`noise_${key}`),
+          borderDash: [5, 4],
+        },
       ],
     }).element;
   }
@@ -32,16 +37,27 @@ export function candidatesCard({ candidates, n_clusters }) {
     [c.n_clusters, c.n_clusters === n_clusters && el("span.badge", "chosen")],
     ...EVIDENCE.map((key) => fixed(c[key], 3)),
   ]);
-  const csv = () => [["n_clusters", ...EVIDENCE], ...candidates.map((c) => [c.n_clusters, ...EVIDENCE.map((key) => c[key])])];
+  const csv = () => [
+    ["n_clusters", ...EVIDENCE],
+    ...candidates.map((c) => [c.n_clusters, ...EVIDENCE.map((key) => c[key])]),
+  ];
   const about =
     "The choice starts from the highest modularity. It takes more clusters if they lie cleanly apart, " +
     "and fewer if the extra ones add next to no likelihood. A flat top means that nearby numbers are about as good.";
   return card(
     { title: `Why ${n_clusters} clusters`, about, actions: csvButton("candidates", csv) },
-    el("div.pair", againstNoise("modularity", "Modularity"), againstNoise("likelihood", "Likelihood gained over one cluster")),
+    el(
+      "div.pair",
+      againstNoise("modularity", "Modularity"),
+      againstNoise("likelihood", "Likelihood gained over one cluster"),
+    ),
     disclosure(
       "The evidence as a table",
-      table("Evidence", ["Clusters", ">Modularity", ">In noise", ">Likelihood", ">In noise", ">Separation"], rows),
+      table(
+        "Evidence",
+        ["Clusters", ">Modularity", ">In noise", ">Likelihood", ">In noise", ">Separation"],
+        rows,
+      ),
     ),
   );
 }

@@ -7,13 +7,17 @@ import { csvButton, pngButton } from "../shared/saving.js";
 import { bar, card, clusterTag, named, table, viewTag } from "../shared/widgets.js";
 import { scatterPlot } from "./scatter.js";
 
-const STABLE = 0.6; // below this, Hennig (2007) advises against trusting a cluster
+const STABLE = 0.6; // the usual bar for a mean Jaccard index under resampling
 
 export function clustersCard({ clusters, scatter, dataset }) {
   const views = dataset.views.map((view) => view.name);
   const labelled = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
   const partial = scatter.x.length < labelled;
-  const field = el("input", { type: "search", placeholder: scatter.sample_ids[0], oninput: () => find(field.value) });
+  const field = el("input", {
+    type: "search",
+    placeholder: scatter.sample_ids[0],
+    oninput: () => find(field.value),
+  });
   const found = el("div.stack.sample", { role: "status" });
   const plot = scatterPlot(scatter, (index) => {
     field.value = scatter.sample_ids[index];
@@ -23,9 +27,13 @@ export function clustersCard({ clusters, scatter, dataset }) {
   function find(text) {
     const part = text.trim().toLowerCase();
     const exact = scatter.sample_ids.indexOf(text);
-    const index = exact >= 0 || !part ? exact : scatter.sample_ids.findIndex((id) => id.toLowerCase().includes(part));
+    const index =
+      exact >= 0 || !part
+        ? exact
+        : scatter.sample_ids.findIndex((id) => id.toLowerCase().includes(part));
     show(index);
-    if (part && index < 0) fill(found, el("p.muted", `No sample${partial ? " on the map" : ""} has that ID.`));
+    if (part && index < 0)
+      fill(found, el("p.muted", `No sample${partial ? " on the map" : ""} has that ID.`));
   }
 
   function show(index) {
@@ -44,18 +52,28 @@ export function clustersCard({ clusters, scatter, dataset }) {
     ...clusters.map((c) => [c.cluster, c.size, c.stability, c.confidence]),
   ];
   const about = [
-    partial ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. ` : "",
-    "Each cluster is drawn around its own centre, so judge it by its stability rather than by the gaps: ",
-    "how well it comes back, from 0 to 1, when a part of the samples is clustered anew.",
+    partial
+      ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. `
+      : "",
+    "Stability, from 0 to 1, is how well a cluster comes back when some samples are clustered anew. ",
+    "Trust it over the gaps on the map, which draws each cluster around its own centre.",
   ];
   return card(
-    { title: "Clusters", about, actions: [pngButton("clusters", plot.canvas), csvButton("clusters", csv)] },
+    {
+      title: "Clusters",
+      about,
+      actions: [pngButton("clusters", plot.canvas), csvButton("clusters", csv)],
+    },
     el(
       "div.map",
       plot.frame,
       el(
         "div.stack",
-        table("Size, stability and confidence", ["Cluster", ">Samples", "Stability", ">Confidence"], rows),
+        table(
+          "Size, stability and confidence",
+          ["Cluster", ">Samples", "Stability", ">Confidence"],
+          rows,
+        ),
         el("label.inline.screen-only", "Find a sample", field),
         found,
       ),

@@ -14,7 +14,10 @@ import { sharesCard } from "./shares.js";
 
 /** `more` are the page's own cards, which go after the main results. */
 export function findingsView(findings, ...more) {
-  const history = historyCard(findings.dataset.views.map((view) => view.name), findings.options);
+  const history = historyCard(
+    findings.dataset.views.map((view) => view.name),
+    findings.options,
+  );
   history.add(findings.history);
   return [
     headline(findings),
@@ -41,7 +44,8 @@ function headline({ dataset, n_clusters, options, imbalance, scores }) {
   if (scores) {
     const title = "Agreement with the true labels, where 1 is perfect";
     const names = { acc: "Accuracy", nmi: "NMI", ari: "ARI" };
-    for (const [key, name] of Object.entries(names)) figures.push([el("span", { title }, name), fixed(scores[key], 3)]);
+    for (const [key, name] of Object.entries(names))
+      figures.push([el("span", { title }, name), fixed(scores[key], 3)]);
   }
   return tiles(figures);
 }

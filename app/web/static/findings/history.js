@@ -3,15 +3,18 @@
 import { lineChart } from "../shared/charts.js";
 import { ACCENT, viewColour } from "../shared/colours.js";
 import { el } from "../shared/dom.js";
-import { counted, fixed, percent } from "../shared/format.js";
+import { fixed, percent } from "../shared/format.js";
 import { csvButton } from "../shared/saving.js";
 import { card, imbalanceSymbol } from "../shared/widgets.js";
 
 /** `add(points)` extends the lines. `options` are the job's, and give the span of the epochs. */
 export function historyCard(views, { pretrain_epochs, epochs }) {
   let history = [];
-  const common = { xTitle: "Epoch", x: { bounds: "data", suggestedMin: pretrain_epochs, max: pretrain_epochs + epochs } };
-  const waiting = el("p.muted", `The shares are first evaluated after the ${counted(pretrain_epochs, "epoch")} of pretraining.`);
+  const common = {
+    xTitle: "Epoch",
+    x: { bounds: "data", suggestedMin: pretrain_epochs, max: pretrain_epochs + epochs },
+  };
+  const waiting = el("p.muted", "The lines begin once pretraining has ended.");
   const imbalance = lineChart({
     ...common,
     title: ["Imbalance ", imbalanceSymbol()],
@@ -48,7 +51,8 @@ export function historyCard(views, { pretrain_epochs, epochs }) {
     ["epoch", "imbalance", ...views.map((view) => `share_${view}`)],
     ...history.map((point) => [point.epoch, point.imbalance, ...point.shares]),
   ];
-  const about = "The imbalance is 0 when all views have the same share, and grows as one view takes over.";
+  const about =
+    "The imbalance is 0 when all views have the same share, and grows as one view takes over.";
   const element = card(
     { title: "Training", about, actions: csvButton("history", csv) },
     waiting,

@@ -8,7 +8,10 @@ import { card, table, viewTag } from "../shared/widgets.js";
 export function imputationCard({ imputation_errors: errors }) {
   if (errors.every((view) => view.error === null)) return null;
   const rows = errors.map(({ view, n_rows, error, mean_error, neighbours_error }, v) => [
-    [viewTag(view, v), error !== null && error >= mean_error && el("span.badge.caution", "no better than the mean")],
+    [
+      viewTag(view, v),
+      error !== null && error >= mean_error && el("span.badge.caution", "no better than the mean"),
+    ],
     el("strong", rounded(error)),
     rounded(mean_error),
     rounded(neighbours_error),
@@ -21,6 +24,10 @@ export function imputationCard({ imputation_errors: errors }) {
     "view's own units, beside two simple rivals. Lower is better.";
   return card(
     { title: "Imputing missing views", about, actions: csvButton("imputation-errors", csv) },
-    table("Errors", ["View", ">ICER", ">Column means", ">Nearest neighbours", ">Held-out rows"], rows),
+    table(
+      "Errors",
+      ["View", ">ICER", ">Column means", ">Nearest neighbours", ">Held-out rows"],
+      rows,
+    ),
   );
 }

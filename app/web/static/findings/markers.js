@@ -13,7 +13,12 @@ export function markersCard({ markers, clusters, dataset }) {
   const tables = el("div.markers");
   const all = el("input", { type: "checkbox", onchange: () => show() });
   const radios = clusters.map(({ cluster }) =>
-    el("input", { type: "radio", name: "marked-cluster", checked: cluster === 0, onchange: () => show() }),
+    el("input", {
+      type: "radio",
+      name: "marked-cluster",
+      checked: cluster === 0,
+      onchange: () => show(),
+    }),
   );
 
   function show() {
@@ -23,7 +28,9 @@ export function markersCard({ markers, clusters, dataset }) {
     fill(
       tables,
       views.map((view, v) => {
-        const shown = own.filter((marker) => marker.view === view).slice(0, all.checked ? undefined : FIRST_MARKERS);
+        const shown = own
+          .filter((marker) => marker.view === view)
+          .slice(0, all.checked ? undefined : FIRST_MARKERS);
         return el("div", el("h3", viewTag(view, v)), markerTable(shown, v, largest));
       }),
     );
@@ -42,7 +49,12 @@ export function markersCard({ markers, clusters, dataset }) {
     { title: "Markers", about, actions: csvButton("markers", csv) },
     el(
       "div.row.spread",
-      el("div.row.chips", { role: "radiogroup", "aria-label": "Cluster" }, el("span.muted", "Cluster"), choices),
+      el(
+        "div.row.chips",
+        { role: "radiogroup", "aria-label": "Cluster" },
+        el("span.muted", "Cluster"),
+        choices,
+      ),
       el("label.inline.screen-only", all, "Show more"),
     ),
     tables,
@@ -50,10 +62,15 @@ export function markersCard({ markers, clusters, dataset }) {
 }
 
 function markerTable(markers, v, largest) {
-  if (!markers.length) return el("p.muted", "None: too few samples have this view, in the cluster or outside it.");
+  if (!markers.length)
+    return el("p.muted", "None: too few samples have this view, in the cluster or outside it.");
   const rows = markers.map(({ feature, effect, mean, others_mean }) => {
     const width = (50 * Math.abs(effect)) / largest;
-    const style = { left: `${effect < 0 ? 50 - width : 50}%`, width: `${width}%`, background: viewColour(v) };
+    const style = {
+      left: `${effect < 0 ? 50 - width : 50}%`,
+      width: `${width}%`,
+      background: viewColour(v),
+    };
     return [
       named(feature),
       el(

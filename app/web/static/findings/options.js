@@ -8,7 +8,10 @@ export function optionsCard({ options, version, device }) {
     el("div", el("dt", el("code", name)), el("dd", optionText(value))),
   );
   return card(
-    { title: "Options", about: `ICER ${version} on ${device}. On one CPU, the same files, version and options give the same labels.` },
+    {
+      title: "Options",
+      about: `ICER ${version} on ${device}. On one CPU, the same files, version and options give the same labels.`,
+    },
     el("dl.options", entries),
   );
 }
@@ -16,5 +19,9 @@ export function optionsCard({ options, version, device }) {
 /** As a form field or a flag takes it. */
 function optionText(value) {
   if (typeof value !== "object") return String(value);
-  return Object.entries(value ?? {}).map((pair) => pair.join("=")).join(",") || "–";
+  return (
+    Object.entries(value ?? {})
+      .map((pair) => pair.join("="))
+      .join(",") || "–"
+  );
 }

@@ -26,11 +26,13 @@ export function scatterPlot(scatter, onPick) {
   }));
   const callbacks = {
     title: ([{ raw }]) => scatter.sample_ids[raw.index].slice(0, 60),
-    label: ({ raw, dataset }) => ` Cluster ${dataset.cluster}, confidence ${fixed(scatter.confidence[raw.index])}`,
+    label: ({ raw, dataset }) =>
+      ` Cluster ${dataset.cluster}, confidence ${fixed(scatter.confidence[raw.index])}`,
   };
   let marked = -1;
   const afterDatasetsDraw = (chart) => {
-    if (datasets.length <= MOST_NUMBERED) for (const d of datasets) drawDisc(chart, d.centre, d.cluster);
+    if (datasets.length <= MOST_NUMBERED)
+      for (const d of datasets) drawDisc(chart, d.centre, d.cluster);
     if (marked >= 0) drawRing(chart, { x: scatter.x[marked], y: scatter.y[marked] });
   };
   const axis = { display: false, bounds: "data" };
@@ -69,7 +71,11 @@ function drawDisc(chart, centre, cluster) {
   const { ctx } = chart;
   ctx.save();
   const [left, top] = traceCircle(chart, centre, 11);
-  Object.assign(ctx, { fillStyle: "#ffffffe6", strokeStyle: clusterColour(cluster), lineWidth: 1.5 });
+  Object.assign(ctx, {
+    fillStyle: "#ffffffe6",
+    strokeStyle: clusterColour(cluster),
+    lineWidth: 1.5,
+  });
   ctx.fill();
   ctx.stroke();
   const font = `600 12px ${Chart.defaults.font.family}`;

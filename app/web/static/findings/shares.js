@@ -4,12 +4,23 @@ import { viewColour } from "../shared/colours.js";
 import { el } from "../shared/dom.js";
 import { percent, whole } from "../shared/format.js";
 import { csvButton } from "../shared/saving.js";
-import { bar, card, clusterTag, disclosure, shadedTable, table, viewTag } from "../shared/widgets.js";
+import {
+  bar,
+  card,
+  clusterTag,
+  disclosure,
+  shadedTable,
+  table,
+  viewTag,
+} from "../shared/widgets.js";
 
 export function sharesCard({ contributions, dataset, clusters }) {
   const widest = Math.max(...contributions.map((view) => view.interval[1]), 1e-9);
   const rows = contributions.map((view, v) => [
-    [viewTag(view.name, v), contributions.length > 1 && view.check !== "related" && el("span.badge.caution", view.check)],
+    [
+      viewTag(view.name, v),
+      contributions.length > 1 && view.check !== "related" && el("span.badge.caution", view.check),
+    ],
     bar(view.share / widest, percent(view.share, 1), {
       colour: viewColour(v),
       interval: view.interval.map((end) => end / widest),
@@ -19,7 +30,11 @@ export function sharesCard({ contributions, dataset, clusters }) {
     whole(dataset.views[v].n_features),
     view.kind,
   ]);
-  const summary = table("Shares", ["View", "Share", ">95% interval", ">Observed", ">Features", "Kind"], rows);
+  const summary = table(
+    "Shares",
+    ["View", "Share", ">95% interval", ">Observed", ">Features", "Kind"],
+    rows,
+  );
   summary.classList.add("shares");
   const byCluster = contributions.map((view, v) => [
     viewTag(view.name, v),
@@ -27,11 +42,30 @@ export function sharesCard({ contributions, dataset, clusters }) {
   ]);
   const csv = () => [
     [
-      ...["view", "share", "share_low", "share_high", "shapley", "standard_error", "observed_fraction", "kind", "check"],
+      ...[
+        "view",
+        "share",
+        "share_low",
+        "share_high",
+        "shapley",
+        "standard_error",
+        "observed_fraction",
+        "kind",
+        "check",
+      ],
       ...clusters.map(({ cluster }) => `share_in_${cluster}`),
     ],
     ...contributions.map((c) => [
-      ...[c.name, c.share, ...c.interval, c.shapley, c.standard_error, c.observed_fraction, c.kind, c.check],
+      ...[
+        c.name,
+        c.share,
+        ...c.interval,
+        c.shapley,
+        c.standard_error,
+        c.observed_fraction,
+        c.kind,
+        c.check,
+      ],
       ...c.cluster_shares,
     ]),
   ];
@@ -43,7 +77,12 @@ export function sharesCard({ contributions, dataset, clusters }) {
     summary,
     disclosure(
       "Shares within each cluster",
-      shadedTable("Shares by cluster", "View", clusters.map(({ cluster }) => clusterTag(cluster)), byCluster),
+      shadedTable(
+        "Shares by cluster",
+        "View",
+        clusters.map(({ cluster }) => clusterTag(cluster)),
+        byCluster,
+      ),
     ),
   );
 }

@@ -15,7 +15,8 @@ class ServiceError extends Error {
 }
 
 export const get = async (path, signal) => parse(await request(path, { signal }), signal);
-export const post = async (path, options = {}) => parse(await request(path, { method: "POST", ...options }), options.signal);
+export const post = async (path, options = {}) =>
+  parse(await request(path, { method: "POST", ...options }), options.signal);
 export const erase = (path) => request(path, { method: "DELETE" });
 
 /** The answer as a Blob. `onProgress` hears what fraction of `body` has been sent. */
@@ -24,7 +25,8 @@ export async function request(path, options = {}) {
     const key = currentKey();
     const { status, response } = await send(path, key, options);
     if (status >= 200 && status < 300) return response;
-    if (status !== 401) throw new ServiceError(status, await explain(status, response));
+    if (status !== 401)
+      throw new ServiceError(status, await explain(status, response, options.body));
     if (key === currentKey() || !currentKey()) await askForKey();
   }
 }
@@ -55,8 +57,22 @@ async function parse(blob, signal) {
   return JSON.parse(text);
 }
 
-async function explain(status, blob) {
-  if (status === UNREACHABLE) return "The service does not answer. Check that it is running.";
+async function explain(status, blob, body) {
+  if (status === UNREACHABLE) {
+    return (await unreadableFile(body)) ?? "The service does not answer. Check that it is running.";
+  }
   if (blob?.type === "application/problem+json") return (await parse(blob)).detail;
   return `The service, or a proxy in front of it, answered with status ${status}.`;
+}
+
+/** A browser reports a file that it cannot send as it does a service that is down. */
+async function unreadableFile(body) {
+  for (const part of body?.values() ?? []) {
+    try {
+      if (part instanceof File) await part.slice(0, 1).arrayBuffer();
+    } catch {
+      return `${part.name} cannot be read. If it has changed since you chose it, choose it again. If it is a folder, remove it and choose its files.`;
+    }
+  }
+  return null;
 }

@@ -43,14 +43,26 @@ export const statusBadge = (status) => el(`span.badge.${status}`, status);
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 
 /** A job or data set that has no name goes by its views. */
-export const titleOf = ({ name, views, dataset }) => name ?? (views ?? dataset.views).map((view) => view.name).join(", ");
+export function titleOf({ name, views, dataset }) {
+  const names = (views ?? dataset.views).map((view) => view.name);
+  return (
+    name ??
+    (names.length > 4
+      ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`
+      : names.join(", "))
+  );
+}
 
-export const timeOf = (moment) => new Date(moment).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+export const timeOf = (moment) =>
+  new Date(moment).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 
 /** The time for today, and the day for earlier. */
 export function briefTimeOf(moment) {
   const today = new Date(moment).toDateString() === new Date().toDateString();
-  return new Date(moment).toLocaleString("en", today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  return new Date(moment).toLocaleString(
+    "en",
+    today ? { timeStyle: "short" } : { month: "short", day: "numeric" },
+  );
 }
 
 export function duration(seconds) {

@@ -10,11 +10,26 @@ export async function showDataset(main, signal, address) {
   const dataset = await get(address, signal);
   const start = await startCard(signal);
   const errors = errorBox();
-  const remove = actionButton("Delete data", errors, async () => {
-    if (!confirm("Delete this data set for good? Its finished jobs keep their results.")) return;
-    await erase(address);
-    location.hash = "/";
-  }, "button.danger");
-  const title = el("div", heading(titleOf(dataset)), el("p.muted", `Data set · ${timeOf(dataset.created_at)}`));
-  fill(main, el("header.row.spread", title, remove), errors, readingCard(dataset), start.on(dataset));
+  const remove = actionButton(
+    "Delete data",
+    errors,
+    async () => {
+      if (!confirm("Delete this data set for good? Its finished jobs keep their results.")) return;
+      await erase(address);
+      location.hash = "/";
+    },
+    "button.danger",
+  );
+  const title = el(
+    "div",
+    heading(titleOf(dataset)),
+    el("p.muted", `Data set · ${timeOf(dataset.created_at)}`),
+  );
+  fill(
+    main,
+    el("header.row.spread", title, remove),
+    errors,
+    readingCard(dataset),
+    start.on(dataset),
+  );
 }

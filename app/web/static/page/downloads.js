@@ -15,7 +15,12 @@ const FILES = [
 
 export function downloadButtons(job, errors) {
   const buttons = FILES.map(([label, route, name]) => {
-    const button = actionButton(label, errors, async () => save(await request(`jobs/${job.id}/${route}`), name), "button.download");
+    const button = actionButton(
+      label,
+      errors,
+      async () => save(await request(`jobs/${job.id}/${route}`), name),
+      "button.download",
+    );
     button.title = `Download ${name}`;
     return button;
   });

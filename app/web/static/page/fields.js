@@ -9,26 +9,37 @@ let description;
 /** The schemas of the options that `POST path` takes, by name. */
 export async function optionSchemas(path, signal) {
   description ??= await get("openapi.json", signal);
-  const { properties } = description.paths[path].post.requestBody.content["multipart/form-data"].schema;
-  const isOption = ([name, schema]) => (schema.items ?? schema).format !== "binary" && name !== "name";
+  const { properties } =
+    description.paths[path].post.requestBody.content["multipart/form-data"].schema;
+  const isOption = ([name, schema]) =>
+    (schema.items ?? schema).format !== "binary" && name !== "name";
   return new Map(Object.entries(properties).filter(isOption));
 }
 
 export function optionFields(schemas) {
-  return el("div.fields", [...schemas].map(([name, schema]) => optionField(name, schema)));
+  return el(
+    "div.fields",
+    [...schemas].map(([name, schema]) => optionField(name, schema)),
+  );
 }
 
 /** The reading options, folded away until an error names one. */
 export async function readingOptions(onchange, signal) {
   const schemas = await optionSchemas("/datasets", signal);
-  const form = el("form", { onchange, onsubmit: (event) => event.preventDefault() }, optionFields(schemas));
+  const form = el(
+    "form",
+    { onchange, onsubmit: (event) => event.preventDefault() },
+    optionFields(schemas),
+  );
   const element = disclosure("Reading options", form);
   return {
     element,
     filledIn: () => filledIn(form),
     openIfNamedIn(message) {
       // The option "views" is also a word of most messages.
-      element.open ||= [...schemas.keys()].some((name) => message.includes(name === "views" ? "Set views" : name));
+      element.open ||= [...schemas.keys()].some((name) =>
+        message.includes(name === "views" ? "Set views" : name),
+      );
     },
   };
 }
@@ -43,10 +54,20 @@ export function filledIn(form) {
 function optionField(name, schema) {
   const choices = schema.type === "boolean" ? [true, false] : schema.enum;
   const attributes = { name, id: `option-${name}`, "aria-describedby": `help-${name}` };
-  const choice = (value) => el("option", { value: value === schema.default ? "" : String(value), selected: value === schema.default }, String(value));
+  const choice = (value) =>
+    el(
+      "option",
+      { value: value === schema.default ? "" : String(value), selected: value === schema.default },
+      String(value),
+    );
   const control = choices
     ? el("select", attributes, choices.map(choice))
-    : el("input", { ...attributes, placeholder: schema.default, autocomplete: "off", spellcheck: "false" });
+    : el("input", {
+        ...attributes,
+        placeholder: schema.default,
+        autocomplete: "off",
+        spellcheck: "false",
+      });
   return el(
     "div.field",
     el("label", { for: attributes.id }, el("code", name)),

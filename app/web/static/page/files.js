@@ -30,7 +30,8 @@ export function filePicker({ prompt, hint, roles, onChange }) {
 
   function add(files) {
     if (!files.length) return;
-    for (const file of files) chosen.set(file.name, { file, role: chosen.get(file.name)?.role ?? roles[0][0] });
+    for (const file of files)
+      chosen.set(file.name, { file, role: chosen.get(file.name)?.role ?? roles[0][0] });
     input.value = "";
     changed();
   }
@@ -52,7 +53,9 @@ export function filePicker({ prompt, hint, roles, onChange }) {
       input.focus();
       changed();
     };
-    const options = roles.map(([value, label]) => el("option", { value, selected: value === entry.role }, label));
+    const options = roles.map(([value, label]) =>
+      el("option", { value, selected: value === entry.role }, label),
+    );
     return el(
       "li",
       named(name),
@@ -67,7 +70,11 @@ export function filePicker({ prompt, hint, roles, onChange }) {
     return body;
   }
 
-  return { element: el("div.stack", zone, list), appendTo, has: (role) => [...chosen.values()].some((entry) => entry.role === role) };
+  return {
+    element: el("div.stack", zone, list),
+    appendTo,
+    has: (role) => [...chosen.values()].some((entry) => entry.role === role),
+  };
 }
 
 /** What to say while files are on their way, and after. */

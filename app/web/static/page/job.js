@@ -6,7 +6,16 @@ import { destroyCharts } from "../shared/charts.js";
 import { el, fill } from "../shared/dom.js";
 import { warningList } from "../shared/widgets.js";
 import { erase, get, post } from "./api.js";
-import { actionButton, duration, errorBox, heading, isUnfinished, statusBadge, timeOf, titleOf } from "./controls.js";
+import {
+  actionButton,
+  duration,
+  errorBox,
+  heading,
+  isUnfinished,
+  statusBadge,
+  timeOf,
+  titleOf,
+} from "./controls.js";
 import { downloadButtons } from "./downloads.js";
 import { newSamplesCard } from "./new-samples.js";
 import { followJob } from "./progress.js";
@@ -22,21 +31,36 @@ export async function showJob(main, signal, address) {
   fill(main, el("header.row.spread", el("div", title, facts), actions), errors, body);
 
   const cancel = actionButton("Cancel job", errors, () => post(`${address}/cancel`));
-  const remove = actionButton("Delete job", errors, async () => {
-    if (!confirm("Delete this job and its results for good? A data set that is listed stays.")) return;
-    await erase(address);
-    location.hash = "/";
-  }, "button.danger");
+  const remove = actionButton(
+    "Delete job",
+    errors,
+    async () => {
+      if (!confirm("Delete this job and its results for good? A data set that is listed stays."))
+        return;
+      await erase(address);
+      location.hash = "/";
+    },
+    "button.danger",
+  );
 
   let described;
   function describe() {
     if (described === job.status) return;
     described = job.status;
-    const took = job.started_at && job.finished_at && (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
-    fill(facts, statusBadge(job.status), timeOf(job.created_at), took ? ` · took ${duration(took)}` : "");
+    const took =
+      job.started_at &&
+      job.finished_at &&
+      (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
+    fill(
+      facts,
+      statusBadge(job.status),
+      timeOf(job.created_at),
+      took ? ` · took ${duration(took)}` : "",
+    );
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
-    const again = job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}` }, "Run again");
+    const again =
+      job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}` }, "Run again");
     fill(actions, isUnfinished(job) ? cancel : [again, remove]);
   }
 
@@ -45,7 +69,8 @@ export async function showJob(main, signal, address) {
     for await (job of followJob(body, job, signal)) describe();
     refreshSidebar();
   }
-  const shown = job.status === "succeeded" ? await results(job, signal) : await remains(job, signal);
+  const shown =
+    job.status === "succeeded" ? await results(job, signal) : await remains(job, signal);
   destroyCharts(body);
   fill(body, shown);
 }

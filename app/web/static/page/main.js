@@ -32,7 +32,10 @@ async function route() {
 
 // A file that is dropped beside its zone would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {
-  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(
+    type,
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
 }
 addEventListener("hashchange", route);
 route();

@@ -22,7 +22,8 @@ export async function newSamplesCard(job, signal) {
     roles: [["file", "Data"]],
     onChange: label,
   });
-  const ask = (route, more) => post(`jobs/${job.id}/${route}`, { body: files.appendTo(options.filledIn()), signal, ...more });
+  const ask = (route, more) =>
+    post(`jobs/${job.id}/${route}`, { body: files.appendTo(options.filledIn()), signal, ...more });
   let latest = new AbortController();
 
   async function label() {
@@ -35,8 +36,15 @@ export async function newSamplesCard(job, signal) {
       const onProgress = (sent) => setText(status, uploadStatus(sent, "Labelling…"));
       const answer = await ask("predict", { signal: own, onProgress });
       const count = answer.labels.length;
-      setText(status, `${counted(count, "sample")} labelled.${count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : ""}`);
-      fill(outcome, predictionView(answer), job.dataset.views.length > 1 && imputeControls(job.dataset.views, ask));
+      setText(
+        status,
+        `${counted(count, "sample")} labelled.${count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : ""}`,
+      );
+      fill(
+        outcome,
+        predictionView(answer),
+        job.dataset.views.length > 1 && imputeControls(job.dataset.views, ask),
+      );
     } catch (error) {
       if (own.aborted) return;
       setText(status, "");
@@ -46,30 +54,60 @@ export async function newSamplesCard(job, signal) {
   }
 
   const about = "They go to the clusters above, with no new training.";
-  const element = card({ title: "Label new samples", about }, files.element, status, errors, outcome, options.element);
+  const element = card(
+    { title: "Label new samples", about },
+    files.element,
+    status,
+    errors,
+    outcome,
+    options.element,
+  );
   element.classList.add("new-samples");
   return element;
 }
 
 function predictionView({ sample_ids, labels, confidence, warnings }) {
-  const rows = sample_ids.slice(0, MOST_LISTED).map((id, i) =>
-    labels[i] < 0 ? [named(id), "none: it has no view", ""] : [named(id), clusterTag(labels[i]), bar(confidence[i], fixed(confidence[i]))],
-  );
-  const csv = () => [["sample_id", "label", "confidence"], ...sample_ids.map((id, i) => [id, labels[i], confidence[i]])];
+  const rows = sample_ids
+    .slice(0, MOST_LISTED)
+    .map((id, i) =>
+      labels[i] < 0
+        ? [named(id), "none: it has no view", ""]
+        : [named(id), clusterTag(labels[i]), bar(confidence[i], fixed(confidence[i]))],
+    );
+  const csv = () => [
+    ["sample_id", "label", "confidence"],
+    ...sample_ids.map((id, i) => [id, labels[i], confidence[i]]),
+  ];
   const listed = table("New samples' labels", ["Sample", "Cluster", "Confidence"], rows);
   return [warningList(warnings), el("div.predicted", listed, csvButton("new-labels", csv))];
 }
 
 function imputeControls(views, ask) {
-  const choice = el("select", views.map((view) => el("option", view.name)));
+  const choice = el(
+    "select",
+    views.map((view) => el("option", view.name)),
+  );
   const errors = errorBox();
   const cautions = el("div.stack", { role: "status" });
-  const button = actionButton("Imputed values", errors, async () => {
-    const query = new URLSearchParams({ view: views[choice.selectedIndex].name });
-    const { sample_ids, views: [{ feature_names, values }], warnings } = await ask(`impute?${query}`);
-    fill(cautions, warningList(warnings));
-    const header = ["sample_id", ...(feature_names ?? values[0].keys())];
-    saveCsv("imputed", [header, ...values.map((row, i) => [sample_ids[i], ...row])]);
-  }, "button.download");
-  return [el("div.row", el("label.inline.impute", "Estimate a missing view", choice), button), errors, cautions];
+  const button = actionButton(
+    "Imputed values",
+    errors,
+    async () => {
+      const query = new URLSearchParams({ view: views[choice.selectedIndex].name });
+      const {
+        sample_ids,
+        views: [{ feature_names, values }],
+        warnings,
+      } = await ask(`impute?${query}`);
+      fill(cautions, warningList(warnings));
+      const header = ["sample_id", ...(feature_names ?? values[0].keys())];
+      saveCsv("imputed", [header, ...values.map((row, i) => [sample_ids[i], ...row])]);
+    },
+    "button.download",
+  );
+  return [
+    el("div.row", el("label.inline.impute", "Estimate a missing view", choice), button),
+    errors,
+    cautions,
+  ];
 }

@@ -12,7 +12,10 @@ const POLL_MS = 500;
 /** Draws the progress into `body`, and yields the job each time it is read, until it has ended. */
 export async function* followJob(body, job, signal) {
   const progress = progressCard();
-  const history = historyCard(job.dataset.views.map((view) => view.name), job.options);
+  const history = historyCard(
+    job.dataset.views.map((view) => view.name),
+    job.options,
+  );
   const outage = errorBox();
   fill(body, outage, progress.element, history.element);
   let seq = 0;
@@ -38,7 +41,12 @@ const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_MS));
 
 function progressCard() {
   const meter = el("progress", { "aria-label": "Progress" });
-  const [stage, left, imbalance, warnings] = [el("span"), el("span.muted"), el("strong"), el("div.stack")];
+  const [stage, left, imbalance, warnings] = [
+    el("span"),
+    el("span.muted"),
+    el("strong"),
+    el("div.stack"),
+  ];
   let warned;
 
   function show(job) {
@@ -46,13 +54,22 @@ function progressCard() {
     const name = job.progress.stage.replace(/^./, (first) => first.toUpperCase());
     if (epoch) meter.value = fraction;
     else meter.removeAttribute("value");
-    setText(stage, epoch ? `${name}: epoch ${whole(epoch)} of ${whole(epochs)} (${percent(fraction)})` : `${name}…`);
+    setText(
+      stage,
+      epoch
+        ? `${name}: epoch ${whole(epoch)} of ${whole(epochs)} (${percent(fraction)})`
+        : `${name}…`,
+    );
     setText(left, eta_seconds ? `about ${duration(eta_seconds)} left` : "");
     setText(imbalance, fixed(job.progress.imbalance, 3));
     if (warned !== (warned = job.warnings.join("\n"))) fill(warnings, warningList(job.warnings));
   }
 
-  const figures = el("div.row.spread", el("span.row", stage, left), el("span.imbalance", "Imbalance ", imbalanceSymbol(), " ", imbalance));
+  const figures = el(
+    "div.row.spread",
+    el("span.row", stage, left),
+    el("span.imbalance", "Imbalance ", imbalanceSymbol(), " ", imbalance),
+  );
   const about = "The job goes on if you close this page.";
   return { element: card({ title: "Progress", about }, meter, figures, warnings), show };
 }

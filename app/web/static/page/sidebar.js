@@ -3,13 +3,23 @@
 import { el, fill, setText } from "../shared/dom.js";
 import { counted, percent } from "../shared/format.js";
 import { get, post } from "./api.js";
-import { actionButton, briefTimeOf, errorBox, isUnfinished, statusBadge, titleOf } from "./controls.js";
+import {
+  actionButton,
+  briefTimeOf,
+  errorBox,
+  isUnfinished,
+  statusBadge,
+  titleOf,
+} from "./controls.js";
 
 const [BUSY_MS, IDLE_MS] = [1500, 10_000];
 const [FIRST_ROWS, MOST_ROWS] = [10, 1000];
 
 const errors = errorBox();
-const lists = [listOf("jobs", "Jobs", describeJob, cancelButton), listOf("datasets", "Data sets", describeDataset)];
+const lists = [
+  listOf("jobs", "Jobs", describeJob, cancelButton),
+  listOf("datasets", "Data sets", describeDataset),
+];
 let timer;
 let round = new AbortController();
 
@@ -40,11 +50,21 @@ function listOf(kind, title, describe, control = () => null) {
     limit = Math.min(4 * limit, MOST_ROWS);
     refreshSidebar();
   };
-  const more = el("button.small", { type: "button", hidden: true, onclick }, `Older ${title.toLowerCase()}`);
+  const more = el(
+    "button.small",
+    { type: "button", hidden: true, onclick },
+    `Older ${title.toLowerCase()}`,
+  );
 
   function rowOf(item) {
     const href = `#/${kind}/${item.id}`;
-    const row = rows.get(item.id) ?? el("li", el("a", { href, title: titleOf(item) }, el("bdi", titleOf(item)), el("small.muted")), control(item));
+    const row =
+      rows.get(item.id) ??
+      el(
+        "li",
+        el("a", { href, title: titleOf(item) }, el("bdi", titleOf(item)), el("small.muted")),
+        control(item),
+      );
     const [link, button] = row.children;
     fill(link.lastChild, describe(item));
     link.ariaCurrent = location.hash === href ? "page" : null;
@@ -60,18 +80,26 @@ function listOf(kind, title, describe, control = () => null) {
     const before = rows;
     rows = new Map(items.map((item) => [item.id, rowOf(item)]));
     for (const [id, row] of before) if (!rows.has(id)) row.remove();
-    [...rows.values()].forEach((row, i) => row.isConnected || list.insertBefore(row, list.children[i] ?? null));
+    [...rows.values()].forEach(
+      (row, i) => row.isConnected || list.insertBefore(row, list.children[i] ?? null),
+    );
     empty.hidden = items.length > 0;
     more.hidden = !next_cursor || limit === MOST_ROWS;
     return items;
   }
 
-  return { element: el("section", { "aria-label": title }, el("h2", title), list, empty, more), refresh };
+  return {
+    element: el("section", { "aria-label": title }, el("h2", title), list, empty, more),
+    refresh,
+  };
 }
 
 function describeJob({ status, progress, n_clusters, created_at }) {
   const found = n_clusters ? `K = ${n_clusters} · ` : "";
-  return [statusBadge(status), status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at)];
+  return [
+    statusBadge(status),
+    status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at),
+  ];
 }
 
 function describeDataset({ n_samples, created_at }) {
@@ -79,12 +107,22 @@ function describeDataset({ n_samples, created_at }) {
 }
 
 function cancelButton(job) {
-  const button = actionButton("Cancel", errors, () => post(`jobs/${job.id}/cancel`).then(refreshSidebar), "button.small");
+  const button = actionButton(
+    "Cancel",
+    errors,
+    () => post(`jobs/${job.id}/cancel`).then(refreshSidebar),
+    "button.small",
+  );
   button.ariaLabel = `Cancel ${titleOf(job)}`;
   return button;
 }
 
 const nav = document.querySelector("nav");
-fill(nav, el("a.button.primary", { href: "#/" }, "New job"), errors, lists.map((list) => list.element));
+fill(
+  nav,
+  el("a.button.primary", { href: "#/" }, "New job"),
+  errors,
+  lists.map((list) => list.element),
+);
 document.getElementById("to-jobs").onclick = () => nav.querySelector("a").focus();
 document.addEventListener("visibilitychange", () => document.hidden || refreshSidebar());

@@ -9,12 +9,20 @@ import { filledIn, optionFields, optionSchemas } from "./fields.js";
 /** `on(dataset)` gives the card, which keeps what was typed when the data set changes. */
 export async function startCard(signal) {
   const schemas = await optionSchemas("/jobs", signal);
-  const { minimum, maximum } = schemas.get("n_clusters").anyOf.find((choice) => choice.type === "integer");
+  const { minimum, maximum } = schemas
+    .get("n_clusters")
+    .anyOf.find((choice) => choice.type === "integer");
   const reading = await optionSchemas("/datasets", signal);
   for (const name of ["n_clusters", "dataset_id", ...reading.keys()]) schemas.delete(name);
   let datasetId;
 
-  const count = el("input", { name: "n_clusters", type: "number", min: minimum, max: maximum, placeholder: "auto" });
+  const count = el("input", {
+    name: "n_clusters",
+    type: "number",
+    min: minimum,
+    max: maximum,
+    placeholder: "auto",
+  });
   const button = el("button.primary", "Start");
   const errors = errorBox();
   const form = el(
@@ -22,7 +30,11 @@ export async function startCard(signal) {
     el(
       "div.row.start",
       el("label.field", "Number of clusters", count),
-      el("label.field.wide", "Name", el("input", { name: "name", maxlength: 200, placeholder: "optional", autocomplete: "off" })),
+      el(
+        "label.field.wide",
+        "Name",
+        el("input", { name: "name", maxlength: 200, placeholder: "optional", autocomplete: "off" }),
+      ),
       button,
     ),
     errors,

@@ -19,7 +19,11 @@ export async function showUpload(main, signal) {
   const files = filePicker({
     prompt: "Drop your files here",
     hint: "A table for each view, or one file with all: CSV, TSV, Excel, Parquet, npz, MATLAB or AnnData.",
-    roles: [["file", "Automatic"], ["labels", "True labels"], ["annotations", "Annotations"]],
+    roles: [
+      ["file", "Automatic"],
+      ["labels", "True labels"],
+      ["annotations", "Annotations"],
+    ],
     onChange: read,
   });
   let draft = null;
@@ -38,7 +42,10 @@ export async function showUpload(main, signal) {
     try {
       if (draft) await erase(`datasets/${draft.id}`).catch(unlessGoneOrInUse);
       draft = null;
-      setText(status, files.has("labels") || files.has("annotations") ? "Add the files of the views too." : "");
+      setText(
+        status,
+        files.has("labels") || files.has("annotations") ? "Add the files of the views too." : "",
+      );
       if (!files.has("file")) return;
       const onProgress = (sent) => setText(status, uploadStatus(sent, "Reading the files…"));
       onProgress(0);
@@ -58,7 +65,12 @@ export async function showUpload(main, signal) {
   const about =
     "A view is one kind of measurement on your samples, and a sample may lack some. " +
     "Tables are joined on their sample IDs. True labels and annotations never affect the clusters.";
-  fill(main, heading("New job"), card({ title: "Files", about }, files.element, status, errors, options.element), outcome);
+  fill(
+    main,
+    heading("New job"),
+    card({ title: "Files", about }, files.element, status, errors, options.element),
+    outcome,
+  );
 }
 
 function unlessGoneOrInUse(error) {

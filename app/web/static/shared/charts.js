@@ -62,7 +62,12 @@ export function lineChart({ title, description, xTitle, lines, x = {}, y = {}, f
     },
   });
   const legend = lines.map((line) => el("li.tag", swatch(line.colour), el("bdi.name", line.label)));
-  const element = el("figure", el("figcaption", title), frame, lines.length > 1 && el("ul.legend", legend));
+  const element = el(
+    "figure",
+    el("figcaption", title),
+    frame,
+    lines.length > 1 && el("ul.legend", legend),
+  );
   return { element, chart };
 }
 

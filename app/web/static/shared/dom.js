@@ -7,9 +7,11 @@ export function el(selector, ...children) {
   if (classes.length) element.className = classes.join(" ");
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name === "style") for (const pair of Object.entries(value)) element.style.setProperty(...pair);
+    if (name === "style")
+      for (const pair of Object.entries(value)) element.style.setProperty(...pair);
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
@@ -17,7 +19,8 @@ export function el(selector, ...children) {
 /** Replace the children. Arrays are flattened, and false and null are left out. */
 export function fill(element, ...children) {
   const kept = document.createDocumentFragment();
-  for (const child of children.flat(Infinity)) if (child !== false && child != null) kept.append(child);
+  for (const child of children.flat(Infinity))
+    if (child !== false && child != null) kept.append(child);
   element.replaceChildren(kept);
   return element;
 }

@@ -1,6 +1,9 @@
 // Numbers as text. A missing one is a dash.
 
-const orDash = (format) => (value, ...more) => (value == null ? "–" : format(value, ...more));
+const orDash =
+  (format) =>
+  (value, ...more) =>
+    value == null ? "–" : format(value, ...more);
 
 export const whole = orDash((value) => value.toLocaleString("en"));
 export const fixed = orDash((value, digits = 2) => value.toFixed(digits));

@@ -27,7 +27,11 @@ export function pngButton(name, canvas) {
 
 function saveButton(name, kind, onclick) {
   const label = `Download ${name}`;
-  return el("button.small.download", { type: "button", "aria-label": label, title: label, onclick }, kind);
+  return el(
+    "button.small.download",
+    { type: "button", "aria-label": label, title: label, onclick },
+    kind,
+  );
 }
 
 /** As in the service's own CSV, an apostrophe goes before what a spreadsheet would run. */

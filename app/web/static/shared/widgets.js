@@ -8,7 +8,12 @@ export function card({ title, about, actions }, ...body) {
   return el(
     "section.card.stack",
     { "aria-label": title },
-    el("header", el("h2", title), actions && el("div.row.actions", actions), about && el("p.muted", about)),
+    el(
+      "header",
+      el("h2", title),
+      actions && el("div.row.actions", actions),
+      about && el("p.muted", about),
+    ),
     body,
   );
 }
@@ -17,9 +22,15 @@ export function card({ title, about, actions }, ...body) {
 export function table(label, columns, rows) {
   const numeric = columns.map((name) => typeof name === "string" && name.startsWith(">"));
   const cell = (tag, i, ...content) => el(numeric[i] ? `${tag}.number` : tag, ...content);
-  const head = columns.map((name, i) => cell("th", i, { scope: "col" }, numeric[i] ? name.slice(1) : name));
+  const head = columns.map((name, i) =>
+    cell("th", i, { scope: "col" }, numeric[i] ? name.slice(1) : name),
+  );
   const body = rows.map(([first, ...rest]) =>
-    el("tr", cell("th", 0, { scope: "row" }, first), rest.map((value, i) => cell("td", i + 1, value))),
+    el(
+      "tr",
+      cell("th", 0, { scope: "row" }, first),
+      rest.map((value, i) => cell("td", i + 1, value)),
+    ),
   );
   return el(
     "div.scroll",
@@ -31,7 +42,11 @@ export function table(label, columns, rows) {
 /** A table of `[text, fraction]` cells, each shaded by its fraction. */
 export function shadedTable(label, corner, columns, rows) {
   const shaded = ([text, fraction]) => el("span.shade", { style: { "--level": fraction } }, text);
-  const element = table(label, [corner, ...columns], rows.map(([head, cells]) => [head, ...cells.map(shaded)]));
+  const element = table(
+    label,
+    [corner, ...columns],
+    rows.map(([head, cells]) => [head, ...cells.map(shaded)]),
+  );
   element.classList.add("shaded");
   return element;
 }
@@ -55,12 +70,16 @@ export const named = (text) => el("bdi.name", text);
 
 export const swatch = (colour) => el("span.swatch", { style: { background: colour } });
 export const viewTag = (name, index) => el("span.tag", swatch(viewColour(index)), named(name));
-export const clusterTag = (cluster) => el("span.tag.cluster", swatch(clusterColour(cluster)), cluster);
+export const clusterTag = (cluster) =>
+  el("span.tag.cluster", swatch(clusterColour(cluster)), cluster);
 export const imbalanceSymbol = () => el("span", "I", el("sub", "ψ"));
 
 /** Each figure is `[name, value]`. */
 export function tiles(figures) {
-  return el("dl.tiles", figures.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  return el(
+    "dl.tiles",
+    figures.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 }
 
 export function warningList(warnings) {
@@ -69,8 +88,12 @@ export function warningList(warnings) {
     "section.notice",
     { "aria-label": "Warnings" },
     el("strong", warnings.length === 1 ? "Warning" : "Warnings"),
-    el("ul", warnings.map((warning) => el("li", warning))),
+    el(
+      "ul",
+      warnings.map((warning) => el("li", warning)),
+    ),
   );
 }
 
-export const disclosure = (summary, ...body) => el("details", el("summary", summary), el("div.stack", body));
+export const disclosure = (summary, ...body) =>
+  el("details", el("summary", summary), el("div.stack", body));
