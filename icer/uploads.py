@@ -1,5 +1,6 @@
 """From what a Python caller gives to the files and fields of a form."""
 
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -56,7 +57,17 @@ def as_files(
         dataset = replace(dataset, view_names=view_names)
     with tempfile.TemporaryDirectory(prefix="icer-") as folder:
         save_dataset(dataset, path := Path(folder, "data.safetensors"))
+        _sort_header(path)
         yield [("file", path)]
+
+
+def _sort_header(path: Path) -> None:
+    """safetensors writes its metadata in random order, but a repeated request must be identical."""
+    with path.open("r+b") as file:
+        length = int.from_bytes(file.read(8), "little")
+        header = json.dumps(json.loads(file.read(length)), sort_keys=True, separators=(",", ":"))
+        file.seek(8)
+        file.write(header.encode().ljust(length))
 
 
 def _build(views: Any, mask: Any, labels: Any, annotations: Any) -> "Dataset":

@@ -135,8 +135,8 @@ def test_a_submission_whose_answers_go_astray_makes_one_job(live, client):
 
 
 def test_a_key_of_ones_own_finds_the_job_again(client):
-    first, second = (client.submit(frames(), **QUICK, idempotency_key="mine") for _ in range(2))
-    assert first.id == second.id
+    jobs = [client.submit(frames(), **QUICK, idempotency_key="mine") for _ in range(12)]
+    assert len({job.id for job in jobs}) == 1
 
 
 def test_retries_end(live):
