@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from icer import job_commands
+from icer import job_commands, sample_commands
 from icer.failures import EXIT_CODES, Commands, warn
 from icer.flags import device_flag, reading_flags, training_flags
 from icer.inspection_text import inspection_text
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.group(
     cls=Commands,
-    commands=job_commands.COMMANDS,
+    commands=[*job_commands.COMMANDS, *sample_commands.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=EXIT_CODES,
 )

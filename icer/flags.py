@@ -1,5 +1,6 @@
 """Command-line flags, derived from the declarations of the options."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,13 @@ device_flag = click.option(
     default="auto",
     help="auto, cpu, cuda or cuda:N.  [default: ICER_DEVICE, or auto]",
 )
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+
+
+def service_flags(function: Callable[..., None]) -> Callable[..., None]:
+    url = "The service's address.  [default: ICER_URL, or http://localhost:8000]"
+    key = "Your secret. Prefer ICER_API_KEY, which other users of this host cannot see."
+    return click.option("--url", help=url)(click.option("--key", help=key)(function))
 
 
 def training_flags(command: click.Command) -> click.Command:

@@ -18,7 +18,7 @@ from icer.progress import ProgressDisplay
 from icer.result_folder import contribution_rows
 from icer.uploads import as_fields, as_files
 from icer_core import IcerWarning, InputError
-from icer_core.reports import Association, Candidate, Cluster, Findings, Marker
+from icer_core.reports import Association, Candidate, Cluster, Findings, ImputationError, Marker
 
 _UNFINISHED = ("queued", "running")
 
@@ -123,6 +123,10 @@ class Job:
     def associations(self) -> pd.DataFrame:
         """How strongly the clusters follow each annotation."""
         return _records(self._get("/associations")["associations"], Association)
+
+    def imputation_errors(self) -> pd.DataFrame:
+        """The error of ``impute`` on held-out rows, beside the mean's and the neighbours'."""
+        return _records(self.findings()["imputation_errors"], ImputationError).set_index("view")
 
     def findings(self) -> Findings:
         """All that the report shows, as plain dicts and lists."""

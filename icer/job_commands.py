@@ -1,28 +1,23 @@
-"""The commands that fit and predict, here or on a service, and that follow its jobs."""
+"""The commands that fit, here or on a service, and that follow its jobs."""
 
 import json
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
 import click
 
 import icer
 from icer.errors import JobError
 from icer.failures import EXIT_CODES, warn
-from icer.flags import device_flag, new_sample_flags, reading_flags, training_flags
+from icer.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
 from icer.printable import printable
-from icer.result_folder import FILES, MODEL, ResultFolder, label_rows, refuse_overwriting
-from icer_core import IcerWarning, InputError
+from icer.result_folder import FILES, ResultFolder
+from icer_core import IcerWarning
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from icer_core.reports import Findings
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -33,14 +28,7 @@ _out = click.option(
     show_default=True,
     help="The folder for the labels, contributions, markers, model and report.",
 )
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
-
-
-def _service_flags(function: Callable[..., None]) -> Callable[..., None]:
-    url = "The service's address.  [default: ICER_URL, or http://localhost:8000]"
-    key = "Your secret. Prefer ICER_API_KEY, which other users of this host cannot see."
-    return click.option("--url", help=url)(click.option("--key", help=key)(function))
 
 
 @reading_flags
@@ -48,7 +36,7 @@ def _service_flags(function: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @_out
 @device_flag
-@_json
+@json_flag
 @_quiet
 def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
     """Cluster the samples in these files here, with no server."""
@@ -91,8 +79,8 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
 @_out
 @click.option("--name", help="Your own name for the job.")
 @click.option("--wait/--no-wait", default=True, help="With --no-wait, only print the job's ID.")
-@_service_flags
-@_json
+@service_flags
+@json_flag
 @_quiet
 def submit(
     out: Path, wait: bool, url: str, key: str, as_json: bool, quiet: bool, **flags: Any
@@ -117,8 +105,8 @@ def submit(
 @click.argument("job_id", metavar="ID")
 @click.option("--wait", is_flag=True, help="Follow the job until it ends.")
 @click.option("--out", type=_FOLDER, help="Write the job's results to this folder.")
-@_service_flags
-@_json
+@service_flags
+@json_flag
 @_quiet
 def status(
     job_id: str, wait: bool, out: Path | None, url: str, key: str, as_json: bool, quiet: bool
@@ -147,8 +135,8 @@ def status(
     "--status", type=click.Choice(["queued", "running", "succeeded", "failed", "cancelled"])
 )
 @click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
-@_service_flags
-@_json
+@service_flags
+@json_flag
 def jobs(status: str | None, limit: int, url: str, key: str, as_json: bool) -> None:
     """List your jobs, newest first."""
     from icer.summaries import jobs_text
@@ -160,8 +148,8 @@ def jobs(status: str | None, limit: int, url: str, key: str, as_json: bool) -> N
 
 @click.command()
 @click.argument("job_id", metavar="ID")
-@_service_flags
-@_json
+@service_flags
+@json_flag
 def cancel(job_id: str, url: str, key: str, as_json: bool) -> None:
     """Stop a queued or running job."""
     with icer.Client(url, key) as client:
@@ -169,78 +157,7 @@ def cancel(job_id: str, url: str, key: str, as_json: bool) -> None:
     _print_job(job, as_json, f"Job {job.id} is cancelled.")
 
 
-@new_sample_flags
-@click.command()
-@click.argument("model")
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file."
-)
-@_service_flags
-@_json
-def predict(
-    model: str,
-    files: tuple[Path, ...],
-    out: Path | None,
-    url: str,
-    key: str,
-    as_json: bool,
-    **reading: Any,
-) -> None:
-    """Give new samples their cluster, as CSV.
-
-    MODEL is a folder of results or a model file, which need no server, or a job's ID. The files
-    may hold any of its views.
-    """
-    from app.csv_text import csv_text
-
-    refuse_overwriting([out] if out else [], files)
-    with _recording_warnings() as cautions:
-        labels = _predict(model, files, reading, url, key)
-    header, *rows = label_rows(labels)
-    if out:
-        out.write_bytes(csv_text([header, *rows]).encode())
-    if as_json:
-        ids, clusters, confidence = zip(*rows, strict=True)
-        answer = {"labels": clusters, "sample_ids": ids, "confidence": confidence}
-        click.echo(json.dumps(answer | {"warnings": cautions}))
-    elif not out:
-        shown = [(printable(name), *rest) for name, *rest in rows]
-        click.echo("\n".join(csv_text([header, *shown]).splitlines()))
-
-
-COMMANDS = [fit, submit, status, jobs, cancel, predict]
-
-
-def _predict(
-    model: str, files: tuple[Path, ...], reading: dict[str, Any], url: str, key: str
-) -> "pd.DataFrame":
-    path = Path(model, MODEL) if Path(model).is_dir() else Path(model)
-    if path.is_file():
-        import icer_core
-
-        dataset = icer_core.read_dataset(*files, **reading)
-        for message in dataset.warnings:
-            warnings.warn(message, IcerWarning, stacklevel=1)
-        return icer_core.ICER.load(path).predict_frame(dataset)
-    job_id = None
-    with suppress(ValueError):
-        job_id = UUID(model)
-    if job_id is None:
-        raise InputError(
-            f"There is no file {str(path)!r}. Give a folder of results, a model file or a job's ID."
-        )
-    with icer.Client(url, key) as client:
-        return client.job(job_id).predict(files, **reading)
-
-
-@contextmanager
-def _recording_warnings() -> Iterator[list[str]]:
-    messages: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        yield messages
-    messages += [str(w.message) for w in caught if issubclass(w.category, IcerWarning)]
-    for message in messages:
-        warn(message)
+COMMANDS = [fit, submit, status, jobs, cancel]
 
 
 def _inputs(flags: dict[str, Any]) -> list[Path]:

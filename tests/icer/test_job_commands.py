@@ -2,29 +2,16 @@ import json
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from app.store.keys import dataset_key
 from benchmarks.service.servers import free_port, wait_for
 from benchmarks.service.workload import QUICK
-from icer.cli import main
 from icer.result_folder import FILES
 from tests.support.jobs import ENDLESS
-from tests.support.live import KEY, SAMPLE_IDS, frames
 
 
 def as_flags(options):
     return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-
-
-@pytest.fixture
-def icer(live, tmp_path, monkeypatch):
-    """Runs a command in a folder that holds the two tables."""
-    monkeypatch.chdir(tmp_path)
-    for name, table in frames().items():
-        table.to_csv(f"{name}.csv")
-    env = {"ICER_URL": live.url, "ICER_API_KEY": KEY, "ICER_DEVICE": "cpu"}
-    return lambda *arguments: CliRunner().invoke(main, arguments, env=env, catch_exceptions=False)
 
 
 TABLES = ["rna.csv", "@protein.csv"]
@@ -45,19 +32,6 @@ def test_fit_and_submit_show_progress_and_write_the_same_results(icer, tmp_path)
     assert r"rna/<b>\x1b[2J" in here.stdout
     summary = json.loads(served.stdout)
     assert (summary["status"], len(summary["clusters"])) == ("succeeded", 3)
-
-
-def test_a_folder_a_model_file_and_a_job_predict_the_same(icer, live):
-    assert icer("status", live.job_id, "--out=results").exit_code == 0
-    expected = live.post("predict", {"rna": frames()["rna"]}).json()
-    expected["confidence"] = pytest.approx(expected["confidence"], abs=1e-5)
-    for model in ("results", "results/model.safetensors", live.job_id):
-        assert json.loads(icer("predict", model, "rna.csv", "--json").stdout) == expected
-
-    shown = icer("predict", "results", "rna.csv").stdout.splitlines()
-    assert [line.split(",")[0] for line in shown[:3]] == ["sample_id", "'=1+1", r"<i>\x1b[2J"]
-    assert icer("predict", "results", "rna.csv", "--out=new.csv").stdout == ""
-    assert pd.read_csv("new.csv").sample_id.tolist()[1:] == SAMPLE_IDS[1:]
 
 
 def test_a_job_is_listed_followed_and_cancelled(icer):
@@ -104,9 +78,6 @@ def test_an_absent_service_gives_exit_code_5(icer):
         (["fit", *TABLES, "-k", "3", "--labels=labels.csv", "--out=."], "overwrite labels.csv"),
         (["submit", *TABLES, "-k", "many"], "or auto"),
         (["submit", *TABLES, "-k", "3", "--key=wrong"], "not one of ICER_API_KEYS"),
-        (["predict", "absent", "rna.csv"], "no file 'absent'"),
-        (["predict", "rna.csv", "@protein.csv"], "not an ICER model"),
-        (["predict", "absent", "rna.csv", "--out=rna.csv"], "overwrite rna.csv"),
         (["status", "\x1b[2J"], "not a job's ID"),
     ],
 )
