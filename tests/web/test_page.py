@@ -120,7 +120,7 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     saved = download_csv(page, "Download new-labels.csv")
     assert (saved[1]["sample_id"], saved[1]["label"]) == (f"'{FORMULA}", str(labels[1]))
 
-    page.get_by_label("Estimate a missing view").select_option(VIEWS[1])
+    expect(page.get_by_label("Estimate a missing view")).to_have_value(VIEWS[1])
     estimates = pd.read_csv(io.BytesIO(download(page, "Imputed values")), index_col=0)
     assert estimates.idxmax(axis=1).tolist() == tables[VIEWS[1]][:3].idxmax(axis=1).tolist()
     assert page.locator("main img, nav img").count() == 0

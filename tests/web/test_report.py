@@ -101,6 +101,7 @@ def test_every_card_can_be_downloaded(page, show, findings):
         "candidates": len(findings["candidates"]),
         "history": len(findings["history"]),
         "imputation-errors": 2,
+        "warnings": len(findings["warnings"]),
     }
     for name, length in lengths.items():
         saved = download_csv(page, f"Download {name}.csv")

@@ -10,6 +10,7 @@ import { readingOptions } from "./fields.js";
 import { filePicker, uploadStatus } from "./files.js";
 
 const MOST_LISTED = 200;
+const WAITING = "Labelling… The first answer takes some seconds, while the model loads.";
 
 export async function newSamplesCard(job, signal) {
   const options = await readingOptions(label, signal);
@@ -33,7 +34,7 @@ export async function newSamplesCard(job, signal) {
     for (const element of [outcome, errors, status]) fill(element);
     if (!files.has("file")) return;
     try {
-      const onProgress = (sent) => setText(status, uploadStatus(sent, "Labelling…"));
+      const onProgress = (sent) => setText(status, uploadStatus(sent, WAITING));
       const answer = await ask("predict", { signal: own, onProgress });
       const count = answer.labels.length;
       setText(
@@ -83,9 +84,10 @@ function predictionView({ sample_ids, labels, confidence, warnings }) {
 }
 
 function imputeControls(views, ask) {
+  const rarest = views.reduce((a, b) => (b.n_observed < a.n_observed ? b : a));
   const choice = el(
     "select",
-    views.map((view) => el("option", view.name)),
+    views.map((view) => el("option", { selected: view === rarest }, view.name)),
   );
   const errors = errorBox();
   const cautions = el("div.stack", { role: "status" });

@@ -3,6 +3,7 @@
 import { ACCENT, clusterColour, viewColour } from "./colours.js";
 import { el } from "./dom.js";
 import { fixed } from "./format.js";
+import { csvButton } from "./saving.js";
 
 export function card({ title, about, actions }, ...body) {
   return el(
@@ -87,7 +88,11 @@ export function warningList(warnings) {
   return el(
     "section.notice",
     { "aria-label": "Warnings" },
-    el("strong", warnings.length === 1 ? "Warning" : "Warnings"),
+    el(
+      "div.row.spread",
+      el("strong", warnings.length === 1 ? "Warning" : "Warnings"),
+      csvButton("warnings", () => [["warning"], ...warnings.map((warning) => [warning])]),
+    ),
     el(
       "ul",
       warnings.map((warning) => el("li", warning)),
