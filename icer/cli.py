@@ -118,9 +118,9 @@ def _read(files: tuple[Path, ...], **flags: Any) -> "Dataset":
 @main.command()
 @click.option("--json", "as_json", is_flag=True, help="Print what POST /datasets would answer.")
 def inspect(as_json: bool, **flags: Any) -> None:
-    """Show how files are read: the views, their gaps, and what was set aside.
+    """Show how files are read, with no server.
 
-    It needs no server.
+    Prints the views, their gaps, and what was set aside.
     """
     inspection = _read(**flags).inspection()
     click.echo(json.dumps(inspection, indent=2) if as_json else inspection_text(inspection))
@@ -168,10 +168,10 @@ def evaluate(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Score the method on a labelled data set as views go missing.
+    """Score the method as views go missing.
 
-    Prints the mean and standard deviation of ACC, NMI, ARI and I_psi at each rate. It needs no
-    server.
+    Prints the mean and standard deviation of ACC, NMI, ARI and I_psi at each rate. It needs true
+    labels, and no server.
     """
     options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
     dataset = _read(**flags)

@@ -60,6 +60,5 @@ def _exit_code(error: IcerError) -> int:
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    failure = click.ClickException(printable(message))
-    failure.exit_code = code
-    raise failure from None
+    click.echo(f"Error: {printable(message)}", err=True)
+    raise click.exceptions.Exit(code) from None

@@ -4,7 +4,7 @@ import io
 import math
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -196,7 +196,7 @@ def _by_sample(found: dict[str, Any], values: Any, columns: Any = None) -> pd.Da
     return pd.DataFrame(values, pd.Index(found["sample_ids"], name="sample_id"), columns)
 
 
-def _records(records: list[dict[str, Any]], kind: type) -> pd.DataFrame:
+def _records(records: Sequence[Mapping[str, Any]], kind: type) -> pd.DataFrame:
     return pd.DataFrame(records, columns=list(kind.__annotations__))
 
 

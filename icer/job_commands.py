@@ -13,7 +13,7 @@ from icer.failures import EXIT_CODES, warn
 from icer.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
 from icer.printable import printable
 from icer.result_folder import FILES, ResultFolder
-from icer_core import IcerWarning
+from icer_core import IcerWarning, InputError
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 
@@ -39,7 +39,7 @@ _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 @json_flag
 @_quiet
 def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
-    """Cluster the samples in these files here, with no server."""
+    """Cluster samples here, with no server."""
     from icer.progress import ProgressDisplay
     from icer_core import read_dataset
 
@@ -85,7 +85,7 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
 def submit(
     out: Path, wait: bool, url: str, key: str, as_json: bool, quiet: bool, **flags: Any
 ) -> None:
-    """Cluster the samples in these files on a service."""
+    """Cluster samples on a service."""
     for kind in (Options, ReadOptions):  # refuse a bad flag before a long upload
         kind.parse({name: flags[name] for name in kind.model_fields})
     folder = ResultFolder(out)
@@ -111,7 +111,7 @@ def submit(
 def status(
     job_id: str, wait: bool, out: Path | None, url: str, key: str, as_json: bool, quiet: bool
 ) -> None:
-    """Show a job, and perhaps wait for it or fetch its results."""
+    """Show a job, wait for it or fetch its results."""
     if out:
         ResultFolder(out).check()
     with icer.Client(url, key) as client:
@@ -121,6 +121,8 @@ def status(
         elif job.status in ("failed", "cancelled"):
             _print_job(job, as_json)
             raise JobError(job)
+        elif out and job.status != "succeeded":
+            raise InputError(f"The job is {job.status}, and has no results yet. Add --wait.")
         else:
             for message in job.info["warnings"]:
                 warn(message)

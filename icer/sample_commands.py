@@ -19,13 +19,14 @@ _ARGUMENTS = (
 
 
 def _command(topic: str, summary: str, *own_flags: Callable[[Any], Any]) -> click.Command:
+    @service_flags
     def run(**flags: Any) -> None:
         _answer(topic, **flags)
 
     out = click.option(
         "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file."
     )
-    for flag in (json_flag, service_flags, out, *own_flags, click.argument("model")):
+    for flag in (json_flag, out, *own_flags, click.argument("model")):
         flag(run)
     return new_sample_flags(click.command(topic, help=f"{summary}\n\n{_ARGUMENTS}")(run))
 
@@ -37,7 +38,7 @@ COMMANDS = [
         "Estimate a missing view, in its own units.",
         click.option("--view", metavar="NAME", help="The view to fill in. CSV needs it."),
     ),
-    _command("embedding", "Place samples in one space, whichever views they have."),
+    _command("embedding", "Place samples in the space that all views share."),
     _command("projection", "Place samples on the two-dimensional map."),
     _command("sample-contributions", "Show each view's share in each sample's label."),
 ]

@@ -8,7 +8,7 @@ from icer.printable import aligned, printable
 from icer.progress import progress_text
 from icer_core.reports import Findings
 
-_MARKERS_SHOWN = 3
+_MARKERS_SHOWN, _ANNOTATIONS_SHOWN = 3, 5
 _BULKY = ("format_version", "history", "markers", "scatter")
 
 Info = Mapping[str, Any]
@@ -45,6 +45,11 @@ def summary_text(findings: Findings) -> str:
         for v in findings["contributions"]
     ]
     lines += ["", *aligned([["view", "observed", "share", "interval"], *views])]
+    if annotations := [
+        [f"{a['annotation']:.40}", f"{a['strength']:.2f}", f"{a['p_value']:.2g}"]
+        for a in findings["associations"][:_ANNOTATIONS_SHOWN]
+    ]:
+        lines += ["", *aligned([["annotation", "strength", "p"], *annotations])]
     lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings["scores"])]
     return _joined(lines)
 

@@ -41,12 +41,17 @@ def as_files(
                 raise InputError(f"The views are files, so give {field} as a file too.")
             files += [(field, path) for path in sides]
         if absent := [path for _, path in files if not path.is_file()]:
-            raise InputError(f"There is no file {str(absent[0])!r}. Check its path.")
+            advice = "Give the files in that folder" if absent[0].is_dir() else "Check its path"
+            raise InputError(f"There is no file {str(absent[0])!r}. {advice}.")
         yield files
         return
 
     from icer_core.canonical import save_dataset
 
+    if isinstance(views, Mapping) and _as_paths([*views.values()]):
+        raise InputError("Give the paths as a list. A table's view is named after its file.")
+    if view_names and hasattr(views, "shape"):
+        raise InputError(f"Say which view this is, as in {{{view_names[0]!r}: X}}.")
     dataset = _build(views, mask, labels, annotations)
     if view_names and isinstance(views, list | tuple):
         if len(views) != len(view_names):

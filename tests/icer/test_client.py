@@ -81,6 +81,8 @@ def test_a_list_of_arrays_goes_by_position(live, client):
     assert predicted.label.tolist() == job.labels().label.tolist()
     with pytest.raises(InputError, match="'rna', '@protein'"):
         job.predict(views[:1])
+    with pytest.raises(InputError, match="which view"):
+        job.predict(views[1])
 
 
 def test_a_refusal_carries_the_services_explanation(live, client):
@@ -95,6 +97,8 @@ def test_a_refusal_carries_the_services_explanation(live, client):
     ("call", "phrase"),
     [
         (lambda client: client.submit("absent.csv", 3), "no file 'absent.csv'"),
+        (lambda client: client.submit(".", 3), "the files in that folder"),
+        (lambda client: client.submit({"rna": "rna.csv"}, 3), "paths as a list"),
         (lambda client: client.submit(__file__, 3, labels=[0, 1]), "labels as a file"),
         (lambda client: client.submit(frames(), 3, annotations="a.csv"), "in memory"),
         (lambda client: client.submit(np.eye(3), 3), "list or a dict"),

@@ -43,7 +43,8 @@ def test_a_job_is_listed_followed_and_cancelled(icer):
         [line] = icer("jobs", "--status=running").stdout.splitlines()[1:]
         assert (line.split()[0], line.split()[-1]) == (job_id, r"\x9b2J")
         assert json.loads(icer("jobs", "--limit=1", "--json").stdout)["jobs"][0]["id"] == job_id
-        assert icer("status", job_id, "--out=early").exit_code == 1
+        early = icer("status", job_id, "--out=early")
+        assert (early.exit_code, "Add --wait" in early.stderr) == (1, True)
     finally:
         assert icer("cancel", job_id).exit_code == 0
     for flags in ([], ["--wait"]):
@@ -87,3 +88,9 @@ def test_a_refusal_names_the_cause_and_writes_nothing(icer, tmp_path, arguments,
     assert (outcome.exit_code, outcome.stdout) == (1, "")
     assert phrase in outcome.stderr
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_summary_shows_which_annotation_the_clusters_follow(icer, live):
+    lines = icer("status", live.job_id, "--out=results").stdout.splitlines()
+    strengths = {line.split()[0]: line.split()[1] for line in lines if line}
+    assert float(strengths["site"]) > 0.9 > 0.2 > float(strengths["batch"])
