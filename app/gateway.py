@@ -1,5 +1,6 @@
 """The HTTP application, put together."""
 
+import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -42,6 +43,11 @@ class Server(uvicorn.Server):
                 gateway, host, port, workers=1, log_config=None, timeout_graceful_shutdown=10
             )
         )
+
+    async def startup(self, sockets: list[socket] | None = None) -> None:
+        # Each batch of rows would set off a collection that walks through every loaded module.
+        gc.freeze()
+        await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         self.closing.set()  # ends the streams and the waits, which uvicorn would wait for

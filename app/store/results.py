@@ -17,6 +17,10 @@ _INSERT_LABEL_ARRAYS = text(
     "unnest(CAST(:position AS bigint[]), CAST(:sample_id AS text[]), CAST(:label AS integer[]), "
     "CAST(:confidence AS float8[]))"
 )
+# SQLAlchemy would take longer to bind each row than SQLite to insert it.
+_INSERT_LABEL_ROW = (
+    "INSERT INTO labels (job_seq, position, sample_id, label, confidence) VALUES (?, ?, ?, ?, ?)"
+)
 
 
 class Result(TypedDict):
@@ -111,11 +115,8 @@ def _insert_labels(
         values = {"job_seq": job_seq, **arrays, "confidence": confidence}
         connection.execute(_INSERT_LABEL_ARRAYS, values)
     else:
-        rows = [
-            {"job_seq": job_seq, "position": i, "sample_id": n, "label": k, "confidence": c}
-            for i, n, k, c in zip(positions, sample_ids, clusters, confidence, strict=True)
-        ]
-        connection.execute(insert(labels), rows)
+        rows = zip(positions, sample_ids, clusters, confidence, strict=True)
+        connection.exec_driver_sql(_INSERT_LABEL_ROW, [(job_seq, *row) for row in rows])
 
 
 def _as_row(table: Table, report: Mapping[str, Any], **key: int) -> dict[str, Any]:
