@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from worker.supervisor import Supervisor
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 
 
 @contextmanager

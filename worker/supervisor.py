@@ -16,6 +16,7 @@ from app.store import attempts
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints, prune_results
+from app.store.jobs import any_queued
 from worker.heartbeat import beating
 from worker.training_process import TrainingProcess
 from worker.watch import RETRY_SECONDS, Watch
@@ -65,6 +66,8 @@ class Supervisor:
         if not self._child.waiting:
             self._child.close()
             self._child = TrainingProcess(settings)
+        if not any_queued(database):
+            return False
         child = self._child
         attempt = attempts.claim(database, self.name, child.device, settings.lease_seconds)
         if attempt is None:

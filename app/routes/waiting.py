@@ -36,7 +36,7 @@ async def follow(request: Request, job: Row, seconds: float = math.inf) -> Async
         if (elapsed := time.monotonic() - started) >= seconds:
             return
         # Often at first, so that a short job is not kept waiting.
-        await asyncio.sleep(min(max(elapsed / 20, 0.05), 0.5, seconds - elapsed))
+        await asyncio.sleep(min(max(elapsed / 100, 0.05), 0.5, seconds - elapsed))
         try:
             job = await read_job(request, job.id)
         except OperationalError:

@@ -20,6 +20,7 @@ from icer_core.reports import Progress
 _JOBS = select(jobs, and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended"))
 _ONE_JOB = _JOBS.where(jobs.c.owner == bindparam("owner"), jobs.c.id == bindparam("id"))
 _SOME_JOBS = _JOBS.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+_FIRST_QUEUED = select(jobs.c.seq).where(jobs.c.status == "queued").limit(1)
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,11 @@ def list_jobs(
     if before_seq is not None:
         query = query.where(jobs.c.seq < before_seq)
     return database.rows(query)
+
+
+def any_queued(database: Database) -> bool:
+    """Over all owners. Unlike a claim, this takes no lock, so an idle worker may ask often."""
+    return bool(database.rows(_FIRST_QUEUED))
 
 
 def backlog(database: Database) -> Row:
