@@ -17,6 +17,9 @@ _ITERATIONS = 4
 _SEEDS, _SEED_SIZE = 400, 12
 # Real clusters are not Gaussian, so a modest gain says little about a repair's worth.
 _GAIN_FACTOR, _LEAST_GAIN = 4, 10
+# Joining the halves of one cluster costs next to nothing for each member. Without this bound, a
+# clump of near copies could gain enough to pay for joining two real clusters.
+_MOST_LOSS_PER_MEMBER = 0.25
 
 
 class _Mixture(NamedTuple):
@@ -47,10 +50,13 @@ def mend(
 
     current = _settle(observed, mask, members)
     for _ in range(_MAX_REPAIRS):
-        merged = _settle(observed, mask, _merge_closest(current.members))
+        joined, size = _merge_closest(current.members)
+        merged = _settle(observed, mask, joined)
+        loss = current.likelihood - merged.likelihood
+        if loss > _MOST_LOSS_PER_MEMBER * size + _LEAST_GAIN:
+            break
         grown = _settle(observed, mask, _add_best_group(merged, mask, groups))
-        loss, gain = current.likelihood - merged.likelihood, grown.likelihood - merged.likelihood
-        if gain <= _GAIN_FACTOR * max(loss, 0) + _LEAST_GAIN:
+        if grown.likelihood - merged.likelihood <= _GAIN_FACTOR * max(loss, 0) + _LEAST_GAIN:
             break
         current, members = grown, grown.members
     return members
@@ -84,8 +90,8 @@ def _evidence(whitened: list[np.ndarray], mask: np.ndarray, members: np.ndarray)
     return evidence
 
 
-def _merge_closest(members: np.ndarray) -> np.ndarray:
-    """Join the two clusters that most share their samples."""
+def _merge_closest(members: np.ndarray) -> tuple[np.ndarray, float]:
+    """Join the two clusters that most share their samples, and give the new one's size."""
     shared = members.T.astype(np.float64) @ members
     norms = np.sqrt(shared.diagonal())
     kept, dropped = np.unravel_index(
@@ -93,7 +99,7 @@ def _merge_closest(members: np.ndarray) -> np.ndarray:
     )
     merged = members.copy()
     merged[:, kept] += merged[:, dropped]
-    return np.delete(merged, dropped, axis=1)
+    return np.delete(merged, dropped, axis=1), float(merged[:, kept].sum())
 
 
 def _add_best_group(mixture: _Mixture, mask: np.ndarray, groups: np.ndarray) -> np.ndarray:

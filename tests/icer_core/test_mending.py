@@ -21,3 +21,11 @@ def test_a_halved_large_cluster_gives_way_to_an_overlooked_small_one():
 def test_a_good_clustering_is_left_as_it_is():
     views, truth = gaussian([400, 100, 20], [10, 10], 6, np.random.default_rng(0))
     np.testing.assert_array_equal(*mended(views, truth))
+
+
+def test_a_clump_of_near_copies_does_not_pay_for_joining_two_real_clusters():
+    rng = np.random.default_rng(0)
+    views, truth = gaussian([200] * 3, [30, 30], 3.5, rng)
+    for view in views:
+        view[:15] = 6 * rng.standard_normal(30) + 0.01 * view[:15]
+    np.testing.assert_array_equal(*mended(views, truth))
