@@ -3,7 +3,7 @@
 import json
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.lib import format as npy
@@ -44,3 +44,10 @@ def as_npz(database: Database, job_seq: int, n_samples: int) -> Iterator[bytes]:
         file.seek(0)
         while block := file.read(2**20):
             yield block
+
+
+WRITERS: dict[str, Callable[[Database, int, int], Iterator[str | bytes]]] = {
+    "json": as_json,
+    "csv": as_csv,
+    "npz": as_npz,
+}

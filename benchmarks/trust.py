@@ -1,7 +1,6 @@
 """Whether the shares can be trusted: ``python -m benchmarks.trust FOLDER``."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +28,10 @@ def _with_view(arrays: Arrays, view: np.ndarray, seen: np.ndarray) -> Arrays:
 
 def useless_views(folder: Path, cases: list[tuple[str, float]]) -> None:
     print_header("case", "added view", "largest share", "change in ACC", "warned")
-    makers: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]]
-    makers = {"noise": _noise, "shuffled": _shuffled}
     for name, rate in cases:
         draws = [load_case(folder, name, rate, draw) for draw in DRAWS]
         before = [scores(a, fit(a, random_state=d).labels_)[0] for d, a in enumerate(draws)]
-        for title, make in makers.items():
+        for title, make in (("noise", _noise), ("shuffled", _shuffled)):
             runs = []
             for draw, arrays in enumerate(draws):
                 added = make(arrays, np.random.default_rng([5, draw]))

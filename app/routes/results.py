@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from app.label_formats import as_csv, as_json, as_npz
+from app.label_formats import WRITERS
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment
 from app.routes.jobs import NO_JOB
@@ -22,8 +22,7 @@ def get_labels(
     job: SucceededJob, gateway: Gateway, format: Literal["json", "csv", "npz"] = "json"
 ) -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""
-    write = {"json": as_json, "csv": as_csv, "npz": as_npz}[format]
-    body = write(gateway.database, job.seq, job.dataset["n_samples"])
+    body = WRITERS[format](gateway.database, job.seq, job.dataset["n_samples"])
     headers = attachment(job, "labels", format)
     return StreamingResponse(body, headers=headers, media_type=MEDIA_TYPES[format])
 
