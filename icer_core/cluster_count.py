@@ -16,7 +16,7 @@ from icer_core.reports import Candidate
 _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
 _CLOSEST = 5
-_CLEANLY_SEPARATE = 0.9
+_CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
 _IDLE_GAIN = 0.15
 
 
@@ -65,9 +65,12 @@ def _pick(candidates: list[Candidate]) -> Candidate:
     """The highest modularity, with corrections for its two known faults."""
     top = max(candidates, key=lambda c: c["modularity"])
     # It merges clusters that are smaller than a neighbourhood, however far apart they lie.
-    for finer in candidates[candidates.index(top) :]:
-        if finer["separation"] > _CLEANLY_SEPARATE:
-            top = finer
+    # Such clusters come apart cleanly, and one cut more goes through many edges.
+    cuts = [c["n_clusters"] * (1 - c["separation"]) for c in candidates]
+    next_cuts = np.diff(cuts, append=np.inf)
+    for i in range(candidates.index(top), len(candidates)):
+        if candidates[i]["separation"] > _CLEANLY_SEPARATE and next_cuts[i] > _COSTLY_CUT:
+            top = candidates[i]
 
     # It cuts up a round cluster of few dimensions, which adds next to no likelihood.
     def suffices(coarser: Candidate) -> bool:
@@ -101,7 +104,8 @@ def _evidence(
         cluster(plain, counts[::2]), key=lambda m: modularity(plain, m.argmax(axis=1), m.shape[1])
     )
     whitened = whiten_views(views, mask, fine)
-    closest, wide = graph(views, 0), graph(whitened, 1.2)
+    # The judges are graphs of the plain views, since whitened ones would favour that clustering.
+    closest, wide = graph(views, 0), graph(views, 0.8)
     as_one = log_likelihood(views, mask, np.ones((len(mask), 1), np.float32))
     for k, members in zip(counts, cluster(graph(whitened, 0.6), counts), strict=True):
         labels = members.argmax(axis=1)
