@@ -48,6 +48,12 @@ def about_choice(choice: Choice, max_clusters: int) -> list[str]:
             "The data show no structure: no number of clusters fits much better than it would fit "
             "noise. The labels cut the samples in two all the same, and mean little."
         ]
+    if not choice.joint:
+        return [
+            f"The data show no structure beyond single features: {choice.n_clusters} clusters fit "
+            "about as well when each feature is shuffled on its own. They may only follow skewed "
+            "or repeated values, so check their markers."
+        ]
     if choice.candidates and choice.n_clusters == max_clusters:
         return [
             f"auto chose {max_clusters} clusters, the most that it considered. Raise max_clusters "

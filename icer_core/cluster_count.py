@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from icer_core.dataset import Matrix
 from icer_core.mending import log_likelihood
 from icer_core.mixture import start_and_refine, whiten_views
 from icer_core.neighbours import shared_graph
@@ -17,23 +18,43 @@ _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
 _CLOSEST = 5
 _CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
+_APART = 0.99
 _IDLE_GAIN = 0.15
 
 
 class Choice(NamedTuple):
-    """``structured`` is False where noise would give about the same evidence."""
+    """``structured`` is False where Gaussian noise would give about the same evidence, and
+    ``joint`` where features that are shuffled one by one would.
+    """
 
     n_clusters: int
     candidates: list[Candidate]
-    structured: bool
+    structured: bool = True
+    joint: bool = True
+
+
+def rows_needed(max_clusters: int) -> int:
+    return max(_ROWS, _ROWS_PER_CLUSTER * max_clusters)
+
+
+def shuffle_features(rows: Matrix, rng: np.random.Generator) -> Matrix:
+    """Noise with the features' own distributions: each column in an order of its own."""
+    if isinstance(rows, np.ndarray):
+        return rng.permuted(rows, axis=0)
+    cells = rows.tocsc()
+    places = [rng.choice(rows.shape[0], n, replace=False) for n in np.diff(cells.indptr) if n]
+    cells.indices = np.concatenate([cells.indices[:0], *places], dtype=cells.indices.dtype)
+    return cells.tocsr()
 
 
 def choose_cluster_count(
-    views: list[np.ndarray], mask: np.ndarray, max_clusters: int, rng: np.random.Generator
+    views: list[np.ndarray],
+    shuffled: list[np.ndarray],
+    mask: np.ndarray,
+    max_clusters: int,
+    rng: np.random.Generator,
 ) -> Choice:
-    """The prepared ``views`` come in random order, and every sample has one of them."""
-    rows = slice(max(_ROWS, _ROWS_PER_CLUSTER * max_clusters))
-    views, mask = [view[rows] for view in views], mask[rows]
+    """Every sample has one of the prepared ``views``, which ``shuffled`` gives again as noise."""
     counts = range(2, int(np.clip(len(mask) // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
     noise = [rng.standard_normal(view.shape, np.float32) * view.std(axis=0) for view in views]
     noise = [view / max(seen.mean(), 1e-9) ** 0.5 for view, seen in zip(noise, mask.T, strict=True)]
@@ -54,11 +75,19 @@ def choose_cluster_count(
         )
     ]
     best = _pick(candidates)
-    structured = (
-        best["modularity"] > max(c["noise_modularity"] for c in candidates) + 0.05
-        or best["likelihood"] > 3 * max(best["noise_likelihood"], 0) + 0.3
+    if not _beats(best, max(c["noise_modularity"] for c in candidates), best["noise_likelihood"]):
+        return Choice(2, candidates, structured=False)
+    # Skewed or discrete noise is lumpier than Gaussian noise.
+    k = best["n_clusters"]
+    [chance] = _evidence(shuffled, mask, range(k, k + 1), rng)
+    return Choice(k, candidates, joint=best["separation"] > _APART or _beats(best, *chance[::2]))
+
+
+def _beats(found: Candidate, modularity: float, likelihood: float) -> bool:
+    return (
+        found["modularity"] > modularity + 0.05
+        or found["likelihood"] > 1.5 * max(likelihood, 0) + 0.3
     )
-    return Choice(best["n_clusters"] if structured else 2, candidates, structured)
 
 
 def _pick(candidates: list[Candidate]) -> Candidate:

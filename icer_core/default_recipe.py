@@ -64,13 +64,21 @@ class DefaultNetwork(Network):
 
 
 class DefaultRecipe(Recipe):
-    """``trusted`` marks the views to learn from. Every sample has one of them."""
+    """``trusted`` marks the views to learn from. Every sample has one of them.
+
+    ``telling`` is the (n, V) mask by which the targets are made.
+    """
 
     network: DefaultNetwork
     targets: Tensor
 
     def __init__(
-        self, samples: Samples, options: Options, n_clusters: int, trusted: np.ndarray
+        self,
+        samples: Samples,
+        options: Options,
+        n_clusters: int,
+        trusted: np.ndarray,
+        telling: np.ndarray,
     ) -> None:
         device = samples.x.device
         flags = torch.from_numpy(trusted).to(device)
@@ -79,7 +87,7 @@ class DefaultRecipe(Recipe):
             options,
             n_clusters,
         )
-        self.trusted = trusted
+        self.trusted, self.telling = trusted, telling
         n_held = max(1, round(_HELD_OUT * len(samples)))
         self.training_rows, self.judged = self.all_rows[:-n_held], samples[self.all_rows[-n_held:]]
         self.settling_epochs = options.epochs // 3
@@ -132,11 +140,11 @@ class DefaultRecipe(Recipe):
     def form_clusters(self) -> None:
         network, samples = self.network, self.samples
         unit = normalize(network.encoder(samples.x), dim=2) * samples.present[:, :, None]
-        embedding = network.embed(samples.x, samples.present).cpu().numpy()
-        views, mask = samples.on_host()
-        kept = np.flatnonzero(self.trusted)
+        telling = torch.from_numpy(self.telling.T).to(samples.x.device)
+        embedding = network.embed(samples.x, telling).cpu().numpy()
+        views, kept = samples.on_host()[0], np.flatnonzero(self.telling.any(axis=0))
         targets = find_targets(
-            [views[v] for v in kept], mask[:, kept], embedding, self.n_clusters, self.rng
+            [views[v] for v in kept], self.telling[:, kept], embedding, self.n_clusters, self.rng
         )
         self.targets.copy_(torch.from_numpy(targets))
         network.log_prior.copy_((self.targets.sum(dim=0) + 1).log())

@@ -1,5 +1,6 @@
 """A whole fit: from a data set and options to a model, its labels and its warnings."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from icer_core import cautions
 from icer_core.agreement import check_views
 from icer_core.checkpoints import Checkpoints
-from icer_core.cluster_count import Choice, choose_cluster_count
+from icer_core.cluster_count import Choice, choose_cluster_count, rows_needed, shuffle_features
 from icer_core.confidence import fit_densities
 from icer_core.contributions import Contributions
 from icer_core.dataset import Dataset, check_trainable
@@ -26,7 +27,13 @@ from icer_core.progress import Callback, Reporter
 from icer_core.projection import fit_projection
 from icer_core.recipe import Recipe
 from icer_core.reports import Check, ImputationError, ViewContribution
-from icer_core.samples import Samples, choose_rows, observed_positions, prepare_samples
+from icer_core.samples import (
+    Samples,
+    choose_rows,
+    observed_positions,
+    prepare_samples,
+    telling_mask,
+)
 from icer_core.training import train
 
 _LANDMARKS, _LANDMARKS_PER_CLUSTER = 10_000, 30
@@ -63,9 +70,15 @@ def fit_model(
     samples = prepare_samples(dataset, preparations, rows, observed_positions(dataset))
     checks = check_views(*samples.on_host(), rng)
     trusted = (np.array(checks) != "unrelated") | (options.preset == "paper")
-    choice = _choose(samples, trusted, options, report)
+    telling = telling_mask(samples, preparations, trusted)
+    if options.n_clusters == "auto":
+        report("choosing")
+        some = np.flatnonzero(telling.any(axis=1))[: rows_needed(options.max_clusters)]
+        choice = _choose(dataset.take(rows[some]), preparations, telling[some], options)
+    else:
+        choice = Choice(options.n_clusters, [])
     with explain_out_of_memory(device), torch.enable_grad():
-        recipe = _recipe(samples.to(device), options, choice.n_clusters, trusted)
+        recipe = _recipe(samples.to(device), options, choice.n_clusters, trusted, telling)
         contributions = train(recipe, report, checkpoints)
 
     report("labelling")
@@ -100,29 +113,35 @@ def fit_model(
     return Fit(model, labels, confidence, warnings)
 
 
-def _choose(samples: Samples, trusted: np.ndarray, options: Options, report: Reporter) -> Choice:
+def _choose(
+    dataset: Dataset, preparations: list[Preparation], telling: np.ndarray, options: Options
+) -> Choice:
     """It has random numbers of its own, so that a fit with the K it chose gives the same labels."""
-    if options.n_clusters != "auto":
-        return Choice(options.n_clusters, [], structured=True)
-    report("choosing")
-    views, mask = samples.on_host()
-    rows = mask[:, trusted].any(axis=1)
-    kept = [views[v][rows] for v in np.flatnonzero(trusted)]
-    rng = np.random.default_rng([options.seed, 2])
-    return choose_cluster_count(kept, mask[rows][:, trusted], options.max_clusters, rng)
+    rng, used = np.random.default_rng([options.seed, 2]), np.flatnonzero(telling.any(axis=0))
+    noise = replace(dataset, observed=[shuffle_features(rows, rng) for rows in dataset.observed])
+    everyone, positions = np.arange(dataset.n_samples), observed_positions(dataset)
+
+    def prepared(data: Dataset) -> list[np.ndarray]:
+        views = prepare_samples(data, preparations, everyone, positions).on_host()[0]
+        return [views[v] for v in used]
+
+    mask = telling[:, used]
+    return choose_cluster_count(prepared(dataset), prepared(noise), mask, options.max_clusters, rng)
 
 
-def _recipe(samples: Samples, options: Options, n_clusters: int, trusted: np.ndarray) -> Recipe:
+def _recipe(
+    samples: Samples, options: Options, n_clusters: int, trusted: np.ndarray, telling: np.ndarray
+) -> Recipe:
     if options.preset == "paper":
         return PaperRecipe(samples, options, n_clusters)
-    rows = np.flatnonzero(samples.mask()[:, trusted].any(axis=1))
+    rows = np.flatnonzero(telling.any(axis=1))
     if len(rows) < n_clusters:
         raise InputError(
             f"n_clusters is {n_clusters}, but only {len(rows)} samples have a view that "
             "agrees with the other views. Ask for fewer clusters."
         )
     usable = samples[torch.from_numpy(rows).to(samples.x.device)]
-    return DefaultRecipe(usable, options, n_clusters, trusted)
+    return DefaultRecipe(usable, options, n_clusters, trusted, telling[rows])
 
 
 def _imputers(

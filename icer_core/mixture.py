@@ -7,13 +7,16 @@ import numpy as np
 from scipy import sparse, special
 
 from icer_core.neighbours import row_means
-from icer_core.partition import k_means
+from icer_core.partition import k_means, modularity, normalised_cut
 
 _FULL_EFFORT, _ROUGH_EFFORT = (5, 12), (2, 5)  # restarts of k-means, and steps of EM
 _SHRINKAGE, _METRIC_SHRINKAGE = 0.2, 0.5
 _DEGREES_OF_FREEDOM = 50
-_PRIOR_SAMPLES = 0.5
-_NEIGHBOUR_WEIGHT = 3
+_PRIOR_SAMPLES, _MOST_PRIOR_SAMPLES = 0.5, 50
+# A large cluster has a large share of any neighbours. Unless its size counts against it, it goes
+# on to swallow faint clusters.
+_NEIGHBOUR_WEIGHT, _SIZE_WEIGHT = 3, -0.5
+_LEAST_MODULARITY_KEPT = 0.9
 
 
 def start_and_refine(
@@ -25,15 +28,25 @@ def start_and_refine(
     rng: np.random.Generator,
     rough: bool = False,
 ) -> np.ndarray:
-    """k-means on ``points``, then EM unless that empties a cluster. ``rough`` cuts both short."""
+    """k-means on ``points``, then EM unless that spoils them. ``rough`` cuts both short."""
     restarts, iterations = _ROUGH_EFFORT if rough else _FULL_EFFORT
     members = np.eye(n_clusters, dtype=np.float32)[k_means(points, n_clusters, rng, restarts)]
     refined = _refine(views, mask, members, row_means(graph), iterations)
-    return refined if all_used(refined) else members
+    return unless_spoilt(members, refined, graph)
 
 
-def all_used(members: np.ndarray) -> bool:
-    return len(np.unique(members.argmax(axis=1))) == members.shape[1]
+def unless_spoilt(before: np.ndarray, after: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
+    """``after``, unless it has an empty cluster or fits the graph worse by both measures.
+
+    On data with long tails, EM puts the dense core in one cluster and outliers in all the others.
+    Modularity alone would also refuse clusters whose sizes really are far apart.
+    """
+    k, old, new = after.shape[1], before.argmax(axis=1), after.argmax(axis=1)
+    spoilt = len(np.unique(new)) < k or (
+        modularity(graph, new, k) < _LEAST_MODULARITY_KEPT * modularity(graph, old, k)
+        and normalised_cut(graph, new, k) > normalised_cut(graph, old, k)
+    )
+    return before if spoilt else after
 
 
 def _refine(
@@ -48,11 +61,27 @@ def _refine(
     floor = 0.02 / members.shape[1]
     for _ in range(iterations):
         evidence = _NEIGHBOUR_WEIGHT * np.log(neighbours @ members + floor)
-        evidence += np.log(members.mean(axis=0) + 1e-9)
+        evidence += _SIZE_WEIGHT * np.log(members.mean(axis=0) + floor)
         for rows, seen in zip(observed, mask.T, strict=True):
-            evidence[seen] += log_density(rows @ whitening(rows, members[seen]), members[seen])
+            own = members[seen]
+            points = rows @ whitening(rows, own)
+            evidence[seen] += log_density(points, own, _prior_samples(points, own))
         members = posterior(evidence)
     return members
+
+
+def _prior_samples(points: np.ndarray, members: np.ndarray) -> float:
+    """How many samples at the origin each mean is joined by, from the means' own spread.
+
+    In a view that hardly tells clusters apart, a small cluster's mean is mostly noise. Left as it
+    is, that noise would drive the members away.
+    """
+    means, sizes = cluster_means(points, members)
+    explained = float(sizes @ np.square(means).sum(axis=1))
+    within = float(np.square(points).sum()) - explained
+    by_chance = within * float((1 - _PRIOR_SAMPLES / sizes).sum()) / max(len(points), 1)
+    ratio = within / max(explained - by_chance, 1e-6)
+    return min(max(ratio, _PRIOR_SAMPLES), _MOST_PRIOR_SAMPLES)
 
 
 def posterior(evidence: np.ndarray) -> np.ndarray:
@@ -81,20 +110,24 @@ def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float = _SHRINKA
     return np.linalg.inv(factor).T.astype(np.float32)
 
 
-def log_density(points: np.ndarray, members: np.ndarray) -> np.ndarray:
+def log_density(
+    points: np.ndarray, members: np.ndarray, prior: float = _PRIOR_SAMPLES
+) -> np.ndarray:
     """(n, K): Student's t around each cluster's mean, for whitened ``points``, less a constant.
 
     Each sample is left out of the means. In a small cluster it would otherwise pull the mean
     toward itself, and never leave.
     """
-    means, sizes = cluster_means(points, members)
+    means, sizes = cluster_means(points, members, prior)
     others = sizes - members
     return student(squared_gaps(points, means) * (sizes / others) ** 2, others, points.shape[1])
 
 
-def cluster_means(points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (K, d) means, and the (K,) numbers of samples behind them."""
-    sizes = members.sum(axis=0) + _PRIOR_SAMPLES
+def cluster_means(
+    points: np.ndarray, members: np.ndarray, prior: float = _PRIOR_SAMPLES
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (K, d) means, and the (K,) numbers of samples behind them, ``prior`` ones included."""
+    sizes = members.sum(axis=0) + prior
     return members.T @ points / sizes[:, None], sizes
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from icer_core.dataset import Dataset
+from icer_core.errors import InputError
 from icer_core.imputation import ViewImputer, estimate
 from icer_core.options import Options
 from icer_core.predictor import Predictor
 from icer_core.projection import Projection
 from icer_core.reports import Candidate, HistoryPoint, ImputationError, ViewContribution
-from icer_core.samples import choose_rows, observed_positions, prepare_samples
+from icer_core.samples import choose_rows, observed_positions, prepare_samples, telling_mask
 from icer_core.stability import cluster_stability
 
 _STABILITY_ROWS = 10_000
@@ -52,8 +53,14 @@ class Model:
         rng = np.random.default_rng([self.options.seed, 3])
         used = self.predictor.network.trust.numpy() == 1
         rows = choose_rows(dataset.mask[:, used], _STABILITY_ROWS, rng)
+        if len(rows) < self.predictor.n_clusters:
+            raise InputError(
+                f"Stability needs at least {self.predictor.n_clusters} samples with a view, one "
+                f"for each cluster, but got {len(rows)}. Give the samples that were fitted."
+            )
         preparations, positions = self.predictor.preparations, observed_positions(dataset)
-        views, mask = prepare_samples(dataset, preparations, rows, positions).on_host()
-        used &= mask.any(axis=0)
+        samples = prepare_samples(dataset, preparations, rows, positions)
+        views, mask = samples.on_host()[0], telling_mask(samples, preparations, used)
+        used = mask.any(axis=0)
         kept = [views[v] for v in np.flatnonzero(used)]
         return cluster_stability(kept, mask[:, used], labels[rows], self.predictor.n_clusters, rng)

@@ -61,6 +61,12 @@ class Preparation:
             prepared[start : start + step] = (reduced - self.centre) * self.gain
         return prepared
 
+    def finds_no_word(self, prepared: np.ndarray) -> np.ndarray:
+        """(n,): which prepared rows are texts with none of the words that the view goes by."""
+        if self.kind != "text":
+            return np.zeros(len(prepared), bool)
+        return np.all(prepared == (-self.centre * self.gain).astype(np.float32), axis=1)
+
 
 def fit_preparation(rows: Matrix, kind: Kind | None, rng: np.random.Generator) -> Preparation:
     """Fit to a view's observed rows. The kind is detected unless it is given."""

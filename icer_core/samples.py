@@ -56,6 +56,20 @@ def prepare_samples(
     return Samples(torch.from_numpy(x), torch.from_numpy(mask.T.copy()), widths)
 
 
+def telling_mask(
+    samples: Samples, preparations: Sequence[Preparation], used: np.ndarray
+) -> np.ndarray:
+    """(n, V): the ``used`` views by which to seek each sample's neighbours.
+
+    Empty texts are all alike, and would gather into clusters whatever the other views say. So one
+    counts only for a sample that has nothing else.
+    """
+    views, mask = samples.on_host()
+    held = mask & used
+    empty = np.column_stack([p.finds_no_word(x) for p, x in zip(preparations, views, strict=True)])
+    return np.where((held & ~empty).any(axis=1, keepdims=True), held & ~empty, held)
+
+
 def observed_positions(dataset: Dataset) -> np.ndarray:
     """(N, V): where each sample lies among a view's observed rows, if it has the view."""
     return dataset.mask.cumsum(axis=0) - 1

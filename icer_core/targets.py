@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from icer_core.mending import mend
-from icer_core.mixture import all_used, start_and_refine, whiten_views
+from icer_core.mixture import start_and_refine, unless_spoilt, whiten_views
 from icer_core.neighbours import row_means, shared_graph
 from icer_core.partition import normalised_cut, spectral_embedding
 
@@ -46,8 +46,7 @@ def find_targets(
     candidates = [second, first, cluster(spectrum(narrow), narrow)]
     cuts = [normalised_cut(narrow, c.argmax(axis=1), n_clusters) for c in candidates]
     chosen = candidates[np.argmin([cuts[0] / 2, *cuts[1:]])]
-    mended = mend(views, mask, chosen, embedding, rng)
-    return mended if all_used(mended) else chosen
+    return unless_spoilt(chosen, mend(views, mask, chosen, embedding, rng), narrow)
 
 
 def wide_counts(mask: np.ndarray, n_clusters: int) -> list[int]:

@@ -39,7 +39,8 @@ def test_transport_agrees_with_the_cpu():
 def test_no_step_waits_for_the_device():
     views, mask, _ = gaussian_views(rate=0)
     samples = Samples(torch.tensor(np.array(views)).float(), torch.tensor(mask.T), [8] * 3)
-    recipe = DefaultRecipe(samples.to(torch.device("cuda")), Options(n_clusters=3), 3, mask[0])
+    samples = samples.to(torch.device("cuda"))
+    recipe = DefaultRecipe(samples, Options(n_clusters=3), 3, mask[0], mask)
     recipe.form_clusters()
     stepper = Stepper(recipe)
     torch.cuda.set_sync_debug_mode("error")
