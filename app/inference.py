@@ -67,7 +67,7 @@ def answer(
             raise
         raise MemoryError from None
     cautions = [str(w.message) for w in caught if issubclass(w.category, IcerWarning)]
-    write_answer(found, question.format, [*dataset.warnings, *cautions], out)
+    write_answer(found, question.format, cautions, out)
     return True
 
 
@@ -91,7 +91,8 @@ def _read(samples: Upload | Path, wanted: tuple[str, ...], settings: Settings) -
     from icer_core.canonical import load_dataset
 
     if isinstance(samples, Upload):
-        dataset = read_upload(samples.files, samples.reading, int(settings.max_decoded_bytes))
+        limit = int(settings.max_decoded_bytes)
+        dataset = read_upload(samples.files, samples.reading, limit, to_fit=False)
         check_shape(dataset.summary(), settings)
     else:
         dataset = load_dataset(samples)

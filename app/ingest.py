@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
-import icer_core
 from icer_core.errors import InputError, LimitError
 from icer_core.inspection import Inspection
 from icer_core.options import Options
@@ -58,12 +57,16 @@ def ingest(
     return dataset.inspection()
 
 
-def read_upload(files: list[Path], reading: dict[str, Any], max_bytes: int) -> "Dataset":
+def read_upload(
+    files: list[Path], reading: dict[str, Any], max_bytes: int, to_fit: bool = True
+) -> "Dataset":
     from app.canonical_upload import read_canonical
+    from icer_core.reading.reader import read_dataset, read_new_samples
 
+    read = read_dataset if to_fit else read_new_samples
     try:
         if not any(file.suffix == ".safetensors" for file in files):
-            dataset = icer_core.read_dataset(*files, max_bytes=max_bytes, **reading)
+            dataset = read(*files, max_bytes=max_bytes, **reading)
         elif len(files) == 1 and not any(reading.values()):
             dataset = read_canonical(files[0], max_bytes)
         else:

@@ -1,6 +1,5 @@
 """A model file that answers as a ``Job`` does, so that a command can take either."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,8 @@ import pandas as pd
 import icer
 import icer_core
 from icer.result_folder import MODEL
-from icer_core import IcerWarning, InputError
+from icer_core import InputError
+from icer_core.reading.reader import read_new_samples
 
 Paths = Sequence[Path]
 
@@ -22,20 +22,20 @@ class SavedModel:
         self._model = icer_core.ICER.load(path)
 
     def predict(self, files: Paths, **reading: Any) -> pd.DataFrame:
-        return self._model.predict_frame(_read(files, reading))
+        return self._model.predict_frame(read_new_samples(*files, **reading))
 
     def impute(self, files: Paths, **reading: Any) -> dict[str, pd.DataFrame]:
-        return self._model.impute(_read(files, reading))
+        return self._model.impute(read_new_samples(*files, **reading))
 
     def embedding(self, files: Paths, **reading: Any) -> pd.DataFrame:
-        dataset = _read(files, reading)
+        dataset = read_new_samples(*files, **reading)
         return pd.DataFrame(self._model.transform(dataset), dataset.sample_ids).add_prefix("z")
 
     def projection(self, files: Paths, **reading: Any) -> pd.DataFrame:
-        return self._model.project(_read(files, reading))
+        return self._model.project(read_new_samples(*files, **reading))
 
     def sample_contributions(self, files: Paths, **reading: Any) -> pd.DataFrame:
-        return self._model.sample_contributions(_read(files, reading))
+        return self._model.sample_contributions(read_new_samples(*files, **reading))
 
     def imputation_errors(self) -> pd.DataFrame:
         return pd.DataFrame(self._model.imputation_errors_).set_index("view")
@@ -56,10 +56,3 @@ def find_model(name: str, url: str | None, key: str | None) -> Iterator["SavedMo
         ) from None
     with icer.Client(url, key) as client:
         yield client.job(job_id)
-
-
-def _read(files: Paths, reading: dict[str, Any]) -> "icer_core.Dataset":
-    dataset = icer_core.read_dataset(*files, **reading)
-    for message in dataset.warnings:
-        warnings.warn(message, IcerWarning, stacklevel=1)
-    return dataset

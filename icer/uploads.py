@@ -30,7 +30,7 @@ def as_files(
 ) -> Iterator[Files]:
     """Paths go as they are, and anything else as one canonical data set.
 
-    ``view_names`` are those of a job, for views that come as a list.
+    ``view_names`` are those of the job that is asked about new samples.
     """
     if paths := _as_paths(views):
         if mask is not None:
@@ -52,7 +52,7 @@ def as_files(
         raise InputError("Give the paths as a list. A table's view is named after its file.")
     if view_names and hasattr(views, "shape"):
         raise InputError(f"Say which view this is, as in {{{view_names[0]!r}: X}}.")
-    dataset = _build(views, mask, labels, annotations)
+    dataset = _build(views, mask, labels, annotations, to_fit=view_names is None)
     if view_names and isinstance(views, list | tuple):
         if len(views) != len(view_names):
             raise InputError(
@@ -75,7 +75,7 @@ def _sort_header(path: Path) -> None:
         file.write(header.encode().ljust(length))
 
 
-def _build(views: Any, mask: Any, labels: Any, annotations: Any) -> "Dataset":
+def _build(views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool) -> "Dataset":
     from icer_core import Dataset
     from icer_core.inputs import as_annotations
     from icer_core.validation import build_dataset
@@ -83,7 +83,7 @@ def _build(views: Any, mask: Any, labels: Any, annotations: Any) -> "Dataset":
     if isinstance(labels, str | PathLike) or _as_paths(annotations):
         raise InputError("The views are in memory, so give labels and annotations in memory too.")
     if not isinstance(views, Dataset):
-        dataset = build_dataset(views, mask, labels=labels)
+        dataset = build_dataset(views, mask, labels=labels, to_fit=to_fit)
     elif mask is None and labels is None:
         dataset = views
     else:

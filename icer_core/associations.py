@@ -1,5 +1,6 @@
 """How the clusters relate to what else is known about the samples, such as their batch."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,11 +11,12 @@ from icer_core.reports import Association
 
 _MOST_CODES = 12
 _MOST_LEVELS_SHOWN = 20
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")  # in this form, dates sort as text
 _STRONG, _UNLIKELY = 0.5, 1e-3
 
 
 def associate(annotations: Mapping[str, Annotation], labels: np.ndarray) -> list[Association]:
-    """The strongest first. An annotation that is constant, or unique to each sample, scores 0."""
+    """The strongest first. A constant scores 0, and so does a name unique to each sample."""
     found = [_one(name, values, labels) for name, values in annotations.items()]
     return sorted(found, key=lambda association: -association["strength"])
 
@@ -40,7 +42,18 @@ def _one(name: str, values: Annotation, labels: np.ndarray) -> Association:
         return _categorical(name, [f"{x:.0f}" for x in levels], codes, labels[known], n_clusters)
     known = np.array([value is not None for value in values]) & (labels >= 0)
     levels, codes = np.unique(np.array(values, object)[known], return_inverse=True)
-    return _categorical(name, levels.tolist(), codes, labels[known], n_clusters)
+    groupings = [(levels.tolist(), codes)]
+    if len(levels) > _MOST_CODES and all(map(_DATE.match, levels)):
+        groupings.append(_periods(levels, codes))
+    found = (_categorical(name, *grouping, labels[known], n_clusters) for grouping in groupings)
+    return max(found, key=lambda association: association["strength"])
+
+
+def _periods(dates: np.ndarray, codes: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The sorted ``dates`` in a few runs, so that a drift shows even if each sample has its own."""
+    runs = np.array_split(dates, _MOST_CODES)
+    run_of_date = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
+    return [f"{run[0]} to {run[-1]}" for run in runs], run_of_date[codes]
 
 
 def _categorical(

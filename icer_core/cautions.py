@@ -1,14 +1,17 @@
-"""The warnings that a finished fit gives about its own result."""
+"""The warnings that a model gives about its own results."""
 
 import numpy as np
 from scipy import stats
 
 from icer_core.agreement import FEWEST_TO_REJECT, count_overlap
 from icer_core.cluster_count import Choice
+from icer_core.dataset import Dataset
+from icer_core.preparation import Preparation
 from icer_core.reports import Check, ImputationError
 
 _GAP_EFFECT = 0.1
 _BETTER_THAN_THE_MEAN = 0.99
+_ROWS_FOR_UNITS, _FAR = 100, 4
 
 
 def about_views(
@@ -60,6 +63,22 @@ def about_choice(choice: Choice, max_clusters: int) -> list[str]:
             "to see whether there are more."
         ]
     return []
+
+
+def about_units(dataset: Dataset, preparations: list[Preparation]) -> list[str]:
+    """For new samples. The prepared training rows have a root mean square of 1."""
+    messages = []
+    for name, rows, preparation in zip(
+        dataset.view_names, dataset.observed, preparations, strict=True
+    ):
+        step = max(1, rows.shape[0] // _ROWS_FOR_UNITS)
+        squares = np.square(preparation.apply(rows[::step])).mean(axis=1)
+        if len(squares) and np.median(squares) > _FAR**2:
+            messages.append(
+                f"In view {name!r} most of these samples lie far from all that the model was "
+                "fitted to. Check that they have the same units and preprocessing."
+            )
+    return messages
 
 
 def about_imputation(errors: list[ImputationError], imputed: np.ndarray) -> list[str]:

@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from icer_core.associations import associate
-from icer_core.cautions import about_imputation
+from icer_core.cautions import about_imputation, about_units
 from icer_core.checkpoints import Checkpoints
 from icer_core.dataset import Dataset
 from icer_core.devices import resolve_device
@@ -193,6 +193,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def markers(self, views: Any, *, mask: Any = None, top: int = 10) -> pd.DataFrame:
         """For each cluster and view, the ``top`` features that set it apart among these samples."""
+        if not isinstance(top, numbers.Integral) or top < 1:
+            raise InputError(f"top is {top!r}. Give the number of features to list, at least 1.")
         dataset = self._matched(views, mask)
         markers = find_markers(dataset, self.model_.predictor.label(dataset)[0], top)
         return pd.DataFrame(markers, columns=list(Marker.__annotations__))
@@ -237,9 +239,12 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def _matched(self, views: Any, mask: Any) -> Dataset:
         check_is_fitted(self, "model_")
-        widths = [len(preparation.fill) for preparation in self.model_.predictor.preparations]
-        known = self.view_names_, widths, self.feature_names_
-        return match_views(as_dataset(views, mask), goes_by_position(views), *known)
+        preparations = self.model_.predictor.preparations
+        known = self.view_names_, [len(p.fill) for p in preparations], self.feature_names_
+        given = as_dataset(views, mask, to_fit=False)
+        dataset = match_views(given, goes_by_position(views), *known)
+        _warn([*dataset.warnings, *about_units(dataset, preparations)], depth=1)
+        return dataset
 
     def _options(self) -> Options:
         given = self.get_params()
@@ -255,6 +260,6 @@ def _by_sample(dataset: Dataset, values: Any, columns: list[str] | None = None) 
     return frame.rename_axis("sample_id")
 
 
-def _warn(messages: Iterable[str]) -> None:
+def _warn(messages: Iterable[str], depth: int = 0) -> None:
     for message in messages:
-        warnings.warn(message, IcerWarning, stacklevel=3)
+        warnings.warn(message, IcerWarning, stacklevel=3 + depth)

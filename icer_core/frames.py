@@ -49,7 +49,7 @@ def series_part(name: str, series: Any) -> Part:
 
 
 def align_frames(
-    parts: Sequence[Part], n_views: int
+    parts: Sequence[Part], n_views: int, to_fit: bool
 ) -> tuple[list[str] | None, list[np.ndarray | None], list[str]]:
     """The sample IDs, each part's positions among them or None if in their order, and warnings."""
     named = [part for part in parts if part.ids is not None]
@@ -69,7 +69,8 @@ def align_frames(
     indexed = [_with_ids(part, named[0] if views_agree else None) for part in parts]
     join = Join(indexed, n_views)
     join.refuse_near_matches("Index every data frame by the same spelling.")
-    join.refuse_strangers("Index each by the same sample IDs, with .T if they are its columns.")
+    if to_fit:
+        join.refuse_strangers("Index each by the same sample IDs, with .T if they are its columns.")
     return join.sample_ids, [*join.positions], join.slight_overlaps()
 
 

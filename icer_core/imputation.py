@@ -8,10 +8,9 @@ kept out: with it, the error on held-out rows would flatter.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from icer_core.dataset import Matrix
-from icer_core.mixture import whitening
+from icer_core.mixture import posterior, whitening
 
 _SOURCE_AXES = 256  # over all other views together
 _PENALTIES = np.logspace(-4, 2, 13)
@@ -69,6 +68,27 @@ def estimate(
     return imputer.decode(clusters @ imputer.means + departures @ imputer.regression)
 
 
+def typical(
+    imputers: list[ViewImputer], views: list[np.ndarray], mask: np.ndarray, target: int
+) -> np.ndarray:
+    """(n, d): view ``target`` as the mean of the clusters that all of a sample's views point to."""
+    clusters = _clusters(views, mask, [*range(len(views))], [i.discriminant for i in imputers])[0]
+    return imputers[target].decode(clusters @ imputers[target].means)
+
+
+def _clusters(
+    views: list[np.ndarray], mask: np.ndarray, asked: list[int], discriminants: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, K) cluster probabilities from the ``asked`` views, and the weight of each of those."""
+    present = mask[:, asked].astype(np.float32)
+    # Views are far from independent, so several count for less than their sum.
+    weights = present / np.sqrt(np.maximum(present.sum(axis=1, keepdims=True), 1))
+    evidence = np.zeros((len(mask), discriminants[0].shape[1]), np.float32)
+    for v, weight in zip(asked, weights.T, strict=True):
+        evidence += weight[:, None] * (_affine(views[v]) @ discriminants[v])
+    return posterior(evidence), weights
+
+
 def _sources(
     views: list[np.ndarray],
     mask: np.ndarray,
@@ -78,13 +98,7 @@ def _sources(
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the other views say: (n, K) cluster probabilities, and (n, F) departures from them."""
     others = [v for v in range(len(views)) if v != target]
-    present = mask[:, others].astype(np.float32)
-    # Views are far from independent, so several count for less than their sum.
-    weights = present / np.sqrt(np.maximum(present.sum(axis=1, keepdims=True), 1))
-    evidence = np.zeros((len(mask), len(means[target])), np.float32)
-    for v, weight in zip(others, weights.T, strict=True):
-        evidence += weight[:, None] * (_affine(views[v]) @ discriminants[v])
-    clusters = special.softmax(np.maximum(evidence - evidence.max(axis=1)[:, None], -30), axis=1)
+    clusters, weights = _clusters(views, mask, others, discriminants)
     axes = slice(_SOURCE_AXES // max(len(others), 1))
     departures = [
         weight[:, None] * (views[v][:, axes] - clusters @ means[v][:, axes])

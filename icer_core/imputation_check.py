@@ -35,7 +35,7 @@ def check_imputation(
             asked = [view[rows] for view in views], mask[rows]
             guesses = [
                 estimate(imputers, *asked, v),
-                sources[v].mean(axis=0),
+                sources[v].astype(np.float64).mean(axis=0),
                 _neighbour_weights(*asked, known, known_mask, v) @ sources[v],
             ]
             truth = _dense(originals[v][rows[mask[:, v]]]).astype(np.float64)

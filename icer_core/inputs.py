@@ -11,17 +11,18 @@ from icer_core.dataset import Annotation, Dataset
 from icer_core.errors import InputError
 from icer_core.frames import series_part
 from icer_core.parts import as_text, listing
-from icer_core.reading.reader import read_dataset
+from icer_core.reading.reader import read_dataset, read_new_samples
 from icer_core.validation import build_dataset
 
 
-def as_dataset(views: Any, mask: Any) -> Dataset:
+def as_dataset(views: Any, mask: Any, to_fit: bool = True) -> Dataset:
     paths = as_paths(views)
     if not paths and not isinstance(views, Dataset):
-        return build_dataset(views, mask)
+        return build_dataset(views, mask, to_fit=to_fit)
     if mask is not None:
         raise InputError("Files and a Dataset carry their own mask. Leave mask out.")
-    return read_dataset(*paths) if paths else views
+    read = read_dataset if to_fit else read_new_samples
+    return read(*paths) if paths else views
 
 
 def as_paths(views: Any) -> list[Any]:
@@ -48,13 +49,14 @@ def as_annotations(given: Any, ids: list[str] | None, n_samples: int) -> dict[st
             "ID, or a dict such as {'batch': values}."
         )
     return {
-        str(name): _aligned(str(name), pd.Series(values), ids, n_samples)
-        for name, values in given.items()
+        str(name): _aligned(str(name), values, ids, n_samples) for name, values in given.items()
     }
 
 
-def _aligned(name: str, series: pd.Series, ids: list[str] | None, n_samples: int) -> Annotation:
-    part = series_part(name, series)
+def _aligned(name: str, given: Any, ids: list[str] | None, n_samples: int) -> Annotation:
+    if getattr(given, "ndim", 1) > 1:
+        raise InputError(f"{name!r} has shape {given.shape}. Give each column a name of its own.")
+    part = series_part(name, pd.Series(given))
     values = pd.Series(part.values, part.ids, part.values.dtype)
     if part.ids is not None:
         wanted = pd.Index(ids or map(str, range(n_samples)))

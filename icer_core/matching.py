@@ -84,6 +84,8 @@ def _recognise(
 def _match_features(
     view: str, rows: Matrix, given: list[str] | None, known: list[str] | None, width: int
 ) -> Matrix:
+    if known is None and given and sorted(given) == sorted(numbers := [*map(str, range(width))]):
+        known = numbers  # a data frame's own 0, 1, 2, ..., in another order
     if given is None or known is None or given == known:
         if rows.shape[1] != width:
             raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from icer_core.dataset import Dataset
 from icer_core.errors import InputError
-from icer_core.imputation import ViewImputer, estimate
+from icer_core.imputation import ViewImputer, estimate, typical
 from icer_core.options import Options
 from icer_core.predictor import Predictor
 from icer_core.projection import Projection
@@ -44,7 +44,11 @@ class Model:
                 given = dataset.observed[v][positions[rows[seen], v]]
                 given = given if isinstance(given, np.ndarray) else given.toarray()
                 if (empty := np.isnan(given)).any():
-                    given[empty] = self.imputers[v].decode(views[v][seen])[empty]
+                    having = [view[seen] for view in views], mask[seen]
+                    given[empty] = typical(self.imputers, *having, v)[empty]
+                    # In a wide view, the row's other features then correct that first guess.
+                    prepared = self.predictor.preparations[v].apply(given)
+                    given[empty] = self.imputers[v].decode(prepared)[empty]
                 complete[v][rows[seen]] = given
         return complete
 

@@ -31,4 +31,4 @@ class OptionSet(BaseModel):
             return f"Unknown field {name!r}: remove it, or use {', '.join(cls.model_fields)}."
         if fault["type"] == "missing":
             return f"The field {name!r} is missing: add it. {cls.model_fields[name].description}"
-        return f"{name} is {fault['input']!r:.80}. {fault['msg']}."
+        return f"{name} is {fault['input']!r:.80}. {fault['msg'].removeprefix('Value error, ')}."

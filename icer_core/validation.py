@@ -20,12 +20,13 @@ MAX_VIEWS = 32
 
 
 def build_dataset(
-    views: Any, mask: Any = None, sample_ids: Any = None, labels: Any = None
+    views: Any, mask: Any = None, sample_ids: Any = None, labels: Any = None, to_fit: bool = True
 ) -> Dataset:
     """Check ``views``, a list or a dict of (N, d_v) matrices, and keep their observed rows.
 
     Without a mask, a row that is all NaN is a missing view. Data frames align on their index,
-    which gives the sample IDs, and their columns give the feature names.
+    which gives the sample IDs, and their columns give the feature names. Unless they are ``to_fit``
+    a model to, each may hold other samples.
     """
     parts = [
         frame_part(name, view) if is_pandas(view) else Part(name, view)
@@ -40,7 +41,7 @@ def build_dataset(
             others[field] = series_part(field, given)
         elif given is not None:
             others[field] = Part(field, as_vector(field, given))
-    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts))
+    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts), to_fit)
     n_samples = _common_length(parts) if ids is None else len(ids)
 
     placed: dict[str, Any] = dict.fromkeys(("mask", "sample_ids", "labels"))

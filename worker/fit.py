@@ -45,7 +45,7 @@ def fit_job(
             checkpoints=_StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
         )
     sample_ids = dataset.sample_ids or [str(i) for i in range(dataset.n_samples)]
-    findings, embedding = gather_findings(model, dataset), model.transform(dataset)
+    findings, embedding = gather_findings(model, dataset), model.model_.predictor.embed(dataset)
     projection = model.model_.projection.apply(embedding)
     writers: dict[ResultFile, Write] = {
         "model.safetensors": model.save,

@@ -73,7 +73,7 @@ AnyJob = Annotated[Row, Depends(_job)]
 async def _succeeded_job(job: AnyJob) -> Row:
     if job.status in UNFINISHED:
         raise StateError(
-            f"The job is {job.status}. Poll GET /jobs/{job.id} until it has succeeded."
+            f"The job is {job.status}. Wait until it has succeeded, as /jobs/{job.id} shows."
         )
     if job.status != "succeeded":
         raise StateError(

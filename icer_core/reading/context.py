@@ -35,10 +35,13 @@ class Found:
 
 
 class Reading:
-    """The options, the bytes decoded so far, and what the user will be told."""
+    """The options, the bytes decoded so far, and what the user will be told.
 
-    def __init__(self, options: ReadOptions, max_bytes: int | None) -> None:
-        self.options = options
+    ``to_fit`` is False for a model's new samples, of which no two views need share one.
+    """
+
+    def __init__(self, options: ReadOptions, max_bytes: int | None, to_fit: bool = True) -> None:
+        self.options, self.to_fit = options, to_fit
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self._max_bytes = max_bytes

@@ -62,11 +62,11 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
         join.refuse_near_matches(
             "Set match_ids=loose if they are one sample, or match_ids=exact if they are two."
         )
-    if how != "exact":
+    if how != "exact" and reading.to_fit:
         join.refuse_strangers(
             "Give both the same IDs. Or set id_column if the IDs are in another column, samples_in "
-            "if the samples lie the other way, or match_ids=position if the rows are in the same "
-            "order."
+            "if the samples lie the other way, match_ids=position if the rows are the same samples "
+            "in the same order, or match_ids=exact if they are different samples."
         )
     reading.warnings += join.slight_overlaps()
     for part, n_shared in zip(parts[n_views:], join.shared_counts()[n_views:], strict=True):

@@ -57,7 +57,22 @@ def read_dataset(
     Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
     ``inspection()`` shows how the files were read.
     """
-    reading = Reading(ReadOptions.parse(reading_options), max_bytes)
+    return _read(paths, Reading(ReadOptions.parse(reading_options), max_bytes), labels, annotations)
+
+
+def read_new_samples(
+    *paths: AnyPath, max_bytes: int | None = None, **reading_options: Any
+) -> Dataset:
+    """As ``read_dataset``, but each view may hold other samples."""
+    return _read(paths, Reading(ReadOptions.parse(reading_options), max_bytes, to_fit=False))
+
+
+def _read(
+    paths: Sequence[AnyPath],
+    reading: Reading,
+    labels: AnyPath | None = None,
+    annotations: AnyPath | Sequence[AnyPath] | None = None,
+) -> Dataset:
     if not paths:
         raise InputError("Got no files. Give one that holds all the views, or one per view.")
     if isinstance(annotations, str | PathLike):

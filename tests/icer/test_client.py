@@ -85,6 +85,16 @@ def test_a_list_of_arrays_goes_by_position(live, client):
         job.predict(views[1])
 
 
+def test_each_view_may_hold_other_new_samples(live, client, tmp_path):
+    job = client.job(live.job_id)
+    new = {name: view.iloc[[i]] for i, (name, view) in enumerate(frames().items())}
+    for name, row in new.items():
+        row.to_csv(tmp_path / f"{name}.csv")
+    for data in (new, sorted(tmp_path.iterdir())):
+        with pytest.warns(IcerWarning, match="are in another view"):
+            assert len(job.predict(data)) == 2
+
+
 def test_a_refusal_carries_the_services_explanation(live, client):
     with pytest.raises(ServiceError, match="did you mean 'epochs'") as refusal:
         client.submit(frames(), 3, epoch=10)

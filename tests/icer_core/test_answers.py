@@ -1,5 +1,8 @@
 """What a fitted estimator says beyond the labels."""
 
+import json
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,8 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from icer_core import ICER, IcerWarning, InputError
+from icer_core.findings import gather_findings
+from icer_core.validation import build_dataset
 from tests.icer_core.clusters import TINY, gaussian_views
 
 NAMES = ["rna", "protein", "imaging"]
@@ -47,6 +52,68 @@ def test_one_row_of_one_file_gets_its_label(study, tmp_path):
     answer = model.predict_frame(tmp_path / "next month.csv")
     assert answer.index.tolist() == row.index.tolist()
     assert answer.label.item() == model.predict_frame(frames).label[row.index].item()
+
+
+@pytest.mark.parametrize("as_files", [False, True])
+def test_each_view_may_hold_other_new_samples(study, tmp_path, as_files):
+    model, frames, *_ = study
+    new = {"rna": frames["rna"].iloc[:1], "protein": frames["protein"].iloc[-1:]}
+    alone = pd.concat(model.predict_frame({name: row}) for name, row in new.items())
+    if as_files:
+        for name, row in new.items():
+            row.to_csv(tmp_path / f"{name}.csv")
+        new = [tmp_path / f"{name}.csv" for name in new]
+    with pytest.warns(IcerWarning, match="are in another view"):
+        pd.testing.assert_frame_equal(model.predict_frame(new), alone, atol=1e-4)
+
+
+def test_new_samples_bring_their_own_warnings(study):
+    model, frames, *_ = study
+    with pytest.warns(IcerWarning, match="empty cells"):
+        model.predict({"rna": frames["rna"].assign(rna1=np.nan)})
+    with pytest.warns(IcerWarning, match="'rna'.*same units"):
+        model.predict({"rna": 1000 * frames["rna"]})
+
+
+def test_numbered_columns_in_another_order_are_put_back():
+    frames = [pd.DataFrame(view) for view in gaussian_views(rate=0)[0]]
+    model = ICER(3, device="cpu", **TINY).fit(frames)
+    np.testing.assert_array_equal(model.predict([x.iloc[:, ::-1] for x in frames]), model.labels_)
+
+
+def test_an_empty_cell_is_imputed_from_the_samples_cluster(study):
+    model, frames, *_ = study
+    with pytest.warns(IcerWarning, match="empty cells"):
+        filled = model.impute(frames | {"rna": frames["rna"].assign(rna0=np.nan)})["rna"]
+    true = frames["rna"].rna0
+    assert (filled.rna0[true.index] - true).std() < true.std() / 2
+
+
+def test_a_drift_shows_although_each_sample_has_its_own_date(study):
+    model = study[0]
+    dates = pd.date_range("2020", periods=300)[model.labels_.argsort().argsort()]
+    found = model.associations({"in turn": dates, "mixed": dates.sort_values()})
+    assert found.annotation.tolist() == ["in turn", "mixed"]
+    assert found.strength.tolist() == pytest.approx([1, 0], abs=0.2)
+
+
+def test_a_question_that_has_no_answer_is_explained(study):
+    model, frames, *_ = study
+    with pytest.raises(InputError, match="at least 3 samples"):
+        model.stability({"rna": frames["rna"].iloc[:1]})
+    with pytest.raises(InputError, match="top is -1"):
+        model.markers(frames, top=-1)
+    with pytest.raises(InputError, match="'x' has shape"):
+        model.associations({"x": np.ones((300, 2))})
+
+
+def test_the_findings_stay_finite_at_the_ends_of_float32():
+    first, second = gaussian_views(n_views=2, rate=0)[0]
+    dataset = build_dataset([abs(first) * 3e37, second * 1e-40])
+    with warnings.catch_warnings(action="ignore", category=IcerWarning):
+        model = ICER(3, device="cpu", **TINY).fit(dataset)
+    assert json.dumps(gather_findings(model, dataset), allow_nan=False)
+    assert model.contributions_.min() > 0.1
 
 
 def test_what_does_not_match_is_named(study):

@@ -9,10 +9,11 @@ from tests.icer_core.clusters import gaussian_views
 
 
 def test_long_tails_do_not_leave_one_cluster_with_nearly_all_samples():
-    views, mask, _ = gaussian_views(n=400, n_views=8, k=20, width=20, rate=0, spread=3)
+    views, mask, _ = gaussian_views(n=400, n_views=8, k=8, width=20, rate=0, spread=3)
     rng = np.random.default_rng(0)
-    views = [(x * rng.lognormal(size=(400, 1))).astype(np.float32) for x in views]
-    targets = find_targets(views, mask, np.hstack(views), 20, rng)
+    lengths = rng.lognormal(size=(400, 1))
+    views = [(x * lengths).astype(np.float32) for x in views]
+    targets = find_targets(views, mask, np.hstack(views), 8, rng)
     assert np.bincount(targets.argmax(axis=1)).max() < 150
 
 
