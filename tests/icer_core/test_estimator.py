@@ -100,7 +100,9 @@ def test_a_sample_with_no_view_gets_minus_one_and_a_warning():
     with pytest.warns(IcerWarning, match="no view"):
         model = fit(views, mask)
     assert np.flatnonzero(model.labels_ == -1).tolist() == [5]
-    assert np.isnan(model.transform(views, mask=mask)).any(axis=1).tolist() == list(~mask.any(1))
+    with pytest.warns(IcerWarning, match="no view"):
+        embedding = model.transform(views, mask=mask)
+    assert np.isnan(embedding).any(axis=1).tolist() == list(~mask.any(axis=1))
 
 
 def test_sparse_and_dense_views_give_the_same_result():

@@ -46,6 +46,7 @@ def test_a_later_format_asks_for_an_upgrade(saved, tmp_path):
         ICER.load(tmp_path / "later")
 
 
+@pytest.mark.filterwarnings("ignore:1 of 12 samples have no view")
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.safetensors")), ids=lambda path: path.name)
 def test_a_model_of_each_released_format_gives_the_answers_that_it_gave(path):
     """The stored files are never made anew: a new format adds its own."""
