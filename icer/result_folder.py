@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from app.csv_text import contribution_rows, csv_text, records_csv
 from icer_core import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from icer_core.reports import Findings, ViewContribution
+    from icer_core.reports import Findings
 
 MODEL = "model.safetensors"
 FILES = ("labels.csv", "contributions.csv", "markers.csv", "findings.json", "report.html", MODEL)
@@ -34,7 +35,6 @@ class ResultFolder:
     def write(
         self, labels: "pd.DataFrame", findings: "Findings", save_model: Callable[[Path], None]
     ) -> None:
-        from app.csv_text import csv_text, records_csv
         from app.web.report import render_report
         from icer_core.reports import Marker
 
@@ -62,13 +62,3 @@ def label_rows(labels: "pd.DataFrame") -> list[Sequence[Any]]:
     confidence = labels["confidence"].astype(float).round(6).tolist()
     rows = zip(map(str, labels.index), labels["label"].tolist(), confidence, strict=True)
     return [("sample_id", "label", "confidence"), *rows]
-
-
-def contribution_rows(views: "Sequence[ViewContribution]") -> list[Sequence[Any]]:
-    """A header, and a row per view."""
-    header = ["view", "shapley", "share", "share_low", "share_high", "observed_fraction", "check"]
-    rows = [
-        [v["name"], v["shapley"], v["share"], *v["interval"], v["observed_fraction"], v["check"]]
-        for v in views
-    ]
-    return [header, *rows]

@@ -1,10 +1,11 @@
 """What a job has found."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
+from app.csv_text import contribution_rows, csv_text
 from app.label_formats import WRITERS
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment
@@ -27,11 +28,18 @@ def get_labels(
     return StreamingResponse(body, headers=headers, media_type=MEDIA_TYPES[format])
 
 
-@router.get("/contributions", responses=UNTIL_SUCCESS)
-def get_contributions(job: SucceededJob, gateway: Gateway) -> Contributions:
+@router.get(
+    "/contributions", response_model=Contributions, responses=also_as("csv") | UNTIL_SUCCESS
+)
+def get_contributions(
+    job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
+) -> Any:
     """Each view's Shapley value phi and share psi, and the imbalance index I_psi."""
     views = read_contributions(gateway.database, job.seq)
-    return Contributions.model_validate({"views": views, "imbalance": job.imbalance})
+    if format == "json":
+        return {"views": views, "imbalance": job.imbalance}
+    headers = attachment(job, "contributions", format)
+    return Response(csv_text(contribution_rows(views)), headers=headers, media_type="text/csv")
 
 
 @router.get("/history")

@@ -42,6 +42,14 @@ def test_markers_are_named_and_no_name_is_a_formula_in_csv(live):
     pd.testing.assert_frame_equal(sheet, escaped)
 
 
+def test_the_contributions_come_as_csv_too(live):
+    views = get(live, "contributions").json()["views"]
+    text = get(live, "contributions?format=csv").text
+    sheet = pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    assert sheet.view.tolist() == ["rna", "'@protein"]
+    assert sheet.share.tolist() == [view["share"] for view in views]
+
+
 def test_the_report_draws_the_findings(live):
     answer = get(live, "report")
     assert answer.headers["Content-Type"] == "text/html; charset=utf-8"
