@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.csv_text import contribution_rows, csv_text, records_csv
 from icer_core import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +34,7 @@ class ResultFolder:
     def write(
         self, labels: "pd.DataFrame", findings: "Findings", save_model: Callable[[Path], None]
     ) -> None:
+        from app.csv_text import contribution_rows, csv_text, records_csv
         from app.web.report import render_report
         from icer_core.reports import Marker
 

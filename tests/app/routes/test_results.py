@@ -56,7 +56,7 @@ def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, da
     history = http.get(f"{address}/history?after=1").json()
     assert history == {"views": ["view_0", "view_1"], "points": [{"seq": 2, **point(2)}]}
     for part in ("labels", "contributions"):
-        assert_problem(http.get(f"{address}/{part}"), 409, "running", "Poll")
+        assert_problem(http.get(f"{address}/{part}"), 409, "running", "Wait until")
 
     attempts.succeed(database, attempt, News(PROGRESS, [point(1), point(2)]), result())
     contributions = http.get(f"{address}/contributions").json()
