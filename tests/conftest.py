@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -12,6 +13,10 @@ from app.store.schema import migrate  # noqa: E402
 from benchmarks.service.servers import Postgres, Redis  # noqa: E402
 from tests.support.live import live_service  # noqa: E402
 from tests.support.servers import SeaweedFS, started  # noqa: E402
+
+
+def pytest_collection_finish():
+    gc.freeze()  # with torch loaded, each full collection would take half a second
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,10 +16,6 @@ from worker import child
 
 Message = dict[str, Any]
 
-# Loading these takes seconds, longer than a small fit. So a server process loads them once, and
-# forks a child for each job. It only imports: neither CUDA nor OpenMP may start before a fork.
-_PRELOADED = ["worker.child", "worker.fit", "torch._dynamo"]  # torch's optimisers load the last
-
 
 class TrainingProcess:
     """A new child, which waits for its job."""
@@ -27,7 +23,7 @@ class TrainingProcess:
     def __init__(self, settings: Settings) -> None:
         os.environ["PYTHONSAFEPATH"] = "1"  # or the server would import from the current folder
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(_PRELOADED + ["boto3"] * bool(settings.storage_url))
+        context.set_forkserver_preload(["worker.preload"] + ["boto3"] * bool(settings.storage_url))
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=child.main, args=(far_end, settings))
         with far_end:

@@ -34,8 +34,8 @@ def test_the_units_of_a_continuous_feature_do_not_matter():
 
 
 def test_a_sparse_view_too_large_to_be_dense_is_reduced():
-    rows = sparse.random_array((3000, 300_000), density=1e-4, rng=0, format="csr")
-    assert prepare(rows).apply(rows).shape == (3000, 64)
+    rows = sparse.random_array((15_000, 60_000), density=1e-4, rng=0, format="csr")
+    assert prepare(rows).apply(rows).shape == (15_000, 64)
 
 
 def test_an_option_overrides_the_kind_and_the_result_reports_it():
