@@ -79,8 +79,9 @@ def choose_cluster_count(
         return Choice(2, candidates, structured=False)
     # Skewed or discrete noise is lumpier than Gaussian noise.
     k = best["n_clusters"]
-    [chance] = _evidence(shuffled, mask, range(k, k + 1), rng)
-    return Choice(k, candidates, joint=best["separation"] > _APART or _beats(best, *chance[::2]))
+    [(by_chance, _, gain_by_chance)] = _evidence(shuffled, mask, range(k, k + 1), rng)
+    joint = best["separation"] > _APART or _beats(best, by_chance, gain_by_chance)
+    return Choice(k, candidates, joint=joint)
 
 
 def _beats(found: Candidate, modularity: float, likelihood: float) -> bool:

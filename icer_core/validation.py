@@ -25,8 +25,8 @@ def build_dataset(
     """Check ``views``, a list or a dict of (N, d_v) matrices, and keep their observed rows.
 
     Without a mask, a row that is all NaN is a missing view. Data frames align on their index,
-    which gives the sample IDs, and their columns give the feature names. Unless they are ``to_fit``
-    a model to, each may hold other samples.
+    which gives the sample IDs, and their columns give the feature names. With ``to_fit`` False,
+    as for a model's new samples, each may hold other samples.
     """
     parts = [
         frame_part(name, view) if is_pandas(view) else Part(name, view)

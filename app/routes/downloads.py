@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from sqlalchemy import Row
 
 from app.problems import documented
@@ -23,6 +23,10 @@ def attachment(job: Row, name: str, format: str) -> dict[str, str]:
     """The headers under which a browser saves the answer. JSON it shows."""
     disposition = f'attachment; filename="{name}-{job.id}.{format}"'
     return {} if format == "json" else {"Content-Disposition": disposition}
+
+
+def send_csv(text: str, job: Row, name: str) -> Response:
+    return Response(text, headers=attachment(job, name, "csv"), media_type=MEDIA_TYPES["csv"])
 
 
 def send_file(file: BinaryIO, job: Row, name: str, format: str) -> StreamingResponse:

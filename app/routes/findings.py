@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from app.csv_text import records_csv
 from app.routes.dependencies import Gateway, SucceededJob
-from app.routes.downloads import BINARY, UNTIL_SUCCESS, also_as, attachment, send_file
+from app.routes.downloads import BINARY, UNTIL_SUCCESS, also_as, send_csv, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import Associations, Candidates, Clusters, Features
 from app.store.result_files import fetch_result, read_findings
@@ -70,5 +70,4 @@ def get_report(job: SucceededJob, gateway: Gateway) -> HTMLResponse:
 
 
 def _csv(job: Row, name: str, kind: type, records: Iterable[Mapping[str, Any]]) -> Response:
-    headers = attachment(job, name, "csv")
-    return Response(records_csv(records, kind), headers=headers, media_type="text/csv")
+    return send_csv(records_csv(records, kind), job, name)

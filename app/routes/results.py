@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from app.csv_text import contribution_rows, csv_text
 from app.label_formats import WRITERS
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
-from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment
+from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment, send_csv
 from app.routes.jobs import NO_JOB
 from app.schemas import Contributions, History, Labels
 from app.store.results import read_contributions, read_history
@@ -38,8 +38,7 @@ def get_contributions(
     views = read_contributions(gateway.database, job.seq)
     if format == "json":
         return {"views": views, "imbalance": job.imbalance}
-    headers = attachment(job, "contributions", format)
-    return Response(csv_text(contribution_rows(views)), headers=headers, media_type="text/csv")
+    return send_csv(csv_text(contribution_rows(views)), job, "contributions")
 
 
 @router.get("/history")
