@@ -1,15 +1,11 @@
 import pickle
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from safetensors.numpy import load_file, save_file
 
 from icer_core import ICER, InputError
 from tests.icer_core.clusters import TINY, gaussian_views
-
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture(scope="module", params=["default", "paper"])
@@ -44,14 +40,3 @@ def test_a_later_format_asks_for_an_upgrade(saved, tmp_path):
     save_file(load_file(saved[1]), tmp_path / "later", header)
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         ICER.load(tmp_path / "later")
-
-
-@pytest.mark.filterwarnings("ignore:1 of 12 samples have no view")
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.safetensors")), ids=lambda path: path.name)
-def test_a_model_of_each_released_format_gives_the_answers_that_it_gave(path):
-    """The stored files are never made anew: a new format adds its own."""
-    model, stored = ICER.load(path), np.load(path.with_suffix(".npz"))
-    views = {name: stored[name] for name in model.view_names_}
-    np.testing.assert_allclose(model.predict_frame(views), stored["predicted"], atol=1e-3)
-    np.testing.assert_allclose(model.project(views), stored["projected"], atol=1e-3)
-    np.testing.assert_allclose(model.impute(views)["continuous"], stored["imputed"], atol=1e-3)

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.releases.questions")
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    """The folder that ``make.py`` wrote for a release."""
+    return request.param
