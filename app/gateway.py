@@ -12,11 +12,10 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app.access import DOCS_FILES, OPEN_PATHS, RefuseOtherSites, RequireKey
-from app.answering import Answering
+from app.answers.answering import Answering
 from app.body_limit import BodyLimit
 from app.broker import celery_app
 from app.helper_pool import INFERENCE, READING, HelperPool
-from app.intake import Intake
 from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
@@ -26,6 +25,7 @@ from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.sweeper import sweeping
+from app.uploads.intake import Intake
 from app.web import routes as page
 from icer_core import __version__
 

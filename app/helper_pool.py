@@ -12,7 +12,7 @@ from anyio import CapacityLimiter, to_thread
 from pebble import ProcessExpired, ProcessPool
 from starlette.exceptions import HTTPException
 
-from app.ingest import prepare_helper
+from app.helper_process import prepare_helper
 from app.problems import RETRY
 from app.settings import Settings
 from icer_core.errors import InputError, LimitError
@@ -32,7 +32,7 @@ class Purpose:
 READING = Purpose(("icer_core.reading.reader",), "Reading the file", starts_at_once=True)
 # torch costs each helper seconds and hundreds of MB, which a service that only fits is spared.
 INFERENCE = Purpose(
-    ("icer_core.estimator", "icer_core.reading.table_roles", "app.inference"),
+    ("icer_core.estimator", "icer_core.reading.tables.roles", "app.answers.inference"),
     "Answering for these samples",
     starts_at_once=False,
 )

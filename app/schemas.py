@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row
 
 from app.store.tables import Status
-from icer_core.inspection import Inspection
+from icer_core.data.inspection import Inspection
 from icer_core.reports import (
     Association,
     Candidate,

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import DRAWS, load_case, read_cases
 from benchmarks.running import fit, print_header, print_row, scores
+from harness.cases import DRAWS, load_case, read_cases
 
 _VARIANTS: list[dict[str, Any]] = [
     {"vacl": False},

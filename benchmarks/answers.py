@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix
 
-from benchmarks.cases import DRAWS, Arrays, load_case, read_cases
 from benchmarks.running import fit, print_header, print_row, scores
+from harness.cases import DRAWS, Arrays, load_case, read_cases
 from icer_core import ICER, IcerWarning
 
 _UNSEEN = 500

@@ -6,9 +6,9 @@ import pstats
 import time
 from pathlib import Path
 
-from benchmarks.cases import Arrays, load_case, read_cases
 from benchmarks.running import fit, print_header, print_row
-from icer_core.contributions import evaluate_contributions
+from harness.cases import Arrays, load_case, read_cases
+from icer_core.training.contributions import evaluate_contributions
 
 
 def _fraction(arrays: Arrays) -> float:

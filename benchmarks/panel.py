@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import DRAWS, load_case, read_cases
 from benchmarks.peers import nemo
 from benchmarks.running import fit, print_header, print_row, scores
+from harness.cases import DRAWS, load_case, read_cases
 
 _BEHIND = 0.01
 

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler, normalize
 
-from benchmarks.cases import Arrays
+from harness.cases import Arrays
 
 
 def concat_kmeans(arrays: Arrays, seed: int) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import DRAWS, Arrays, blank_and_shuffle, load_case, load_set
 from benchmarks.running import fit, print_header, print_row, scores
-from icer_core.missingness import draw_mask, mask_with_rates
+from harness.cases import DRAWS, Arrays, blank_and_shuffle, load_case, load_set
+from icer_core.experiments.missingness import draw_mask, mask_with_rates
 
 _CALTECH = "caltech101-7-3view"
 _SCORES = [

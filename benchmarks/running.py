@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import Arrays
+from harness.cases import Arrays
 from icer_core import ICER, IcerWarning
-from icer_core.scores import score_labels
+from icer_core.answers.scores import score_labels
 
 
 def fit(arrays: Arrays, **parameters: Any) -> ICER:

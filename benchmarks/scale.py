@@ -8,10 +8,10 @@ from multiprocessing import get_context
 
 import numpy as np
 
-from benchmarks.cases import Arrays
-from benchmarks.generated import gaussian
 from benchmarks.running import fit, print_header, print_row, scores
-from icer_core.missingness import draw_mask
+from harness.cases import Arrays
+from harness.generated import gaussian
+from icer_core.experiments.missingness import draw_mask
 
 
 def _draw(n_samples: int) -> Arrays:

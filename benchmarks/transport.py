@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from benchmarks.running import print_header, print_row
-from icer_core.assignment import ground_cost, sharpen
-from icer_core.transport import reference_cost, unbalanced_cost
+from icer_core.equations.assignment import ground_cost, sharpen
+from icer_core.equations.transport import reference_cost, unbalanced_cost
 
 _BATCH, _CLUSTERS = 256, 10
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import DRAWS, Arrays, load_case, read_cases
 from benchmarks.running import fit, print_header, print_row, scores
+from harness.cases import DRAWS, Arrays, load_case, read_cases
 
 _SETS = ("synthetic3d", "cub", "tcga", "handwritten")
 

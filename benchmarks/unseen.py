@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.cases import DRAWS, Arrays, blank_and_shuffle
-from benchmarks.generated import HARD_CASES
 from benchmarks.peers import PEERS
 from benchmarks.running import fit, print_header, print_row, scores
+from harness.cases import DRAWS, Arrays, blank_and_shuffle
+from harness.generated import HARD_CASES
 from icer_core import read_dataset
-from icer_core.missingness import draw_mask
+from icer_core.experiments.missingness import draw_mask
 
 
 def _from_file(path: Path, seed: int) -> Arrays:

@@ -97,7 +97,7 @@ def example(out: Path, tables: bool) -> None:
 
     import numpy as np
 
-    from icer_core.example import example_arrays
+    from icer_core.experiments.example import example_arrays
 
     arrays = example_arrays()
     with click.open_file(str(out), "wb") as file:
@@ -178,7 +178,9 @@ def evaluate(
     for warning in dataset.warnings:
         warn(warning)
 
-    from icer_core import evaluation  # loads torch, so a bad flag or file is refused first
+    from icer_core.experiments import (
+        evaluation,  # loads torch, so a bad flag or file is refused first
+    )
 
     results = evaluation.evaluate(dataset, options, rates, repeats, protocol, device)
     if as_json:

@@ -1,11 +1,8 @@
 """What the client raises."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from icer_core.errors import IcerError
-
-if TYPE_CHECKING:
-    from icer.job import Job
 
 
 class ServiceError(IcerError):
@@ -20,9 +17,9 @@ class ServiceError(IcerError):
 
 
 class JobError(IcerError):
-    """``job`` has failed or was cancelled."""
+    """``job``, an ``icer.Job``, has failed or was cancelled."""
 
-    def __init__(self, job: "Job") -> None:
+    def __init__(self, job: Any) -> None:
         outcome = f"failed. {job.info['error']}" if job.status == "failed" else "was cancelled."
         super().__init__(f"Job {job.id} {outcome}")
         self.job = job

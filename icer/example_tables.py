@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_wine
 
-from icer_core.missingness import mask_with_rates
+from icer_core.experiments.missingness import mask_with_rates
 
 _VIEWS = {
     "chemistry": ["alcohol", "malic_acid", "ash", "alcalinity_of_ash", "magnesium", "proline"],

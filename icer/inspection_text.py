@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from icer.printable import aligned, printable
-from icer_core.inspection import Inspection
+from icer_core.data.inspection import Inspection
 
 
 def inspection_text(inspection: Inspection) -> str:

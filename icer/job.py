@@ -12,12 +12,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from app.csv_text import contribution_rows
 from icer.connection import Connection
 from icer.errors import JobError
 from icer.progress import ProgressDisplay
 from icer.uploads import as_fields, as_files
 from icer_core import IcerWarning, InputError
+from icer_core.export.csv_text import contribution_rows
 from icer_core.reports import Association, Candidate, Cluster, Findings, ImputationError, Marker
 
 _UNFINISHED = ("queued", "running")

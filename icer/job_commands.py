@@ -49,7 +49,7 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
     for message in dataset.warnings:
         warn(message)
 
-    from icer_core.dataset import check_trainable
+    from icer_core.data.dataset import check_trainable
 
     check_trainable(dataset, options)  # before torch loads, which takes seconds
 

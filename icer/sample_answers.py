@@ -10,11 +10,11 @@ from typing import Any
 import click
 import pandas as pd
 
-from app.answer_formats import Answer, write_answer
 from icer.job import Job
 from icer.printable import printable
 from icer.saved_model import Paths, SavedModel
 from icer_core import InputError
+from icer_core.export.answer_formats import Answer, write_answer
 
 
 def ask(

@@ -9,8 +9,9 @@ from contextlib import ExitStack, closing, suppress
 from app.logs import configure_logging
 from app.settings import Settings, SetupError
 from app.store import schema
-from app.store.blobs import Blobs, FolderBlobs, open_blobs
+from app.store.blobs import Blobs, FolderBlobs
 from app.store.database import Database
+from app.store.storage import open_blobs
 from worker.poller import polling
 from worker.supervisor import Supervisor
 

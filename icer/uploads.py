@@ -46,7 +46,7 @@ def as_files(
         yield files
         return
 
-    from icer_core.canonical import save_dataset
+    from icer_core.data.canonical import save_dataset
 
     if isinstance(views, Mapping) and _as_paths([*views.values()]):
         raise InputError("Give the paths as a list. A table's view is named after its file.")
@@ -77,8 +77,8 @@ def _sort_header(path: Path) -> None:
 
 def _build(views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool) -> "Dataset":
     from icer_core import Dataset
+    from icer_core.data.validation import build_dataset
     from icer_core.inputs import as_annotations
-    from icer_core.validation import build_dataset
 
     if isinstance(labels, str | PathLike) or _as_paths(annotations):
         raise InputError("The views are in memory, so give labels and annotations in memory too.")

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from icer_core.errors import DeviceError, IcerError, IcerWarning, InputError, LimitError
+from icer_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from icer_core.dataset import Dataset
+    from icer_core.data.dataset import Dataset
     from icer_core.estimator import ICER
     from icer_core.reading.reader import read_dataset
 
-__version__ = "0.1.0"
 __all__ = [
     "ICER",
     "Dataset",
@@ -22,7 +22,7 @@ __all__ = [
     "read_dataset",
 ]
 
-_LAZY = {"ICER": "estimator", "Dataset": "dataset", "read_dataset": "reading.reader"}
+_LAZY = {"ICER": "estimator", "Dataset": "data.dataset", "read_dataset": "reading.reader"}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,22 +12,22 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core.associations import associate
-from icer_core.cautions import about_imputation, about_units
-from icer_core.checkpoints import Checkpoints
-from icer_core.dataset import Dataset
+from icer_core.answers.associations import associate
+from icer_core.answers.markers import find_markers
+from icer_core.data.dataset import Dataset
+from icer_core.data.matching import match_views
 from icer_core.devices import resolve_device
+from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import IcerWarning, InputError
-from icer_core.fitting import fit_model
 from icer_core.inputs import as_annotations, as_dataset, goes_by_position
-from icer_core.markers import find_markers
-from icer_core.matching import match_views
-from icer_core.model import Model
-from icer_core.model_file import load_model, save_model
+from icer_core.model.fitted import Model
+from icer_core.model.fitting import fit_model
+from icer_core.model.model_file import load_model, save_model
+from icer_core.model.warnings import about_imputation, about_units
 from icer_core.options import Options
 from icer_core.progress import Callback
 from icer_core.reports import Association, Marker
-from icer_core.shapley import imbalance_index
+from icer_core.training.checkpoints import Checkpoints
 
 
 class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

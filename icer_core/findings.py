@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from icer_core import __version__
-from icer_core.associations import about_associations, associate
-from icer_core.dataset import Dataset
+from icer_core.answers.associations import about_associations, associate
+from icer_core.answers.markers import find_markers
+from icer_core.answers.scores import score_labels
+from icer_core.data.dataset import Dataset
 from icer_core.estimator import ICER
-from icer_core.markers import find_markers
 from icer_core.reports import Cluster, Findings, Scatter
-from icer_core.scores import score_labels
+from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
 _SCATTER_SAMPLES = 5000

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from icer_core.dataset import Annotation, Dataset
+from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.frames import series_part
+from icer_core.data.parts import as_text, listing
+from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
-from icer_core.frames import series_part
-from icer_core.parts import as_text, listing
 from icer_core.reading.reader import read_dataset, read_new_samples
-from icer_core.validation import build_dataset
 
 
 def as_dataset(views: Any, mask: Any, to_fit: bool = True) -> Dataset:

@@ -21,7 +21,7 @@ from typing import Any
 
 from app.settings import Settings
 from app.store.attempts import Attempt
-from app.store.blobs import open_blobs
+from app.store.storage import open_blobs
 from icer_core.errors import IcerError
 
 

@@ -16,7 +16,7 @@ from app.store.errors import StorageError, is_disk_full
 from app.store.keys import ResultFile, checkpoint_key, dataset_key, result_key
 from app.store.results import Result
 from icer_core import ICER, IcerError, IcerWarning
-from icer_core.canonical import load_dataset
+from icer_core.data.canonical import load_dataset
 from icer_core.findings import gather_findings
 from icer_core.options import Options
 

@@ -10,7 +10,7 @@ from app.routes.dependencies import Gateway, Owner, parse_id
 from app.routes.paging import Page
 from app.schemas import Dataset, DatasetPage
 from app.store import datasets, erasure
-from app.submission import DatasetForm, parse_submission, request_body
+from app.uploads.submission import DatasetForm, parse_submission, request_body
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/datasets", tags=["datasets"])

@@ -10,9 +10,8 @@ from celery import Celery
 from fastapi import Depends, Request
 from sqlalchemy import Row
 
-from app.answering import Answering
+from app.answers.answering import Answering
 from app.helper_pool import HelperPool
-from app.intake import Intake
 from app.job_reader import JobReader
 from app.reconciler import Reconciler
 from app.settings import Settings
@@ -21,6 +20,7 @@ from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
 from app.store.jobs import no_job
 from app.store.tables import UNFINISHED
+from app.uploads.intake import Intake
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 from sqlalchemy import Row
 
-from app.csv_text import records_csv
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import BINARY, UNTIL_SUCCESS, also_as, send_csv, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import Associations, Candidates, Clusters, Features
 from app.store.result_files import fetch_result, read_findings
 from app.web.report import render_report
+from icer_core.export.csv_text import records_csv
 from icer_core.reports import Candidate, Cluster, Findings, Marker
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | UNTIL_SUCCESS)

@@ -14,7 +14,7 @@ from app.routes.waiting import PREFER, wait_as_preferred
 from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
 from app.store.tables import Status
-from app.submission import JobForm, parse_submission, request_body
+from app.uploads.submission import JobForm, parse_submission, request_body
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs", tags=["jobs"])

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from app.csv_text import contribution_rows, csv_text
-from app.label_formats import WRITERS
+from app.answers.label_formats import WRITERS
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment, send_csv
 from app.routes.jobs import NO_JOB
 from app.schemas import Contributions, History, Labels
 from app.store.results import read_contributions, read_history
+from icer_core.export.csv_text import contribution_rows, csv_text
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
 

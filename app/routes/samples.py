@@ -6,16 +6,16 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import Row
 
-from app.answer_formats import Format
-from app.inference import Question
+from app.answers.inference import Question
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
 from app.routes.dependencies import Gateway, Parts, SucceededJob
 from app.routes.downloads import UNTIL_SUCCESS, also_as, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import Embedding, Imputation, Prediction, Projection, SampleContributions
-from app.submission import SamplesForm, parse_submission, request_body
+from app.uploads.submission import SamplesForm, parse_submission, request_body
 from icer_core.errors import InputError
+from icer_core.export.answer_formats import Format
 
 router = APIRouter(
     prefix="/jobs/{job_id}",

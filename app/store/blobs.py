@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from app.settings import Settings, SetupError
+from app.settings import SetupError
 
 _SCRATCH_PREFIX = "icer-scratch-"
 
@@ -76,14 +76,6 @@ class FolderBlobs(Blobs):
         for path in self._root.glob(f"{prefix}*"):
             with suppress(FileNotFoundError):
                 yield path.relative_to(self._root).as_posix(), _age(path)
-
-
-def open_blobs(settings: Settings) -> Blobs:
-    if settings.storage_url is None:
-        return FolderBlobs(settings.data_dir)
-    from app.store.bucket import BucketBlobs  # boto3 is slow to load
-
-    return BucketBlobs(settings.data_dir, settings.storage_url)
 
 
 def _make_folder(path: Path) -> Path:

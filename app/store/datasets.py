@@ -10,7 +10,7 @@ from app.store.clock import now
 from app.store.database import Database
 from app.store.errors import NotFoundError
 from app.store.tables import datasets
-from icer_core.inspection import Inspection
+from icer_core.data.inspection import Inspection
 
 
 @dataclass(frozen=True)

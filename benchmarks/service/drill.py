@@ -19,9 +19,10 @@ from app.store.attempts import MAX_CRASHES
 from app.store.jobs import backlog
 from app.store.tallies import read_tallies
 from benchmarks.service.measuring import verdict
-from benchmarks.service.servers import Redis, wait_for
-from benchmarks.service.stack import Program, Stack, throwaway_stack
-from benchmarks.service.workload import QUICK, npz, post_job, submit, succeeded, three_blobs
+from harness.generated import three_blobs
+from harness.servers import Redis, wait_for
+from harness.stack import Program, Stack, throwaway_stack
+from harness.workload import QUICK, npz, post_job, submit, succeeded
 
 _SETTINGS = {
     "ICER_LEASE_SECONDS": "5",

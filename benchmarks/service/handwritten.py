@@ -9,9 +9,9 @@ import numpy as np
 import psutil
 
 from benchmarks.service.measuring import MIB, in_each_mode, verdict
-from benchmarks.service.stack import Program, throwaway_stack
-from benchmarks.service.workload import handwritten, submit
-from icer_core.scores import score_labels
+from harness.stack import Program, throwaway_stack
+from harness.workload import handwritten, submit
+from icer_core.answers.scores import score_labels
 
 
 @in_each_mode

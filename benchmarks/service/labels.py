@@ -16,8 +16,8 @@ from app.store.database import Database
 from app.store.results import Result, read_contributions
 from app.store.tables import jobs
 from benchmarks.service.measuring import MIB, in_each_mode, size_bytes, verdict, watching
-from benchmarks.service.stack import throwaway_stack
-from benchmarks.service.workload import submit, succeeded
+from harness.stack import throwaway_stack
+from harness.workload import submit, succeeded
 
 _LABELS_IN = {
     "json": lambda body: json.loads(body)["labels"],

@@ -16,7 +16,7 @@ import psutil
 from sqlalchemy import func, select, text
 
 from app.store.database import Database
-from benchmarks.service.stack import MODES, Stack
+from harness.stack import MODES, Stack
 
 MIB = 2**20
 

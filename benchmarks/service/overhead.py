@@ -10,10 +10,10 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.service.measuring import in_each_mode, verdict
-from benchmarks.service.stack import throwaway_stack
-from benchmarks.service.workload import QUICK, handwritten, npz, post_job
+from harness.stack import throwaway_stack
+from harness.workload import QUICK, handwritten, npz, post_job
 from icer_core import ICER, IcerWarning, read_dataset
-from icer_core.example import example_arrays
+from icer_core.experiments.example import example_arrays
 from icer_core.findings import gather_findings
 from icer_core.options import Options
 

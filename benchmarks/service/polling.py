@@ -13,9 +13,9 @@ from sqlalchemy import insert, select
 from app.store.database import Database
 from app.store.tables import jobs
 from benchmarks.service.measuring import in_each_mode, size_bytes, verdict
-from benchmarks.service.servers import NotInstalledError
-from benchmarks.service.stack import Stack, throwaway_stack
-from benchmarks.service.workload import submit, succeeded
+from harness.servers import NotInstalledError
+from harness.stack import Stack, throwaway_stack
+from harness.workload import submit, succeeded
 
 _RANDOM_PATH = """
 local paths = {}

@@ -7,8 +7,8 @@ import click
 import numpy as np
 
 from benchmarks.service.measuring import MIB, in_each_mode, verdict, watching
-from benchmarks.service.stack import throwaway_stack
-from benchmarks.service.workload import submit, succeeded
+from harness.stack import throwaway_stack
+from harness.workload import submit, succeeded
 
 _N_FEATURES = 1024
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from icer_core.data import names
+from icer_core.data.parts import Part, listing
 from icer_core.errors import InputError, LimitError
-from icer_core.parts import Part, listing
-from icer_core.reading import names
 from icer_core.reading.options import EVERY_VIEW, ReadOptions
 
 NONE = "none"

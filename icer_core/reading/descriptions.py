@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icer_core.dataset import Annotation
+from icer_core.data.dataset import Annotation
+from icer_core.data.parts import Part, as_text, listing, spread
+from icer_core.data.vectors import check_text, unknown_entries
 from icer_core.errors import InputError
-from icer_core.parts import Part, as_text, listing, spread
 from icer_core.reading.context import Reading
-from icer_core.vectors import check_text, unknown_entries
 
 Placed = tuple[Part, np.ndarray | None]
 

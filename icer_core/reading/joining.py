@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from icer_core.alignment import Join, first_repeated, loose_keys, no_overlap
+from icer_core.data.alignment import Join, first_repeated, loose_keys, no_overlap
+from icer_core.data.parts import Part, listing
+from icer_core.data.rows import group_means
+from icer_core.data.vectors import unknown_entries
 from icer_core.errors import InputError
-from icer_core.parts import Part, listing
 from icer_core.reading.context import Reading
-from icer_core.rows import group_means
-from icer_core.vectors import unknown_entries
 
 
 @dataclass(frozen=True)

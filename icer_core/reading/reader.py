@@ -8,31 +8,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from icer_core.alignment import first_repeated
-from icer_core.dataset import Dataset
-from icer_core.errors import InputError
-from icer_core.parts import listing
-from icer_core.reading.array_roles import sort_variables
-from icer_core.reading.array_vectors import side_parts
-from icer_core.reading.context import Found, Reading
-from icer_core.reading.descriptions import merge_annotations, merge_labels
-from icer_core.reading.files import File, read_file
-from icer_core.reading.joining import match_rows
-from icer_core.reading.masks import oriented, settle_meaning
-from icer_core.reading.options import ReadOptions
-from icer_core.reading.variables import Variable
-from icer_core.validation import (
+from icer_core.data.alignment import first_repeated
+from icer_core.data.dataset import Dataset
+from icer_core.data.parts import listing
+from icer_core.data.validation import (
     as_matrix,
     assemble,
     check_view_count,
     in_view_order,
     place_mask,
 )
-from icer_core.vectors import check_text
+from icer_core.data.vectors import check_text
+from icer_core.errors import InputError
+from icer_core.reading.arrays.masks import oriented, settle_meaning
+from icer_core.reading.arrays.roles import sort_variables
+from icer_core.reading.arrays.variables import Variable
+from icer_core.reading.arrays.vectors import side_parts
+from icer_core.reading.context import Found, Reading
+from icer_core.reading.descriptions import merge_annotations, merge_labels
+from icer_core.reading.file import File
+from icer_core.reading.formats.detection import read_file
+from icer_core.reading.joining import match_rows
+from icer_core.reading.options import ReadOptions
 
 if TYPE_CHECKING:
-    from icer_core.reading.table import Table
-    from icer_core.reading.table_roles import Role
+    from icer_core.reading.tables.roles import Role
+    from icer_core.reading.tables.table import Table
 
 AnyPath = str | PathLike[str]
 
@@ -114,7 +115,7 @@ def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Found:
             parts = found.given_labels if role == "labels" else found.annotations
             parts += side_parts(arrays, role, file.name, reading)
     if tables:
-        from icer_core.reading.table_roles import sort_tables
+        from icer_core.reading.tables.roles import sort_tables
 
         sort_tables(tables, found, reading)
     mixed = bool(found.views)

@@ -5,10 +5,10 @@ import pytest
 
 from app.gateway import Server
 from app.settings import Settings
-from app.store.blobs import open_blobs
 from app.store.database import Database
 from app.store.schema import migrate
-from benchmarks.service.servers import free_port
+from app.store.storage import open_blobs
+from harness.servers import free_port
 from tests.support.programs import client
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from app.store import attempts
 from app.store.attempts import News
-from benchmarks.service.workload import QUICK, post_job
+from harness.workload import QUICK, post_job
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
 

@@ -5,8 +5,8 @@ import pytest
 from app.broker import QUEUE, celery_app, wake_workers
 from app.reconciler import Reconciler
 from app.store import attempts
-from benchmarks.service.servers import wait_for
-from benchmarks.service.workload import post_job
+from harness.servers import wait_for
+from harness.workload import post_job
 from tests.support.jobs import queue_job
 
 

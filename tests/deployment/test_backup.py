@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from benchmarks.service.stack import MODES
-from benchmarks.service.workload import submit
+from harness.stack import MODES
+from harness.workload import submit
 from tests.support.jobs import LONG
 from tests.support.programs import ROOT, run
 from tests.support.servers import cannot_run

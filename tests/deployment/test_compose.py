@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.service.servers import free_port, wait_for
-from benchmarks.service.workload import submit, succeeded
+from harness.servers import free_port, wait_for
+from harness.workload import submit, succeeded
 from tests.support.jobs import ENDLESS
 from tests.support.programs import (
     ROOT,

@@ -10,9 +10,9 @@ import pytest
 
 from app.broker import QUEUE
 from app.store.attempts import MAX_CRASHES
-from benchmarks.service.servers import wait_for
-from benchmarks.service.stack import MODES
-from benchmarks.service.workload import ended, post_job, submit, succeeded
+from harness.servers import wait_for
+from harness.stack import MODES
+from harness.workload import ended, post_job, submit, succeeded
 from tests.support.jobs import ENDLESS, LONG, stored_files
 from tests.support.programs import stop, wait_until_gone
 from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.service.servers import wait_for
-from benchmarks.service.stack import MODES
-from benchmarks.service.workload import post_job, submit, succeeded
+from harness.servers import wait_for
+from harness.stack import MODES
+from harness.workload import post_job, submit, succeeded
 from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import cannot_run

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.service.servers import wait_for
-from benchmarks.service.workload import post_job, submit, succeeded
+from harness.servers import wait_for
+from harness.workload import post_job, submit, succeeded
 from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
 from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch

@@ -14,8 +14,9 @@ import psutil
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.service.servers import free_port, wait_for
-from benchmarks.service.workload import QUICK, npz, submit, succeeded, three_blobs
+from harness.generated import three_blobs
+from harness.servers import free_port, wait_for
+from harness.workload import QUICK, npz, submit, succeeded
 from tests.support.jobs import ENDLESS
 from tests.support.programs import (
     ROOT,

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.service.workload import QUICK, npz, three_blobs
+from harness.generated import three_blobs
+from harness.workload import QUICK, npz
 from icer.cli import main
 from icer_core import read_dataset
 from icer_core.options import Options

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from benchmarks.service.servers import free_port
-from benchmarks.service.workload import QUICK, three_blobs
+from harness.generated import three_blobs
+from harness.servers import free_port
+from harness.workload import QUICK
 from icer import Client, IcerWarning, InputError, JobError, ServiceError
 from icer_core import ICER
 from tests.support.jobs import ENDLESS

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from app.store.keys import dataset_key
-from benchmarks.service.servers import free_port, wait_for
-from benchmarks.service.workload import QUICK
+from harness.servers import free_port, wait_for
+from harness.workload import QUICK
 from icer.result_folder import FILES
 from tests.support.jobs import ENDLESS
 

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from benchmarks.service.servers import free_port, wait_for
+from harness.servers import free_port, wait_for
 from tests.support.jobs import ENDLESS, queue_job
 from tests.support.programs import run, running, stop
 

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import torch
 
+from harness.generated import TINY, gaussian_views
 from icer_core import ICER, DeviceError
-from icer_core.default_recipe import DefaultRecipe
+from icer_core.answers.scores import score_labels
 from icer_core.devices import explain_out_of_memory
+from icer_core.equations.transport import unbalanced_cost
 from icer_core.options import Options
-from icer_core.samples import Samples
-from icer_core.scores import score_labels
-from icer_core.stepper import Stepper
-from icer_core.transport import unbalanced_cost
-from tests.icer_core.clusters import TINY, gaussian_views
+from icer_core.training.default_recipe import DefaultRecipe
+from icer_core.training.samples import Samples
+from icer_core.training.stepper import Stepper
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 

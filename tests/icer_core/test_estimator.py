@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from harness.generated import TINY, gaussian_views
 from icer_core import ICER, DeviceError, IcerWarning, InputError
-from icer_core.scores import score_labels
-from tests.icer_core.clusters import TINY, gaussian_views
+from icer_core.answers.scores import score_labels
 
 either_preset = pytest.mark.parametrize("preset", ["default", "paper"])
 any_warning = pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")

@@ -19,9 +19,9 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.service.servers import Postgres, Redis, free_port, wait_for
-from benchmarks.service.stack import BIN, Program, environment
-from benchmarks.service.workload import QUICK, ended, succeeded
+from harness.servers import Postgres, Redis, free_port, wait_for
+from harness.stack import BIN, Program, environment
+from harness.workload import QUICK, ended, succeeded
 from tests.releases.questions import ask_service
 from tests.releases.surface import http_surface
 from tests.support.live import annotations, as_files, frames

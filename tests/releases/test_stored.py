@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from benchmarks.service.workload import submit, succeeded
+from harness.workload import submit, succeeded
 from icer_core import ICER
 from tests.releases.models import PRESETS, ask_model
 from tests.releases.questions import ask_service, assert_still_says

@@ -6,10 +6,11 @@ from app.store import attempts
 from app.store.datasets import StoredDataset
 from app.store.jobs import add_job, get_job, no_progress
 from app.store.keys import checkpoint_key, dataset_key
-from benchmarks.service.workload import QUICK, three_blobs
-from icer_core.canonical import save_dataset
+from harness.generated import three_blobs
+from harness.workload import QUICK
+from icer_core.data.canonical import save_dataset
+from icer_core.data.validation import build_dataset
 from icer_core.options import Options
-from icer_core.validation import build_dataset
 
 LONG = {**QUICK, "preset": "paper", "epochs": 250}  # seconds, so that it can be interrupted
 ENDLESS = {**LONG, "epochs": 100_000}  # runs until the test ends it

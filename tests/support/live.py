@@ -8,8 +8,9 @@ import httpx
 import numpy as np
 import pandas as pd
 
-from benchmarks.service.servers import free_port
-from benchmarks.service.workload import QUICK, succeeded, three_blobs
+from harness.generated import three_blobs
+from harness.servers import free_port
+from harness.workload import QUICK, succeeded
 from tests.support.programs import client, running
 
 KEY, OTHERS_KEY = "anns-secret", "bobs-secret"

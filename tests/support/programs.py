@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
-from benchmarks.service.servers import DEADLINE_SECONDS, wait_for
-from benchmarks.service.stack import environment
-from benchmarks.service.workload import handwritten, submit, succeeded
-from icer_core.scores import score_labels
+from harness.servers import DEADLINE_SECONDS, wait_for
+from harness.stack import environment
+from harness.workload import handwritten, submit, succeeded
+from icer_core.answers.scores import score_labels
 
 ROOT = Path(__file__).parents[2]
 

@@ -10,7 +10,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from benchmarks.service.servers import NotInstalledError, free_port, wait_for
+from harness.servers import NotInstalledError, free_port, wait_for
 
 
 def cannot_run(reason):

@@ -3,9 +3,9 @@
 import json
 from contextlib import closing, contextmanager
 
-from benchmarks.service.servers import wait_for
-from benchmarks.service.stack import Stack
-from benchmarks.service.workload import succeeded
+from harness.servers import wait_for
+from harness.stack import Stack
+from harness.workload import succeeded
 
 QUICK_TO_RECOVER = {
     "ICER_LEASE_SECONDS": "5",

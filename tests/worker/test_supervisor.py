@@ -8,7 +8,7 @@ from app.store import attempts, tables
 from app.store.keys import RESULT_FILES, dataset_key, result_key
 from app.store.results import read_history
 from app.store.workers import list_workers
-from benchmarks.service.servers import wait_for
+from harness.servers import wait_for
 from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
 from tests.support.programs import wait_until_gone
 from worker.poller import polling

@@ -10,10 +10,10 @@ import pyarrow.csv as arrow_csv
 
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading, blaming_the_file
-from icer_core.reading.files import File
-from icer_core.reading.header import HEAD_ROWS, find_header
-from icer_core.reading.numbers import Origin
-from icer_core.reading.table import Table, columns_of, make_table
+from icer_core.reading.file import File
+from icer_core.reading.tables.header import HEAD_ROWS, find_header
+from icer_core.reading.tables.numbers import Origin
+from icer_core.reading.tables.table import Table, columns_of, make_table
 
 # In the sniffer's order of preference: a comma may be a decimal mark, and a space part of a name.
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}

@@ -5,13 +5,13 @@ from typing import Any
 
 import h5py
 
+from icer_core.data.frames import series_part
+from icer_core.data.parts import Part, listing
 from icer_core.errors import InputError
-from icer_core.frames import series_part
-from icer_core.parts import Part, listing
+from icer_core.reading.arrays.variables import checked_sparse
 from icer_core.reading.context import Found, Reading, blaming_the_file
-from icer_core.reading.files import File
+from icer_core.reading.file import File
 from icer_core.reading.formats import hdf5
-from icer_core.reading.variables import checked_sparse
 
 _UNREAD = frozenset({"layers", "raw", "obsm", "obsp", "varm", "varp", "uns", "obsmap", "varmap"})
 

@@ -3,7 +3,7 @@
 import h5py
 
 from icer_core.errors import InputError
-from icer_core.reading.files import File
+from icer_core.reading.file import File
 
 
 def decoded_size(root: h5py.File, file: File, skipped: frozenset[str] = frozenset()) -> int:

@@ -11,11 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from icer_core.errors import InputError
+from icer_core.reading.arrays.variables import Variable, checked_sparse
 from icer_core.reading.context import Reading, blaming_the_file
-from icer_core.reading.files import File
+from icer_core.reading.file import File
 from icer_core.reading.formats import hdf5
-from icer_core.reading.table import Table, table_of_frame
-from icer_core.reading.variables import Variable, checked_sparse
+from icer_core.reading.tables.table import Table, table_of_frame
 
 # On import the library sets this option of pandas for the whole process.
 with pd.option_context("future.infer_string", pd.get_option("future.infer_string")):

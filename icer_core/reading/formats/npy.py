@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from icer_core.errors import InputError
+from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Reading, blaming_the_file
-from icer_core.reading.files import File
-from icer_core.reading.variables import Variable
+from icer_core.reading.file import File
 
 
 def read(file: File, reading: Reading) -> list[Variable]:

@@ -6,10 +6,10 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from icer_core.errors import InputError
+from icer_core.reading.arrays.variables import Variable, checked_sparse
 from icer_core.reading.context import Reading, blaming_the_file
-from icer_core.reading.files import File
+from icer_core.reading.file import File
 from icer_core.reading.formats.npy import decoded_size
-from icer_core.reading.variables import Variable, checked_sparse
 
 
 def read(file: File, reading: Reading) -> list[Variable]:

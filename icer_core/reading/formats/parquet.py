@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from icer_core.reading.context import Reading, blaming_the_file
-from icer_core.reading.files import File
-from icer_core.reading.table import Table, table_of_arrow
+from icer_core.reading.file import File
+from icer_core.reading.tables.table import Table, table_of_arrow
 
 
 def read(file: File, reading: Reading) -> list[Table]:

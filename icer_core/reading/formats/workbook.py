@@ -8,11 +8,11 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from icer_core.parts import as_text
+from icer_core.data.parts import as_text
 from icer_core.reading.context import Reading, blaming_the_file
-from icer_core.reading.files import File
-from icer_core.reading.header import HEAD_ROWS, find_header
-from icer_core.reading.table import Table, make_table
+from icer_core.reading.file import File
+from icer_core.reading.tables.header import HEAD_ROWS, find_header
+from icer_core.reading.tables.table import Table, make_table
 
 
 def read(file: File, reading: Reading) -> list[Table]:

@@ -6,7 +6,8 @@ from scipy.io import savemat
 
 from app.store import attempts
 from app.store.attempts import News
-from benchmarks.service.workload import QUICK, three_blobs
+from harness.generated import three_blobs
+from harness.workload import QUICK
 from tests.support.jobs import claim, result, stored_files
 from tests.support.problems import assert_problem
 

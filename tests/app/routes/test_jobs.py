@@ -6,8 +6,9 @@ import pytest
 
 from app.store import attempts
 from app.store.attempts import News
-from benchmarks.service.servers import wait_for
-from benchmarks.service.workload import QUICK, npz, post_job, submit, three_blobs
+from harness.generated import three_blobs
+from harness.servers import wait_for
+from harness.workload import QUICK, npz, post_job, submit
 from tests.support.jobs import claim, queue_job, result, store_checkpoint, stored_files
 from tests.support.problems import assert_problem
 

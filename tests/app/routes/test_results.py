@@ -6,7 +6,8 @@ import pytest
 
 from app.store import attempts
 from app.store.attempts import News
-from benchmarks.service.workload import npz, submit, three_blobs
+from harness.generated import three_blobs
+from harness.workload import npz, submit
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 from tests.support.problems import assert_problem
 

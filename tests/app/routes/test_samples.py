@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.service.workload import QUICK, npz, succeeded
+from harness.workload import QUICK, npz, succeeded
 from icer_core import ICER
 from tests.support.live import FEATURES, MAX_SAMPLES, OTHERS_KEY, SAMPLE_IDS, as_files, frames
 from tests.support.problems import assert_problem

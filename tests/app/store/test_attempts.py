@@ -11,7 +11,7 @@ from app.store.attempts import News
 from app.store.database import Database
 from app.store.errors import StateError
 from app.store.results import read_contributions, read_history
-from benchmarks.service.servers import wait_for
+from harness.servers import wait_for
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 
 EXPIRED = -1

@@ -12,7 +12,7 @@ from app.store.errors import StateError
 from app.store.jobs import list_jobs
 from app.store.keys import dataset_key
 from app.sweeper import sweeping
-from benchmarks.service.servers import wait_for
+from harness.servers import wait_for
 from tests.support.jobs import (
     claim,
     point,

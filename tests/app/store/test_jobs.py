@@ -5,7 +5,7 @@ import pytest
 
 from app.store.errors import NotFoundError, QueueFullError
 from app.store.jobs import Idempotency, add_job, backlog, get_job, list_jobs
-from benchmarks.service.workload import QUICK
+from harness.workload import QUICK
 from icer_core.options import Options
 from tests.support.jobs import claim, queue_job, store_dataset
 

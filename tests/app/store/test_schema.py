@@ -10,7 +10,7 @@ from app.settings import SetupError
 from app.store.database import Database, take_turn
 from app.store.schema import check_schema, migrate
 from app.store.tables import metadata
-from benchmarks.service.servers import free_port, wait_for
+from harness.servers import free_port, wait_for
 
 
 def test_migrations_and_tables_agree(database):

@@ -1,0 +1,1 @@
+"""A job's model, asked about samples."""

@@ -1,0 +1,82 @@
+"""From a question about samples to a file with the answer, by way of a helper. No worker helps."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO, Literal
+from uuid import UUID
+
+from sqlalchemy import Row
+
+from app.answers.inference import Question, StoredModel, Upload, answer, recall
+from app.helper_pool import HelperPool
+from app.settings import Settings
+from app.store import datasets
+from app.store.blobs import Blobs
+from app.store.database import Database
+from app.store.errors import StateError
+from app.store.keys import dataset_key, result_key
+from app.store.result_files import fetch_result
+from app.uploads.intake import copy_uploads
+from app.uploads.submission import Submission
+from icer_core.export.answer_formats import Format
+
+
+@dataclass(frozen=True)
+class Answering:
+    """Its methods block, and are run through ``helpers.admit``.
+
+    Each gives an open file that has no name any more, so nothing is left once it is closed.
+    """
+
+    settings: Settings
+    database: Database
+    blobs: Blobs
+    helpers: HelperPool
+
+    def for_new_samples(self, job: Row, question: Question, submission: Submission) -> BinaryIO:
+        if submission.dataset_id:
+            with self._stored(job.owner, submission.dataset_id) as canonical:
+                return self._ask(job, question, canonical)
+        with self.blobs.scratch() as folder:
+            files = copy_uploads(submission.files, folder)["file"]
+            return self._ask(job, question, Upload(files, submission.reading))
+
+    def for_training_samples(self, job: Row, question: Question) -> BinaryIO:
+        if job.dataset_id is None:
+            raise StateError(
+                "The job's data set has been deleted. POST the samples to this route as files."
+            )
+        with self._stored(job.owner, job.dataset_id) as canonical:
+            return self._ask(job, question, canonical)
+
+    def from_storage(
+        self, job: Row, part: Literal["embedding", "projection"], format: Format
+    ) -> BinaryIO:
+        with (
+            fetch_result(self.blobs, job, "embedding.safetensors") as path,
+            self.blobs.scratch() as folder,
+        ):
+            self.helpers.call(recall, part, format, path, folder / "answer")
+            return (folder / "answer").open("rb")
+
+    def _ask(self, job: Row, question: Question, samples: Upload | Path) -> BinaryIO:
+        n_features = sum(view["n_features"] for view in job.dataset["views"])
+        model = StoredModel(result_key(job.id, job.attempt, "model.safetensors"), n_features)
+        with self.blobs.scratch() as folder:
+            out = folder / "answer"
+            if not self.helpers.call(answer, question, samples, model, self.settings, out):
+                with fetch_result(self.blobs, job, "model.safetensors") as path:
+                    model = replace(model, path=path)
+                    self.helpers.call(answer, question, samples, model, self.settings, out)
+            return out.open("rb")
+
+    @contextmanager
+    def _stored(self, owner: str, dataset_id: UUID) -> Iterator[Path]:
+        datasets.get_dataset(self.database, owner, dataset_id)
+        try:
+            with self.blobs.fetch(dataset_key(dataset_id)) as canonical:
+                yield canonical
+        except FileNotFoundError:  # deleted meanwhile
+            raise datasets.no_dataset(dataset_id) from None

@@ -1,0 +1,19 @@
+"""How a helper process starts."""
+
+import os
+import resource
+import sys
+from importlib import import_module
+
+
+def prepare_helper(memory_bytes: int, modules: tuple[str, ...]) -> None:
+    """Cap this process's memory, and load the modules before the first upload needs them."""
+    # BLAS reserves address space for each of its threads as it loads, which is why this module
+    # imports NumPy only from here on.
+    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    for module in modules:
+        import_module(module)
+    if sys.platform == "linux":  # macOS does not enforce this limit
+        _, hard = resource.getrlimit(resource.RLIMIT_AS)
+        soft = memory_bytes if hard == resource.RLIM_INFINITY else min(memory_bytes, hard)
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))

@@ -1,0 +1,76 @@
+"""What runs in a helper process: an untrusted upload becomes a canonical data set."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError
+
+from icer_core.data.inspection import Inspection
+from icer_core.errors import InputError, LimitError
+from icer_core.options import Options
+
+if TYPE_CHECKING:
+    from icer_core.data.dataset import Dataset
+
+# In an npz of labels, every ID takes as much room as the longest.
+_MAX_ID_LENGTH = 1000
+
+
+def ingest(
+    files: list[Path],
+    reading: dict[str, Any],
+    options: Options | None,
+    max_bytes: int,
+    canonical: Path,
+) -> Inspection:
+    """Read the files, see that a job with ``options`` could train, and write ``canonical``."""
+    from icer_core.data.canonical import save_dataset
+    from icer_core.data.dataset import check_trainable
+
+    dataset = read_upload(files, reading, max_bytes)
+    if options is not None:
+        check_trainable(dataset, options)
+    try:
+        save_dataset(dataset, canonical)
+    except SafetensorError as error:  # it keeps the system's error only as text
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+        raise
+    return dataset.inspection()
+
+
+def read_upload(
+    files: list[Path], reading: dict[str, Any], max_bytes: int, to_fit: bool = True
+) -> "Dataset":
+    from app.uploads.canonical_upload import read_canonical
+    from icer_core.reading.reader import read_dataset, read_new_samples
+
+    read = read_dataset if to_fit else read_new_samples
+    try:
+        if not any(file.suffix == ".safetensors" for file in files):
+            dataset = read(*files, max_bytes=max_bytes, **reading)
+        elif len(files) == 1 and not any(reading.values()):
+            dataset = read_canonical(files[0], max_bytes)
+        else:
+            raise InputError(
+                "A safetensors file holds a whole data set. Send it with no other file and no "
+                "reading option."
+            )
+    except LimitError as error:
+        raise LimitError(f"{error} The limit is ICER_MAX_DECODED_BYTES.") from None
+    if len(longest := max(dataset.sample_ids or [""], key=len)) > _MAX_ID_LENGTH:
+        raise InputError(
+            f"The sample ID that starts {longest[:40]!r} has {len(longest):,} characters, and at "
+            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or choose another id_column."
+        )
+    return dataset
+
+
+def check_stored(canonical: Path, options: Options) -> None:
+    """See that a job with ``options`` could train on a stored data set."""
+    from icer_core.data.canonical import load_dataset
+    from icer_core.data.dataset import check_trainable
+
+    check_trainable(load_dataset(canonical), options)

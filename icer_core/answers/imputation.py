@@ -1,0 +1,142 @@
+"""Estimates of a missing view from the sample's other views, in the input's own units.
+
+The estimate is the mean of the clusters that the other views point to, plus a ridge regression on
+how those views depart from their own means. The network has seen every training sample, so it is
+kept out: with it, the error on held-out rows would flatter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icer_core.data.dataset import Matrix
+from icer_core.search.mixture import posterior, whitening
+
+_SOURCE_AXES = 256  # over all other views together
+_PENALTIES = np.logspace(-4, 2, 13)
+
+
+@dataclass(frozen=True, eq=False)
+class ViewImputer:
+    """One view's part. Its prepared rows have w axes, and a matrix with w + 1 rows is affine.
+
+    Attributes
+    ----------
+    means : (K, w) the clusters' means.
+    discriminant : (w + 1, K) gives the view's evidence for each cluster.
+    regression : (F, w) from the other views' departures to this one's.
+    decoder : (w + 1, d) from prepared rows back to the input's units.
+    bounds : (2, d) the least and the greatest value of each feature.
+    """
+
+    means: np.ndarray
+    discriminant: np.ndarray
+    regression: np.ndarray
+    decoder: np.ndarray
+    bounds: np.ndarray
+
+    def decode(self, prepared: np.ndarray) -> np.ndarray:
+        return np.clip(_affine(prepared) @ self.decoder, *self.bounds)
+
+
+def fit_imputers(
+    views: list[np.ndarray], mask: np.ndarray, members: np.ndarray, originals: list[Matrix]
+) -> list[ViewImputer]:
+    """``originals[v]`` holds the observed rows of the prepared ``views[v]``, as given."""
+    means, discriminants = zip(
+        *(_discriminant(x[seen], members[seen]) for x, seen in zip(views, mask.T, strict=True)),
+        strict=True,
+    )
+    imputers = []
+    for v, (view, seen) in enumerate(zip(views, mask.T, strict=True)):
+        rows = seen & (mask.sum(axis=1) > 1)
+        others = [x[rows] for x in views], mask[rows]
+        clusters, departures = _sources(*others, v, [*means], [*discriminants])
+        regression = _ridge(departures, view[rows] - clusters @ means[v])
+        decoding = _decoder(view[seen], originals[v])
+        imputers.append(ViewImputer(means[v], discriminants[v], regression, *decoding))
+    return imputers
+
+
+def estimate(
+    imputers: list[ViewImputer], views: list[np.ndarray], mask: np.ndarray, target: int
+) -> np.ndarray:
+    """(n, d): view ``target`` of each sample, from its other views alone."""
+    means, discriminants = [i.means for i in imputers], [i.discriminant for i in imputers]
+    clusters, departures = _sources(views, mask, target, means, discriminants)
+    imputer = imputers[target]
+    return imputer.decode(clusters @ imputer.means + departures @ imputer.regression)
+
+
+def typical(
+    imputers: list[ViewImputer], views: list[np.ndarray], mask: np.ndarray, target: int
+) -> np.ndarray:
+    """(n, d): view ``target`` as the mean of the clusters that all of a sample's views point to."""
+    clusters = _clusters(views, mask, [*range(len(views))], [i.discriminant for i in imputers])[0]
+    return imputers[target].decode(clusters @ imputers[target].means)
+
+
+def _clusters(
+    views: list[np.ndarray], mask: np.ndarray, asked: list[int], discriminants: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, K) cluster probabilities from the ``asked`` views, and the weight of each of those."""
+    present = mask[:, asked].astype(np.float32)
+    # Views are far from independent, so several count for less than their sum.
+    weights = present / np.sqrt(np.maximum(present.sum(axis=1, keepdims=True), 1))
+    evidence = np.zeros((len(mask), discriminants[0].shape[1]), np.float32)
+    for v, weight in zip(asked, weights.T, strict=True):
+        evidence += weight[:, None] * (_affine(views[v]) @ discriminants[v])
+    return posterior(evidence), weights
+
+
+def _sources(
+    views: list[np.ndarray],
+    mask: np.ndarray,
+    target: int,
+    means: list[np.ndarray],
+    discriminants: list[np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the other views say: (n, K) cluster probabilities, and (n, F) departures from them."""
+    others = [v for v in range(len(views)) if v != target]
+    clusters, weights = _clusters(views, mask, others, discriminants)
+    axes = slice(_SOURCE_AXES // max(len(others), 1))
+    departures = [
+        weight[:, None] * (views[v][:, axes] - clusters @ means[v][:, axes])
+        for v, weight in zip(others, weights.T, strict=True)
+    ]
+    return clusters, np.hstack([*departures, clusters])
+
+
+def _discriminant(rows: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The clusters' means, and linear discriminant analysis with their sizes as the prior."""
+    sizes = members.sum(axis=0) + 0.5
+    means = members.T @ rows / sizes[:, None]
+    root = whitening(rows, members)
+    slopes = root @ (means @ root).T
+    offsets = np.log(sizes) - (means * slopes.T).sum(axis=1) / 2
+    return means, np.vstack([slopes, offsets])
+
+
+def _ridge(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Ridge regression, with each target's penalty chosen by generalised cross-validation."""
+    n = len(features)
+    features, targets = features.astype(np.float64), targets.astype(np.float64)
+    spectrum, axes = np.linalg.eigh(features.T @ features)
+    moments = axes.T @ (features.T @ targets)
+    inverses = 1 / (spectrum + max(n, 1) * _PENALTIES[:, None])
+    errors = (targets**2).sum(axis=0) - (inverses * (2 - inverses * spectrum)) @ moments**2
+    freedom = np.maximum(n - 1.4 * inverses @ spectrum, 1e-6)  # 1.4 guards against too little
+    best = (np.maximum(errors, 1e-12) / freedom[:, None] ** 2).argmin(axis=0)
+    return (axes @ (moments * inverses[best].T)).astype(np.float32)
+
+
+def _decoder(prepared: np.ndarray, original: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """A least-squares map undoes every kind's transform alike, and keeps each feature's mean."""
+    inverse = np.linalg.pinv(_affine(prepared).astype(np.float64), rcond=1e-4).astype(np.float32)
+    bounds = [original.min(axis=0), original.max(axis=0)]
+    dense = [b if isinstance(b, np.ndarray) else b.toarray() for b in bounds]
+    return np.ascontiguousarray(inverse @ original), np.vstack(dense)
+
+
+def _affine(rows: np.ndarray) -> np.ndarray:
+    return np.pad(rows, ((0, 0), (0, 1)), constant_values=1)

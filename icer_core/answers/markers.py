@@ -1,0 +1,77 @@
+"""The features that set each cluster apart from the other samples."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from icer_core.data.dataset import Dataset, Matrix
+from icer_core.reports import Marker
+
+_FEWEST_MEMBERS = 3
+_CHUNK_ENTRIES = 2**22
+
+
+def find_markers(dataset: Dataset, labels: np.ndarray, top: int) -> list[Marker]:
+    """For each cluster and view, the ``top`` features by the size of their effect."""
+    markers: list[Marker] = []
+    for v, view in enumerate(dataset.view_names):
+        names = (dataset.feature_names or [None] * (v + 1))[v]
+        markers += _of_view(view, names, dataset.observed[v], labels[dataset.mask[:, v]], top)
+    return sorted(markers, key=lambda marker: marker["cluster"])
+
+
+def _of_view(
+    view: str, names: list[str] | None, rows: Matrix, labels: np.ndarray, top: int
+) -> Iterator[Marker]:
+    clusters, groups = np.unique(labels, return_inverse=True)
+    if len(clusters) < 2:
+        return
+    origin, moments = _moments(rows, groups)
+    total = moments.sum(axis=1)
+    overall = total[2] / np.maximum(total[0], 1) - (total[1] / np.maximum(total[0], 1)) ** 2
+    for g, cluster in enumerate(clusters):
+        count, sums, squares = np.stack([moments[:, g], total - moments[:, g]], axis=1)
+        means = sums / np.maximum(count, 1)
+        variances = (squares - sums * means) / np.maximum(count - 1, 1)
+        # Unpooled, so that a small cluster's own spread counts. The floor keeps the effect finite
+        # for a feature that is constant on both sides.
+        spread = np.sqrt(np.maximum(variances.mean(axis=0), overall / 100) + 1e-300)
+        effect = (means[0] - means[1]) / spread
+        effect[(count.min(axis=0) < _FEWEST_MEMBERS) | (overall <= 0)] = 0
+        for j in np.argsort(-abs(effect), kind="stable")[: min(top, np.count_nonzero(effect))]:
+            yield {
+                "cluster": int(cluster),
+                "view": view,
+                "feature": names[j] if names else str(j),
+                "effect": float(effect[j]),
+                "mean": float(origin[j] + means[0, j]),
+                "others_mean": float(origin[j] + means[1, j]),
+            }
+
+
+def _moments(rows: Matrix, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An origin, and (3, G, d): each group's count, sum and sum of squares, measured from there.
+
+    Empty cells do not count. The origin lies among the values, so that the squares stay precise.
+    """
+    dense = isinstance(rows, np.ndarray)
+    origin = np.nan_to_num(np.fmax.reduce(rows, axis=0)) if dense else np.zeros(rows.shape[1])
+    members = sparse.csc_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    moments = np.zeros((3, members.shape[0], rows.shape[1]))
+    moments[0] = members.sum(axis=1)[:, None]
+    step = max(1, _CHUNK_ENTRIES // rows.shape[1]) if dense else len(groups)
+    for start in range(0, len(groups), step):
+        chunk = slice(start, start + step)
+        values = rows[chunk].astype(np.float64)
+        if isinstance(values, np.ndarray):
+            values -= origin
+            empty = np.isnan(values)
+            values[empty] = 0
+        else:
+            empty = values.copy()
+            empty.data, values.data = np.isnan(values.data), np.nan_to_num(values.data)
+        for moment, terms in zip(moments, (-1.0 * empty, values, values * values), strict=True):
+            sums = members[:, chunk] @ terms
+            moment += sums if dense else sums.toarray()
+    return origin, moments

@@ -1,0 +1,1 @@
+"""A checked data set, and the preparation of its views."""

@@ -1,0 +1,117 @@
+"""Data frames as parts of a data set: the index holds sample IDs, the columns feature names."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from icer_core.data.alignment import Join, first_repeated
+from icer_core.data.parts import Part, as_text
+from icer_core.errors import InputError
+
+_NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+_ID = re.compile(r"(.*[ _.\-]|sample|patient|subject)?id", re.IGNORECASE)
+
+
+def is_pandas(value: Any) -> bool:
+    return hasattr(value, "reindex") and hasattr(value, "index")
+
+
+def frame_part(name: str, frame: Any) -> Part:
+    from pandas.api.types import infer_dtype
+
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    plain = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in frame.dtypes)
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biuf" and infer_dtype(frame.iloc[:, j]) not in _NUMERIC:
+            raise InputError(
+                f"View {name!r} has the column {frame.columns[j]!r:.60} of type {dtype} among its "
+                "numbers. Keep only numeric columns; if it holds the sample IDs, make it the index."
+            )
+    if plain and not (0 < sum(t.kind == "b" for t in frame.dtypes) < frame.shape[1]):
+        values = frame.to_numpy()
+    else:
+        values = frame.where(frame.notna(), np.nan).to_numpy(dtype=float, na_value=np.nan)
+    features = None if _counts(frame.columns) else _names(frame.columns)
+    if features and _counts(frame.index):
+        _refuse_id_column(name, values, features)
+    return _indexed(name, values, frame.index, features)
+
+
+def series_part(name: str, series: Any) -> Part:
+    """Labels or an annotation: numbers with NaN where unknown, or text with None."""
+    if series.ndim == 2 and series.shape[1] == 1:
+        series = series.iloc[:, 0]
+    if series.ndim == 1 and series.dtype.kind in "iuf":
+        return _indexed(name, series.to_numpy(dtype=float, na_value=np.nan), series.index)
+    return _indexed(name, series.astype(object).to_numpy(na_value=None), series.index)
+
+
+def align_frames(
+    parts: Sequence[Part], n_views: int, to_fit: bool
+) -> tuple[list[str] | None, list[np.ndarray | None], list[str]]:
+    """The sample IDs, each part's positions among them or None if in their order, and warnings."""
+    named = [part for part in parts if part.ids is not None]
+    if not any(part.ids is not None for part in parts[:n_views]):
+        return None, [None] * len(parts), []
+    in_order = all(part.ids == named[0].ids for part in named)
+    for part in named[:1] if in_order else named:
+        if repeated := first_repeated(part.ids or []):
+            raise InputError(
+                f"{part.name!r} repeats {repeated[0]!r:.60} in its index. Keep one row per sample, "
+                "or match rows by position with reset_index(drop=True)."
+            )
+    counted = [part for part in parts[:n_views] if part.counted]
+    if in_order and not counted:
+        return named[0].ids, [None] * len(parts), []
+    views_agree = not counted and all(p.ids in (None, named[0].ids) for p in parts[:n_views])
+    indexed = [_with_ids(part, named[0] if views_agree else None) for part in parts]
+    join = Join(indexed, n_views)
+    join.refuse_near_matches("Index every data frame by the same spelling.")
+    if to_fit:
+        join.refuse_strangers("Index each by the same sample IDs, with .T if they are its columns.")
+    return join.sample_ids, [*join.positions], join.slight_overlaps()
+
+
+def _refuse_id_column(name: str, values: np.ndarray, features: list[str]) -> None:
+    """Numeric IDs left in a column would be clustered, and the rows matched by position."""
+    for j in (j for j, feature in enumerate(features) if _ID.fullmatch(feature)):
+        ids = values[:, j]
+        if len(np.unique(ids)) == len(ids) > 1 and (ids == np.rint(ids)).all():
+            raise InputError(
+                f"The column {features[j]!r:.60} of view {name!r} seems to hold the sample IDs. "
+                "Make it the index with set_index, or rename it if it is a feature."
+            )
+
+
+def _with_ids(part: Part, model: Part | None) -> Part:
+    if part.ids is not None:
+        return part
+    if model is not None and len(model) == len(part):
+        return Part(part.name, part.values, model.ids)
+    if not part.counted:
+        raise InputError(
+            f"The data frames have different indexes, so the rows of {part.name!r}, which has "
+            "none, cannot be matched to them. Pass only data frames, or give them one index."
+        )
+    return Part(part.name, part.values, list(map(str, range(len(part)))))
+
+
+def _indexed(name: str, values: Any, index: Any, features: list[str] | None = None) -> Part:
+    if _counts(index):
+        return Part(name, values, None, features, counted=True)
+    if index.nlevels == 1 and index.hasnans:
+        raise InputError(f"{name!r} has a row with no ID in its index. Name the row, or drop it.")
+    return Part(name, values, _names(index), features)
+
+
+def _counts(index: Any) -> bool:
+    """Whether it is 0, 1, 2, ..., which pandas gives where there are no names."""
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
+def _names(index: Any) -> list[str]:
+    return list(
+        map(str if index.inferred_type in ("string", "integer") else as_text, index.tolist())
+    )

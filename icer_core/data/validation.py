@@ -1,0 +1,213 @@
+"""From the arrays that a user gives to a ``Dataset``, or to a message that names the fault."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from icer_core.data.alignment import two_spellings
+from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.frames import align_frames, frame_part, is_pandas, series_part
+from icer_core.data.parts import Part, listing, spread
+from icer_core.data.rows import blank_rows, take_rows
+from icer_core.data.vectors import as_classes, as_ids, as_vector, check_text
+from icer_core.data.view_checks import check_view
+from icer_core.errors import InputError
+
+MAX_VIEWS = 32
+
+
+def build_dataset(
+    views: Any, mask: Any = None, sample_ids: Any = None, labels: Any = None, to_fit: bool = True
+) -> Dataset:
+    """Check ``views``, a list or a dict of (N, d_v) matrices, and keep their observed rows.
+
+    Without a mask, a row that is all NaN is a missing view. Data frames align on their index,
+    which gives the sample IDs, and their columns give the feature names. With ``to_fit`` False,
+    as for a model's new samples, each may hold other samples.
+    """
+    parts = [
+        frame_part(name, view) if is_pandas(view) else Part(name, view)
+        for name, view in _name_views(views).items()
+    ]
+    parts = [replace(part, values=as_matrix(part.name, part.values)) for part in parts]
+    others = {}
+    if mask is not None:
+        others["mask"] = _mask_part(mask, parts)
+    for field, given in (("sample_ids", sample_ids), ("labels", labels)):
+        if is_pandas(given):
+            others[field] = series_part(field, given)
+        elif given is not None:
+            others[field] = Part(field, as_vector(field, given))
+    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts), to_fit)
+    n_samples = _common_length(parts) if ids is None else len(ids)
+
+    placed: dict[str, Any] = dict.fromkeys(("mask", "sample_ids", "labels"))
+    for (field, part), rows in zip(others.items(), positions[len(parts) :], strict=True):
+        if field == "mask":
+            placed[field] = place_mask(part, rows, n_samples, len(parts))
+        else:
+            check_length(part, n_samples if rows is None else len(rows))
+            placed[field] = spread(part, rows, n_samples)
+    if sample_ids is not None:
+        ids = as_ids(placed["sample_ids"])
+    dataset = assemble(parts, positions[: len(parts)], ids, placed["mask"], placed["labels"])
+    return replace(dataset, warnings=(*warnings, *dataset.warnings))
+
+
+def assemble(
+    views: Sequence[Part],
+    positions: Sequence[np.ndarray | None],
+    sample_ids: list[str] | None,
+    mask: np.ndarray | None,
+    labels: np.ndarray | None,
+) -> Dataset:
+    """The data set in which row i of view v is sample ``positions[v][i]``, or i for None."""
+    check_view_count(len(views))
+    n_samples = _common_length(views) if sample_ids is None else len(sample_ids)
+    check_text("The sample IDs", sample_ids or [])
+    present = np.zeros((n_samples, len(views)), bool)
+    observed, warnings = [], []
+    for v, (view, samples) in enumerate(zip(views, positions, strict=True)):
+        check_text(f"The names of view {view.name!r}", [view.name, *(view.features or [])])
+        if samples is None:
+            check_length(view, n_samples)
+            seen = ~blank_rows(view.values) if mask is None else mask[:, v]
+            present[:, v], rows = seen, np.flatnonzero(seen)
+        else:
+            rows = np.flatnonzero(~blank_rows(view.values) if mask is None else mask[samples, v])
+            rows = rows[np.argsort(samples[rows])]
+            present[samples[rows], v] = True
+        observed.append(take_rows(view.values, rows))
+        warnings += check_view(view, rows, observed[v], has_mask=mask is not None)
+    if count := int((~present.any(axis=1)).sum()):
+        doubt = "" if mask is None else " In the mask, 1 must mean observed."
+        warnings.append(
+            f"{count} of {n_samples} samples have no view at all, and get label -1.{doubt}"
+        )
+    classes, class_names = (None, None) if labels is None else as_classes(labels)
+    if twins := two_spellings(class_names or []):
+        warnings.append(f"The labels {listing(twins)} count as two classes. Spell one class alike.")
+    feature_names = [view.features for view in views]
+    return Dataset(
+        view_names=[view.name for view in views],
+        observed=observed,
+        mask=present,
+        sample_ids=sample_ids,
+        labels=classes,
+        warnings=tuple(warnings),
+        feature_names=feature_names if any(feature_names) else None,
+        class_names=class_names,
+    )
+
+
+def check_view_count(n_views: int) -> None:
+    if not 1 <= n_views <= MAX_VIEWS:
+        raise InputError(
+            f"Found {n_views} views. Give 1 to {MAX_VIEWS}, each a matrix of samples by "
+            "features, such as view_0 and view_1."
+        )
+
+
+def check_length(part: Part, n_samples: int) -> None:
+    if len(part) != n_samples:
+        raise InputError(
+            f"{part.name} has shape {part.values.shape}, but there are {n_samples} samples. "
+            "Give it one entry per sample."
+        )
+
+
+def as_matrix(name: str, view: Any) -> Matrix:
+    try:
+        if sparse.issparse(view):
+            matrix = sparse.csr_array(view)
+            if not matrix.has_canonical_format:
+                matrix = matrix.copy()
+                matrix.sum_duplicates()
+        elif np.ma.isMaskedArray(view):
+            matrix = np.ma.filled(view.astype(float), np.nan)
+        else:
+            matrix = np.asarray(view)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"View {name!r} is not a table of numbers ({error}). Keep only numeric columns."
+        ) from None
+    check_matrix(name, matrix)
+    return matrix
+
+
+def check_matrix(name: str, matrix: Matrix) -> None:
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"View {name!r} holds values of type {matrix.dtype}. Convert them to real numbers."
+        )
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise InputError(
+            f"View {name!r} has shape {matrix.shape}. Give a matrix with a row per sample and a "
+            "column per feature, and at least one of each."
+        )
+
+
+def place_mask(part: Part, rows: np.ndarray | None, n_samples: int, n_views: int) -> np.ndarray:
+    """The mask as (N, V) booleans in sample order."""
+    mask = part.values
+    if mask.shape != (n_samples if rows is None else len(rows), n_views):
+        raise InputError(
+            f"The mask has shape {mask.shape}, but there are {n_samples} samples and {n_views} "
+            f"views. Give it a row per sample and a column per view: ({n_samples}, {n_views})."
+        )
+    if mask.dtype.kind not in "biufO" or not ((mask == 0) | (mask == 1)).all():
+        raise InputError(
+            "The mask holds values other than 0 and 1. Use 1 for observed and 0 for missing."
+        )
+    if rows is None:
+        return mask.astype(bool)
+    if (n_named := int((rows >= 0).sum())) < n_samples:
+        raise InputError(
+            f"The IDs of the mask name {n_named} of the {n_samples} samples. Give it a row for "
+            "each, or leave it out."
+        )
+    return mask[rows >= 0][np.argsort(rows[rows >= 0])].astype(bool)
+
+
+def in_view_order(mask: Part, views: Sequence[Part]) -> Part:
+    """A mask whose columns are named after the views, with its columns in their order."""
+    columns = mask.features or []
+    if not all(view.name in columns for view in views):
+        return mask
+    return replace(mask, values=mask.values[:, [columns.index(view.name) for view in views]])
+
+
+def _name_views(views: Any) -> dict[str, Any]:
+    if isinstance(views, Mapping):
+        named = {str(name): view for name, view in views.items()}
+        if len(named) < len(views):
+            raise InputError(f"Two of the views {listing(views)} have one name. Rename one.")
+    elif isinstance(views, list | tuple):
+        named = {f"view_{v}": view for v, view in enumerate(views)}
+    else:
+        raise InputError(
+            f"views is of type {type(views).__name__}. Pass a list or a dict with one matrix per "
+            "view, such as [X] for a single view."
+        )
+    check_view_count(len(named))
+    return named
+
+
+def _mask_part(mask: Any, views: Sequence[Part]) -> Part:
+    if is_pandas(mask):
+        return in_view_order(frame_part("mask", mask), views)
+    return Part("mask", np.atleast_1d(mask))
+
+
+def _common_length(views: Sequence[Part]) -> int:
+    for view in views:
+        if len(view) != len(views[0]):
+            raise InputError(
+                f"View {view.name!r} has {len(view)} rows, but view {views[0].name!r} has "
+                f"{len(views[0])}. Give every view a row per sample, in the same order, and mark "
+                "missing ones in the mask or with NaN; or give data frames indexed by sample ID."
+            )
+    return len(views[0])

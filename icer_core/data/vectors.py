@@ -1,0 +1,74 @@
+"""Sample IDs, labels and other vectors with an entry per sample."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from icer_core.data.alignment import first_repeated
+from icer_core.data.parts import as_text
+from icer_core.errors import InputError
+
+
+def check_text(what: str, texts: Sequence[str]) -> None:
+    """Refuse text that JSON or a database could not hold."""
+    joined = "".join(texts)
+    if "\0" in joined:
+        raise InputError(f"{what} hold a NUL character. Remove it.")
+    try:
+        joined.encode()
+    except UnicodeError:
+        raise InputError(f"{what} are not valid text. Save them as str or as UTF-8.") from None
+
+
+def as_vector(field: str, values: Any) -> np.ndarray:
+    """Numbers, or objects that are text or None."""
+    values = np.asarray(values)
+    if values.ndim == 0 or values.size != max(values.shape):
+        raise InputError(f"{field} has shape {values.shape}. Give one value per sample.")
+    if values.dtype.kind not in "biufSUTO":
+        raise InputError(f"{field} holds values of type {values.dtype}. Use numbers or text.")
+    try:
+        if values.dtype.kind == "S":
+            values = np.strings.decode(values, "utf-8")
+        return values.ravel() if values.dtype.kind in "biuf" else values.ravel().astype(object)
+    except (UnicodeError, SystemError, ValueError):
+        raise InputError(f"{field} is not valid text. Save it as str or as UTF-8.") from None
+
+
+def as_ids(vector: np.ndarray) -> list[str]:
+    if (unknown := unknown_entries(vector)).any():
+        raise InputError(
+            f"sample_ids has no ID for row {unknown.argmax()} (counted from 0). Name every sample."
+        )
+    ids = list(map(str if vector.dtype.kind in "iu" else as_text, vector.tolist()))
+    if repeated := first_repeated(ids):
+        raise InputError(
+            f"sample_ids holds {repeated[0]!r:.80} {repeated[1]} times. Give each sample its own "
+            "ID."
+        )
+    return ids
+
+
+def as_classes(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Each sample's class, or -1, and the names of the classes in sorted order."""
+    known = ~unknown_entries(labels)
+    classes = np.full(len(labels), -1, dtype=np.int64)
+    if labels.dtype.kind in "biuf":
+        distinct, classes[known] = np.unique(labels[known], return_inverse=True)
+        return classes, list(map(as_text, distinct.tolist()))
+    given = labels[known].tolist()
+    texts = {value: as_text(value) for value in set(given)}
+    class_names = sorted(set(texts.values()))
+    check_text("The labels", class_names)
+    numbers = {name: k for k, name in enumerate(class_names)}
+    classes[known] = [numbers[texts[value]] for value in given]
+    return classes, class_names
+
+
+def unknown_entries(vector: np.ndarray) -> np.ndarray:
+    """Which entries are NaN, None or empty text."""
+    unknown = vector != vector
+    if vector.dtype == object:
+        unknown |= np.equal(vector, np.array(None)) | (vector == "")
+    return unknown

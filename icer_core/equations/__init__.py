@@ -1,0 +1,1 @@
+"""The paper, with a function for each equation."""

@@ -1,0 +1,28 @@
+"""The losses, each as a mean over the samples of a batch. ``present`` is the (V, n) mask."""
+
+import torch
+from torch import Tensor
+
+from icer_core.equations.transport import unbalanced_cost
+
+
+def reconstruction_loss(x: Tensor, rebuilt: Tensor, present: Tensor) -> Tensor:
+    """L_rec: the squared error per input dimension, summed over the observed views."""
+    return ((rebuilt - x).square().mean(dim=2) * present).sum(dim=0).mean()
+
+
+def consistency_loss(q: Tensor, fused: Tensor, cost: Tensor, present: Tensor) -> Tensor:
+    """L_ccl: UOT from each observed view's assignment to the fused one."""
+    return (unbalanced_cost(q, fused, cost, tolerance=None) * present).sum(dim=0).mean()
+
+
+def clustering_loss(target: Tensor, q: Tensor) -> Tensor:
+    """L_c per sample: KL(p, q) along the last axis."""
+    return (torch.xlogy(target, target) - target * q.clamp_min(1e-30).log()).sum(dim=-1)
+
+
+def contrastive_loss(z: Tensor, anchors: Tensor, usable: Tensor, temperature: float) -> Tensor:
+    """InfoNCE: z[v, i] should pick anchors[v, i] out of anchors[v]. Both are unit (V, n, d)."""
+    logits = torch.bmm(z / temperature, anchors.mT)
+    missed = -logits.log_softmax(dim=2).diagonal(dim1=1, dim2=2)
+    return (missed * usable).sum(dim=0).mean()

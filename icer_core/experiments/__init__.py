@@ -1,0 +1,1 @@
+"""The paper's protocol: remove views from a labelled data set, fit and score."""

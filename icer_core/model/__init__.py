@@ -1,0 +1,1 @@
+"""A whole fit, and its file."""

@@ -1,0 +1,114 @@
+"""The stored form of a model: one versioned safetensors file.
+
+Arrays are tensors under dotted names, and everything else is JSON in the tensor ``text``. The
+version also stands for what the file does not hold: the networks' layers and temperatures, and each
+kind's transform. A change to those needs a new version, and code that still reads this one.
+"""
+
+import json
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from icer_core.answers.confidence import ViewDensity
+from icer_core.answers.imputation import ViewImputer
+from icer_core.answers.predictor import Predictor
+from icer_core.answers.projection import Projection
+from icer_core.data.preparation import Preparation
+from icer_core.errors import InputError
+from icer_core.model.fitted import Model
+from icer_core.options import Options
+from icer_core.training.default_recipe import DefaultNetwork
+from icer_core.training.paper_recipe import PaperNetwork
+from icer_core.version import __version__
+
+T = TypeVar("T")
+
+_FORMAT, _VERSION = "icer-model", "1"
+_REPORTS = (
+    "view_names",
+    "feature_names",
+    "contributions",
+    "history",
+    "candidates",
+    "imputation_errors",
+)
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    predictor = model.predictor
+    entries: dict[str, Any] = {name: getattr(model, name) for name in _REPORTS}
+    entries["options"] = model.options.model_dump(mode="json")
+    entries["sizes"] = None if predictor.sizes is None else predictor.sizes.numpy()
+    entries |= {f"network.{k}": t.numpy() for k, t in predictor.network.state_dict().items()}
+    parts: dict[str, Any] = {"projection": model.projection}
+    parts |= {f"preparation.{v}": part for v, part in enumerate(predictor.preparations)}
+    parts |= {f"density.{v}": part for v, part in enumerate(predictor.densities)}
+    parts |= {f"imputer.{v}": part for v, part in enumerate(model.imputers)}
+    for prefix, part in parts.items():
+        entries |= {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)}
+    tensors = {k: np.ascontiguousarray(x) for k, x in entries.items() if isinstance(x, np.ndarray)}
+    text = json.dumps({k: x for k, x in entries.items() if k not in tensors})
+    tensors["text"] = np.frombuffer(text.encode(), np.uint8)
+    header = {"format": _FORMAT, "version": _VERSION, "written_by": __version__}
+    Path(path).write_bytes(save(tensors, header))
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    name = Path(path).name
+    try:
+        with safe_open(path, framework="numpy") as file:
+            _check_header(name, file.metadata() or {})
+            entries = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (no __iter__)
+        return _assemble(entries | json.loads(entries["text"].tobytes()))
+    except InputError:
+        raise
+    except (SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{name} is damaged, or is not an ICER model ({error!s:.120}). Save or download the "
+            "model again."
+        ) from None
+
+
+def _check_header(name: str, header: dict[str, str]) -> None:
+    if header.get("format") != _FORMAT:
+        raise InputError(f"{name} is not an ICER model. Give the file that save or /model wrote.")
+    if header["version"] != _VERSION:
+        raise InputError(
+            f"{name} is a model of format {header['version']:.20}, written by ICER "
+            f"{header['written_by']:.20}, and this is ICER {__version__}. Upgrade ICER."
+        )
+
+
+def _assemble(entries: dict[str, Any]) -> Model:
+    def part(kind: type[T], prefix: str) -> T:
+        return kind(**_under(entries, prefix))
+
+    options, views = Options.parse(entries["options"]), range(len(entries["view_names"]))
+    preparations = [part(Preparation, f"preparation.{v}") for v in views]
+    state = {key: torch.tensor(x) for key, x in _under(entries, "network").items()}
+    shape = state["encoder.weights.0"].shape[1], state["centres"].shape[1], torch.Generator()
+    network = (DefaultNetwork if options.preset == "default" else PaperNetwork)(
+        torch.ones(len(views)), *shape
+    )
+    network.load_state_dict(state)
+    sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
+    densities = [part(ViewDensity, f"density.{v}") for v in views]
+    return Model(
+        options=options,
+        predictor=Predictor(preparations, network, sizes, densities),
+        imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
+        projection=part(Projection, "projection"),
+        **{name: entries[name] for name in _REPORTS},
+    )
+
+
+def _under(entries: dict[str, Any], prefix: str) -> dict[str, Any]:
+    start = prefix + "."
+    return {key.removeprefix(start): x for key, x in entries.items() if key.startswith(start)}

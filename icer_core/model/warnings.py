@@ -1,0 +1,133 @@
+"""The warnings that a model gives about its own results."""
+
+import numpy as np
+from scipy import stats
+
+from icer_core.data.dataset import Dataset
+from icer_core.data.preparation import Preparation
+from icer_core.reports import Check, ImputationError
+from icer_core.search.agreement import FEWEST_TO_REJECT, count_overlap
+from icer_core.search.cluster_count import Choice
+
+_GAP_EFFECT = 0.1
+_BETTER_THAN_THE_MEAN = 0.99
+_ROWS_FOR_UNITS, _FAR = 100, 4
+
+
+def about_views(
+    names: list[str], checks: list[Check], mask: np.ndarray, left_out: bool
+) -> list[str]:
+    """``left_out`` tells whether the fit did without the unrelated views."""
+    effect = (
+        "It was left out of the clustering."
+        if left_out
+        else "This preset used it all the same, so its share is not to be trusted."
+    )
+    messages = [
+        f"View {name!r} agrees with the other views no more than chance would. {effect} Check "
+        "that it is not noise, and that its rows are in the same order as theirs."
+        for name, check in zip(names, checks, strict=True)
+        if check == "unrelated"
+    ]
+    unchecked = np.array(checks) == "unchecked"
+    testable = (count_overlap(mask)[:, unchecked] >= FEWEST_TO_REJECT).any(axis=1)
+    if (unchecked & testable).any():
+        messages.append(
+            f"Views {_listed(names, unchecked & testable)} agree no more than chance would, and "
+            "no other view shows which is at fault. Check that their rows are in the same order."
+        )
+    if len(names) > 1 and (unchecked & ~testable).any():
+        messages.append(
+            f"Too few samples overlap to check {_listed(names, unchecked & ~testable)} against "
+            "the other views. An unchecked view keeps its weight, and would earn a share even if "
+            "it were noise."
+        )
+    return messages
+
+
+def about_choice(choice: Choice, max_clusters: int) -> list[str]:
+    if not choice.structured:
+        return [
+            "The data show no structure: no number of clusters fits much better than it would fit "
+            "noise. The labels cut the samples in two all the same, and mean little."
+        ]
+    if not choice.joint:
+        return [
+            f"The data show no structure beyond single features: {choice.n_clusters} clusters fit "
+            "about as well when each feature is shuffled on its own. They may only follow skewed "
+            "or repeated values, so check their markers."
+        ]
+    if choice.candidates and choice.n_clusters == max_clusters:
+        return [
+            f"auto chose {max_clusters} clusters, the most that it considered. Raise max_clusters "
+            "to see whether there are more."
+        ]
+    return []
+
+
+def about_units(dataset: Dataset, preparations: list[Preparation]) -> list[str]:
+    """For new samples. The prepared training rows have a root mean square of 1."""
+    messages = []
+    for name, rows, preparation in zip(
+        dataset.view_names, dataset.observed, preparations, strict=True
+    ):
+        step = max(1, rows.shape[0] // _ROWS_FOR_UNITS)
+        squares = np.square(preparation.apply(rows[::step])).mean(axis=1)
+        if len(squares) and np.median(squares) > _FAR**2:
+            messages.append(
+                f"In view {name!r} most of these samples lie far from all that the model was "
+                "fitted to. Check that they have the same units and preprocessing."
+            )
+    return messages
+
+
+def about_imputation(errors: list[ImputationError], imputed: np.ndarray) -> list[str]:
+    """``imputed`` marks the views that had to be estimated for some sample."""
+    messages = []
+    for report in (errors[v] for v in np.flatnonzero(imputed)):
+        view, ours, baseline = report["view"], report["error"], report["mean_error"]
+        if ours is None or baseline is None:
+            messages.append(
+                f"The estimates of view {view!r} could not be checked, since too few training "
+                "samples had both it and another view."
+            )
+        elif ours >= _BETTER_THAN_THE_MEAN * baseline:
+            messages.append(
+                f"The estimates of view {view!r} are no better than its column means: on held-out "
+                f"rows their error was {ours:.3g}, against {baseline:.3g}. Do not rely on them."
+            )
+    return messages
+
+
+def about_labels(
+    names: list[str], labels: np.ndarray, mask: np.ndarray, n_clusters: int
+) -> list[str]:
+    messages = []
+    labels, mask = labels[labels >= 0], mask[labels >= 0]
+    if (used := len(np.unique(labels))) < n_clusters:
+        messages.append(
+            f"Only {used} of the {n_clusters} clusters have samples. Ask for fewer clusters."
+        )
+    followed = np.array([_gap_effect(labels, seen) > _GAP_EFFECT for seen in mask.T])
+    if followed.any():
+        messages.append(
+            f"The clusters follow the gaps in {_listed(names, followed)}: some clusters lack a "
+            "view far more often than others. That is right if the gaps depend on the kind of "
+            "sample. If not, the clusters reflect what was measured, so compare them with a fit "
+            "on the samples that have the view."
+        )
+    return messages
+
+
+def _gap_effect(labels: np.ndarray, seen: np.ndarray) -> float:
+    """The share of the variance of having the view that the clusters explain, less chance."""
+    clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)[1:]
+    if not seen.var() or len(sizes) < 2:
+        return 0.0
+    rates = np.bincount(clusters, seen) / sizes
+    chi_square = (sizes * (rates - seen.mean()) ** 2).sum() / seen.var()
+    return float((chi_square - stats.chi2.isf(1e-3, len(sizes) - 1)) / len(labels))
+
+
+def _listed(names: list[str], chosen: np.ndarray) -> str:
+    return ", ".join(repr(names[v]) for v in np.flatnonzero(chosen))

@@ -1,0 +1,1 @@
+"""What the variables of an npz, npy or MATLAB file mean."""

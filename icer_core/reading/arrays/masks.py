@@ -1,0 +1,170 @@
+"""Which array is the mask, and whether its 1 means observed."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from icer_core.data import names
+from icer_core.data.parts import Part, listing
+from icer_core.data.rows import blank_rows, zero_rows
+from icer_core.data.validation import MAX_VIEWS
+from icer_core.errors import InputError
+from icer_core.reading.arrays.variables import Variable
+from icer_core.reading.context import NONE, Reading
+
+
+def is_mask(variable: Variable) -> bool:
+    """Whether it has a mask's name, and, unless that name is plain mask, a mask's values."""
+    if variable.family == "mask" and not variable.cell:
+        return True
+    if not names.MASK.fullmatch(variable.family) or not 0 < len(variable.shape) <= 3:
+        return False
+    narrow = variable.is_vector or 0 < min(variable.shape) <= MAX_VIEWS
+    return narrow and variable.value.size > 1 and variable.is_binary()
+
+
+def looks_like_mask(variable: Variable, views: Sequence[Variable], reading: Reading) -> bool:
+    """Whether it holds a 0 or a 1 for each sample and view, under some other name."""
+    options = reading.options
+    if variable.is_in([*options.views, *options.ignore]) or not variable.is_matrix:
+        return False
+    in_their_cell = variable.cell and any(view.cell == variable.cell for view in views)
+    named_as_view = in_their_cell or names.VIEW.fullmatch(variable.name)
+    if named_as_view or len(views) not in variable.shape:
+        return False
+    n_samples = variable.shape[variable.shape[0] == len(views)]
+    return all(n_samples in view.shape for view in views) and variable.is_binary()
+
+
+def weigh_lookalike(
+    variable: Variable, views: Sequence[Part], has_mask: bool, reading: Reading
+) -> bool:
+    """Whether to take it as the mask: only if it marks rows that hold nothing anyway."""
+    name = variable.family
+    if has_mask or reading.options.mask_from == NONE:
+        reading.notes.append(f"{name!r} was ignored: it looks like a mask, but is not the mask.")
+        return False
+    marks = _by_sample(variable.dense(), len(views)) == 1
+    blank = np.column_stack([blank_rows(view.values) for view in views])
+    if blank.any():
+        agrees = np.array_equal(marks, ~blank)
+        (reading.notes if agrees else reading.warnings).append(_nan_wins(name))
+        return False
+    zero = np.column_stack([zero_rows(view.values) for view in views])
+    if marks.shape == zero.shape and zero.any() and (zero[~marks].all() or zero[marks].all()):
+        return True
+    raise InputError(
+        f"{name!r} looks like a mask: it holds a 0 or a 1 for each sample and view. If it is, set "
+        f"mask_from={name}. Otherwise name it in ignore, or with the other views in views."
+    )
+
+
+def mask_part(masks: Sequence[Variable], n_views: int, kept: list[int], reading: Reading) -> Part:
+    """The mask's columns for the views ``kept`` of the ``n_views`` that the array files hold."""
+    masks = [mask for mask in masks if mask.family == "mask"] or masks
+    first, features = masks[0], None
+    if len(masks) > 1 and all(mask.is_vector and mask.shape == first.shape for mask in masks):
+        values = np.column_stack([mask.dense().ravel() for mask in masks])
+        features = [re.sub("(?i)[_.]?mask[_.]?", "", mask.name) for mask in masks]
+    else:
+        values = _first_of(masks, n_views, reading)
+    if values.ndim == 1 and n_views == 1:
+        values = values[:, None]
+    if values.ndim == 2 and n_views in values.shape and len(kept) < n_views and not features:
+        values = _by_sample(values, n_views)[:, kept]
+    return oriented(Part(first.family, values, features=features), len(kept), reading)
+
+
+def _first_of(masks: Sequence[Variable], n_views: int, reading: Reading) -> np.ndarray:
+    """Benchmarks come with several draws of the mask, in a cell array or a stack."""
+    if len(families := dict.fromkeys((mask.family, mask.file.name) for mask in masks)) > 1:
+        raise InputError(
+            f"There are several masks: {listing(f'{name} in {file}' for name, file in families)}. "
+            "Set mask_from to one of them, or give only one of the files."
+        )
+    values = np.atleast_1d(masks[0].dense())
+    n_masks, remedy = len(masks), f"Set mask_from to another, such as {masks[-1].name}."
+    if values.ndim == 3:
+        axis = 2 if masks[0].from_matlab or values.shape[2] != n_views else 0
+        n_masks, remedy = values.shape[axis], "To use another, save it alone."
+        values = values.take(0, axis)
+    if n_masks > 1:
+        reading.warnings.append(
+            f"{masks[0].family!r} holds {n_masks} masks, and the first was used. {remedy}"
+        )
+    return values
+
+
+def oriented(mask: Part, n_views: int, reading: Reading) -> Part:
+    if mask.values.ndim != 2 or mask.values.shape[0] != n_views or mask.values.shape[1] == n_views:
+        return mask
+    reading.notes.append(f"The mask {mask.name!r} was transposed: its samples are in columns.")
+    return Part(mask.name, mask.values.T, mask.features, mask.ids)
+
+
+def settle_meaning(
+    name: str,
+    mask: np.ndarray,
+    views: Sequence[Part],
+    positions: Sequence[np.ndarray | None],
+    reading: Reading,
+) -> np.ndarray | None:
+    """The mask with 1 for observed, or None where NaN rows overrule it.
+
+    Only rows that the mask calls observed are looked at, so masked rows affect nothing.
+    """
+    meaning = reading.options.mask_means
+    mask = ~mask if meaning == "missing" else mask
+    n_blank = n_empty = 0
+    for v, (view, samples) in enumerate(zip(views, positions, strict=True)):
+        marked = mask[:, v] if samples is None else mask[samples, v]
+        absent = int(mask[:, v].sum() - marked.sum())
+        blank = int(blank_rows(view.values)[marked].sum())
+        n_blank += blank
+        n_empty += absent + blank + int(zero_rows(view.values)[marked].sum())
+    if meaning == "auto" and (cause := _sign_of_inversion(name, mask, n_empty)):
+        raise InputError(
+            f"In the mask {name!r}, 1 seems to mean missing: {cause}. Set mask_means=missing if it "
+            "does, or mask_means=observed if it does not."
+        )
+    if n_blank and name != "mask" and not reading.options.mask_from:
+        reading.warnings.append(_nan_wins(name))
+        return None
+    if (
+        name != "mask"
+        or meaning == "missing"
+        or not all(names.CONTRACT_VIEW.fullmatch(v.name) for v in views)
+    ):
+        reading.notes.append(
+            f"{name!r} was taken as the mask of {listing((v.name for v in views), MAX_VIEWS)}, in "
+            f"that order, with 1 for {'missing' if meaning == 'missing' else 'observed'}."
+        )
+    return mask
+
+
+def _sign_of_inversion(name: str, mask: np.ndarray, n_empty: int) -> str | None:
+    n_views = mask.sum(axis=1)
+    if not mask.any():
+        return "it is all 0"
+    if n_empty >= 0.9 * n_views.sum() and not mask.all():
+        return "the rows that it marks with 1 are empty or all zero"
+    n_without = int((n_views == 0).sum())
+    if n_without >= max(5, len(mask) / 20) and n_views.max() < mask.shape[1]:
+        return f"{n_without} samples would have no view, and none would have all"
+    return (
+        "its name says so"
+        if names.MISSING.fullmatch(name) and (n_without or mask.mean() < 0.5)
+        else None
+    )
+
+
+def _by_sample(mask: np.ndarray, n_views: int) -> np.ndarray:
+    return mask if mask.shape[1] == n_views else mask.T
+
+
+def _nan_wins(name: str) -> str:
+    return (
+        f"{name!r} looks like a mask, but was ignored: the views mark their missing samples with "
+        f"NaN. Set mask_from={name} to use it."
+    )

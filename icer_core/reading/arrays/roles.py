@@ -1,0 +1,224 @@
+"""Which variables are views, and which hold the labels, the mask or the sample IDs."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from icer_core.data import names
+from icer_core.data.parts import Part, listing
+from icer_core.data.validation import as_matrix, check_matrix, check_view_count
+from icer_core.data.vectors import as_vector
+from icer_core.errors import InputError
+from icer_core.reading.arrays.axes import sample_axes
+from icer_core.reading.arrays.masks import is_mask, looks_like_mask, mask_part, weigh_lookalike
+from icer_core.reading.arrays.variables import Variable
+from icer_core.reading.arrays.vectors import (
+    common_ids,
+    is_ids,
+    is_labels,
+    label_part,
+    name_features,
+    one_hot_axis,
+)
+from icer_core.reading.context import NONE, Found, Reading
+
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+
+
+class _Pile:
+    """The variables that have no role yet."""
+
+    def __init__(self, variables: Sequence[Variable], reading: Reading) -> None:
+        self.rest = _in_view_order(variables)
+        self._reading = reading
+        for variable in variables:
+            reading.meet(*variable.names, variable.file.stem)
+
+    def take(self, test: Callable[[Variable], object], asked: str | None = None) -> list[Variable]:
+        """What the user ``asked`` for, or else what passes the test. Neither stays on the pile."""
+        options = self._reading.options
+        taken = [
+            v for v in self.rest if asked in v.names or (not v.is_in(options.views) and test(v))
+        ]
+        self.rest = [v for v in self.rest if v not in taken]
+        kept = [v for v in taken if (not asked or asked in v.names) and not v.is_in(options.ignore)]
+        if not any(v.cell for v in kept):
+            _note_ignored([v for v in taken if v not in kept], ", as asked", self._reading.notes)
+        return kept
+
+
+def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading) -> None:
+    """Add the variables of all the array files to ``found``."""
+    options = reading.options
+    pile = _Pile(variables, reading)
+    titles = pile.take(lambda v: names.VIEW_NAMES.fullmatch(v.family) and not v.is_numeric)
+    labels = [label_part(v) for v in pile.take(is_labels, options.labels_from)]
+    masks = pile.take(is_mask, options.mask_from)
+    known = {NONE, *(v.name for v in variables)}
+    per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
+    asked = next((name for name in options.id_column if name in known), None)
+    ids = pile.take(lambda v: is_ids(v) or v.name in per_view, asked)
+    pool = _candidates(pile.rest, reading)
+    lookalikes = [
+        v for v in pile.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
+    ]
+    pool = [v for v in pool if v not in lookalikes]
+    kept = [
+        i for i, v in enumerate(pool) if not reading.ignores(*v.names) and reading.selects(*v.names)
+    ]
+
+    hints = [{len(part)} for part in (*found.given_labels, *labels, *found.labels)]
+    hints += [{v.value.size} for v in ids]
+    hints += [_sizes(v, len(pool)) for v in masks[:1] or lookalikes[:1] if len(pool) in v.shape]
+    view_names = _view_names(pool, titles, bool(found.views), reading)
+    views = _views([(view_names[i], pool[i]) for i in kept], hints, reading)
+    for variable in lookalikes:
+        has_mask = any(mask.family != variable.family for mask in masks)
+        if views and (
+            (masks and not has_mask) or weigh_lookalike(variable, views, has_mask, reading)
+        ):
+            masks.append(variable)
+    views = name_features(views, pile.rest, reading)
+    sample_ids = common_ids(ids, views, reading)
+
+    def with_ids(part: Part) -> Part:
+        return replace(part, ids=sample_ids) if len(part) == len(sample_ids or []) else part
+
+    found.views += map(with_ids, views)
+    found.holders |= {view_names[i]: pool[i].file.stem for i in kept}
+    found.labels += map(with_ids, labels)
+    if masks:
+        found.masks.append(with_ids(mask_part(masks, len(pool), kept, reading)))
+    _note_leftovers([v for v in pile.rest if v not in pool + lookalikes], views, reading)
+
+
+def _views(
+    named: list[tuple[str, Variable]], hints: list[set[int]], reading: Reading
+) -> list[Part]:
+    if not named:
+        return []
+    check_view_count(len(named))
+    for name, variable in named:
+        check_matrix(name, variable.value)
+    views = []
+    axes = sample_axes([variable for _, variable in named], hints, reading)
+    for (name, variable), axis in zip(named, axes, strict=True):
+        matrix = as_matrix(name, variable.value if axis == "rows" else variable.value.T)
+        views.append(Part(name, matrix))
+        if axis == "columns":
+            reading.notes.append(f"View {name!r} was transposed: its samples are in columns.")
+        whole_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
+        if not _is_meant(variable, reading) and (
+            whole_column or one_hot_axis(variable) is not None
+        ):
+            reading.warnings.append(
+                f"{variable.name!r} looks like a class per sample, but was read as a view. If it "
+                f"holds the true classes, set labels_from={variable.name}."
+            )
+    return views
+
+
+def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
+    """File order, except that names which differ only in their number swap into numeric order."""
+    series: dict[tuple[str, str], list[tuple[int, Variable]]] = {}
+    keys = {}
+    for variable in variables:
+        if match := _NUMBERED.fullmatch(variable.name):
+            keys[variable] = ("" if variable.alone else str(variable.file.path), match[1])
+            series.setdefault(keys[variable], []).append((int(match[2]), variable))
+    queues = {key: iter(sorted(items, key=lambda item: item[0])) for key, items in series.items()}
+    return [next(queues[keys[v]])[1] if v in keys else v for v in variables]
+
+
+def _is_meant(variable: Variable, reading: Reading) -> bool:
+    """Whether the user has said, one way or another, that this is a view."""
+    asked = variable.is_in(reading.options.views)
+    named = (
+        names.VIEW.fullmatch(variable.family) and variable.is_numeric and variable.value.size > 1
+    )
+    return bool(asked or named or names.CONTRACT_VIEW.fullmatch(variable.name))
+
+
+def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
+    """The views of each file: the members of its cell array of matrices, or else its matrices."""
+    pool: list[Variable] = []
+    for path in dict.fromkeys(v.file.path for v in variables):
+        own = [v for v in variables if v.file.path == path]
+        cells = {v.cell for v in own if v.cell and v.is_matrix and v.is_numeric}
+        cells -= set(reading.options.ignore)
+        asked = {v.cell for v in own if v.is_in(reading.options.views)}
+        usual = {cell for cell in cells if names.VIEW_CELL.fullmatch(cell)}
+        cells = cells & asked if asked else usual or cells
+        if len(cells) > 1 and not asked:
+            raise InputError(
+                f"{own[0].file.name} has several cell arrays of matrices: "
+                f"{listing(sorted(cells))}. Set views to the one that holds the views."
+            )
+        series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
+        for v in own:
+            match = _NUMBERED.fullmatch(v.name)
+            column = (
+                len(v.shape) == 2
+                and v.is_vector
+                and (not v.from_matlab or (match and match[1] in series))
+            )
+            loose = not cells and not v.cell and v.is_numeric and (v.is_matrix or column)
+            if v.cell in cells or loose or _is_meant(v, reading) or (v.alone and not v.is_vector):
+                pool.append(v)
+    return pool
+
+
+def _sizes(mask: Variable, n_views: int) -> set[int]:
+    return set(mask.shape) - {n_views} or {n_views}
+
+
+def _view_names(
+    pool: list[Variable], titles: list[Variable], other_views: bool, reading: Reading
+) -> list[str]:
+    if len(titles) == 1 and titles[0].value.size == len(pool):
+        given = list(map(str, as_vector(titles[0].name, titles[0].value)))
+        if len(set(given)) == len(given) and all(
+            v.cell or _NUMBERED.fullmatch(v.name) for v in pool
+        ):
+            reading.notes.append(f"The views are named as in {titles[0].name!r}.")
+            return given
+    _note_ignored(titles, ": it does not name the views", reading.notes)
+    per_file, per_name = Counter(v.file.path for v in pool), Counter(v.name for v in pool)
+    several = len(per_file) > 1 or other_views
+    view_names = []
+    for v in pool:
+        if several and per_file[v.file.path] == 1:
+            view_names.append(v.file.stem)
+        else:
+            view_names.append(
+                v.name if per_name[v.name] == 1 else f"{v.struct or v.file.stem}.{v.name}"
+            )
+    return view_names
+
+
+def _note_leftovers(variables: list[Variable], views: list[Part], reading: Reading) -> None:
+    """What has an entry per sample may have been meant to count, so it gets a warning."""
+    variables = [v for v in variables if not reading.ignores(v.family, *v.names)]
+    fitting = [v for v in variables if views and len(views[0]) in v.shape]
+    cause = (
+        ", though it has an entry per sample. To use it, name it in views, labels_from, mask_from "
+        "or id_column"
+    )
+    _note_ignored(fitting, cause, reading.warnings)
+    rest = [v for v in variables if v not in fitting]
+    lists = [v for v in rest if v.is_numeric and v.is_vector]
+    lists = [v for v in lists if any(p.fullmatch(v.family) for p in (names.MASK, names.MISSING))]
+    cause = ". If it lists missing or observed samples, save it as a mask of 0 and 1"
+    _note_ignored(lists, cause, reading.warnings)
+    stacks = [v for v in rest if v.is_numeric and sum(size > 1 for size in v.shape) > 2]
+    cause = ": it has more than two axes. Save each view as a matrix of samples by features"
+    _note_ignored(stacks, cause, reading.warnings)
+    _note_ignored([v for v in rest if v not in lists + stacks], ": it is not a view", reading.notes)
+
+
+def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:
+    if families := list(
+        dict.fromkeys(v.family if v.is_matrix else v.struct or v.family for v in variables)
+    ):
+        messages.extend(f"{name!r:.60} was ignored{cause}." for name in families[:20])

@@ -1,0 +1,95 @@
+"""What kind of file a path holds, by its first bytes, and the reader for that kind."""
+
+import gzip
+import tempfile
+import zipfile
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from icer_core.errors import InputError
+from icer_core.reading.context import Found, Reading, blaming_the_file
+from icer_core.reading.file import BINARY_SUFFIXES, File
+
+if TYPE_CHECKING:
+    from icer_core.reading.arrays.variables import Variable
+    from icer_core.reading.tables.table import Table
+
+    Content = Table | Variable | Found
+
+_SIGNATURES = {
+    b"\x1f\x8b": "gzip",
+    b"PK\x03\x04": "zip",
+    b"PK\x05\x06": "zip",
+    b"\x93NUMPY": "npy",
+    b"MATLAB 5.0": "matlab",
+    b"MATLAB 7.3": "matlab",
+    b"\x89HDF": "h5ad",
+    b"MuData (": "h5ad",
+    b"PAR1": "parquet",
+    b"\xd0\xcf\x11\xe0": "workbook",
+}
+_FOREIGN_SUFFIXES = {
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "R's own format. Save each view with write.csv"),
+    **dict.fromkeys(
+        (".pkl", ".pickle", ".pt", ".pth", ".joblib"),
+        "a pickle, which is never loaded. Save the views with numpy.savez",
+    ),
+    **dict.fromkeys((".tar", ".tgz", ".bz2", ".xz", ".7z", ".zst"), "an archive. Unpack it"),
+    ".mtx": "a Matrix Market file. Save it with scipy.sparse.save_npz, or as h5ad",
+    ".json": "JSON. Save each view as a CSV table",
+}
+
+
+def read_file(file: File, reading: Reading, unzipped: bool = False) -> "list[Content]":
+    kind = _kind(file)
+    if kind != "gzip":
+        contents: list[Content] = import_module(f"{__package__}.{kind}").read(file, reading)
+        return contents
+    if unzipped:
+        raise InputError(f"{file.name} was gzipped twice. Unpack it once.")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        plain = replace(file, path=Path(folder, "plain"))
+        with gzip.open(file.path) as source, plain.path.open("wb") as copy:
+            while True:
+                with blaming_the_file(file.damaged("a gzip file")):
+                    block = source.read(2**22)
+                if not block:
+                    break
+                reading.check_room(file.name, copy.tell() + len(block))
+                copy.write(block)
+        return read_file(plain, reading, unzipped=True)
+
+
+def _kind(file: File) -> str:
+    try:
+        with file.path.open("rb") as stream:
+            start = stream.read(16)
+    except OSError as error:
+        raise InputError(f"{file.name} cannot be read: {error.strerror}. Name a file.") from None
+    if not start:
+        raise InputError(f"{file.name} is empty. Save it again, and copy the whole file.")
+    if file.suffix in _FOREIGN_SUFFIXES:
+        raise InputError(f"{file.name} is {_FOREIGN_SUFFIXES[file.suffix]}.")
+    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
+    if kind == "zip":
+        return _zip_kind(file)
+    if file.suffix == ".mat" and kind != "gzip":  # version 4 has no signature
+        return "matlab"
+    if kind is None and file.suffix in BINARY_SUFFIXES:
+        raise InputError(file.damaged(BINARY_SUFFIXES[file.suffix]))
+    return kind or "delimited"
+
+
+def _zip_kind(file: File) -> str:
+    expected = BINARY_SUFFIXES.get(file.suffix, "an npz or a workbook")
+    with blaming_the_file(file.damaged(expected)), zipfile.ZipFile(file.path) as archive:
+        members = archive.namelist()
+    if "[Content_Types].xml" in members or "content.xml" in members:
+        return "workbook"
+    if members and not any(member.endswith(".npy") for member in members):
+        raise InputError(
+            f"{file.name} is a zip archive, not an npz. Unpack it, and give its files."
+        )
+    return "npz"

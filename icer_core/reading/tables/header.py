@@ -1,0 +1,249 @@
+"""Where a table's header is, among titles, notes and rows of units."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from icer_core.data import names
+from icer_core.data.parts import listing
+from icer_core.errors import InputError
+from icer_core.reading.context import Reading
+from icer_core.reading.tables.numbers import is_gap, is_number
+
+HEAD_ROWS = 120
+_EDGE = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The index of the header, if any, and of the first row of data. ``shift`` is set where the
+    header has no cell for the first column, as R writes it."""
+
+    header: int | None
+    body: int
+    shift: bool = False
+
+
+def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Layout:
+    """``head`` holds the cells of the first rows, empty rows included."""
+    # Both ends of a wide table tell as much as the whole.
+    resume = max(_EDGE, max(map(len, head), default=0) - _EDGE)
+    edges = (list(map(str.strip, row[:_EDGE] + row[resume:])) for row in head)
+    rows = {i: row for i, row in enumerate(edges) if any(row)}
+    if not rows:
+        raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
+    top = _Top(rows)
+    given = reading.options.header_row
+    if given is None:
+        header = top.header(source)
+    elif given and given - 1 not in rows:
+        raise InputError(f"header_row is {given}, but that row of {source} is empty. Name another.")
+    else:
+        header = given - 1 if given else None
+
+    if header is None:
+        body = min(rows) if given == 0 else top.first_below_titles()
+        if given is None:
+            top.refuse_narrow_header(body, source)
+        reading.notes.append(f"There is no header in {source}, so its first row is data.")
+    else:
+        body = header + 1
+        while body in rows and top.is_units(body) and body < max(rows):
+            body += 1
+    if body > max(rows):
+        raise InputError(f"There is a header in {source}, but no rows of data. Save it again.")
+    if skipped := [i for i in rows if i < body and i != header]:
+        # Numbers above the header and a named row below it may be data, so their loss needs a look.
+        lost = given is None and any(top.is_data(i) and top.is_full(i) for i in skipped)
+        lost |= header is not None and any(i > header and top.is_named(i) for i in skipped)
+        (reading.warnings if lost else reading.notes).append(
+            f"In {source} the data starts in row {body + 1}. Above it, "
+            f"{listing(next(filter(None, rows[i])) for i in skipped)} began rows that were ignored."
+        )
+    return Layout(header, body, header is not None and top.lacks_corner(header))
+
+
+class _Top:
+    """The first rows that are not empty. The lower half of them shows what data looks like."""
+
+    def __init__(self, rows: dict[int, list[str]]) -> None:
+        self._rows = rows
+        lower = list(rows.values())[len(rows) // 2 :][-20:]
+        self._width = Counter(map(len, lower)).most_common(1)[0][0]
+        columns = list(zip(*(row for row in lower if len(row) == self._width), strict=True))
+        self._used = [j for j, cells in enumerate(columns) if any(cells)]
+        self._numeric = [j for j in self._used if _mostly_numbers(columns[j])]
+
+    def header(self, source: str) -> int | None:
+        if len(self._rows) == 1:
+            [(i, row)] = self._rows.items()
+            return None if all(is_number(cell) or is_gap(cell) for cell in row) else i
+        if not self._numeric:
+            return self._header_over_text()
+        candidates = self._rows_of_names()
+        if not candidates:
+            return self._header_of_numbers(source)
+        for test in (self._is_distinct, self._names_ids):
+            candidates = [i for i in candidates if test(i)] or candidates
+        if len(candidates) > 1:
+            raise InputError(
+                f"In {source}, rows {candidates[0] + 1} and {candidates[1] + 1} could each be the "
+                "header. Set header_row to the one that holds the column names."
+            )
+        return candidates[0]
+
+    def first_below_titles(self) -> int:
+        """A title has one cell, where a header or a row of data has most."""
+        rows = (i for i in self._rows if self.is_full(i) or self.is_data(i))
+        return next(rows, min(self._rows))
+
+    def is_full(self, i: int) -> bool:
+        row = self._rows[i]
+        n_filled = sum(map(bool, row))
+        if len(self._used) != 2 or n_filled != 1:
+            return len(row) >= self._used[-1] and 2 * n_filled > len(self._used)
+        # Over two columns, one cell is a title unless it names the second.
+        if len(row) > self._used[-1]:
+            return not self._corner(i)
+        return i + 1 in self._rows and not self._names_ids(i + 1) and not self._is_names(i + 1)
+
+    def is_data(self, i: int) -> bool:
+        return len(self._rows[i]) == self._width and _mostly_numbers(self._cells(i))
+
+    def is_units(self, i: int) -> bool:
+        cells = self._cells(i)
+        all_text = self._is_names(i) and not any(map(is_number, cells))
+        is_sample = self.is_named(i) and _has_digit(self._corner(i))  # with ND in every cell
+        return all_text and not is_sample and (len(cells) > 1 or not self._corner(i))
+
+    def is_named(self, i: int) -> bool:
+        """Whether the row has a name of its own in the column of IDs."""
+        return self._used[0] not in self._numeric and not names.UNITS.fullmatch(self._corner(i))
+
+    def refuse_narrow_header(self, body: int, source: str) -> None:
+        """Names right above the data are no title, even if the rows have more cells."""
+        row = self._rows.get(body - 1, [])
+        n_names = sum(map(bool, row))
+        if n_names > 1 and (self._names_ids(body - 1) or 2 * n_names >= self._width):
+            raise InputError(
+                f"Row {body} of {source} seems to be the header, with {listing(filter(None, row))}"
+                ", but the rows below have more cells. Quote numbers that have a decimal comma "
+                "between commas, name every column, or remove the row if it is a title."
+            )
+
+    def lacks_corner(self, i: int) -> bool:
+        row, first, last = self._rows[i], self._used[0], self._used[-1]
+        if first == last or len(row) < last:
+            return False
+        corners = [self._corner(k) for k in self._rows if k > i]
+        if len(row) == last:  # a name for the IDs belongs over numbers only beside row numbers
+            numbered = all(cell.isdecimal() and not cell.startswith("00") for cell in corners)
+            misplaced = self._names_ids(i) and not numbered and 1 in self._numeric
+            return bool(row[-1]) and not misplaced
+        # A spreadsheet pads R's short header at the wrong end.
+        could_be_ids = all(cell.isdecimal() or not is_number(cell) for cell in corners)
+        padded = not row[last] and all(row[first:last]) and self._is_names(i)
+        return padded and could_be_ids and not self._names_ids(i)
+
+    def _rows_of_names(self) -> list[int]:
+        """The last run of rows with text over the numbers. Runs above it are export details."""
+        run: list[int] = []
+        n_data = 0
+        for i in filter(self.is_full, self._rows):
+            if self._is_names(i):
+                run, n_data = [*run, i] if i - 1 in run else [i], 0
+            elif self.is_data(i):
+                n_data += 1
+                # A detail such as "Rows, 20" looks like data only in a table of two columns.
+                if len(self._used) > 2 or n_data > 2 or any(map(self._names_ids, run)):
+                    break
+        return run
+
+    def _header_over_text(self) -> int | None:
+        """With no numbers below it, a header is known by not recurring in its columns."""
+        top = filter(self.is_full, list(self._rows)[:10])
+        named = (i for i in top if self._names_ids(i) or not self._corner(i))
+        if (header := next(named, None)) is not None:
+            return header
+        header = self.first_below_titles()
+        row = self._rows[header]
+        below = (r for i, r in self._rows.items() if i > header and len(r) == len(row))
+        recurs = any(a == b != "" for r in below for a, b in zip(row, r, strict=True))
+        return None if recurs else header
+
+    def _header_of_numbers(self, source: str) -> int | None:
+        """The first row is numbers, which may be names: IDs, years, wavelengths, or 0, 1, 2."""
+        i = self.first_below_titles()
+        corner, cells = self._corner(i), self._cells(i)
+        later = [k for k in self._rows if k > i][:20]
+        below, corners = list(map(self._cells, later)), list(map(self._corner, later))
+        has_ids = self._used[0] not in self._numeric
+        if self.lacks_corner(i) or self._names_ids(i):
+            return i
+        if not corner and all(cells[1:]) and (has_ids or _distinct_whole(corners)):
+            return i
+        if has_ids and all(map(_has_digit, corners)) and not _has_digit(corner):
+            return i
+        if not all(map(is_number, cells)) or len(set(cells)) < len(cells) or cells in below:
+            return None
+        stands_out = _distinct_whole(cells) and not any(all(map(str.isdecimal, r)) for r in below)
+        if counts_up(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
+            return i
+        in_order = len(cells) > 5 and _runs_one_way(cells) and not any(map(_runs_one_way, below))
+        if in_order or (stands_out and len(cells) > 2) or (has_ids and not _has_digit(corner)):
+            raise InputError(
+                f"Row {i + 1} of {source} starts with {listing(self._rows[i][:3])}, which could be "
+                f"column names or data. Set header_row to {i + 1}, or to 0 if there is no header."
+            )
+        return None
+
+    def _cells(self, i: int) -> list[str]:
+        """The row's cells over the columns of numbers."""
+        row = self._rows[i]
+        if len(row) == self._used[-1]:
+            row = ["", *row]
+        return [row[j] for j in self._numeric if j < len(row)]
+
+    def _corner(self, i: int) -> str:
+        return "".join(self._rows[i][self._used[0] : self._used[0] + 1])
+
+    def _is_names(self, i: int) -> bool:
+        cells = self._cells(i)
+        n_text = sum(not is_number(cell) and not is_gap(cell) for cell in cells)
+        return n_text > 0 and 2 * n_text >= sum(map(bool, cells))
+
+    def _is_distinct(self, i: int) -> bool:
+        cells = self._cells(i)
+        return all(cells) and len(set(cells)) == len(cells)
+
+    def _names_ids(self, i: int) -> bool:
+        patterns = (names.SAMPLE_ID, names.FEATURE_ID, names.ANY_ID)
+        return any(pattern.fullmatch(self._corner(i)) for pattern in patterns)
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether they are 0, 1, 2 or 1, 2, 3, as programs number what has no name."""
+    return cells[:1] in (["0"], ["1"]) and all(
+        cell == str(j) for j, cell in enumerate(cells, start=int(cells[0]))
+    )
+
+
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_number, cells)) >= max(1, sum(not is_gap(cell) for cell in cells))
+
+
+def _distinct_whole(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
+
+
+def _runs_one_way(cells: list[str]) -> bool:
+    """Whether numbers only rise or only fall, as wavelengths and times do."""
+    try:
+        values = [float(cell.replace(",", ".")) for cell in cells]
+    except ValueError:
+        return False
+    return values in (sorted(values), sorted(values, reverse=True))

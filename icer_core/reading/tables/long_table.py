@@ -1,0 +1,157 @@
+"""A table with a row per value, and the columns sample, feature, view and value."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from icer_core.data.alignment import two_spellings
+from icer_core.data.parts import Part, listing
+from icer_core.data.rows import group_means
+from icer_core.data.validation import MAX_VIEWS, check_view_count
+from icer_core.errors import InputError
+from icer_core.reading.context import Found, Reading
+from icer_core.reading.tables.numbers import EMPTY, NUMBER, TEXT
+from icer_core.reading.tables.table import Table
+
+# The words of MOFA, then those of melt and of MultiAssayExperiment's users, in order of preference.
+_ROLES = {
+    "sample": ("sample", "patient", "subject"),
+    "feature": ("feature", "variable"),
+    "view": ("view", "assay", "modality", "omic"),
+    "value": ("value",),
+}
+_ENDING = re.compile(r"s?(?:[ _.]?(?:id|name))?$")
+
+
+def long_columns(table: Table) -> dict[str, int] | None:
+    """The column of each role, if the table is long. Without a view column it is one view."""
+    words = [_ENDING.sub("", name.lower()) for name in table.header[:20]]
+    roles = {
+        role: words.index(word)
+        for role, choices in _ROLES.items()
+        for word in reversed(choices)
+        if word in words
+    }
+    return roles if {"sample", "feature", "value"} <= roles.keys() else None
+
+
+def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -> None:
+    nameless = (table.kinds[roles["sample"]] == EMPTY) & (table.kinds[roles["feature"]] == EMPTY)
+    table = table.filter(~nameless | (table.kinds[roles["value"]] == NUMBER))
+    if not len(table):
+        raise InputError(f"There are no rows of data in {table.source}. Save it with its data.")
+    _check_cells(table, roles)
+    samples, sample_ids = _encode(table, roles["sample"])
+    features, feature_names = _encode(table, roles["feature"])
+    views, view_names = (
+        _encode(table, roles["view"])
+        if "view" in roles
+        else (np.zeros(len(table), int), [table.name])
+    )
+    if twins := two_spellings(view_names):
+        raise InputError(f"{table.source} has the views {listing(twins)}. Spell one view alike.")
+    chosen = [
+        v
+        for v, name in enumerate(view_names)
+        if not reading.ignores(name) and reading.selects(name)
+    ]
+    check_view_count(max(1, len(chosen)))
+    for v in chosen:
+        entries = np.flatnonzero(views == v)
+        rows, ids = _renumber(samples[entries], sample_ids)
+        columns, header = _renumber(features[entries], feature_names)
+        reading.charge(f"view {view_names[v]!r} of {table.source}", 4 * len(ids) * len(header))
+        part = Part(
+            view_names[v], np.full((len(ids), len(header)), np.nan, np.float32), ids, header
+        )
+        _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
+        found.views.append(part)
+        found.holders[part.name] = table.name
+        for role, twins in (("samples", two_spellings(ids)), ("features", two_spellings(header))):
+            if twins:
+                reading.warnings.append(
+                    f"In view {part.name!r}, {listing(twins)} were read as two {role}. If they "
+                    "are one, spell them alike."
+                )
+    reading.notes.append(f"{table.source} was read as a long table, with a row per value.")
+
+    further = table.without(*roles.values())
+    _add_descriptions(further, samples, sample_ids, found, reading)
+    if "view" not in roles:
+        _doubt_single_view(further, features, reading)
+
+
+def _check_cells(table: Table, roles: dict[str, int]) -> None:
+    for role, j in roles.items():
+        kind, fault = (TEXT, "text for its value") if role == "value" else (EMPTY, f"no {role}")
+        if (faulty := table.kinds[j] == kind).any():
+            row = [table.strings(k)[int(faulty.argmax())].as_py() for k in roles.values()]
+            raise InputError(
+                f"In {table.source} the row with {listing(row)} has {fault}. Correct or remove it."
+            )
+
+
+def _add_descriptions(
+    table: Table, samples: np.ndarray, sample_ids: list[str], found: Found, reading: Reading
+) -> None:
+    """A further column with one value per sample, such as MOFA's group, describes the samples."""
+    for j, name in enumerate(table.header):
+        if not name:  # row numbers
+            continue
+        if not _follows(_encode(table, j)[0], samples):
+            reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
+        else:
+            firsts = np.unique(samples, return_index=True)[1]
+            found.describe(Part(name, table.vector(j)[firsts], sample_ids), reading)
+
+
+def _doubt_single_view(table: Table, features: np.ndarray, reading: Reading) -> None:
+    """A further column that sorts the features into a few groups may name the views."""
+    for j in filter(table.is_text, range(len(table.header))):
+        codes, groups = _encode(table, j)
+        if 1 < len(groups) <= MAX_VIEWS and _follows(codes, features):
+            reading.warnings.append(
+                f"{table.source} was read as one view. If its column {table.header[j]!r:.60}, with "
+                f"{listing(groups)}, names the views, rename that column to view."
+            )
+
+
+def _follows(codes: np.ndarray, keys: np.ndarray) -> bool:
+    """Whether rows with the same key have the same code."""
+    by_key = np.empty(keys.max() + 1, codes.dtype)
+    by_key[keys] = codes
+    return bool((codes == by_key[keys]).all())
+
+
+def _encode(table: Table, j: int) -> tuple[np.ndarray, list[str]]:
+    encoded = table.strings(j).dictionary_encode()
+    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+
+def _renumber(codes: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[str]]:
+    """The codes counted from 0 again, in their order of appearance, and their texts."""
+    encoded = pa.array(codes).dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), [
+        texts[c] for c in encoded.dictionary.to_pylist()
+    ]
+
+
+def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -> None:
+    flat = view.values.reshape(-1)
+    taken = np.zeros(len(flat), bool)
+    taken[cells] = True
+    if np.count_nonzero(taken) == len(cells):
+        flat[cells] = values
+        return
+    distinct, firsts, groups, counts = np.unique(cells, True, True, True)
+    how = reading.options.repeated_ids
+    if how == "refuse":
+        i, j = divmod(int(distinct[counts.argmax()]), view.values.shape[1])
+        sample, feature = (view.ids or [])[i], (view.features or [])[j]
+        raise InputError(
+            f"View {view.name!r} has {counts.max()} values for the sample {sample!r:.60} and the "
+            f"feature {feature!r:.60}. Keep one, or set repeated_ids to first or mean."
+        )
+    flat[distinct] = values[firsts] if how == "first" else group_means(values, groups)
+    reading.notes.append(f"Of repeated values in view {view.name!r}, the {how} was taken.")

@@ -1,0 +1,54 @@
+"""A table's cells as a matrix or a vector with a row per sample."""
+
+import numpy as np
+
+from icer_core.data.parts import Part, listing
+from icer_core.errors import InputError
+from icer_core.reading.tables.numbers import NUMBER, TEXT
+from icer_core.reading.tables.row_names import KeyedTable
+
+
+def vector_part(keyed: KeyedTable, j: int) -> Part:
+    table = keyed.table
+    spacers = table.spacers() if keyed.ids is None else None
+    nameless = len(table.header) == 1 and (
+        not table.has_header or table.header[j] in ("", "x", "0")
+    )
+    name = table.name if nameless else table.header[j]
+    return Part(name, table.vector(j), keyed.ids, None, keyed.counted, spacers)
+
+
+def matrix_part(keyed: KeyedTable) -> Part:
+    table = keyed.table
+    if table.n_text.any():
+        refuse_text(keyed)
+    spacers = table.spacers() if keyed.ids is None and table.header else None
+    return Part(table.name, table.values.T, keyed.ids, keyed.column_names, keyed.counted, spacers)
+
+
+def refuse_text(keyed: KeyedTable) -> None:
+    table = keyed.table
+    faulty = np.flatnonzero(table.n_text).tolist()
+    j = faulty[0]
+    i = int((table.kinds[j] == TEXT).argmax())
+    cell, column = table.strings(j)[i].as_py(), table.header[j]
+    # A column with (0.5) or <0.01 beside plain numbers is a feature, and is not to be ignored.
+    is_feature = (table.kinds[j] == NUMBER).any() and any(map(str.isdigit, cell))
+    if table.is_text(j) and table.has_numbers() and not is_feature:
+        texts = [table.header[k] for k in faulty if table.is_text(k)]
+        otherwise = (
+            "A table with a row per value needs the columns sample, feature, view and value."
+            if {"feature", "view"} & set(map(str.lower, texts))
+            else "A table that describes the samples is passed as annotations."
+        )
+        raise InputError(
+            f"Among the numbers of {table.source} there is text: {listing(texts)}, with values "
+            f"such as {cell!r:.60}. Set ignore={','.join(texts[:5]):.200}, or name the column in "
+            f"id_column or labels_from. {otherwise}"
+        )
+    row = f"data row {i + 1}" if keyed.ids is None else f"the row {keyed.ids[i]!r:.60}"
+    raise InputError(
+        f"In {table.source}, {row} has {cell!r:.60} in the column {column!r:.60}, which is not a "
+        f"number with the decimal mark {table.notation.mark!r}. Correct or empty the cell, set "
+        "decimal, or name the column or the row in ignore."
+    )

@@ -1,0 +1,137 @@
+"""Which tables are views, and which hold labels, annotations or the mask."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from icer_core.data import names
+from icer_core.data.parts import Part, listing
+from icer_core.errors import InputError
+from icer_core.reading.context import NONE, Found, Reading
+from icer_core.reading.tables.axes import sample_axes
+from icer_core.reading.tables.long_table import long_columns, pivot
+from icer_core.reading.tables.numbers import TEXT
+from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
+from icer_core.reading.tables.row_names import KeyedTable, split_row_names
+from icer_core.reading.tables.table import Table
+from icer_core.reading.tables.views import view_part
+
+Role = Literal["view", "labels", "annotations", "mask", "text"]
+
+
+def sort_tables(
+    tables: Sequence[tuple[Table, Role | None]], found: Found, reading: Reading
+) -> None:
+    """Add the tables to ``found``. Each comes with the role that the user gave it, if any."""
+    firsts = Counter(table.header[0] for table, _ in tables)
+    views = []
+    for table, given in tables:
+        if given is None and reading.ignores(table.name):
+            continue
+        if given is None and (roles := long_columns(table)):
+            pivot(table, roles, found, reading)
+            continue
+        role = given or _role_by_name(table, reading)
+        if role == "view" and table.has_numbers() and not reading.selects(table.name):
+            continue
+        keyed = split_row_names(table, firsts[table.header[0]] > 1, role == "view", reading)
+        if role == "view" and not keyed.table.has_numbers():
+            role = _role_of_text(keyed, reading)
+        if role == "view":
+            views.append(keyed)
+        elif role == "mask":
+            found.masks.append(matrix_part(keyed))
+        elif role == "labels":
+            _add_labels(keyed, given is not None, found, reading)
+        elif role == "annotations":
+            _add_annotations(keyed, found, reading)
+
+    sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
+    known = [part.ids for part in sure if part.ids and not part.counted]
+    for keyed, axis in zip(views, sample_axes(views, known, reading), strict=True):
+        found.views.append(view_part(keyed, axis, found, reading))
+
+
+def _role_by_name(table: Table, reading: Reading) -> Role:
+    options = reading.options
+    if table.name in options.views:
+        return "view"
+    if table.name == options.mask_from or (
+        not options.mask_from and names.MASK.fullmatch(table.name) and "mask" in table.name.lower()
+    ):
+        return "mask"
+    if options.mask_from == NONE and table.name.lower() == "mask":
+        return "text"
+    if table.name == options.labels_from and table.name not in table.header:
+        return "labels"
+    if names.LABEL_TABLE.fullmatch(table.name) and (len(table.header) < 4 or len(table.name) > 1):
+        return "labels"
+    return "annotations" if names.ANNOTATION_TABLE.fullmatch(table.name) else "view"
+
+
+def _role_of_text(keyed: KeyedTable, reading: Reading) -> Role:
+    table = keyed.table
+    if not table.n_text.any() and table.header:
+        raise InputError(f"There are no values in {table.source}. Fill it in, or leave it out.")
+    cells = [cell for j in range(min(3, len(table.header))) for cell in table.text(j)[:20] if cell]
+    if len(set(cells)) > 0.8 * len(cells) > 2 and all(
+        cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells
+    ):
+        refuse_text(keyed)
+    if (keyed.ids is None and table.notation.origin == "sheet") or not table.header:
+        reading.warnings.append(f"Only text was found in {table.source}, so it was ignored.")
+        return "text"
+    classes = (names.LABEL_COLUMN, names.MAYBE_LABEL_COLUMN, names.CLASS_WORD)
+    if len(table.header) == 1 and any(
+        p.fullmatch(n) for p in classes for n in (table.header[0], table.name)
+    ):
+        return "labels"
+    reading.notes.append(f"There is only text in {table.source}, so it is not a view.")
+    return "annotations"
+
+
+def _add_labels(keyed: KeyedTable, given: bool, found: Found, reading: Reading) -> None:
+    table, asked = keyed.table, reading.options.labels_from
+    labels = found.given_labels if given else found.labels
+    if asked and not given and asked not in (*table.header, table.name):
+        _add_annotations(keyed, found, reading)
+        return
+    if len(table) == 1 and keyed.ids is None and not table.has_header:  # one row of numbers
+        labels.append(Part(table.name, table.values[:, 0]))
+        return
+    if keyed.ids is None and names.SAMPLE_ID.fullmatch(table.header[0]) and len(table.header) == 1:
+        raise InputError(f"{table.source} has sample IDs but no labels. Add a column of classes.")
+    choices = [j for j, name in enumerate(table.header) if name == asked]
+    for pattern in (names.LABEL_COLUMN, names.MAYBE_LABEL_COLUMN, names.CLASS_WORD):
+        choices = choices or [j for j, name in enumerate(table.header) if pattern.fullmatch(name)]
+    if not choices and len(table) == 1 and len(table.header) > 2:  # the samples are in columns
+        classes = np.concatenate([table.vector(j) for j in range(len(table.header))])
+        labels.append(Part(table.name, classes, keyed.column_names))
+        return
+    if len(choices := choices or list(range(len(table.header)))) != 1:
+        otherwise = "" if given else f", or name {table.name!r} in views"
+        raise InputError(
+            f"The labels in {table.source} could be any of "
+            f"{listing(table.header[j] for j in choices)}. Set labels_from to one of "
+            f"them{otherwise}."
+        )
+    labels.append(vector_part(keyed, choices[0]))
+    if others := table.without(choices[0]).header:
+        reading.notes.append(
+            f"Beside the labels in {table.source}, {listing(others)} were ignored."
+        )
+
+
+def _add_annotations(keyed: KeyedTable, found: Found, reading: Reading) -> None:
+    table = keyed.table
+    for j, name in enumerate(table.header):
+        is_labels = name == reading.options.labels_from
+        if table.n_text[j] and not table.is_text(j) and not is_labels:
+            cell = table.strings(j)[int((table.kinds[j] == TEXT).argmax())].as_py()
+            reading.warnings.append(
+                f"The column {name!r:.60} of {table.source} has {cell!r:.60} among its numbers, so "
+                "all of it was read as text. Correct or empty that cell to have it read as numbers."
+            )
+        (found.labels if is_labels else found.annotations).append(vector_part(keyed, j))

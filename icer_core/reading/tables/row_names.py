@@ -1,0 +1,166 @@
+"""Which column of a table names its rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from icer_core.data import names
+from icer_core.data.alignment import first_repeated
+from icer_core.errors import InputError
+from icer_core.reading.context import NONE, Reading
+from icer_core.reading.tables.numbers import EMPTY, GAP, NUMBER
+from icer_core.reading.tables.table import Table
+
+_MAX_FOOTNOTES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedTable:
+    """``table`` has the other columns. ``corner`` is the name of the column that held ``ids``."""
+
+    table: Table
+    ids: list[str] | None = None
+    corner: str = ""
+    counted: bool = False
+
+    @cached_property
+    def column_names(self) -> list[str] | None:
+        return self.table.header if self.table.has_header else None
+
+
+def split_row_names(
+    table: Table, shared_first: bool, is_view: bool, reading: Reading
+) -> KeyedTable:
+    """``shared_first`` says whether another table starts with a column of the same name."""
+    spacers = table.spacers()
+    solid = table.filter(~spacers)
+    if not len(solid):
+        raise InputError(
+            f"There are no rows of data in {table.source}. Save it again with its data."
+        )
+    asked = reading.options.id_column
+    counter = 0 if _counts_rows(solid) else None
+    j = next((solid.header.index(name) for name in asked if name in solid.header), None)
+    if j is None and (NONE not in asked or solid.header[0] == "") and len(solid.header) > 1:
+        j = counter if NONE in asked else _find_column(solid, counter, shared_first, is_view)
+    if j is None:
+        return KeyedTable(table)
+
+    solid = _without_remarks(solid, j, reading)
+    ids = solid.text(j)
+    if ignored := {
+        name for name in reading.options.ignore if name in ids and reading.ignores(name)
+    }:
+        solid = solid.filter(np.array([name not in ignored for name in ids]))
+        ids = solid.text(j)
+    keyed = KeyedTable(
+        solid.without(j, 0 if solid.header[0] == "" else None),
+        ids,
+        solid.header[j],
+        counted=j == counter,
+    )
+    if keyed.counted:
+        return keyed
+    reading.notes.append(
+        f"The rows of {table.source} are named by its "
+        f"{f'column {keyed.corner!r:.60}' if keyed.corner else 'first column'}."
+    )
+    return replace(keyed, corner=keyed.corner if table.has_header else "")
+
+
+def _without_remarks(table: Table, j: int, reading: Reading) -> Table:
+    """Drop rows that hold neither an ID nor a value, and footnotes in the column of IDs."""
+    remarks = table.kinds[j] == EMPTY
+    remarks[remarks] = np.isin(table.kinds[:, remarks], (EMPTY, GAP)).all(axis=0)
+    for i in range(len(table) - 1, max(0, len(table) - _MAX_FOOTNOTES), -1):
+        if np.count_nonzero(table.kinds[:, i] != EMPTY) > 1:
+            break
+        first, note = (table.strings(j)[k].as_py() for k in (0, i))
+        if names.FOOTNOTE.fullmatch(note) and not names.FOOTNOTE.fullmatch(first):
+            reading.notes.append(f"The note {note!r:.60} below {table.source} was ignored.")
+            remarks[i] = True
+    return table if remarks.all() else table.filter(~remarks)
+
+
+def _counts_rows(table: Table) -> bool:
+    """Whether the first column is the unnamed 1, 2, 3 of R or the 0, 1, 2 of pandas."""
+    first = table.values[0]
+    return (
+        table.header[0] == ""
+        and first[0] in (0, 1)
+        and np.array_equal(first, np.arange(len(table)) + first[0])
+        and not table.has_padding(0)
+    )
+
+
+def _find_column(
+    table: Table, counter: int | None, shared_first: bool, is_view: bool
+) -> int | None:
+    def could_be_ids(j: int) -> bool:
+        # 12.1 and 12.2 are IDs only at the front, and under a name that no feature has.
+        certain = j == first and (names.SAMPLE_ID.fullmatch(header[j]) or header[j].lower() == "id")
+        return bool(table.is_text(j) or table.is_whole(j) or certain)
+
+    def is_distinct(j: int) -> bool:
+        return first_repeated(table.text(j)) is None
+
+    first = 0 if counter is None else 1
+    header = table.header
+    # An ID column stands at either end, or is text.
+    edges = {*range(min(5, len(header))), len(header) - 1, *np.flatnonzero(table.n_text).tolist()}
+    searched = range(len(header)) if len(header) < 1000 else sorted(edges)
+    by_name = [
+        j
+        for pattern in (names.SAMPLE_ID, names.ANY_ID)
+        for j in searched
+        if pattern.fullmatch(header[j]) and could_be_ids(j)
+    ]
+    by_name = list(dict.fromkeys(by_name))
+    if counter is None and (table.indexed or header[0] == ""):
+        # Row numbers that are left after a sort or a filter give way to a column of IDs.
+        numbered = header[0] == "" and not table.n_text[0] and not table.has_padding(0)
+        copied = by_name and table.strings(by_name[0]).equals(table.strings(0))
+        return by_name[0] if by_name and (numbered or copied) else 0
+    if names.FEATURE_ID.fullmatch(header[first]) and (
+        table.is_text(first) or (table.is_whole(first) and is_distinct(first))
+    ):
+        return first
+    if names.SPECTRAL_AXIS.fullmatch(header[first]) and not by_name and len(table) >= 10:
+        steps = np.diff(table.values[first])
+        if (steps > 0).all() or (steps < 0).all():
+            return first
+    if len(by_name) > 1:
+        by_name = [j for j in by_name if is_distinct(j)] + [
+            j for j in by_name if not is_distinct(j)
+        ]
+    if by_name:
+        return by_name[0]
+    if len(header) == first + 1:
+        return counter
+    texts = [j for j in np.flatnonzero(table.n_text).tolist() if table.is_text(j)]
+    if (j := next((j for j in texts[:5] if is_distinct(j)), None)) is not None:
+        return j
+    if first in texts and not names.LABEL_COLUMN.fullmatch(header[first]):
+        ids = table.text(first)
+        if 2 * len(set(ids)) > len(ids):
+            return first
+    if not table.is_whole(first) or (table.kinds[first] == EMPTY).any() or not is_distinct(first):
+        return counter
+    if table.has_padding(first) or (
+        table.has_header and shared_first and not names.MADE_UP_FEATURE.fullmatch(header[first])
+    ):
+        return first
+    if not is_view:
+        return first if counter is None else counter
+    others = table.values[first + 1 :, :50][table.kinds[first + 1 :, :50] == NUMBER]
+    rises = bool((np.diff(table.values[first]) > 0).all())
+    packed = len(table) >= 10 and np.ptp(table.values[first]) < 1.5 * len(table)
+    stands_out = rises or packed or table.n_text[first] or (others != np.rint(others)).any()
+    if len(table) > 4 and stands_out:
+        raise InputError(
+            f"The column {header[first]!r:.60} of {table.source} holds distinct whole numbers, "
+            f"which could be sample IDs or a feature. Set id_column={header[first]:.60}, or "
+            "id_column=none."
+        )
+    return counter

@@ -1,0 +1,1 @@
+"""Clusterings of the prepared views, and the choice among them."""

@@ -1,0 +1,61 @@
+"""Data whose names would break a careless page, and what the tests do in a browser."""
+
+import csv
+import io
+
+import pandas as pd
+
+from harness.generated import three_blobs
+
+IMAGE = "<img src=x onerror=alert(1)>"
+END_TAG = "</script><script>alert(2)</script><!--"
+FORMULA = '=HYPERLINK("x"),$findings'
+LONG = "\u202e" + "\U0001f9ec" + "W" * 150
+VIEWS = [IMAGE, "__proto__"]
+SAMPLE_IDS = [END_TAG, FORMULA, LONG, *(f"s{i}" for i in range(3, 60))]
+FEATURES = [END_TAG, FORMULA, LONG, "constructor"]
+LEVELS = ["__proto__", END_TAG, FORMULA]
+
+
+def hostile_tables():
+    """Two views of three clusters. The last three samples lack the second."""
+    arrays = three_blobs()
+    first = pd.DataFrame(arrays["view_0"].round(3), SAMPLE_IDS, FEATURES)
+    second = pd.DataFrame(arrays["view_1"].round(3), SAMPLE_IDS, [*"abcdef"])[:-3]
+    return {VIEWS[0]: first.rename_axis("sample_id"), VIEWS[1]: second.rename_axis("sample_id")}
+
+
+def hostile_annotations():
+    columns = {IMAGE: LEVELS * 20, "age": [40.5 + i for i in range(60)]}
+    return pd.DataFrame(columns, SAMPLE_IDS).rename_axis("sample_id")
+
+
+def card(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def rows(page, label):
+    """The text of each cell in a table's body."""
+    table = page.get_by_role("group", name=label, exact=True).locator("tbody")
+    return table.evaluate("body => [...body.rows].map(r => [...r.cells].map(c => c.textContent))")
+
+
+def plotted(page, description):
+    """The ``{x, y}`` of each line or group in a chart."""
+    canvas = page.get_by_role("img", name=description)
+    return canvas.evaluate("c => Chart.getChart(c).data.datasets.map(d => d.data)")
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=name, exact=True).click()
+    return started.value.path().read_bytes()
+
+
+def download_csv(page, name):
+    return list(csv.DictReader(io.StringIO(download(page, name).decode(), newline="")))
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")

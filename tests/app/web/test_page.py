@@ -1,0 +1,283 @@
+"""The page in Chromium, against ``icer serve``."""
+
+import io
+import json
+import os
+import re
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from app.store.keys import dataset_key
+from harness.servers import free_port, wait_for
+from harness.workload import QUICK, ended, submit, succeeded
+from tests.app.web.browsing import (
+    END_TAG,
+    FORMULA,
+    IMAGE,
+    SAMPLE_IDS,
+    VIEWS,
+    card,
+    download,
+    download_csv,
+    fits_a_phone,
+    hostile_annotations,
+    hostile_tables,
+    plotted,
+    rows,
+)
+from tests.support.jobs import ENDLESS
+from tests.support.live import KEY
+from tests.support.programs import client, running
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("page")
+
+
+@pytest.fixture(scope="module")
+def service(folder):
+    """A service with no keys."""
+    port = free_port()
+    settings = {"ICER_DEVICE": "cpu", "ICER_HELPER_PROCESSES": "1"}
+    with (
+        running(["icer", "serve", "--port", str(port)], folder, **settings) as process,
+        client(port, lambda: process.poll() is None) as http,
+    ):
+        yield http
+
+
+@pytest.fixture
+def http(service):
+    yield service
+    for kind in ("jobs", "datasets"):
+        for item in service.get(f"/{kind}").json()[kind]:
+            service.delete(f"/{kind}/{item['id']}")
+
+
+def visit(page, http, address="/"):
+    page.goto(f"{http.base_url}/#{address}")
+
+
+def drop(page, tables):
+    files = {f"{name}.csv": table.to_csv() for name, table in tables.items()}
+    transfer = page.evaluate_handle(
+        """files => {
+            const transfer = new DataTransfer();
+            for (const [name, text] of files) transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        [list(pair) for pair in files.items()],
+    )
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": transfer})
+
+
+def tab_to(page, target):
+    target.wait_for()
+    for _ in range(60):
+        if target.evaluate("element => element === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    pytest.fail(f"Tab never reaches {target}")
+
+
+def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
+    hosts, tables = set(), hostile_tables()
+    page.on("request", lambda request: hosts.add(re.search(r"//([^/]*)", request.url)[1]))
+    visit(page, http)
+    drop(page, tables | {"clinic": hostile_annotations()})
+    page.get_by_label("What clinic.csv holds").select_option("annotations")
+    assert [cells[:4] for cells in rows(page, "Views")] == [
+        [VIEWS[0], "4", "60", "100%"],
+        [VIEWS[1], "6", "57", "95%"],
+    ]
+    assert [cells[0] for cells in rows(page, "Combinations of views")] == ["57", "3"]
+    expect(page.get_by_role("img", name="lacks")).to_have_count(1)
+    expect(card(page, "How the files were read")).to_contain_text(END_TAG)
+    assert fits_a_phone(page)
+
+    page.get_by_label("Name", exact=True).fill(IMAGE)
+    page.get_by_text("Training options").click()
+    for name, value in (QUICK | {"max_clusters": 5}).items():
+        if name != "n_clusters":
+            page.get_by_label(name, exact=True).fill(str(value))
+    page.get_by_role("button", name="Start").click()
+    expect(card(page, "Why 3 clusters")).to_be_visible()
+    expect(page.locator("main h1")).to_have_text(IMAGE)
+    expect(card(page, "Jobs")).to_contain_text(f"{IMAGE}succeeded")
+    expect(card(page, "Annotations")).to_contain_text(IMAGE)
+    [job] = http.get("/jobs").json()["jobs"]
+    assert job["options"].items() >= (QUICK | {"n_clusters": "auto"}).items()
+    labels = http.get(f"/jobs/{job['id']}/labels").json()["labels"]
+
+    drop(page, {"next month": tables[IMAGE].iloc[:3, 1:]})
+    expect(card(page, "Label new samples").locator(".error").first).to_contain_text("lacks 1")
+    drop(page, {"next month": tables[IMAGE][:3]})
+    expected = [[name, str(label)] for name, label in zip(SAMPLE_IDS[:3], labels, strict=False)]
+    assert [cells[:2] for cells in rows(page, "New samples' labels")] == expected
+    saved = download_csv(page, "Download new-labels.csv")
+    assert (saved[1]["sample_id"], saved[1]["label"]) == (f"'{FORMULA}", str(labels[1]))
+
+    expect(page.get_by_label("Estimate a missing view")).to_have_value(VIEWS[1])
+    estimates = pd.read_csv(io.BytesIO(download(page, "Imputed values")), index_col=0)
+    assert estimates.idxmax(axis=1).tolist() == tables[VIEWS[1]][:3].idxmax(axis=1).tolist()
+    assert page.locator("main img, nav img").count() == 0
+    assert fits_a_phone(page)
+    assert hosts == {http.base_url.netloc.decode()}
+
+
+def test_a_refusal_is_explained_and_a_reading_option_mends_it(page, http):
+    table = hostile_tables()[VIEWS[1]]
+    visit(page, http)
+    drop(page, {"twice": pd.concat([table, table[5:6] + 1])})
+    expect(card(page, "Files").get_by_role("alert")).to_contain_text("repeated_ids")
+    page.get_by_label("repeated_ids").select_option("mean")
+    assert rows(page, "Views")[0][:3] == ["twice", "6", "57"]
+
+    page.get_by_label("Number of clusters").fill("500")
+    page.get_by_role("button", name="Start").click()
+    expect(card(page, "Find the clusters").get_by_role("alert")).to_contain_text("500")
+    assert http.get("/jobs").json()["jobs"] == []
+
+
+def test_a_file_that_has_changed_since_it_was_chosen_is_named(page, http, tmp_path):
+    path, table = tmp_path / "rna.csv", hostile_tables()[VIEWS[1]]
+    table.to_csv(path)
+    os.utime(path, (0, 1e9))
+    visit(page, http)
+    page.get_by_label("choose files").set_input_files(path)
+    assert rows(page, "Views")[0][2] == "57"
+    table[:30].to_csv(path)
+    drop(page, {"protein": table})
+    expect(card(page, "Files").get_by_role("alert")).to_contain_text("rna.csv cannot be read")
+    page.get_by_label("choose files").set_input_files(path)
+    assert [cells[2] for cells in rows(page, "Views")] == ["30", "57"]
+
+
+def test_only_the_latest_reading_is_kept_and_it_can_be_deleted(page, http):
+    visit(page, http)
+    for name, table in hostile_tables().items():
+        drop(page, {name: table})
+    assert len(rows(page, "Views")) == 2
+    page.get_by_role("button", name=f"Remove {IMAGE}.csv").click()
+    assert len(rows(page, "Views")) == 1
+    [dataset] = http.get("/datasets").json()["datasets"]
+    assert [view["name"] for view in dataset["views"]] == VIEWS[1:]
+
+    card(page, "Data sets").get_by_role("link", name=re.compile(f"^{VIEWS[1]}")).click()
+    page.get_by_role("button", name="Delete data").click()
+    expect(card(page, "Data sets").get_by_text("None yet.")).to_be_visible()
+    assert http.get("/datasets").json()["datasets"] == []
+
+
+def test_a_job_is_started_watched_cancelled_and_deleted_by_keyboard(page, http, tmp_path):
+    for name, table in zip("ab", hostile_tables().values(), strict=True):
+        table.to_csv(tmp_path / f"{name}.csv")
+    visit(page, http)
+    with page.expect_file_chooser() as opened:
+        tab_to(page, page.get_by_label("choose files"))
+        page.keyboard.press("Enter")
+    opened.value.set_files([tmp_path / "a.csv", tmp_path / "b.csv"])
+    tab_to(page, page.get_by_label("Number of clusters"))
+    page.keyboard.type("3")
+    tab_to(page, page.get_by_text("Training options"))
+    page.keyboard.press("Enter")
+    for name in ("pretrain_epochs", "epochs", "steps_per_epoch"):
+        tab_to(page, page.get_by_label(name, exact=True))
+        page.keyboard.type(str(ENDLESS[name]) if name != "epochs" else "100000")
+    page.get_by_label("preset", exact=True).press("p")
+    page.get_by_label("epochs", exact=True).press("Enter")
+
+    expect(page.locator(".imbalance")).to_contain_text(re.compile(r"0\.\d{3}"))
+    first = wait_for(lambda: plotted(page, "Imbalance by epoch")[0], "a point")
+    wait_for(lambda: len(plotted(page, "share by epoch")[1]) > len(first), "the lines to grow")
+    expect(card(page, "Progress")).to_contain_text(re.compile(r"epoch [\d,]+ of 100,002"))
+
+    tab_to(page, page.get_by_role("button", name="Cancel job"))
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("The job was cancelled")
+    [job] = http.get("/jobs").json()["jobs"]
+    points = http.get(f"/jobs/{job['id']}/history").json()["points"]
+    assert job["status"] == "cancelled"
+    assert [p["y"] for p in plotted(page, "Imbalance by epoch")[0]] == [
+        point["imbalance"] for point in points
+    ]
+
+    tab_to(page, page.get_by_role("button", name="Delete job"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="New job")).to_be_focused()
+    assert http.get("/jobs").json()["jobs"] == []
+    assert page.evaluate("Object.keys(Chart.instances)") == []
+
+
+def test_the_list_reaches_older_jobs_and_cancels_one(page, http):
+    addresses = [submit(http, fields=ENDLESS | {"name": f"job {i}"}) for i in range(11)]
+    visit(page, http)
+    links = card(page, "Jobs").locator("a bdi")
+    expect(links).to_have_text([f"job {i}" for i in range(10, 0, -1)])
+    page.get_by_role("button", name="Older jobs").click()
+    expect(links.last).to_have_text("job 0")
+    page.get_by_role("button", name="Cancel job 4").press("Enter")
+    expect(page.get_by_role("link", name="job 4 cancelled")).to_be_focused()
+    stopped = [i for i, address in enumerate(addresses) if http.get(address).json()["finished_at"]]
+    assert stopped == [4]
+
+
+def test_the_page_outlasts_an_outage(page, http):
+    blocker, address = submit(http, fields=ENDLESS), submit(http)
+    visit(page, http, address)
+    expect(card(page, "Progress")).to_contain_text("Queued")
+    page.context.set_offline(True)
+    expect(page.locator("main")).to_contain_text("does not answer")
+    http.post(f"{blocker}/cancel")
+    accuracy = succeeded(http, address)["scores"]["acc"]
+    page.context.set_offline(False)
+    expect(page.locator(".tiles")).to_contain_text(f"Accuracy{accuracy:.3f}")
+
+
+def test_a_failed_job_and_an_unknown_one_say_why(page, http, folder):
+    blocker, address = submit(http, fields=ENDLESS), submit(http)
+    (folder / "icer-data" / dataset_key(http.get(address).json()["dataset_id"])).write_text("?")
+    visit(page, http, address)
+    http.post(f"{blocker}/cancel")
+    expect(page.locator("main")).to_contain_text(ended(http, address)["error"])
+
+    visit(page, http, "/jobs/nothing")
+    expect(page.locator("main .error")).to_have_text(http.get("/jobs/nothing").json()["detail"])
+
+
+def test_a_key_is_asked_for_and_opens_every_download(page, live):
+    visit(page, live.http, live.address)
+    field = page.get_by_label("API key")
+    expect(field).to_be_focused()
+    page.keyboard.type("a guess\n")
+    expect(page.get_by_text("does not know that key")).to_be_visible()
+    page.keyboard.type(f"{KEY}\n")
+    expect(card(page, "Markers")).to_be_visible()
+
+    page.reload()
+    routes = {
+        "Labels": "labels?format=csv",
+        "Report": "report",
+        "Model": "model",
+        "Embedding": "embedding?format=csv",
+    }
+    for name, route in routes.items():
+        assert download(page, name) == live.http.get(f"{live.address}/{route}").content
+    assert json.loads(download(page, "Findings"))["n_clusters"] == 3
+
+    page.get_by_role("button", name="Forget key").click()
+    expect(field).to_be_visible()
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+
+def test_the_files_come_with_a_strict_policy_and_are_revalidated(http):
+    for path in ("/", "/static/page/main.js"):
+        headers = http.get(path).headers
+        assert "default-src 'none'; script-src 'self';" in headers["Content-Security-Policy"]
+        assert "unsafe" not in headers["Content-Security-Policy"]
+        assert http.get(path, headers={"If-None-Match": headers["ETag"]}).status_code == 304
+    for path in ("nothing.js", "page", "..%2Freport.py", "%00"):
+        assert http.get(f"/static/{path}").status_code == 404

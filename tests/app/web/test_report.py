@@ -1,0 +1,161 @@
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from app.web.report import render_report
+from harness.workload import QUICK
+from icer_core import ICER, read_dataset
+from icer_core.errors import IcerWarning
+from icer_core.findings import gather_findings
+from tests.app.web.browsing import (
+    END_TAG,
+    FEATURES,
+    FORMULA,
+    IMAGE,
+    LEVELS,
+    LONG,
+    VIEWS,
+    card,
+    download,
+    download_csv,
+    fits_a_phone,
+    hostile_annotations,
+    hostile_tables,
+    plotted,
+    rows,
+)
+from tests.support.programs import run
+
+
+@pytest.fixture(scope="module")
+def findings(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    for name, table in (hostile_tables() | {"clinic": hostile_annotations()}).items():
+        table.to_csv(folder / f"{name}.csv")
+    paths = [folder / f"{name}.csv" for name in VIEWS]
+    dataset = read_dataset(*paths, annotations=folder / "clinic.csv")
+    options = QUICK | {"n_clusters": "auto", "max_clusters": 5, "random_state": 7}
+    with pytest.warns(IcerWarning, match="unlike the other IDs"):
+        fitted = ICER(**options, device="cpu").fit(dataset)
+    return gather_findings(fitted, dataset)
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def show(findings):
+        path = tmp_path / "report.html"
+        path.write_text(render_report(findings), encoding="ascii")
+        page.goto(path.as_uri())
+
+    return show
+
+
+def test_the_report_shows_the_findings_and_asks_for_no_other_file(page, show, findings):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    show(findings)
+    assert requests == [page.url]
+
+    assert rows(page, "Size, stability and confidence") == [
+        [str(c["cluster"]), str(c["size"]), f"{c['stability']:.2f}", f"{c['confidence']:.2f}"]
+        for c in findings["clusters"]
+    ]
+    for cells, view in zip(rows(page, "Shares"), findings["contributions"], strict=True):
+        assert cells[1] == f"{view['share']:.1%}"
+        assert cells[2].split()[::2] == [f"{end:.1%}" for end in view["interval"]]
+        assert cells[3] == f"{view['observed_fraction']:.0%}"
+    drawn = sorted((p["x"], p["y"]) for group in plotted(page, "Scatter plot") for p in group)
+    assert drawn == sorted(zip(findings["scatter"]["x"], findings["scatter"]["y"], strict=True))
+    [line] = plotted(page, "Imbalance by epoch")
+    assert line == [{"x": p["epoch"], "y": p["imbalance"]} for p in findings["history"]]
+    data, noise = plotted(page, "Modularity")
+    assert [p["y"] for p in data] == [c["modularity"] for c in findings["candidates"]]
+    assert [p["y"] for p in noise] == [c["noise_modularity"] for c in findings["candidates"]]
+    expect(card(page, "Why 3 clusters")).to_be_visible()
+    expect(card(page, "Options")).to_contain_text(f"ICER {findings['version']} on cpu")
+    expect(card(page, "Options")).to_contain_text("seed7")
+
+
+def test_hostile_names_stay_text_on_the_screen_and_in_a_spreadsheet(page, show, findings):
+    show(findings)
+    assert page.locator("img, main script").count() == 0
+    assert [cells[0] for cells in rows(page, "Shares")] == VIEWS
+    assert {cells[0] for cells in rows(page, f"Markers in {IMAGE}")} == set(FEATURES)
+    assert {cells[0] for cells in rows(page, f"{IMAGE} by cluster")} == set(LEVELS)
+    assert card(page, "Warnings").locator("li").all_text_contents() == findings["warnings"] != []
+
+    saved = download_csv(page, "Download markers.csv")
+    assert [float(row["effect"]) for row in saved] == [m["effect"] for m in findings["markers"]]
+    assert {END_TAG, f"'{FORMULA}", LONG} < {row["feature"] for row in saved}
+    page.get_by_label("Find a sample").fill(LONG)
+    assert fits_a_phone(page)
+
+
+def test_every_card_can_be_downloaded(page, show, findings):
+    show(findings)
+    lengths = {
+        "clusters": 3,
+        "shares": 2,
+        "annotations": (len(LEVELS) + 1) * 3,
+        "candidates": len(findings["candidates"]),
+        "history": len(findings["history"]),
+        "imputation-errors": 2,
+        "warnings": len(findings["warnings"]),
+    }
+    for name, length in lengths.items():
+        saved = download_csv(page, f"Download {name}.csv")
+        assert len(saved) == length
+        assert not any(None in (*row, *row.values()) for row in saved)  # no ragged row
+    assert download(page, "Download clusters.png").startswith(b"\x89PNG")
+
+
+def test_a_sample_is_found_by_its_id_or_by_a_click(page, show, findings):
+    show(findings)
+    scatter, field = findings["scatter"], page.get_by_label("Find a sample")
+    field.fill("S59")
+    expect(card(page, "Clusters")).to_contain_text(f"s59 is in cluster {scatter['labels'][59]}")
+    assert rows(page, "The sample's own shares") == [[VIEWS[0], "100%"], [VIEWS[1], "0%"]]
+    field.fill("nobody")
+    expect(card(page, "Clusters")).to_contain_text("No sample has that ID.")
+
+    canvas = page.get_by_role("img", name="Scatter plot")
+    place = "c => (({x, y}) => ({x, y}))(Chart.getChart(c).getDatasetMeta(0).data[0])"
+    canvas.click(position=canvas.evaluate(place))
+    expect(field).to_have_value(END_TAG)
+
+
+def test_the_arrow_keys_go_through_the_clusters_markers(page, show, findings):
+    show(findings)
+    page.get_by_role("radio", name="0").press("ArrowRight")
+    own = [m for m in findings["markers"] if (m["cluster"], m["view"]) == (1, VIEWS[1])]
+    shown = rows(page, f"Markers in {VIEWS[1]}")
+    assert [cells[0] for cells in shown] == [marker["feature"] for marker in own]
+    assert shown[0][1] == f"{own[0]['effect']:+.2f}".replace("-", "\N{MINUS SIGN}")
+
+
+def test_what_a_fit_lacks_is_left_out_and_a_weak_cluster_is_flagged(page, show, findings):
+    first, *others = findings["clusters"]
+    lacking = {key: [] for key in ("candidates", "associations", "markers", "warnings")}
+    show(findings | lacking | {"clusters": [first | {"stability": 0.3}, *others]})
+    assert page.locator("h2").all_text_contents() == [
+        *("Clusters", "Each view's share", "Markers"),
+        *("Training", "Imputing missing views", "Options"),
+    ]
+    names = [cells[0] for cells in rows(page, "Size, stability and confidence")]
+    assert names == ["0unstable", "1", "2"]
+
+
+def test_the_policy_stops_any_other_script(browser, findings, tmp_path):
+    path = tmp_path / "report.html"
+    smuggled = "<script>document.title = 'taken'</script></body>"
+    path.write_text(render_report(findings).replace("</body>", smuggled))
+    with browser.new_page() as page:
+        page.goto(path.as_uri())
+        expect(card(page, "Markers")).to_be_visible()
+        assert page.title() == "ICER report"
+
+
+def test_rendering_needs_neither_torch_nor_the_gateway(tmp_path):
+    code = "import sys, app.web.report; print({'torch', 'fastapi'} & sys.modules.keys())"
+    assert run([sys.executable, "-c", code], tmp_path).stdout == "set()\n"

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from harness.generated import TINY, gaussian_views
+from icer_core import ICER, IcerWarning, InputError
+from icer_core.search.cluster_count import shuffle_features
+
+
+def choose(views, mask, **options):
+    return ICER("auto", device="cpu", **TINY, **options).fit(views, mask=mask)
+
+
+@pytest.mark.parametrize("k", [2, 5, 12])
+def test_it_finds_the_number_of_well_separated_clusters(k):
+    views, mask, _ = gaussian_views(n=360, k=k, width=20)
+    model = choose(views, mask, max_clusters=14)
+    assert model.n_clusters_ == k
+    assert [candidate["n_clusters"] for candidate in model.candidates_] == list(range(2, 15))
+
+
+def test_the_chosen_number_gives_the_same_labels_when_it_is_given():
+    views, mask, _ = gaussian_views()
+    chosen = choose(views, mask, max_clusters=6)
+    given = ICER(chosen.n_clusters_, device="cpu", **TINY).fit(views, mask=mask)
+    np.testing.assert_array_equal(chosen.labels_, given.labels_)
+
+
+def test_noise_is_called_noise():
+    views, mask, _ = gaussian_views(spread=1000)
+    with pytest.warns(IcerWarning) as caught:
+        choose(views, mask, max_clusters=8)
+    assert any("structure" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("draw", ["lognormal", "poisson"])
+def test_lumpy_noise_is_called_noise(draw):
+    view = getattr(np.random.default_rng(0), draw)(1, size=(300, 5))
+    with pytest.warns(IcerWarning) as caught:
+        choose([view], None)
+    assert any("no structure" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("width", [1, 10])
+def test_two_clusters_along_one_direction_of_one_view_are_no_noise(width):
+    view = np.random.default_rng(0).normal(size=(200, width)) + 10 * (np.arange(200) % 2)[:, None]
+    model = choose([view], None)
+    assert (model.n_clusters_, model.warnings_) == (2, [])
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_shuffled_features_keep_their_values_and_lose_their_ties(form):
+    rng = np.random.default_rng(0)
+    rows = np.repeat(rng.poisson(0.5, (500, 1)), 2, axis=1).astype(np.float32)
+    shuffled = sparse.csr_array(shuffle_features(form(rows), rng)).toarray()
+    np.testing.assert_array_equal(np.sort(shuffled, axis=0), np.sort(rows, axis=0))
+    assert abs(np.corrcoef(shuffled.T)[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("n_clusters", [1, "x", 2000, 2.5])
+def test_a_bad_number_is_named(n_clusters):
+    views, mask, _ = gaussian_views()
+    with pytest.raises(InputError, match=f"n_clusters is {n_clusters!r}.*or auto"):
+        ICER(n_clusters).fit(views, mask=mask)
