@@ -12,8 +12,7 @@ from app.store.database import Database
 from app.store.jobs import backlog
 from app.store.tallies import BOUNDS, read_tallies
 from app.store.workers import list_workers
-
-_FINAL = ("succeeded", "failed", "cancelled")
+from icer_core.reports import FINISHED
 
 
 class Metrics(Collector):
@@ -38,7 +37,7 @@ class Metrics(Collector):
         attempts = HistogramMetricFamily(
             "icer_attempt_duration_seconds", "From a claim to its end.", labels=["outcome"]
         )
-        for outcome in (*_FINAL, "crashed", "handed_back"):
+        for outcome in (*FINISHED, "crashed", "handed_back"):
             attempts.add_metric([outcome], *_histogram(tallies, "attempt", outcome))
         yield attempts
 
@@ -46,7 +45,7 @@ class Metrics(Collector):
             "icer_job_duration_seconds", "From submission to the final state.", labels=["status"]
         )
         finished = CounterMetricFamily("icer_jobs_finished", "Jobs that ended.", labels=["status"])
-        for status in _FINAL:
+        for status in FINISHED:
             buckets, seconds = _histogram(tallies, "job", status)
             durations.add_metric([status], buckets, seconds)
             finished.add_metric([status], buckets[-1][1])

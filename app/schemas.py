@@ -7,7 +7,6 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 from sqlalchemy import Row
 
-from app.store.tables import Status
 from icer_core.data.inspection import Inspection
 from icer_core.reports import (
     Association,
@@ -19,6 +18,7 @@ from icer_core.reports import (
     Marker,
     Progress,
     Scores,
+    Status,
     ViewContribution,
 )
 

@@ -18,9 +18,15 @@ from icer.progress import ProgressDisplay
 from icer.uploads import as_fields, as_files
 from icer_core import IcerWarning, InputError
 from icer_core.export.csv_text import contribution_rows
-from icer_core.reports import Association, Candidate, Cluster, Findings, ImputationError, Marker
-
-_UNFINISHED = ("queued", "running")
+from icer_core.reports import (
+    UNFINISHED,
+    Association,
+    Candidate,
+    Cluster,
+    Findings,
+    ImputationError,
+    Marker,
+)
 
 
 class Job:
@@ -69,8 +75,8 @@ class Job:
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         warned: set[str] = set()
-        with ProgressDisplay(shown=progress and self.status in _UNFINISHED) as display:
-            while self.status in _UNFINISHED:
+        with ProgressDisplay(shown=progress and self.status in UNFINISHED) as display:
+            while self.status in UNFINISHED:
                 display.show(self.info["progress"])
                 _warn(message for message in self.info["warnings"] if message not in warned)
                 warned.update(self.info["warnings"])

@@ -3,7 +3,7 @@
 import json
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,9 +16,7 @@ from icer.result_folder import FILES, ResultFolder
 from icer_core import IcerWarning, InputError
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
-
-if TYPE_CHECKING:
-    from icer_core.reports import Findings
+from icer_core.reports import STATUSES, Findings
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _out = click.option(
@@ -133,9 +131,7 @@ def status(
 
 
 @click.command()
-@click.option(
-    "--status", type=click.Choice(["queued", "running", "succeeded", "failed", "cancelled"])
-)
+@click.option("--status", type=click.Choice(STATUSES))
 @click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
 @service_flags
 @json_flag
@@ -185,7 +181,7 @@ def _download(job: "icer.Job", folder: ResultFolder, as_json: bool) -> None:
 
 
 def _print_results(
-    findings: "Findings", folder: ResultFolder, as_json: bool, job: dict[str, Any]
+    findings: Findings, folder: ResultFolder, as_json: bool, job: dict[str, Any]
 ) -> None:
     from icer.summaries import summary_json, summary_text
 

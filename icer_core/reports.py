@@ -1,12 +1,16 @@
-"""What a fit reports, as plain dicts that pass through JSON unchanged."""
+"""What a fit and a job report, as plain dicts that pass through JSON unchanged."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from typing_extensions import TypedDict
 
 from icer_core.options import Kind
 
 Check = Literal["related", "unrelated", "unchecked"]
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+STATUSES = get_args(Status)
+UNFINISHED, FINISHED = STATUSES[:2], STATUSES[2:]
 
 
 class Progress(TypedDict):

@@ -19,8 +19,8 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
 from app.store.jobs import no_job
-from app.store.tables import UNFINISHED
 from app.uploads.intake import Intake
+from icer_core.reports import UNFINISHED
 
 
 @dataclass(frozen=True)

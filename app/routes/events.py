@@ -16,7 +16,7 @@ from app.routes.waiting import follow
 from app.schemas import Job
 from app.store.errors import NotFoundError
 from app.store.results import read_history
-from app.store.tables import UNFINISHED
+from icer_core.reports import UNFINISHED
 
 router = APIRouter(tags=["results"])
 

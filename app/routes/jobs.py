@@ -13,8 +13,8 @@ from app.routes.paging import Page
 from app.routes.waiting import PREFER, wait_as_preferred
 from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
-from app.store.tables import Status
 from app.uploads.submission import JobForm, parse_submission, request_body
+from icer_core.reports import Status
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs", tags=["jobs"])

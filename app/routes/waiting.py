@@ -11,7 +11,7 @@ from sqlalchemy import Row
 from sqlalchemy.exc import OperationalError
 
 from app.routes.dependencies import read_job
-from app.store.tables import UNFINISHED
+from icer_core.reports import UNFINISHED
 
 _MAX_WAIT_SECONDS = 600
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+)', re.IGNORECASE)

@@ -22,10 +22,10 @@ from app.store.database import Database
 from app.store.errors import StateError
 from app.store.jobs import no_job, no_progress
 from app.store.results import Result, insert_result, record_history
-from app.store.tables import UNFINISHED, Status, jobs
+from app.store.tables import jobs
 from app.store.tallies import tally
 from icer_core import __version__
-from icer_core.reports import HistoryPoint, Progress
+from icer_core.reports import UNFINISHED, HistoryPoint, Progress, Status
 
 MAX_CRASHES = 3
 

@@ -25,7 +25,8 @@ from app.store.keys import (
     id_in,
     result_key,
 )
-from app.store.tables import UNFINISHED, datasets, jobs
+from app.store.tables import datasets, jobs
+from icer_core.reports import UNFINISHED
 
 log = logging.getLogger("icer.store")
 

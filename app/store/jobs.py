@@ -10,12 +10,12 @@ from app.store.clock import now
 from app.store.database import Database, take_turn
 from app.store.datasets import StoredDataset, insert_dataset, no_dataset, select_dataset
 from app.store.errors import NotFoundError, QueueFullError
-from app.store.tables import UNFINISHED, Status, jobs
+from app.store.tables import jobs
 from app.store.workers import any_worker_alive
 from icer_core import __version__
 from icer_core.errors import InputError
 from icer_core.options import Options
-from icer_core.reports import Progress
+from icer_core.reports import UNFINISHED, Progress, Status
 
 _JOBS = select(jobs, and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended"))
 _ONE_JOB = _JOBS.where(jobs.c.owner == bindparam("owner"), jobs.c.id == bindparam("id"))

@@ -1,7 +1,5 @@
 """The tables. Every change here needs a migration; a test compares the two."""
 
-from typing import Literal
-
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -20,9 +18,7 @@ from sqlalchemy import (
 )
 
 from app.store.clock import UtcDateTime
-
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-UNFINISHED = ("queued", "running")
+from icer_core.reports import STATUSES
 
 metadata = MetaData(
     naming_convention={
@@ -81,9 +77,7 @@ jobs = Table(
     Column("queued_at", UtcDateTime, nullable=False),  # the start of its latest wait
     Column("started_at", UtcDateTime),  # of the latest attempt
     Column("finished_at", UtcDateTime),
-    CheckConstraint(
-        "status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"
-    ),
+    CheckConstraint(f"status IN {STATUSES}", name="status"),
     UniqueConstraint("owner", "idempotency_key"),
     Index(None, "status", "owner", "seq"),
     Index(None, "owner", "seq"),

@@ -23,6 +23,7 @@ from harness.generated import three_blobs
 from harness.servers import Redis, wait_for
 from harness.stack import Program, Stack, throwaway_stack
 from harness.workload import QUICK, npz, post_job, submit, succeeded
+from icer_core.reports import UNFINISHED
 
 _SETTINGS = {
     "ICER_LEASE_SECONDS": "5",
@@ -80,7 +81,7 @@ class Drill:
         return {
             "lost": len(self.accepted) - len(found),
             "made twice": len(rows) - len(undisturbed) - len(found),
-            "stuck": sum(job.status in tables.UNFINISHED for _, job in found),
+            "stuck": sum(job.status in UNFINISHED for _, job in found),
             "ended twice": n_endings - sum(job.finished_at is not None for job in rows.values()),
             "with too many or too few rows": sum(
                 (labels[job.seq], views[job.seq])
