@@ -34,8 +34,8 @@ class ResultFolder:
     def write(
         self, labels: "pd.DataFrame", findings: "Findings", save_model: Callable[[Path], None]
     ) -> None:
-        from app.web.report import render_report
         from icer_core.export.csv_text import contribution_rows, csv_text, records_csv
+        from icer_core.export.report import render_report
         from icer_core.reports import Marker
 
         texts = {

@@ -12,8 +12,8 @@ from app.routes.downloads import BINARY, UNTIL_SUCCESS, also_as, send_csv, send_
 from app.routes.jobs import NO_JOB
 from app.schemas import Associations, Candidates, Clusters, Features
 from app.store.result_files import fetch_result, read_findings
-from app.web.report import render_report
 from icer_core.export.csv_text import records_csv
+from icer_core.export.report import render_report
 from icer_core.reports import Candidate, Cluster, Findings, Marker
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | UNTIL_SUCCESS)

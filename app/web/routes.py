@@ -1,18 +1,33 @@
 """The web page's own files."""
 
+import base64
+import hashlib
+from pathlib import Path
+
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
 
-from app.web import STATIC
+from icer_core.export.report import ASSETS
 
 router = APIRouter(include_in_schema=False)
 
-_FILES = StaticFiles(directory=STATIC)
+_STATIC = Path(__file__).with_name("static")
+_FILES = StaticFiles(directory=_STATIC)
+_FILES.all_directories.append(ASSETS)
+
+
+def _import_map_hash() -> str:
+    """Browsers take an import map only inline, so the policy must admit it by its hash."""
+    page = (_STATIC / "index.html").read_bytes()
+    import_map = page.partition(b'<script type="importmap">')[2].partition(b"</script>")[0]
+    return f"'sha256-{base64.b64encode(hashlib.sha256(import_map).digest()).decode()}'"
+
+
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        "require-trusted-types-for 'script'"
+        f"default-src 'none'; script-src 'self' {_import_map_hash()}; style-src 'self'; "
+        "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'; require-trusted-types-for 'script'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",  # so that an upgrade never mixes old scripts with new

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pandas as pd
 
-from app.web.report import render_report
+from icer_core.export.report import render_report
 from tests.support.live import FEATURES
 
 

@@ -274,10 +274,11 @@ def test_a_key_is_asked_for_and_opens_every_download(page, live):
 
 
 def test_the_files_come_with_a_strict_policy_and_are_revalidated(http):
-    for path in ("/", "/static/page/main.js"):
+    for path in ("/", "/static/page/main.js", "/static/shared/dom.js"):
         headers = http.get(path).headers
-        assert "default-src 'none'; script-src 'self';" in headers["Content-Security-Policy"]
+        only_its_own = r"default-src 'none'; script-src 'self' 'sha256-[\w+/]{43}=';"
+        assert re.match(only_its_own, headers["Content-Security-Policy"])
         assert "unsafe" not in headers["Content-Security-Policy"]
         assert http.get(path, headers={"If-None-Match": headers["ETag"]}).status_code == 304
-    for path in ("nothing.js", "page", "..%2Freport.py", "%00"):
+    for path in ("nothing.js", "page", "..%2Froutes.py", "..%2Freport.py", "%00"):
         assert http.get(f"/static/{path}").status_code == 404

@@ -3,10 +3,10 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from app.web.report import render_report
 from harness.workload import QUICK
 from icer_core import ICER, read_dataset
 from icer_core.errors import IcerWarning
+from icer_core.export.report import render_report
 from icer_core.findings import gather_findings
 from tests.app.web.browsing import (
     END_TAG,
@@ -148,7 +148,8 @@ def test_what_a_fit_lacks_is_left_out_and_a_weak_cluster_is_flagged(page, show, 
 
 def test_the_policy_stops_any_other_script(browser, findings, tmp_path):
     path = tmp_path / "report.html"
-    smuggled = "<script>document.title = 'taken'</script></body>"
+    code = "document.title = 'taken'"
+    smuggled = f'<script>{code}</script><script src="data:text/javascript,{code}"></script></body>'
     path.write_text(render_report(findings).replace("</body>", smuggled))
     with browser.new_page() as page:
         page.goto(path.as_uri())
@@ -157,5 +158,5 @@ def test_the_policy_stops_any_other_script(browser, findings, tmp_path):
 
 
 def test_rendering_needs_neither_torch_nor_the_gateway(tmp_path):
-    code = "import sys, app.web.report; print({'torch', 'fastapi'} & sys.modules.keys())"
+    code = "import sys, icer_core.export.report; print({'torch', 'fastapi'} & sys.modules.keys())"
     assert run([sys.executable, "-c", code], tmp_path).stdout == "set()\n"

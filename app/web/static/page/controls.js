@@ -1,6 +1,6 @@
 // Controls that the page's views share.
 
-import { el, setText } from "../shared/dom.js";
+import { el, setText } from "shared/dom.js";
 
 /** A view's title. It takes the focus, so that the keyboard goes on from the view's start. */
 export function heading(title) {

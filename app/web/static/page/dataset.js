@@ -1,6 +1,6 @@
 // A stored data set, on which more jobs can start.
 
-import { el, fill } from "../shared/dom.js";
+import { el, fill } from "shared/dom.js";
 import { erase, get } from "./api.js";
 import { actionButton, errorBox, heading, timeOf, titleOf } from "./controls.js";
 import { readingCard } from "./reading.js";

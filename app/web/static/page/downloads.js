@@ -1,7 +1,7 @@
 // The files that the service makes of a job. They are fetched, since a link cannot send the key.
 
-import { el } from "../shared/dom.js";
-import { save } from "../shared/saving.js";
+import { el } from "shared/dom.js";
+import { save } from "shared/saving.js";
 import { request } from "./api.js";
 import { actionButton } from "./controls.js";
 

@@ -1,7 +1,7 @@
 // Form fields for the options, from the service's OpenAPI description, where each is declared.
 
-import { el } from "../shared/dom.js";
-import { disclosure } from "../shared/widgets.js";
+import { el } from "shared/dom.js";
+import { disclosure } from "shared/widgets.js";
 import { get } from "./api.js";
 
 let description;

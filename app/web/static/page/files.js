@@ -1,8 +1,8 @@
 // Choosing files, by dropping them or through the browser's dialog.
 
-import { el, fill } from "../shared/dom.js";
-import { percent, rounded } from "../shared/format.js";
-import { named } from "../shared/widgets.js";
+import { el, fill } from "shared/dom.js";
+import { percent, rounded } from "shared/format.js";
+import { named } from "shared/widgets.js";
 
 /**
  * `roles` are `[form field, label]`, of which a new file has the first. `appendTo(body)` adds the

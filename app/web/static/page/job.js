@@ -1,10 +1,10 @@
 // One job: its progress while it runs, and then its findings.
 
-import { findingsView } from "../findings/findings.js";
-import { historyCard } from "../findings/history.js";
-import { destroyCharts } from "../shared/charts.js";
-import { el, fill } from "../shared/dom.js";
-import { warningList } from "../shared/widgets.js";
+import { findingsView } from "findings/findings.js";
+import { historyCard } from "findings/history.js";
+import { destroyCharts } from "shared/charts.js";
+import { el, fill } from "shared/dom.js";
+import { warningList } from "shared/widgets.js";
 import { erase, get, post } from "./api.js";
 import {
   actionButton,

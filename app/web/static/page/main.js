@@ -1,7 +1,7 @@
 // The page's entry point: shows the view that the address names.
 
-import { destroyCharts } from "../shared/charts.js";
-import { fill } from "../shared/dom.js";
+import { destroyCharts } from "shared/charts.js";
+import { fill } from "shared/dom.js";
 import { errorBox, heading } from "./controls.js";
 import { showDataset } from "./dataset.js";
 import { showJob } from "./job.js";

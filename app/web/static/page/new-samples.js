@@ -1,9 +1,9 @@
 // Labelling samples that the job has not seen, and estimating the views that they lack.
 
-import { el, fill, setText } from "../shared/dom.js";
-import { counted, fixed, whole } from "../shared/format.js";
-import { csvButton, saveCsv } from "../shared/saving.js";
-import { bar, card, clusterTag, named, table, warningList } from "../shared/widgets.js";
+import { el, fill, setText } from "shared/dom.js";
+import { counted, fixed, whole } from "shared/format.js";
+import { csvButton, saveCsv } from "shared/saving.js";
+import { bar, card, clusterTag, named, table, warningList } from "shared/widgets.js";
 import { post } from "./api.js";
 import { actionButton, errorBox } from "./controls.js";
 import { readingOptions } from "./fields.js";

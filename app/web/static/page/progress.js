@@ -1,9 +1,9 @@
 // Following a job that has not ended. It polls, since an EventSource cannot send the key.
 
-import { historyCard } from "../findings/history.js";
-import { el, fill, setText } from "../shared/dom.js";
-import { fixed, percent, whole } from "../shared/format.js";
-import { card, imbalanceSymbol, warningList } from "../shared/widgets.js";
+import { historyCard } from "findings/history.js";
+import { el, fill, setText } from "shared/dom.js";
+import { fixed, percent, whole } from "shared/format.js";
+import { card, imbalanceSymbol, warningList } from "shared/widgets.js";
 import { get } from "./api.js";
 import { duration, errorBox, isUnfinished } from "./controls.js";
 

@@ -1,8 +1,8 @@
 // How a data set was read, and where its gaps are.
 
-import { viewColour } from "../shared/colours.js";
-import { el } from "../shared/dom.js";
-import { percent, whole } from "../shared/format.js";
+import { viewColour } from "shared/colours.js";
+import { el } from "shared/dom.js";
+import { percent, whole } from "shared/format.js";
 import {
   bar,
   card,
@@ -12,7 +12,7 @@ import {
   table,
   viewTag,
   warningList,
-} from "../shared/widgets.js";
+} from "shared/widgets.js";
 
 export function readingCard(dataset) {
   const { n_samples, views, first_feature_names, notes, warnings } = dataset;

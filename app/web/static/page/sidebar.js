@@ -1,7 +1,7 @@
 // The lists of jobs and data sets, which keep themselves up to date.
 
-import { el, fill, setText } from "../shared/dom.js";
-import { counted, percent } from "../shared/format.js";
+import { el, fill, setText } from "shared/dom.js";
+import { counted, percent } from "shared/format.js";
 import { get, post } from "./api.js";
 import {
   actionButton,

@@ -1,7 +1,7 @@
 // The form that starts a job on a data set.
 
-import { el } from "../shared/dom.js";
-import { card, disclosure } from "../shared/widgets.js";
+import { el } from "shared/dom.js";
+import { card, disclosure } from "shared/widgets.js";
 import { post } from "./api.js";
 import { attempt, errorBox } from "./controls.js";
 import { filledIn, optionFields, optionSchemas } from "./fields.js";

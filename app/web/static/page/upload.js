@@ -1,7 +1,7 @@
 // The first view: files go in, and are read again whenever they or the reading options change.
 
-import { el, fill, setText } from "../shared/dom.js";
-import { card } from "../shared/widgets.js";
+import { el, fill, setText } from "shared/dom.js";
+import { card } from "shared/widgets.js";
 import { erase, post } from "./api.js";
 import { errorBox, heading } from "./controls.js";
 import { readingOptions } from "./fields.js";

@@ -1,9 +1,9 @@
 // Each view's share in the result, with what is needed to judge it.
 
-import { viewColour } from "../shared/colours.js";
-import { el } from "../shared/dom.js";
-import { percent, whole } from "../shared/format.js";
-import { csvButton } from "../shared/saving.js";
+import { viewColour } from "shared/colours.js";
+import { el } from "shared/dom.js";
+import { percent, whole } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
 import {
   bar,
   card,
@@ -12,7 +12,7 @@ import {
   shadedTable,
   table,
   viewTag,
-} from "../shared/widgets.js";
+} from "shared/widgets.js";
 
 export function sharesCard({ contributions, dataset, clusters }) {
   const widest = Math.max(...contributions.map((view) => view.interval[1]), 1e-9);

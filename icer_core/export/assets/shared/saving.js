@@ -1,6 +1,6 @@
 // Handing files to the browser's downloads.
 
-import { el } from "./dom.js";
+import { el } from "shared/dom.js";
 
 const FORMULA = /^([\t\r\n]|\s*[=+\-@])/;
 const NEGATIVE_NUMBER = /^-\d+(\.\d+)?$/;

@@ -1,9 +1,9 @@
 // The pieces that every view is made of.
 
-import { ACCENT, clusterColour, viewColour } from "./colours.js";
-import { el } from "./dom.js";
-import { fixed } from "./format.js";
-import { csvButton } from "./saving.js";
+import { ACCENT, clusterColour, viewColour } from "shared/colours.js";
+import { el } from "shared/dom.js";
+import { fixed } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
 
 export function card({ title, about, actions }, ...body) {
   return el(

@@ -1,11 +1,11 @@
 // The clusters: their map, how far to trust each, and where one sample lies.
 
-import { clusterColour, viewColour } from "../shared/colours.js";
-import { el, fill } from "../shared/dom.js";
-import { fixed, percent, whole } from "../shared/format.js";
-import { csvButton, pngButton } from "../shared/saving.js";
-import { bar, card, clusterTag, named, table, viewTag } from "../shared/widgets.js";
-import { scatterPlot } from "./scatter.js";
+import { clusterColour, viewColour } from "shared/colours.js";
+import { el, fill } from "shared/dom.js";
+import { fixed, percent, whole } from "shared/format.js";
+import { csvButton, pngButton } from "shared/saving.js";
+import { bar, card, clusterTag, named, table, viewTag } from "shared/widgets.js";
+import { scatterPlot } from "findings/scatter.js";
 
 const STABLE = 0.6; // the usual bar for a mean Jaccard index under resampling
 

@@ -1,7 +1,7 @@
 // What it takes to get the same result again.
 
-import { el } from "../shared/dom.js";
-import { card } from "../shared/widgets.js";
+import { el } from "shared/dom.js";
+import { card } from "shared/widgets.js";
 
 export function optionsCard({ options, version, device }) {
   const entries = Object.entries(options).map(([name, value]) =>

@@ -1,16 +1,16 @@
 // A fit's findings, in the order in which a reader asks for them.
 
-import { el } from "../shared/dom.js";
-import { fixed, whole } from "../shared/format.js";
-import { imbalanceSymbol, tiles, warningList } from "../shared/widgets.js";
-import { annotationsCard } from "./annotations.js";
-import { candidatesCard } from "./candidates.js";
-import { clustersCard } from "./clusters.js";
-import { historyCard } from "./history.js";
-import { imputationCard } from "./imputation.js";
-import { markersCard } from "./markers.js";
-import { optionsCard } from "./options.js";
-import { sharesCard } from "./shares.js";
+import { el } from "shared/dom.js";
+import { fixed, whole } from "shared/format.js";
+import { imbalanceSymbol, tiles, warningList } from "shared/widgets.js";
+import { annotationsCard } from "findings/annotations.js";
+import { candidatesCard } from "findings/candidates.js";
+import { clustersCard } from "findings/clusters.js";
+import { historyCard } from "findings/history.js";
+import { imputationCard } from "findings/imputation.js";
+import { markersCard } from "findings/markers.js";
+import { optionsCard } from "findings/options.js";
+import { sharesCard } from "findings/shares.js";
 
 /** `more` are the page's own cards, which go after the main results. */
 export function findingsView(findings, ...more) {

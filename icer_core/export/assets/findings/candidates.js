@@ -1,11 +1,11 @@
 // The evidence on which n_clusters=auto chose.
 
-import { lineChart } from "../shared/charts.js";
-import { ACCENT, GREY } from "../shared/colours.js";
-import { el } from "../shared/dom.js";
-import { fixed } from "../shared/format.js";
-import { csvButton } from "../shared/saving.js";
-import { card, disclosure, table } from "../shared/widgets.js";
+import { lineChart } from "shared/charts.js";
+import { ACCENT, GREY } from "shared/colours.js";
+import { el } from "shared/dom.js";
+import { fixed } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
+import { card, disclosure, table } from "shared/widgets.js";
 
 const EVIDENCE = ["modularity", "noise_modularity", "likelihood", "noise_likelihood", "separation"];
 

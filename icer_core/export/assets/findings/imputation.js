@@ -1,9 +1,9 @@
 // How well each view can be estimated from the others.
 
-import { el } from "../shared/dom.js";
-import { rounded, whole } from "../shared/format.js";
-import { csvButton } from "../shared/saving.js";
-import { card, table, viewTag } from "../shared/widgets.js";
+import { el } from "shared/dom.js";
+import { rounded, whole } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
+import { card, table, viewTag } from "shared/widgets.js";
 
 export function imputationCard({ imputation_errors: errors }) {
   if (errors.every((view) => view.error === null)) return null;

@@ -1,9 +1,8 @@
-// The report's entry point. report.py joins it with the modules that it imports, so no two of
-// those may declare the same top-level name.
+// The report's entry point.
 
-import { findingsView } from "./findings/findings.js";
-import { el } from "./shared/dom.js";
-import { named } from "./shared/widgets.js";
+import { findingsView } from "findings/findings.js";
+import { el } from "shared/dom.js";
+import { named } from "shared/widgets.js";
 
 const embedded = JSON.parse(document.getElementById("findings").textContent);
 const viewNames = embedded.dataset.views.map((view, v) => [v ? ", " : "", named(view.name)]);

@@ -1,8 +1,8 @@
 // The samples on the two-dimensional map.
 
-import { framedChart } from "../shared/charts.js";
-import { clusterColour } from "../shared/colours.js";
-import { counted, fixed } from "../shared/format.js";
+import { framedChart } from "shared/charts.js";
+import { clusterColour } from "shared/colours.js";
+import { counted, fixed } from "shared/format.js";
 
 const MOST_NUMBERED = 60;
 

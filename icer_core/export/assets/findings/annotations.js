@@ -1,9 +1,9 @@
 // How the clusters relate to what else is known about the samples.
 
-import { el } from "../shared/dom.js";
-import { counted, fixed, rounded, whole } from "../shared/format.js";
-import { csvButton } from "../shared/saving.js";
-import { bar, card, clusterTag, named, shadedTable } from "../shared/widgets.js";
+import { el } from "shared/dom.js";
+import { counted, fixed, rounded, whole } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
+import { bar, card, clusterTag, named, shadedTable } from "shared/widgets.js";
 
 const FIRST_OPEN = 2;
 

@@ -1,7 +1,7 @@
 // Chart.js, which is loaded before the modules, with this project's look.
 
-import { el } from "./dom.js";
-import { swatch } from "./widgets.js";
+import { el } from "shared/dom.js";
+import { swatch } from "shared/widgets.js";
 
 Object.assign(Chart.defaults, {
   animation: false,

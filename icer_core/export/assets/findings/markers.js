@@ -1,10 +1,10 @@
 // The features that set each cluster apart, for one cluster at a time.
 
-import { viewColour } from "../shared/colours.js";
-import { el, fill } from "../shared/dom.js";
-import { counted, fixed, rounded } from "../shared/format.js";
-import { csvButton } from "../shared/saving.js";
-import { card, clusterTag, named, table, viewTag } from "../shared/widgets.js";
+import { viewColour } from "shared/colours.js";
+import { el, fill } from "shared/dom.js";
+import { counted, fixed, rounded } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
+import { card, clusterTag, named, table, viewTag } from "shared/widgets.js";
 
 const FIRST_MARKERS = 6;
 

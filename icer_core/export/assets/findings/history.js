@@ -1,11 +1,11 @@
 // I_psi and the shares over the epochs, of a finished job or of one that is running.
 
-import { lineChart } from "../shared/charts.js";
-import { ACCENT, viewColour } from "../shared/colours.js";
-import { el } from "../shared/dom.js";
-import { fixed, percent } from "../shared/format.js";
-import { csvButton } from "../shared/saving.js";
-import { card, imbalanceSymbol } from "../shared/widgets.js";
+import { lineChart } from "shared/charts.js";
+import { ACCENT, viewColour } from "shared/colours.js";
+import { el } from "shared/dom.js";
+import { fixed, percent } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
+import { card, imbalanceSymbol } from "shared/widgets.js";
 
 /** `add(points)` extends the lines. `options` are the job's, and give the span of the epochs. */
 export function historyCard(views, { pretrain_epochs, epochs }) {

@@ -1,0 +1,43 @@
+"""A fit's findings as one HTML file that needs no server and no network."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from string import Template
+
+from icer_core.reports import Findings
+
+ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings with these too
+
+
+def render_report(findings: Findings) -> str:
+    """The report is all ASCII, so it can be written in any encoding."""
+    # With no "<" in it, no name can end the element that holds the JSON.
+    data = json.dumps(findings, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
+    # The policy admits scripts by a nonce, which a module passes on to those that it imports.
+    # No name in the findings can hold their own digest, and equal findings give equal reports.
+    nonce = hashlib.sha256(data.encode()).hexdigest()
+    template = Template(Path(__file__).with_name("report.html").read_text("ascii"))
+    return template.substitute(_inlined_assets(), findings=data, nonce=nonce)
+
+
+@cache
+def _inlined_assets() -> dict[str, str]:
+    modules = [ASSETS / "report.js", *ASSETS.glob("findings/*.js"), *ASSETS.glob("shared/*.js")]
+    imports = {
+        path.relative_to(ASSETS).as_posix(): _data_url(path, "text/javascript")
+        for path in sorted(modules)
+    }
+    styles = ("shared/base.css", "findings/findings.css")
+    return {
+        "import_map": json.dumps({"imports": imports}),
+        "library": (ASSETS / "vendor/chart.js").read_text("ascii"),
+        "style": "".join((ASSETS / name).read_text("ascii") for name in styles),
+        "icon": _data_url(ASSETS / "icon.svg", "image/svg+xml"),
+    }
+
+
+def _data_url(path: Path, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(path.read_bytes()).decode()}"
