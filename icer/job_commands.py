@@ -1,7 +1,6 @@
 """The commands that fit, here or on a service, and that follow its jobs."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from icer.failures import EXIT_CODES, warn
 from icer.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
 from icer.printable import printable
 from icer.result_folder import FILES, ResultFolder
-from icer_core import IcerWarning, InputError
+from icer_core import InputError
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 from icer_core.reports import STATUSES, Findings
@@ -53,21 +52,16 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
 
     import pandas as pd
 
-    from icer_core import ICER
-    from icer_core.findings import gather_findings
+    from icer_core.findings import run_job
 
-    model = ICER.from_options(options, device)
-    with (
-        ProgressDisplay(not quiet) as display,
-        warnings.catch_warnings(action="ignore", category=IcerWarning),  # the findings have them
-    ):
-        model.fit(dataset, callback=lambda progress, _: display.show(progress))
-        findings = gather_findings(model, dataset)
+    with ProgressDisplay(not quiet) as display:
+        outcome = run_job(dataset, options, device, lambda progress, _: display.show(progress))
+    findings = outcome.findings
     for message in findings["warnings"]:
         if message not in dataset.warnings:
             warn(message)
-    columns = {"label": model.labels_, "confidence": model.confidence_}
-    folder.write(pd.DataFrame(columns, dataset.sample_ids), findings, model.save)
+    columns = {"label": outcome.fit.labels, "confidence": outcome.fit.confidence}
+    folder.write(pd.DataFrame(columns, dataset.sample_ids), findings, outcome.save_model)
     _print_results(findings, folder, as_json, {})
 
 

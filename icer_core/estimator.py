@@ -14,10 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from icer_core.answers.associations import associate
 from icer_core.answers.markers import find_markers
-from icer_core.data.dataset import Dataset
 from icer_core.data.matching import match_views
+from icer_core.data.prepared import Prepared
 from icer_core.devices import resolve_device
-from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import IcerWarning, InputError
 from icer_core.inputs import as_annotations, as_dataset, goes_by_position
 from icer_core.model.fitted import Model
@@ -150,59 +149,59 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def predict(self, views: Any, *, mask: Any = None) -> np.ndarray:
         """The cluster of each sample, or -1 for one with no view."""
-        dataset = self._matched(views, mask)
-        return self.model_.predictor.label(dataset)[0]
+        prepared = self._prepared(views, mask)
+        return self.model_.predictor.label(prepared)[0]
 
     def predict_proba(self, views: Any, *, mask: Any = None) -> np.ndarray:
         """(N, K): the fused assignment of each sample, or NaN for one with no view."""
-        dataset = self._matched(views, mask)
-        return self.model_.predictor.probabilities(dataset)
+        prepared = self._prepared(views, mask)
+        return self.model_.predictor.probabilities(prepared)
 
     def transform(self, views: Any, *, mask: Any = None) -> np.ndarray:
         """The fused embedding of each sample, (N, d), or NaN for one with no view."""
-        dataset = self._matched(views, mask)
-        return self.model_.predictor.embed(dataset)
+        prepared = self._prepared(views, mask)
+        return self.model_.predictor.embed(prepared)
 
     def predict_frame(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
         """Each sample's ``label`` and ``confidence``, by sample ID."""
-        dataset = self._matched(views, mask)
-        labels, confidence = self.model_.predictor.label(dataset)
-        return _by_sample(dataset, {"label": labels, "confidence": confidence})
+        prepared = self._prepared(views, mask)
+        labels, confidence = self.model_.predictor.label(prepared)
+        return _by_sample(prepared, {"label": labels, "confidence": confidence})
 
     def project(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
         """Each sample's ``x`` and ``y`` on a map of the embedding."""
-        dataset = self._matched(views, mask)
-        points = self.model_.projection.apply(self.model_.predictor.embed(dataset))
-        return _by_sample(dataset, points, ["x", "y"])
+        prepared = self._prepared(views, mask)
+        points = self.model_.projection.apply(self.model_.predictor.embed(prepared))
+        return _by_sample(prepared, points, ["x", "y"])
 
     def sample_contributions(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
         """Each view's share in the label of each sample. A row sums to 1."""
-        dataset = self._matched(views, mask)
-        return _by_sample(dataset, self.model_.predictor.sample_shares(dataset), self.view_names_)
+        prepared = self._prepared(views, mask)
+        return _by_sample(prepared, self.model_.predictor.sample_shares(prepared), self.view_names_)
 
     def impute(self, views: Any, *, mask: Any = None) -> dict[str, pd.DataFrame]:
         """Every view in its own units, with estimates for what is missing.
 
         A sample with no view stays NaN. It warns where estimates are no better than the mean.
         """
-        dataset = self._matched(views, mask)
-        _warn(about_imputation(self.imputation_errors_, np.any(~dataset.mask, axis=0)))
+        prepared = self._prepared(views, mask)
+        _warn(about_imputation(self.imputation_errors_, np.any(~prepared.mask, axis=0)))
         features = self.feature_names_ or [None] * len(self.view_names_)
-        parts = zip(self.view_names_, self.model_.impute(dataset), features, strict=True)
-        return {name: _by_sample(dataset, values, columns) for name, values, columns in parts}
+        parts = zip(self.view_names_, self.model_.impute(prepared), features, strict=True)
+        return {name: _by_sample(prepared, values, columns) for name, values, columns in parts}
 
     def markers(self, views: Any, *, mask: Any = None, top: int = 10) -> pd.DataFrame:
         """For each cluster and view, the ``top`` features that set it apart among these samples."""
         if not isinstance(top, numbers.Integral) or top < 1:
             raise InputError(f"top is {top!r}. Give the number of features to list, at least 1.")
-        dataset = self._matched(views, mask)
-        markers = find_markers(dataset, self.model_.predictor.label(dataset)[0], top)
+        prepared = self._prepared(views, mask)
+        markers = find_markers(prepared.dataset, self.model_.predictor.label(prepared)[0], top)
         return pd.DataFrame(markers, columns=list(Marker.__annotations__))
 
     def stability(self, views: Any, *, mask: Any = None) -> pd.Series:
         """How well each cluster returns when parts of the samples are clustered anew, 0 to 1."""
-        dataset = self._matched(views, mask)
-        values = self.model_.stability(dataset, self.model_.predictor.label(dataset)[0])
+        prepared = self._prepared(views, mask)
+        values = self.model_.stability(prepared, self.model_.predictor.label(prepared)[0])
         return pd.Series(values, name="stability").rename_axis("cluster")
 
     def associations(self, annotations: Any) -> pd.DataFrame:
@@ -234,17 +233,17 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.view_names_, self.feature_names_ = model.view_names, model.feature_names
         self.view_contributions_, self.history_ = model.contributions, model.history
         self.contributions_ = np.array([view["share"] for view in model.contributions])
-        self.imbalance_ = imbalance_index(self.contributions_)
+        self.imbalance_ = model.imbalance
         self.candidates_, self.imputation_errors_ = model.candidates, model.imputation_errors
 
-    def _matched(self, views: Any, mask: Any) -> Dataset:
+    def _prepared(self, views: Any, mask: Any) -> Prepared:
         check_is_fitted(self, "model_")
         preparations = self.model_.predictor.preparations
         known = self.view_names_, [len(p.fill) for p in preparations], self.feature_names_
         given = as_dataset(views, mask, to_fit=False)
-        dataset = match_views(given, goes_by_position(views), *known)
-        _warn([*dataset.warnings, *about_units(dataset, preparations)], depth=1)
-        return dataset
+        prepared = Prepared(match_views(given, goes_by_position(views), *known), preparations)
+        _warn([*given.warnings, *about_units(prepared)], depth=1)
+        return prepared
 
     def _options(self) -> Options:
         given = self.get_params()
@@ -255,8 +254,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         return Options.parse({**given, "seed": int(seed)})
 
 
-def _by_sample(dataset: Dataset, values: Any, columns: list[str] | None = None) -> pd.DataFrame:
-    frame = pd.DataFrame(values, index=dataset.sample_ids, columns=columns, copy=False)
+def _by_sample(prepared: Prepared, values: Any, columns: list[str] | None = None) -> pd.DataFrame:
+    frame = pd.DataFrame(values, index=prepared.dataset.sample_ids, columns=columns, copy=False)
     return frame.rename_axis("sample_id")
 
 

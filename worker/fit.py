@@ -3,7 +3,6 @@
 import itertools
 import json
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,9 +14,9 @@ from app.store.embedding_file import save_embedding
 from app.store.errors import StorageError, is_disk_full
 from app.store.keys import ResultFile, checkpoint_key, dataset_key, result_key
 from app.store.results import Result
-from icer_core import ICER, IcerError, IcerWarning
+from icer_core import IcerError
 from icer_core.data.canonical import load_dataset
-from icer_core.findings import gather_findings
+from icer_core.findings import run_job
 from icer_core.options import Options
 
 T = TypeVar("T")
@@ -37,30 +36,28 @@ def fit_job(
             "The worker cannot find the job's data set. Give the gateway and every worker the "
             "same ICER_STORAGE_URL, or the same folder as ICER_DATA_DIR, then submit the job again."
         ) from None
-    model = ICER.from_options(Options.parse(attempt.options), device)
-    with warnings.catch_warnings(action="ignore", category=IcerWarning):  # the job carries them
-        model.fit(
-            dataset,
-            callback=lambda progress, point: send("progress", progress=progress, point=point),
-            checkpoints=_StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
-        )
-    sample_ids = dataset.sample_ids or [str(i) for i in range(dataset.n_samples)]
-    findings, embedding = gather_findings(model, dataset), model.model_.predictor.embed(dataset)
-    projection = model.model_.projection.apply(embedding)
+    outcome = run_job(
+        dataset,
+        Options.parse(attempt.options),
+        device,
+        lambda progress, point: send("progress", progress=progress, point=point),
+        _StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
+    )
+    findings, places = outcome.findings, (outcome.embedding, outcome.projection)
     writers: dict[ResultFile, Write] = {
-        "model.safetensors": model.save,
-        "embedding.safetensors": partial(save_embedding, sample_ids, embedding, projection),
+        "model.safetensors": outcome.save_model,
+        "embedding.safetensors": partial(save_embedding, outcome.sample_ids, *places),
         "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
     }
     for file, write in writers.items():
         _patiently(send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write)
     return {
-        "sample_ids": sample_ids,
-        "labels": model.labels_.tolist(),
-        "confidence": model.confidence_.astype(float).round(6).tolist(),
-        "n_clusters": model.n_clusters_,
-        "contributions": model.view_contributions_,
-        "imbalance": model.imbalance_,
+        "sample_ids": outcome.sample_ids,
+        "labels": outcome.fit.labels.tolist(),
+        "confidence": outcome.fit.confidence.astype(float).round(6).tolist(),
+        "n_clusters": findings["n_clusters"],
+        "contributions": findings["contributions"],
+        "imbalance": findings["imbalance"],
         "scores": findings["scores"],
         "warnings": findings["warnings"],
     }

@@ -14,7 +14,7 @@ from harness.stack import throwaway_stack
 from harness.workload import QUICK, handwritten, npz, post_job
 from icer_core import ICER, IcerWarning, read_dataset
 from icer_core.experiments.example import example_arrays
-from icer_core.findings import gather_findings
+from icer_core.findings import run_job
 from icer_core.options import Options
 
 # A short schedule, so that the fit's own jitter does not drown the difference.
@@ -51,9 +51,10 @@ def main(mode: str, rounds: int, folder: Path | None) -> bool:
             time.sleep(_IDLE_SECONDS)
             started = time.perf_counter()
             model.fit(dataset)
-            fitted = time.perf_counter()
-            gather_findings(model, dataset)
-            times.append((served, fitted - started, time.perf_counter() - fitted))
+            fitting = time.perf_counter() - started
+            started = time.perf_counter()
+            run_job(dataset, model.model_.options, "cpu")
+            times.append((served, fitting, time.perf_counter() - started - fitting))
             assert labels == model.labels_.tolist(), "The two fits differ"
     through_http, in_process, findings = zip(*times, strict=True)
     added = [served - direct for served, direct, _ in times]

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from icer_core.answers.confidence import ViewDensity, confidence
-from icer_core.data.dataset import Dataset
 from icer_core.data.preparation import Preparation
+from icer_core.data.prepared import Prepared
 from icer_core.equations.shapley import shares
 from icer_core.equations.transport import unbalanced_cost
 from icer_core.training.contributions import evaluate_contributions
 from icer_core.training.network import Network
-from icer_core.training.samples import Samples, observed_positions, prepare_samples
+from icer_core.training.samples import Samples, take_samples
 
 _CHUNK_ROWS = 8192
 _ORDERS = 8
@@ -23,7 +23,7 @@ _ORDERS = 8
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """Each method takes a data set with the model's views, and answers for every sample of it.
+    """Each method takes a data set prepared by ``preparations``, and answers for each sample.
 
     ``network`` is on the CPU. ``sizes`` are the clusters' soft sizes that correct the target, or
     None for no correction.
@@ -38,7 +38,7 @@ class Predictor:
     def n_clusters(self) -> int:
         return self.network.centres.shape[1]
 
-    def label(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    def label(self, prepared: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """Labels and the confidence in them: -1 and 0 for a sample with no view."""
 
         def best(samples: Samples) -> np.ndarray:
@@ -47,41 +47,39 @@ class Predictor:
             sure = confidence(self.densities, trust, *samples.on_host(), labels)
             return np.column_stack([labels, sure])
 
-        labels, sure = self._map(dataset, best, 2).T
+        labels, sure = self._map(prepared, best, 2).T
         return np.nan_to_num(labels, nan=-1).astype(np.int64), np.nan_to_num(sure)
 
-    def probabilities(self, dataset: Dataset) -> np.ndarray:
-        return self._map(dataset, lambda s: self.network(s.x, s.present), self.n_clusters)
+    def probabilities(self, prepared: Prepared) -> np.ndarray:
+        return self._map(prepared, lambda s: self.network(s.x, s.present), self.n_clusters)
 
-    def embed(self, dataset: Dataset) -> np.ndarray:
+    def embed(self, prepared: Prepared) -> np.ndarray:
         width = self.network.embedding_width
-        return self._map(dataset, lambda s: self.network.embed(s.x, s.present), width)
+        return self._map(prepared, lambda s: self.network.embed(s.x, s.present), width)
 
-    def sample_shares(self, dataset: Dataset) -> np.ndarray:
+    def sample_shares(self, prepared: Prepared) -> np.ndarray:
         """(N, V): psi in each sample's own game, which is 0 for a view that it lacks."""
+        return self._map(prepared, self.shares_of, len(self.preparations))
+
+    def shares_of(self, samples: Samples) -> np.ndarray:
         rng, solver = np.random.default_rng(0), partial(unbalanced_cost, tolerance=None)
+        found = evaluate_contributions(self.network, samples, self.sizes, solver, _ORDERS, rng)
+        held = shares(found.values) * samples.mask()
+        return (held / held.sum(axis=1, keepdims=True)).astype(np.float32)
 
-        def own_shares(samples: Samples) -> np.ndarray:
-            found = evaluate_contributions(self.network, samples, self.sizes, solver, _ORDERS, rng)
-            held = shares(found.values) * samples.mask()
-            return held / held.sum(axis=1, keepdims=True)
-
-        return self._map(dataset, own_shares, len(self.preparations))
-
-    def chunks(self, dataset: Dataset) -> Iterator[tuple[np.ndarray, Samples]]:
-        """The samples that have a view, prepared a part at a time, with their row numbers."""
-        positions = observed_positions(dataset)
-        usable = np.flatnonzero(dataset.mask.any(axis=1))
+    def chunks(self, prepared: Prepared) -> Iterator[tuple[np.ndarray, Samples]]:
+        """The samples that have a view, a part at a time, with their row numbers."""
+        usable = np.flatnonzero(prepared.mask.any(axis=1))
         for start in range(0, len(usable), _CHUNK_ROWS):
             rows = usable[start : start + _CHUNK_ROWS]
-            yield rows, prepare_samples(dataset, self.preparations, rows, positions)
+            yield rows, take_samples(prepared, rows)
 
     @torch.no_grad()
     def _map(
-        self, dataset: Dataset, answer: Callable[[Samples], Tensor | np.ndarray], width: int
+        self, prepared: Prepared, answer: Callable[[Samples], Tensor | np.ndarray], width: int
     ) -> np.ndarray:
         """(N, width), with NaN for a sample that has no view."""
-        answers = np.full((dataset.n_samples, width), np.nan, np.float32)
-        for rows, samples in self.chunks(dataset):
+        answers = np.full((len(prepared.mask), width), np.nan, np.float32)
+        for rows, samples in self.chunks(prepared):
             answers[rows] = answer(samples)
         return answers

@@ -6,7 +6,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from icer_core.search.mixture import start_and_refine, whiten_views
 from icer_core.search.neighbours import shared_graph
 from icer_core.search.partition import spectral_embedding
-from icer_core.search.targets import wide_counts
+from icer_core.search.targets import neighbour_counts
 
 _RESAMPLES = 5
 _FRACTION = 0.7
@@ -42,7 +42,7 @@ def cluster_stability(
 def _cluster(
     views: list[np.ndarray], mask: np.ndarray, n_clusters: int, rng: np.random.Generator
 ) -> np.ndarray:
-    counts = np.minimum(wide_counts(mask, n_clusters), _NEIGHBOURS).tolist()
+    counts = np.minimum(neighbour_counts(mask, n_clusters), _NEIGHBOURS).tolist()
     points = views
     for _ in range(_PASSES):
         graph = shared_graph(points, mask, counts)

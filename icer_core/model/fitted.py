@@ -8,15 +8,15 @@ from icer_core.answers.imputation import ViewImputer, estimate, typical
 from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Projection
 from icer_core.answers.stability import cluster_stability
-from icer_core.data.dataset import Dataset
+from icer_core.data.prepared import Prepared
+from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reports import Candidate, HistoryPoint, ImputationError, ViewContribution
 from icer_core.training.samples import (
     choose_rows,
-    observed_positions,
-    prepare_samples,
-    telling_mask,
+    informative_mask,
+    take_samples,
 )
 
 _STABILITY_ROWS = 10_000
@@ -24,7 +24,7 @@ _STABILITY_ROWS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Its methods take a data set that has been matched to its views."""
+    """Its methods take a data set that has been matched to its views, and prepared."""
 
     options: Options
     view_names: list[str]
@@ -37,39 +37,42 @@ class Model:
     candidates: list[Candidate]
     imputation_errors: list[ImputationError]
 
-    def impute(self, dataset: Dataset) -> list[np.ndarray]:
+    @property
+    def imbalance(self) -> float:
+        return imbalance_index(np.array([view["share"] for view in self.contributions]))
+
+    def impute(self, prepared: Prepared) -> list[np.ndarray]:
         """Each view as (N, d): given values as they are, and estimates for the rest."""
-        positions, shapes = observed_positions(dataset), [x.shape[1] for x in dataset.observed]
-        complete = [np.full((dataset.n_samples, d), np.nan, np.float32) for d in shapes]
-        for rows, samples in self.predictor.chunks(dataset):
+        shapes = [(len(prepared.mask), rows.shape[1]) for rows in prepared.dataset.observed]
+        complete = [np.full(shape, np.nan, np.float32) for shape in shapes]
+        for rows, samples in self.predictor.chunks(prepared):
             views, mask = samples.on_host()
             for v, seen in enumerate(mask.T):
                 lacking = [view[~seen] for view in views], mask[~seen]
                 complete[v][rows[~seen]] = estimate(self.imputers, *lacking, v)
-                given = dataset.observed[v][positions[rows[seen], v]]
+                given = prepared.original(v, rows)
                 given = given if isinstance(given, np.ndarray) else given.toarray()
                 if (empty := np.isnan(given)).any():
                     having = [view[seen] for view in views], mask[seen]
                     given[empty] = typical(self.imputers, *having, v)[empty]
                     # In a wide view, the row's other features then correct that first guess.
-                    prepared = self.predictor.preparations[v].apply(given)
-                    given[empty] = self.imputers[v].decode(prepared)[empty]
+                    guessed = self.predictor.preparations[v].apply(given)
+                    given[empty] = self.imputers[v].decode(guessed)[empty]
                 complete[v][rows[seen]] = given
         return complete
 
-    def stability(self, dataset: Dataset, labels: np.ndarray) -> np.ndarray:
+    def stability(self, prepared: Prepared, labels: np.ndarray) -> np.ndarray:
         """(K,), from the views that the fit made use of."""
         rng = np.random.default_rng([self.options.seed, 3])
         used = self.predictor.network.trust.numpy() == 1
-        rows = choose_rows(dataset.mask[:, used], _STABILITY_ROWS, rng)
+        rows = choose_rows(prepared.mask[:, used], _STABILITY_ROWS, rng)
         if len(rows) < self.predictor.n_clusters:
             raise InputError(
                 f"Stability needs at least {self.predictor.n_clusters} samples with a view, one "
                 f"for each cluster, but got {len(rows)}. Give the samples that were fitted."
             )
-        preparations, positions = self.predictor.preparations, observed_positions(dataset)
-        samples = prepare_samples(dataset, preparations, rows, positions)
-        views, mask = samples.on_host()[0], telling_mask(samples, preparations, used)
+        samples = take_samples(prepared, rows)
+        views, mask = samples.on_host()[0], informative_mask(samples, prepared.preparations, used)
         used = mask.any(axis=0)
         kept = [views[v] for v in np.flatnonzero(used)]
         return cluster_stability(kept, mask[:, used], labels[rows], self.predictor.n_clusters, rng)

@@ -13,6 +13,7 @@ from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import fit_projection
 from icer_core.data.dataset import Dataset, check_trainable
 from icer_core.data.preparation import Preparation, fit_preparation
+from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
 from icer_core.errors import InputError
 from icer_core.model import warnings
@@ -36,9 +37,8 @@ from icer_core.training.recipe import Recipe
 from icer_core.training.samples import (
     Samples,
     choose_rows,
-    observed_positions,
-    prepare_samples,
-    telling_mask,
+    informative_mask,
+    take_samples,
 )
 
 _LANDMARKS, _LANDMARKS_PER_CLUSTER = 10_000, 30
@@ -47,6 +47,8 @@ _IMPUTER_ROWS = 4000
 
 class Fit(NamedTuple):
     model: Model
+    prepared: Prepared
+    device: str
     labels: np.ndarray
     confidence: np.ndarray
     warnings: list[str]
@@ -68,22 +70,22 @@ def fit_model(
         fit_preparation(rows, options.view_kinds.get(name), np.random.default_rng(options.seed))
         for name, rows in zip(dataset.view_names, dataset.observed, strict=True)
     ]
-    limit = dataset.n_samples
+    prepared, limit = Prepared(dataset, preparations), dataset.n_samples
     if options.preset == "default":
         limit = max(_LANDMARKS, _LANDMARKS_PER_CLUSTER * options.most_clusters)
     rows = choose_rows(dataset.mask, limit, rng)
-    samples = prepare_samples(dataset, preparations, rows, observed_positions(dataset))
+    samples = take_samples(prepared, rows)
     checks = check_views(*samples.on_host(), rng)
     trusted = (np.array(checks) != "unrelated") | (options.preset == "paper")
-    telling = telling_mask(samples, preparations, trusted)
+    informative = informative_mask(samples, preparations, trusted)
     if options.n_clusters == "auto":
         report("choosing")
-        some = np.flatnonzero(telling.any(axis=1))[: rows_needed(options.max_clusters)]
-        choice = _choose(dataset.take(rows[some]), preparations, telling[some], options)
+        some = np.flatnonzero(informative.any(axis=1))[: rows_needed(options.max_clusters)]
+        choice = _choose(prepared, rows[some], informative[some], options)
     else:
         choice = Choice(options.n_clusters, [])
     with explain_out_of_memory(device), torch.enable_grad():
-        recipe = _recipe(samples.to(device), options, choice.n_clusters, trusted, telling)
+        recipe = _recipe(samples.to(device), options, choice.n_clusters, trusted, informative)
         contributions = train(recipe, report, checkpoints)
 
     report("labelling")
@@ -94,8 +96,8 @@ def fit_model(
         clusters = network(samples.x, samples.present).argmax(dim=1).numpy()
     members = np.eye(choice.n_clusters, dtype=np.float32)[clusters]
     predictor = Predictor(preparations, network, sizes, fit_densities(*samples.on_host(), members))
-    labels, confidence = predictor.label(dataset)
-    imputers, errors = _imputers(dataset, predictor, labels, rng)
+    labels, confidence = predictor.label(prepared)
+    imputers, errors = _imputers(prepared, choice.n_clusters, labels, rng)
     model = Model(
         options=options,
         view_names=dataset.view_names,
@@ -115,52 +117,49 @@ def fit_model(
         *warnings.about_choice(choice, options.max_clusters),
         *warnings.about_labels(names, labels, dataset.mask, choice.n_clusters),
     ]
-    return Fit(model, labels, confidence, messages)
+    return Fit(model, prepared, str(device), labels, confidence, messages)
 
 
 def _choose(
-    dataset: Dataset, preparations: list[Preparation], telling: np.ndarray, options: Options
+    prepared: Prepared, rows: np.ndarray, informative: np.ndarray, options: Options
 ) -> Choice:
     """It has random numbers of its own, so that a fit with the K it chose gives the same labels."""
-    rng, used = np.random.default_rng([options.seed, 2]), np.flatnonzero(telling.any(axis=0))
-    noise = replace(dataset, observed=[shuffle_features(rows, rng) for rows in dataset.observed])
-    everyone, positions = np.arange(dataset.n_samples), observed_positions(dataset)
-
-    def prepared(data: Dataset) -> list[np.ndarray]:
-        views = prepare_samples(data, preparations, everyone, positions).on_host()[0]
-        return [views[v] for v in used]
-
-    mask = telling[:, used]
-    return choose_cluster_count(prepared(dataset), prepared(noise), mask, options.max_clusters, rng)
+    rng, used = np.random.default_rng([options.seed, 2]), np.flatnonzero(informative.any(axis=0))
+    some = prepared.dataset.take(rows)
+    noise = replace(some, observed=[shuffle_features(view, rng) for view in some.observed])
+    real = take_samples(prepared, rows).on_host()[0]
+    shuffled = take_samples(Prepared(noise, prepared.preparations), np.arange(len(rows)))
+    views, noise_views = ([x[v] for v in used] for x in (real, shuffled.on_host()[0]))
+    return choose_cluster_count(views, noise_views, informative[:, used], options.max_clusters, rng)
 
 
 def _recipe(
-    samples: Samples, options: Options, n_clusters: int, trusted: np.ndarray, telling: np.ndarray
+    samples: Samples,
+    options: Options,
+    n_clusters: int,
+    trusted: np.ndarray,
+    informative: np.ndarray,
 ) -> Recipe:
     if options.preset == "paper":
         return PaperRecipe(samples, options, n_clusters)
-    rows = np.flatnonzero(telling.any(axis=1))
+    rows = np.flatnonzero(informative.any(axis=1))
     if len(rows) < n_clusters:
         raise InputError(
             f"n_clusters is {n_clusters}, but only {len(rows)} samples have a view that "
             "agrees with the other views. Ask for fewer clusters."
         )
     usable = samples[torch.from_numpy(rows).to(samples.x.device)]
-    return DefaultRecipe(usable, options, n_clusters, trusted, telling[rows])
+    return DefaultRecipe(usable, options, n_clusters, trusted, informative[rows])
 
 
 def _imputers(
-    dataset: Dataset, predictor: Predictor, labels: np.ndarray, rng: np.random.Generator
+    prepared: Prepared, n_clusters: int, labels: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[ViewImputer], list[ImputationError]]:
-    rows, positions = choose_rows(dataset.mask, _IMPUTER_ROWS, rng), observed_positions(dataset)
-    views, mask = prepare_samples(dataset, predictor.preparations, rows, positions).on_host()
-    members = np.eye(predictor.n_clusters, dtype=np.float32)[labels[rows]]
-    originals = [
-        preparation.filled(dataset.observed[v][positions[rows[mask[:, v]], v]])
-        for v, preparation in enumerate(predictor.preparations)
-    ]
-    parts = views, mask, members, originals
-    return fit_imputers(*parts), check_imputation(dataset.view_names, *parts)
+    rows = choose_rows(prepared.mask, _IMPUTER_ROWS, rng)
+    members = np.eye(n_clusters, dtype=np.float32)[labels[rows]]
+    originals = [p.filled(prepared.original(v, rows)) for v, p in enumerate(prepared.preparations)]
+    parts = *take_samples(prepared, rows).on_host(), members, originals
+    return fit_imputers(*parts), check_imputation(prepared.dataset.view_names, *parts)
 
 
 def _describe(

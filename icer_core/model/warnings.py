@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from icer_core.data.dataset import Dataset
-from icer_core.data.preparation import Preparation
+from icer_core.data.prepared import Prepared
 from icer_core.reports import Check, ImputationError
 from icer_core.search.agreement import FEWEST_TO_REJECT, count_overlap
 from icer_core.search.cluster_count import Choice
@@ -65,14 +64,11 @@ def about_choice(choice: Choice, max_clusters: int) -> list[str]:
     return []
 
 
-def about_units(dataset: Dataset, preparations: list[Preparation]) -> list[str]:
+def about_units(prepared: Prepared) -> list[str]:
     """For new samples. The prepared training rows have a root mean square of 1."""
     messages = []
-    for name, rows, preparation in zip(
-        dataset.view_names, dataset.observed, preparations, strict=True
-    ):
-        step = max(1, rows.shape[0] // _ROWS_FOR_UNITS)
-        squares = np.square(preparation.apply(rows[::step])).mean(axis=1)
+    for name, rows in zip(prepared.dataset.view_names, prepared.observed, strict=True):
+        squares = np.square(rows[:: max(1, len(rows) // _ROWS_FOR_UNITS)]).mean(axis=1)
         if len(squares) and np.median(squares) > _FAR**2:
             messages.append(
                 f"In view {name!r} most of these samples lie far from all that the model was "

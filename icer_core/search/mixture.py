@@ -28,25 +28,25 @@ def start_and_refine(
     rng: np.random.Generator,
     rough: bool = False,
 ) -> np.ndarray:
-    """k-means on ``points``, then EM unless that spoils them. ``rough`` cuts both short."""
+    """k-means on ``points``, then EM unless that makes them worse. ``rough`` cuts both short."""
     restarts, iterations = _ROUGH_EFFORT if rough else _FULL_EFFORT
     members = np.eye(n_clusters, dtype=np.float32)[k_means(points, n_clusters, rng, restarts)]
     refined = _refine(views, mask, members, row_means(graph), iterations)
-    return unless_spoilt(members, refined, graph)
+    return keep_better(members, refined, graph)
 
 
-def unless_spoilt(before: np.ndarray, after: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
+def keep_better(before: np.ndarray, after: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
     """``after``, unless it has an empty cluster or fits the graph worse by both measures.
 
     On data with long tails, EM puts the dense core in one cluster and outliers in all the others.
     Modularity alone would also refuse clusters whose sizes really are far apart.
     """
     k, old, new = after.shape[1], before.argmax(axis=1), after.argmax(axis=1)
-    spoilt = len(np.unique(new)) < k or (
+    worse = len(np.unique(new)) < k or (
         modularity(graph, new, k) < _LEAST_MODULARITY_KEPT * modularity(graph, old, k)
         and normalised_cut(graph, new, k) > normalised_cut(graph, old, k)
     )
-    return before if spoilt else after
+    return before if worse else after
 
 
 def _refine(

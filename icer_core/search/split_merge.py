@@ -34,7 +34,7 @@ class _Mixture(NamedTuple):
     likelihood: float
 
 
-def mend(
+def split_and_merge(
     views: list[np.ndarray],
     mask: np.ndarray,
     members: np.ndarray,
@@ -48,14 +48,14 @@ def mend(
     groups = np.zeros((len(mask), len(seeds)), np.float32)
     np.put_along_axis(groups.T, search.fit(embedding).kneighbors(seeds)[1], 1, axis=1)
 
-    current = _settle(observed, mask, members)
+    current = _run_em(observed, mask, members)
     for _ in range(_MAX_REPAIRS):
         joined, size = _merge_closest(current.members)
-        merged = _settle(observed, mask, joined)
+        merged = _run_em(observed, mask, joined)
         loss = current.likelihood - merged.likelihood
         if loss > _MOST_LOSS_PER_MEMBER * size + _LEAST_GAIN:
             break
-        grown = _settle(observed, mask, _add_best_group(merged, mask, groups))
+        grown = _run_em(observed, mask, _add_best_group(merged, mask, groups))
         if grown.likelihood - merged.likelihood <= _GAIN_FACTOR * max(loss, 0) + _LEAST_GAIN:
             break
         current, members = grown, grown.members
@@ -65,10 +65,10 @@ def mend(
 def log_likelihood(views: list[np.ndarray], mask: np.ndarray, members: np.ndarray) -> float:
     """Per sample, and up to a constant that depends on the views' widths alone."""
     observed = [view[seen] for view, seen in zip(views, mask.T, strict=True)]
-    return _settle(observed, mask, members, iterations=1).likelihood / len(mask)
+    return _run_em(observed, mask, members, iterations=1).likelihood / len(mask)
 
 
-def _settle(
+def _run_em(
     observed: list[np.ndarray], mask: np.ndarray, members: np.ndarray, iterations: int = _ITERATIONS
 ) -> _Mixture:
     """A few steps of plain EM."""

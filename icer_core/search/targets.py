@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from icer_core.search.mixture import start_and_refine, unless_spoilt, whiten_views
+from icer_core.search.mixture import keep_better, start_and_refine, whiten_views
 from icer_core.search.neighbours import row_means, shared_graph
 from icer_core.search.partition import normalised_cut, spectral_embedding
-from icer_core.search.split_merge import mend
+from icer_core.search.split_merge import split_and_merge
 
 _FEW_NEIGHBOURS = 10
 _NEIGHBOUR_RANGE = (6, 200)
@@ -31,7 +31,7 @@ def find_targets(
     everyone = np.ones((len(mask), 1), bool)
     count = int(np.clip(len(mask) / n_clusters, *_NEIGHBOUR_RANGE))
     learned = shared_graph([embedding], everyone, [count], by_rank=True)
-    counts = wide_counts(mask, n_clusters)
+    counts = neighbour_counts(mask, n_clusters)
     both = learned + shared_graph(views, mask, counts)
     smooth = row_means(learned)
     first = cluster(np.hstack([normalize(smooth @ (smooth @ embedding)), spectrum(both)]), both)
@@ -46,9 +46,9 @@ def find_targets(
     candidates = [second, first, cluster(spectrum(narrow), narrow)]
     cuts = [normalised_cut(narrow, c.argmax(axis=1), n_clusters) for c in candidates]
     chosen = candidates[np.argmin([cuts[0] / 2, *cuts[1:]])]
-    return unless_spoilt(chosen, mend(views, mask, chosen, embedding, rng), narrow)
+    return keep_better(chosen, split_and_merge(views, mask, chosen, embedding, rng), narrow)
 
 
-def wide_counts(mask: np.ndarray, n_clusters: int) -> list[int]:
+def neighbour_counts(mask: np.ndarray, n_clusters: int) -> list[int]:
     """Half of a cluster's samples as neighbours: fewer let styles within a cluster come apart."""
     return np.clip(mask.sum(axis=0) / (2 * n_clusters), *_NEIGHBOUR_RANGE).astype(int).tolist()

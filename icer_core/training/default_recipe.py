@@ -28,7 +28,9 @@ _PARTNERS = 64
 _NOISE = 0.3
 _NOISE_ROWS = 4096
 _HELD_OUT = 0.2
-_DISTRUST = 1e-3  # not 0, so that a sample with no other view still gets a label from its values
+_LEFT_OUT_WEIGHT = (
+    1e-3  # not 0, so that a sample with no other view still gets a label from its values
+)
 
 
 class DefaultNetwork(Network):
@@ -66,7 +68,7 @@ class DefaultNetwork(Network):
 class DefaultRecipe(Recipe):
     """``trusted`` marks the views to learn from. Every sample has one of them.
 
-    ``telling`` is the (n, V) mask by which the targets are made.
+    ``informative`` is the (n, V) mask by which the targets are made.
     """
 
     network: DefaultNetwork
@@ -78,7 +80,7 @@ class DefaultRecipe(Recipe):
         options: Options,
         n_clusters: int,
         trusted: np.ndarray,
-        telling: np.ndarray,
+        informative: np.ndarray,
     ) -> None:
         device = samples.x.device
         flags = torch.from_numpy(trusted).to(device)
@@ -87,11 +89,14 @@ class DefaultRecipe(Recipe):
             options,
             n_clusters,
         )
-        self.trusted, self.telling = trusted, telling
+        self.trusted, self.informative = trusted, informative
         n_held = max(1, round(_HELD_OUT * len(samples)))
-        self.training_rows, self.judged = self.all_rows[:-n_held], samples[self.all_rows[-n_held:]]
-        self.settling_epochs = options.epochs // 3
-        trust = torch.where(flags.cpu(), 1.0, _DISTRUST)
+        self.training_rows, self.evaluated = (
+            self.all_rows[:-n_held],
+            samples[self.all_rows[-n_held:]],
+        )
+        self.final_epochs = options.epochs // 3
+        trust = torch.where(flags.cpu(), 1.0, _LEFT_OUT_WEIGHT)
         width, generator = samples.x.shape[2], self.host_generator()
         self.network = DefaultNetwork(trust, width, n_clusters, generator).to(device)
         self.register_buffer("targets", samples.x.new_zeros(len(samples), n_clusters))
@@ -137,14 +142,18 @@ class DefaultRecipe(Recipe):
         }
 
     @torch.no_grad()
-    def form_clusters(self) -> None:
+    def initialise_clusters(self) -> None:
         network, samples = self.network, self.samples
         unit = normalize(network.encoder(samples.x), dim=2) * samples.present[:, :, None]
-        telling = torch.from_numpy(self.telling.T).to(samples.x.device)
-        embedding = network.embed(samples.x, telling).cpu().numpy()
-        views, kept = samples.on_host()[0], np.flatnonzero(self.telling.any(axis=0))
+        informative = torch.from_numpy(self.informative.T).to(samples.x.device)
+        embedding = network.embed(samples.x, informative).cpu().numpy()
+        views, kept = samples.on_host()[0], np.flatnonzero(self.informative.any(axis=0))
         targets = find_targets(
-            [views[v] for v in kept], self.telling[:, kept], embedding, self.n_clusters, self.rng
+            [views[v] for v in kept],
+            self.informative[:, kept],
+            embedding,
+            self.n_clusters,
+            self.rng,
         )
         self.targets.copy_(torch.from_numpy(targets))
         network.log_prior.copy_((self.targets.sum(dim=0) + 1).log())
@@ -177,5 +186,5 @@ class DefaultRecipe(Recipe):
         ramp = min(epoch / (self.options.curriculum_fraction * all_epochs), 1)
         return (1 + ramp * (full / full[self.trusted].mean() - 1)) * self.trusted
 
-    def pace(self, fraction: float) -> float:
+    def learning_rate_factor(self, fraction: float) -> float:
         return min(1.0, (1 - fraction) / 0.4)

@@ -39,7 +39,7 @@ def train(recipe: Recipe, report: Reporter, checkpoints: Checkpoints | None) -> 
         report("clustering")
         stepper.check_finite()
         recipe.reseed(0)
-        recipe.form_clusters()
+        recipe.initialise_clusters()
         stepper.optimiser.state.clear()
         shares = _evaluate(stepper, final=False).shares.tolist()
 
@@ -48,7 +48,7 @@ def train(recipe: Recipe, report: Reporter, checkpoints: Checkpoints | None) -> 
     for epoch in range(report.epoch - options.pretrain_epochs + 1, options.epochs + 1):
         recipe.reseed(report.epoch + 1)
         gamma = recipe.curriculum(np.array(shares), epoch) if options.vacl else np.ones(len(shares))
-        done = (epoch - 1) / (options.epochs + recipe.settling_epochs)
+        done = (epoch - 1) / (options.epochs + recipe.final_epochs)
         losses = stepper.run_epoch(recipe.losses, recipe.training_rows, done, gamma)
         if epoch in evaluated:
             contributions = _evaluate(stepper, final=epoch == options.epochs)
@@ -57,8 +57,8 @@ def train(recipe: Recipe, report: Reporter, checkpoints: Checkpoints | None) -> 
         else:
             end_epoch("training")
 
-    for epoch in range(options.epochs, options.epochs + recipe.settling_epochs):
-        done = epoch / (options.epochs + recipe.settling_epochs)
+    for epoch in range(options.epochs, options.epochs + recipe.final_epochs):
+        done = epoch / (options.epochs + recipe.final_epochs)
         stepper.run_epoch(recipe.losses, recipe.all_rows, done, gamma)
     stepper.check_finite()
     return contributions
@@ -86,7 +86,7 @@ def _evaluate(stepper: Stepper, final: bool) -> Contributions:
     sizes = recipe.cluster_sizes() if options.target == "corrected" else None
     n_orders = 8 if final else 2
     return evaluate_contributions(
-        recipe.network, recipe.judged, sizes, solver, n_orders, recipe.rng
+        recipe.network, recipe.evaluated, sizes, solver, n_orders, recipe.rng
     )
 
 

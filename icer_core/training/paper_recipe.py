@@ -17,7 +17,7 @@ from icer_core.training.samples import Samples
 _HIDDEN, _EMBEDDING = 128, 16
 _NEIGHBOURS = 15
 _GRAPH_SAMPLES = 10_000
-_JUDGED_SAMPLES = 2000
+_EVALUATED_SAMPLES = 2000
 
 
 class PaperNetwork(Network):
@@ -47,7 +47,7 @@ class PaperRecipe(Recipe):
         network = PaperNetwork(torch.ones(n_views), width, n_clusters, self.host_generator())
         self.network = network.to(samples.x.device)
         self.training_rows = self.all_rows
-        self.judged = samples[self.all_rows[:_JUDGED_SAMPLES]]
+        self.evaluated = samples[self.all_rows[:_EVALUATED_SAMPLES]]
 
     def pretraining_losses(self, rows: Tensor) -> Losses:
         batch = self.samples[rows]
@@ -55,7 +55,7 @@ class PaperRecipe(Recipe):
         return {"rec": reconstruction_loss(batch.x, rebuilt, batch.present)}
 
     @torch.no_grad()
-    def form_clusters(self) -> None:
+    def initialise_clusters(self) -> None:
         subset = self.samples[self.training_rows[:_GRAPH_SAMPLES]]
         z, mask = self.network.encoder(subset.x), subset.mask()
         graphs = [
@@ -83,7 +83,7 @@ class PaperRecipe(Recipe):
 
     @torch.no_grad()
     def cluster_sizes(self) -> Tensor:
-        return self.network(self.judged.x, self.judged.present).sum(dim=0)
+        return self.network(self.evaluated.x, self.evaluated.present).sum(dim=0)
 
     def curriculum(self, psi: np.ndarray, epoch: int) -> np.ndarray:
         all_epochs = self.options.pretrain_epochs + self.options.epochs

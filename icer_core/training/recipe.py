@@ -21,14 +21,14 @@ class Recipe(nn.Module, ABC):
     Attributes
     ----------
     training_rows : The samples from which batches are drawn until the last evaluation.
-    judged : The samples on which contributions are evaluated.
-    settling_epochs : Epochs on all samples that follow the last evaluation.
+    evaluated : The samples on which contributions are evaluated.
+    final_epochs : Epochs on all samples that follow the last evaluation.
     """
 
     network: Network
     training_rows: Tensor
-    judged: Samples
-    settling_epochs = 0
+    evaluated: Samples
+    final_epochs = 0
 
     def __init__(self, samples: Samples, options: Options, n_clusters: int) -> None:
         super().__init__()
@@ -51,7 +51,7 @@ class Recipe(nn.Module, ABC):
         """The unweighted losses of a batch, before there are clusters."""
 
     @abstractmethod
-    def form_clusters(self) -> None:
+    def initialise_clusters(self) -> None:
         """Start every view's centres from one joint clustering."""
 
     @abstractmethod
@@ -66,6 +66,6 @@ class Recipe(nn.Module, ABC):
     def curriculum(self, psi: np.ndarray, epoch: int) -> np.ndarray:
         """gamma for an epoch of main training, counted from 1."""
 
-    def pace(self, fraction: float) -> float:
+    def learning_rate_factor(self, fraction: float) -> float:
         """The factor on the learning rate once this fraction of a stage is done."""
         return 1.0

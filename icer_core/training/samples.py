@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.data.dataset import Dataset
 from icer_core.data.preparation import Preparation
+from icer_core.data.prepared import Prepared
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +43,13 @@ class Samples:
         return self.present.T.cpu().numpy()
 
 
-def prepare_samples(
-    dataset: Dataset, preparations: Sequence[Preparation], rows: np.ndarray, positions: np.ndarray
-) -> Samples:
-    """The given rows of ``dataset``. ``positions`` comes from ``observed_positions``."""
-    widths = [len(preparation.gain) for preparation in preparations]
-    mask = dataset.mask[rows]
-    x = np.zeros((len(widths), len(rows), max(widths)), np.float32)
-    for v, preparation in enumerate(preparations):
-        observed = dataset.observed[v][positions[rows[mask[:, v]], v]]
-        x[v, mask[:, v], : widths[v]] = preparation.apply(observed)
-    return Samples(torch.from_numpy(x), torch.from_numpy(mask.T.copy()), widths)
+def take_samples(prepared: Prepared, rows: np.ndarray) -> Samples:
+    x, present = prepared.stacked(rows), prepared.mask[rows].T.copy()
+    widths = [view.shape[1] for view in prepared.observed]
+    return Samples(torch.from_numpy(x), torch.from_numpy(present), widths)
 
 
-def telling_mask(
+def informative_mask(
     samples: Samples, preparations: Sequence[Preparation], used: np.ndarray
 ) -> np.ndarray:
     """(n, V): the ``used`` views by which to seek each sample's neighbours.
@@ -68,11 +61,6 @@ def telling_mask(
     held = mask & used
     empty = np.column_stack([p.finds_no_word(x) for p, x in zip(preparations, views, strict=True)])
     return np.where((held & ~empty).any(axis=1, keepdims=True), held & ~empty, held)
-
-
-def observed_positions(dataset: Dataset) -> np.ndarray:
-    """(N, V): where each sample lies among a view's observed rows, if it has the view."""
-    return dataset.mask.cumsum(axis=0) - 1
 
 
 def choose_rows(mask: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:

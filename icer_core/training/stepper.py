@@ -29,7 +29,9 @@ class Stepper:
     ) -> Losses:
         """The mean of each loss. ``done`` is the fraction of the stage that lies behind."""
         network, options = self.recipe.network, self.options
-        self.optimiser.param_groups[0]["lr"] = options.learning_rate * self.recipe.pace(done)
+        self.optimiser.param_groups[0]["lr"] = (
+            options.learning_rate * self.recipe.learning_rate_factor(done)
+        )
         factors = (
             None
             if gamma is None

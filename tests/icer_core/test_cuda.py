@@ -41,7 +41,7 @@ def test_no_step_waits_for_the_device():
     samples = Samples(torch.tensor(np.array(views)).float(), torch.tensor(mask.T), [8] * 3)
     samples = samples.to(torch.device("cuda"))
     recipe = DefaultRecipe(samples, Options(n_clusters=3), 3, mask[0], mask)
-    recipe.form_clusters()
+    recipe.initialise_clusters()
     stepper = Stepper(recipe)
     torch.cuda.set_sync_debug_mode("error")
     try:

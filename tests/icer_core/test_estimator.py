@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, DeviceError, IcerWarning, InputError
 from icer_core.answers.scores import score_labels
+from icer_core.data.validation import build_dataset
 
 either_preset = pytest.mark.parametrize("preset", ["default", "paper"])
 any_warning = pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
@@ -50,6 +51,13 @@ def test_only_the_seed_and_the_observed_values_decide_the_result(preset):
         again = clone(first).fit(spoilt, truth, mask=mask)
         np.testing.assert_array_equal(again.labels_, first.labels_)
         np.testing.assert_array_equal(again.confidence_, first.confidence_)
+        assert again.history_ == first.history_
+    for labels in (truth, np.random.default_rng(0).permutation(truth)):
+        dataset = build_dataset(views, mask, labels=labels)
+        np.testing.assert_array_equal(dataset.labels, labels)
+        again = clone(first).fit(dataset)
+        np.testing.assert_array_equal(again.confidence_, first.confidence_)
+        np.testing.assert_array_equal(again.labels_, first.labels_)
         assert again.history_ == first.history_
     assert fit(views, mask, preset=preset, random_state=1).history_ != first.history_
 

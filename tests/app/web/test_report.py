@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.workload import QUICK
-from icer_core import ICER, read_dataset
-from icer_core.errors import IcerWarning
+from icer_core import read_dataset
 from icer_core.export.report import render_report
-from icer_core.findings import gather_findings
+from icer_core.findings import run_job
+from icer_core.options import Options
 from tests.app.web.browsing import (
     END_TAG,
     FEATURES,
@@ -35,10 +35,10 @@ def findings(tmp_path_factory):
         table.to_csv(folder / f"{name}.csv")
     paths = [folder / f"{name}.csv" for name in VIEWS]
     dataset = read_dataset(*paths, annotations=folder / "clinic.csv")
-    options = QUICK | {"n_clusters": "auto", "max_clusters": 5, "random_state": 7}
-    with pytest.warns(IcerWarning, match="unlike the other IDs"):
-        fitted = ICER(**options, device="cpu").fit(dataset)
-    return gather_findings(fitted, dataset)
+    options = Options.parse(QUICK | {"n_clusters": "auto", "max_clusters": 5, "seed": 7})
+    findings = run_job(dataset, options, "cpu").findings
+    assert any("unlike the other IDs" in warning for warning in findings["warnings"])
+    return findings
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """What a fitted estimator says beyond the labels."""
 
 import json
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,8 @@ from sklearn.metrics import roc_auc_score
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
-from icer_core.findings import gather_findings
+from icer_core.findings import run_job
+from icer_core.options import Options
 
 NAMES = ["rna", "protein", "imaging"]
 
@@ -110,10 +110,9 @@ def test_a_question_that_has_no_answer_is_explained(study):
 def test_the_findings_stay_finite_at_the_ends_of_float32():
     first, second = gaussian_views(n_views=2, rate=0)[0]
     dataset = build_dataset([abs(first) * 3e37, second * 1e-40])
-    with warnings.catch_warnings(action="ignore", category=IcerWarning):
-        model = ICER(3, device="cpu", **TINY).fit(dataset)
-    assert json.dumps(gather_findings(model, dataset), allow_nan=False)
-    assert model.contributions_.min() > 0.1
+    findings = run_job(dataset, Options(n_clusters=3, **TINY), "cpu").findings
+    assert json.dumps(findings, allow_nan=False)
+    assert min(view["share"] for view in findings["contributions"]) > 0.1
 
 
 def test_what_does_not_match_is_named(study):

@@ -7,7 +7,7 @@ from icer_core.answers.scores import score_labels
 from icer_core.search.agreement import check_views, linear_p_value
 
 
-def with_stranger(kind):
+def with_unrelated_view(kind):
     views, mask, truth = gaussian_views(n=400, n_views=4, spread=0.8)
     rng = np.random.default_rng(1)
     views[3] = rng.normal(size=views[3].shape) if kind == "noise" else rng.permutation(views[3])
@@ -17,7 +17,7 @@ def with_stranger(kind):
 
 @pytest.mark.parametrize("kind", ["noise", "shuffled"])
 def test_an_unrelated_view_is_named_and_earns_nothing(kind):
-    views, mask, truth = with_stranger(kind)
+    views, mask, truth = with_unrelated_view(kind)
     with pytest.warns(IcerWarning, match="'view_3' agrees with the other views no more than"):
         model = ICER(3, **TINY).fit(views, mask=mask)
     assert [view["check"] for view in model.view_contributions_] == ["related"] * 3 + ["unrelated"]
@@ -37,7 +37,7 @@ def test_a_view_that_hardly_overlaps_is_unchecked_and_keeps_its_weight():
 
 
 def test_of_two_views_that_disagree_neither_is_blamed():
-    views, mask, _ = with_stranger("shuffled")
+    views, mask, _ = with_unrelated_view("shuffled")
     assert check_views(views[2:], mask[:, 2:], np.random.default_rng(0)) == ["unchecked"] * 2
 
 
