@@ -12,6 +12,7 @@ COPY icer /src/icer
 COPY icer_core /src/icer_core
 COPY app /src/app
 COPY worker /src/worker
+COPY migrations /src/migrations
 RUN pip install "/src[anndata]"
 
 # A real account, since torch looks up the user's name. A new volume takes on the owner of /data.

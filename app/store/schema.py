@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
@@ -35,8 +36,12 @@ def check_schema(database: Database) -> None:
 
 
 def _alembic_config() -> Config:
+    # A wheel has the scripts inside `app`, and a checkout beside it. They are found from this file
+    # and not by import, since an editable install leaves a copy in site-packages that goes stale.
+    package = Path(__file__).parents[1]
+    scripts = (package if (package / "migrations").is_dir() else package.parent) / "migrations"
     config = Config()
-    config.set_main_option("script_location", "app.store:migrations")
+    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     return config
 
 
