@@ -8,10 +8,11 @@ import structlog
 from structlog.typing import EventDict
 
 from app.settings import Settings
+from app.store.keys import UUID_PATTERN
 
 _URL_PASSWORD = r"(?<=://)[^/\s:@]*:\S+(?=@)|(?<=password=)[^\s&]+"
-_JOB_PATH = re.compile(r"/jobs/([0-9a-f-]{36})(?:/|$)")
-_CHATTY = ("alembic", "botocore", "celery.app.trace", "celery.worker.strategy")
+_JOB_PATH = re.compile(rf"/jobs/{UUID_PATTERN}(?:/|$)")
+_VERBOSE_LOGGERS = ("alembic", "botocore", "celery.app.trace", "celery.worker.strategy")
 
 
 def configure_logging(settings: Settings) -> None:
@@ -38,7 +39,7 @@ def configure_logging(settings: Settings) -> None:
     )
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
-    for name in _CHATTY:
+    for name in _VERBOSE_LOGGERS:
         logging.getLogger(name).setLevel(logging.WARNING)
 
 

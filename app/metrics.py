@@ -9,8 +9,8 @@ from prometheus_client.utils import floatToGoString
 from sqlalchemy import Row
 
 from app.store.database import Database
+from app.store.durations import BOUNDS, read_durations
 from app.store.jobs import backlog
-from app.store.tallies import BOUNDS, read_tallies
 from app.store.workers import list_workers
 from icer_core.reports import FINISHED
 
@@ -20,7 +20,7 @@ class Metrics(Collector):
         self._database = database
 
     def collect(self) -> Iterator[Metric]:
-        jobs, tallies = backlog(self._database), read_tallies(self._database)
+        jobs, counts = backlog(self._database), read_durations(self._database)
         waited = (jobs.now - (jobs.queued_at or jobs.now)).total_seconds()
         n_alive = sum(worker.alive for worker in list_workers(self._database))
         yield GaugeMetricFamily("icer_queue_depth", "Jobs that wait for a worker.", jobs.queued)
@@ -31,14 +31,14 @@ class Metrics(Collector):
         waits = HistogramMetricFamily(
             "icer_queue_wait_seconds", "From queued to claimed.", labels=[]
         )
-        waits.add_metric([], *_histogram(tallies, "wait", "claimed"))
+        waits.add_metric([], *_histogram(counts, "wait", "claimed"))
         yield waits
 
         attempts = HistogramMetricFamily(
             "icer_attempt_duration_seconds", "From a claim to its end.", labels=["outcome"]
         )
         for outcome in (*FINISHED, "crashed", "handed_back"):
-            attempts.add_metric([outcome], *_histogram(tallies, "attempt", outcome))
+            attempts.add_metric([outcome], *_histogram(counts, "attempt", outcome))
         yield attempts
 
         durations = HistogramMetricFamily(
@@ -46,7 +46,7 @@ class Metrics(Collector):
         )
         finished = CounterMetricFamily("icer_jobs_finished", "Jobs that ended.", labels=["status"])
         for status in FINISHED:
-            buckets, seconds = _histogram(tallies, "job", status)
+            buckets, seconds = _histogram(counts, "job", status)
             durations.add_metric([status], buckets, seconds)
             finished.add_metric([status], buckets[-1][1])
         yield durations
@@ -54,10 +54,10 @@ class Metrics(Collector):
 
 
 def _histogram(
-    tallies: Sequence[Row], event: str, outcome: str
+    counts: Sequence[Row], event: str, outcome: str
 ) -> tuple[list[tuple[str, float]], float]:
     """Cumulative counts by upper bound, and the sum of the durations."""
-    rows = [row for row in tallies if (row.event, row.outcome) == (event, outcome)]
+    rows = [row for row in counts if (row.event, row.outcome) == (event, outcome)]
     buckets = [
         (floatToGoString(bound), sum(row.n for row in rows if row.up_to_seconds <= bound))
         for bound in BOUNDS

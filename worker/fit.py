@@ -30,7 +30,7 @@ def fit_job(
     attempt: Attempt, device: str, blobs: Blobs, checkpoint_seconds: float, send: Send
 ) -> Result:
     try:
-        dataset = _patiently(send, _read, blobs, dataset_key(attempt.dataset_id), load_dataset)
+        dataset = _with_retries(send, _read, blobs, dataset_key(attempt.dataset_id), load_dataset)
     except FileNotFoundError:
         raise IcerError(
             "The worker cannot find the job's data set. Give the gateway and every worker the "
@@ -50,7 +50,7 @@ def fit_job(
         "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
     }
     for file, write in writers.items():
-        _patiently(send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write)
+        _with_retries(send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write)
     return {
         "sample_ids": outcome.sample_ids,
         "labels": outcome.fit.labels.tolist(),
@@ -75,7 +75,7 @@ class _StoredCheckpoints:
         if (key := self._attempt.checkpoint) is None:
             return None
         try:
-            return _patiently(self._send, _read, self._blobs, key, Path.read_bytes)
+            return _with_retries(self._send, _read, self._blobs, key, Path.read_bytes)
         except FileNotFoundError:
             self._send("warning", warning="The checkpoint is gone, so the fit starts over")
             return None
@@ -105,7 +105,7 @@ def _store(blobs: Blobs, key: str, write: Write) -> None:
         blobs.put(key, folder / "file")
 
 
-def _patiently(send: Send, transfer: Callable[..., T], *arguments: object) -> T:
+def _with_retries(send: Send, transfer: Callable[..., T], *arguments: object) -> T:
     """Wait out an outage or a full disk, for as long as the job's time limit allows."""
     while True:
         try:

@@ -14,12 +14,14 @@ log = logging.getLogger("icer.worker")
 
 
 @contextmanager
-def beating(database: Database, name: str, device: str, lease_seconds: float) -> Iterator[None]:
+def sending_heartbeats(
+    database: Database, name: str, device: str, lease_seconds: float
+) -> Iterator[None]:
     stopping = threading.Event()
 
     def beat() -> None:
         try:
-            workers.beat(database, name, device, lease_seconds)
+            workers.record_heartbeat(database, name, device, lease_seconds)
         except OperationalError as error:
             log.warning("The database does not answer: %s", error.orig, extra={"worker": name})
 
@@ -36,4 +38,4 @@ def beating(database: Database, name: str, device: str, lease_seconds: float) ->
         stopping.set()
         thread.join()
         with suppress(OperationalError):  # then it counts as dead once its lease is over
-            workers.sign_off(database, name)
+            workers.remove_worker(database, name)

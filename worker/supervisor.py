@@ -17,9 +17,9 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints, prune_results
 from app.store.jobs import any_queued
-from worker.heartbeat import beating
+from worker.heartbeat import sending_heartbeats
+from worker.monitor import RETRY_SECONDS, AttemptMonitor
 from worker.training_process import TrainingProcess
-from worker.watch import RETRY_SECONDS, Watch
 
 log = logging.getLogger("icer.worker")
 
@@ -41,7 +41,7 @@ class Supervisor:
             self._child = TrainingProcess(self._settings)
             stack.callback(lambda: self._child.close())
             device, lease = self._child.device, self._settings.lease_seconds
-            stack.enter_context(beating(self._database, self.name, device, lease))
+            stack.enter_context(sending_heartbeats(self._database, self.name, device, lease))
             self._stack = stack.pop_all()
         log.info("The worker trains on %s", device, extra={"worker": self.name})
         return self
@@ -76,7 +76,9 @@ class Supervisor:
             start = "a checkpoint" if attempt.checkpoint else "the beginning"
             log.info("The attempt starts from %s, on %s", start, child.device)
             with closing(child):
-                outcome = Watch(attempt, child, settings, database, blobs, self.stopping).run()
+                outcome = AttemptMonitor(
+                    attempt, child, settings, database, blobs, self.stopping
+                ).run()
             log.info("The attempt %s", outcome)
             prune_checkpoints(database, blobs, attempt.job_id)
             prune_results(database, blobs, attempt.job_id, range(1, attempt.number + 1))

@@ -19,11 +19,11 @@ from sqlalchemy import Connection, Row, func, select, update
 
 from app.store.clock import now
 from app.store.database import Database
+from app.store.durations import record_duration
 from app.store.errors import StateError
 from app.store.jobs import no_job, no_progress
 from app.store.results import Result, insert_result, record_history
 from app.store.tables import jobs
-from app.store.tallies import tally
 from icer_core import __version__
 from icer_core.reports import UNFINISHED, HistoryPoint, Progress, Status
 
@@ -43,7 +43,7 @@ class Attempt:
 
 
 @dataclass
-class News:
+class PendingUpdate:
     """What an attempt has yet to record. Recording it twice does no harm.
 
     A checkpoint commits with the points before it, which a fit resumed from it will not repeat.
@@ -90,21 +90,23 @@ def claim(database: Database, worker: str, device: str, lease_seconds: float) ->
     with database.write() as connection:
         if (job := connection.execute(statement).one_or_none()) is None:
             return None
-        tally(connection, "wait", "claimed", job.started_at - job.queued_at)
+        record_duration(connection, "wait", "claimed", job.started_at - job.queued_at)
         return Attempt(job.seq, job.id, job.attempt, job.options, job.dataset_id, job.checkpoint)
 
 
-def report(database: Database, attempt: Attempt, news: News, lease_seconds: float) -> bool:
-    """Renew the lease and record the news."""
+def report(
+    database: Database, attempt: Attempt, pending: PendingUpdate, lease_seconds: float
+) -> bool:
+    """Renew the lease and record the update."""
     with database.write() as connection:
-        return _hold(connection, attempt, news, lease_seconds) is not None
+        return _renew_lease(connection, attempt, pending, lease_seconds) is not None
 
 
-def succeed(database: Database, attempt: Attempt, news: News, result: Result) -> bool:
+def succeed(database: Database, attempt: Attempt, pending: PendingUpdate, result: Result) -> bool:
     """Commit the labels, the contributions and the status together."""
     done = {"stage": "done", "fraction": 1.0, "imbalance": result["imbalance"], "eta_seconds": 0.0}
     with database.write() as connection:
-        if job := _hold(connection, attempt, news):
+        if job := _renew_lease(connection, attempt, pending):
             insert_result(connection, job.seq, result)
             _finish(
                 connection,
@@ -119,28 +121,28 @@ def succeed(database: Database, attempt: Attempt, news: News, result: Result) ->
         return job is not None
 
 
-def fail(database: Database, attempt: Attempt, news: News, error: str) -> bool:
+def fail(database: Database, attempt: Attempt, pending: PendingUpdate, error: str) -> bool:
     """End the job with an error that another attempt would only repeat."""
     # Postgres takes no NUL in text, and neither database takes a lone surrogate.
     error = error.replace("\0", "\\0").encode(errors="backslashreplace").decode()
     with database.write() as connection:
-        if job := _hold(connection, attempt, news):
+        if job := _renew_lease(connection, attempt, pending):
             _finish(connection, job, "failed", error=error)
         return job is not None
 
 
-def hand_back(database: Database, attempt: Attempt, news: News) -> bool:
+def hand_back(database: Database, attempt: Attempt, pending: PendingUpdate) -> bool:
     """Queue the job again through no fault of its own."""
     with database.write() as connection:
-        if job := _hold(connection, attempt, news):
+        if job := _renew_lease(connection, attempt, pending):
             _requeue(connection, job, "handed_back")
         return job is not None
 
 
-def crash(database: Database, attempt: Attempt, news: News, cause: str) -> bool:
+def crash(database: Database, attempt: Attempt, pending: PendingUpdate, cause: str) -> bool:
     """Count a crash against the job, then queue it again or fail it."""
     with database.write() as connection:
-        if job := _hold(connection, attempt, news):
+        if job := _renew_lease(connection, attempt, pending):
             _count_crash(connection, job, cause)
         return job is not None
 
@@ -174,11 +176,11 @@ def cancel(database: Database, owner: str, job_id: UUID) -> None:
             raise StateError(f"The job has already {job.status}. To erase it, DELETE it.")
 
 
-def _hold(
-    connection: Connection, attempt: Attempt, news: News, lease_seconds: float = 0
+def _renew_lease(
+    connection: Connection, attempt: Attempt, pending: PendingUpdate, lease_seconds: float = 0
 ) -> Row | None:
-    """Lock the job and record the news, if the attempt still has the job."""
-    values = {"progress": news.progress, "checkpoint": news.checkpoint}
+    """Lock the job and record the update, if the attempt still has the job."""
+    values = {"progress": pending.progress, "checkpoint": pending.checkpoint}
     statement = (
         update(jobs)
         .where(
@@ -191,8 +193,8 @@ def _hold(
         .returning(jobs)
     )
     job = connection.execute(statement).one_or_none()
-    if job is not None and news.points:
-        record_history(connection, job.seq, news.points)
+    if job is not None and pending.points:
+        record_history(connection, job.seq, pending.points)
     return job
 
 
@@ -213,7 +215,7 @@ def _requeue(connection: Connection, job: Row, outcome: str, **values: Any) -> N
     statement = update(jobs).where(jobs.c.seq == job.seq).values(queued | values)
     statement = statement.values(lease_expires_at=None)
     queued_at = connection.execute(statement.returning(jobs.c.queued_at)).scalar_one()
-    tally(connection, "attempt", outcome, queued_at - job.started_at)
+    record_duration(connection, "attempt", outcome, queued_at - job.started_at)
 
 
 def _finish(
@@ -224,5 +226,5 @@ def _finish(
     statement = statement.values(lease_expires_at=None, checkpoint=None, finished_at=now())
     finished_at = connection.execute(statement.returning(jobs.c.finished_at)).scalar_one()
     if job.status == "running":
-        tally(connection, "attempt", outcome or status, finished_at - job.started_at)
-    tally(connection, "job", status, finished_at - job.created_at)
+        record_duration(connection, "attempt", outcome or status, finished_at - job.started_at)
+    record_duration(connection, "job", status, finished_at - job.created_at)

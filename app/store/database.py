@@ -73,7 +73,7 @@ class Database:
         self._writer.dispose()
 
 
-def take_turn(connection: Connection, name: str) -> None:
+def advisory_lock(connection: Connection, name: str) -> None:
     """Wait for other transactions that gave this name, and hold them off until this one ends."""
     if connection.dialect.name == "postgresql":  # on SQLite, any write excludes the others
         key = _LOCK_SPACE << 32 | zlib.crc32(name.encode())

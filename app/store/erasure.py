@@ -14,7 +14,7 @@ from app.store.clock import now
 from app.store.database import Database
 from app.store.datasets import no_dataset, select_dataset
 from app.store.errors import NotFoundError, StateError, StorageError
-from app.store.jobs import no_job, take_owners_turn
+from app.store.jobs import lock_owner, no_job
 from app.store.keys import (
     CHECKPOINTS,
     DATASETS,
@@ -38,12 +38,14 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
     """Whatever its state. A data set that came with a job goes with the last that uses it."""
     statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
     with database.write() as connection:
-        take_owners_turn(connection, owner)
+        lock_owner(connection, owner)
         if (job := connection.execute(statement.returning(jobs)).first()) is None:
             raise no_job(job_id)
-        spent = delete(datasets).where(datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused)
-        dataset_went = connection.execute(spent).rowcount
-    if dataset_went:
+        unneeded = delete(datasets).where(
+            datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused
+        )
+        dataset_deleted = connection.execute(unneeded).rowcount
+    if dataset_deleted:
         discard_dataset_file(blobs, job.dataset_id)
     prune_checkpoints(database, blobs, job_id)
     prune_results(database, blobs, job_id, range(1, job.attempt + 1))
@@ -53,7 +55,7 @@ def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID
     """Its finished jobs keep their results."""
     users = select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(UNFINISHED))
     with database.write() as connection:
-        take_owners_turn(connection, owner)
+        lock_owner(connection, owner)
         if connection.execute(select_dataset(owner, dataset_id)).first() is None:
             raise no_dataset(dataset_id)
         if job_id := connection.scalar(users.limit(1)):
@@ -80,7 +82,7 @@ def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tupl
 
 def discard_dataset_file(blobs: Blobs, dataset_id: UUID) -> None:
     """For a data set that is known to have no row."""
-    with _or_left_to_the_sweep():
+    with _deferring_to_sweep():
         blobs.delete(dataset_key(dataset_id))
 
 
@@ -89,7 +91,7 @@ def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID | None = No
 
     One that is newer than its job's row stays, since its worker may be about to record it.
     """
-    with _or_left_to_the_sweep():
+    with _deferring_to_sweep():
         for key, _ in list(blobs.find(f"{CHECKPOINTS}{job_id or ''}")):
             if (its_job := id_in(key)) is None:
                 continue
@@ -101,10 +103,10 @@ def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID | None = No
 
 def prune_results(database: Database, blobs: Blobs, job_id: UUID, numbers: Collection[int]) -> None:
     """Remove the files of these attempts, unless one has succeeded or still may."""
-    with _or_left_to_the_sweep():
-        standing = _standing_attempts(database, [job_id])
+    with _deferring_to_sweep():
+        live = _live_attempts(database, [job_id])
         for number in numbers:
-            for file in RESULT_FILES if (job_id, number) not in standing else ():
+            for file in RESULT_FILES if (job_id, number) not in live else ():
                 blobs.delete(result_key(job_id, number, file))
 
 
@@ -126,20 +128,20 @@ def remove_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> 
     aged = (key for key, age in blobs.find(RESULTS) if age > min_age_seconds)
     results = ((key, attempt) for key in aged if (attempt := attempt_in(key)))
     while files := dict(islice(results, _BATCH)):
-        standing = _standing_attempts(database, {job_id for job_id, _ in files.values()})
-        for key in (key for key, attempt in files.items() if attempt not in standing):
+        live = _live_attempts(database, {job_id for job_id, _ in files.values()})
+        for key in (key for key, attempt in files.items() if attempt not in live):
             blobs.delete(key)
             yield key
 
 
-def _standing_attempts(database: Database, job_ids: Collection[UUID]) -> set[tuple[UUID, int]]:
-    standing = jobs.c.id.in_(job_ids), jobs.c.status.in_(("running", "succeeded"))
-    query = select(jobs.c.id, jobs.c.attempt).where(*standing)
+def _live_attempts(database: Database, job_ids: Collection[UUID]) -> set[tuple[UUID, int]]:
+    live = jobs.c.id.in_(job_ids), jobs.c.status.in_(("running", "succeeded"))
+    query = select(jobs.c.id, jobs.c.attempt).where(*live)
     return {(job.id, job.attempt) for job in database.rows(query)}
 
 
 @contextmanager
-def _or_left_to_the_sweep() -> Iterator[None]:
+def _deferring_to_sweep() -> Iterator[None]:
     try:
         yield
     except (OSError, StorageError, OperationalError) as error:

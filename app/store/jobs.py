@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Connection, Row, and_, bindparam, func, insert, select
 
 from app.store.clock import now
-from app.store.database import Database, take_turn
+from app.store.database import Database, advisory_lock
 from app.store.datasets import StoredDataset, insert_dataset, no_dataset, select_dataset
 from app.store.errors import NotFoundError, QueueFullError
 from app.store.tables import jobs
@@ -58,10 +58,10 @@ def add_job(
     If the owner has used the idempotency key, add nothing and give the job that has it.
     """
     with database.write() as connection:
-        take_owners_turn(connection, owner)
+        lock_owner(connection, owner)
         if idempotency and (job := _replay(connection, owner, idempotency)):
             return job
-        _check_room(connection, owner, max_queued)
+        _check_queue_limit(connection, owner, max_queued)
         if isinstance(dataset, StoredDataset):
             stored = insert_dataset(connection, owner, dataset, None, kept=False)
         elif found := connection.execute(select_dataset(owner, dataset)).one_or_none():
@@ -90,16 +90,16 @@ def add_job(
         return connection.execute(_ONE_JOB, {"owner": owner, "id": job_id}).one()
 
 
-def take_owners_turn(connection: Connection, owner: str) -> None:
+def lock_owner(connection: Connection, owner: str) -> None:
     """One owner's jobs and data sets are added and erased one at a time."""
-    take_turn(connection, f"owner {owner}")
+    advisory_lock(connection, f"owner {owner}")
 
 
 def check_room(database: Database, owner: str, max_queued: int, key: str | None) -> None:
     """Raise now the ``QueueFullError`` that ``add_job`` would raise after the whole upload."""
     with database.write() as connection:
         if key is None or _with_key(connection, owner, key) is None:
-            _check_room(connection, owner, max_queued)
+            _check_queue_limit(connection, owner, max_queued)
 
 
 def replay(database: Database, owner: str, idempotency: Idempotency) -> Row | None:
@@ -171,7 +171,7 @@ def _replay(connection: Connection, owner: str, idempotency: Idempotency) -> Row
     return job
 
 
-def _check_room(connection: Connection, owner: str, max_queued: int) -> None:
+def _check_queue_limit(connection: Connection, owner: str, max_queued: int) -> None:
     query = select(func.count()).where(jobs.c.status == "queued", jobs.c.owner == owner)
     if (n_queued := connection.execute(query).scalar_one()) >= max_queued:
         raise QueueFullError(

@@ -9,9 +9,11 @@ CHECKPOINTS = "checkpoints/"
 RESULTS = "results/"
 ResultFile = Literal["model.safetensors", "embedding.safetensors", "findings.json"]
 RESULT_FILES: tuple[ResultFile, ...] = get_args(ResultFile)
-_ID = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-_KEY = re.compile(rf"\w+/{_ID}(?:\.\d+\.\d+)?\.safetensors")
-_RESULT_KEY = re.compile(rf"{RESULTS}{_ID}\.(\d+)\.(?:{'|'.join(map(re.escape, RESULT_FILES))})")
+UUID_PATTERN = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+_KEY = re.compile(rf"\w+/{UUID_PATTERN}(?:\.\d+\.\d+)?\.safetensors")
+_RESULT_KEY = re.compile(
+    rf"{RESULTS}{UUID_PATTERN}\.(\d+)\.(?:{'|'.join(map(re.escape, RESULT_FILES))})"
+)
 
 
 def dataset_key(dataset_id: UUID) -> str:

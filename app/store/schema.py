@@ -12,14 +12,14 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from app.settings import SetupError
-from app.store.database import Database, take_turn
+from app.store.database import Database, advisory_lock
 
 
 def migrate(database: Database) -> None:
-    """Apply the missing migrations in one transaction. Calls at the same time take turns."""
+    """Apply the missing migrations in one transaction. Concurrent calls wait for a lock."""
     config = _alembic_config()
     with _explaining_errors(database), database.write() as connection:
-        take_turn(connection, "migration")
+        advisory_lock(connection, "migration")
         if not _is_current(connection):
             config.attributes["connection"] = connection
             command.upgrade(config, "head")

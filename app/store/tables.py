@@ -135,7 +135,7 @@ workers = Table(
 )
 
 # Histograms of all that ever happened. Counting job rows would go down as jobs are erased.
-tallies = Table(
+durations = Table(
     "tallies",
     metadata,
     Column("event", Text, primary_key=True),

@@ -15,14 +15,14 @@ _alive = workers.c.alive_until > now()
 any_worker_alive = exists().where(_alive)
 
 
-def beat(database: Database, name: str, device: str, lease_seconds: float) -> None:
-    pulse = {"heartbeat_at": now(), "alive_until": now(lease_seconds)}
-    row = {"name": name, "device": device, "version": __version__, "started_at": now(), **pulse}
+def record_heartbeat(database: Database, name: str, device: str, lease_seconds: float) -> None:
+    times = {"heartbeat_at": now(), "alive_until": now(lease_seconds)}
+    row = {"name": name, "device": device, "version": __version__, "started_at": now(), **times}
     with database.write() as connection:
-        upsert(connection, workers, row, pulse)
+        upsert(connection, workers, row, times)
 
 
-def sign_off(database: Database, name: str) -> None:
+def remove_worker(database: Database, name: str) -> None:
     with database.write() as connection:
         connection.execute(delete(workers).where(workers.c.name == name))
 

@@ -16,8 +16,8 @@ from sqlalchemy import Table, func, select
 
 from app.store import tables
 from app.store.attempts import MAX_CRASHES
+from app.store.durations import read_durations
 from app.store.jobs import backlog
-from app.store.tallies import read_tallies
 from benchmarks.service.measuring import verdict
 from harness.generated import three_blobs
 from harness.servers import Redis, wait_for
@@ -72,8 +72,8 @@ class Drill:
         done = [(n, job) for n, job in found if job.status == "succeeded"]
         kills = Counter(job_id for job_id, _ in self.interrupted)
         labels, views = self._rows_by_job(tables.labels), self._rows_by_job(tables.contributions)
-        # Each commit of a final state adds one to this tally, in the same transaction.
-        n_endings = sum(row.n for row in read_tallies(database) if row.event == "job")
+        # Each commit of a final state adds one to this count, in the same transaction.
+        n_endings = sum(row.n for row in read_durations(database) if row.event == "job")
         print(
             f"  {len(done)} of {len(self.accepted)} jobs succeeded. Kills: {dict(self.victims)}. "
             f"They cut short {len(self.interrupted)} attempts of {len(kills)} jobs."

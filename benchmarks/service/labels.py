@@ -35,7 +35,7 @@ def main(mode: str, samples: int) -> bool:
         succeeded(stack.http, submit(stack.http))
         attempt, result = _finished_fit(stack.database, samples)
         size, started = size_bytes(stack.database), time.perf_counter()
-        assert attempts.succeed(stack.database, attempt, attempts.News(), result)
+        assert attempts.succeed(stack.database, attempt, attempts.PendingUpdate(), result)
         print(f"  {samples:,} labels stored in {time.perf_counter() - started:.1f} s")
         print(f"  each takes {(size_bytes(stack.database) - size) / samples:.0f} bytes")
 

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from app.store import attempts
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from harness.workload import QUICK, post_job
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
@@ -49,7 +49,7 @@ def test_no_key_is_refused_before_the_body_is_sent(serve):
 
 def test_another_owners_job_or_data_set_is_a_404_on_every_route(serve, database, blobs):
     http, job = serve(api_keys=KEYS), queue_job(database, blobs, "ann")
-    attempts.succeed(database, claim(database), News(), result())
+    attempts.succeed(database, claim(database), PendingUpdate(), result())
     ids = {"job_id": str(job()["id"]), "dataset_id": str(job()["dataset_id"])}
     owned = [(method, path.format(**ids)) for method, path, _ in operations(http) if "{" in path]
     assert len(owned) >= 9

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from app.store import attempts
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, point, queue_job, result
 from tests.support.programs import run
 
@@ -21,7 +21,7 @@ CHECKS = [
 def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, database, blobs, tmp_path):
     """Most requests name a real job and data set, so that they get past the 404."""
     http, job = serve(api_keys={"secret": "ann"}), queue_job(database, blobs, "ann")
-    attempts.succeed(database, claim(database), News(points=[point(1)]), result())
+    attempts.succeed(database, claim(database), PendingUpdate(points=[point(1)]), result())
     ids = {
         f"path.{key}": str(job()[column])
         for key, column in (("job_id", "id"), ("dataset_id", "dataset_id"))

@@ -5,7 +5,7 @@ import pytest
 from scipy.io import savemat
 
 from app.store import attempts
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from harness.generated import three_blobs
 from harness.workload import QUICK
 from tests.support.jobs import claim, result, stored_files
@@ -101,7 +101,7 @@ def test_one_upload_starts_many_jobs_and_goes_only_when_they_have_ended(serve, s
     assert_problem(http.post("/jobs", data=fields | {"n_clusters": 5}), 422, "only 4 samples")
     assert len(stored_files(settings.data_dir)) == 1
 
-    attempts.succeed(database, claim(database), News(), result("abcd"))
+    attempts.succeed(database, claim(database), PendingUpdate(), result("abcd"))
     assert_problem(http.delete(address), 409, second["id"])
     http.delete(f"/jobs/{second['id']}").raise_for_status()
     assert http.delete(address).status_code == 204

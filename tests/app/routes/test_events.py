@@ -3,7 +3,7 @@ import json
 import pytest
 
 from app.store import attempts
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 from tests.support.problems import assert_problem
 
@@ -25,12 +25,12 @@ def events(answer):
 def test_events_come_as_they_happen_and_resume_after_the_last_one_seen(serve, database, blobs):
     http, address = serve(), f"/jobs/{queue_job(database, blobs)()['id']}"
     attempt = claim(database)
-    attempts.report(database, attempt, News(PROGRESS, [point(1)]), 600)
+    attempts.report(database, attempt, PendingUpdate(PROGRESS, [point(1)]), 600)
     with http.stream("GET", f"{address}/events") as answer:
         live = events(answer)
         assert next(live) == ("point", "1", {"seq": 1, **point(1)})
         assert next(live) == ("progress", None, {"status": "running", **PROGRESS})
-        attempts.succeed(database, attempt, News(points=[point(2), point(3)]), result())
+        attempts.succeed(database, attempt, PendingUpdate(points=[point(2), point(3)]), result())
         rest = list(live)
     assert [event[:2] for event in rest] == [("point", "2"), ("point", "3"), ("end", None)]
     assert rest[-1][2] == http.get(address).json()

@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 
 from app.store import attempts
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from harness.generated import three_blobs
 from harness.servers import wait_for
 from harness.workload import QUICK, npz, post_job, submit
@@ -51,7 +51,7 @@ def test_a_database_outage_is_a_503_that_leaves_nothing(serve, settings, postgre
 def test_cancel_ends_a_queued_or_running_job_and_no_other(serve, settings, database, blobs):
     http = serve()
     done, running, queued = (f"/jobs/{queue_job(database, blobs)()['id']}" for _ in range(3))
-    attempts.succeed(database, claim(database), News(), result())
+    attempts.succeed(database, claim(database), PendingUpdate(), result())
     attempt = claim(database)
     checkpoint = store_checkpoint(blobs, attempt, 1)
     for address in (running, queued, queued):
@@ -61,7 +61,7 @@ def test_cancel_ends_a_queued_or_running_job_and_no_other(serve, settings, datab
     assert_problem(http.post(f"{done}/cancel"), 409, "already succeeded")
     assert_problem(http.get(f"{running}/labels"), 409, "cancelled")
     assert claim(database) is None
-    assert not attempts.succeed(database, attempt, News(), result())
+    assert not attempts.succeed(database, attempt, PendingUpdate(), result())
     assert checkpoint not in stored_files(settings.data_dir)
 
 
@@ -72,7 +72,7 @@ def test_delete_erases_even_a_running_job(serve, settings, database):
     assert http.delete(address).status_code == 204
     assert_problem(http.get(address), 404)
     assert_problem(http.delete(address), 404)
-    assert not attempts.report(database, attempt, News(), 600)
+    assert not attempts.report(database, attempt, PendingUpdate(), 600)
     assert stored_files(settings.data_dir) == []
 
 
@@ -101,5 +101,5 @@ def test_prefer_wait_answers_when_the_job_ends_or_the_time_is_up(serve, database
             "running",
             "wait=1",
         )
-        attempts.succeed(database, attempt, News(), result())
+        attempts.succeed(database, attempt, PendingUpdate(), result())
     assert waiting.result().json()["status"] == "succeeded"

@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.store import attempts, workers
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
 
@@ -33,7 +33,7 @@ def test_workers_show_their_device_and_only_the_callers_job(serve, database, blo
     ours = queue_job(database, blobs)()["id"]
     queue_job(database, blobs, "another owner")
     for name, lease_seconds in (("a", 600), ("b", 600), ("c", -1)):
-        workers.beat(database, name, "cuda:1", lease_seconds)
+        workers.record_heartbeat(database, name, "cuda:1", lease_seconds)
         attempts.claim(database, name, "cuda:1", 600)
     listed = http.get("/workers").json()["workers"]
     assert [(w["name"], w["alive"], w["busy"], w["job_id"]) for w in listed] == [
@@ -46,10 +46,10 @@ def test_workers_show_their_device_and_only_the_callers_job(serve, database, blo
 
 def test_a_queued_job_says_when_no_worker_is_alive(serve, database, blobs):
     http, address = serve(), f"/jobs/{queue_job(database, blobs)()['id']}"
-    workers.beat(database, "worker", "cpu", -1)
+    workers.record_heartbeat(database, "worker", "cpu", -1)
     [warning] = http.get(address).json()["warnings"]
     assert "No worker is alive" in warning
-    workers.beat(database, "worker", "cpu", 600)
+    workers.record_heartbeat(database, "worker", "cpu", 600)
     assert http.get(address).json()["warnings"] == []
 
 
@@ -57,11 +57,11 @@ def test_metrics_count_each_event_once_and_outlive_the_jobs(serve, database, blo
     http = serve()
     assert set(metrics(http).values()) == {0}
     ids = [queue_job(database, blobs)()["id"] for _ in range(5)]
-    attempts.crash(database, claim(database), News(), "it was killed")
-    attempts.succeed(database, claim(database), News(), result())
+    attempts.crash(database, claim(database), PendingUpdate(), "it was killed")
+    attempts.succeed(database, claim(database), PendingUpdate(), result())
     failed = claim(database)
     for _ in range(2):
-        attempts.fail(database, failed, News(), "It diverged.")
+        attempts.fail(database, failed, PendingUpdate(), "It diverged.")
     claim(database)
     for job_id in ids[:2]:
         http.delete(f"/jobs/{job_id}").raise_for_status()

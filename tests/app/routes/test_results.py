@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from app.store import attempts
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from harness.generated import three_blobs
 from harness.workload import npz, submit
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
@@ -29,7 +29,7 @@ def test_every_format_holds_the_same_labels_over_several_batches(serve, database
     ids = ['a "quoted", two-line\nID', "日本語", *map(str, range(20_001))]
     http, expected = serve(), result(ids)
     address = submit(http, npz(three_blobs(len(ids))))
-    attempts.succeed(database, claim(database), News(), expected)
+    attempts.succeed(database, claim(database), PendingUpdate(), expected)
     columns = {key: expected[key] for key in ("sample_ids", "labels", "confidence")}
 
     assert http.get(f"{address}/labels").json() == columns
@@ -45,21 +45,21 @@ def test_every_format_holds_the_same_labels_over_several_batches(serve, database
 def test_no_sample_id_is_a_formula_in_csv(serve, database, blobs):
     formulas, plain = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"], ["-12", "a=b"]
     attempt, address = start(database, blobs)
-    attempts.succeed(database, attempt, News(), result(formulas + plain))
+    attempts.succeed(database, attempt, PendingUpdate(), result(formulas + plain))
     rows = csv_rows(serve().get(f"{address}/labels?format=csv"))
     assert [row[0] for row in rows[1:]] == [f"'{text}" for text in formulas] + plain
 
 
 def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, database, blobs):
     http, (attempt, address) = serve(), start(database, blobs)
-    attempts.report(database, attempt, News(PROGRESS, [point(1), point(2)]), 600)
+    attempts.report(database, attempt, PendingUpdate(PROGRESS, [point(1), point(2)]), 600)
     assert http.get(address).json()["progress"] == PROGRESS
     history = http.get(f"{address}/history?after=1").json()
     assert history == {"views": ["view_0", "view_1"], "points": [{"seq": 2, **point(2)}]}
     for part in ("labels", "contributions"):
         assert_problem(http.get(f"{address}/{part}"), 409, "running", "Wait until")
 
-    attempts.succeed(database, attempt, News(PROGRESS, [point(1), point(2)]), result())
+    attempts.succeed(database, attempt, PendingUpdate(PROGRESS, [point(1), point(2)]), result())
     contributions = http.get(f"{address}/contributions").json()
     assert contributions == {"views": result()["contributions"], "imbalance": 0.5}
 
@@ -67,7 +67,7 @@ def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, da
 @on_sqlite
 def test_a_failed_job_says_why(serve, database, blobs):
     http, (attempt, address) = serve(), start(database, blobs)
-    attempts.fail(database, attempt, News(), "It diverged.")
+    attempts.fail(database, attempt, PendingUpdate(), "It diverged.")
     job = http.get(address).raise_for_status().json()
     assert (job["status"], job["error"]) == ("failed", "It diverged.")
     assert_problem(http.get(f"{address}/labels"), 409, "It diverged.")

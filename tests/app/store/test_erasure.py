@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import func, select, update
 
 from app.store import attempts, erasure, tables
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from app.store.clock import now
 from app.store.datasets import add_dataset, list_datasets
 from app.store.errors import StateError
@@ -27,7 +27,7 @@ DAY = 86_400
 
 
 def finish(database):
-    assert attempts.succeed(database, claim(database), News(points=[point(1)]), result())
+    assert attempts.succeed(database, claim(database), PendingUpdate(points=[point(1)]), result())
 
 
 def backdate(database, column, days):
@@ -40,9 +40,9 @@ def test_erasing_a_job_leaves_no_row_and_no_file(settings, database, blobs):
     job = queue_job(database, blobs)
     attempt = claim(database)
     store_checkpoint(blobs, attempt, 1)
-    attempts.succeed(database, attempt, News(points=[point(1)]), result())
+    attempts.succeed(database, attempt, PendingUpdate(points=[point(1)]), result())
     erasure.erase_job(database, blobs, "", job()["id"])
-    for table in set(tables.metadata.sorted_tables) - {tables.tallies}:
+    for table in set(tables.metadata.sorted_tables) - {tables.durations}:
         assert database.rows(select(func.count()).select_from(table)) == [(0,)]
     assert stored_files(settings.data_dir) == []
 
@@ -71,7 +71,7 @@ def test_pruning_spares_the_recorded_checkpoint_and_newer_ones(settings, databas
     queue_job(database, blobs)
     attempt = claim(database)
     _, recorded, newer = (store_checkpoint(blobs, attempt, number) for number in (9, 10, 11))
-    attempts.hand_back(database, attempt, News(checkpoint=recorded))
+    attempts.hand_back(database, attempt, PendingUpdate(checkpoint=recorded))
     erasure.prune_checkpoints(database, blobs)
     assert stored_files(settings.data_dir)[:-1] == [recorded, newer]
 
@@ -97,7 +97,7 @@ def test_retention_erases_only_what_is_old_and_finished(settings, database, blob
 def test_by_default_the_sweep_takes_only_old_orphans_of_our_own(settings, database, blobs):
     folder, job = settings.data_dir, queue_job(database, blobs)
     attempt = claim(database)
-    attempts.succeed(database, attempt, News(), result())
+    attempts.succeed(database, attempt, PendingUpdate(), result())
     backdate(database, tables.jobs.c.finished_at, 1000)
     orphans = [dataset_key(store_dataset(blobs).id), store_checkpoint(blobs, attempt, 1)]
     orphans.append("incoming/icer-scratch-left")

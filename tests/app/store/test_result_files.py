@@ -4,7 +4,7 @@ import os
 import pytest
 
 from app.store import attempts, erasure
-from app.store.attempts import News
+from app.store.attempts import PendingUpdate
 from app.store.errors import StateError
 from app.store.jobs import get_job
 from app.store.keys import result_key
@@ -28,11 +28,11 @@ def results(blobs):
 def test_a_late_file_of_a_lost_attempt_is_never_served_and_is_pruned(database, blobs):
     queue_job(database, blobs)
     lost = claim(database)
-    attempts.crash(database, lost, News(), "its worker stopped answering")
+    attempts.crash(database, lost, PendingUpdate(), "its worker stopped answering")
     winner = claim(database)
     kept = store_findings(blobs, winner)
     erasure.prune_results(database, blobs, lost.job_id, [1, 2])  # the winner has yet to commit
-    attempts.succeed(database, winner, News(), result())
+    attempts.succeed(database, winner, PendingUpdate(), result())
     store_findings(blobs, lost)
 
     assert read_findings(blobs, get_job(database, "", lost.job_id))["attempt"] == 2
@@ -45,7 +45,7 @@ def test_the_sweep_takes_only_old_files_that_no_result_stands_on(settings, datab
         queue_job(database, blobs)
     succeeded, running, cancelled = (claim(database) for _ in range(3))
     keys = [store_findings(blobs, attempt) for attempt in (succeeded, running, cancelled)]
-    attempts.succeed(database, succeeded, News(), result())
+    attempts.succeed(database, succeeded, PendingUpdate(), result())
     attempts.cancel(database, "", cancelled.job_id)
     (settings.data_dir / "results" / "mine.json").touch()
     assert list(erasure.remove_orphans(database, blobs, 60)) == []
@@ -61,6 +61,6 @@ def test_findings_of_a_later_format_ask_for_an_upgrade(database, blobs):
     queue_job(database, blobs)
     attempt = claim(database)
     store_findings(blobs, attempt, format_version=2)
-    attempts.succeed(database, attempt, News(), result())
+    attempts.succeed(database, attempt, PendingUpdate(), result())
     with pytest.raises(StateError, match=r"format 2.*Upgrade"):
         read_findings(blobs, get_job(database, "", attempt.job_id))

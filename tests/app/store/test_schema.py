@@ -7,7 +7,7 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import make_url, text
 
 from app.settings import SetupError
-from app.store.database import Database, take_turn
+from app.store.database import Database, advisory_lock
 from app.store.schema import check_schema, migrate
 from app.store.tables import metadata
 from harness.servers import free_port, wait_for
@@ -40,7 +40,7 @@ def test_a_migration_waits_for_one_in_progress(empty_database):
     waiting = text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
     with ThreadPoolExecutor() as pool:
         with empty_database.write() as first:
-            take_turn(first, "migration")
+            advisory_lock(first, "migration")
             second = pool.submit(migrate, empty_database)
             wait_for(lambda: first.scalar(waiting) or second.done(), "the second migration")
             assert not second.done()

@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from app.settings import Settings
 from app.store import attempts
-from app.store.attempts import Attempt, News
+from app.store.attempts import Attempt, PendingUpdate
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints
@@ -23,51 +23,53 @@ log = logging.getLogger("icer.worker")
 
 RETRY_SECONDS = 1.0
 _TICK_SECONDS = 0.2  # between two checks of the limits, and the least between two reports
-_QUIET_SECONDS = 1.0  # the most between two reports, and so until a cancel is noticed
+_MAX_REPORT_SECONDS = 1.0  # between two reports, and so until a cancel is noticed
 _LOST = "is over: the job was cancelled or deleted, or its lease has passed to another worker"
 
 
 @dataclass
-class Watch:
+class AttemptMonitor:
     attempt: Attempt
     child: TrainingProcess
     settings: Settings
     database: Database
     blobs: Blobs
     stopping: threading.Event
-    _news: News = field(default_factory=News, init=False)
+    _pending: PendingUpdate = field(default_factory=PendingUpdate, init=False)
 
     def run(self) -> str:
         """Train until the attempt is over, and say how it ended."""
         self.child.train(self.attempt)
         started = ticked = reported = time.monotonic()
-        quiet = min(self.settings.lease_seconds / 3, _QUIET_SECONDS)
+        interval = min(self.settings.lease_seconds / 3, _MAX_REPORT_SECONDS)
         while not self.stopping.is_set():
-            if (message := self.child.receive(_TICK_SECONDS)) and (outcome := self._take(message)):
+            if (message := self.child.receive(_TICK_SECONDS)) and (
+                outcome := self._handle(message)
+            ):
                 return outcome
             if (now := time.monotonic()) - ticked < _TICK_SECONDS:
                 continue
             ticked = now
-            if error := self._passed_limit(now - started):
+            if error := self._exceeded_limit(now - started):
                 return self._fail(error)
-            if self._news != News() or now - reported >= quiet:
+            if self._pending != PendingUpdate() or now - reported >= interval:
                 if not self._report():
                     return _LOST
                 reported = now
         return self._end(attempts.hand_back, "is handed back")
 
-    def _take(self, message: Message) -> str | None:
+    def _handle(self, message: Message) -> str | None:
         """Note a message, or end the attempt if it is the last."""
         match message:
             case {"type": "progress", "progress": progress, "point": point}:
-                self._news.progress = progress
-                self._news.points += [point] if point else []
+                self._pending.progress = progress
+                self._pending.points += [point] if point else []
             case {"type": "checkpoint", "key": key}:
-                self._news.checkpoint = key
+                self._pending.checkpoint = key
             case {"type": "warning" | "stalled" as kind, "warning": warning}:
                 log.warning("%s", warning)
                 if kind == "stalled":
-                    self._news.progress = no_progress("waiting for storage")
+                    self._pending.progress = no_progress("waiting for storage")
             case {"type": "result", "result": result}:
                 return self._succeed(result)
             case {"type": "error", "error": error}:
@@ -78,7 +80,7 @@ class Watch:
                 return self._end(partial(attempts.crash, cause=cause), f"crashed: {cause}")
         return None
 
-    def _passed_limit(self, seconds: float) -> str | None:
+    def _exceeded_limit(self, seconds: float) -> str | None:
         if seconds > (max_seconds := self.settings.max_training_seconds):
             return (
                 f"Training took longer than the limit of {max_seconds:g} seconds. Ask for fewer "
@@ -94,14 +96,14 @@ class Watch:
 
     def _report(self) -> bool:
         """False once the attempt has lost the job. Training goes on through an outage."""
-        news, lease = self._news, self.settings.lease_seconds
+        pending, lease = self._pending, self.settings.lease_seconds
         try:
-            held = attempts.report(self.database, self.attempt, news, lease)
+            held = attempts.report(self.database, self.attempt, pending, lease)
         except OperationalError as error:
             log.warning("Cannot record progress: %s", error.orig)
             return True
-        self._news = News()
-        if held and news.checkpoint:
+        self._pending = PendingUpdate()
+        if held and pending.checkpoint:
             prune_checkpoints(self.database, self.blobs, self.attempt.job_id)
         return held
 
@@ -110,18 +112,20 @@ class Watch:
             return self._end(partial(attempts.succeed, result=result), "succeeded")
         except (SQLAlchemyError, ValueError):  # psycopg passes on the JSON encoder's error
             log.exception("The database refuses the result")
-            self._news = News()
+            self._pending = PendingUpdate()
             return self._fail("The result could not be stored. The worker's log has the reason.")
 
     def _fail(self, error: str) -> str:
         return self._end(partial(attempts.fail, error=error), f"failed: {error}")
 
-    def _end(self, transition: Callable[[Database, Attempt, News], bool], outcome: str) -> str:
+    def _end(
+        self, transition: Callable[[Database, Attempt, PendingUpdate], bool], outcome: str
+    ) -> str:
         """Make the attempt's last write, and wait out an outage or a full disk to do so."""
         self.child.close()
         while True:
             try:
-                return outcome if transition(self.database, self.attempt, self._news) else _LOST
+                return outcome if transition(self.database, self.attempt, self._pending) else _LOST
             except OperationalError as error:
                 log.warning("Cannot record the outcome yet: %s", error.orig)
             if self.stopping.is_set():
