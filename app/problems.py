@@ -1,7 +1,7 @@
 """Every error, as an RFC 9457 problem whose detail says what was found and how to fix it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
@@ -30,6 +30,9 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    suggestions: Sequence[dict[str, str]] = Field(
+        (), description='The reading options that may settle it, each as {"option": name}.'
+    )
 
 
 def documented(meanings: Mapping[int | str, str]) -> dict[int | str, dict[str, Any]]:
@@ -42,7 +45,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> JSONResponse:
         detail = error.detail
-        if detail == HTTPStatus(error.status_code).phrase:  # the router's own 404 or 405
+        if error.status_code in (404, 405):  # the router's, since the routes raise NotFoundError
             detail = f"There is no {request.method} {request.scope['path']:.200}. See /docs."
         return problem(error.status_code, detail, error.headers)
 
@@ -92,9 +95,17 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
 
 async def _explained(status: int, _request: Request, error: Exception) -> JSONResponse:
-    return problem(status, str(error))
+    suggestions = error.suggestions if isinstance(error, InputError) else ()
+    return problem(status, str(error), suggestions=suggestions)
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+def problem(
+    status: int,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    suggestions: Sequence[dict[str, str]] = (),
+) -> JSONResponse:
+    title = HTTPStatus(status).phrase
+    body = Problem(title=title, status=status, detail=detail, suggestions=suggestions)
+    absent = set() if suggestions else {"suggestions"}
+    return JSONResponse(body.model_dump(exclude=absent), status, headers, MEDIA_TYPE)

@@ -11,6 +11,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from icer_core.errors import IcerError
+from icer_core.option_set import reason_for
 
 _GIB = 2**30
 _YEAR = 365 * 86_400
@@ -132,8 +133,5 @@ def load_settings(**flags: Any) -> Settings:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         # The value is left out, since it may hold a password.
-        faults = (
-            f"ICER_{str(e['loc'][0]).upper()}: {e['msg'].removeprefix('Value error, ')}."
-            for e in error.errors()
-        )
+        faults = (f"ICER_{str(e['loc'][0]).upper()}: {reason_for(e)}." for e in error.errors())
         raise SetupError(" ".join(faults)) from None

@@ -31,4 +31,9 @@ class OptionSet(BaseModel):
             return f"Unknown field {name!r}: remove it, or use {', '.join(cls.model_fields)}."
         if fault["type"] == "missing":
             return f"The field {name!r} is missing: add it. {cls.model_fields[name].description}"
-        return f"{name} is {fault['input']!r:.80}. {fault['msg'].removeprefix('Value error, ')}."
+        return f"{name} is {fault['input']!r:.80}. {reason_for(fault)}."
+
+
+def reason_for(fault: ErrorDetails) -> str:
+    """A validator's own message, or else pydantic's."""
+    return str(fault["ctx"]["error"]) if fault["type"] == "value_error" else fault["msg"]

@@ -34,7 +34,9 @@ def ingest(
         check_trainable(dataset, options)
     try:
         save_dataset(dataset, canonical)
-    except SafetensorError as error:  # it keeps the system's error only as text
+    except SafetensorError as error:
+        # The library gives a full disk only as text. Writing the bytes here would give an OSError,
+        # but would need a second copy of the data set in the helper's capped memory.
         if code := re.search(r"os error (\d+)", str(error)):
             raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
         raise
@@ -63,7 +65,8 @@ def read_upload(
     if len(longest := max(dataset.sample_ids or [""], key=len)) > _MAX_ID_LENGTH:
         raise InputError(
             f"The sample ID that starts {longest[:40]!r} has {len(longest):,} characters, and at "
-            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or choose another id_column."
+            f"most {_MAX_ID_LENGTH:,} can be stored. Shorten it, or choose another id_column.",
+            suggest=["id_column"],
         )
     return dataset
 

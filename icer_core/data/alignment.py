@@ -9,7 +9,6 @@ from itertools import chain
 import numpy as np
 
 from icer_core.data.parts import Part, listing
-from icer_core.errors import InputError
 
 _PUNCTUATION = re.compile(r"[^\w\0]+|_")
 _ASCII_PUNCTUATION = {code: None for code in range(1, 128) if not chr(code).isalnum()}
@@ -64,24 +63,25 @@ class Join:
         self.sample_ids: list[str] = self._ids[:n_samples].tolist()
         self.positions = [np.where(c < n_samples, c, -1) for c in self._codes]
 
-    def refuse_near_matches(self, remedy: str) -> None:
-        """Stop at two spellings of an ID, unless some part has both and so tells them apart."""
+    def near_match(self) -> str | None:
+        """A sentence on two spellings of an ID, unless a part has both and so tells them apart."""
         holds = np.zeros((len(self._ids), len(self._parts)), bool)
         for p, codes in enumerate(self._codes):
             holds[codes, p] = True
         doubtful = np.flatnonzero(~holds.all(axis=1))
         keys = loose_keys(self._ids[doubtful].tolist())
         if len(set(keys)) == len(keys):
-            return
+            return None
         earlier: dict[str, int] = {}
         for code, key in zip(doubtful.tolist(), keys, strict=True):
             other = earlier.setdefault(key, code)
             if key and other != code and not (holds[other] & holds[code]).any():
                 first, second = (self._parts[holds[c].argmax()].name for c in (other, code))
-                raise InputError(
+                return (
                     f"The IDs {self._ids[other]!r:.60} in {first!r} and {self._ids[code]!r:.60} in "
-                    f"{second!r} differ only in case, punctuation or leading zeros. {remedy}"
+                    f"{second!r} differ only in case, punctuation or leading zeros."
                 )
+        return None
 
     def shared_counts(self) -> list[int]:
         """For each part, how many of its samples another view has."""
@@ -98,14 +98,14 @@ class Join:
             if len(views) > 1 and n_shared < _FEW * len(view)
         ]
 
-    def refuse_strangers(self, remedy: str) -> None:
-        """Stop at a view that shares no sample with any other."""
+    def disjoint_view(self) -> str | None:
+        """A sentence on the first view that shares no sample with any other."""
         views = [(p, part) for p, part in enumerate(self._parts[: self._n_views]) if len(part)]
         shared = self.shared_counts()
         for p, part in views:
             if not shared[p] and len(views) > 1:
-                other = next(view for _, view in views if view is not part)
-                raise InputError(f"{no_overlap(part, other)} {remedy}")
+                return no_overlap(part, next(view for _, view in views if view is not part))
+        return None
 
 
 def no_overlap(part: Part, other: Part) -> str:

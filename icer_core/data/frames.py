@@ -68,9 +68,12 @@ def align_frames(
     views_agree = not counted and all(p.ids in (None, named[0].ids) for p in parts[:n_views])
     indexed = [_with_ids(part, named[0] if views_agree else None) for part in parts]
     join = Join(indexed, n_views)
-    join.refuse_near_matches("Index every data frame by the same spelling.")
-    if to_fit:
-        join.refuse_strangers("Index each by the same sample IDs, with .T if they are its columns.")
+    if fault := join.near_match():
+        raise InputError(f"{fault} Index every data frame by the same spelling.")
+    if to_fit and (fault := join.disjoint_view()):
+        raise InputError(
+            f"{fault} Index each by the same sample IDs, with .T if they are its columns."
+        )
     return join.sample_ids, [*join.positions], join.slight_overlaps()
 
 

@@ -53,7 +53,8 @@ def _refuse_transposed(dataset: Dataset, features: dict[str, set[str]]) -> None:
         if known <= ids and not known & given:
             raise InputError(
                 f"The features of view {view!r} were read as sample IDs. Put the samples in rows, "
-                "or for a file set samples_in to columns."
+                "or for a file set samples_in to columns.",
+                suggest=["samples_in"],
             )
 
 

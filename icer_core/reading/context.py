@@ -87,7 +87,8 @@ class Reading:
                 if name not in self._names and name not in (NONE, EVERY_VIEW):
                     raise InputError(
                         f"{option} names {name!r:.60}, which is not in the files. They hold "
-                        f"{listing(filter(None, self._names), most=12)}."
+                        f"{listing(filter(None, self._names), most=12)}.",
+                        suggest=[option],
                     )
 
 

@@ -23,9 +23,10 @@ def merge_labels(placed: Sequence[Placed], n_samples: int, reading: Reading) -> 
     if labels is None:
         raise InputError(
             f"There are several sets of labels, and they disagree: {sources}. Set labels_from to "
-            "one of them, or to none."
+            "one of them, or to none.",
+            suggest=["labels_from"],
         )
-    if sources != "'labels'":
+    if any(part.name != "labels" for part, _ in placed):
         reading.notes.append(f"The labels were taken from {sources}.")
     if n_unknown := int(unknown_entries(labels).sum()):
         reading.warnings.append(

@@ -35,7 +35,8 @@ def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched
         raise InputError(
             f"View {model.name!r} has sample IDs, but {listing(bare)} has none. Give every table a "
             "column of IDs and name it in id_column, or set match_ids=position if the rows are in "
-            "the same order."
+            "the same order.",
+            suggest=["id_column", "match_ids"],
         )
     in_order = all(view.ids == model.ids for view in views)
     parts = [p if p.ids is not None else _borrow_ids(p, model, in_order, reading) for p in parts]
@@ -58,15 +59,18 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
     how = reading.options.match_ids
     parts = [_without_repeats(part, reading) for part in parts]
     join = Join(parts, n_views, loosely=how == "loose")
-    if how == "auto":
-        join.refuse_near_matches(
-            "Set match_ids=loose if they are one sample, or match_ids=exact if they are two."
+    if how == "auto" and (fault := join.near_match()):
+        raise InputError(
+            f"{fault} Set match_ids=loose if they are one sample, or match_ids=exact if they are "
+            "two.",
+            suggest=["match_ids"],
         )
-    if how != "exact" and reading.to_fit:
-        join.refuse_strangers(
-            "Give both the same IDs. Or set id_column if the IDs are in another column, samples_in "
-            "if the samples lie the other way, match_ids=position if the rows are the same samples "
-            "in the same order, or match_ids=exact if they are different samples."
+    if how != "exact" and reading.to_fit and (fault := join.disjoint_view()):
+        raise InputError(
+            f"{fault} Give both the same IDs. Or set id_column if the IDs are in another column, "
+            "samples_in if the samples lie the other way, match_ids=position if the rows are the "
+            "same samples in the same order, or match_ids=exact if they are different samples.",
+            suggest=["id_column", "samples_in", "match_ids"],
         )
     reading.warnings += join.slight_overlaps()
     for part, n_shared in zip(parts[n_views:], join.shared_counts()[n_views:], strict=True):
@@ -74,7 +78,8 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
             raise InputError(
                 f"{no_overlap(part, parts[0])} Give both the same IDs, with a row per sample in a "
                 "table that describes the samples. Or set id_column or samples_in, or name the "
-                "file or sheet in ignore."
+                "file or sheet in ignore.",
+                suggest=["id_column", "samples_in", "ignore"],
             )
     return Matched(parts, [*join.positions], join.sample_ids)
 
@@ -89,14 +94,16 @@ def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Match
                 f"View {view.name!r} has {len(view)} rows, but view {first.name!r} has "
                 f"{len(first)}, and there are no sample IDs to join them on. Add a column of IDs "
                 "and name it in id_column, or give each table a row for every sample. Set "
-                f"samples_in=columns if the samples are in columns{numbers}."
+                f"samples_in=columns if the samples are in columns{numbers}.",
+                suggest=["id_column", "samples_in", *(["match_ids"] if numbers else [])],
             )
     for part in parts[n_views:]:
         if len(part) != len(first) and part.values.ndim == 1:  # a mask has its own message
             raise InputError(
                 f"{part.name!r} has {len(part)} entries, but there are {len(first)} samples and no "
                 "IDs to match them by. Give one per sample, or set header_row or samples_in if "
-                "either was mistaken."
+                "either was mistaken.",
+                suggest=["header_row", "samples_in"],
             )
     named = [part for part in parts if part.ids and not part.counted and len(part) == len(first)]
     ids = named[0].ids if named else None
@@ -105,7 +112,8 @@ def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Match
             raise InputError(
                 f"{listing(part.name for part in named)} list their sample IDs in different "
                 "orders, and the views have none. Give the views a column of IDs, or set "
-                "match_ids=position."
+                "match_ids=position.",
+                suggest=["match_ids"],
             )
         _borrow_ids(first, named[0], True, reading)
     elif len(parts) > 1 and any(part.features or part.ids for part in parts):
@@ -123,7 +131,8 @@ def _borrow_ids(part: Part, model: Part, in_order: bool, reading: Reading) -> Pa
         raise InputError(
             f"{part.name!r} has no sample IDs, and its {len(part)} rows cannot be matched by "
             f"position, since the views have other rows: {model.name!r} has {len(model)}. Give it "
-            "a column of IDs, and name that in id_column."
+            "a column of IDs, and name that in id_column.",
+            suggest=["id_column"],
         )
     reading.warnings.append(
         f"{part.name!r} has no sample IDs, so its rows were taken to be in the order of "
@@ -180,7 +189,8 @@ def _without_repeats(part: Part, reading: Reading) -> Part:
         raise InputError(
             f"{part.name!r} has the ID {ids[keys.index(repeated[0])]!r:.60} repeated "
             f"{repeated[1]} times. Keep one row per sample, or set repeated_ids to {choices}. If "
-            "these are not the sample IDs, set id_column or samples_in."
+            "these are not the sample IDs, set id_column or samples_in.",
+            suggest=["repeated_ids", "id_column", "samples_in"],
         )
     reading.notes.append(f"Of the rows of {part.name!r} that share an ID, the {how} was taken.")
     return firsts if how == "first" else replace(firsts, values=group_means(part.values, groups))

@@ -132,7 +132,8 @@ def _add_finished(parts: Found, role: "Role | None", file: File, found: Found) -
     if role == "labels" and not parts.labels:
         raise InputError(
             f"{file.name} was given as labels. Set labels_from to the column that holds them: it "
-            f"has {listing(part.name for part in parts.annotations) or 'none'}."
+            f"has {listing(part.name for part in parts.annotations) or 'none'}.",
+            suggest=["labels_from"],
         )
     found.views += [] if role else parts.views
     found.given_labels += parts.labels if role == "labels" else []
@@ -146,7 +147,8 @@ def _check_views(found: Found, files: list[str], reading: Reading) -> None:
         remarks = [] if found.masks else [*reading.warnings, *reading.notes][:5]
         raise InputError(
             f"There are no views in {listing(files)}, which holds {held}. Add the files that hold "
-            f"the views, or name them in views. {' '.join(remarks)}".strip()
+            f"the views, or name them in views. {' '.join(remarks)}".strip(),
+            suggest=["views"],
         )
     check_view_count(len(found.views))
     if repeated := first_repeated([view.name for view in found.views]):
@@ -160,7 +162,8 @@ def _join(found: Found, reading: Reading) -> Dataset:
     views = [replace(view, values=as_matrix(view.name, view.values)) for view in found.views]
     if len(found.masks) > 1:
         raise InputError(
-            f"There are several masks: {listing(mask.name for mask in found.masks)}. Set mask_from."
+            f"There are several masks: {listing(m.name for m in found.masks)}. Set mask_from.",
+            suggest=["mask_from"],
         )
     masks = [in_view_order(oriented(mask, len(views), reading), views) for mask in found.masks]
     matched = match_rows([*views, *masks, *found.labels, *found.annotations], len(views), reading)

@@ -1,10 +1,12 @@
 """The shape that every error has."""
 
 
-def assert_problem(answer, status, *phrases):
+def assert_problem(answer, status, *phrases, suggests=()):
     assert answer.status_code == status, answer.text
     assert answer.headers["Content-Type"] == "application/problem+json"
     problem = answer.json()
+    if suggests:
+        assert problem.pop("suggestions") == [{"option": option} for option in suggests]
     assert problem.keys() == {"type", "title", "status", "detail"}
     assert problem["status"] == status
     for phrase in phrases:

@@ -13,8 +13,6 @@ from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Reading
 from icer_core.reading.options import Axis
 
-_SET_AXIS = "Set samples_in to rows or columns."
-
 
 def sample_axes(
     views: Sequence[Variable], hints: Sequence[set[int]], reading: Reading
@@ -65,12 +63,15 @@ def _choose(views: Sequence[Variable], reading: Reading) -> int:
         f"features, or {n_columns} samples with {n_rows}"
     )
     if any(view.shape != views[0].shape for view in views):
-        raise InputError(f"{fits}. Set samples_in for one of them, as {views[0].name}=rows.")
+        raise InputError(
+            f"{fits}. Set samples_in for one of them, as {views[0].name}=rows.",
+            suggest=["samples_in"],
+        )
     gaps = {axis for view in views for axis in _axes_with_gaps(view)}
     if len(gaps) == 1:
         return n_rows if "rows" in gaps else n_columns
     if n_rows < n_columns and views[0].from_matlab:
-        raise InputError(f"{fits}. {_SET_AXIS}")
+        raise InputError(f"{fits}. Set samples_in to rows or columns.", suggest=["samples_in"])
     (reading.warnings if n_rows < n_columns else reading.notes).append(
         f"{fits}. The rows were taken as samples; if that is wrong, set samples_in=columns."
     )
@@ -96,7 +97,9 @@ def _of_square(view: Variable, layout: set[Axis]) -> Axis:
     if not symmetric:
         raise InputError(
             f"{view.name!r} is square, {matrix.shape[0]} by {matrix.shape[1]}, and neither "
-            f"symmetry nor the other views show where its samples lie. {_SET_AXIS}"
+            "symmetry nor the other views show where its samples lie. Set samples_in to rows "
+            "or columns.",
+            suggest=["samples_in"],
         )
     return "rows"
 
@@ -114,5 +117,6 @@ def _mismatch(
         f"View {odd.name!r} has {odd.shape[k]} {axis}, but view {first.name!r} has "
         f"{first.shape[k]}: their shapes are {odd.shape} and {first.shape}. Give every view all "
         "the samples in one order, and mark missing ones in the mask or with NaN. Or name what is "
-        "not a view in ignore, or set samples_in."
+        "not a view in ignore, or set samples_in.",
+        suggest=["ignore", "samples_in"],
     )

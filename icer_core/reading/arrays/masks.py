@@ -56,7 +56,8 @@ def weigh_lookalike(
         return True
     raise InputError(
         f"{name!r} looks like a mask: it holds a 0 or a 1 for each sample and view. If it is, set "
-        f"mask_from={name}. Otherwise name it in ignore, or with the other views in views."
+        f"mask_from={name}. Otherwise name it in ignore, or with the other views in views.",
+        suggest=["mask_from", "ignore", "views"],
     )
 
 
@@ -81,7 +82,8 @@ def _first_of(masks: Sequence[Variable], n_views: int, reading: Reading) -> np.n
     if len(families := dict.fromkeys((mask.family, mask.file.name) for mask in masks)) > 1:
         raise InputError(
             f"There are several masks: {listing(f'{name} in {file}' for name, file in families)}. "
-            "Set mask_from to one of them, or give only one of the files."
+            "Set mask_from to one of them, or give only one of the files.",
+            suggest=["mask_from"],
         )
     values = np.atleast_1d(masks[0].dense())
     n_masks, remedy = len(masks), f"Set mask_from to another, such as {masks[-1].name}."
@@ -126,7 +128,8 @@ def settle_meaning(
     if meaning == "auto" and (cause := _sign_of_inversion(name, mask, n_empty)):
         raise InputError(
             f"In the mask {name!r}, 1 seems to mean missing: {cause}. Set mask_means=missing if it "
-            "does, or mask_means=observed if it does not."
+            "does, or mask_means=observed if it does not.",
+            suggest=["mask_means"],
         )
     if n_blank and name != "mask" and not reading.options.mask_from:
         reading.warnings.append(_nan_wins(name))

@@ -153,7 +153,8 @@ def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
         if len(cells) > 1 and not asked:
             raise InputError(
                 f"{own[0].file.name} has several cell arrays of matrices: "
-                f"{listing(sorted(cells))}. Set views to the one that holds the views."
+                f"{listing(sorted(cells))}. Set views to the one that holds the views.",
+                suggest=["views"],
             )
         series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
         for v in own:

@@ -80,7 +80,8 @@ def common_ids(variables: list[Variable], parts: list[Part], reading: Reading) -
                 f"The sample IDs {variables[0].name!r} in {variables[0].file.name} and "
                 f"{variable.name!r} in {variable.file.name} differ. Arrays must list the same "
                 "samples in the same order. Give tables to have them joined on ID, or set "
-                "id_column."
+                "id_column.",
+                suggest=["id_column"],
             )
         for part in parts:
             check_length(vector, len(part))

@@ -69,7 +69,8 @@ def _decode(file: File, encoding: str) -> str:
     raise InputError(
         f"{file.name} {fault}. If it is a table, save it as UTF-8 or set encoding, such as cp1252 "
         "for Excel's CSV or utf-16 for its Unicode Text. Otherwise give npz, npy, MATLAB, "
-        "Parquet, xlsx, h5ad or h5mu."
+        "Parquet, xlsx, h5ad or h5mu.",
+        suggest=["encoding"],
     )
 
 
@@ -148,6 +149,7 @@ def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Arr
             f"In {file.name} the row that starts with {ragged[0].text[:40]!r} has "
             f"{n_cells} cell{'s' * (n_cells > 1)}, and the others have {width}. Complete or remove "
             f"it, and quote any cell that holds {delimiter!r}; if that is not what separates the "
-            "cells, set delimiter."
+            "cells, set delimiter.",
+            suggest=["delimiter"],
         ) from None
     return columns_of(table)

@@ -122,11 +122,13 @@ def _weigh(keyed: KeyedTable, by_row: Overlap, by_column: Overlap, reading: Read
     elif too_few and not by_row[0]:
         raise InputError(
             f"The row IDs do not overlap: {shared}. Give the tables the same sample IDs, or set "
-            "samples_in=columns if the samples are in columns."
+            "samples_in=columns if the samples are in columns.",
+            suggest=["samples_in"],
         )
     elif too_few or by_row[0] == by_column[0] or (by_column[1] > by_row[1]) != (more == "columns"):
         raise InputError(
-            f"It is not clear where the samples lie: {shared}. Set samples_in to rows or columns."
+            f"It is not clear where the samples lie: {shared}. Set samples_in to rows or columns.",
+            suggest=["samples_in"],
         )
     reading.warnings.append(
         f"The samples were taken to be in {more}, but {shared}. If that is wrong, set samples_in."

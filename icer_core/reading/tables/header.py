@@ -37,7 +37,10 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
     if given is None:
         header = top.header(source)
     elif given and given - 1 not in rows:
-        raise InputError(f"header_row is {given}, but that row of {source} is empty. Name another.")
+        raise InputError(
+            f"header_row is {given}, but that row of {source} is empty. Name another.",
+            suggest=["header_row"],
+        )
     else:
         header = given - 1 if given else None
 
@@ -88,7 +91,8 @@ class _Top:
         if len(candidates) > 1:
             raise InputError(
                 f"In {source}, rows {candidates[0] + 1} and {candidates[1] + 1} could each be the "
-                "header. Set header_row to the one that holds the column names."
+                "header. Set header_row to the one that holds the column names.",
+                suggest=["header_row"],
             )
         return candidates[0]
 
@@ -193,7 +197,8 @@ class _Top:
         if in_order or (stands_out and len(cells) > 2) or (has_ids and not _has_digit(corner)):
             raise InputError(
                 f"Row {i + 1} of {source} starts with {listing(self._rows[i][:3])}, which could be "
-                f"column names or data. Set header_row to {i + 1}, or to 0 if there is no header."
+                f"column names or data. Set header_row to {i + 1}, or to 0 if there is no header.",
+                suggest=["header_row"],
             )
         return None
 

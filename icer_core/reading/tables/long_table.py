@@ -151,7 +151,8 @@ def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -
         sample, feature = (view.ids or [])[i], (view.features or [])[j]
         raise InputError(
             f"View {view.name!r} has {counts.max()} values for the sample {sample!r:.60} and the "
-            f"feature {feature!r:.60}. Keep one, or set repeated_ids to first or mean."
+            f"feature {feature!r:.60}. Keep one, or set repeated_ids to first or mean.",
+            suggest=["repeated_ids"],
         )
     flat[distinct] = values[firsts] if how == "first" else group_means(values, groups)
     reading.notes.append(f"Of repeated values in view {view.name!r}, the {how} was taken.")

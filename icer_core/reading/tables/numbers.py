@@ -143,7 +143,8 @@ def find_notation(columns: Sequence[Column], source: str, origin: Origin, given:
     if doubtful:
         raise InputError(
             f"In {source}, the mark in {doubtful!r} could set off decimals or thousands. Set "
-            "decimal to point or comma."
+            "decimal to point or comma.",
+            suggest=["decimal"],
         )
     return Notation(".", origin)
 

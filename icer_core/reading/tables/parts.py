@@ -44,11 +44,13 @@ def refuse_text(keyed: KeyedTable) -> None:
         raise InputError(
             f"Among the numbers of {table.source} there is text: {listing(texts)}, with values "
             f"such as {cell!r:.60}. Set ignore={','.join(texts[:5]):.200}, or name the column in "
-            f"id_column or labels_from. {otherwise}"
+            f"id_column or labels_from. {otherwise}",
+            suggest=["ignore", "id_column", "labels_from"],
         )
     row = f"data row {i + 1}" if keyed.ids is None else f"the row {keyed.ids[i]!r:.60}"
     raise InputError(
         f"In {table.source}, {row} has {cell!r:.60} in the column {column!r:.60}, which is not a "
         f"number with the decimal mark {table.notation.mark!r}. Correct or empty the cell, set "
-        "decimal, or name the column or the row in ignore."
+        "decimal, or name the column or the row in ignore.",
+        suggest=["decimal", "ignore"],
     )

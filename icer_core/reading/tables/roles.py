@@ -115,7 +115,8 @@ def _add_labels(keyed: KeyedTable, given: bool, found: Found, reading: Reading) 
         raise InputError(
             f"The labels in {table.source} could be any of "
             f"{listing(table.header[j] for j in choices)}. Set labels_from to one of "
-            f"them{otherwise}."
+            f"them{otherwise}.",
+            suggest=["labels_from"] if given else ["labels_from", "views"],
         )
     labels.append(vector_part(keyed, choices[0]))
     if others := table.without(choices[0]).header:

@@ -161,6 +161,7 @@ def _find_column(
         raise InputError(
             f"The column {header[first]!r:.60} of {table.source} holds distinct whole numbers, "
             f"which could be sample IDs or a feature. Set id_column={header[first]:.60}, or "
-            "id_column=none."
+            "id_column=none.",
+            suggest=["id_column"],
         )
     return counter

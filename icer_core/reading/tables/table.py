@@ -204,7 +204,8 @@ def table_of_arrow(
             if title not in reading.options.ignore:
                 raise InputError(
                     f"The column {title!r:.60} of {source} holds lists or records. Give each "
-                    f"feature a column of its own, or set ignore={title:.60}."
+                    f"feature a column of its own, or set ignore={title:.60}.",
+                    suggest=["ignore"],
                 )
         elif pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
             column = column.cast(pa.float64())
@@ -240,7 +241,8 @@ def _fit_header(
         raise InputError(
             f"The header of {source} has {n_names} names, but its rows have {len(columns)} cells. "
             "Set header_row or delimiter if either was mistaken, and quote numbers that have a "
-            "decimal comma between commas."
+            "decimal comma between commas.",
+            suggest=["header_row", "delimiter"],
         )
     return [*header, *[""] * len(columns)][: len(columns)]
 

@@ -109,7 +109,8 @@ def _check_ids(view: Part, source: str, reading: Reading) -> None:
     if totals := [name for name in ends[:1] + ends[-3:] if _is_total(name, ends)]:
         raise InputError(
             f"In {source}, {totals[0]!r} seems to sum up the samples, and not to be one. Set "
-            f"ignore={','.join(totals)}, or rename it."
+            f"ignore={','.join(totals)}, or rename it.",
+            suggest=["ignore"],
         )
     words = [name for name in ends if not any(map(str.isdigit, name)) and not is_gap(name)]
     if len(ids) >= 10 and 0 < len(words) <= 2:

@@ -76,7 +76,9 @@ def test_a_matlab_file_is_read_and_what_was_transposed_is_noted(http):
 @pytest.mark.parametrize(("route", "fields"), [("/datasets", {}), ("/jobs", QUICK)])
 def test_an_ambiguity_names_the_field_that_settles_it(http, route, fields):
     files = [("file", ("rna.csv", RNA[1] + b"p2,8.5,8.5\n"))]
-    assert_problem(http.post(route, files=files, data=fields), 422, "'p2'", "repeated_ids")
+    answer = http.post(route, files=files, data=fields)
+    options = ["repeated_ids", "id_column", "samples_in"]
+    assert_problem(answer, 422, "'p2'", "repeated_ids", suggests=options)
     assert http.post(route, files=files, data=fields | {"repeated_ids": "mean"}).is_success
 
 

@@ -55,13 +55,14 @@ BAD_FILES = {
     "long ID": (changed(sample_ids=["x" * 1001, *map(str, range(59))]), ["1,001 characters"]),
     "K above N": (npz({"view_0": np.eye(2)}), ["n_clusters is 3", "fewer clusters"]),
 }
+SUGGESTED = {"row counts": ["ignore", "samples_in"], "long ID": ["id_column"]}
 
 
 @pytest.mark.parametrize("fault", BAD_FILES)
 def test_a_bad_file_is_refused_and_leaves_nothing(http, data_dir, fault):
     content, phrases = BAD_FILES[fault]
     answer = post_job(http, content)
-    assert_problem(answer, 422, *phrases)
+    assert_problem(answer, 422, *phrases, suggests=SUGGESTED.get(fault, ()))
     assert "allow_pickle" not in answer.text
     assert stored_files(data_dir) == http.get("/jobs").json()["jobs"] == []
 

@@ -128,9 +128,14 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     assert hosts == {http.base_url.netloc.decode()}
 
 
-def test_a_refusal_is_explained_and_a_reading_option_mends_it(page, http):
+def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):
     table = hostile_tables()[VIEWS[1]]
     visit(page, http)
+    drop(page, {"samples_in": table[:0]})
+    expect(card(page, "Files").get_by_role("alert")).to_contain_text("samples_in.csv")
+    expect(page.get_by_label("repeated_ids")).to_be_hidden()  # a file's name is no suggestion
+    page.get_by_role("button", name="Remove samples_in.csv").click()
+
     drop(page, {"twice": pd.concat([table, table[5:6] + 1])})
     expect(card(page, "Files").get_by_role("alert")).to_contain_text("repeated_ids")
     page.get_by_label("repeated_ids").select_option("mean")

@@ -60,5 +60,6 @@ def assert_refused(paths, *phrases, error=InputError, **options):
     with pytest.raises(error) as caught:
         read_dataset(*(Path(path).resolve() for path in paths), **options)
     assert says([str(caught.value)], *phrases), caught.value
+    assert all(s["option"] in str(caught.value) for s in caught.value.suggestions)
     assert str(Path.cwd()) not in str(caught.value)
     assert "allow_pickle" not in str(caught.value)

@@ -6,8 +6,10 @@ const UNREACHABLE = 0;
 const PASSING = [UNREACHABLE, 429, 502, 503, 504];
 
 class ServiceError extends Error {
-  constructor(status, detail) {
+  constructor(status, { detail, suggestions = [] }) {
     super(detail);
+    /** The reading options that may settle it, each as `{ option }`. */
+    this.suggestions = suggestions;
     /** Whether the same request may succeed in a moment. */
     this.passing = PASSING.includes(status);
     this.status = status;
@@ -26,7 +28,7 @@ export async function request(path, options = {}) {
     const { status, response } = await send(path, key, options);
     if (status >= 200 && status < 300) return response;
     if (status !== 401)
-      throw new ServiceError(status, await explain(status, response, options.body));
+      throw new ServiceError(status, await problemOf(status, response, options.body));
     if (key === currentKey() || !currentKey()) await askForKey();
   }
 }
@@ -57,12 +59,14 @@ async function parse(blob, signal) {
   return JSON.parse(text);
 }
 
-async function explain(status, blob, body) {
+/** The service's problem, or one in its shape where the service sent none. */
+async function problemOf(status, blob, body) {
   if (status === UNREACHABLE) {
-    return (await unreadableFile(body)) ?? "The service does not answer. Check that it is running.";
+    const detail = await unreadableFile(body);
+    return { detail: detail ?? "The service does not answer. Check that it is running." };
   }
-  if (blob?.type === "application/problem+json") return (await parse(blob)).detail;
-  return `The service, or a proxy in front of it, answered with status ${status}.`;
+  if (blob?.type === "application/problem+json") return parse(blob);
+  return { detail: `The service, or a proxy in front of it, answered with status ${status}.` };
 }
 
 /** A browser reports a file that it cannot send as it does a service that is down. */

@@ -23,7 +23,7 @@ export function optionFields(schemas) {
   );
 }
 
-/** The reading options, folded away until an error names one. */
+/** The reading options, folded away until an error suggests one or may be due to one. */
 export async function readingOptions(onchange, signal) {
   const schemas = await optionSchemas("/datasets", signal);
   const form = el(
@@ -35,11 +35,8 @@ export async function readingOptions(onchange, signal) {
   return {
     element,
     filledIn: () => filledIn(form),
-    openIfNamedIn(message) {
-      // The option "views" is also a word of most messages.
-      element.open ||= [...schemas.keys()].some((name) =>
-        message.includes(name === "views" ? "Set views" : name),
-      );
+    openFor({ suggestions = [] }) {
+      element.open ||= suggestions.length > 0 || [...filledIn(form)].length > 0;
     },
   };
 }

@@ -50,7 +50,7 @@ export async function newSamplesCard(job, signal) {
       if (own.aborted) return;
       setText(status, "");
       setText(errors, error.message);
-      options.openIfNamedIn(error.message);
+      options.openFor(error);
     }
   }
 
@@ -90,7 +90,7 @@ function imputeControls(views, ask) {
     views.map((view) => el("option", { selected: view === rarest }, view.name)),
   );
   const errors = errorBox();
-  const cautions = el("div.stack", { role: "status" });
+  const warningBox = el("div.stack", { role: "status" });
   const button = actionButton(
     "Imputed values",
     errors,
@@ -101,7 +101,7 @@ function imputeControls(views, ask) {
         views: [{ feature_names, values }],
         warnings,
       } = await ask(`impute?${query}`);
-      fill(cautions, warningList(warnings));
+      fill(warningBox, warningList(warnings));
       const header = ["sample_id", ...(feature_names ?? values[0].keys())];
       saveCsv("imputed", [header, ...values.map((row, i) => [sample_ids[i], ...row])]);
     },
@@ -110,6 +110,6 @@ function imputeControls(views, ask) {
   return [
     el("div.row", el("label.inline.impute", "Estimate a missing view", choice), button),
     errors,
-    cautions,
+    warningBox,
   ];
 }

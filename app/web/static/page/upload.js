@@ -56,7 +56,7 @@ export async function showUpload(main, signal) {
       setText(status, "");
       if (!isLatest()) return;
       setText(errors, error.message);
-      options.openIfNamedIn(error.message);
+      options.openFor(error);
     } finally {
       refreshSidebar();
     }
