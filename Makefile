@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PROCESSES ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -7,8 +8,9 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
+# Many tests wait for a service, so even two cores have room for three processes.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(PROCESSES) --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

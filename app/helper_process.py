@@ -1,5 +1,6 @@
 """How a helper process starts."""
 
+import gc
 import os
 import resource
 import sys
@@ -11,8 +12,11 @@ def prepare_helper(memory_bytes: int, modules: tuple[str, ...]) -> None:
     # BLAS reserves address space for each of its threads as it loads, which is why this module
     # imports NumPy only from here on.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    gc.disable()  # imports leave next to no garbage, and the search for it is slow
     for module in modules:
         import_module(module)
+    gc.freeze()
+    gc.enable()
     if sys.platform == "linux":  # macOS does not enforce this limit
         _, hard = resource.getrlimit(resource.RLIMIT_AS)
         soft = memory_bytes if hard == resource.RLIM_INFINITY else min(memory_bytes, hard)

@@ -18,7 +18,7 @@ import redis
 
 T = TypeVar("T")
 
-DEADLINE_SECONDS = 120
+DEADLINE_SECONDS = 300  # only a hang should reach it, even on a machine that is very busy
 
 
 class NotInstalledError(Exception):

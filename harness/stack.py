@@ -1,63 +1,27 @@
 """The service as real processes, embedded or distributed, to measure and to kill."""
 
-import os
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
-import psutil
 
 from app.settings import Settings
 from app.store.database import Database
 from app.store.schema import migrate
-from harness.servers import DEADLINE_SECONDS, Postgres, Redis, free_port, wait_for
+from harness.programs import BIN, Program, local_client
+from harness.servers import Postgres, Redis, free_port, wait_for
 
-BIN = Path(sys.executable).parent
 MODES = ("embedded", "distributed")
-
-
-def environment(**settings: str) -> dict[str, str]:
-    """The shell's, with this installation first on the path, and with no settings but these."""
-    shell = {k: v for k, v in os.environ.items() if not k.startswith(("ICER_", "CELERY_", "AWS_"))}
-    return shell | {"PATH": f"{BIN}{os.pathsep}{shell['PATH']}", "OMP_NUM_THREADS": "1"} | settings
-
-
-class Program:
-    """A command that can be killed and started again. It appends its output to ``log``."""
-
-    def __init__(self, command: Sequence[str], log: Path, settings: dict[str, str]) -> None:
-        self._command, self._log, self._env = command, log, environment(**settings)
-        self.start()
-
-    def start(self) -> None:
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(
-                self._command, cwd=self._log.parent, env=self._env, stdout=log, stderr=log
-            )
-
-    @property
-    def alive(self) -> bool:
-        return self.process.poll() is None
-
-    def kill(self) -> None:
-        """SIGKILL for this process alone. Its children have to notice by themselves."""
-        self.process.kill()
-        self.process.wait()
-
-    def restart(self) -> None:
-        self.kill()
-        self.start()
-
-    def training_process(self) -> psutil.Process:
-        """The only grandchild: the fork server's child."""
-        children = psutil.Process(self.process.pid).children()
-        [found] = (grandchild for child in children for grandchild in child.children())
-        return found
+SHORT_LEASE_SECONDS = 5
+QUICK_TO_RECOVER = {
+    "ICER_LEASE_SECONDS": str(SHORT_LEASE_SECONDS),
+    "ICER_CHECKPOINT_SECONDS": "0.1",
+    "ICER_HELPER_PROCESSES": "1",
+}
 
 
 class Stack:
@@ -79,12 +43,7 @@ class Stack:
         self._programs: list[Program] = []
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
-        self.http = httpx.Client(
-            base_url=self.url,
-            timeout=DEADLINE_SECONDS,
-            trust_env=False,
-            limits=httpx.Limits(keepalive_expiry=2),  # sooner than the server's 5 s
-        )
+        self.http = local_client(port)
         self.gateway = self._start(["serve", "--port", str(port)])
 
     def add_worker(self, **settings: str) -> Program:
@@ -117,13 +76,13 @@ class Stack:
         for program in self._programs:
             with suppress(subprocess.TimeoutExpired):
                 program.process.wait(20)
-            program.kill()
+            program.close()
         self.http.close()
         self.database.close()
 
     def _start(self, arguments: list[str], **settings: str) -> Program:
         command = [*self._prefix, str(BIN / "icer"), *arguments]
-        self._programs.append(Program(command, self.log, self.settings | settings))
+        self._programs.append(Program(command, self.log.parent, self.settings | settings, self.log))
         return self._programs[-1]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.cases import load_case
 from harness.generated import three_blobs
-from harness.servers import DEADLINE_SECONDS
+from harness.servers import wait_for
 
 QUICK = {"n_clusters": 3, "pretrain_epochs": 2, "epochs": 10, "steps_per_epoch": 2}
 
@@ -48,12 +48,22 @@ def submit(
 
 def ended(http: httpx.Client, address: str) -> dict[str, Any]:
     """Wait for the job to end, and return it."""
-    job = http.get(address, headers={"Prefer": f"wait={DEADLINE_SECONDS - 10}"}).json()
-    assert job["finished_at"], job
-    return job
+
+    def poll() -> dict[str, Any] | None:
+        job = http.get(address, headers={"Prefer": "wait=30"}).raise_for_status().json()
+        return job if job["finished_at"] else None
+
+    return wait_for(poll, f"{address} to end")
 
 
 def succeeded(http: httpx.Client, address: str) -> dict[str, Any]:
     job = ended(http, address)
     assert job["status"] == "succeeded", job["error"]
     return job
+
+
+def outcome(http: httpx.Client, address: str) -> dict[str, Any]:
+    """All that a job found, once it has succeeded."""
+    succeeded(http, address)
+    parts = ("labels", "contributions", "history")
+    return {part: http.get(f"{address}/{part}").raise_for_status().json() for part in parts}

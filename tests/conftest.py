@@ -14,6 +14,37 @@ from harness.servers import Postgres, Redis  # noqa: E402
 from tests.support.live import live_service  # noqa: E402
 from tests.support.servers import SeaweedFS, started  # noqa: E402
 
+SLOWEST_FIRST = (
+    "tests/deployment/test_faults",
+    "live",
+    "tests/deployment",
+    "tests/app/web",
+    "tests/releases",
+    "tests/worker",
+    "tests/app/test_openapi",
+    "tests/icer/test_service",
+)
+
+
+@pytest.hookimpl(tryfirst=True)  # xdist's own hook reads the groups
+def pytest_collection_modifyitems(items):
+    """Group the tests so that each service starts in only one of xdist's processes.
+
+    A group is a module, a class, or all the modules that use ``live``. Slow groups go first, so
+    that the processes finish together.
+    """
+    use_live = {item.parent for item in items if "live" in item.fixturenames}
+
+    def group(item):
+        return "live" if item.parent in use_live else item.parent.nodeid
+
+    def rank(item):
+        return [not group(item).startswith(name) for name in SLOWEST_FIRST]
+
+    items.sort(key=rank)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+
 
 def pytest_collection_finish():
     gc.freeze()  # with torch loaded, each full collection would take half a second
@@ -23,6 +54,7 @@ def pytest_collection_finish():
 def _no_settings_from_the_shell():
     """No test may reach the database, broker or bucket that a developer's shell points at."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")  # for the processes that a test starts
         for name in list(os.environ):
             if name.startswith(("ICER_", "CELERY_", "AWS_")):
                 patch.delenv(name)

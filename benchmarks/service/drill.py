@@ -20,16 +20,12 @@ from app.store.durations import read_durations
 from app.store.jobs import backlog
 from benchmarks.service.measuring import verdict
 from harness.generated import three_blobs
+from harness.programs import Program
 from harness.servers import Redis, wait_for
-from harness.stack import Program, Stack, throwaway_stack
-from harness.workload import QUICK, npz, post_job, submit, succeeded
+from harness.stack import QUICK_TO_RECOVER, Stack, throwaway_stack
+from harness.workload import QUICK, npz, outcome, post_job, submit
 from icer_core.reports import UNFINISHED
 
-_SETTINGS = {
-    "ICER_LEASE_SECONDS": "5",
-    "ICER_CHECKPOINT_SECONDS": "0.1",
-    "ICER_HELPER_PROCESSES": "1",
-}
 _N_SAMPLES, _N_VIEWS, _N_SEEDS = 90, 2, 5
 _DATA = npz(three_blobs(_N_SAMPLES, apart=2))  # clusters that overlap, so that a slip would show
 _MOST_QUEUED = 10  # which keeps submissions coming for as long as the kills do
@@ -92,7 +88,7 @@ class Drill:
                 job.status == "failed" and kills[job.id] < MAX_CRASHES for _, job in found
             ),
             "unlike the undisturbed run": sum(
-                _results(self.stack.http, f"/jobs/{job.id}") != undisturbed[n % _N_SEEDS]
+                outcome(self.stack.http, f"/jobs/{job.id}") != undisturbed[n % _N_SEEDS]
                 for n, job in done
             ),
         }
@@ -114,7 +110,7 @@ class Drill:
         worker = rng.choice([w for w in self.workers if self._held_by(w)] or self.workers)
         worker.kill()
         self.interrupted |= self._held_by(worker)
-        worker.start()
+        worker.restart()
 
     def _held_by(self, worker: Program) -> set[tuple[UUID, int]]:
         jobs = tables.jobs.c
@@ -131,11 +127,6 @@ def _fields(number: int) -> dict[str, int]:
     return QUICK | {"seed": number % _N_SEEDS}
 
 
-def _results(http: httpx.Client, address: str) -> dict[str, Any]:
-    parts = ("labels", "contributions", "history")
-    return {part: http.get(f"{address}/{part}").raise_for_status().json() for part in parts}
-
-
 @click.command()
 @click.option("--jobs", "n_jobs", default=200, show_default=True)
 @click.option("--workers", "n_workers", default=3, show_default=True)
@@ -143,14 +134,12 @@ def _results(http: httpx.Client, address: str) -> dict[str, Any]:
 @click.option("--seed", default=0, show_default=True, help="Of the kills' times and victims.")
 def main(n_jobs: int, n_workers: int, n_kills: int, seed: int) -> None:
     """Every kill is a SIGKILL, after which the victim starts again. Redis comes back empty."""
-    with throwaway_stack("distributed", **_SETTINGS) as (stack, redis):
+    with throwaway_stack("distributed", **QUICK_TO_RECOVER) as (stack, redis):
         assert redis is not None
         drill = Drill(stack, redis, [stack.add_worker() for _ in range(n_workers)])
         stack.wait_until_up(*drill.workers)
         addresses = [submit(stack.http, _DATA, _fields(n)) for n in range(_N_SEEDS)]
-        for address in addresses:
-            succeeded(stack.http, address)
-        undisturbed = [_results(stack.http, address) for address in addresses]
+        undisturbed = [outcome(stack.http, address) for address in addresses]
 
         started = time.monotonic()
         with ThreadPoolExecutor() as pool:

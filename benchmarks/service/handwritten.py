@@ -9,7 +9,8 @@ import numpy as np
 import psutil
 
 from benchmarks.service.measuring import MIB, in_each_mode, verdict
-from harness.stack import Program, throwaway_stack
+from harness.programs import Program
+from harness.stack import throwaway_stack
 from harness.workload import handwritten, submit
 from icer_core.answers.scores import score_labels
 

@@ -11,13 +11,18 @@ import pytest
 from app.broker import QUEUE
 from app.store.attempts import MAX_CRASHES
 from harness.servers import wait_for
-from harness.stack import MODES
-from harness.workload import ended, post_job, submit, succeeded
+from harness.stack import MODES, SHORT_LEASE_SECONDS
+from harness.workload import ended, outcome, post_job, submit, succeeded
 from tests.support.jobs import ENDLESS, LONG, stored_files
-from tests.support.programs import stop, wait_until_gone
-from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch
-
-MIDWAY = 40  # an epoch of LONG with checkpoints and history before it
+from tests.support.programs import pause_when, stop, wait_until_gone
+from tests.support.stacks import (
+    MIDWAY,
+    epoch_of,
+    log_lines,
+    running_stack,
+    start_and_pause,
+    wait_for_epoch,
+)
 
 
 @pytest.fixture(scope="class")
@@ -41,7 +46,6 @@ class Faults:
 
     @contextmanager
     def paused_trainer(self):
-        """Its training process runs on."""
         trainer = psutil.Process(self.trainer.process.pid)
         with self.stack.database.write():  # SQLite cannot take a lock from a paused process
             trainer.suspend()
@@ -51,11 +55,6 @@ class Faults:
         finally:
             trainer.resume()
 
-    def start_long_job(self):
-        address = submit(self.http, fields=LONG)
-        wait_for_epoch(self.http, address, MIDWAY)
-        return address
-
     def assert_resumed_unharmed(self, address, crashes):
         assert outcome(self.http, address) == self.undisturbed
         job = self.http.get(address).json()
@@ -63,27 +62,30 @@ class Faults:
         assert "from a checkpoint" in log_lines(self.stack, job_id=job["id"], attempt=2)[0]["event"]
 
     def test_the_training_process_is_killed(self):
-        address = self.start_long_job()
-        self.trainer.training_process().kill()
+        address, child = start_and_pause(self.http, self.trainer)
+        child.kill()
         self.assert_resumed_unharmed(address, crashes=1)
 
     def test_the_worker_is_killed(self):
-        address = self.start_long_job()
+        address, child = start_and_pause(self.http, self.trainer)
         children = psutil.Process(self.trainer.process.pid).children(recursive=True)
         self.trainer.restart()
+        child.resume()
         wait_until_gone(children)
         self.stack.wait_until_up(self.trainer)
         self.assert_resumed_unharmed(address, crashes=1)
 
     def test_sigterm_to_every_process_hands_the_job_back_at_no_cost(self):
-        address = self.start_long_job()
+        address, child = start_and_pause(self.http, self.trainer)
         children = psutil.Process(self.trainer.process.pid).children(recursive=True)
         with self.http.stream("GET", f"{address}/events"):
-            for child in children:
-                child.terminate()
+            for process in children:
+                process.terminate()
+            epoch = epoch_of(self.http, address)
+            pause_when(child, lambda: epoch_of(self.http, address) > epoch, "the fit to go on")
             stop(self.trainer.process)
         wait_until_gone(children)
-        self.trainer.start()
+        self.trainer.restart()
         self.stack.wait_until_up(self.trainer)
         self.assert_resumed_unharmed(address, crashes=0)
 
@@ -102,7 +104,7 @@ class Faults:
             )
             accepted = post_job(http, headers=key)
             self.stack.gateway.kill()
-        self.stack.gateway.start()
+        self.stack.gateway.restart()
         self.stack.wait_until_up(self.trainer)
         job = succeeded(http, accepted.headers["Location"])
         assert http.get("/jobs").json()["jobs"] == [job, *jobs_before]
@@ -110,10 +112,11 @@ class Faults:
         assert len(files) == len(jobs_before) + 1
 
     def test_a_paused_worker_wakes_after_its_lease_has_passed_to_another(self):
-        address = self.start_long_job()
-        stale_child, job_id = self.trainer.training_process(), address.rpartition("/")[2]
+        address, stale_child = start_and_pause(self.http, self.trainer)
+        job_id = address.rpartition("/")[2]
         with ExitStack() as cleanup:
             with self.paused_trainer():
+                stale_child.resume()
                 other = self.stack.add_worker()
                 cleanup.callback(stop, other.process)
                 wait_for(
@@ -172,10 +175,15 @@ class TestDistributed(Faults):
         assert succeeded(self.http, submit(self.http))["attempt"] == 1
 
     def test_postgres_crashes_during_a_job_and_stays_down_for_more_than_a_lease(self, postgres):
-        address, child = self.start_long_job(), self.trainer.training_process()
-        child.suspend()
+        def complaints():
+            return len(log_lines(self.stack, logger="icer.reconciler", level="warning"))
+
+        address, child = start_and_pause(self.http, self.trainer)
+        before = complaints()
         postgres.stop("immediate")
-        time.sleep(6)
+        lease_ends = time.monotonic() + SHORT_LEASE_SECONDS
+        wait_for(lambda: complaints() > before, "the gateway to notice")
+        wait_for(lambda: time.monotonic() > lease_ends + 1, "the lease to run out")
         postgres.start()
         child.resume()
         assert outcome(self.http, address) == self.undisturbed

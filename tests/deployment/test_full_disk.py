@@ -9,11 +9,11 @@ import pytest
 
 from harness.servers import wait_for
 from harness.stack import MODES
-from harness.workload import post_job, submit, succeeded
+from harness.workload import outcome, post_job, submit, succeeded
 from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import cannot_run
-from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch
+from tests.support.stacks import log_lines, running_stack, start_and_pause
 
 
 @pytest.fixture
@@ -54,10 +54,7 @@ def test_a_full_disk_refuses_new_jobs_and_loses_no_accepted_one(
         http, trainer = stack.http, stack.start_trainer()
         finished = submit(http, fields=LONG)
         undisturbed = outcome(http, finished)
-        address = submit(http, fields=LONG)
-        wait_for_epoch(http, address, 40)
-        child = trainer.training_process()
-        child.suspend()
+        address, child = start_and_pause(http, trainer)
         wait_for(lambda: sum("checkpoints/" in f for f in stored_files(folder)) <= 2, "pruning")
         with full(folder):
             assert_problem(post_job(http), 507, "disk is full")

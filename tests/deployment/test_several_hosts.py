@@ -2,14 +2,18 @@
 
 import signal
 from types import SimpleNamespace
+from uuid import UUID
 
 import pytest
 
+from app.store.jobs import get_job
+from app.store.keys import checkpoint_key
 from harness.servers import wait_for
-from harness.workload import post_job, submit, succeeded
+from harness.workload import outcome, post_job, submit, succeeded
 from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
-from tests.support.stacks import log_lines, outcome, running_stack, wait_for_epoch
+from tests.support.programs import pause_when
+from tests.support.stacks import log_lines, running_stack, start_and_pause
 
 SECRET = "ann's/secret+1"
 
@@ -17,7 +21,11 @@ SECRET = "ann's/secret+1"
 @pytest.fixture(scope="module")
 def service(request, seaweedfs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hosts")
-    settings = {"ICER_STORAGE_URL": "s3://icer/hosts", "ICER_API_KEYS": f"ann:{SECRET}"}
+    settings = {
+        "ICER_STORAGE_URL": "s3://icer/hosts",
+        "ICER_API_KEYS": f"ann:{SECRET}",
+        "ICER_LEASE_SECONDS": "600",
+    }
     with running_stack(request, "distributed", folder, **seaweedfs.env | settings) as stack:
         stack.http.headers["Authorization"] = f"Bearer {SECRET}"
         worker = stack.add_worker(ICER_DATA_DIR=str(folder / "elsewhere"))
@@ -26,17 +34,16 @@ def service(request, seaweedfs, tmp_path_factory):
 
 
 def test_a_job_resumes_from_the_bucket_and_delete_empties_it(service, seaweedfs):
+    def recorded():
+        return get_job(service.stack.database, "ann", job_id).checkpoint or ""
+
     http = service.http
-    undisturbed, disturbed = (submit(http, fields=LONG) for _ in range(2))
-    wait_for_epoch(http, disturbed, 1)
-    wait_for(
-        lambda: any(key[-23:] >= ".000000002." for key in seaweedfs.keys("hosts/check")),
-        "a checkpoint",
-    )
-    child = service.worker.training_process()
-    child.suspend()
-    wait_for(lambda: len(seaweedfs.keys("hosts/checkpoints")) == 1, "it to be recorded")
+    disturbed, child = start_and_pause(http, service.worker)
+    job_id = UUID(disturbed.removeprefix("/jobs/"))
+    pause_when(child, lambda: recorded() >= checkpoint_key(job_id, 1, 2), "a second checkpoint")
+    wait_for(lambda: min(seaweedfs.keys("hosts/check")) == f"hosts/{recorded()}", "pruning")
     child.kill()
+    undisturbed = submit(http, fields=LONG)
     assert outcome(http, disturbed) == outcome(http, undisturbed)
     assert "from a checkpoint" in log_lines(service.stack, attempt=2)[0]["event"]
 

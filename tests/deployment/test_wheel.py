@@ -15,16 +15,15 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from harness.generated import three_blobs
-from harness.servers import free_port, wait_for
+from harness.servers import wait_for
 from harness.workload import QUICK, npz, submit, succeeded
 from tests.support.jobs import ENDLESS
 from tests.support.programs import (
     ROOT,
-    client,
     handwritten_accuracy,
     has_loaded_torch,
     run,
-    running,
+    serving,
 )
 
 
@@ -49,14 +48,10 @@ def install(source, folder):
 
 
 @contextmanager
-def serving(icer, folder):
-    port = free_port()
+def serving_among_clashing_names(icer, folder):
     for name in ("app", "worker", "signal"):
         (folder / f"{name}.py").write_text("raise SystemExit('imported from the current folder')")
-    with (
-        running([icer, "serve", "--port", str(port)], folder, PYTHONPATH="") as process,
-        client(port, lambda: process.poll() is None) as http,
-    ):
+    with serving(folder, icer, PYTHONPATH="") as (http, process):
         yield SimpleNamespace(http=http, pid=process.pid)
 
 
@@ -65,14 +60,15 @@ def service(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     output_of([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], folder)
     [wheel] = folder.glob("*.whl")
-    with serving(install(wheel, folder), folder) as service:
+    with serving_among_clashing_names(install(wheel, folder), folder) as service:
         yield service
 
 
 def test_the_last_commit_installs_from_a_git_url_and_runs_a_job(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("This is not a git checkout.")
-    with serving(install(f"git+{ROOT.as_uri()}", tmp_path), tmp_path) as service:
+    icer = install(f"git+{ROOT.as_uri()}", tmp_path)
+    with serving_among_clashing_names(icer, tmp_path) as service:
         address = submit(service.http)
         succeeded(service.http, address)
         assert len(service.http.get(f"{address}/labels").json()["labels"]) == 60

@@ -12,9 +12,10 @@ from icer.cli import main
 from icer_core import read_dataset
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
+from tests.support.jobs import as_flags
 from tests.support.programs import run
 
-QUICK_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
+QUICK_FLAGS = as_flags(QUICK)
 
 
 def icer(*arguments, **settings):

@@ -7,12 +7,7 @@ from app.store.keys import dataset_key
 from harness.servers import free_port, wait_for
 from harness.workload import QUICK
 from icer.result_folder import FILES
-from tests.support.jobs import ENDLESS
-
-
-def as_flags(options):
-    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-
+from tests.support.jobs import ENDLESS, as_flags
 
 TABLES = ["rna.csv", "@protein.csv"]
 

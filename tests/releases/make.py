@@ -17,14 +17,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import httpx
-
-from harness.servers import Postgres, Redis, free_port, wait_for
-from harness.stack import BIN, Program, environment
+from harness.programs import environment
+from harness.servers import Postgres, Redis, wait_for
 from harness.workload import QUICK, ended, succeeded
 from tests.releases.questions import ask_service
 from tests.releases.surface import http_surface
 from tests.support.live import annotations, as_files, frames
+from tests.support.programs import serving
 
 HERE = Path(__file__).parent
 ENDLESS = QUICK | {"epochs": 100_000}
@@ -59,21 +58,13 @@ def run_python(code, *arguments):
 
 def record_service(code, folder, **settings):
     """Leave a job in each state and a data set in ``folder``, and give the OpenAPI description."""
-    port = free_port()
     settings |= {"PYTHONPATH": str(code), "ICER_DATA_DIR": str(folder), "ICER_DEVICE": "cpu"}
-
-    def serve(**more):
-        command = [str(BIN / "icer"), "serve", "--port", str(port)]
-        program = Program(command, code / "service.log", settings | more)
-        wait_for(lambda: _answers(http), "the release to start")
-        return program
 
     def submit(name, fields, files=None):
         answer = http.post("/jobs", files=files, data=fields | {"name": name})
         return answer.raise_for_status().headers["Location"]
 
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as http:
-        service = serve(ICER_MAX_TRAINING_SECONDS="15")
+    with serving(code, ICER_MAX_TRAINING_SECONDS="15", **settings) as (http, _):
         files = as_files(frames()) + as_files({"clinic": annotations()}, "annotations")
         stored = {"dataset_id": http.post("/datasets", files=files).json()["id"]}
         succeeded(http, submit("default", QUICK | stored | {"n_clusters": "auto"}))
@@ -82,29 +73,18 @@ def record_service(code, folder, **settings):
         cancelled = submit("cancelled", ENDLESS | stored)
         wait_for(lambda: http.get(f"{cancelled}/history").json()["points"], "some history")
         http.post(f"{cancelled}/cancel").raise_for_status()
-        _stop(service)
 
-        with closing(Redis()) as redis:  # with a broker and no worker, a job stays queued
-            service = serve(ICER_BROKER_URL=redis.url)
-            submit("queued", QUICK, as_files(frames()))
-            answers, openapi = ask_service(http), http.get("/openapi.json").json()
-            _stop(service)
+    # With a broker and no worker, a job stays queued.
+    with (
+        closing(Redis()) as redis,
+        serving(code, ICER_BROKER_URL=redis.url, **settings) as (http, _),
+    ):
+        submit("queued", QUICK, as_files(frames()))
+        answers, openapi = ask_service(http), http.get("/openapi.json").json()
     (folder / "answers.json").write_text(json.dumps(answers) + "\n")
     for name in ("incoming", "checkpoints"):
         shutil.rmtree(folder / name)
     return openapi
-
-
-def _answers(http):
-    try:
-        return http.get("/healthz").is_success
-    except httpx.TransportError:
-        return False
-
-
-def _stop(service):
-    service.process.terminate()
-    service.process.wait()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness.workload import submit, succeeded
+from harness.workload import QUICK, submit, succeeded
 from icer_core import ICER
 from tests.releases.models import PRESETS, ask_model
 from tests.releases.questions import ask_service, assert_still_says
@@ -28,7 +28,7 @@ def test_a_model_file_gives_the_answers_that_it_gave(release, preset, tmp_path):
 def test_a_service_serves_its_old_jobs_and_trains_on(request, release, backend, tmp_path):
     shutil.copytree(release / backend, tmp_path / "data")
     recorded = json.loads((release / backend / "answers.json").read_text())
-    settings = {}
+    settings = {"ICER_LEASE_SECONDS": "600"}
     if backend == "postgres":
         postgres = request.getfixturevalue("postgres")
         url = settings["ICER_DATABASE_URL"] = postgres.new_database()
@@ -46,5 +46,5 @@ def test_a_service_serves_its_old_jobs_and_trains_on(request, release, backend, 
         assert "<h1>ICER report" in stack.http.get(f"/jobs/{jobs['default']['id']}/report").text
 
         assert succeeded(stack.http, submit(stack.http))["scores"]["acc"] == 1
-        again = {"dataset_id": jobs["default"]["dataset_id"], "n_clusters": 3, "epochs": 10}
+        again = {"dataset_id": jobs["default"]["dataset_id"], **QUICK}
         assert succeeded(stack.http, stack.http.post("/jobs", data=again).headers["Location"])

@@ -17,6 +17,10 @@ ENDLESS = {**LONG, "epochs": 100_000}  # runs until the test ends it
 PROGRESS = {**no_progress("training"), "epoch": 3, "epochs": 12, "fraction": 0.25}
 
 
+def as_flags(options):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
 def store_dataset(blobs):
     """``three_blobs`` as a canonical file with no row."""
     arrays = three_blobs()

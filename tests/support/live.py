@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from harness.generated import three_blobs
-from harness.servers import free_port
 from harness.workload import QUICK, succeeded
-from tests.support.programs import client, running
+from tests.support.programs import serving
 
 KEY, OTHERS_KEY = "anns-secret", "bobs-secret"
 MAX_SAMPLES = 2000
@@ -60,17 +59,13 @@ def as_files(tables, field="file"):
 
 @contextmanager
 def live_service(folder):
-    port = free_port()
     settings = {
         "ICER_API_KEYS": f"ann:{KEY},bob:{OTHERS_KEY}",
         "ICER_DEVICE": "cpu",
         "ICER_HELPER_PROCESSES": "1",
         "ICER_MAX_SAMPLES": str(MAX_SAMPLES),
     }
-    with (
-        running(["icer", "serve", "--port", str(port)], folder, **settings) as process,
-        client(port, lambda: process.poll() is None) as http,
-    ):
+    with serving(folder, **settings) as (http, process):
         http.headers["Authorization"] = f"Bearer {KEY}"
         files = as_files(frames()) + as_files({"clinic": annotations()}, "annotations")
         fields = QUICK | {"n_clusters": "auto", "max_clusters": 5}

@@ -3,16 +3,16 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+import time
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import httpx
 import numpy as np
 import psutil
 import pytest
 
-from harness.servers import DEADLINE_SECONDS, wait_for
-from harness.stack import environment
+from harness.programs import Program, environment, is_healthy, local_client
+from harness.servers import DEADLINE_SECONDS, free_port, wait_for
 from harness.workload import handwritten, submit, succeeded
 from icer_core.answers.scores import score_labels
 
@@ -20,28 +20,29 @@ ROOT = Path(__file__).parents[2]
 
 
 def run(command, cwd, **settings):
-    return subprocess.run(
-        command,
-        cwd=cwd,
-        env=environment(**settings),
-        capture_output=True,
-        text=True,
-        timeout=DEADLINE_SECONDS,
-        check=False,
-    )
+    """Wait for the command to exit. The only limit on its time is that of the whole test."""
+    env = environment(**settings)
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
 
 
 @contextmanager
 def running(command, cwd, **settings):
     """A program that, when the block ends, must stop on SIGTERM and leave no process behind."""
-    process = subprocess.Popen(command, cwd=cwd, env=environment(**settings))
-    try:
-        yield process
-        if process.poll() is None:
-            stop(process)
-    finally:
-        process.kill()
-        process.wait()
+    with closing(Program(command, cwd, settings)) as program:
+        yield program.process
+        if program.alive:
+            stop(program.process)
+
+
+@contextmanager
+def serving(cwd, icer="icer", **settings):
+    """A client of ``icer serve`` on a free port, and the server's process."""
+    port = free_port()
+    with (
+        running([icer, "serve", "--port", str(port)], cwd, **settings) as process,
+        client(port, lambda: process.poll() is None) as http,
+    ):
+        yield http, process
 
 
 def stop(process):
@@ -49,6 +50,21 @@ def stop(process):
     process.terminate()
     assert process.wait(DEADLINE_SECONDS) == 0
     wait_until_gone(children)
+
+
+def pause_when(process, condition, what):
+    """Let a paused process run a moment at a time, until the condition holds. It stays paused.
+
+    So a short fit cannot end while a slow test is still asking how far it has come.
+    """
+
+    def step():
+        process.resume()
+        time.sleep(0.02)
+        process.suspend()
+        return condition()
+
+    wait_for(step, what)
 
 
 def wait_until_gone(processes):
@@ -66,14 +82,9 @@ def client(port, alive):
 
     def answers():
         assert alive(), "The gateway stopped"
-        with suppress(httpx.ConnectError):
-            return http.get("/healthz").is_success
+        return is_healthy(http)
 
-    limits = httpx.Limits(keepalive_expiry=2)  # sooner than the server's 5 s
-    url = f"http://127.0.0.1:{port}"
-    with httpx.Client(
-        base_url=url, timeout=DEADLINE_SECONDS, trust_env=False, limits=limits
-    ) as http:
+    with local_client(port) as http:
         wait_for(answers, "the gateway to start")
         yield http
 

@@ -4,14 +4,13 @@ import json
 from contextlib import closing, contextmanager
 
 from harness.servers import wait_for
-from harness.stack import Stack
-from harness.workload import succeeded
+from harness.stack import QUICK_TO_RECOVER, Stack
+from harness.workload import outcome as outcome
+from harness.workload import submit
+from tests.support.jobs import LONG
+from tests.support.programs import pause_when
 
-QUICK_TO_RECOVER = {
-    "ICER_LEASE_SECONDS": "5",
-    "ICER_CHECKPOINT_SECONDS": "0.1",
-    "ICER_HELPER_PROCESSES": "1",
-}
+MIDWAY = 20  # an epoch of LONG with checkpoints and history before it
 
 
 @contextmanager
@@ -30,17 +29,21 @@ def log_lines(stack, **fields):
     return [line for line in lines if fields.items() <= line.items()]
 
 
+def epoch_of(http, address, attempt=1):
+    """How far this attempt at an unfinished job has come. It is -1 until the attempt starts."""
+    job = http.get(address).json()
+    assert job["finished_at"] is None, job
+    return job["progress"]["epoch"] if job["attempt"] == attempt else -1
+
+
 def wait_for_epoch(http, address, epoch, attempt=1):
-    def reached():
-        job = http.get(address).json()
-        assert job["finished_at"] is None, job
-        return job["attempt"] == attempt and job["progress"]["epoch"] >= epoch
-
-    wait_for(reached, f"attempt {attempt} to reach epoch {epoch}")
+    wait_for(lambda: epoch_of(http, address, attempt) >= epoch, f"epoch {epoch}")
 
 
-def outcome(http, address):
-    """All that a job found, once it has succeeded."""
-    succeeded(http, address)
-    parts = ("labels", "contributions", "history")
-    return {part: http.get(f"{address}/{part}").raise_for_status().json() for part in parts}
+def start_and_pause(http, trainer):
+    """Give an idle trainer a job. Return its address, and its training process, paused midway."""
+    child = trainer.training_process()
+    child.suspend()
+    address = submit(http, fields=LONG)
+    pause_when(child, lambda: epoch_of(http, address) >= MIDWAY, "the fit to be under way")
+    return address, child

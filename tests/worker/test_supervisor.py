@@ -10,7 +10,7 @@ from app.store.results import read_history
 from app.store.workers import list_workers
 from harness.servers import wait_for
 from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
-from tests.support.programs import wait_until_gone
+from tests.support.programs import pause_when, wait_until_gone
 from worker.poller import polling
 from worker.supervisor import Supervisor
 
@@ -41,6 +41,13 @@ def wait_until_training(job):
     wait_for(lambda: job()["error"] or job()["progress"]["epoch"], "training to start")
     assert job()["error"] is None
     return fork_server().children()[0]
+
+
+def paused_child():
+    """The training process that waits for the next job."""
+    [child] = fork_server().children()
+    child.suspend()
+    return child
 
 
 def wait_until_ended(job):
@@ -87,11 +94,11 @@ def test_a_silent_child_keeps_its_lease_and_is_killed_on_cancel(working, databas
 @on_sqlite
 @pytest.mark.parametrize("checkpoint", ["intact", "damaged", "gone"])
 def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, checkpoint):
-    job = queue_job(database, blobs, options=LONG)
     with working(checkpoint_seconds=0.1):
-        wait_for(lambda: read_history(database, job()["seq"]), "a point")
+        child, job = paused_child(), queue_job(database, blobs, options=LONG)
+        pause_when(child, lambda: read_history(database, job()["seq"]), "a point")
         earlier = job()["checkpoint"]
-        wait_for(lambda: job()["checkpoint"] != earlier, "a checkpoint after that point")
+        pause_when(child, lambda: job()["checkpoint"] != earlier, "a checkpoint after that point")
     assert (job()["status"], job()["crashes"]) == ("queued", 0)
     with database.write() as connection:  # only a fit that starts over reports this point again
         connection.execute(update(tables.history).filter_by(seq=1).values(imbalance=-1))
@@ -113,10 +120,9 @@ def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, c
 def test_a_fit_that_ends_during_a_database_outage_is_committed_after_it(
     working, database, blobs, postgres, caplog
 ):
-    job = queue_job(database, blobs, options=LONG)
     with working():
-        child = wait_until_training(job)
-        child.suspend()
+        child, job = paused_child(), queue_job(database, blobs, options=LONG)
+        pause_when(child, lambda: job()["progress"]["epoch"], "training to start")
         with postgres.stopped():
             child.resume()
             wait_for(lambda: "Cannot record the outcome" in caplog.text, "the fit to end")
