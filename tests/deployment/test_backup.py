@@ -10,7 +10,7 @@ from harness.workload import submit
 from tests.support.jobs import LONG
 from tests.support.programs import ROOT, run
 from tests.support.servers import cannot_run
-from tests.support.stacks import outcome, running_stack, wait_for_epoch
+from tests.support.stacks import outcome, running_stack, start_and_pause
 
 
 def follow_the_manual(comment, folder, settings, programs):
@@ -36,10 +36,9 @@ def test_a_restored_service_has_the_results_and_finishes_the_job_that_ran(reques
 
     with running_stack(request, mode, old) as stack:
         trainer = stack.start_trainer()
-        finished, running = (submit(stack.http, fields=LONG) for _ in range(2))
+        finished = submit(stack.http, fields=LONG)
         expected = outcome(stack.http, finished)
-        wait_for_epoch(stack.http, running, 1)
-        trainer.training_process().suspend()
+        running, _ = start_and_pause(stack.http, trainer)
         follow_the_manual(f"Back up {kind}", tmp_path, stack.settings, programs)
     shutil.rmtree(old)
 

@@ -12,7 +12,7 @@ from icer_core.data.canonical import save_dataset
 from icer_core.data.validation import build_dataset
 from icer_core.options import Options
 
-LONG = {**QUICK, "preset": "paper", "epochs": 250}  # seconds, so that it can be interrupted
+LONG = {**QUICK, "preset": "paper", "epochs": 100}  # long enough to be paused midway
 ENDLESS = {**LONG, "epochs": 100_000}  # runs until the test ends it
 PROGRESS = {**no_progress("training"), "epoch": 3, "epochs": 12, "fraction": 0.25}
 
