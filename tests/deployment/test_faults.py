@@ -14,7 +14,7 @@ from harness.servers import wait_for
 from harness.stack import MODES, SHORT_LEASE_SECONDS
 from harness.workload import ended, outcome, post_job, submit, succeeded
 from tests.support.jobs import ENDLESS, LONG, stored_files
-from tests.support.programs import pause_when, stop, wait_until_gone
+from tests.support.programs import pause, pause_when, stop, wait_until_gone
 from tests.support.stacks import (
     MIDWAY,
     epoch_of,
@@ -48,8 +48,7 @@ class Faults:
     def paused_trainer(self):
         trainer = psutil.Process(self.trainer.process.pid)
         with self.stack.database.write():  # SQLite cannot take a lock from a paused process
-            trainer.suspend()
-            wait_for(lambda: trainer.status() == psutil.STATUS_STOPPED, "the pause")
+            pause(trainer)
         try:
             yield
         finally:

@@ -52,6 +52,11 @@ def stop(process):
     wait_until_gone(children)
 
 
+def pause(process):
+    process.suspend()
+    wait_for(lambda: process.status() == psutil.STATUS_STOPPED, "the pause")
+
+
 def pause_when(process, condition, what):
     """Let a paused process run a moment at a time, until the condition holds. It stays paused.
 
@@ -59,9 +64,11 @@ def pause_when(process, condition, what):
     """
 
     def step():
+        enough, deadline = process.cpu_times().user + 0.03, time.monotonic() + 0.3
         process.resume()
-        time.sleep(0.02)
-        process.suspend()
+        while process.cpu_times().user < enough and time.monotonic() < deadline:
+            time.sleep(0.005)
+        pause(process)
         return condition()
 
     wait_for(step, what)

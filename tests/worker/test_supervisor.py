@@ -99,6 +99,8 @@ def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, c
         pause_when(child, lambda: read_history(database, job()["seq"]), "a point")
         earlier = job()["checkpoint"]
         pause_when(child, lambda: job()["checkpoint"] != earlier, "a checkpoint after that point")
+        # A checkpoint that is cut short leaves its scratch folder for a later sweep.
+        pause_when(child, lambda: not any(settings.data_dir.glob("incoming/*")), "a whole one")
     assert (job()["status"], job()["crashes"]) == ("queued", 0)
     with database.write() as connection:  # only a fit that starts over reports this point again
         connection.execute(update(tables.history).filter_by(seq=1).values(imbalance=-1))
