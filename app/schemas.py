@@ -1,30 +1,28 @@
 """The JSON that the routes answer with."""
 
 from datetime import datetime
+from types import GenericAlias
 from typing import Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 from sqlalchemy import Row
 
 from icer_core.data.inspection import Inspection
+from icer_core.export.declarations import ByView, Matrix, Shape, Table
 from icer_core.reports import (
-    Association,
-    Candidate,
-    Cluster,
     DatasetSummary,
+    Findings,
     HistoryPoint,
     ImputationError,
-    Marker,
     Progress,
     Scores,
     Status,
-    ViewContribution,
 )
 
 Rows = list[list[float | None]]
 
-_UNATTENDED = (
+_NO_WORKER = (
     "No worker is alive, so the job is waiting for one. Start one with `icer worker`; "
     "GET /workers lists them."
 )
@@ -54,7 +52,7 @@ class Job(BaseModel):
     def from_row(cls, row: Row) -> Self:
         job = cls.model_validate(row._asdict())
         if row.unattended:
-            job.warnings.append(_UNATTENDED)
+            job.warnings.append(_NO_WORKER)
         return job
 
 
@@ -76,69 +74,11 @@ class DatasetPage(BaseModel):
     next_cursor: str | None = Field(description="The next page's cursor; null on the last page.")
 
 
-class Labels(BaseModel):
-    """An entry per sample, in input order."""
-
-    labels: list[int] = Field(description="The cluster, from 0; -1 for a sample with no view.")
-    sample_ids: list[str]
-    confidence: list[float]
-
-
-class BySample(BaseModel):
-    """A row per sample, in input order. The row of a sample with no view holds nulls."""
-
-    sample_ids: list[str]
-    warnings: list[str]
-
-
-class Prediction(Labels):
-    warnings: list[str]
-
-
-class Embedding(BySample):
-    embedding: Rows
-
-
-class Projection(BySample):
-    projection: Rows = Field(description="x and y.")
-
-
-class SampleContributions(BySample):
-    views: list[str]
-    shares: Rows = Field(description="In the order of views. A row sums to 1.")
-
-
 class ImputedView(BaseModel):
     name: str
     feature_names: list[str] | None
     values: Rows = Field(description="What was sent as it came, and estimates for the rest.")
     held_out: ImputationError
-
-
-class Imputation(BySample):
-    views: list[ImputedView]
-
-
-class Clusters(BaseModel):
-    clusters: list[Cluster]
-
-
-class Candidates(BaseModel):
-    n_clusters: int = Field(description="The one that was chosen, or given.")
-    candidates: list[Candidate] = Field(description="Empty unless the job asked for auto.")
-
-
-class Features(BaseModel):
-    markers: list[Marker]
-
-
-class Associations(BaseModel):
-    associations: list[Association] = Field(description="The strongest first.")
-
-
-class Contributions(BaseModel):
-    views: list[ViewContribution]
-    imbalance: float = Field(description="I_psi: 0 when all views have the same share.")
 
 
 class NumberedPoint(HistoryPoint):
@@ -175,3 +115,26 @@ class Worker(BaseModel):
 
 class Workers(BaseModel):
     workers: list[Worker]
+
+
+def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
+    fields: dict[str, Any] = {"sample_ids": list[str]}
+    if warnings:
+        fields["warnings"] = list[str]
+    if isinstance(shape, ByView):
+        fields["views"] = list[ImputedView]
+    elif isinstance(shape, Matrix):
+        if shape.headings_key:
+            fields[shape.headings_key] = list[str]
+        fields[shape.key] = Rows, Field(description=shape.description)
+    else:
+        for c in shape:
+            fields[c.key] = GenericAlias(list, c.type), Field(description=c.description)
+    doc = "An entry per sample, in input order."
+    nulls = "" if isinstance(shape, tuple) else " The row of a sample with no view holds nulls."
+    return create_model(name, __doc__=doc + nulls, **fields)
+
+
+def table_schema(name: str, table: Table) -> type[BaseModel]:
+    fields = {key: Findings.__annotations__[key] for key in table.extras}
+    return create_model(name, **fields, **{table.json_key: Findings.__annotations__[table.name]})

@@ -3,8 +3,6 @@
 import io
 import math
 import time
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -16,17 +14,10 @@ from icer.connection import Connection
 from icer.errors import JobError
 from icer.progress import ProgressDisplay
 from icer.uploads import as_fields, as_files
-from icer_core import IcerWarning, InputError
-from icer_core.export.csv_text import contribution_rows
-from icer_core.reports import (
-    UNFINISHED,
-    Association,
-    Candidate,
-    Cluster,
-    Findings,
-    ImputationError,
-    Marker,
-)
+from icer_core.errors import InputError, warn_each
+from icer_core.export import declarations as declared
+from icer_core.export.frames import as_frames, table_frame
+from icer_core.reports import UNFINISHED, Findings
 
 
 class Job:
@@ -78,7 +69,7 @@ class Job:
         with ProgressDisplay(shown=progress and self.status in UNFINISHED) as display:
             while self.status in UNFINISHED:
                 display.show(self.info["progress"])
-                _warn(message for message in self.info["warnings"] if message not in warned)
+                warn_each(message for message in self.info["warnings"] if message not in warned)
                 warned.update(self.info["warnings"])
                 if time.monotonic() >= deadline:
                     raise TimeoutError(f"Job {self.id} is still {self.status} after {timeout:g} s.")
@@ -86,7 +77,7 @@ class Job:
             if self.status != "succeeded":
                 raise JobError(self)
             display.show(self.info["progress"])
-        _warn(message for message in self.info["warnings"] if message not in warned)
+        warn_each(message for message in self.info["warnings"] if message not in warned)
         return self
 
     def cancel(self) -> Self:
@@ -100,12 +91,11 @@ class Job:
 
     def labels(self) -> pd.DataFrame:
         """Each training sample's ``label`` and ``confidence``, by sample ID."""
-        return _labels(self._get("/labels"))
+        return as_frames(declared.LABELS, **self._get("/labels"))
 
     def contributions(self) -> pd.DataFrame:
         """Each view's Shapley value and its share, with the share's interval, by view."""
-        header, *rows = contribution_rows(self._get("/contributions")["views"])
-        return pd.DataFrame(rows, columns=header).set_index("view")
+        return self._table(declared.CONTRIBUTIONS)
 
     def history(self) -> pd.DataFrame:
         """I_psi as ``imbalance`` and each view's ``share_NAME`` so far, by epoch."""
@@ -116,23 +106,23 @@ class Job:
 
     def clusters(self) -> pd.DataFrame:
         """Each cluster's ``size``, ``stability`` and mean ``confidence``."""
-        return _records(self._get("/clusters")["clusters"], Cluster).set_index("cluster")
+        return self._table(declared.CLUSTERS)
 
     def candidates(self) -> pd.DataFrame:
         """The evidence for each number of clusters that ``"auto"`` considered."""
-        return _records(self._get("/candidates")["candidates"], Candidate).set_index("n_clusters")
+        return self._table(declared.CANDIDATES)
 
     def markers(self) -> pd.DataFrame:
         """The features that set each cluster apart in each view, with their effect sizes."""
-        return _records(self._get("/features")["markers"], Marker)
+        return self._table(declared.MARKERS)
 
     def associations(self) -> pd.DataFrame:
         """How strongly the clusters follow each annotation."""
-        return _records(self._get("/associations")["associations"], Association)
+        return self._table(declared.ASSOCIATIONS)
 
     def imputation_errors(self) -> pd.DataFrame:
         """The error of ``impute`` on held-out rows, beside the mean's and the neighbours'."""
-        return _records(self.findings()["imputation_errors"], ImputationError).set_index("view")
+        return self._table(declared.IMPUTATION_ERRORS)
 
     def findings(self) -> Findings:
         """All that the report shows, as plain dicts and lists."""
@@ -140,32 +130,25 @@ class Job:
 
     def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """Each new sample's ``label`` and ``confidence``, by sample ID."""
-        return _labels(self._ask("/predict", data, mask, reading))
+        return self._ask(declared.PREDICTION, data, mask, reading)
 
     def impute(self, data: Any, *, mask: Any = None, **reading: Any) -> dict[str, pd.DataFrame]:
         """Every view of these samples in its own units, with estimates for what is missing."""
-        found = self._ask("/impute", data, mask, reading)
-        return {
-            name: _by_sample(found, found[f"view_{v}"], found.get(f"feature_names_{v}"))
-            for v, name in enumerate(found["view_names"])
-        }
+        return self._ask(declared.IMPUTATION, data, mask, reading)
 
     def embedding(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """The training samples, or these new ones, in one space."""
-        found = self._ask("/embedding", data, mask, reading)
-        return _by_sample(found, found["embedding"]).add_prefix("z")
+        return self._ask(declared.EMBEDDING, data, mask, reading)
 
     def projection(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """The ``x`` and ``y`` of the training samples, or of these new ones, on one map."""
-        found = self._ask("/projection", data, mask, reading)
-        return _by_sample(found, found["projection"], ["x", "y"])
+        return self._ask(declared.PROJECTION, data, mask, reading)
 
     def sample_contributions(
         self, data: Any = None, *, mask: Any = None, **reading: Any
     ) -> pd.DataFrame:
         """Each view's share in the label of each training sample, or of these new ones."""
-        found = self._ask("/sample-contributions", data, mask, reading)
-        return _by_sample(found, found["shares"], found["views"])
+        return self._ask(declared.SAMPLE_CONTRIBUTIONS, data, mask, reading)
 
     def save_model(self, path: str | PathLike[str]) -> None:
         """Write the file that ``ICER.load`` and ``icer predict`` take."""
@@ -178,8 +161,15 @@ class Job:
     def _get(self, route: str, **arguments: Any) -> Any:
         return self._connection.json("GET", self._address + route, **arguments)
 
-    def _ask(self, route: str, data: Any, mask: Any, reading: dict[str, Any]) -> dict[str, Any]:
-        address = f"{self._address}{route}?format=npz"
+    def _table(self, table: declared.Table) -> pd.DataFrame:
+        if table.route:
+            return table_frame(table, self._get(f"/{table.route}")[table.json_key])
+        return table_frame(table, self._get("/findings")[table.name])
+
+    def _ask(
+        self, answer: declared.SampleAnswer, data: Any, mask: Any, reading: dict[str, Any]
+    ) -> Any:
+        address = f"{self._address}/{answer.name}?format=npz"
         if data is not None:
             names = [view["name"] for view in self.info["dataset"]["views"]]
             with as_files(data, mask, view_names=names) as files:
@@ -190,22 +180,5 @@ class Job:
             raise InputError("A mask and reading options describe new samples. Give those too.")
         with np.load(io.BytesIO(body), allow_pickle=False) as members:
             found = {key: x.tolist() if x.dtype.kind == "U" else x for key, x in members.items()}
-        _warn(found["warnings"], depth=1)
-        return found
-
-
-def _labels(found: dict[str, Any]) -> pd.DataFrame:
-    return _by_sample(found, {"label": found["labels"], "confidence": found["confidence"]})
-
-
-def _by_sample(found: dict[str, Any], values: Any, columns: Any = None) -> pd.DataFrame:
-    return pd.DataFrame(values, pd.Index(found["sample_ids"], name="sample_id"), columns)
-
-
-def _records(records: Sequence[Mapping[str, Any]], kind: type) -> pd.DataFrame:
-    return pd.DataFrame(records, columns=list(kind.__annotations__))
-
-
-def _warn(messages: Iterable[str], depth: int = 0) -> None:
-    for message in messages:
-        warnings.warn(message, IcerWarning, stacklevel=3 + depth)
+        warn_each(found["warnings"], depth=1)
+        return as_frames(answer.shape, **found)

@@ -13,6 +13,7 @@ from icer.flags import device_flag, json_flag, reading_flags, service_flags, tra
 from icer.printable import printable
 from icer.result_folder import FILES, ResultFolder
 from icer_core import InputError
+from icer_core.export.declarations import LABELS
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 from icer_core.reports import STATUSES, Findings
@@ -50,8 +51,7 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
 
     check_trainable(dataset, options)  # before torch loads, which takes seconds
 
-    import pandas as pd
-
+    from icer_core.export.frames import as_frames
     from icer_core.findings import run_job
 
     with ProgressDisplay(not quiet) as display:
@@ -60,8 +60,9 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
     for message in findings["warnings"]:
         if message not in dataset.warnings:
             warn(message)
-    columns = {"label": outcome.fit.labels, "confidence": outcome.fit.confidence}
-    folder.write(pd.DataFrame(columns, dataset.sample_ids), findings, outcome.save_model)
+    found = outcome.fit
+    labels = as_frames(LABELS, dataset.sample_ids, labels=found.labels, confidence=found.confidence)
+    folder.write(labels, findings, outcome.save_model)
     _print_results(findings, folder, as_json, {})
 
 

@@ -2,20 +2,21 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icer_core import InputError
+from icer_core.export.declarations import LABELS, TABLES
+from icer_core.reports import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from icer_core.reports import Findings
-
 MODEL = "model.safetensors"
-FILES = ("labels.csv", "contributions.csv", "markers.csv", "findings.json", "report.html", MODEL)
+_TABLES = {f"{table.name}.csv": table for table in TABLES if table.in_result_folder}
+FILES = ("labels.csv", *_TABLES, "findings.json", "report.html", MODEL)
 
 
 @dataclass(frozen=True)
@@ -32,21 +33,20 @@ class ResultFolder:
             raise InputError(f"Cannot write the results in {nearest}. Choose another --out.")
 
     def write(
-        self, labels: "pd.DataFrame", findings: "Findings", save_model: Callable[[Path], None]
+        self, labels: "pd.DataFrame", findings: Findings, save_model: Callable[[Path], None]
     ) -> None:
-        from icer_core.export.csv_text import contribution_rows, csv_text, records_csv
+        from icer_core.export.csv_text import csv_text
+        from icer_core.export.frames import as_payload
         from icer_core.export.report import render_report
-        from icer_core.reports import Marker
+        from icer_core.export.writers import write_payload
 
-        texts = {
-            "labels.csv": csv_text(label_rows(labels)),
-            "contributions.csv": csv_text(contribution_rows(findings["contributions"])),
-            "markers.csv": records_csv(findings["markers"], Marker),
-            "findings.json": json.dumps(findings),
-            "report.html": render_report(findings),
-        }
+        records: Mapping[str, Any] = findings
+        texts = {name: csv_text(table.rows(records[table.name])) for name, table in _TABLES.items()}
+        texts |= {"findings.json": json.dumps(findings), "report.html": render_report(findings)}
         self.path.mkdir(parents=True, exist_ok=True)
         save_model(self.path / MODEL)
+        with (self.path / "labels.csv").open("wb") as file:
+            write_payload(as_payload(LABELS, labels), "csv", file)
         for name, text in texts.items():
             (self.path / name).write_bytes(text.encode())
 
@@ -55,10 +55,3 @@ def refuse_overwriting(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     for given in inputs:
         if any(output.exists() and output.samefile(given) for output in outputs):
             raise InputError(f"The results would overwrite {given}. Choose another --out.")
-
-
-def label_rows(labels: "pd.DataFrame") -> list[Sequence[Any]]:
-    """A header, and a row per sample."""
-    confidence = labels["confidence"].astype(float).round(6).tolist()
-    rows = zip(map(str, labels.index), labels["label"].tolist(), confidence, strict=True)
-    return [("sample_id", "label", "confidence"), *rows]

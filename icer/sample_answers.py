@@ -1,102 +1,100 @@
-"""What the commands about samples print: the CSV and the JSON of their HTTP routes."""
+"""A model file or a job, asked about samples. The output is that of the HTTP route."""
 
 import json
 import sys
-import tempfile
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import click
-import pandas as pd
 
+import icer_core
+from icer.client import Client
+from icer.failures import warn
 from icer.job import Job
 from icer.printable import printable
-from icer.saved_model import Paths, SavedModel
-from icer_core import InputError
-from icer_core.export.answer_formats import Answer, write_answer
+from icer.result_folder import MODEL
+from icer_core.errors import InputError, collect_warnings
+from icer_core.export.csv_text import csv_text
+from icer_core.export.declarations import ByView, SampleAnswer, check_view
+from icer_core.export.frames import as_payload, compute
+from icer_core.export.writers import text_chunks, write_payload
+from icer_core.reports import ImputationError
+
+_HELD_OUT = (
+    "On {n_rows} held-out rows of {view!r} the error is {error:.3g}, against {mean_error:.3g} for "
+    "column means and {neighbours_error:.3g} for nearest neighbours."
+)
 
 
-def ask(
-    fitted: SavedModel | Job,
-    topic: str,
-    files: Paths,
-    reading: dict[str, Any],
-    view: str | None,
-    for_csv: bool,
-) -> Answer:
-    match topic:
-        case "predict":
-            frame = fitted.predict(files, **reading)
-            confidence = frame["confidence"].to_numpy(float).round(6)
-            tree = {"labels": frame["label"].to_numpy(), "confidence": confidence}
-            return Answer(_ids(frame), tree, [*frame.columns], [*tree.values()])
-        case "impute":
-            return _imputation(fitted, files, reading, view, for_csv)
-        case "sample-contributions":
-            frame = fitted.sample_contributions(files, **reading)
-            return _table(frame, {"views": [*frame.columns], "shares": frame.to_numpy()})
-        case _:
-            frame = getattr(fitted, topic)(files, **reading)
-            return _table(frame, {topic: frame.to_numpy()})
+@contextmanager
+def find_model(name: str, url: str | None, key: str | None) -> Iterator["icer_core.ICER | Job"]:
+    """``name`` is a folder of results, a model file or a job's ID."""
+    path = Path(name, MODEL) if Path(name).is_dir() else Path(name)
+    if path.is_file():
+        yield icer_core.ICER.load(path)
+        return
+    try:
+        job_id = UUID(name)
+    except ValueError:
+        raise InputError(
+            f"There is no file {str(path)!r}. Give a folder of results, a model file or a job's ID."
+        ) from None
+    with Client(url, key) as client:
+        yield client.job(job_id)
 
 
-def save_answer(answer: Answer, path: Path) -> None:
-    write_answer(answer, "csv", [], path)
-
-
-def print_answer(answer: Answer, warnings: list[str], as_json: bool) -> None:
-    """No name reaches the terminal with its control characters."""
-    with tempfile.TemporaryDirectory(prefix="icer-") as folder:
-        path = Path(folder, "answer")
-        if as_json:
-            write_answer(answer, "json", warnings, path)
-            click.echo(json.dumps(json.loads(path.read_bytes())))
-            return
-        ids, columns = ([*map(printable, names)] for names in (answer.sample_ids, answer.columns))
-        save_answer(replace(answer, sample_ids=ids, columns=columns), path)
-        with path.open(encoding="utf-8") as lines:
-            sys.stdout.writelines(lines)
-
-
-def _imputation(
-    fitted: SavedModel | Job, files: Paths, reading: dict[str, Any], only: str | None, for_csv: bool
-) -> Answer:
-    errors = fitted.imputation_errors()
-    if only not in errors.index and (only is not None or for_csv):
-        fault = "A CSV holds one view" if only is None else f"The model has no view {only!r:.80}"
-        raise InputError(f"{fault}. Set --view to one of {', '.join(map(repr, errors.index))}.")
-    frames = fitted.impute(files, **reading)
-    held_out = errors.astype(object).where(errors.notna(), None).to_dict("index")
-    if only is not None:
-        frames = {only: frames[only]}
-        _print_errors(only, **held_out[only])
-    views = [
-        {
-            "name": name,
-            "feature_names": None if isinstance(frame.columns, pd.RangeIndex) else [*frame.columns],
-            "values": frame.to_numpy(),
-            "held_out": {"view": name, **held_out[name]},
-        }
-        for name, frame in frames.items()
-    ]
-    return _table(next(iter(frames.values())), {"views": views})
-
-
-def _print_errors(
-    view: str, n_rows: int, error: float | None, mean_error: float, neighbours_error: float
+def print_answer(
+    answer: SampleAnswer,
+    model: "icer_core.ICER | Job",
+    files: Sequence[Path],
+    out: Path | None,
+    as_json: bool,
+    view: str | None = None,
+    **reading: Any,
 ) -> None:
-    if error is not None:
-        click.echo(
-            f"On {n_rows} held-out rows of {view!r} the error is {error:.3g}, against "
-            f"{mean_error:.3g} for column means and {neighbours_error:.3g} for nearest neighbours.",
-            err=True,
+    """The CSV goes to ``out`` if that is given, and the JSON or else the CSV to stdout."""
+    errors: list[ImputationError] = []
+    if isinstance(answer.shape, ByView):
+        errors = (
+            model.findings()["imputation_errors"]
+            if isinstance(model, Job)
+            else model.imputation_errors_
         )
+        check_view(view, [error["view"] for error in errors], bool(out) or not as_json, "--view")
+    with collect_warnings() as warnings:
+        found = _ask(answer, model, files, reading)
+    for error in errors:
+        if error["view"] == view and error["error"] is not None:
+            click.echo(_HELD_OUT.format(**error), err=True)
+    for message in warnings:
+        warn(message)
+
+    payload = as_payload(answer.shape, found, warnings, view, errors)
+    if out:
+        with out.open("wb") as file:
+            write_payload(payload, "csv", file)
+    # No name may reach the terminal with its control characters.
+    if as_json:
+        click.echo(json.dumps(json.loads(b"".join(text_chunks(payload, "json")))))
+    elif not out:
+        for rows in chain([[payload.headings]], payload.batches):
+            cells = ([printable(x) if isinstance(x, str) else x for x in row] for row in rows)
+            sys.stdout.write(csv_text(cells).replace("\r\n", "\n"))
 
 
-def _table(frame: pd.DataFrame, tree: dict[str, Any]) -> Answer:
-    return Answer(_ids(frame), tree, [*map(str, frame.columns)], [frame.to_numpy()])
+def _ask(
+    answer: SampleAnswer,
+    model: "icer_core.ICER | Job",
+    files: Sequence[Path],
+    reading: dict[str, Any],
+) -> Any:
+    if isinstance(model, Job):
+        return getattr(model, answer.python_name)(files, **reading)
 
+    from icer_core.reading.reader import read_new_samples
 
-def _ids(frame: pd.DataFrame) -> list[str]:
-    return [*map(str, frame.index)]
+    return compute(answer, model, read_new_samples(*files, **reading))

@@ -1,16 +1,13 @@
 """The commands that ask a fitted model about samples. Each is named for its HTTP route."""
 
-import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from icer.failures import warn
 from icer.flags import json_flag, new_sample_flags, service_flags
 from icer.result_folder import refuse_overwriting
-from icer_core import IcerWarning
+from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer
 
 _ARGUMENTS = (
     "MODEL is a folder of results or a model file, which need no server, or a job's ID. The files "
@@ -18,56 +15,26 @@ _ARGUMENTS = (
 )
 
 
-def _command(topic: str, summary: str, *own_flags: Callable[[Any], Any]) -> click.Command:
-    @service_flags
-    def run(**flags: Any) -> None:
-        _answer(topic, **flags)
-
-    out = click.option(
+def _command(answer: SampleAnswer) -> click.Command:
+    @click.argument("model")
+    @click.option(
         "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file."
     )
-    for flag in (json_flag, out, *own_flags, click.argument("model")):
-        flag(run)
-    return new_sample_flags(click.command(topic, help=f"{summary}\n\n{_ARGUMENTS}")(run))
+    @json_flag
+    @service_flags
+    def run(
+        model: str, files: tuple[Path, ...], out: Path | None, url: str, key: str, **flags: Any
+    ) -> None:
+        from icer.sample_answers import find_model, print_answer
+
+        refuse_overwriting([out] if out else [], files)
+        with find_model(model, url, key) as fitted:
+            print_answer(answer, fitted, files, out, **flags)
+
+    if isinstance(answer.shape, ByView):
+        click.option("--view", metavar="NAME", help="The view to fill in. CSV needs it.")(run)
+    command = click.command(answer.name, help=f"{answer.summary}\n\n{_ARGUMENTS}")(run)
+    return new_sample_flags(command)
 
 
-COMMANDS = [
-    _command("predict", "Give new samples their cluster."),
-    _command(
-        "impute",
-        "Estimate a missing view, in its own units.",
-        click.option("--view", metavar="NAME", help="The view to fill in. CSV needs it."),
-    ),
-    _command("embedding", "Place samples in the space that all views share."),
-    _command("projection", "Place samples on the two-dimensional map."),
-    _command("sample-contributions", "Show each view's share in each sample's label."),
-]
-
-
-def _answer(
-    topic: str,
-    model: str,
-    files: tuple[Path, ...],
-    out: Path | None,
-    url: str,
-    key: str,
-    as_json: bool,
-    view: str | None = None,
-    **reading: Any,
-) -> None:
-    from icer.sample_answers import ask, print_answer, save_answer
-    from icer.saved_model import find_model
-
-    refuse_overwriting([out] if out else [], files)
-    with (
-        find_model(model, url, key) as fitted,
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        answer = ask(fitted, topic, files, reading, view, for_csv=bool(out) or not as_json)
-    cautions = [str(w.message) for w in caught if issubclass(w.category, IcerWarning)]
-    for message in cautions:
-        warn(message)
-    if out:
-        save_answer(answer, out)
-    if as_json or not out:
-        print_answer(answer, cautions, as_json)
+COMMANDS = [_command(answer) for answer in SAMPLE_ANSWERS]

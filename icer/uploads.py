@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from icer.connection import Files
 from icer_core import InputError
+from icer_core.reading.paths import as_paths
 
 if TYPE_CHECKING:
     from icer_core import Dataset
@@ -32,14 +33,14 @@ def as_files(
 
     ``view_names`` are those of the job that is asked about new samples.
     """
-    if paths := _as_paths(views):
+    if paths := as_paths(views):
         if mask is not None:
             raise InputError("Files carry their own mask. Leave mask out.")
         files = [("file", path) for path in paths]
         for field, given in (("labels", labels), ("annotations", annotations)):
-            if not (sides := _as_paths(given)) and not _is_absent(given):
+            if not (own_paths := as_paths(given)) and not _is_absent(given):
                 raise InputError(f"The views are files, so give {field} as a file too.")
-            files += [(field, path) for path in sides]
+            files += [(field, path) for path in own_paths]
         if absent := [path for _, path in files if not path.is_file()]:
             advice = "Give the files in that folder" if absent[0].is_dir() else "Check its path"
             raise InputError(f"There is no file {str(absent[0])!r}. {advice}.")
@@ -48,7 +49,7 @@ def as_files(
 
     from icer_core.data.canonical import save_dataset
 
-    if isinstance(views, Mapping) and _as_paths([*views.values()]):
+    if isinstance(views, Mapping) and as_paths([*views.values()]):
         raise InputError("Give the paths as a list. A table's view is named after its file.")
     if view_names and hasattr(views, "shape"):
         raise InputError(f"Say which view this is, as in {{{view_names[0]!r}: X}}.")
@@ -80,7 +81,7 @@ def _build(views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool) -
     from icer_core.data.validation import build_dataset
     from icer_core.inputs import as_annotations
 
-    if isinstance(labels, str | PathLike) or _as_paths(annotations):
+    if isinstance(labels, str | PathLike) or as_paths(annotations):
         raise InputError("The views are in memory, so give labels and annotations in memory too.")
     if not isinstance(views, Dataset):
         dataset = build_dataset(views, mask, labels=labels, to_fit=to_fit)
@@ -92,11 +93,6 @@ def _build(views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool) -
         return dataset
     more = as_annotations(annotations, dataset.sample_ids, dataset.n_samples)
     return replace(dataset, annotations=dataset.annotations | more)
-
-
-def _as_paths(given: Any) -> list[Path]:
-    items = given if isinstance(given, list | tuple) else [given]
-    return list(map(Path, items)) if all(isinstance(x, str | PathLike) for x in items) else []
 
 
 def _is_absent(given: Any) -> bool:

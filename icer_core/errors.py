@@ -1,6 +1,8 @@
 """What ICER raises. Each message says what was found, where, and how to fix it."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class IcerError(Exception):
@@ -29,3 +31,18 @@ class DeviceError(IcerError, RuntimeError):
 
 class IcerWarning(UserWarning):
     """The fit went ahead, but something about the data or the result needs a look."""
+
+
+def warn_each(messages: Iterable[str], depth: int = 0) -> None:
+    """Warn at the user's call of a public method. ``depth`` counts the private calls in between."""
+    for message in messages:
+        warnings.warn(message, IcerWarning, stacklevel=3 + depth)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[str]]:
+    """Show no warning. Once the block has ended, the list holds each ``IcerWarning``'s text."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=IcerWarning) as caught:
+        yield messages
+    messages += [str(w.message) for w in caught if issubclass(w.category, IcerWarning)]

@@ -1,8 +1,7 @@
 """The scikit-learn estimator."""
 
 import numbers
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Self
 
@@ -17,7 +16,9 @@ from icer_core.answers.markers import find_markers
 from icer_core.data.matching import match_views
 from icer_core.data.prepared import Prepared
 from icer_core.devices import resolve_device
-from icer_core.errors import IcerWarning, InputError
+from icer_core.errors import InputError, warn_each
+from icer_core.export.declarations import PREDICTION, PROJECTION, SAMPLE_CONTRIBUTIONS
+from icer_core.export.frames import as_frames, by_sample
 from icer_core.inputs import as_annotations, as_dataset, goes_by_position
 from icer_core.model.fitted import Model
 from icer_core.model.fitting import fit_model
@@ -134,7 +135,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self._adopt(fit.model)
         self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
         self.sample_ids_, self.device_ = dataset.sample_ids, str(device)
-        _warn(self.warnings_)
+        warn_each(self.warnings_)
         return self
 
     def fit_predict(self, views: Any, y: Any = None, **arguments: Any) -> np.ndarray:
@@ -166,18 +167,20 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """Each sample's ``label`` and ``confidence``, by sample ID."""
         prepared = self._prepared(views, mask)
         labels, confidence = self.model_.predictor.label(prepared)
-        return _by_sample(prepared, {"label": labels, "confidence": confidence})
+        ids = prepared.dataset.sample_ids
+        return as_frames(PREDICTION.shape, ids, labels=labels, confidence=confidence)
 
     def project(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
         """Each sample's ``x`` and ``y`` on a map of the embedding."""
         prepared = self._prepared(views, mask)
         points = self.model_.projection.apply(self.model_.predictor.embed(prepared))
-        return _by_sample(prepared, points, ["x", "y"])
+        return as_frames(PROJECTION.shape, prepared.dataset.sample_ids, projection=points)
 
     def sample_contributions(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
         """Each view's share in the label of each sample. A row sums to 1."""
         prepared = self._prepared(views, mask)
-        return _by_sample(prepared, self.model_.predictor.sample_shares(prepared), self.view_names_)
+        ids, shares = prepared.dataset.sample_ids, self.model_.predictor.sample_shares(prepared)
+        return as_frames(SAMPLE_CONTRIBUTIONS.shape, ids, shares=shares, views=self.view_names_)
 
     def impute(self, views: Any, *, mask: Any = None) -> dict[str, pd.DataFrame]:
         """Every view in its own units, with estimates for what is missing.
@@ -185,10 +188,10 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         A sample with no view stays NaN. It warns where estimates are no better than the mean.
         """
         prepared = self._prepared(views, mask)
-        _warn(about_imputation(self.imputation_errors_, np.any(~prepared.mask, axis=0)))
+        warn_each(about_imputation(self.imputation_errors_, np.any(~prepared.mask, axis=0)))
         features = self.feature_names_ or [None] * len(self.view_names_)
         parts = zip(self.view_names_, self.model_.impute(prepared), features, strict=True)
-        return {name: _by_sample(prepared, values, columns) for name, values, columns in parts}
+        return {name: by_sample(prepared.dataset.sample_ids, x, own) for name, x, own in parts}
 
     def markers(self, views: Any, *, mask: Any = None, top: int = 10) -> pd.DataFrame:
         """For each cluster and view, the ``top`` features that set it apart among these samples."""
@@ -242,7 +245,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         known = self.view_names_, [len(p.fill) for p in preparations], self.feature_names_
         given = as_dataset(views, mask, to_fit=False)
         prepared = Prepared(match_views(given, goes_by_position(views), *known), preparations)
-        _warn([*given.warnings, *about_units(prepared)], depth=1)
+        warn_each([*given.warnings, *about_units(prepared)], depth=1)
         return prepared
 
     def _options(self) -> Options:
@@ -252,13 +255,3 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
         return Options.parse({**given, "seed": int(seed)})
-
-
-def _by_sample(prepared: Prepared, values: Any, columns: list[str] | None = None) -> pd.DataFrame:
-    frame = pd.DataFrame(values, index=prepared.dataset.sample_ids, columns=columns, copy=False)
-    return frame.rename_axis("sample_id")
-
-
-def _warn(messages: Iterable[str], depth: int = 0) -> None:
-    for message in messages:
-        warnings.warn(message, IcerWarning, stacklevel=3 + depth)

@@ -1,7 +1,6 @@
 """The several forms in which Python callers give views and annotations."""
 
 from collections.abc import Mapping
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from icer_core.data.frames import series_part
 from icer_core.data.parts import as_text, listing
 from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
+from icer_core.reading.paths import as_paths
 from icer_core.reading.reader import read_dataset, read_new_samples
 
 
@@ -23,12 +23,6 @@ def as_dataset(views: Any, mask: Any, to_fit: bool = True) -> Dataset:
         raise InputError("Files and a Dataset carry their own mask. Leave mask out.")
     read = read_dataset if to_fit else read_new_samples
     return read(*paths) if paths else views
-
-
-def as_paths(views: Any) -> list[Any]:
-    """The paths, if that is what ``views`` holds."""
-    given = views if isinstance(views, list | tuple) else [views]
-    return [*given] if all(isinstance(item, str | PathLike) for item in given) else []
 
 
 def goes_by_position(views: Any) -> bool:

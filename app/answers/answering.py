@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 from uuid import UUID
 
 from sqlalchemy import Row
 
-from app.answers.inference import Question, StoredModel, Upload, answer, recall
+from app.answers.inference import Question, StoredModel, Upload, write_answer, write_stored
 from app.helper_pool import HelperPool
 from app.settings import Settings
 from app.store import datasets
@@ -20,7 +20,6 @@ from app.store.keys import dataset_key, result_key
 from app.store.result_files import fetch_result
 from app.uploads.intake import copy_uploads
 from app.uploads.submission import Submission
-from icer_core.export.answer_formats import Format
 
 
 @dataclass(frozen=True)
@@ -51,14 +50,12 @@ class Answering:
         with self._stored(job.owner, job.dataset_id) as canonical:
             return self._ask(job, question, canonical)
 
-    def from_storage(
-        self, job: Row, part: Literal["embedding", "projection"], format: Format
-    ) -> BinaryIO:
+    def from_storage(self, job: Row, question: Question) -> BinaryIO:
         with (
             fetch_result(self.blobs, job, "embedding.safetensors") as path,
             self.blobs.scratch() as folder,
         ):
-            self.helpers.call(recall, part, format, path, folder / "answer")
+            self.helpers.call(write_stored, question, path, folder / "answer")
             return (folder / "answer").open("rb")
 
     def _ask(self, job: Row, question: Question, samples: Upload | Path) -> BinaryIO:
@@ -66,10 +63,10 @@ class Answering:
         model = StoredModel(result_key(job.id, job.attempt, "model.safetensors"), n_features)
         with self.blobs.scratch() as folder:
             out = folder / "answer"
-            if not self.helpers.call(answer, question, samples, model, self.settings, out):
+            if not self.helpers.call(write_answer, question, samples, model, self.settings, out):
                 with fetch_result(self.blobs, job, "model.safetensors") as path:
                     model = replace(model, path=path)
-                    self.helpers.call(answer, question, samples, model, self.settings, out)
+                    self.helpers.call(write_answer, question, samples, model, self.settings, out)
             return out.open("rb")
 
     @contextmanager

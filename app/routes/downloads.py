@@ -1,13 +1,16 @@
 """Answers that are files."""
 
 import os
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any, BinaryIO
 
 from fastapi.responses import Response, StreamingResponse
 from sqlalchemy import Row
 
 from app.problems import documented
+from icer_core.export.writers import Format, Payload, text_chunks, write_payload
 
 BINARY = "application/octet-stream"
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "npz": BINARY, "safetensors": BINARY}
@@ -38,3 +41,16 @@ def send_file(file: BinaryIO, job: Row, name: str, format: str) -> StreamingResp
     length = {"Content-Length": str(os.fstat(file.fileno()).st_size)}
     headers = attachment(job, name, format) | length
     return StreamingResponse(blocks(), headers=headers, media_type=MEDIA_TYPES[format])
+
+
+def send_payload(payload: Payload, job: Row, name: str, format: Format) -> StreamingResponse:
+    """JSON and CSV go out as they are written. An npz needs a file that it can seek in."""
+    if format != "npz":
+        chunks, headers = text_chunks(payload, format), attachment(job, name, format)
+        return StreamingResponse(chunks, headers=headers, media_type=MEDIA_TYPES[format])
+    with ExitStack() as on_error:
+        file = on_error.enter_context(tempfile.TemporaryFile())
+        write_payload(payload, format, file)
+        file.seek(0)
+        on_error.pop_all()
+    return send_file(file, job, name, format)

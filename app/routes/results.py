@@ -1,44 +1,32 @@
-"""What a job has found."""
+"""A job's labels and history, which the database holds."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from app.answers.label_formats import WRITERS
+from app.answers.labels import stored_labels
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
-from app.routes.downloads import MEDIA_TYPES, UNTIL_SUCCESS, also_as, attachment, send_csv
+from app.routes.downloads import UNTIL_SUCCESS, also_as, send_payload
 from app.routes.jobs import NO_JOB
-from app.schemas import Contributions, History, Labels
-from app.store.results import read_contributions, read_history
-from icer_core.export.csv_text import contribution_rows, csv_text
+from app.schemas import History, sample_schema
+from app.store.results import read_history
+from icer_core.export.declarations import LABELS
+from icer_core.export.writers import Format
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
 
 
-@router.get("/labels", response_model=Labels, responses=also_as("csv", "npz") | UNTIL_SUCCESS)
-def get_labels(
-    job: SucceededJob, gateway: Gateway, format: Literal["json", "csv", "npz"] = "json"
-) -> StreamingResponse:
-    """Each sample's cluster and the confidence in it, in input order."""
-    body = WRITERS[format](gateway.database, job.seq, job.dataset["n_samples"])
-    headers = attachment(job, "labels", format)
-    return StreamingResponse(body, headers=headers, media_type=MEDIA_TYPES[format])
-
-
 @router.get(
-    "/contributions", response_model=Contributions, responses=also_as("csv") | UNTIL_SUCCESS
+    "/labels",
+    response_model=sample_schema("Labels", LABELS, warnings=False),
+    responses=also_as("csv", "npz") | UNTIL_SUCCESS,
 )
-def get_contributions(
-    job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
-) -> Any:
-    """Each view's Shapley value phi and share psi, and the imbalance index I_psi."""
-    views = read_contributions(gateway.database, job.seq)
-    if format == "json":
-        return {"views": views, "imbalance": job.imbalance}
-    return send_csv(csv_text(contribution_rows(views)), job, "contributions")
+def get_labels(job: SucceededJob, gateway: Gateway, format: Format = "json") -> StreamingResponse:
+    """Each sample's cluster and the confidence in it, in input order."""
+    return send_payload(stored_labels(gateway.database, job, format), job, "labels", format)
 
 
 @router.get("/history")

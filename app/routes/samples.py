@@ -1,21 +1,19 @@
 """What a job's model says about each sample: GET for those it trained on, POST for new ones."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
-from sqlalchemy import Row
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from app.answers.inference import Question
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
-from app.routes.dependencies import Gateway, Parts, SucceededJob
+from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import UNTIL_SUCCESS, also_as, send_file
 from app.routes.jobs import NO_JOB
-from app.schemas import Embedding, Imputation, Prediction, Projection, SampleContributions
+from app.schemas import sample_schema
 from app.uploads.submission import SamplesForm, parse_submission, request_body
-from icer_core.errors import InputError
-from icer_core.export.answer_formats import Format
+from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer, check_view
+from icer_core.export.writers import Format
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
@@ -23,102 +21,68 @@ router = APIRouter(
     responses=NO_JOB | UNTIL_SUCCESS | UPLOAD_ERRORS | also_as("csv", "npz"),
 )
 
-
-def _on_new_samples(answer: type[BaseModel]) -> dict[str, Any]:
-    return {
-        "response_model": answer,
-        "openapi_extra": {"requestBody": request_body(SamplesForm)},
-        "responses": documented({404: "You have no such job or data set."}),
-    }
+_View = Annotated[str | None, Query(description="Only this view. CSV needs it.")]
+_SampleIds = Annotated[list[str] | None, Query(description="Only this sample. May be repeated.")]
+_NO_DATASET = documented({409: "The job has not succeeded, or its data set has been deleted."})
 
 
-@router.post("/predict", **_on_new_samples(Prediction))
-async def predict(
-    job: SucceededJob, request: Request, gateway: Gateway, format: Format = "json"
-) -> Response:
-    """The cluster of each new sample. Send any of the job's views, in any format."""
-    return await _answer(request, gateway, job, Question("predict", format))
+def _add_routes(answer: SampleAnswer) -> None:
+    async def plain(format: Format = "json") -> Question:
+        return Question(answer, format)
+
+    async def with_view(job: SucceededJob, format: Format = "json", view: _View = None) -> Question:
+        check_view(view, [own["name"] for own in job.dataset["views"]], format == "csv", "view")
+        return Question(answer, format, view)
+
+    async def with_ids(format: Format = "json", sample_id: _SampleIds = None) -> Question:
+        return Question(answer, format, sample_ids=tuple(sample_id or ()))
+
+    is_computed = answer.for_training == "computed"
+    get_query = Depends(with_ids if is_computed else plain)
+    post_query = Depends(with_view if isinstance(answer.shape, ByView) else plain)
+
+    async def get(
+        job: SucceededJob, gateway: Gateway, question: Annotated[Question, get_query]
+    ) -> Response:
+        answering = gateway.answering
+        work = answering.for_training_samples if is_computed else answering.from_storage
+        file = await answering.helpers.admit(work, job, question)
+        return send_file(file, job, answer.name, question.format)
+
+    async def post(
+        job: SucceededJob,
+        request: Request,
+        gateway: Gateway,
+        question: Annotated[Question, post_query],
+    ) -> Response:
+        answering = gateway.answering
+        async with request.form() as form:
+            samples = parse_submission(form, SamplesForm)
+            file = await answering.helpers.admit(answering.for_new_samples, job, question, samples)
+        return send_file(file, job, answer.name, question.format)
+
+    operation_id, schema_name = answer.openapi
+    schema = sample_schema(schema_name, answer.shape, warnings=True)
+    if answer.for_training:
+        router.add_api_route(
+            f"/{answer.name}",
+            get,
+            name=f"get_{answer.python_name}",
+            description=f"{answer.summary} These are the samples that the job trained on.",
+            response_model=schema,
+            responses=_NO_DATASET if is_computed else None,
+        )
+    router.add_api_route(
+        f"/{answer.name}",
+        post,
+        methods=["POST"],
+        name=operation_id,
+        description=f"{answer.summary} Send any of the job's views, in any format.",
+        response_model=schema,
+        responses=documented({404: "You have no such job or data set."}),
+        openapi_extra={"requestBody": request_body(SamplesForm)},
+    )
 
 
-@router.post("/impute", **_on_new_samples(Imputation))
-async def impute(
-    job: SucceededJob,
-    request: Request,
-    gateway: Gateway,
-    format: Format = "json",
-    view: Annotated[str | None, Query(description="Only this view. CSV needs it.")] = None,
-) -> Response:
-    """Every view of these samples in its own units, with estimates for what is missing."""
-    names = [view["name"] for view in job.dataset["views"]]
-    if view not in names and (view is not None or format == "csv"):
-        fault = "A CSV holds one view" if view is None else f"The job has no view {view!r:.80}"
-        raise InputError(f"{fault}. Set view to one of {', '.join(map(repr, names))}.")
-    return await _answer(request, gateway, job, Question("impute", format, view))
-
-
-@router.get("/embedding", response_model=Embedding)
-async def get_embedding(job: SucceededJob, gateway: Gateway, format: Format = "json") -> Response:
-    """The training samples in one space, whichever views they have."""
-    answering = gateway.answering
-    file = await answering.helpers.admit(answering.from_storage, job, "embedding", format)
-    return send_file(file, job, "embedding", format)
-
-
-@router.post("/embedding", **_on_new_samples(Embedding))
-async def embed(
-    job: SucceededJob, request: Request, gateway: Gateway, format: Format = "json"
-) -> Response:
-    """New samples in the same space."""
-    return await _answer(request, gateway, job, Question("embedding", format))
-
-
-@router.get("/projection", response_model=Projection)
-async def get_projection(job: SucceededJob, gateway: Gateway, format: Format = "json") -> Response:
-    """The training samples on a two-dimensional map of the embedding."""
-    answering = gateway.answering
-    file = await answering.helpers.admit(answering.from_storage, job, "projection", format)
-    return send_file(file, job, "projection", format)
-
-
-@router.post("/projection", **_on_new_samples(Projection))
-async def project(
-    job: SucceededJob, request: Request, gateway: Gateway, format: Format = "json"
-) -> Response:
-    """New samples on the same map."""
-    return await _answer(request, gateway, job, Question("projection", format))
-
-
-@router.get(
-    "/sample-contributions",
-    response_model=SampleContributions,
-    responses=documented({409: "The job has not succeeded, or its data set has been deleted."}),
-)
-async def get_sample_contributions(
-    job: SucceededJob,
-    gateway: Gateway,
-    format: Format = "json",
-    sample_id: Annotated[
-        list[str] | None, Query(description="Only this sample. May be repeated.")
-    ] = None,
-) -> Response:
-    """Each view's share in the label of each training sample."""
-    answering = gateway.answering
-    question = Question("sample-contributions", format, sample_ids=tuple(sample_id or ()))
-    file = await answering.helpers.admit(answering.for_training_samples, job, question)
-    return send_file(file, job, question.topic, format)
-
-
-@router.post("/sample-contributions", **_on_new_samples(SampleContributions))
-async def explain_samples(
-    job: SucceededJob, request: Request, gateway: Gateway, format: Format = "json"
-) -> Response:
-    """Each view's share in the label of each new sample."""
-    return await _answer(request, gateway, job, Question("sample-contributions", format))
-
-
-async def _answer(request: Request, gateway: Parts, job: Row, question: Question) -> Response:
-    answering = gateway.answering
-    async with request.form() as form:
-        submission = parse_submission(form, SamplesForm)
-        file = await answering.helpers.admit(answering.for_new_samples, job, question, submission)
-    return send_file(file, job, question.topic, question.format)
+for declared in SAMPLE_ANSWERS:
+    _add_routes(declared)

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from safetensors import safe_open
@@ -21,9 +20,7 @@ def save_embedding(
     path.write_bytes(save(tensors, _FORMAT))  # save_file would hide a full disk's errno
 
 
-def load_embedding(
-    path: Path, part: Literal["embedding", "projection"]
-) -> tuple[list[str], np.ndarray]:
+def load_embedding(path: Path, part: str) -> tuple[list[str], np.ndarray]:
     """The sample IDs, and a row for each."""
     with safe_open(path, framework="numpy") as file:
         if file.metadata() != _FORMAT:

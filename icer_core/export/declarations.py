@@ -1,0 +1,213 @@
+"""Each answer, declared once. Routes, schemas, downloads, data frames and commands follow from it.
+
+A new answer about samples needs a method of ``ICER`` that computes it, and an entry in
+``SAMPLE_ANSWERS``. A new table needs a key in the findings, and an entry in ``TABLES``. Either also
+gets a one-line method of ``icer.Job``, which holds its documentation and its types.
+
+``icer --help`` imports this module, so it must not import NumPy or pandas.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from operator import itemgetter, methodcaller
+from typing import Any, Literal
+
+from icer_core.errors import InputError
+from icer_core.reports import (
+    Association,
+    Candidate,
+    Cluster,
+    ImputationError,
+    Marker,
+    ViewContribution,
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One value for each sample: under ``key`` in JSON and npz, and ``heading`` in a table."""
+
+    key: str
+    heading: str
+    type: type
+    description: str | None = None
+    decimals: int | None = None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A row of numbers for each sample, under ``key`` in JSON and npz.
+
+    A table's ``headings`` are fixed, or are a ``prefix`` and the column's number, or depend on the
+    model and are sent under ``headings_key``.
+    """
+
+    key: str
+    description: str | None = None
+    headings: tuple[str, ...] = ()
+    prefix: str = ""
+    headings_key: str | None = None
+
+
+@dataclass(frozen=True)
+class ByView:
+    """A matrix for each view, with its error on held-out rows. A caller may ask for one view."""
+
+
+Shape = tuple[Column, ...] | Matrix | ByView
+
+
+@dataclass(frozen=True)
+class SampleAnswer:
+    """An answer with a row for each sample, which the ``method`` of ``ICER`` computes.
+
+    ``name`` is its route and its command, and with underscores its method of ``icer.Job``.
+    ``openapi`` names its POST operation and its schema. ``for_training`` adds a GET for the
+    training samples, which reads the worker's stored file or computes from the job's data set.
+    """
+
+    name: str
+    summary: str
+    method: str
+    shape: Shape
+    openapi: tuple[str, str]
+    for_training: Literal["stored", "computed"] | None = None
+
+    @property
+    def python_name(self) -> str:
+        return self.name.replace("-", "_")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The list of records under ``name`` in the findings. ``record`` is their ``TypedDict``.
+
+    ``name`` is also its method of ``icer.Job`` and its CSV file. With no ``route``, it is served
+    only in the whole findings. The route's JSON has it under ``key``, which defaults to ``name``,
+    beside the ``extras`` from the findings. ``columns`` take each heading's value from a record,
+    and default to its fields. ``index`` is the column that indexes its data frame.
+    """
+
+    name: str
+    record: type
+    summary: str = ""
+    route: str | None = None
+    key: str | None = None
+    extras: tuple[str, ...] = ()
+    columns: Mapping[str, Callable[[Any], Any]] | None = None
+    index: str | None = None
+    has_csv: bool = True
+    in_result_folder: bool = False
+
+    @property
+    def json_key(self) -> str:
+        return self.key or self.name
+
+    def rows(self, records: Iterable[Mapping[str, Any]]) -> list[list[Any]]:
+        """The headings, and then a row for each record."""
+        columns = self.columns or {f: methodcaller("get", f) for f in self.record.__annotations__}
+        return [[*columns], *([take(record) for take in columns.values()] for record in records)]
+
+
+LABELS = (
+    Column("labels", "label", int, "The cluster, from 0; -1 for a sample with no view."),
+    Column("confidence", "confidence", float, decimals=6),
+)
+
+PREDICTION = SampleAnswer(
+    "predict",
+    "Give new samples their cluster.",
+    method="predict_frame",
+    shape=LABELS,
+    openapi=("predict", "Prediction"),
+)
+IMPUTATION = SampleAnswer(
+    "impute",
+    "Estimate a missing view, in its own units.",
+    method="impute",
+    shape=ByView(),
+    openapi=("impute", "Imputation"),
+)
+EMBEDDING = SampleAnswer(
+    "embedding",
+    "Place samples in the space that all views share.",
+    method="transform",
+    shape=Matrix("embedding", prefix="z"),
+    openapi=("embed", "Embedding"),
+    for_training="stored",
+)
+PROJECTION = SampleAnswer(
+    "projection",
+    "Place samples on the two-dimensional map.",
+    method="project",
+    shape=Matrix("projection", "x and y.", headings=("x", "y")),
+    openapi=("project", "Projection"),
+    for_training="stored",
+)
+SAMPLE_CONTRIBUTIONS = SampleAnswer(
+    "sample-contributions",
+    "Show each view's share in each sample's label.",
+    method="sample_contributions",
+    shape=Matrix("shares", "In the order of views. A row sums to 1.", headings_key="views"),
+    openapi=("explain_samples", "SampleContributions"),
+    for_training="computed",
+)
+SAMPLE_ANSWERS = (PREDICTION, IMPUTATION, EMBEDDING, PROJECTION, SAMPLE_CONTRIBUTIONS)
+
+CONTRIBUTIONS = Table(
+    "contributions",
+    ViewContribution,
+    "Each view's Shapley value phi and share psi. `imbalance` is I_psi: 0 for equal shares.",
+    route="contributions",
+    key="views",
+    extras=("imbalance",),
+    columns={
+        "view": itemgetter("name"),
+        "shapley": itemgetter("shapley"),
+        "share": itemgetter("share"),
+        "share_low": lambda view: view["interval"][0],
+        "share_high": lambda view: view["interval"][1],
+        "observed_fraction": itemgetter("observed_fraction"),
+        "check": itemgetter("check"),
+    },
+    index="view",
+    in_result_folder=True,
+)
+CLUSTERS = Table(
+    "clusters",
+    Cluster,
+    "Each cluster's size, mean confidence and stability under resampling.",
+    route="clusters",
+    index="cluster",
+)
+CANDIDATES = Table(
+    "candidates",
+    Candidate,
+    "`n_clusters` as given or chosen, and if the job asked for auto, the evidence for each number.",
+    route="candidates",
+    extras=("n_clusters",),
+    index="n_clusters",
+)
+MARKERS = Table(
+    "markers",
+    Marker,
+    "The features that mark each cluster in each view, the strongest first.",
+    route="features",
+    in_result_folder=True,
+)
+ASSOCIATIONS = Table(
+    "associations",
+    Association,
+    "How strongly the clusters follow each annotation, such as a batch, the strongest first.",
+    route="associations",
+    has_csv=False,
+)
+IMPUTATION_ERRORS = Table("imputation_errors", ImputationError, index="view")
+TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS)
+
+
+def check_view(view: str | None, names: list[str], for_csv: bool, option: str) -> None:
+    """Check the choice of a view for a ``ByView`` answer. ``option`` is how the user sets it."""
+    if view not in names and (view is not None or for_csv):
+        fault = "A CSV holds one view" if view is None else f"The model has no view {view!r:.80}"
+        raise InputError(f"{fault}. Set {option} to one of {', '.join(map(repr, names))}.")

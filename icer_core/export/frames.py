@@ -1,0 +1,105 @@
+"""A declared answer as Python callers get it, in data frames, and from there as a payload."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from icer_core.export.declarations import ByView, Matrix, SampleAnswer, Shape, Table
+from icer_core.export.writers import Payload, row_batches
+from icer_core.reports import ImputationError
+
+if TYPE_CHECKING:  # the client has no need of SciPy
+    from icer_core.data.dataset import Dataset
+
+Frames: TypeAlias = pd.DataFrame | dict[str, pd.DataFrame]
+
+
+def compute(answer: SampleAnswer, model: Any, dataset: "Dataset") -> Frames:
+    """Ask a fitted ``ICER``, whose scikit-learn methods give bare arrays."""
+    found = getattr(model, answer.method)(dataset)
+    if isinstance(answer.shape, Matrix) and isinstance(found, np.ndarray):
+        return as_frames(answer.shape, dataset.sample_ids, **{answer.shape.key: found})
+    return found
+
+
+def as_frames(shape: Shape, sample_ids: list[str] | None, **members: Any) -> Any:
+    """From the members of an answer's npz, a data frame, or for ``ByView`` one for each view."""
+    if isinstance(shape, ByView):
+        return {
+            name: by_sample(sample_ids, members[f"view_{v}"], members.get(f"feature_names_{v}"))
+            for v, name in enumerate(members["view_names"])
+        }
+    if isinstance(shape, Matrix):
+        values = members[shape.key]
+        fixed = shape.headings or [f"{shape.prefix}{j}" for j in range(values.shape[1])]
+        return by_sample(
+            sample_ids, values, members[shape.headings_key] if shape.headings_key else fixed
+        )
+    return by_sample(sample_ids, {column.heading: members[column.key] for column in shape})
+
+
+def by_sample(sample_ids: list[str] | None, values: Any, headings: Any = None) -> pd.DataFrame:
+    frame = pd.DataFrame(values, sample_ids, headings, copy=False)
+    frame.index.name = "sample_id"
+    return frame
+
+
+def table_frame(table: Table, records: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    headings, *rows = table.rows(records)
+    frame = pd.DataFrame(rows, columns=headings)
+    return frame.set_index(table.index) if table.index else frame
+
+
+def as_payload(
+    shape: Shape,
+    found: Frames,
+    warnings: Sequence[str] = (),
+    view: str | None = None,
+    errors: Sequence[ImputationError] = (),
+) -> Payload:
+    """``ByView`` needs the model's imputation ``errors``, and is narrowed to ``view`` if given."""
+    arrays = None
+    if isinstance(shape, ByView):
+        frames = {name: frame for name, frame in found.items() if view in (None, name)}
+        frame = next(iter(frames.values()))
+        tree, arrays = _by_view(frames, errors)
+        blocks = [frame.to_numpy()]
+    elif isinstance(shape, Matrix):
+        frame = found
+        blocks = [frame.to_numpy()]
+        tree = {shape.headings_key: [*frame.columns]} if shape.headings_key else {}
+        tree[shape.key] = blocks[0]
+    else:
+        frame = pd.DataFrame(found)[[column.heading for column in shape]]
+        tree = {c.key: _rounded(frame[c.heading].to_numpy(c.type), c.decimals) for c in shape}
+        blocks = [*tree.values()]
+    sample_ids = frame.index.astype(str).tolist()
+    common = {"sample_ids": sample_ids, "warnings": [*warnings]}
+    headings = ["sample_id", *map(str, frame.columns)]
+    return Payload(
+        tree | common, headings, row_batches(sample_ids, blocks), arrays and arrays | common
+    )
+
+
+def _by_view(
+    frames: dict[str, pd.DataFrame], errors: Sequence[ImputationError]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The JSON's tree, and the npz's members."""
+    held_out = {error["view"]: error for error in errors}
+    # A view's name is the user's text, and must not become a path inside the archive.
+    views, arrays = [], {"view_names": [*frames]}
+    for v, (name, frame) in enumerate(frames.items()):
+        features = None if isinstance(frame.columns, pd.RangeIndex) else [*frame.columns]
+        values = arrays[f"view_{v}"] = frame.to_numpy()
+        views.append(
+            {"name": name, "feature_names": features, "values": values, "held_out": held_out[name]}
+        )
+        if features:
+            arrays[f"feature_names_{v}"] = features
+    return {"views": views}, arrays
+
+
+def _rounded(values: np.ndarray, decimals: int | None) -> np.ndarray:
+    return values if decimals is None else values.round(decimals)
