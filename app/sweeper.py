@@ -5,42 +5,61 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from app.settings import Settings
+from app.settings import Settings, SetupError
+from app.store import installation
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.store.erasure import erase_old, remove_orphans
+from app.store.erasure import erase_old, find_orphans
+from app.store.keys import id_in
 from app.store.workers import forget_dead_workers
 
 log = logging.getLogger("icer.sweeper")
 
 _LONGEST_PAUSE_SECONDS = 600
+_RETRY_SECONDS = 60  # workers wait while a failed write leaves the storage unbound
+
+
+def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None]:
+    """One sweep, which yields after each removal so that it can be stopped."""
+    installation.bind(database, blobs)
+    forget_dead_workers(database)
+    blobs.sweep_scratch(settings.orphan_seconds)
+    days = settings.retention_days
+    for kind, row_id in erase_old(database, blobs, days * 86_400) if days else ():
+        log.info("Erased, as ICER_RETENTION_DAYS has passed", extra={f"{kind}_id": row_id})
+        yield
+    if (marker := installation.bound_marker(database, blobs)) is None:
+        raise SetupError("No orphan is removed until the storage is bound to the database.")
+    for key in find_orphans(database, blobs, settings.orphan_seconds):
+        if id_in(key) in marker.protected:
+            continue
+        if not installation.has_id(database, marker.id):  # it was replaced during the sweep
+            return
+        blobs.delete(key)
+        log.info("Removed the orphaned file %s", key)
+        yield
 
 
 @contextmanager
 def sweeping(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None]:
-    retention = settings.retention_days and settings.retention_days * 86_400
-    pause = min(_LONGEST_PAUSE_SECONDS, settings.orphan_seconds, max(retention or float("inf"), 1))
+    retention = (settings.retention_days or float("inf")) * 86_400
+    pause = min(_LONGEST_PAUSE_SECONDS, settings.orphan_seconds, max(retention, 1))
     stopping = threading.Event()
-
-    def steps() -> Iterator[None]:
-        forget_dead_workers(database)
-        for kind, row_id in erase_old(database, blobs, retention) if retention else ():
-            log.info("Erased, as ICER_RETENTION_DAYS has passed", extra={f"{kind}_id": row_id})
-            yield
-        for key in remove_orphans(database, blobs, settings.orphan_seconds):
-            log.info("Removed the orphaned file %s", key)
-            yield
 
     def run() -> None:
         while not stopping.is_set():
             try:
-                for _ in steps():
+                for _ in sweep(database, blobs, settings):
                     if stopping.is_set():
-                        return
+                        break
             except Exception as error:
                 log.warning("The sweep stopped short, and will run again: %s", error)
-            stopping.wait(pause)
+                stopping.wait(min(pause, _RETRY_SECONDS))
+            else:
+                stopping.wait(pause)
+            installation.renew_token(database, blobs)
 
+    installation.renew_token(database, blobs)
     thread = threading.Thread(target=run, name="sweeper")
     thread.start()
     try:

@@ -81,6 +81,24 @@ def migrate() -> None:
 
 
 @main.command()
+@click.option(
+    "--sweep",
+    is_flag=True,
+    help="Let the gateway remove, for good, every stored file that this database does not know.",
+)
+def adopt(sweep: bool) -> None:
+    """Bind the storage to this database.
+
+    It is for a folder or bucket that the service refuses although the settings are right. The
+    database that it belonged to is refused from then on. Stop the service first.
+    """
+    from app.settings import load_settings
+    from icer import service
+
+    click.echo(service.adopt(load_settings(), sweep))
+
+
+@main.command()
 @click.argument("out", type=click.Path(path_type=Path))
 @click.option("--tables", is_flag=True, help="Write the tutorial's tables in the folder OUT.")
 def example(out: Path, tables: bool) -> None:

@@ -1,4 +1,4 @@
-"""The service's three programs: the gateway, a worker and the migration."""
+"""The service's programs: the gateway, a worker, the migration and the adoption of a storage."""
 
 import os
 import signal
@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 
 from app.logs import configure_logging
 from app.settings import Settings, SetupError
-from app.store import schema
+from app.store import installation, schema
 from app.store.blobs import Blobs, FolderBlobs
 from app.store.database import Database
 from app.store.storage import open_blobs
@@ -29,10 +29,9 @@ def serve(settings: Settings, host: str, port: int) -> None:
     _check_address(host, port)
     with ExitStack() as stack:
         database, blobs = _start(stack, settings)
-        if settings.broker_url:
-            schema.check_schema(database)
-        else:
-            schema.migrate(database)
+        (schema.check_schema if settings.broker_url else schema.migrate)(database)
+        installation.bind(database, blobs)
+        if not settings.broker_url:
             supervisor = stack.enter_context(Supervisor(settings, database, blobs))
             stack.enter_context(polling(supervisor))
         Server(settings, database, blobs, host, port).run()
@@ -58,6 +57,20 @@ def migrate(settings: Settings) -> None:
         schema.migrate(database)
 
 
+def adopt(settings: Settings, sweep: bool) -> str:
+    """Bind the storage to the database, and say what that means for the files."""
+    blobs = open_blobs(settings)
+    with closing(Database(settings.database)) as database, schema.explaining_errors(database):
+        schema.migrate(database)
+        n_unknown, n_missing = installation.adopt(database, blobs, sweep=sweep)
+    return (
+        f"The storage at {blobs.location} now belongs to the database at {database.location}.\n"
+        f"Data sets and jobs that lack their files: {n_missing:,}.\n"
+        f"Data sets and jobs that have files but are not in the database: {n_unknown:,}. "
+        f"Their files {'will be removed by the gateway' if sweep else 'are kept'}."
+    )
+
+
 def _check_address(host: str, port: int) -> None:
     """Refuse at once what uvicorn would refuse only after torch has loaded and a job is claimed."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -79,7 +92,8 @@ def _start(stack: ExitStack, settings: Settings) -> tuple[Database, Blobs]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stack.enter_context(suppress(KeyboardInterrupt))
     blobs = open_blobs(settings)
-    if settings.storage_url:  # not so for a full folder, whose jobs can still be read and deleted
-        blobs.check()
     database = Database(settings.database, idle_seconds=max(settings.lease_seconds, 5))
-    return stack.enter_context(closing(database)), blobs
+    stack.enter_context(closing(database))
+    stack.enter_context(schema.explaining_errors(database))
+    installation.check_new_database(database, blobs)
+    return database, blobs

@@ -50,7 +50,7 @@ def fit_job(
         "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
     }
     for file, write in writers.items():
-        _with_retries(send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write)
+        _with_retries(send, blobs.write, result_key(attempt.job_id, attempt.number, file), write)
     return {
         "sample_ids": outcome.sample_ids,
         "labels": outcome.fit.labels.tolist(),
@@ -75,7 +75,7 @@ class _StoredCheckpoints:
         if (key := self._attempt.checkpoint) is None:
             return None
         try:
-            return _with_retries(self._send, _read, self._blobs, key, Path.read_bytes)
+            return _with_retries(self._send, self._blobs.read, key)
         except FileNotFoundError:
             self._send("warning", warning="The checkpoint is gone, so the fit starts over")
             return None
@@ -86,7 +86,7 @@ class _StoredCheckpoints:
     def save(self, state: bytes) -> None:
         key = checkpoint_key(self._attempt.job_id, self._attempt.number, next(self._numbers))
         try:
-            _store(self._blobs, key, lambda path: path.write_bytes(state))
+            self._blobs.write(key, lambda path: path.write_bytes(state))
         except (OSError, StorageError) as error:
             self._send("warning", warning=f"Training goes on with no new checkpoint: {error}")
         else:
@@ -97,12 +97,6 @@ class _StoredCheckpoints:
 def _read(blobs: Blobs, key: str, read: Callable[[Path], T]) -> T:
     with blobs.fetch(key) as path:
         return read(path)
-
-
-def _store(blobs: Blobs, key: str, write: Write) -> None:
-    with blobs.scratch() as folder:
-        write(folder / "file")
-        blobs.put(key, folder / "file")
 
 
 def _with_retries(send: Send, transfer: Callable[..., T], *arguments: object) -> T:

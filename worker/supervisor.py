@@ -5,17 +5,18 @@ import os
 import secrets
 import socket
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Self
 
 from sqlalchemy.exc import OperationalError
 from structlog.contextvars import bound_contextvars
 
-from app.settings import Settings
-from app.store import attempts
+from app.settings import Settings, SetupError
+from app.store import attempts, installation
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints, prune_results
+from app.store.errors import StorageError
 from app.store.jobs import any_queued
 from worker.heartbeat import sending_heartbeats
 from worker.monitor import RETRY_SECONDS, AttemptMonitor
@@ -36,7 +37,8 @@ class Supervisor:
         self._blobs = blobs
 
     def __enter__(self) -> Self:
-        """Raises ``DeviceError``, before any job is claimed, if the device is absent."""
+        """Raises before any job is claimed, if the storage is wrong or the device is absent."""
+        self._bound = installation.bind(self._database, self._blobs, worker=True)
         with ExitStack() as stack:
             self._child = TrainingProcess(self._settings)
             stack.callback(lambda: self._child.close())
@@ -61,12 +63,25 @@ class Supervisor:
             log.exception("The worker met an error, and will try again")
             self.stopping.wait(RETRY_SECONDS)
 
+    def _may_claim(self) -> bool:
+        """While the storage is down the last answer stands, and a claimed job waits for it."""
+        reason: object = "No gateway has yet bound this storage to the database."
+        try:
+            with suppress(OSError, StorageError):
+                self._bound = installation.bind(self._database, self._blobs, worker=True)
+        except SetupError as error:
+            self._bound, reason = False, error
+        if not self._bound:
+            log.error("The worker takes no job. %s", reason, extra={"worker": self.name})
+            self.stopping.wait(self._settings.lease_seconds / 3)
+        return self._bound
+
     def _train_next(self) -> bool:
         settings, database, blobs = self._settings, self._database, self._blobs
         if not self._child.waiting:
             self._child.close()
             self._child = TrainingProcess(settings)
-        if not any_queued(database):
+        if not (any_queued(database) and self._may_claim()):
             return False
         child = self._child
         attempt = attempts.claim(database, self.name, child.device, settings.lease_seconds)

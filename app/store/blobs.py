@@ -5,19 +5,21 @@ import shutil
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from app.settings import SetupError
+from app.store.keys import FOLDERS
 
 _SCRATCH_PREFIX = "icer-scratch-"
 
 
 class Blobs(ABC):
-    """A key is ``FOLDER/NAME``. Files on their way in or out lie in a local scratch folder."""
+    """A key is a relative path. Files on their way in or out lie in a local scratch folder."""
 
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, location: str) -> None:
+        self.location = location
         self._scratch = _make_folder(data_dir / "incoming")
 
     @abstractmethod
@@ -35,6 +37,16 @@ class Blobs(ABC):
     @abstractmethod
     def find(self, prefix: str) -> Iterator[tuple[str, float]]:
         """The keys that start with ``prefix``, each with its file's age in seconds."""
+
+    def read(self, key: str) -> bytes:
+        with self.fetch(key) as path:
+            return path.read_bytes()
+
+    def write(self, key: str, writer: Callable[[Path], object]) -> None:
+        """Store what ``writer`` leaves at the path that it is given."""
+        with self.scratch() as folder:
+            writer(folder / "file")
+            self.put(key, folder / "file")
 
     def check(self) -> None:
         """Raise ``OSError`` or ``StorageError`` if a file could not be stored now."""
@@ -56,9 +68,9 @@ class Blobs(ABC):
 
 class FolderBlobs(Blobs):
     def __init__(self, data_dir: Path) -> None:
-        super().__init__(data_dir)
+        super().__init__(data_dir, str(data_dir))
         self._root = data_dir
-        for name in ("datasets", "checkpoints", "results"):
+        for name in FOLDERS:
             _make_folder(data_dir / name)
 
     def put(self, key: str, source: Path) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import boto3
@@ -18,11 +18,12 @@ _CLIENT = Config(
     connect_timeout=5, read_timeout=30, retries={"mode": "standard", "max_attempts": 1}
 )
 _TRANSFER = TransferConfig(max_concurrency=4)  # each thread holds a part in memory
+_NO_SUCH_KEY = ("404", "NoSuchKey")
 
 
 class BucketBlobs(Blobs):
     def __init__(self, data_dir: Path, url: str) -> None:
-        super().__init__(data_dir)
+        super().__init__(data_dir, url)
         self._bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix.strip('/')}/".removeprefix("/")
         with _explaining_errors():
@@ -37,16 +38,15 @@ class BucketBlobs(Blobs):
         with self.scratch() as folder:
             copy = folder / "copy"
             with _explaining_errors():
-                try:
-                    self._s3.download_file(self._bucket, self._prefix + key, copy, Config=_TRANSFER)
-                except ClientError as error:
-                    if error.response["Error"]["Code"] in ("404", "NoSuchKey"):
-                        raise FileNotFoundError(key) from None
-                    raise
+                self._s3.download_file(self._bucket, self._prefix + key, copy, Config=_TRANSFER)
             yield copy
 
+    def read(self, key: str) -> bytes:
+        with _explaining_errors():  # with no local copy, which a full disk would prevent
+            return self._s3.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"].read()
+
     def delete(self, key: str) -> None:
-        with _explaining_errors():
+        with suppress(FileNotFoundError), _explaining_errors():
             self._s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
     def find(self, prefix: str) -> Iterator[tuple[str, float]]:
@@ -68,6 +68,8 @@ def _explaining_errors() -> Iterator[None]:
     try:
         yield
     except (Boto3Error, BotoCoreError, ClientError) as error:
+        if isinstance(error, ClientError) and error.response["Error"]["Code"] in _NO_SUCH_KEY:
+            raise FileNotFoundError(str(error)) from None
         raise StorageError(
             f"Cannot use the object storage: {error}. Check ICER_STORAGE_URL and AWS_*."
         ) from None

@@ -39,6 +39,7 @@ class Database:
 
     def __init__(self, url: URL, idle_seconds: float = 30) -> None:
         self.url = url
+        self.location = url.set(query={}).render_as_string(hide_password=True)
         self._reader = _engine(url, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True)
         self._writer = _engine(url, pool_pre_ping=True)
         if url.get_backend_name() == "sqlite":

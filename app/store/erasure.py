@@ -86,19 +86,10 @@ def discard_dataset_file(blobs: Blobs, dataset_id: UUID) -> None:
         blobs.delete(dataset_key(dataset_id))
 
 
-def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID | None = None) -> None:
-    """Remove the checkpoints, of one job or of all, that no attempt can resume from.
-
-    One that is newer than its job's row stays, since its worker may be about to record it.
-    """
+def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID) -> None:
     with _deferring_to_sweep():
-        for key, _ in list(blobs.find(f"{CHECKPOINTS}{job_id or ''}")):
-            if (its_job := id_in(key)) is None:
-                continue
-            unfinished = (jobs.c.id == its_job, jobs.c.status.in_(UNFINISHED))
-            rows = database.rows(select(jobs.c.checkpoint).where(*unfinished))
-            if not rows or key < (rows[0].checkpoint or ""):
-                blobs.delete(key)
+        for key in _stale_checkpoints(database, blobs, f"{CHECKPOINTS}{job_id}"):
+            blobs.delete(key)
 
 
 def prune_results(database: Database, blobs: Blobs, job_id: UUID, numbers: Collection[int]) -> None:
@@ -110,28 +101,34 @@ def prune_results(database: Database, blobs: Blobs, job_id: UUID, numbers: Colle
                 blobs.delete(result_key(job_id, number, file))
 
 
-def remove_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> Iterator[str]:
-    """Remove the files that no row points to, and give the keys of all but checkpoints.
+def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> Iterator[str]:
+    """The keys of the files that no row points to.
 
-    A young file is spared, since a data set's file is stored before its row.
+    A young file is left out, since a data set's file is stored before its row.
     """
-    blobs.sweep_scratch(min_age_seconds)
-    prune_checkpoints(database, blobs)
+    yield from _stale_checkpoints(database, blobs, CHECKPOINTS)
     old = (key for key, age in blobs.find(DATASETS) if age > min_age_seconds and id_in(key))
     while batch := {id_in(key): key for key in islice(old, _BATCH)}:
-        known = {
-            row.id for row in database.rows(select(datasets.c.id).where(datasets.c.id.in_(batch)))
-        }
-        for dataset_id in batch.keys() - known:
-            blobs.delete(batch[dataset_id])
-            yield batch[dataset_id]
-    aged = (key for key, age in blobs.find(RESULTS) if age > min_age_seconds)
-    results = ((key, attempt) for key in aged if (attempt := attempt_in(key)))
+        rows = database.rows(select(datasets.c.id).where(datasets.c.id.in_(batch)))
+        yield from (batch[unknown] for unknown in batch.keys() - {row.id for row in rows})
+    old = (key for key, age in blobs.find(RESULTS) if age > min_age_seconds)
+    results = ((key, attempt) for key in old if (attempt := attempt_in(key)))
     while files := dict(islice(results, _BATCH)):
         live = _live_attempts(database, {job_id for job_id, _ in files.values()})
-        for key in (key for key, attempt in files.items() if attempt not in live):
-            blobs.delete(key)
-            yield key
+        yield from (key for key, attempt in files.items() if attempt not in live)
+
+
+def _stale_checkpoints(database: Database, blobs: Blobs, prefix: str) -> Iterator[str]:
+    """Those that no attempt can resume from.
+
+    One that is newer than its job's row is left out, since its worker may be about to record it.
+    """
+    for key, _ in list(blobs.find(prefix)):
+        if job_id := id_in(key):
+            unfinished = (jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+            rows = database.rows(select(jobs.c.checkpoint).where(*unfinished))
+            if not rows or key < (rows[0].checkpoint or ""):
+                yield key
 
 
 def _live_attempts(database: Database, job_ids: Collection[UUID]) -> set[tuple[UUID, int]]:

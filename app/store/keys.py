@@ -7,6 +7,8 @@ from uuid import UUID
 DATASETS = "datasets/"
 CHECKPOINTS = "checkpoints/"
 RESULTS = "results/"
+FOLDERS = (DATASETS, CHECKPOINTS, RESULTS)
+MARKER = "installation.json"
 ResultFile = Literal["model.safetensors", "embedding.safetensors", "findings.json"]
 RESULT_FILES: tuple[ResultFile, ...] = get_args(ResultFile)
 UUID_PATTERN = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
@@ -36,4 +38,5 @@ def attempt_in(key: str) -> tuple[UUID, int] | None:
 
 def id_in(key: str) -> UUID | None:
     """The data set or job that a file belongs to."""
-    return UUID(match[1]) if (match := _KEY.fullmatch(key)) else None
+    match = _KEY.fullmatch(key) or _RESULT_KEY.fullmatch(key)
+    return UUID(match[1]) if match else None

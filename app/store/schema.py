@@ -18,7 +18,7 @@ from app.store.database import Database, advisory_lock
 def migrate(database: Database) -> None:
     """Apply the missing migrations in one transaction. Concurrent calls wait for a lock."""
     config = _alembic_config()
-    with _explaining_errors(database), database.write() as connection:
+    with explaining_errors(database), database.write() as connection:
         advisory_lock(connection, "migration")
         if not _is_current(connection):
             config.attributes["connection"] = connection
@@ -27,12 +27,21 @@ def migrate(database: Database) -> None:
 
 def check_schema(database: Database) -> None:
     """Raise ``SetupError`` unless the database answers and has this version's schema."""
-    with _explaining_errors(database), database.read() as connection:
+    with explaining_errors(database), database.read() as connection:
         if not _is_current(connection):
             raise SetupError(
-                f"The database at {_place(database)} lacks this version's tables. "
+                f"The database at {database.location} lacks this version's tables. "
                 "Run `icer migrate` with the same settings."
             )
+
+
+def is_blank(database: Database) -> bool:
+    """Whether it was never migrated. Asking does not create a SQLite file."""
+    url = database.url
+    if url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
+        return True
+    with database.read() as connection:
+        return MigrationContext.configure(connection).get_current_revision() is None
 
 
 def _alembic_config() -> Config:
@@ -56,17 +65,13 @@ def _is_current(connection: Connection) -> bool:
     return found == scripts.get_current_head()
 
 
-def _place(database: Database) -> str:
-    return database.url.set(query={}).render_as_string(hide_password=True)
-
-
 @contextmanager
-def _explaining_errors(database: Database) -> Iterator[None]:
+def explaining_errors(database: Database) -> Iterator[None]:
     try:
         yield
     except DBAPIError as error:
         reason = str(error.orig).partition("\n")[0]
         raise SetupError(
-            f"Cannot use the database at {_place(database)}: {reason}. Check that it is running, "
+            f"Cannot use the database at {database.location}: {reason}. Check that it is running, "
             "and check ICER_DATABASE_URL and ICER_DATA_DIR."
         ) from None

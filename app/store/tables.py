@@ -144,3 +144,11 @@ durations = Table(
     Column("n", BigInteger, nullable=False),
     Column("seconds", Double, nullable=False),
 )
+
+# One row, which app.store.installation compares with the storage's marker.
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    Column("token", Uuid),  # null until the database is first bound
+)

@@ -6,6 +6,7 @@ import pytest
 from app.gateway import Server
 from app.settings import Settings
 from app.store.database import Database
+from app.store.installation import bind
 from app.store.schema import migrate
 from app.store.storage import open_blobs
 from harness.servers import free_port
@@ -18,6 +19,7 @@ def _serving(settings):
     blobs = open_blobs(settings)
     with closing(Database(settings.database)) as database:
         migrate(database)
+        bind(database, blobs)
         server = Server(settings, database, blobs, "127.0.0.1", free_port())
         thread = threading.Thread(target=server.run)
         thread.start()

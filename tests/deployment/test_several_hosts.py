@@ -51,7 +51,7 @@ def test_a_job_resumes_from_the_bucket_and_delete_empties_it(service, seaweedfs)
     assert stored_files(service.folder / "data") == []
     for address in (undisturbed, disturbed):
         http.delete(address).raise_for_status()
-    assert seaweedfs.keys("hosts/") == []
+    assert seaweedfs.keys("hosts/") == ["hosts/installation.json"]
 
 
 def test_the_log_carries_the_jobs_id_and_no_secret(service):

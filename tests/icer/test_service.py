@@ -1,10 +1,12 @@
+import shutil
 import socket
 
 import pytest
 
+from app.store.installation import bind
 from harness.servers import free_port, wait_for
-from tests.support.jobs import ENDLESS, queue_job
-from tests.support.programs import run, running, stop
+from tests.support.jobs import ENDLESS, queue_job, stored_files
+from tests.support.programs import ROOT, run, running, stop
 
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 either_program = pytest.mark.parametrize(
@@ -54,3 +56,30 @@ def test_with_no_broker_a_worker_polls_and_hands_back_on_sigterm(
         wait_for(lambda: job()["progress"]["epoch"], "training to start")
         stop(icer)
     assert (job()["status"], job()["crashes"]) == ("queued", 0)
+
+
+def test_without_its_database_url_a_folder_is_refused_until_it_is_adopted(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/releases/0.1.0/postgres", tmp_path / "icer-data")
+    before = stored_files(folder)
+    outcome = run(["icer", "serve", "--port", "0"], tmp_path, ICER_ORPHAN_SECONDS="1")
+    assert outcome.returncode == 1
+    assert outcome.stderr.startswith(f"Error: The storage at {folder} holds files")
+    assert not (folder / "icer.db").exists()
+
+    outcome = run(["icer", "adopt"], tmp_path)
+    assert "not in the database: 5. Their files are kept." in outcome.stdout
+    assert stored_files(folder) == before
+
+
+@either_program
+@pytest.mark.parametrize("backend", ["postgres"])
+def test_a_wrong_folder_stops_the_start(settings, database, blobs, tmp_path, command):
+    job = queue_job(database, blobs)
+    bind(database, blobs)
+    url = settings.database_url.replace("icer@", "icer:hunter2@")
+    outcome = run(command, tmp_path, ICER_DATABASE_URL=url)
+    assert outcome.returncode == 1
+    assert outcome.stderr.startswith("Error: The storage at")
+    assert "ICER_DATA_DIR" in outcome.stderr
+    assert "hunter2" not in outcome.stderr
+    assert job()["attempt"] == 0

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import update
 
 from app.store import attempts, tables
+from app.store.blobs import FolderBlobs
 from app.store.keys import RESULT_FILES, dataset_key, result_key
 from app.store.results import read_history
 from app.store.workers import list_workers
@@ -144,3 +145,13 @@ def test_jobs_go_on_after_the_fork_server_and_the_waiting_child_are_killed(
             process.kill()
         wait_until_gone(processes)
         assert wait_until_ended(queue_job(database, blobs)) == ("succeeded", 1)
+
+
+@on_sqlite
+def test_a_worker_whose_folder_turns_out_to_be_wrong_claims_nothing(
+    working, database, tmp_path, caplog
+):
+    with working():
+        job = queue_job(database, FolderBlobs(tmp_path / "the gateway's"))
+        wait_for(lambda: "takes no job" in caplog.text, "the refusal")
+    assert job()["attempt"] == 0

@@ -7,12 +7,6 @@ from app.store.bucket import BucketBlobs
 from app.store.errors import StorageError
 
 
-@pytest.fixture
-def s3(seaweedfs, monkeypatch):
-    for name, value in seaweedfs.env.items():
-        monkeypatch.setenv(name, value)
-
-
 @pytest.fixture(params=["folder", "bucket"])
 def blobs(request, tmp_path):
     if request.param == "folder":
@@ -33,9 +27,11 @@ def test_a_file_is_stored_found_fetched_and_deleted(blobs, tmp_path, size):
     assert -2 < age < 120
     assert list(blobs.find("datasets/b")) == []
     with blobs.fetch(key) as path:
-        assert path.read_bytes() == content
+        assert path.read_bytes() == content == blobs.read(key)
     blobs.delete(key)
     blobs.delete(key)
+    with pytest.raises(FileNotFoundError):
+        blobs.read(key)
     with pytest.raises(FileNotFoundError), blobs.fetch(key):
         pass
     assert list((tmp_path / "incoming").iterdir()) == []

@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import func, select, update
 
-from app.store import attempts, erasure, tables
+from app.store import attempts, erasure, installation, tables
 from app.store.attempts import PendingUpdate
 from app.store.clock import now
 from app.store.datasets import add_dataset, list_datasets
@@ -42,7 +42,7 @@ def test_erasing_a_job_leaves_no_row_and_no_file(settings, database, blobs):
     store_checkpoint(blobs, attempt, 1)
     attempts.succeed(database, attempt, PendingUpdate(points=[point(1)]), result())
     erasure.erase_job(database, blobs, "", job()["id"])
-    for table in set(tables.metadata.sorted_tables) - {tables.durations}:
+    for table in set(tables.metadata.sorted_tables) - {tables.durations, tables.installation}:
         assert database.rows(select(func.count()).select_from(table)) == [(0,)]
     assert stored_files(settings.data_dir) == []
 
@@ -72,7 +72,7 @@ def test_pruning_spares_the_recorded_checkpoint_and_newer_ones(settings, databas
     attempt = claim(database)
     _, recorded, newer = (store_checkpoint(blobs, attempt, number) for number in (9, 10, 11))
     attempts.hand_back(database, attempt, PendingUpdate(checkpoint=recorded))
-    erasure.prune_checkpoints(database, blobs)
+    erasure.prune_checkpoints(database, blobs, attempt.job_id)
     assert stored_files(settings.data_dir)[:-1] == [recorded, newer]
 
 
@@ -95,6 +95,7 @@ def test_retention_erases_only_what_is_old_and_finished(settings, database, blob
 
 
 def test_by_default_the_sweep_takes_only_old_orphans_of_our_own(settings, database, blobs):
+    installation.bind(database, blobs)
     folder, job = settings.data_dir, queue_job(database, blobs)
     attempt = claim(database)
     attempts.succeed(database, attempt, PendingUpdate(), result())

@@ -9,6 +9,7 @@ from app.store.errors import StateError
 from app.store.jobs import get_job
 from app.store.keys import result_key
 from app.store.result_files import read_findings
+from app.sweeper import sweep
 from tests.support.jobs import claim, queue_job, result
 
 
@@ -48,11 +49,12 @@ def test_the_sweep_takes_only_old_files_that_no_result_stands_on(settings, datab
     attempts.succeed(database, succeeded, PendingUpdate(), result())
     attempts.cancel(database, "", cancelled.job_id)
     (settings.data_dir / "results" / "mine.json").touch()
-    assert list(erasure.remove_orphans(database, blobs, 60)) == []
+    list(sweep(database, blobs, settings))
+    assert results(blobs) == sorted([*keys, "results/mine.json"])
 
     for key in results(blobs):
         os.utime(settings.data_dir / key, (0, 0))
-    assert list(erasure.remove_orphans(database, blobs, 60)) == keys[2:]
+    assert len(list(sweep(database, blobs, settings))) == 1
     assert results(blobs) == sorted([*keys[:2], "results/mine.json"])
 
 

@@ -1,0 +1,178 @@
+"""Binding a folder or a bucket to its database, so that no other database sweeps its files.
+
+The database's ``installation`` row and the storage's marker file hold the same ID and token. The
+ID never changes. The gateway renews the token at each sweep, which tells the database from an
+older copy of itself. Whenever the two are bound anew, the files that the database does not know
+are listed in the marker as protected, and no sweep removes them.
+
+The marker is written before the token commits, so a crash leaves the same ID and another token.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import Connection, delete, insert, select, text
+from sqlalchemy.exc import DBAPIError
+
+from app.settings import SetupError
+from app.store import schema
+from app.store.blobs import Blobs
+from app.store.database import Database, advisory_lock
+from app.store.errors import StorageError
+from app.store.keys import FOLDERS, MARKER, id_in
+from app.store.tables import datasets, installation, jobs
+
+log = logging.getLogger("icer.store")
+
+_FOREIGN = "belongs to another database than"
+_UNKNOWN = "holds files, and none of them is known to"
+_MISSING = "holds none of the files of"
+# Unlike the rows, the counter remembers the data sets that were deleted.
+_EVER_HAD_DATA = {
+    "sqlite": text("SELECT 1 FROM sqlite_sequence WHERE name = 'datasets'"),
+    "postgresql": text("SELECT is_called FROM datasets_seq_seq"),
+}
+
+
+class Marker(BaseModel):
+    id: UUID
+    token: UUID
+    protected: set[UUID]  # the data sets and jobs whose files are never swept
+
+
+def check_new_database(database: Database, blobs: Blobs) -> None:
+    """Refuse a database with no tables beside a used storage, before a migration touches it."""
+    marker = _read_marker(blobs)
+    if (marker or any(_stored_ids(blobs))) and schema.is_blank(database):
+        raise _mismatch(_FOREIGN if marker else _UNKNOWN, database, blobs)
+
+
+def bind(database: Database, blobs: Blobs, *, worker: bool = False) -> bool:
+    """Bind the two if they are not bound yet, or raise ``SetupError`` if they do not match.
+
+    Returns whether jobs may be claimed. A worker binds only a database that was never bound, and
+    only on finding its files. It leaves the other cases to a gateway.
+    """
+    if bound_marker(database, blobs):
+        return True
+    stored = set(_stored_ids(blobs))  # this may take long, so it comes before the lock
+    with _tolerating_write_errors(), _locked(database) as connection:
+        own_id, token = connection.execute(select(installation)).first() or (uuid4(), None)
+        marker = _read_marker(blobs)
+        if marker and (marker.id, marker.token) == (own_id, token):
+            return True  # another process came first
+        known, needed = _recorded_ids(connection)
+        found, never_bound = stored & known, token is None
+
+        if marker and marker.id != own_id:
+            # Of two databases from before the binding, the one with most of the files keeps them.
+            if not (never_bound and 2 * len(found & marker.protected) > len(stored)):
+                raise _mismatch(_FOREIGN, database, blobs)
+        elif not found and (needed or (worker and token and not marker)):
+            raise _mismatch(_MISSING, database, blobs)
+        elif not found and stored and not marker:
+            # They may be orphans of a database whose jobs were all deleted before the upgrade.
+            ever_had_data = connection.scalar(_EVER_HAD_DATA[connection.dialect.name])
+            if not (never_bound and ever_had_data):
+                raise _mismatch(_UNKNOWN, database, blobs)
+
+        if worker and not (never_bound and found):
+            return never_bound
+        _write(connection, blobs, own_id, unknown := stored - known)
+        if unknown:
+            log.warning(
+                "The storage has files of %d data set(s) or job(s) that the database does not "
+                "know. They are kept. To have them removed, run `icer adopt --sweep`",
+                len(unknown),
+            )
+    return bound_marker(database, blobs) is not None
+
+
+def bound_marker(database: Database, blobs: Blobs) -> Marker | None:
+    """The storage's marker, if it agrees with the database. This writes and locks nothing."""
+    rows, marker = database.rows(select(installation)), _read_marker(blobs)
+    return marker if marker and (marker.id, marker.token) in rows else None
+
+
+def has_id(database: Database, installation_id: UUID) -> bool:
+    return bool(database.rows(select(installation).where(installation.c.id == installation_id)))
+
+
+def renew_token(database: Database, blobs: Blobs) -> None:
+    """From now on, every earlier copy of the database or of the storage is seen to be older."""
+    # A damaged marker is for the sweep to report.
+    with suppress(SetupError), _tolerating_write_errors(), _locked(database) as connection:
+        if marker := bound_marker(database, blobs):
+            _write(connection, blobs, marker.id, marker.protected)
+
+
+def adopt(database: Database, blobs: Blobs, *, sweep: bool) -> tuple[int, int]:
+    """Bind the two whatever they hold, under a new ID, which shuts out their earlier partners.
+
+    Counts the data sets and jobs that have files but no row, and those that lack their files.
+    """
+    stored = set(_stored_ids(blobs))
+    with _locked(database) as connection:
+        known, needed = _recorded_ids(connection)
+        _write(connection, blobs, uuid4(), set() if sweep else stored - known)
+    return len(stored - known), len(needed - stored)
+
+
+@contextmanager
+def _locked(database: Database) -> Iterator[Connection]:
+    with database.write() as connection:
+        advisory_lock(connection, "installation")
+        yield connection
+
+
+def _stored_ids(blobs: Blobs) -> Iterator[UUID]:
+    return filter(None, (id_in(key) for folder in FOLDERS for key, _ in blobs.find(folder)))
+
+
+def _recorded_ids(connection: Connection) -> tuple[set[UUID], set[UUID]]:
+    """All data sets and jobs, and those of them that must have files."""
+    dataset_ids = set(connection.scalars(select(datasets.c.id)))
+    rows = connection.execute(select(jobs.c.id, jobs.c.status)).all()
+    succeeded = {job.id for job in rows if job.status == "succeeded"}
+    return dataset_ids | {job.id for job in rows}, dataset_ids | succeeded
+
+
+def _read_marker(blobs: Blobs) -> Marker | None:
+    try:
+        return Marker.model_validate_json(blobs.read(MARKER))
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise SetupError(
+            f"The file {MARKER} in {blobs.location} is damaged. If the settings are right, run "
+            "`icer adopt` with them, which writes a new one and removes no file."
+        ) from None
+
+
+def _write(connection: Connection, blobs: Blobs, own_id: UUID, protected: set[UUID]) -> None:
+    marker = Marker(id=own_id, token=uuid4(), protected=protected)
+    blobs.write(MARKER, lambda path: path.write_text(marker.model_dump_json()))
+    connection.execute(delete(installation))
+    connection.execute(insert(installation).values(id=marker.id, token=marker.token))
+
+
+@contextmanager
+def _tolerating_write_errors() -> Iterator[None]:
+    """A full or read-only disk must not stop a service whose jobs can still be read."""
+    try:
+        yield
+    except (OSError, StorageError, DBAPIError) as error:
+        log.warning("Cannot record the binding now, so the next sweep will: %s", error)
+
+
+def _mismatch(relation: str, database: Database, blobs: Blobs) -> SetupError:
+    return SetupError(
+        f"The storage at {blobs.location} {relation} the database at {database.location}. "
+        "Check ICER_DATABASE_URL, ICER_DATA_DIR and ICER_STORAGE_URL, that the disk is mounted, "
+        "and that any restore is complete. A new installation needs an empty folder or prefix and "
+        "an empty database. If you do mean to use these two together, run `icer adopt` with the "
+        "same settings, which removes no file."
+    )

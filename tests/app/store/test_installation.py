@@ -1,0 +1,389 @@
+"""No database sweeps files that are not its own. Every sweep here takes every file for old."""
+
+import errno
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count
+from threading import Barrier
+from uuid import uuid4
+
+import psycopg
+import pytest
+from alembic import command
+from sqlalchemy import delete, event, make_url
+from sqlalchemy.exc import OperationalError
+
+from app.settings import Settings, SetupError
+from app.store import attempts, erasure, schema, tables
+from app.store.attempts import PendingUpdate
+from app.store.blobs import FolderBlobs
+from app.store.bucket import BucketBlobs
+from app.store.database import Database
+from app.store.datasets import add_dataset
+from app.store.installation import adopt, bind, bound_marker, check_new_database, renew_token
+from app.store.keys import FOLDERS, MARKER, RESULT_FILES, dataset_key, result_key
+from app.sweeper import sweep, sweeping
+from tests.support.jobs import claim, queue_job, result, store_checkpoint, store_dataset
+
+EAGER = Settings.model_construct(orphan_seconds=-60)
+FOREIGN, UNKNOWN, MISSING = "belongs to another", "none of them is known", "holds none of the files"
+
+pytestmark = pytest.mark.parametrize(
+    ("backend", "storage"), [("sqlite", "folder"), ("postgres", "bucket")]
+)
+
+
+@pytest.fixture
+def new_storage(request, storage, tmp_path):
+    if storage == "folder":
+        return lambda: FolderBlobs(tmp_path / str(uuid4()))
+    request.getfixturevalue("s3")
+    return lambda: BucketBlobs(tmp_path, f"s3://icer/{uuid4()}")
+
+
+@pytest.fixture
+def blobs(new_storage):
+    return new_storage()
+
+
+@pytest.fixture
+def new_database(request, backend, tmp_path):
+    """Makes a database with no tables, or with those of a revision, or as a copy of another."""
+    numbers = count()
+
+    def make(revision=None, copy_of=None):
+        if backend == "postgres":
+            url = make_url(request.getfixturevalue("postgres").new_database())
+        else:
+            url = make_url(f"sqlite:///{tmp_path}/{next(numbers)}.db")
+        database = stack.enter_context(closing(Database(url)))
+        if copy_of:
+            replace(database, copy_of)
+        if revision:
+            config = schema._alembic_config()
+            with database.write() as config.attributes["connection"]:
+                command.upgrade(config, revision)
+        return database
+
+    with ExitStack() as stack:
+        yield make
+
+
+def replace(database, source):
+    database.close()
+    source.close()
+    name = database.url.database
+    if database.url.drivername == "sqlite":
+        shutil.copy(source.url.database, name)
+        return
+    with psycopg.connect(str(database.url.set(database="postgres")), autocommit=True) as server:
+        server.execute(f"DROP DATABASE {name}")
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {source.url.database}")
+
+
+def start(database, blobs):
+    """What an embedded gateway does, up to the end of its first sweep."""
+    check_new_database(database, blobs)
+    schema.migrate(database)
+    bind(database, blobs)
+    renew_token(database, blobs)
+    list(sweep(database, blobs, EAGER))
+    return database
+
+
+def files(blobs):
+    return {key for folder in FOLDERS for key, _ in blobs.find(folder)}
+
+
+def put(blobs, key, content=b"content"):
+    blobs.write(key, lambda path: path.write_bytes(content))
+    return key
+
+
+def leave_orphan(blobs):
+    return put(blobs, dataset_key(uuid4()))
+
+
+def finish_job(database, blobs):
+    queue_job(database, blobs)
+    attempt = claim(database)
+    for file in RESULT_FILES:
+        put(blobs, result_key(attempt.job_id, attempt.number, file))
+    attempts.succeed(database, attempt, PendingUpdate(), result())
+    return attempt.job_id
+
+
+def copy_files(source, target):
+    """As the manual's backup does, which leaves out the marker."""
+    for key in files(source):
+        put(target, key, source.read(key))
+    return target
+
+
+@contextmanager
+def losing_nothing(blobs):
+    before = files(blobs)
+    assert before
+    yield
+    assert files(blobs) >= before
+
+
+def assert_refused(database, blobs, reason):
+    """By a gateway, at a second start too, and by a worker, with the storage left as it was."""
+    before = files(blobs), [blobs.read(key) for key, _ in blobs.find(MARKER)]
+    for _ in range(2):
+        with pytest.raises(SetupError, match=rf"{reason}.*ICER_DATABASE_URL.*icer adopt"):
+            start(database, blobs)
+    if not schema.is_blank(database):
+        with pytest.raises(SetupError, match=reason):
+            bind(database, blobs, worker=True)
+    assert (files(blobs), [blobs.read(key) for key, _ in blobs.find(MARKER)]) == before
+
+
+def assert_sweeps_only_new_orphans(database, blobs):
+    with losing_nothing(blobs):
+        start(database, blobs)
+        finish_job(database, blobs)
+        orphan = leave_orphan(blobs)
+        start(database, blobs)
+    assert orphan not in files(blobs)
+    assert bind(database, blobs, worker=True)
+
+
+@pytest.fixture
+def bound(new_database, blobs):
+    """A database of this version, with a finished job."""
+    database = start(new_database(), blobs)
+    finish_job(database, blobs)
+    return database
+
+
+@pytest.fixture
+def legacy(new_database, blobs):
+    """A database of 0.1.0, with two finished jobs and a running one."""
+    database = new_database("0001")
+    for _ in range(2):
+        finish_job(database, blobs)
+    queue_job(database, blobs)
+    attempt = claim(database)
+    checkpoint = store_checkpoint(blobs, attempt, 1)
+    attempts.report(database, attempt, PendingUpdate(checkpoint=checkpoint), 600)
+    return database
+
+
+def test_an_upgrade_binds_by_itself_and_keeps_what_was_there(legacy, blobs):
+    leave_orphan(blobs)
+    blobs.delete(min(key for key in files(blobs) if key.startswith("results/")))
+    assert_sweeps_only_new_orphans(legacy, blobs)
+
+
+def test_gateways_and_workers_that_start_at_once_agree(legacy, blobs):
+    schema.migrate(legacy)
+    roles = [False, True] * 2
+    together = Barrier(len(roles))
+
+    def race(worker):
+        together.wait()
+        return bind(legacy, blobs, worker=worker)
+
+    with ThreadPoolExecutor(len(roles)) as pool:
+        assert all(pool.map(race, roles))
+    assert bound_marker(legacy, blobs).protected == set()
+
+
+def test_an_upgrade_after_every_job_was_deleted_starts_and_keeps_the_leftovers(new_database, blobs):
+    database = new_database("0001")
+    dataset = add_dataset(database, "", store_dataset(blobs), None)
+    erasure.erase_dataset(database, blobs, "", dataset.id)
+    leave_orphan(blobs)
+    assert_sweeps_only_new_orphans(database, blobs)
+
+
+def test_scratch_files_and_a_users_own_do_not_stop_a_first_start(new_database, blobs):
+    put(blobs, "datasets/mine.safetensors")
+    with blobs.scratch() as folder:
+        (folder / "upload").touch()
+        check_new_database(new_database(), blobs)
+        assert bind(new_database("head"), blobs)
+
+
+@pytest.mark.parametrize("revision", [None, "0001"], ids=["no tables", "never used"])
+def test_an_empty_database_is_refused_beside_files(legacy, blobs, new_database, revision):
+    empty = new_database(revision)
+    assert_refused(empty, blobs, UNKNOWN)
+    assert_sweeps_only_new_orphans(legacy, blobs)
+    assert_refused(empty, blobs, FOREIGN)
+    assert schema.is_blank(empty) == (revision is None)  # so a dump can still be restored into it
+
+
+def test_a_marker_is_respected_before_the_first_file(new_database, blobs):
+    start(new_database(), blobs)
+    assert_refused(new_database("head"), blobs, FOREIGN)
+
+
+def test_a_foreign_database_with_none_of_its_files_is_refused(
+    legacy, blobs, new_database, new_storage
+):
+    stale, elsewhere = new_database("0001"), new_storage()
+    finish_job(stale, elsewhere)
+    assert_refused(stale, blobs, MISSING)
+    start(legacy, blobs)
+    assert_refused(stale, blobs, FOREIGN)
+    assert_sweeps_only_new_orphans(stale, elsewhere)
+
+
+@pytest.mark.parametrize("emptied", [False, True], ids=["with a job", "emptied"])
+def test_a_stale_database_that_starts_first_loses_nothing_and_gives_way(
+    legacy, blobs, new_database, emptied
+):
+    stale = new_database("0001")
+    job_id = finish_job(stale, blobs)
+    if emptied:
+        erasure.erase_job(stale, blobs, "", job_id)
+    assert_sweeps_only_new_orphans(stale, blobs)
+    assert_sweeps_only_new_orphans(legacy, blobs)
+    assert_refused(stale, blobs, FOREIGN)
+
+
+def test_a_stale_database_that_starts_second_is_refused(legacy, blobs, new_database):
+    stale = new_database("0001")
+    finish_job(stale, blobs)
+    assert_sweeps_only_new_orphans(legacy, blobs)
+    assert_refused(stale, blobs, FOREIGN)
+
+
+def test_a_database_is_refused_beside_an_empty_storage(legacy, blobs, new_storage):
+    unmounted = new_storage()
+    assert_refused(legacy, unmounted, MISSING)
+    start(legacy, blobs)
+    assert_refused(legacy, unmounted, MISSING)
+    assert_sweeps_only_new_orphans(legacy, blobs)
+
+
+def test_a_worker_on_the_wrong_storage_of_a_new_installation_cannot_take_it(
+    new_database, blobs, new_storage
+):
+    database, wrong = new_database("head"), new_storage()
+    assert bind(database, wrong, worker=True)  # nothing tells yet that it is wrong
+    start(database, blobs)
+    with pytest.raises(SetupError, match=MISSING):
+        bind(database, wrong, worker=True)
+    assert list(wrong.find(MARKER)) == []
+
+
+@contextmanager
+def failing_commits(database):
+    def fail(_connection):
+        raise OperationalError(None, None, OSError(errno.ENOSPC, "No space left on device"))
+
+    event.listen(database._writer, "commit", fail)
+    yield
+    event.remove(database._writer, "commit", fail)
+
+
+def test_a_crash_between_the_two_writes_is_repaired_by_the_next_start(new_database, blobs):
+    database = new_database("head")
+    with failing_commits(database):
+        assert not bind(database, blobs)
+    assert list(blobs.find(MARKER))
+    finish_job(start(database, blobs), blobs)
+    with failing_commits(database):
+        renew_token(database, blobs)
+    assert not bind(database, blobs, worker=True)
+    assert_sweeps_only_new_orphans(database, blobs)
+
+
+def test_a_storage_that_takes_no_file_is_served_and_swept_only_if_bound(legacy, blobs, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    old_orphan = leave_orphan(blobs)
+    schema.migrate(legacy)
+    with monkeypatch.context() as patch:
+        patch.setattr(blobs, "scratch", full)
+        bind(legacy, blobs)
+        with pytest.raises(SetupError, match="No orphan is removed"):
+            list(sweep(legacy, blobs, EAGER))
+    start(legacy, blobs)
+    new_orphan = leave_orphan(blobs)
+    monkeypatch.setattr(blobs, "scratch", full)
+    assert bind(start(legacy, blobs), blobs, worker=True)
+    assert files(blobs) & {old_orphan, new_orphan} == {old_orphan}
+
+
+@pytest.mark.parametrize("made_by", ["legacy", "bound"])
+def test_a_backup_with_no_marker_is_restored(request, made_by, blobs, new_database, new_storage):
+    database = request.getfixturevalue(made_by)
+    dump = new_database(copy_of=database)
+    restored = copy_files(blobs, new_storage())
+    leave_orphan(restored)  # a data set that came between the two copies
+    assert_sweeps_only_new_orphans(dump, restored)
+    assert_sweeps_only_new_orphans(database, blobs)
+
+
+def test_an_older_copy_of_the_database_keeps_the_newer_files(bound, blobs, new_database):
+    with sweeping(bound, blobs, Settings()):
+        pass
+    older = new_database(copy_of=bound)
+    with sweeping(bound, blobs, Settings()):
+        finish_job(bound, blobs)
+    assert not bind(older, blobs, worker=True)
+    assert_sweeps_only_new_orphans(older, blobs)
+    assert_sweeps_only_new_orphans(bound, blobs)
+
+
+def test_a_dump_from_before_the_upgrade_takes_an_adoption(legacy, blobs, new_database):
+    older = new_database(copy_of=legacy)
+    start(legacy, blobs)
+    own = files(blobs)
+    finish_job(legacy, blobs)
+    assert_refused(older, blobs, FOREIGN)
+    with losing_nothing(blobs):
+        assert adopt(older, blobs, sweep=False) == (2, 0)
+        start(older, blobs)
+    assert_refused(legacy, blobs, FOREIGN)
+    adopt(older, blobs, sweep=True)
+    start(older, blobs)
+    assert files(blobs) == own
+
+
+def test_after_a_move_to_a_folder_a_worker_on_the_old_storage_waits(bound, blobs, tmp_path):
+    moved = copy_files(blobs, FolderBlobs(tmp_path / "moved"))
+    assert not bind(bound, moved, worker=True)
+    assert_sweeps_only_new_orphans(bound, moved)
+    assert not bind(bound, blobs, worker=True)
+
+
+@pytest.mark.usefixtures("s3")
+def test_files_move_to_a_bucket(bound, blobs, tmp_path):
+    bucket = BucketBlobs(tmp_path, f"s3://icer/{uuid4()}")
+    assert_sweeps_only_new_orphans(bound, copy_files(blobs, bucket))
+
+
+def test_a_database_that_is_emptied_under_a_gateway_sweeps_nothing(bound, blobs):
+    with bound.write() as connection:
+        for table in reversed(tables.metadata.sorted_tables):
+            connection.execute(delete(table))
+    with losing_nothing(blobs), pytest.raises(SetupError, match=FOREIGN):
+        list(sweep(bound, blobs, EAGER))
+
+
+def test_a_database_that_is_swapped_during_a_sweep_ends_it(bound, blobs, new_database):
+    own = files(blobs)
+    leave_orphan(blobs)
+    steps = sweep(bound, blobs, EAGER)
+    next(steps)
+    replace(bound, new_database("head"))
+    assert list(steps) == []
+    with pytest.raises(SetupError, match=FOREIGN):
+        list(sweep(bound, blobs, EAGER))
+    assert files(blobs) == own
+
+
+def test_a_damaged_marker_is_refused_until_an_adoption(bound, blobs):
+    put(blobs, MARKER, b"")
+    with pytest.raises(SetupError, match=r"damaged.*icer adopt"):
+        start(bound, blobs)
+    assert adopt(bound, blobs, sweep=False) == (0, 0)
+    assert_sweeps_only_new_orphans(bound, blobs)
