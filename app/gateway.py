@@ -20,7 +20,7 @@ from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
 from app.routes import datasets, events, findings, jobs, operations, results, samples
-from app.routes.dependencies import Parts
+from app.routes.dependencies import Components
 from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
@@ -58,7 +58,7 @@ def _create_gateway(
     settings: Settings, database: Database, blobs: Blobs, closing: threading.Event
 ) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Parts]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Components]]:
         celery = celery_app(settings.broker_url) if settings.broker_url else None
         with (
             HelperPool(settings, READING) as readers,
@@ -66,7 +66,7 @@ def _create_gateway(
             Reconciler(database, celery, settings.lease_seconds) as reconciler,
             sweeping(database, blobs, settings),
         ):
-            parts = Parts(
+            components = Components(
                 settings=settings,
                 database=database,
                 blobs=blobs,
@@ -78,7 +78,7 @@ def _create_gateway(
                 reconciler=reconciler,
                 closing=closing,
             )
-            yield {"parts": parts}
+            yield {"components": components}
 
     gateway = FastAPIOffline(
         title="ICER",

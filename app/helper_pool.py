@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Purpose:
+class PoolKind:
     """What a pool's helpers load as they start, and what the messages call their work."""
 
     modules: tuple[str, ...]
@@ -29,9 +29,9 @@ class Purpose:
     starts_at_once: bool
 
 
-READING = Purpose(("icer_core.reading.reader",), "Reading the file", starts_at_once=True)
+READING = PoolKind(("icer_core.reading.reader",), "Reading the file", starts_at_once=True)
 # torch costs each helper seconds and hundreds of MB, which a service that only fits is spared.
-INFERENCE = Purpose(
+INFERENCE = PoolKind(
     ("icer_core.estimator", "icer_core.reading.tables.roles", "app.answers.inference"),
     "Answering for these samples",
     starts_at_once=False,
@@ -41,15 +41,15 @@ INFERENCE = Purpose(
 class HelperPool:
     """A file that crashes its reader, or makes it swell or hang, costs a helper and no more."""
 
-    def __init__(self, settings: Settings, purpose: Purpose) -> None:
-        self._settings, self._purpose = settings, purpose
+    def __init__(self, settings: Settings, kind: PoolKind) -> None:
+        self._settings, self._kind = settings, kind
         self._pool: ProcessPool | None = None
         self._threads = CapacityLimiter(settings.helper_backlog)
         self._n_admitted = 0  # touched only on the event loop
         self._restarting = threading.Lock()
 
     def __enter__(self) -> Self:
-        if self._purpose.starts_at_once:
+        if self._kind.starts_at_once:
             self._start()
         return self
 
@@ -73,7 +73,7 @@ class HelperPool:
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Run ``function`` in a helper, and wait for it."""
-        settings, work = self._settings, self._purpose.work
+        settings, work = self._settings, self._kind.work
         with self._restarting:
             # pebble gives up on a pool once an idle helper is killed.
             pool = self._pool if self._pool and self._pool.active else self._start()
@@ -107,7 +107,7 @@ class HelperPool:
         self._pool = ProcessPool(
             self._settings.helper_processes,
             initializer=prepare_helper,
-            initargs=(int(self._settings.helper_memory_bytes), self._purpose.modules),
+            initargs=(int(self._settings.helper_memory_bytes), self._kind.modules),
             context=multiprocessing.get_context("spawn"),
         )
         self._pool.schedule(os.getpid)  # the helpers start with the first task

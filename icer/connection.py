@@ -1,4 +1,4 @@
-"""Requests to a service, repeated for as long as its trouble may pass."""
+"""Requests to a service, repeated for as long as its failure may be temporary."""
 
 import json
 import logging
@@ -12,14 +12,14 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 from icer.errors import ServiceError
-from icer.printable import printable
+from icer.terminal.printable import printable
 from icer_core import InputError, __version__
 
 log = logging.getLogger("icer.client")
 
 Files = Sequence[tuple[str, Path]]
 
-_PASSING = (None, 429, 502, 503, 504)
+_TRANSIENT = (None, 429, 502, 503, 504)
 # The service may read an upload for minutes before it answers.
 _TIMEOUT = httpx.Timeout(900, connect=10)
 _FIRST_CONTACT_SECONDS = 2
@@ -47,7 +47,7 @@ class Connection:
     def request(self, method: str, path: str, files: Files = (), **arguments: Any) -> bytes:
         retrying = Retrying(
             retry=retry_if_exception(
-                lambda e: isinstance(e, ServiceError) and e.status in _PASSING
+                lambda e: isinstance(e, ServiceError) and e.status in _TRANSIENT
             ),
             wait=_pause,
             stop=self._is_out_of_time,
@@ -61,7 +61,7 @@ class Connection:
         try:
             return json.loads(body)
         except ValueError:
-            raise self._foreign(200) from None
+            raise self._unrecognised(200) from None
 
     def _send(self, method: str, path: str, files: Files, arguments: Mapping[str, Any]) -> bytes:
         with ExitStack() as stack:
@@ -87,9 +87,9 @@ class Connection:
             with suppress(ValueError, LookupError, TypeError):
                 hint = " This client takes it from ICER_API_KEY." * (answer.status_code == 401)
                 return ServiceError(answer.json()["detail"] + hint, answer.status_code)
-        return self._foreign(answer.status_code)
+        return self._unrecognised(answer.status_code)
 
-    def _foreign(self, status: int) -> ServiceError:
+    def _unrecognised(self, status: int) -> ServiceError:
         return ServiceError(
             f"{self.url} gave an answer with status {status} that is not ICER's. Check the "
             "address, and any proxy in front of the service.",
@@ -105,8 +105,8 @@ class Connection:
 
     def _note_retry(self, state: RetryCallState) -> None:
         if self._reached and state.attempt_number == 1 and state.outcome:
-            trouble = printable(str(state.outcome.exception()))
-            log.warning("%s Trying again for up to %g seconds.", trouble, self._retry_seconds)
+            failure = printable(str(state.outcome.exception()))
+            log.warning("%s Trying again for up to %g seconds.", failure, self._retry_seconds)
 
 
 def _pause(state: RetryCallState) -> float:

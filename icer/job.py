@@ -12,7 +12,7 @@ import pandas as pd
 
 from icer.connection import Connection
 from icer.errors import JobError
-from icer.progress import ProgressDisplay
+from icer.terminal.progress import ProgressDisplay
 from icer.uploads import as_fields, as_files
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared

@@ -1,4 +1,4 @@
-"""What routes ask for: the gateway's parts, the caller, and the job that the path names."""
+"""What routes ask for: the gateway's components, the caller, and the job that the path names."""
 
 import threading
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from icer_core.reports import UNFINISHED
 
 
 @dataclass(frozen=True)
-class Parts:
+class Components:
     settings: Settings
     database: Database
     blobs: Blobs
@@ -37,15 +37,15 @@ class Parts:
     closing: threading.Event
 
 
-async def _parts(request: Request) -> Parts:
-    return request.state.parts
+async def _components(request: Request) -> Components:
+    return request.state.components
 
 
 async def _owner(request: Request) -> str:
     return request.state.owner
 
 
-Gateway = Annotated[Parts, Depends(_parts)]
+Gateway = Annotated[Components, Depends(_components)]
 Owner = Annotated[str, Depends(_owner)]
 
 
@@ -60,7 +60,7 @@ def parse_id(text: str, not_found: Callable[[str], NotFoundError]) -> UUID:
 async def read_job(request: Request, job_id: UUID) -> Row:
     """The caller's job as it is now."""
     state = request.state
-    return await state.parts.job_reader.read(state.owner, job_id)
+    return await state.components.job_reader.read(state.owner, job_id)
 
 
 async def _job(job_id: str, request: Request) -> Row:

@@ -14,10 +14,10 @@ from icer_core.export.writers import Format, Payload, text_chunks, write_payload
 
 BINARY = "application/octet-stream"
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "npz": BINARY, "safetensors": BINARY}
-UNTIL_SUCCESS = documented({409: "The job has not succeeded."})
+NOT_SUCCEEDED = documented({409: "The job has not succeeded."})
 
 
-def also_as(*formats: str) -> dict[int | str, dict[str, Any]]:
+def other_formats(*formats: str) -> dict[int | str, dict[str, Any]]:
     """A route's ``responses``, for the formats that it has besides JSON."""
     return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from app.routes.dependencies import Gateway, SucceededJob
-from app.routes.downloads import BINARY, UNTIL_SUCCESS, also_as, send_csv, send_file
+from app.routes.downloads import BINARY, NOT_SUCCEEDED, other_formats, send_csv, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import table_schema
 from app.store.result_files import fetch_result, read_findings
@@ -17,7 +17,7 @@ from icer_core.export.declarations import CONTRIBUTIONS, TABLES, Table
 from icer_core.export.report import render_report
 from icer_core.reports import Findings
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | UNTIL_SUCCESS)
+router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
 
 
 @router.get("/findings")
@@ -60,7 +60,7 @@ def _add_route(table: Table, route: str) -> None:
         name=f"get_{route}",
         description=table.summary,
         response_model=table_schema(route.title(), table),
-        responses=also_as("csv") if table.has_csv else None,
+        responses=other_formats("csv") if table.has_csv else None,
     )
 
 

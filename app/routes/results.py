@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from app.answers.labels import stored_labels
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
-from app.routes.downloads import UNTIL_SUCCESS, also_as, send_payload
+from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
 from app.routes.jobs import NO_JOB
 from app.schemas import History, sample_schema
 from app.store.results import read_history
@@ -22,7 +22,7 @@ After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.
 @router.get(
     "/labels",
     response_model=sample_schema("Labels", LABELS, warnings=False),
-    responses=also_as("csv", "npz") | UNTIL_SUCCESS,
+    responses=other_formats("csv", "npz") | NOT_SUCCEEDED,
 )
 def get_labels(job: SucceededJob, gateway: Gateway, format: Format = "json") -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""

@@ -8,7 +8,7 @@ from app.answers.inference import Question
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
 from app.routes.dependencies import Gateway, SucceededJob
-from app.routes.downloads import UNTIL_SUCCESS, also_as, send_file
+from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import sample_schema
 from app.uploads.submission import SamplesForm, parse_submission, request_body
@@ -18,7 +18,7 @@ from icer_core.export.writers import Format
 router = APIRouter(
     prefix="/jobs/{job_id}",
     tags=["samples"],
-    responses=NO_JOB | UNTIL_SUCCESS | UPLOAD_ERRORS | also_as("csv", "npz"),
+    responses=NO_JOB | NOT_SUCCEEDED | UPLOAD_ERRORS | other_formats("csv", "npz"),
 )
 
 _View = Annotated[str | None, Query(description="Only this view. CSV needs it.")]

@@ -32,7 +32,7 @@ async def follow(request: Request, job: Row, seconds: float = math.inf) -> Async
     """
     started = time.monotonic()
     yield job
-    while job.status in UNFINISHED and not request.state.parts.closing.is_set():
+    while job.status in UNFINISHED and not request.state.components.closing.is_set():
         if (elapsed := time.monotonic() - started) >= seconds:
             return
         # Often at first, so that a short job is not kept waiting.

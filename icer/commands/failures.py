@@ -1,4 +1,4 @@
-"""How a command tells of warnings and errors, and with which exit code it ends."""
+"""How a command reports warnings and errors, and with which exit code it ends."""
 
 import sys
 import warnings
@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from icer.errors import JobError, ServiceError
-from icer.printable import printable
+from icer.terminal.printable import printable
 from icer_core import IcerError, IcerWarning
 
 REFUSED, FAILED, CANCELLED, UNAVAILABLE, INTERRUPTED = 1, 3, 4, 5, 130

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from tqdm import tqdm
 
-from icer.printable import printable
+from icer.terminal.printable import printable
 
 if TYPE_CHECKING:
     from icer_core.reports import Progress

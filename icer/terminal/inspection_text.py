@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from icer.printable import aligned, printable
+from icer.terminal.printable import aligned, printable
 from icer_core.data.inspection import Inspection
 
 

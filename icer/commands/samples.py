@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from icer.flags import json_flag, new_sample_flags, service_flags
-from icer.result_folder import refuse_overwriting
+from icer.commands.flags import json_flag, new_sample_flags, service_flags
+from icer.commands.result_folder import refuse_overwriting
 from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer
 
 _ARGUMENTS = (
@@ -25,7 +25,7 @@ def _command(answer: SampleAnswer) -> click.Command:
     def run(
         model: str, files: tuple[Path, ...], out: Path | None, url: str, key: str, **flags: Any
     ) -> None:
-        from icer.sample_answers import find_model, print_answer
+        from icer.commands.sample_answers import find_model, print_answer
 
         refuse_overwriting([out] if out else [], files)
         with find_model(model, url, key) as fitted:

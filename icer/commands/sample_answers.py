@@ -13,10 +13,10 @@ import click
 
 import icer_core
 from icer.client import Client
-from icer.failures import warn
+from icer.commands.failures import warn
+from icer.commands.result_folder import MODEL
 from icer.job import Job
-from icer.printable import printable
-from icer.result_folder import MODEL
+from icer.terminal.printable import printable
 from icer_core.errors import InputError, collect_warnings
 from icer_core.export.csv_text import csv_text
 from icer_core.export.declarations import ByView, SampleAnswer, check_view

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 import icer
+from icer.commands.failures import EXIT_CODES, warn
+from icer.commands.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
+from icer.commands.result_folder import FILES, ResultFolder
 from icer.errors import JobError
-from icer.failures import EXIT_CODES, warn
-from icer.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
-from icer.printable import printable
-from icer.result_folder import FILES, ResultFolder
+from icer.terminal.printable import printable
 from icer_core import InputError
 from icer_core.export.declarations import LABELS
 from icer_core.options import Options
@@ -38,7 +38,7 @@ _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 @_quiet
 def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
     """Cluster samples here, with no server."""
-    from icer.progress import ProgressDisplay
+    from icer.terminal.progress import ProgressDisplay
     from icer_core import read_dataset
 
     options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
@@ -132,7 +132,7 @@ def status(
 @json_flag
 def jobs(status: str | None, limit: int, url: str, key: str, as_json: bool) -> None:
     """List your jobs, newest first."""
-    from icer.summaries import jobs_text
+    from icer.terminal.summaries import jobs_text
 
     with icer.Client(url, key) as client:
         found = [job.info for job in client.jobs(status, limit)]
@@ -178,7 +178,7 @@ def _download(job: "icer.Job", folder: ResultFolder, as_json: bool) -> None:
 def _print_results(
     findings: Findings, folder: ResultFolder, as_json: bool, job: dict[str, Any]
 ) -> None:
-    from icer.summaries import summary_json, summary_text
+    from icer.terminal.summaries import summary_json, summary_text
 
     if as_json:
         files = [str(folder.path / name) for name in FILES]
@@ -189,6 +189,6 @@ def _print_results(
 
 
 def _print_job(job: "icer.Job", as_json: bool, text: str | None = None) -> None:
-    from icer.summaries import job_text
+    from icer.terminal.summaries import job_text
 
     click.echo(json.dumps(job.info, indent=2) if as_json else text or job_text(job.info))

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from icer.printable import aligned, printable
-from icer.progress import progress_text
+from icer.terminal.printable import aligned, printable
+from icer.terminal.progress import progress_text
 from icer_core.reports import Findings
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN = 3, 5

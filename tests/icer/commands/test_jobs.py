@@ -6,7 +6,7 @@ import pytest
 from app.store.keys import dataset_key
 from harness.servers import free_port, wait_for
 from harness.workload import QUICK
-from icer.result_folder import FILES
+from icer.commands.result_folder import FILES
 from tests.support.jobs import ENDLESS, as_flags
 
 TABLES = ["rna.csv", "@protein.csv"]

@@ -1,4 +1,4 @@
-"""Text for a terminal."""
+"""Names and tables that are safe to print."""
 
 from collections.abc import Iterator, Sequence
 

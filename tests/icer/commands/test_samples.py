@@ -4,9 +4,10 @@ import json
 import pandas as pd
 import pytest
 
+from icer_core.export.declarations import SAMPLE_ANSWERS
 from tests.support.live import SAMPLE_IDS, frames
 
-TOPICS = ["predict", "impute", "embedding", "projection", "sample-contributions"]
+TOPICS = [answer.name for answer in SAMPLE_ANSWERS]
 
 
 @pytest.fixture

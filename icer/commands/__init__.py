@@ -1,0 +1,1 @@
+"""The commands that run no service, and so never import ``app`` or ``worker``."""

@@ -1,0 +1,130 @@
+"""The commands that write example data, show how files are read, and score the method on them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import icer_core
+from icer.commands.failures import warn
+from icer.commands.flags import device_flag, reading_flags, training_flags
+from icer.terminal.inspection_text import inspection_text
+from icer.terminal.printable import printable
+from icer.terminal.score_table import score_table
+from icer_core import __version__
+from icer_core.options import Options
+
+
+@click.command()
+@click.argument("out", type=click.Path(path_type=Path))
+@click.option("--tables", is_flag=True, help="Write the tutorial's tables in the folder OUT.")
+def example(out: Path, tables: bool) -> None:
+    """Write example data with gaps.
+
+    OUT is an npz of handwritten digits, or with --tables a folder of wines in three tables.
+    """
+    if tables:
+        from icer.commands.example_tables import write_example_tables
+
+        for path in write_example_tables(out):
+            click.echo(printable(f"Wrote {path}"), err=True)
+        return
+
+    import numpy as np
+
+    from icer_core.experiments.example import example_arrays
+
+    arrays = example_arrays()
+    with click.open_file(str(out), "wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+    n_samples, n_views = arrays["mask"].shape
+    n_classes = len(np.unique(arrays["labels"]))
+    summary = f"Wrote {out}: {n_samples} samples, {n_views} views, {n_classes} classes."
+    click.echo(printable(summary), err=True)
+
+
+@reading_flags
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print what POST /datasets would answer.")
+def inspect(as_json: bool, **flags: Any) -> None:
+    """Show how files are read, with no server.
+
+    Prints the views, their gaps, and what was set aside.
+    """
+    inspection = icer_core.read_dataset(*flags.pop("files"), **flags).inspection()
+    click.echo(json.dumps(inspection, indent=2) if as_json else inspection_text(inspection))
+
+
+def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> list[float]:
+    try:
+        return [float(rate) for rate in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"got {text!r}. Write fractions, as in 0.1,0.3,0.5.") from None
+
+
+@reading_flags
+@training_flags
+@click.command()
+@click.option(
+    "--rates",
+    default="0.1,0.3,0.5",
+    show_default=True,
+    callback=_parse_rates,
+    help="The missing rates, separated by commas.",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(min=1),
+    default=3,
+    show_default=True,
+    help="Fits at each rate, each with its own mask and seed.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(["paper", "incomplete-samples"]),
+    default="paper",
+    show_default=True,
+    help="What a rate counts: the entries of the mask that are missing, spread unevenly over the "
+    "views, or the samples that lack a view.",
+)
+@device_flag
+@click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
+def evaluate(
+    rates: list[float],
+    repeats: int,
+    protocol: Any,
+    device: str,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Score the method as views go missing.
+
+    Prints the mean and standard deviation of ACC, NMI, ARI and I_psi at each rate. It needs true
+    labels, and no server.
+    """
+    options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
+    dataset = icer_core.read_dataset(*flags.pop("files"), **flags)
+    for warning in dataset.warnings:
+        warn(warning)
+
+    # This loads torch, so a bad flag or file is refused first.
+    from icer_core.experiments import evaluation
+
+    results = evaluation.evaluate(dataset, options, rates, repeats, protocol, device)
+    if as_json:
+        report = {
+            "format": "icer-evaluation",
+            "version": 1,
+            "icer_version": __version__,
+            "protocol": protocol,
+            "options": options.model_dump(mode="json"),
+            "results": list(results),
+        }
+        click.echo(json.dumps(report, indent=2))
+    else:
+        for line in score_table(results):
+            click.echo(line)
+
+
+COMMANDS = [example, inspect, evaluate]

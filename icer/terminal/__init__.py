@@ -1,0 +1,1 @@
+"""Text for a terminal: progress, summaries and tables."""
