@@ -8,7 +8,7 @@ import pandas as pd
 
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.frames import series_part
-from icer_core.data.parts import as_text, listing
+from icer_core.data.parts import as_text, quoted
 from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
 from icer_core.reading.paths import as_paths
@@ -56,8 +56,8 @@ def _aligned(name: str, given: Any, ids: list[str] | None, n_samples: int) -> An
         wanted = pd.Index(ids or map(str, range(n_samples)))
         if values.index.has_duplicates or not wanted.isin(values.index).any():
             raise InputError(
-                f"The index of {name!r} holds {listing(part.ids, 3)}. Give it one row per sample, "
-                f"under IDs such as {listing(wanted, 3)}."
+                f"The index of {name!r} holds {quoted(part.ids, 3)}. Give it one row per sample, "
+                f"under IDs such as {quoted(wanted, 3)}."
             )
         values = values.reindex(wanted)
     elif len(values) != n_samples:

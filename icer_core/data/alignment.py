@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 
 _PUNCTUATION = re.compile(r"[^\w\0]+|_")
 _ASCII_PUNCTUATION = {code: None for code in range(1, 128) if not chr(code).isalnum()}
@@ -24,7 +24,7 @@ def loose_keys(ids: Sequence[str]) -> list[str]:
     return _PADDING.sub("\0", text).split("\0")[1:-1]
 
 
-def two_spellings(texts: Sequence[str]) -> tuple[str, str] | None:
+def spelling_variants(texts: Sequence[str]) -> tuple[str, str] | None:
     """Two distinct names that differ only in case, spaces or a full stop. ER+ is not ER-."""
     joined = unicodedata.normalize("NFKC", "\0".join([*texts, ""])).casefold()
     keys = joined.replace(" ", "").replace(".\0", "\0").split("\0")[:-1]
@@ -88,7 +88,7 @@ class Join:
         in_views = np.bincount(np.concatenate(self._codes[: self._n_views]), None, len(self._ids))
         return [int((in_views[c] > (p < self._n_views)).sum()) for p, c in enumerate(self._codes)]
 
-    def slight_overlaps(self) -> list[str]:
+    def overlap_warnings(self) -> list[str]:
         """A warning for each view of which the others have few samples."""
         views = self._parts[: self._n_views]
         return [
@@ -111,5 +111,5 @@ class Join:
 def no_overlap(part: Part, other: Part) -> str:
     return (
         f"The IDs do not overlap: {part.name!r} and {other.name!r} share no sample. The first has "
-        f"{listing((part.ids or [])[:2])}, and the second {listing((other.ids or [])[:2])}."
+        f"{quoted((part.ids or [])[:2])}, and the second {quoted((other.ids or [])[:2])}."
     )

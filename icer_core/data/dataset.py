@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from icer_core.data.inspection import Inspection, describe_gaps
+from icer_core.data.inspection import Inspection, describe_missingness
 from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reports import DatasetSummary
@@ -78,7 +78,7 @@ class Dataset:
         feature_names = self.feature_names or [None] * len(self.view_names)
         return {
             **self.summary(),
-            **describe_gaps(self.mask, self.view_names),
+            **describe_missingness(self.mask, self.view_names),
             "first_sample_ids": (self.sample_ids or [])[:_N_EXAMPLES],
             "first_feature_names": [(names or [])[:_N_EXAMPLES] for names in feature_names],
             "n_classes": None if self.labels is None else int(self.labels.max()) + 1,

@@ -1,17 +1,16 @@
 """Data frames as parts of a data set: the index holds sample IDs, the columns feature names."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from icer_core.data import names
 from icer_core.data.alignment import Join, first_repeated
 from icer_core.data.parts import Part, as_text
 from icer_core.errors import InputError
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
-_ID = re.compile(r"(.*[ _.\-]|sample|patient|subject)?id", re.IGNORECASE)
 
 
 def is_pandas(value: Any) -> bool:
@@ -33,8 +32,8 @@ def frame_part(name: str, frame: Any) -> Part:
         values = frame.to_numpy()
     else:
         values = frame.where(frame.notna(), np.nan).to_numpy(dtype=float, na_value=np.nan)
-    features = None if _counts(frame.columns) else _names(frame.columns)
-    if features and _counts(frame.index):
+    features = None if _is_default_index(frame.columns) else _names(frame.columns)
+    if features and _is_default_index(frame.index):
         _refuse_id_column(name, values, features)
     return _indexed(name, values, frame.index, features)
 
@@ -62,10 +61,10 @@ def align_frames(
                 f"{part.name!r} repeats {repeated[0]!r:.60} in its index. Keep one row per sample, "
                 "or match rows by position with reset_index(drop=True)."
             )
-    counted = [part for part in parts[:n_views] if part.counted]
-    if in_order and not counted:
+    default_ids = [part for part in parts[:n_views] if part.default_ids]
+    if in_order and not default_ids:
         return named[0].ids, [None] * len(parts), []
-    views_agree = not counted and all(p.ids in (None, named[0].ids) for p in parts[:n_views])
+    views_agree = not default_ids and all(p.ids in (None, named[0].ids) for p in parts[:n_views])
     indexed = [_with_ids(part, named[0] if views_agree else None) for part in parts]
     join = Join(indexed, n_views)
     if fault := join.near_match():
@@ -74,12 +73,12 @@ def align_frames(
         raise InputError(
             f"{fault} Index each by the same sample IDs, with .T if they are its columns."
         )
-    return join.sample_ids, [*join.positions], join.slight_overlaps()
+    return join.sample_ids, [*join.positions], join.overlap_warnings()
 
 
 def _refuse_id_column(name: str, values: np.ndarray, features: list[str]) -> None:
     """Numeric IDs left in a column would be clustered, and the rows matched by position."""
-    for j in (j for j, feature in enumerate(features) if _ID.fullmatch(feature)):
+    for j in (j for j, feature in enumerate(features) if names.FRAME_ID.fullmatch(feature)):
         ids = values[:, j]
         if len(np.unique(ids)) == len(ids) > 1 and (ids == np.rint(ids)).all():
             raise InputError(
@@ -88,12 +87,12 @@ def _refuse_id_column(name: str, values: np.ndarray, features: list[str]) -> Non
             )
 
 
-def _with_ids(part: Part, model: Part | None) -> Part:
+def _with_ids(part: Part, reference: Part | None) -> Part:
     if part.ids is not None:
         return part
-    if model is not None and len(model) == len(part):
-        return Part(part.name, part.values, model.ids)
-    if not part.counted:
+    if reference is not None and len(reference) == len(part):
+        return Part(part.name, part.values, reference.ids)
+    if not part.default_ids:
         raise InputError(
             f"The data frames have different indexes, so the rows of {part.name!r}, which has "
             "none, cannot be matched to them. Pass only data frames, or give them one index."
@@ -102,14 +101,14 @@ def _with_ids(part: Part, model: Part | None) -> Part:
 
 
 def _indexed(name: str, values: Any, index: Any, features: list[str] | None = None) -> Part:
-    if _counts(index):
-        return Part(name, values, None, features, counted=True)
+    if _is_default_index(index):
+        return Part(name, values, None, features, default_ids=True)
     if index.nlevels == 1 and index.hasnans:
         raise InputError(f"{name!r} has a row with no ID in its index. Name the row, or drop it.")
     return Part(name, values, _names(index), features)
 
 
-def _counts(index: Any) -> bool:
+def _is_default_index(index: Any) -> bool:
     """Whether it is 0, 1, 2, ..., which pandas gives where there are no names."""
     return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
 

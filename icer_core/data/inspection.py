@@ -19,7 +19,7 @@ class Pattern(TypedDict):
     n_samples: int
 
 
-class Gaps(TypedDict):
+class Missingness(TypedDict):
     """``overlap[u][v]`` samples have both view u and view v. ``patterns`` holds the commonest 20
     of the ``n_patterns`` patterns of missingness, the commonest first."""
 
@@ -28,7 +28,7 @@ class Gaps(TypedDict):
     n_patterns: int
 
 
-class Inspection(DatasetSummary, Gaps):
+class Inspection(DatasetSummary, Missingness):
     """How a data set was read. The first IDs and names are empty lists where it has none, and
     ``n_classes`` is null without labels. ``notes`` say what was transposed, taken as labels or
     mask, or ignored, and ``warnings`` what needs a look."""
@@ -41,7 +41,7 @@ class Inspection(DatasetSummary, Gaps):
     warnings: list[str]
 
 
-def describe_gaps(mask: "np.ndarray", view_names: list[str]) -> Gaps:
+def describe_missingness(mask: "np.ndarray", view_names: list[str]) -> Missingness:
     import numpy as np
 
     codes = np.zeros(len(mask), np.int64)

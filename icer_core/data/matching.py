@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from icer_core.data.dataset import Dataset, Matrix
-from icer_core.data.parts import listing
+from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 
 
@@ -26,7 +26,7 @@ def match_views(
         if len(given) != len(names):
             raise InputError(
                 f"Got a list of {len(given)} views, but the model has {len(names)}. Give all in "
-                f"order, or a dict with some of {listing(names, 8)}."
+                f"order, or a dict with some of {quoted(names, 8)}."
             )
         given = names
     known_features = feature_names or [None] * len(names)
@@ -76,7 +76,7 @@ def _recognise(
         ]
         if name not in names and len(alike) != 1:
             raise InputError(
-                f"The model has no view {name!r}. Its views are {listing(names, 8)}: give the "
+                f"The model has no view {name!r}. Its views are {quoted(names, 8)}: give the "
                 "view, or its file, one of those names."
             )
         recognised.append(name if name in names else alike[0])
@@ -98,7 +98,7 @@ def _match_features(
     columns = {name: column for column, name in enumerate(given)}
     if lacking := [name for name in known if name not in columns]:
         raise InputError(
-            f"View {view!r} lacks {len(lacking)} of the model's features: {listing(lacking, 8)}. "
+            f"View {view!r} lacks {len(lacking)} of the model's features: {quoted(lacking, 8)}. "
             "Add them, as empty columns if they were not measured."
         )
     if len(columns) < len(given) or len(set(known)) < len(known):

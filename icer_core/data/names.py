@@ -1,16 +1,23 @@
 """The usual names of things. Each pattern is meant for ``fullmatch``, whatever the case."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 
-def _words(*choices: str) -> re.Pattern[str]:
+def _words(*choices: str | re.Pattern[str]) -> re.Pattern[str]:
     """In a choice, ~ stands for whatever may come between two words."""
-    return re.compile("|".join(choices).replace("~", r"[ _.\-]?"), re.IGNORECASE)
+    pattern = "|".join(c if isinstance(c, str) else c.pattern for c in choices)
+    return re.compile(pattern.replace("~", r"[ _.\-]?"), re.IGNORECASE)
 
 
-_SAMPLE = (
-    "sample|patient|subject|participant|individual|case|donor|specimen|cell|animal|mouse|obs|person"
-)
+def matches(patterns: Iterable[re.Pattern[str]], header: Sequence[str]) -> list[int]:
+    """The columns whose names match the first of the patterns that any name matches."""
+    found = ([j for j, name in enumerate(header) if p.fullmatch(name)] for p in patterns)
+    return next(filter(None, found), [])
+
+
+_SUBJECT = "sample|patient|subject"
+_SAMPLE = f"{_SUBJECT}|participant|individual|case|donor|specimen|cell|animal|mouse|obs|person"
 _FEATURE = (
     "feature|gene|probe(~set)?|protein|transcript|peak|otu|asv|taxon|taxa|metabolite|mirna|cpg|snp"
     "|variable|var|analyte|ensembl(~gene)?|entrez(~gene)?|hugo"
@@ -20,7 +27,7 @@ _TRUTH = "(true|gt|gnd|class|cluster|ground~truth)?~(labels?|lables?)~\\d?|(grou
 
 # Variables of an array file
 VIEW = _words("views?(~.*)?")
-CONTRACT_VIEW = _words(r"view_\d+")
+STANDARD_VIEW = _words(r"view_\d+")
 VIEW_CELL = _words("x|xs|data|fea|feats?|features?|views?")
 VIEW_NAMES = _words("views?~(names?|meanings?)")
 LABELS = _words(
@@ -31,29 +38,47 @@ MASK = _words(
 )
 FEATURE_NAMES = _words(f"(.*_)?({_FEATURE}|col|column)(s|~names?|~ids)(_.*)?")
 MISSING = _words(".*(miss|absent).*")
-SAMPLE_IDS = _words(f"({_SAMPLE})s?~(({_KEY})s?)?|ids?|names|row~names|barcodes?")
 
-# Columns of a table
+# IDs. Which pattern applies depends on what else shows that a column or a variable holds IDs.
+_ENDS_IN_ID = r"(.*[ _.\-])?id"
+ID_VARIABLE = _words(f"({_SAMPLE})s?~(({_KEY})s?)?|ids?|names|row~names|barcodes?")
 SAMPLE_ID = _words(f"({_SAMPLE})s?~({_KEY})?|(.*[ _.])?barcode|#~sample~id")
 FEATURE_ID = _words(f"#?~({_FEATURE})s?~({_KEY}|symbol)?s?|symbol|id~ref")
-ANY_ID = _words("(.*[ _.\\-])?id|ids|identifier|name|index|row~names?|key|(?-i:.*[a-z]I[Dd])")
+GENERIC_ID = _words(_ENDS_IN_ID, "ids|identifier|name|index|row~names?|key|(?-i:.*[a-z]I[Dd])")
+ID_HEADER = _words(SAMPLE_ID, FEATURE_ID, GENERIC_ID)
+FRONT_ID = _words(SAMPLE_ID, "id")  # in the first column, even over 12.1 and 12.2
+FRAME_ID = _words(_ENDS_IN_ID, f"({_SUBJECT})id")  # among a data frame's features
+
+# Other columns of a table
 UNNAMED = _words(r"|unnamed: 0(\.\d)?|__index_level_0__|\.\.\.1|row")
 LABEL_COLUMN = _words(_TRUTH, "class|true~class|y~true")
 MAYBE_LABEL_COLUMN = _words("y|target|cluster")
 CLASS_WORD = _words("(.*~)?subtypes?|(cell~)?types?|diagnosis|category|categories|species")
-NOT_A_FEATURE = _words(f"({_SAMPLE})~({_KEY})|id|batch|plate|group|subtype")
+CLASS_COLUMNS = (LABEL_COLUMN, MAYBE_LABEL_COLUMN, CLASS_WORD)  # the likeliest first
+DOUBTFUL_FEATURE = _words(MAYBE_LABEL_COLUMN, f"({_SAMPLE})~({_KEY})|id|batch|plate|group|subtype")
 TOTAL = _words("((grand~)?totals?|sum|summe|gesamt|mean|median|average|avg|sd|std(~dev)?|sem):?")
 ROW_NUMBER = _words(r"unnamed: 0(\.\d)?|level_0|index|\.\.\.\d|x(\.\d)?|row|no\.?|nr\.?|#")
 SPECTRAL_AXIS = _words("(m/?z|mass|ppm|wave~(length|number)|raman~shift)( ?[(\\[].*)?")
+FEATURE_AXIS = _words(FEATURE_ID, SPECTRAL_AXIS)
 # What the tools of sequencing and mass spectrometry write beside each feature
 FEATURE_DETAIL = _words(
-    FEATURE_ID.pattern,
-    SPECTRAL_AXIS.pattern,
+    FEATURE_AXIS,
     "(gene~|effective~)?(length|(bio)?type)|name|description|chr(om(osome)?)?|start|end|strand",
     "taxonomy|rt|retention~time|formula",
 )
 FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*")
 UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")
+
+# The columns of a long table, in order of preference: MOFA's, melt's and MultiAssayExperiment's
+LONG_COLUMNS = {
+    role: [_words(f"{word}s?([ _.]?(id|name))?") for word in words.split("|")]
+    for role, words in {
+        "sample": _SUBJECT,
+        "feature": "feature|variable",
+        "view": "view|assay|modality|omic",
+        "value": "value",
+    }.items()
+}
 
 # Files and sheets
 LABEL_TABLE = _words(_TRUTH, "y|targets?|class(es)?", ".*[ _.-]labels?", "labels?[ _.-].*")
@@ -61,6 +86,6 @@ ANNOTATION_TABLE = _words(
     "annotations?|meta(~data)?|col~data|pheno~data|samples?~(info|sheet|annotations?|metadata)"
 )
 
-# Names that programs make up, and that so say nothing by being in two tables
-MADE_UP_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
-MADE_UP_SAMPLE = _words(f"({_SAMPLE}|gsm|srr)~\\d+|tcga[.-].*")
+# Names that programs generate. Two tables may share them by chance.
+GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
+GENERATED_SAMPLE = _words(f"({_SAMPLE}|gsm|srr)~\\d+|tcga[.-].*")

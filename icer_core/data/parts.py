@@ -16,26 +16,26 @@ class Part:
     values : A matrix or a vector, with samples along the first axis.
     ids : The sample of each row, or None.
     features : The name of each column, or None.
-    counted : Whether ``ids`` only count the rows, as R and pandas do where there are no IDs.
-    spacers : bool, per row, or None. Rows of a table without IDs that have nothing in any cell.
+    default_ids : Whether ``ids`` only count the rows, as R and pandas do where there are no IDs.
+    empty_rows : bool, per row, or None. In a table without IDs, the rows with nothing in any cell.
     """
 
     name: str
     values: Any
     ids: list[str] | None = None
     features: list[str] | None = None
-    counted: bool = False
-    spacers: np.ndarray | None = None
+    default_ids: bool = False
+    empty_rows: np.ndarray | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
     def take(self, rows: np.ndarray) -> Self:
         ids = None if self.ids is None else [self.ids[row] for row in rows]
-        return replace(self, values=self.values[rows], ids=ids, spacers=None)
+        return replace(self, values=self.values[rows], ids=ids, empty_rows=None)
 
 
-def spread(part: Part, positions: np.ndarray | None, n_samples: int) -> np.ndarray:
+def in_sample_order(part: Part, positions: np.ndarray | None, n_samples: int) -> np.ndarray:
     """A vector's values by sample, with NaN or None where it has none. Position -1 drops a row."""
     if positions is None:
         return np.asarray(part.values)
@@ -50,7 +50,7 @@ def as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def listing(names: Iterable[Any], most: int = 5) -> str:
+def quoted(names: Iterable[Any], most: int = 5) -> str:
     """Names for a message, which stays short however many and long they are."""
     names = list(names)
     shown = ", ".join(f"{name!r:.60}" for name in names[:most])

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from icer_core.data.alignment import two_spellings
+from icer_core.data.alignment import spelling_variants
 from icer_core.data.dataset import Dataset, Matrix
 from icer_core.data.frames import align_frames, frame_part, is_pandas, series_part
-from icer_core.data.parts import Part, listing, spread
+from icer_core.data.parts import Part, in_sample_order, quoted
 from icer_core.data.rows import blank_rows, take_rows
 from icer_core.data.vectors import as_classes, as_ids, as_vector, check_text
 from icer_core.data.view_checks import check_view
@@ -50,7 +50,7 @@ def build_dataset(
             placed[field] = place_mask(part, rows, n_samples, len(parts))
         else:
             check_length(part, n_samples if rows is None else len(rows))
-            placed[field] = spread(part, rows, n_samples)
+            placed[field] = in_sample_order(part, rows, n_samples)
     if sample_ids is not None:
         ids = as_ids(placed["sample_ids"])
     dataset = assemble(parts, positions[: len(parts)], ids, placed["mask"], placed["labels"])
@@ -88,8 +88,10 @@ def assemble(
             f"{count} of {n_samples} samples have no view at all, and get label -1.{doubt}"
         )
     classes, class_names = (None, None) if labels is None else as_classes(labels)
-    if twins := two_spellings(class_names or []):
-        warnings.append(f"The labels {listing(twins)} count as two classes. Spell one class alike.")
+    if variants := spelling_variants(class_names or []):
+        warnings.append(
+            f"The labels {quoted(variants)} count as two classes. Spell one class alike."
+        )
     feature_names = [view.features for view in views]
     return Dataset(
         view_names=[view.name for view in views],
@@ -184,7 +186,7 @@ def _name_views(views: Any) -> dict[str, Any]:
     if isinstance(views, Mapping):
         named = {str(name): view for name, view in views.items()}
         if len(named) < len(views):
-            raise InputError(f"Two of the views {listing(views)} have one name. Rename one.")
+            raise InputError(f"Two of the views {quoted(views)} have one name. Rename one.")
     elif isinstance(views, list | tuple):
         named = {f"view_{v}": view for v, view in enumerate(views)}
     else:

@@ -9,14 +9,14 @@ from icer_core.data.parts import Part
 from icer_core.data.rows import blank_rows, zero_rows
 from icer_core.errors import InputError
 
-_CODES_FOR_MISSING = (-999, -9999)
+_SENTINELS = (-999, -9999)
 
 
 def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -> list[str]:
     """The warnings about ``observed``, which holds these ``rows`` of the view."""
     zeros = [] if has_mask else _check_zeros(view.name, observed)
-    codes = _check_codes(view.name, observed)
-    return _check_values(view, rows, observed) + _check_features(view) + zeros + codes
+    sentinels = _check_sentinels(view.name, observed)
+    return _check_values(view, rows, observed) + _check_features(view) + zeros + sentinels
 
 
 def _check_values(view: Part, rows: np.ndarray, observed: Matrix) -> list[str]:
@@ -60,10 +60,10 @@ def _check_zeros(name: str, observed: Matrix) -> list[str]:
     ]
 
 
-def _check_codes(name: str, observed: Matrix) -> list[str]:
+def _check_sentinels(name: str, observed: Matrix) -> list[str]:
     start = stored_values(observed).reshape(-1)[:50_000]
     least = np.fmin.reduce(start, initial=0)
-    if least not in _CODES_FOR_MISSING or np.count_nonzero(start == least) < 2:
+    if least not in _SENTINELS or np.count_nonzero(start == least) < 2:
         return []
     return [
         f"View {name!r} holds {least:.0f}, which was read as a number. If it stands for a missing "
@@ -78,7 +78,7 @@ def _check_features(view: Part) -> list[str]:
             f"View {view.name!r} has {repeated[1]} features named {repeated[0]!r:.60}. All were "
             "kept, but results cannot tell them apart by name."
         )
-    if view.features and view.counted and names.SAMPLE_ID.fullmatch(view.features[0]):
+    if view.features and view.default_ids and names.SAMPLE_ID.fullmatch(view.features[0]):
         warnings.append(
             f"The column {view.features[0]!r} of view {view.name!r} was read as a feature. If it "
             "holds the sample IDs, make it the index."

@@ -1,12 +1,10 @@
 """What one call of the reader carries from file to file."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from icer_core.data import names
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError, LimitError
 from icer_core.reading.options import EVERY_VIEW, ReadOptions
 
@@ -14,10 +12,10 @@ NONE = "none"
 
 
 @dataclass
-class Found:
+class Parts:
     """The parts that the files hold. ``given_labels`` come from a file given as labels.
 
-    ``holders`` gives the name of the file or table that holds a view which has a name of its own.
+    ``sources`` names the file or table of each view that is not named after it.
     """
 
     views: list[Part] = field(default_factory=list)
@@ -25,9 +23,9 @@ class Found:
     given_labels: list[Part] = field(default_factory=list)
     masks: list[Part] = field(default_factory=list)
     annotations: list[Part] = field(default_factory=list)
-    holders: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
 
-    def describe(self, column: Part, reading: "Reading") -> None:
+    def add_column(self, column: Part, reading: "Reading") -> None:
         """Add a column that describes the samples: as labels by its name, or as an annotation."""
         asked = reading.options.labels_from
         is_labels = column.name == asked if asked else names.LABEL_COLUMN.fullmatch(column.name)
@@ -48,7 +46,8 @@ class Reading:
         self._n_bytes = 0
         self._names: dict[str, None] = {}
 
-    def check_room(self, what: str, n_bytes: int) -> None:
+    def check_size(self, what: str, n_bytes: int) -> None:
+        """Refuse ``n_bytes`` more if they exceed the limit. ``count_bytes`` also adds them."""
         total = self._n_bytes + n_bytes
         if self._max_bytes is not None and total > self._max_bytes:
             raise LimitError(
@@ -56,28 +55,37 @@ class Reading:
                 f"{self._max_bytes:,}. Send fewer samples or features."
             )
 
-    def charge(self, what: str, n_bytes: int) -> None:
-        self.check_room(what, n_bytes)
+    def count_bytes(self, what: str, n_bytes: int) -> None:
+        self.check_size(what, n_bytes)
         self._n_bytes += n_bytes
 
-    def meet(self, *called: str) -> None:
-        """Remember names that an option could mean."""
-        self._names.update(dict.fromkeys(called))
+    def register_names(self, *aliases: str) -> None:
+        """Remember names that an option could refer to, for ``check_names``."""
+        self._names.update(dict.fromkeys(aliases))
 
-    def ignores(self, *called: str) -> bool:
+    def ignores(self, *aliases: str) -> bool:
         """Whether the user leaves out the thing that goes by these names."""
-        self.meet(*called)
-        if ignored := any(name in self.options.ignore for name in called):
-            self.notes.append(f"{called[0]!r} was ignored, as asked.")
+        self.register_names(*aliases)
+        if ignored := any(name in self.options.ignore for name in aliases):
+            self.notes.append(f"{aliases[0]!r} was ignored, as asked.")
         return ignored
 
-    def selects(self, *called: str) -> bool:
+    def ignored_among(self, present: Container[str]) -> set[str]:
+        return {name for name in self.options.ignore if name in present and self.ignores(name)}
+
+    def keeps_view(self, *aliases: str) -> bool:
+        return not self.ignores(*aliases) and self.selects(*aliases)
+
+    def selects(self, *aliases: str) -> bool:
         """Whether the option ``views`` leaves room for the view that goes by these names."""
-        self.meet(*called)
-        if not self.options.views or any(name in self.options.views for name in called):
+        self.register_names(*aliases)
+        if not self.options.views or any(name in self.options.views for name in aliases):
             return True
-        self.notes.append(f"{called[0]!r} was ignored: it is not among the views asked for.")
+        self.notes.append(f"{aliases[0]!r} was ignored: it is not among the views asked for.")
         return False
+
+    def note_transposed(self, what: str) -> None:
+        self.notes.append(f"{what} was transposed: its samples are in columns.")
 
     def check_names(self) -> None:
         """Refuse an option that names nothing, which would otherwise do nothing in silence."""
@@ -87,22 +95,6 @@ class Reading:
                 if name not in self._names and name not in (NONE, EVERY_VIEW):
                     raise InputError(
                         f"{option} names {name!r:.60}, which is not in the files. They hold "
-                        f"{listing(filter(None, self._names), most=12)}.",
+                        f"{quoted(filter(None, self._names), most=12)}.",
                         suggest=[option],
                     )
-
-
-@contextmanager
-def blaming_the_file(message: str) -> Iterator[None]:
-    """Turn whatever a format's library raises into ``message``.
-
-    The libraries share no exception class, Rust's panics are not even an ``Exception``, and their
-    texts hold folders or advise ``allow_pickle``.
-    """
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (InputError, MemoryError, ImportError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        raise InputError(message) from error

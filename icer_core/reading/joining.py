@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from icer_core.data.alignment import Join, first_repeated, loose_keys, no_overlap
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import group_means
 from icer_core.data.vectors import unknown_entries
 from icer_core.errors import InputError
@@ -30,29 +30,29 @@ def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched
     named = [view for view in views if view.ids is not None]
     if how == "position" or not named:
         return _by_position(parts, n_views, reading)
-    model = named[0]
-    if bare := [view.name for view in views if view.ids is None]:
+    reference = named[0]
+    if without_ids := [view.name for view in views if view.ids is None]:
         raise InputError(
-            f"View {model.name!r} has sample IDs, but {listing(bare)} has none. Give every table a "
-            "column of IDs and name it in id_column, or set match_ids=position if the rows are in "
-            "the same order.",
+            f"View {reference.name!r} has sample IDs, but {quoted(without_ids)} has none. Give "
+            "every table a column of IDs and name it in id_column, or set match_ids=position if "
+            "the rows are in the same order.",
             suggest=["id_column", "match_ids"],
         )
-    in_order = all(view.ids == model.ids for view in views)
-    parts = [p if p.ids is not None else _borrow_ids(p, model, in_order, reading) for p in parts]
-    in_order = in_order and all(part.ids == model.ids for part in parts[n_views:])
-    if in_order and how != "loose" and not first_repeated(model.ids or []):
-        return Matched(parts, [None] * len(parts), model.ids)
+    in_order = all(view.ids == reference.ids for view in views)
+    parts = [_with_ids_of(reference, p, in_order, reading) if p.ids is None else p for p in parts]
+    in_order = in_order and all(part.ids == reference.ids for part in parts[n_views:])
+    if in_order and how != "loose" and not first_repeated(reference.ids or []):
+        return Matched(parts, [None] * len(parts), reference.ids)
     return _by_id(parts, n_views, reading)
 
 
 def _without_row_numbers(parts: Sequence[Part], n_views: int) -> list[Part]:
     """The 1, 2, 3 of R and pandas are IDs only beside IDs that are numbers too."""
-    real = [p for p in parts if p.ids and not p.counted and p.ids[0].isdecimal()]
+    real = [p for p in parts if p.ids and not p.default_ids and p.ids[0].isdecimal()]
     views = parts[:n_views]
     if any(p in views for p in real) or (real and len(set(map(len, views))) == 1):
         return list(parts)
-    return [replace(part, ids=None) if part.counted else part for part in parts]
+    return [replace(part, ids=None) if part.default_ids else part for part in parts]
 
 
 def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
@@ -72,7 +72,7 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
             "same samples in the same order, or match_ids=exact if they are different samples.",
             suggest=["id_column", "samples_in", "match_ids"],
         )
-    reading.warnings += join.slight_overlaps()
+    reading.warnings += join.overlap_warnings()
     for part, n_shared in zip(parts[n_views:], join.shared_counts()[n_views:], strict=True):
         if not n_shared:
             raise InputError(
@@ -85,11 +85,11 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
 
 
 def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
-    parts = _without_spacers(parts, reading)
+    parts = _without_empty_rows(parts, reading)
     first = parts[0]
     for view in parts[:n_views]:
         if len(view) != len(first):
-            numbers = ", or match_ids=exact to join on the row numbers" if view.counted else ""
+            numbers = ", or match_ids=exact to join on the row numbers" if view.default_ids else ""
             raise InputError(
                 f"View {view.name!r} has {len(view)} rows, but view {first.name!r} has "
                 f"{len(first)}, and there are no sample IDs to join them on. Add a column of IDs "
@@ -105,17 +105,17 @@ def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Match
                 "either was mistaken.",
                 suggest=["header_row", "samples_in"],
             )
-    named = [part for part in parts if part.ids and not part.counted and len(part) == len(first)]
+    named = [p for p in parts if p.ids and not p.default_ids and len(p) == len(first)]
     ids = named[0].ids if named else None
     if named and reading.options.match_ids != "position":
         if any(part.ids != ids for part in named):
             raise InputError(
-                f"{listing(part.name for part in named)} list their sample IDs in different "
+                f"{quoted(part.name for part in named)} list their sample IDs in different "
                 "orders, and the views have none. Give the views a column of IDs, or set "
                 "match_ids=position.",
                 suggest=["match_ids"],
             )
-        _borrow_ids(first, named[0], True, reading)
+        _with_ids_of(named[0], first, True, reading)
     elif len(parts) > 1 and any(part.features or part.ids for part in parts):
         reading.notes.append("Rows were matched by position, not by sample ID.")
     if ids and (repeated := first_repeated(ids)):
@@ -124,26 +124,26 @@ def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Match
     return Matched(parts, [None] * len(parts), ids)
 
 
-def _borrow_ids(part: Part, model: Part, in_order: bool, reading: Reading) -> Part:
-    if part.spacers is not None and len(part) != len(model):
-        part = part.take(np.flatnonzero(~part.spacers))
-    if not in_order or len(part) != len(model):
+def _with_ids_of(reference: Part, part: Part, in_order: bool, reading: Reading) -> Part:
+    if part.empty_rows is not None and len(part) != len(reference):
+        part = part.take(np.flatnonzero(~part.empty_rows))
+    if not in_order or len(part) != len(reference):
         raise InputError(
             f"{part.name!r} has no sample IDs, and its {len(part)} rows cannot be matched by "
-            f"position, since the views have other rows: {model.name!r} has {len(model)}. Give it "
-            "a column of IDs, and name that in id_column.",
+            f"position, since the views have other rows: {reference.name!r} has "
+            f"{len(reference)}. Give it a column of IDs, and name that in id_column.",
             suggest=["id_column"],
         )
     reading.warnings.append(
         f"{part.name!r} has no sample IDs, so its rows were taken to be in the order of "
-        f"{model.name!r}."
+        f"{reference.name!r}."
     )
-    return replace(part, ids=model.ids, counted=False)
+    return replace(part, ids=reference.ids, default_ids=False)
 
 
-def _without_spacers(parts: Sequence[Part], reading: Reading) -> list[Part]:
-    """Without IDs an empty row is a missing sample or just space. The lengths tell which."""
-    blank = [np.zeros(len(p), bool) if p.spacers is None else p.spacers for p in parts]
+def _without_empty_rows(parts: Sequence[Part], reading: Reading) -> list[Part]:
+    """Without IDs an empty row is a missing sample or only layout. The lengths tell which."""
+    blank = [np.zeros(len(p), bool) if p.empty_rows is None else p.empty_rows for p in parts]
     if not any(b.any() for b in blank):
         return list(parts)
     ends = [len(b) - int(np.argmin(b[::-1])) for b in blank]
@@ -153,7 +153,7 @@ def _without_spacers(parts: Sequence[Part], reading: Reading) -> list[Part]:
         kept = [~b for b in blank]
         if inner:
             reading.warnings.append(
-                f"The empty rows of {listing(inner)} were skipped. Without sample IDs that shifts "
+                f"The empty rows of {quoted(inner)} were skipped. Without sample IDs that shifts "
                 "the rows below: write NA in the row of a missing sample."
             )
     else:
@@ -180,8 +180,8 @@ def _without_repeats(part: Part, reading: Reading) -> Part:
     groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     firsts = part.take(np.unique(groups, return_index=True)[1])
     if part.values.ndim == 1:  # labels and annotations may say the same thing twice
-        twins = firsts.values[groups]
-        agree = (twins == part.values) | (unknown_entries(twins) & unknown_entries(part.values))
+        kept = firsts.values[groups]
+        agree = (kept == part.values) | (unknown_entries(kept) & unknown_entries(part.values))
         if how == "first" or agree.all():
             return firsts
     if how == "refuse" or part.values.ndim == 1:

@@ -1,4 +1,4 @@
-"""From a user's files to a ``Dataset``: read each, sort what they hold, and match the rows."""
+"""From a user's files to a ``Dataset``: read each, classify what it holds, and match the rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 
 from icer_core.data.alignment import first_repeated
 from icer_core.data.dataset import Dataset
-from icer_core.data.parts import listing
+from icer_core.data.parts import quoted
 from icer_core.data.validation import (
     as_matrix,
     assemble,
@@ -20,15 +20,15 @@ from icer_core.data.validation import (
 )
 from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
-from icer_core.reading.arrays.masks import oriented, settle_meaning
-from icer_core.reading.arrays.roles import sort_variables
+from icer_core.reading.arrays.roles import classify_variables
 from icer_core.reading.arrays.variables import Variable
-from icer_core.reading.arrays.vectors import side_parts
-from icer_core.reading.context import Found, Reading
-from icer_core.reading.descriptions import merge_annotations, merge_labels
+from icer_core.reading.arrays.vectors import vector_parts
+from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats.detection import read_file
 from icer_core.reading.joining import match_rows
+from icer_core.reading.labels import merge_annotations, merge_labels
+from icer_core.reading.masks import interpret_mask, orient_mask
 from icer_core.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -78,20 +78,20 @@ def _read(
         raise InputError("Got no files. Give one that holds all the views, or one per view.")
     if isinstance(annotations, str | PathLike):
         annotations = [annotations]
-    sides: list[tuple[Path, Role | None]] = [] if labels is None else [(Path(labels), "labels")]
-    sides += [(Path(path), "annotations") for path in annotations or []]
+    extra: list[tuple[Path, Role | None]] = [] if labels is None else [(Path(labels), "labels")]
+    extra += [(Path(path), "annotations") for path in annotations or []]
     # A file that is among the paths and is given as labels too, as with *.csv, is only labels.
-    apart = {path.resolve() for path, _ in sides}
+    apart = {path.resolve() for path, _ in extra}
     main = [Path(path) for path in paths if Path(path).resolve() not in apart] or map(Path, paths)
-    given = [*((path, None) for path in main), *sides]
+    given = [*((path, None) for path in main), *extra]
     found = _gather(given, reading)
     reading.check_names()
     _check_views(found, [Path(path).name for path in paths], reading)
     return _join(found, reading)
 
 
-def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Found:
-    found = Found()
+def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Parts:
+    found = Parts()
     tables: list[tuple[Table, Role | None]] = []
     variables: list[Variable] = []
     order: list[str] = []
@@ -102,8 +102,8 @@ def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Found:
         contents = read_file(file, reading)
         arrays = [content for content in contents if isinstance(content, Variable)]
         for content in contents:
-            if isinstance(content, Found):
-                _add_finished(content, role, file, found)
+            if isinstance(content, Parts):
+                _add_parts(content, role, file, found)
                 order += [view.name for view in content.views]
             elif not isinstance(content, Variable):
                 tables.append((content, role))
@@ -113,26 +113,26 @@ def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Found:
             order.append(file.stem)
         elif len(arrays) == len(contents):
             parts = found.given_labels if role == "labels" else found.annotations
-            parts += side_parts(arrays, role, file.name, reading)
+            parts += vector_parts(arrays, role, file.name, reading)
     if tables:
-        from icer_core.reading.tables.roles import sort_tables
+        from icer_core.reading.tables.roles import classify_tables
 
-        sort_tables(tables, found, reading)
+        classify_tables(tables, found, reading)
     mixed = bool(found.views)
-    sort_variables(variables, found, reading)
+    classify_variables(variables, found, reading)
     if mixed:  # views of several kinds go back into the order of their files
-        found.views.sort(key=lambda view: order.index(found.holders.get(view.name, view.name)))
+        found.views.sort(key=lambda view: order.index(found.sources.get(view.name, view.name)))
     if found.given_labels and found.labels:
-        ignored = listing(dict.fromkeys(part.name for part in found.labels))
+        ignored = quoted(dict.fromkeys(part.name for part in found.labels))
         reading.notes.append(f"{ignored} was ignored, since a file of labels was given.")
     return replace(found, labels=found.given_labels or found.labels)
 
 
-def _add_finished(parts: Found, role: "Role | None", file: File, found: Found) -> None:
+def _add_parts(parts: Parts, role: "Role | None", file: File, found: Parts) -> None:
     if role == "labels" and not parts.labels:
         raise InputError(
             f"{file.name} was given as labels. Set labels_from to the column that holds them: it "
-            f"has {listing(part.name for part in parts.annotations) or 'none'}.",
+            f"has {quoted(part.name for part in parts.annotations) or 'none'}.",
             suggest=["labels_from"],
         )
     found.views += [] if role else parts.views
@@ -141,12 +141,12 @@ def _add_finished(parts: Found, role: "Role | None", file: File, found: Found) -
     found.annotations += parts.annotations + (parts.labels if role == "annotations" else [])
 
 
-def _check_views(found: Found, files: list[str], reading: Reading) -> None:
+def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
     if not found.views:
         held = "only masks" if found.masks else "no matrix or table of numbers"
         remarks = [] if found.masks else [*reading.warnings, *reading.notes][:5]
         raise InputError(
-            f"There are no views in {listing(files)}, which holds {held}. Add the files that hold "
+            f"There are no views in {quoted(files)}, which holds {held}. Add the files that hold "
             f"the views, or name them in views. {' '.join(remarks)}".strip(),
             suggest=["views"],
         )
@@ -158,14 +158,14 @@ def _check_views(found: Found, files: list[str], reading: Reading) -> None:
         )
 
 
-def _join(found: Found, reading: Reading) -> Dataset:
+def _join(found: Parts, reading: Reading) -> Dataset:
     views = [replace(view, values=as_matrix(view.name, view.values)) for view in found.views]
     if len(found.masks) > 1:
         raise InputError(
-            f"There are several masks: {listing(m.name for m in found.masks)}. Set mask_from.",
+            f"There are several masks: {quoted(m.name for m in found.masks)}. Set mask_from.",
             suggest=["mask_from"],
         )
-    masks = [in_view_order(oriented(mask, len(views), reading), views) for mask in found.masks]
+    masks = [in_view_order(orient_mask(mask, len(views), reading), views) for mask in found.masks]
     matched = match_rows([*views, *masks, *found.labels, *found.annotations], len(views), reading)
     rest = list(zip(matched.parts, matched.positions, strict=True))[len(views) :]
     views, positions = matched.parts[: len(views)], matched.positions[: len(views)]
@@ -174,7 +174,7 @@ def _join(found: Found, reading: Reading) -> Dataset:
     mask: np.ndarray | None = None
     if masks:
         mask = place_mask(*rest.pop(0), n_samples, len(views))
-        mask = settle_meaning(masks[0].name, mask, views, positions, reading)
+        mask = interpret_mask(masks[0].name, mask, views, positions, reading)
     labels = merge_labels(rest[: len(found.labels)], n_samples, reading)
     annotations = merge_annotations(rest[len(found.labels) :], n_samples, reading)
     dataset = assemble(views, positions, matched.sample_ids, mask, labels)

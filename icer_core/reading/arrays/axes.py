@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from icer_core.data import names
-from icer_core.data.parts import listing
+from icer_core.data.parts import quoted
 from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
 from icer_core.reading.arrays.variables import Variable
@@ -26,12 +26,12 @@ def sample_axes(
     sizes = set.intersection(*allowed)
     if any(views[0].shape[0] in hint and not sizes & hint for hint in hints):
         sizes = set()  # the first view agrees with the hint, so another is at fault
-    backed = any(given) or any(sizes & hint for hint in hints)
+    confirmed = any(given) or any(sizes & hint for hint in hints)
     for hint in hints:
         sizes = sizes & hint or sizes
-    if not backed and all(names.CONTRACT_VIEW.fullmatch(view.name) for view in views):
+    if not confirmed and all(names.STANDARD_VIEW.fullmatch(view.name) for view in views):
         sizes &= {views[0].shape[0]}
-        backed = True
+        confirmed = True
     if not sizes:
         raise _mismatch(views, given, hints)
     n_samples = sizes.pop() if len(sizes) == 1 else _choose(views, reading)
@@ -40,13 +40,13 @@ def sample_axes(
         axis or (None if len(set(view.shape)) == 1 else _axis(view, n_samples))
         for view, axis in zip(views, given, strict=True)
     ]
-    if not backed and "columns" in axes and all(n_samples < max(view.shape) for view in views):
+    if not confirmed and "columns" in axes and all(n_samples < max(view.shape) for view in views):
         reading.warnings.append(
             f"The views have only the size {n_samples} in common, so that was taken for the number "
             "of samples. If it is the number of features, set samples_in=rows."
         )
     layout = {axis for axis in axes if axis}
-    return [axis or _of_square(view, layout) for view, axis in zip(views, axes, strict=True)]
+    return [axis or _axis_of_square(view, layout) for view, axis in zip(views, axes, strict=True)]
 
 
 def _axis(view: Variable, n_samples: int) -> Axis:
@@ -59,7 +59,7 @@ def _choose(views: Sequence[Variable], reading: Reading) -> int:
     if 1 in (n_rows, n_columns) and views[0].from_matlab:
         return n_rows * n_columns
     fits = (
-        f"{listing(view.name for view in views)} could hold {n_rows} samples with {n_columns} "
+        f"{quoted(view.name for view in views)} could hold {n_rows} samples with {n_columns} "
         f"features, or {n_columns} samples with {n_rows}"
     )
     if any(view.shape != views[0].shape for view in views):
@@ -67,9 +67,9 @@ def _choose(views: Sequence[Variable], reading: Reading) -> int:
             f"{fits}. Set samples_in for one of them, as {views[0].name}=rows.",
             suggest=["samples_in"],
         )
-    gaps = {axis for view in views for axis in _axes_with_gaps(view)}
-    if len(gaps) == 1:
-        return n_rows if "rows" in gaps else n_columns
+    with_nan = {axis for view in views for axis in _axes_with_nan(view)}
+    if len(with_nan) == 1:
+        return n_rows if "rows" in with_nan else n_columns
     if n_rows < n_columns and views[0].from_matlab:
         raise InputError(f"{fits}. Set samples_in to rows or columns.", suggest=["samples_in"])
     (reading.warnings if n_rows < n_columns else reading.notes).append(
@@ -78,16 +78,16 @@ def _choose(views: Sequence[Variable], reading: Reading) -> int:
     return n_rows
 
 
-def _axes_with_gaps(view: Variable) -> list[Axis]:
-    sides: dict[Axis, np.ndarray] = {"rows": view.value, "columns": view.value.T}
-    return [axis for axis, matrix in sides.items() if blank_rows(matrix).any()]
+def _axes_with_nan(view: Variable) -> list[Axis]:
+    with_roles: dict[Axis, np.ndarray] = {"rows": view.value, "columns": view.value.T}
+    return [axis for axis, matrix in with_roles.items() if blank_rows(matrix).any()]
 
 
-def _of_square(view: Variable, layout: set[Axis]) -> Axis:
+def _axis_of_square(view: Variable, layout: set[Axis]) -> Axis:
     if len(layout) == 1:
         return next(iter(layout))
     matrix = view.value
-    if names.CONTRACT_VIEW.fullmatch(view.name):
+    if names.STANDARD_VIEW.fullmatch(view.name):
         return "rows"
     if sparse.issparse(matrix):
         difference = abs(matrix.astype(float) - matrix.T.astype(float)).max()

@@ -1,4 +1,4 @@
-"""Which array is the mask, and whether its 1 means observed."""
+"""Which array is the mask."""
 
 import re
 from collections.abc import Sequence
@@ -6,19 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import blank_rows, zero_rows
 from icer_core.data.validation import MAX_VIEWS
 from icer_core.errors import InputError
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import NONE, Reading
+from icer_core.reading.masks import orient_mask, overruled_by_nan
 
 
 def is_mask(variable: Variable) -> bool:
     """Whether it has a mask's name, and, unless that name is plain mask, a mask's values."""
-    if variable.family == "mask" and not variable.cell:
+    if variable.base_name == "mask" and not variable.cell:
         return True
-    if not names.MASK.fullmatch(variable.family) or not 0 < len(variable.shape) <= 3:
+    if not names.MASK.fullmatch(variable.base_name) or not 0 < len(variable.shape) <= 3:
         return False
     narrow = variable.is_vector or 0 < min(variable.shape) <= MAX_VIEWS
     return narrow and variable.value.size > 1 and variable.is_binary()
@@ -37,11 +38,11 @@ def looks_like_mask(variable: Variable, views: Sequence[Variable], reading: Read
     return all(n_samples in view.shape for view in views) and variable.is_binary()
 
 
-def weigh_lookalike(
+def confirm_mask(
     variable: Variable, views: Sequence[Part], has_mask: bool, reading: Reading
 ) -> bool:
     """Whether to take it as the mask: only if it marks rows that hold nothing anyway."""
-    name = variable.family
+    name = variable.base_name
     if has_mask or reading.options.mask_from == NONE:
         reading.notes.append(f"{name!r} was ignored: it looks like a mask, but is not the mask.")
         return False
@@ -49,7 +50,7 @@ def weigh_lookalike(
     blank = np.column_stack([blank_rows(view.values) for view in views])
     if blank.any():
         agrees = np.array_equal(marks, ~blank)
-        (reading.notes if agrees else reading.warnings).append(_nan_wins(name))
+        (reading.notes if agrees else reading.warnings).append(overruled_by_nan(name))
         return False
     zero = np.column_stack([zero_rows(view.values) for view in views])
     if marks.shape == zero.shape and zero.any() and (zero[~marks].all() or zero[marks].all()):
@@ -63,7 +64,7 @@ def weigh_lookalike(
 
 def mask_part(masks: Sequence[Variable], n_views: int, kept: list[int], reading: Reading) -> Part:
     """The mask's columns for the views ``kept`` of the ``n_views`` that the array files hold."""
-    masks = [mask for mask in masks if mask.family == "mask"] or masks
+    masks = [mask for mask in masks if mask.base_name == "mask"] or masks
     first, features = masks[0], None
     if len(masks) > 1 and all(mask.is_vector and mask.shape == first.shape for mask in masks):
         values = np.column_stack([mask.dense().ravel() for mask in masks])
@@ -74,14 +75,14 @@ def mask_part(masks: Sequence[Variable], n_views: int, kept: list[int], reading:
         values = values[:, None]
     if values.ndim == 2 and n_views in values.shape and len(kept) < n_views and not features:
         values = _by_sample(values, n_views)[:, kept]
-    return oriented(Part(first.family, values, features=features), len(kept), reading)
+    return orient_mask(Part(first.base_name, values, features=features), len(kept), reading)
 
 
 def _first_of(masks: Sequence[Variable], n_views: int, reading: Reading) -> np.ndarray:
     """Benchmarks come with several draws of the mask, in a cell array or a stack."""
-    if len(families := dict.fromkeys((mask.family, mask.file.name) for mask in masks)) > 1:
+    if len(base_names := dict.fromkeys((mask.base_name, mask.file.name) for mask in masks)) > 1:
         raise InputError(
-            f"There are several masks: {listing(f'{name} in {file}' for name, file in families)}. "
+            f"There are several masks: {quoted(f'{name} in {file}' for name, file in base_names)}. "
             "Set mask_from to one of them, or give only one of the files.",
             suggest=["mask_from"],
         )
@@ -93,81 +94,10 @@ def _first_of(masks: Sequence[Variable], n_views: int, reading: Reading) -> np.n
         values = values.take(0, axis)
     if n_masks > 1:
         reading.warnings.append(
-            f"{masks[0].family!r} holds {n_masks} masks, and the first was used. {remedy}"
+            f"{masks[0].base_name!r} holds {n_masks} masks, and the first was used. {remedy}"
         )
     return values
 
 
-def oriented(mask: Part, n_views: int, reading: Reading) -> Part:
-    if mask.values.ndim != 2 or mask.values.shape[0] != n_views or mask.values.shape[1] == n_views:
-        return mask
-    reading.notes.append(f"The mask {mask.name!r} was transposed: its samples are in columns.")
-    return Part(mask.name, mask.values.T, mask.features, mask.ids)
-
-
-def settle_meaning(
-    name: str,
-    mask: np.ndarray,
-    views: Sequence[Part],
-    positions: Sequence[np.ndarray | None],
-    reading: Reading,
-) -> np.ndarray | None:
-    """The mask with 1 for observed, or None where NaN rows overrule it.
-
-    Only rows that the mask calls observed are looked at, so masked rows affect nothing.
-    """
-    meaning = reading.options.mask_means
-    mask = ~mask if meaning == "missing" else mask
-    n_blank = n_empty = 0
-    for v, (view, samples) in enumerate(zip(views, positions, strict=True)):
-        marked = mask[:, v] if samples is None else mask[samples, v]
-        absent = int(mask[:, v].sum() - marked.sum())
-        blank = int(blank_rows(view.values)[marked].sum())
-        n_blank += blank
-        n_empty += absent + blank + int(zero_rows(view.values)[marked].sum())
-    if meaning == "auto" and (cause := _sign_of_inversion(name, mask, n_empty)):
-        raise InputError(
-            f"In the mask {name!r}, 1 seems to mean missing: {cause}. Set mask_means=missing if it "
-            "does, or mask_means=observed if it does not.",
-            suggest=["mask_means"],
-        )
-    if n_blank and name != "mask" and not reading.options.mask_from:
-        reading.warnings.append(_nan_wins(name))
-        return None
-    if (
-        name != "mask"
-        or meaning == "missing"
-        or not all(names.CONTRACT_VIEW.fullmatch(v.name) for v in views)
-    ):
-        reading.notes.append(
-            f"{name!r} was taken as the mask of {listing((v.name for v in views), MAX_VIEWS)}, in "
-            f"that order, with 1 for {'missing' if meaning == 'missing' else 'observed'}."
-        )
-    return mask
-
-
-def _sign_of_inversion(name: str, mask: np.ndarray, n_empty: int) -> str | None:
-    n_views = mask.sum(axis=1)
-    if not mask.any():
-        return "it is all 0"
-    if n_empty >= 0.9 * n_views.sum() and not mask.all():
-        return "the rows that it marks with 1 are empty or all zero"
-    n_without = int((n_views == 0).sum())
-    if n_without >= max(5, len(mask) / 20) and n_views.max() < mask.shape[1]:
-        return f"{n_without} samples would have no view, and none would have all"
-    return (
-        "its name says so"
-        if names.MISSING.fullmatch(name) and (n_without or mask.mean() < 0.5)
-        else None
-    )
-
-
 def _by_sample(mask: np.ndarray, n_views: int) -> np.ndarray:
     return mask if mask.shape[1] == n_views else mask.T
-
-
-def _nan_wins(name: str) -> str:
-    return (
-        f"{name!r} looks like a mask, but was ignored: the views mark their missing samples with "
-        f"NaN. Set mask_from={name} to use it."
-    )

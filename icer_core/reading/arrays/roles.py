@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from icer_core.data import names
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.data.validation import as_matrix, check_matrix, check_view_count
 from icer_core.data.vectors import as_vector
 from icer_core.errors import InputError
 from icer_core.reading.arrays.axes import sample_axes
-from icer_core.reading.arrays.masks import is_mask, looks_like_mask, mask_part, weigh_lookalike
+from icer_core.reading.arrays.masks import confirm_mask, is_mask, looks_like_mask, mask_part
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.arrays.vectors import (
     common_ids,
@@ -21,22 +21,22 @@ from icer_core.reading.arrays.vectors import (
     name_features,
     one_hot_axis,
 )
-from icer_core.reading.context import NONE, Found, Reading
+from icer_core.reading.context import NONE, Parts, Reading
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
 
-class _Pile:
+class _Unassigned:
     """The variables that have no role yet."""
 
     def __init__(self, variables: Sequence[Variable], reading: Reading) -> None:
         self.rest = _in_view_order(variables)
         self._reading = reading
         for variable in variables:
-            reading.meet(*variable.names, variable.file.stem)
+            reading.register_names(*variable.names, variable.file.stem)
 
     def take(self, test: Callable[[Variable], object], asked: str | None = None) -> list[Variable]:
-        """What the user ``asked`` for, or else what passes the test. Neither stays on the pile."""
+        """What the user ``asked`` for, or else what passes the test. Both leave ``rest``."""
         options = self._reading.options
         taken = [
             v for v in self.rest if asked in v.names or (not v.is_in(options.views) and test(v))
@@ -48,49 +48,45 @@ class _Pile:
         return kept
 
 
-def sort_variables(variables: Sequence[Variable], found: Found, reading: Reading) -> None:
+def classify_variables(variables: Sequence[Variable], found: Parts, reading: Reading) -> None:
     """Add the variables of all the array files to ``found``."""
     options = reading.options
-    pile = _Pile(variables, reading)
-    titles = pile.take(lambda v: names.VIEW_NAMES.fullmatch(v.family) and not v.is_numeric)
-    labels = [label_part(v) for v in pile.take(is_labels, options.labels_from)]
-    masks = pile.take(is_mask, options.mask_from)
+    unassigned = _Unassigned(variables, reading)
+    titles = unassigned.take(lambda v: names.VIEW_NAMES.fullmatch(v.base_name) and not v.is_numeric)
+    labels = [label_part(v) for v in unassigned.take(is_labels, options.labels_from)]
+    masks = unassigned.take(is_mask, options.mask_from)
     known = {NONE, *(v.name for v in variables)}
     per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
     asked = next((name for name in options.id_column if name in known), None)
-    ids = pile.take(lambda v: is_ids(v) or v.name in per_view, asked)
-    pool = _candidates(pile.rest, reading)
-    lookalikes = [
-        v for v in pile.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
+    ids = unassigned.take(lambda v: is_ids(v) or v.name in per_view, asked)
+    pool = _candidates(unassigned.rest, reading)
+    mask_like = [
+        v for v in unassigned.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
     ]
-    pool = [v for v in pool if v not in lookalikes]
-    kept = [
-        i for i, v in enumerate(pool) if not reading.ignores(*v.names) and reading.selects(*v.names)
-    ]
+    pool = [v for v in pool if v not in mask_like]
+    kept = [i for i, v in enumerate(pool) if reading.keeps_view(*v.names)]
 
     hints = [{len(part)} for part in (*found.given_labels, *labels, *found.labels)]
     hints += [{v.value.size} for v in ids]
-    hints += [_sizes(v, len(pool)) for v in masks[:1] or lookalikes[:1] if len(pool) in v.shape]
+    hints += [_sizes(v, len(pool)) for v in masks[:1] or mask_like[:1] if len(pool) in v.shape]
     view_names = _view_names(pool, titles, bool(found.views), reading)
     views = _views([(view_names[i], pool[i]) for i in kept], hints, reading)
-    for variable in lookalikes:
-        has_mask = any(mask.family != variable.family for mask in masks)
-        if views and (
-            (masks and not has_mask) or weigh_lookalike(variable, views, has_mask, reading)
-        ):
+    for variable in mask_like:
+        has_mask = any(mask.base_name != variable.base_name for mask in masks)
+        if views and ((masks and not has_mask) or confirm_mask(variable, views, has_mask, reading)):
             masks.append(variable)
-    views = name_features(views, pile.rest, reading)
+    views = name_features(views, unassigned.rest, reading)
     sample_ids = common_ids(ids, views, reading)
 
     def with_ids(part: Part) -> Part:
         return replace(part, ids=sample_ids) if len(part) == len(sample_ids or []) else part
 
     found.views += map(with_ids, views)
-    found.holders |= {view_names[i]: pool[i].file.stem for i in kept}
+    found.sources |= {view_names[i]: pool[i].file.stem for i in kept}
     found.labels += map(with_ids, labels)
     if masks:
         found.masks.append(with_ids(mask_part(masks, len(pool), kept, reading)))
-    _note_leftovers([v for v in pile.rest if v not in pool + lookalikes], views, reading)
+    _note_unused([v for v in unassigned.rest if v not in pool + mask_like], views, reading)
 
 
 def _views(
@@ -107,10 +103,10 @@ def _views(
         matrix = as_matrix(name, variable.value if axis == "rows" else variable.value.T)
         views.append(Part(name, matrix))
         if axis == "columns":
-            reading.notes.append(f"View {name!r} was transposed: its samples are in columns.")
-        whole_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
-        if not _is_meant(variable, reading) and (
-            whole_column or one_hot_axis(variable) is not None
+            reading.note_transposed(f"View {name!r}")
+        integer_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
+        if not _is_declared_view(variable, reading) and (
+            integer_column or one_hot_axis(variable) is not None
         ):
             reading.warnings.append(
                 f"{variable.name!r} looks like a class per sample, but was read as a view. If it "
@@ -125,19 +121,19 @@ def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
     keys = {}
     for variable in variables:
         if match := _NUMBERED.fullmatch(variable.name):
-            keys[variable] = ("" if variable.alone else str(variable.file.path), match[1])
+            keys[variable] = ("" if variable.is_whole_file else str(variable.file.path), match[1])
             series.setdefault(keys[variable], []).append((int(match[2]), variable))
     queues = {key: iter(sorted(items, key=lambda item: item[0])) for key, items in series.items()}
     return [next(queues[keys[v]])[1] if v in keys else v for v in variables]
 
 
-def _is_meant(variable: Variable, reading: Reading) -> bool:
+def _is_declared_view(variable: Variable, reading: Reading) -> bool:
     """Whether the user has said, one way or another, that this is a view."""
     asked = variable.is_in(reading.options.views)
     named = (
-        names.VIEW.fullmatch(variable.family) and variable.is_numeric and variable.value.size > 1
+        names.VIEW.fullmatch(variable.base_name) and variable.is_numeric and variable.value.size > 1
     )
-    return bool(asked or named or names.CONTRACT_VIEW.fullmatch(variable.name))
+    return bool(asked or named or names.STANDARD_VIEW.fullmatch(variable.name))
 
 
 def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
@@ -153,7 +149,7 @@ def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
         if len(cells) > 1 and not asked:
             raise InputError(
                 f"{own[0].file.name} has several cell arrays of matrices: "
-                f"{listing(sorted(cells))}. Set views to the one that holds the views.",
+                f"{quoted(sorted(cells))}. Set views to the one that holds the views.",
                 suggest=["views"],
             )
         series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
@@ -165,7 +161,12 @@ def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
                 and (not v.from_matlab or (match and match[1] in series))
             )
             loose = not cells and not v.cell and v.is_numeric and (v.is_matrix or column)
-            if v.cell in cells or loose or _is_meant(v, reading) or (v.alone and not v.is_vector):
+            if (
+                v.cell in cells
+                or loose
+                or _is_declared_view(v, reading)
+                or (v.is_whole_file and not v.is_vector)
+            ):
                 pool.append(v)
     return pool
 
@@ -198,9 +199,9 @@ def _view_names(
     return view_names
 
 
-def _note_leftovers(variables: list[Variable], views: list[Part], reading: Reading) -> None:
+def _note_unused(variables: list[Variable], views: list[Part], reading: Reading) -> None:
     """What has an entry per sample may have been meant to count, so it gets a warning."""
-    variables = [v for v in variables if not reading.ignores(v.family, *v.names)]
+    variables = [v for v in variables if not reading.ignores(v.base_name, *v.names)]
     fitting = [v for v in variables if views and len(views[0]) in v.shape]
     cause = (
         ", though it has an entry per sample. To use it, name it in views, labels_from, mask_from "
@@ -209,7 +210,7 @@ def _note_leftovers(variables: list[Variable], views: list[Part], reading: Readi
     _note_ignored(fitting, cause, reading.warnings)
     rest = [v for v in variables if v not in fitting]
     lists = [v for v in rest if v.is_numeric and v.is_vector]
-    lists = [v for v in lists if any(p.fullmatch(v.family) for p in (names.MASK, names.MISSING))]
+    lists = [v for v in lists if names.matches((names.MASK, names.MISSING), [v.base_name])]
     cause = ". If it lists missing or observed samples, save it as a mask of 0 and 1"
     _note_ignored(lists, cause, reading.warnings)
     stacks = [v for v in rest if v.is_numeric and sum(size > 1 for size in v.shape) > 2]
@@ -219,7 +220,7 @@ def _note_leftovers(variables: list[Variable], views: list[Part], reading: Readi
 
 
 def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:
-    if families := list(
-        dict.fromkeys(v.family if v.is_matrix else v.struct or v.family for v in variables)
-    ):
-        messages.extend(f"{name!r:.60} was ignored{cause}." for name in families[:20])
+    ignored = dict.fromkeys(
+        v.base_name if v.is_matrix else v.struct or v.base_name for v in variables
+    )
+    messages.extend(f"{name!r:.60} was ignored{cause}." for name in list(ignored)[:20])

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 
 
@@ -19,7 +18,7 @@ class Variable:
     ----------
     cell : The cell array that holds it, if any. The members of X are named X_1, X_2, ...
     struct : The struct of which it is a field, if any.
-    alone : Whether it is all of its file, and so is named after the file.
+    is_whole_file : Whether it is all of its file, and so is named after the file.
     """
 
     name: str
@@ -27,18 +26,18 @@ class Variable:
     file: File
     cell: str | None = None
     struct: str | None = None
-    alone: bool = False
+    is_whole_file: bool = False
     from_matlab: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
         """Whatever an option may call it."""
-        field = self.struct and f"{self.struct}.{self.family}"
+        field = self.struct and f"{self.struct}.{self.base_name}"
         return tuple(filter(None, (self.name, self.cell, field, self.struct)))
 
     @property
-    def family(self) -> str:
-        """The name that the user gave, which tells what it is for."""
+    def base_name(self) -> str:
+        """The name in the file, which for a member of a cell array is that of the array."""
         return self.cell or self.name
 
     @property
@@ -57,8 +56,8 @@ class Variable:
     def is_matrix(self) -> bool:
         return len(self.shape) == 2 and min(self.shape) > 1
 
-    def is_in(self, called: Sequence[str]) -> bool:
-        return any(name in called for name in self.names)
+    def is_in(self, aliases: Sequence[str]) -> bool:
+        return any(name in aliases for name in self.names)
 
     def dense(self) -> np.ndarray:
         return np.asarray(self.value.toarray() if sparse.issparse(self.value) else self.value)
@@ -70,14 +69,3 @@ class Variable:
 
     def within(self, struct: str) -> Self:
         return replace(self, struct=struct)
-
-
-def checked_sparse(matrix: Any, file: File, reading: Reading) -> Any:
-    """SciPy trusts a sparse matrix's indices, and its shape costs memory however few they are."""
-    if sparse.issparse(matrix):
-        reading.charge(file.name, 4 * sum(matrix.shape))
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
-        else:
-            matrix = matrix.tocsr()
-    return matrix

@@ -18,15 +18,15 @@ def label_part(variable: Variable) -> Part:
     values = variable.dense()
     if variable.is_matrix and (axis := one_hot_axis(variable)) is not None:
         values = values.argmax(axis=axis)
-    return Part(variable.family, as_vector(variable.name, values))
+    return Part(variable.base_name, as_vector(variable.name, values))
 
 
-def side_parts(
+def vector_parts(
     variables: Sequence[Variable], role: str, source: str, reading: Reading
 ) -> list[Part]:
     """The vectors of a file that was given as labels or as annotations."""
     kept = [v for v in variables if not reading.ignores(*v.names)]
-    ids = [v for v in kept if is_ids(v) and not v.alone]
+    ids = [v for v in kept if is_ids(v) and not v.is_whole_file]
     vectors = [v for v in kept if v not in ids and (v.is_vector or is_labels(v))]
     if role == "labels":
         asked = [v for v in vectors if reading.options.labels_from in v.names]
@@ -50,10 +50,10 @@ def one_hot_axis(variable: Variable) -> int | None:
 
 def is_labels(variable: Variable) -> bool:
     """X and Y are also the usual names of two views, so Y must look like classes."""
-    pattern = names.LABEL_TABLE if variable.alone else names.LABELS
-    if not pattern.fullmatch(variable.family):
+    pattern = names.LABEL_TABLE if variable.is_whole_file else names.LABELS
+    if not pattern.fullmatch(variable.base_name):
         return False
-    if variable.family.lower().startswith("label") and variable.value.size > 0:
+    if variable.base_name.lower().startswith("label") and variable.value.size > 0:
         return True
     if variable.is_vector and variable.is_numeric:
         values = variable.dense().astype(float)
@@ -62,10 +62,12 @@ def is_labels(variable: Variable) -> bool:
 
 
 def is_ids(variable: Variable) -> bool:
-    if variable.family == "sample_ids":
+    if variable.base_name == "sample_ids":
         return True
     return (
-        variable.is_vector and not variable.cell and bool(names.SAMPLE_IDS.fullmatch(variable.name))
+        variable.is_vector
+        and not variable.cell
+        and bool(names.ID_VARIABLE.fullmatch(variable.name))
     )
 
 
@@ -94,7 +96,7 @@ def name_features(views: list[Part], rest: list[Variable], reading: Reading) -> 
     """Give each view the list of names that fits it alone, and take that list out of ``rest``."""
     named = list(views)
     for variable in [v for v in rest if v.is_vector and not v.is_numeric]:
-        if not names.FEATURE_NAMES.fullmatch(variable.family):
+        if not names.FEATURE_NAMES.fullmatch(variable.base_name):
             continue
         fits = [v for v, view in enumerate(named) if view.values.shape[1] == variable.value.size]
         fits = [v for v in fits if f"_{named[v].name}_" in f"_{variable.name}_"] or fits

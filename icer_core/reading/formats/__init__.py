@@ -1,1 +1,1 @@
-"""One module per file format. Its ``read`` gives tables, variables or finished parts."""
+"""One module per file format. Its ``read`` gives tables, variables or parts."""

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from icer_core.errors import InputError
-from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
+from icer_core.reading.formats.guards import errors_reported_as
 from icer_core.reading.tables.header import HEAD_ROWS, find_header
 from icer_core.reading.tables.numbers import Origin
 from icer_core.reading.tables.table import Table, columns_of, make_table
@@ -26,7 +27,7 @@ _MAX_BLOCK = 2**30
 
 
 def read(file: File, reading: Reading) -> list[Table]:
-    reading.check_room(file.name, file.path.stat().st_size)
+    reading.check_size(file.name, file.path.stat().st_size)
     text = _decode(file, reading.options.encoding)
     lines = _first_lines(text, reading.options.header_row or 0)
     delimiter = _DELIMITERS.get(reading.options.delimiter) or _sniff(lines, file)
@@ -34,7 +35,7 @@ def read(file: File, reading: Reading) -> list[Table]:
         text = re.sub(r"(?m)^ | (?=\r|$)", "", _SPACES.sub(" ", text))
         lines = _first_lines(text, reading.options.header_row or 0)
 
-    with blaming_the_file(f"{file.name} has a quote that is never closed. Remove it."):
+    with errors_reported_as(f"{file.name} has a quote that is never closed. Remove it."):
         records = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
         head, ends = [], [0]
         for record in records:
@@ -52,7 +53,7 @@ def read(file: File, reading: Reading) -> list[Table]:
     body = text[sum(map(len, lines[:n_lines])) :].encode()
     del text
     columns = _columns(body, delimiter, width, file)
-    reading.charge(file.name, max(len(body), 4 * width * len(columns[0])))
+    reading.count_bytes(file.name, max(len(body), 4 * width * len(columns[0])))
     origin: Origin = "semicolons" if delimiter == ";" else "text"
     return [make_table(file.stem, file.name, header, columns, reading, layout.shift, origin)]
 

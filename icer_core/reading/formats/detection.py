@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icer_core.errors import InputError
-from icer_core.reading.context import Found, Reading, blaming_the_file
+from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import BINARY_SUFFIXES, File
+from icer_core.reading.formats.guards import errors_reported_as
 
 if TYPE_CHECKING:
     from icer_core.reading.arrays.variables import Variable
     from icer_core.reading.tables.table import Table
 
-    Content = Table | Variable | Found
+    Content = Table | Variable | Parts
 
 _SIGNATURES = {
     b"\x1f\x8b": "gzip",
@@ -53,11 +54,11 @@ def read_file(file: File, reading: Reading, unzipped: bool = False) -> "list[Con
         plain = replace(file, path=Path(folder, "plain"))
         with gzip.open(file.path) as source, plain.path.open("wb") as copy:
             while True:
-                with blaming_the_file(file.damaged("a gzip file")):
+                with errors_reported_as(file.damaged("a gzip file")):
                     block = source.read(2**22)
                 if not block:
                     break
-                reading.check_room(file.name, copy.tell() + len(block))
+                reading.check_size(file.name, copy.tell() + len(block))
                 copy.write(block)
         return read_file(plain, reading, unzipped=True)
 
@@ -84,7 +85,7 @@ def _kind(file: File) -> str:
 
 def _zip_kind(file: File) -> str:
     expected = BINARY_SUFFIXES.get(file.suffix, "an npz or a workbook")
-    with blaming_the_file(file.damaged(expected)), zipfile.ZipFile(file.path) as archive:
+    with errors_reported_as(file.damaged(expected)), zipfile.ZipFile(file.path) as archive:
         members = archive.namelist()
     if "[Content_Types].xml" in members or "content.xml" in members:
         return "workbook"

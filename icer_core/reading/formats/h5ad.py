@@ -6,20 +6,20 @@ from typing import Any
 import h5py
 
 from icer_core.data.frames import series_part
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
-from icer_core.reading.arrays.variables import checked_sparse
-from icer_core.reading.context import Found, Reading, blaming_the_file
+from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats import hdf5
+from icer_core.reading.formats.guards import checked_sparse, errors_reported_as
 
 _UNREAD = frozenset({"layers", "raw", "obsm", "obsp", "varm", "varp", "uns", "obsmap", "varmap"})
 
 
-def read(file: File, reading: Reading) -> list[Found]:
-    found = Found()
-    with blaming_the_file(file.damaged("an h5ad or h5mu file")), h5py.File(file.path) as root:
-        reading.charge(file.name, hdf5.decoded_size(root, file, _UNREAD))
+def read(file: File, reading: Reading) -> list[Parts]:
+    found = Parts()
+    with errors_reported_as(file.damaged("an h5ad or h5mu file")), h5py.File(file.path) as root:
+        reading.count_bytes(file.name, hdf5.decoded_size(root, file, _UNREAD))
         if "obs" not in root:
             raise InputError(
                 f"{file.name} is an HDF5 file, but neither AnnData nor MuData. Save it as h5ad, "
@@ -33,7 +33,7 @@ def read(file: File, reading: Reading) -> list[Found]:
             copies = [c for c in shared.columns if c.partition(":")[0] in groups]
             _add_columns(shared.drop(columns=copies), found, reading)
         for name, group in groups.items():
-            if not reading.ignores(name) and reading.selects(name):
+            if reading.keeps_view(name):
                 obs = _element(group["obs"], file)
                 found.views.append(_view(name, group, obs, file, reading))
                 _add_columns(obs, found, reading)
@@ -59,18 +59,18 @@ def _view(name: str, group: h5py.Group, obs: Any, file: File, reading: Reading) 
     if matrix.shape != (len(obs), len(features)):
         raise ValueError("X does not fit obs and var")
     if layers := list(group.get("layers", [])):
-        reading.notes.append(f"View {name!r} is X. Its layers {listing(layers)} were ignored.")
+        reading.notes.append(f"View {name!r} is X. Its layers {quoted(layers)} were ignored.")
     return Part(name, matrix, features=features, **_index(obs))
 
 
 def _index(obs: Any) -> dict[str, Any]:
     ids = list(map(str, obs.index.tolist()))
-    return {"ids": ids, "counted": ids[:1] == ["0"] and ids == list(map(str, range(len(ids))))}
+    return {"ids": ids, "default_ids": ids[:1] == ["0"] and ids == list(map(str, range(len(ids))))}
 
 
-def _add_columns(obs: Any, found: Found, reading: Reading) -> None:
+def _add_columns(obs: Any, found: Parts, reading: Reading) -> None:
     index = _index(obs)
     for column in obs.columns:
         if not reading.ignores(column):
             part = series_part(column, obs[column].reset_index(drop=True))
-            found.describe(replace(part, **index), reading)
+            found.add_column(replace(part, **index), reading)

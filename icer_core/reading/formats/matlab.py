@@ -11,10 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from icer_core.errors import InputError
-from icer_core.reading.arrays.variables import Variable, checked_sparse
-from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.arrays.variables import Variable
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats import hdf5
+from icer_core.reading.formats.guards import checked_sparse, errors_reported_as
 from icer_core.reading.tables.table import Table, table_of_frame
 
 # On import the library sets this option of pandas for the whole process.
@@ -26,8 +27,8 @@ _COMPRESSED = 15
 
 
 def read(file: File, reading: Reading) -> list[Variable | Table]:
-    with blaming_the_file(file.damaged("a MATLAB file")):
-        reading.check_room(file.name, _declared_size(file))
+    with errors_reported_as(file.damaged("a MATLAB file")):
+        reading.check_size(file.name, _declared_size(file))
         loaded = matio.load_from_mat(file.path, spmatrix=False)
         return [
             content
@@ -71,7 +72,7 @@ def _open(
     if isinstance(value, pd.Categorical):
         value = np.asarray(value, dtype=object)
     elif sparse.issparse(value):
-        reading.charge(f"{name!r} in {file.name}", 12 * value.nnz)
+        reading.count_bytes(f"{name!r} in {file.name}", 12 * value.nnz)
         value = checked_sparse(value, file, reading)
     elif not isinstance(value, np.ndarray):
         value = np.empty(0)
@@ -91,7 +92,7 @@ def _open(
         numeric = not any(isinstance(entry, str) for entry in entries)
         value = np.array(entries, float if numeric else object).reshape(value.shape, order="F")
     else:
-        reading.charge(f"{name!r} in {file.name}", 4 * value.size)
+        reading.count_bytes(f"{name!r} in {file.name}", 4 * value.size)
         if value.dtype.kind == "U":  # the rows of a char matrix are padded to one length
             value = np.strings.rstrip(value)
     yield Variable(name, value, file, cell=cell, from_matlab=True)

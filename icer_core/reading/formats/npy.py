@@ -8,16 +8,17 @@ from numpy.lib import format as npy
 
 from icer_core.errors import InputError
 from icer_core.reading.arrays.variables import Variable
-from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
+from icer_core.reading.formats.guards import errors_reported_as
 
 
 def read(file: File, reading: Reading) -> list[Variable]:
-    with blaming_the_file(file.damaged("a NumPy array")), file.path.open("rb") as stream:
-        reading.charge(file.name, decoded_size(stream, file.path.stat().st_size, file.name))
+    with errors_reported_as(file.damaged("a NumPy array")), file.path.open("rb") as stream:
+        reading.count_bytes(file.name, decoded_size(stream, file.path.stat().st_size, file.name))
         # Mapped, the observed rows go from the file to float32 with no copy of the whole between.
         array = np.asarray(np.load(file.path, mmap_mode="r", allow_pickle=False))
-    return [Variable(file.stem, array, file, alone=True)]
+    return [Variable(file.stem, array, file, is_whole_file=True)]
 
 
 def decoded_size(stream: IO[bytes], n_stored: int, what: str) -> int:

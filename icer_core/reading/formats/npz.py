@@ -6,9 +6,10 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from icer_core.errors import InputError
-from icer_core.reading.arrays.variables import Variable, checked_sparse
-from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.arrays.variables import Variable
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
+from icer_core.reading.formats.guards import checked_sparse, errors_reported_as
 from icer_core.reading.formats.npy import decoded_size
 
 
@@ -23,16 +24,16 @@ def read(file: File, reading: Reading) -> list[Variable]:
                 )
             members[name] = member
             what = f"{name!r} in {file.name}"
-            with blaming_the_file(_damaged(what)), archive.open(member) as stream:
-                reading.charge(what, decoded_size(stream, member.file_size, what))
+            with errors_reported_as(_damaged(what)), archive.open(member) as stream:
+                reading.count_bytes(what, decoded_size(stream, member.file_size, what))
         if {"format", "shape", "data"} <= members.keys():
-            with blaming_the_file(file.damaged("a SciPy sparse matrix")):
+            with errors_reported_as(file.damaged("a SciPy sparse matrix")):
                 matrix = checked_sparse(sparse.load_npz(file.path), file, reading)
-            return [Variable(file.stem, matrix, file, alone=True)]
+            return [Variable(file.stem, matrix, file, is_whole_file=True)]
         variables = []
         for name, member in members.items():
             with (
-                blaming_the_file(_damaged(f"{name!r} in {file.name}")),
+                errors_reported_as(_damaged(f"{name!r} in {file.name}")),
                 archive.open(member) as stream,
             ):
                 variables.append(Variable(name, npy.read_array(stream, allow_pickle=False), file))

@@ -3,20 +3,21 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
+from icer_core.reading.formats.guards import errors_reported_as
 from icer_core.reading.tables.table import Table, table_of_arrow
 
 
 def read(file: File, reading: Reading) -> list[Table]:
-    with blaming_the_file(file.damaged("a Parquet table")), pq.ParquetFile(file.path) as source:
+    with errors_reported_as(file.damaged("a Parquet table")), pq.ParquetFile(file.path) as source:
         about = source.metadata
         groups = [about.row_group(g) for g in range(about.num_row_groups)]
         n_cells = sum(group.num_rows for group in groups) * about.num_columns
         declared = max(4 * n_cells, sum(group.total_byte_size for group in groups))
-        reading.check_room(file.name, declared)
+        reading.check_size(file.name, declared)
         data = source.read(use_threads=False)
-        reading.charge(file.name, max(declared, data.get_total_buffer_size()))
+        reading.count_bytes(file.name, max(declared, data.get_total_buffer_size()))
         # pandas writes its index last, or, if it is a range, only describes it.
         for index in reversed((data.schema.pandas_metadata or {}).get("index_columns", [])):
             if isinstance(index, dict):

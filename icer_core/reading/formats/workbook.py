@@ -9,8 +9,9 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from icer_core.data.parts import as_text
-from icer_core.reading.context import Reading, blaming_the_file
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
+from icer_core.reading.formats.guards import errors_reported_as
 from icer_core.reading.tables.header import HEAD_ROWS, find_header
 from icer_core.reading.tables.table import Table, make_table
 
@@ -18,12 +19,12 @@ from icer_core.reading.tables.table import Table, make_table
 def read(file: File, reading: Reading) -> list[Table]:
     sheets = {}
     with (
-        blaming_the_file(file.damaged("a workbook without a password")),
+        errors_reported_as(file.damaged("a workbook without a password")),
         file.path.open("rb") as stream,
     ):
         if zipfile.is_zipfile(file.path):
             with zipfile.ZipFile(file.path) as archive:
-                reading.check_room(file.name, sum(m.file_size for m in archive.infolist()))
+                reading.check_size(file.name, sum(m.file_size for m in archive.infolist()))
         workbook = CalamineWorkbook.from_filelike(stream)
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet or reading.ignores(about.name):
@@ -37,7 +38,7 @@ def read(file: File, reading: Reading) -> list[Table]:
             sheet = workbook.get_sheet_by_name(about.name)
             if sheet.end is not None:
                 n_cells = (sheet.end[0] + 1) * (sheet.end[1] + 1)
-                reading.charge(f"sheet {about.name!r} of {file.name}", 4 * n_cells)
+                reading.count_bytes(f"sheet {about.name!r} of {file.name}", 4 * n_cells)
                 sheets[about.name] = sheet.to_python(skip_empty_area=False)
     return [_table(name, rows, file, len(sheets) == 1, reading) for name, rows in sheets.items()]
 

@@ -9,7 +9,7 @@ from icer_core.data.alignment import loose_keys
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.options import Axis
-from icer_core.reading.tables.header import counts_up
+from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.row_names import KeyedTable
 
 Overlap = tuple[float, int]
@@ -23,8 +23,8 @@ def sample_axes(
 ) -> list[Axis]:
     """``known`` holds lists of names that are sample IDs for certain, such as those of labels."""
     given = [reading.options.axis_of(keyed.table.name) for keyed in tables]
-    rows = [[] if keyed.counted else keyed.ids or [] for keyed in tables]
-    columns = [_telling(keyed.column_names or []) for keyed in tables]
+    rows = [[] if keyed.default_ids else keyed.ids or [] for keyed in tables]
+    columns = [_informative(keyed.column_names or []) for keyed in tables]
     certain = [*known]
     certain += [rows[t] if axis == "rows" else columns[t] for t, axis in enumerate(given) if axis]
     overlap = _Names().overlap
@@ -49,7 +49,7 @@ def sample_axes(
             return "columns"
         # Tables with the same features and other samples overlap on the wrong axis. With the
         # hint their join fails and says why, which is better than clustering genes.
-        return hint or _weigh(keyed, by_row, by_column, reading)
+        return hint or _axis_by_overlap(keyed, by_row, by_column, reading)
 
     axes = [given[t] or axis_of(t, keyed) for t, keyed in enumerate(tables)]
     if len(tables) == 1 and not (given[0] or known or _hint(tables[0])):
@@ -86,29 +86,31 @@ def _is_symmetric(keyed: KeyedTable) -> bool:
     return keyed.ids == keyed.table.header and np.allclose(values, values.T, equal_nan=True)
 
 
-def _telling(header: list[str]) -> list[str]:
-    """The header, unless a program made it up: V1, V2 or 0, 1, 2 say nothing by recurring."""
+def _informative(header: list[str]) -> list[str]:
+    """The header, unless a program generated it: any two tables may share V1, V2 or 0, 1, 2."""
     if header and header[0].isdecimal():
-        return [] if counts_up(header) else header
-    return [] if all(map(names.MADE_UP_FEATURE.fullmatch, header)) else header
+        return [] if is_enumeration(header) else header
+    return [] if all(map(names.GENERATED_FEATURE.fullmatch, header)) else header
 
 
 def _hint(keyed: KeyedTable) -> Axis | None:
     """What a table says of itself, in the name of its first column or the look of its names."""
     header = keyed.column_names
-    if keyed.corner.lower() == "probe" and keyed.table.notation.origin == "semicolons":
+    if keyed.corner.lower() == "probe" and keyed.table.number_format.origin == "semicolons":
         return None  # in a German table it is a sample
-    if header and any(p.fullmatch(keyed.corner) for p in (names.FEATURE_ID, names.SPECTRAL_AXIS)):
+    if header and names.FEATURE_AXIS.fullmatch(keyed.corner):
         return "columns"
-    ids = [] if keyed.counted else (keyed.ids or [])[:100]
-    if ids and all(map(names.MADE_UP_SAMPLE.fullmatch, ids)):
+    ids = [] if keyed.default_ids else (keyed.ids or [])[:100]
+    if ids and all(map(names.GENERATED_SAMPLE.fullmatch, ids)):
         return "rows"
-    if header and len(header) > 1 and all(map(names.MADE_UP_SAMPLE.fullmatch, header)):
+    if header and len(header) > 1 and all(map(names.GENERATED_SAMPLE.fullmatch, header)):
         return "columns"
     return "rows" if names.SAMPLE_ID.fullmatch(keyed.corner) else None
 
 
-def _weigh(keyed: KeyedTable, by_row: Overlap, by_column: Overlap, reading: Reading) -> Axis:
+def _axis_by_overlap(
+    keyed: KeyedTable, by_row: Overlap, by_column: Overlap, reading: Reading
+) -> Axis:
     more: Axis = "columns" if by_column > by_row else "rows"
     shared = (
         f"{keyed.table.source} shares {by_row[1]} row names and {by_column[1]} column names with "
@@ -117,7 +119,7 @@ def _weigh(keyed: KeyedTable, by_row: Overlap, by_column: Overlap, reading: Read
     too_few = more == "columns" and len(keyed.table.header) < min(_FEW_SAMPLES, len(keyed.table))
     if min(by_row[0], by_column[0]) < _MANY and not too_few:
         return more
-    if names.ANY_ID.fullmatch(keyed.corner) and by_row[1] > by_column[1]:
+    if names.GENERIC_ID.fullmatch(keyed.corner) and by_row[1] > by_column[1]:
         more = "rows"
     elif too_few and not by_row[0]:
         raise InputError(

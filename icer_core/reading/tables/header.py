@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from icer_core.data import names
-from icer_core.data.parts import listing
+from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
-from icer_core.reading.tables.numbers import is_gap, is_number
+from icer_core.reading.tables.numbers import is_na, is_number
 
 HEAD_ROWS = 120
 _EDGE = 20
@@ -32,7 +32,7 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
     rows = {i: row for i, row in enumerate(edges) if any(row)}
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
-    top = _Top(rows)
+    top = _FirstRows(rows)
     given = reading.options.header_row
     if given is None:
         header = top.header(source)
@@ -61,12 +61,12 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
         lost |= header is not None and any(i > header and top.is_named(i) for i in skipped)
         (reading.warnings if lost else reading.notes).append(
             f"In {source} the data starts in row {body + 1}. Above it, "
-            f"{listing(next(filter(None, rows[i])) for i in skipped)} began rows that were ignored."
+            f"{quoted(next(filter(None, rows[i])) for i in skipped)} began rows that were ignored."
         )
     return Layout(header, body, header is not None and top.lacks_corner(header))
 
 
-class _Top:
+class _FirstRows:
     """The first rows that are not empty. The lower half of them shows what data looks like."""
 
     def __init__(self, rows: dict[int, list[str]]) -> None:
@@ -80,7 +80,7 @@ class _Top:
     def header(self, source: str) -> int | None:
         if len(self._rows) == 1:
             [(i, row)] = self._rows.items()
-            return None if all(is_number(cell) or is_gap(cell) for cell in row) else i
+            return None if all(is_number(cell) or is_na(cell) for cell in row) else i
         if not self._numeric:
             return self._header_over_text()
         candidates = self._rows_of_names()
@@ -130,7 +130,7 @@ class _Top:
         n_names = sum(map(bool, row))
         if n_names > 1 and (self._names_ids(body - 1) or 2 * n_names >= self._width):
             raise InputError(
-                f"Row {body} of {source} seems to be the header, with {listing(filter(None, row))}"
+                f"Row {body} of {source} seems to be the header, with {quoted(filter(None, row))}"
                 ", but the rows below have more cells. Quote numbers that have a decimal comma "
                 "between commas, name every column, or remove the row if it is a title."
             )
@@ -184,19 +184,21 @@ class _Top:
         has_ids = self._used[0] not in self._numeric
         if self.lacks_corner(i) or self._names_ids(i):
             return i
-        if not corner and all(cells[1:]) and (has_ids or _distinct_whole(corners)):
+        if not corner and all(cells[1:]) and (has_ids or _distinct_integers(corners)):
             return i
         if has_ids and all(map(_has_digit, corners)) and not _has_digit(corner):
             return i
         if not all(map(is_number, cells)) or len(set(cells)) < len(cells) or cells in below:
             return None
-        stands_out = _distinct_whole(cells) and not any(all(map(str.isdecimal, r)) for r in below)
-        if counts_up(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
+        stands_out = _distinct_integers(cells) and not any(
+            all(map(str.isdecimal, r)) for r in below
+        )
+        if is_enumeration(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
             return i
-        in_order = len(cells) > 5 and _runs_one_way(cells) and not any(map(_runs_one_way, below))
+        in_order = len(cells) > 5 and _is_monotonic(cells) and not any(map(_is_monotonic, below))
         if in_order or (stands_out and len(cells) > 2) or (has_ids and not _has_digit(corner)):
             raise InputError(
-                f"Row {i + 1} of {source} starts with {listing(self._rows[i][:3])}, which could be "
+                f"Row {i + 1} of {source} starts with {quoted(self._rows[i][:3])}, which could be "
                 f"column names or data. Set header_row to {i + 1}, or to 0 if there is no header.",
                 suggest=["header_row"],
             )
@@ -210,11 +212,12 @@ class _Top:
         return [row[j] for j in self._numeric if j < len(row)]
 
     def _corner(self, i: int) -> str:
+        """The row's cell in the first column that is in use."""
         return "".join(self._rows[i][self._used[0] : self._used[0] + 1])
 
     def _is_names(self, i: int) -> bool:
         cells = self._cells(i)
-        n_text = sum(not is_number(cell) and not is_gap(cell) for cell in cells)
+        n_text = sum(not is_number(cell) and not is_na(cell) for cell in cells)
         return n_text > 0 and 2 * n_text >= sum(map(bool, cells))
 
     def _is_distinct(self, i: int) -> bool:
@@ -222,11 +225,10 @@ class _Top:
         return all(cells) and len(set(cells)) == len(cells)
 
     def _names_ids(self, i: int) -> bool:
-        patterns = (names.SAMPLE_ID, names.FEATURE_ID, names.ANY_ID)
-        return any(pattern.fullmatch(self._corner(i)) for pattern in patterns)
+        return bool(names.ID_HEADER.fullmatch(self._corner(i)))
 
 
-def counts_up(cells: list[str]) -> bool:
+def is_enumeration(cells: list[str]) -> bool:
     """Whether they are 0, 1, 2 or 1, 2, 3, as programs number what has no name."""
     return cells[:1] in (["0"], ["1"]) and all(
         cell == str(j) for j, cell in enumerate(cells, start=int(cells[0]))
@@ -234,10 +236,10 @@ def counts_up(cells: list[str]) -> bool:
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_number, cells)) >= max(1, sum(not is_gap(cell) for cell in cells))
+    return 2 * sum(map(is_number, cells)) >= max(1, sum(not is_na(cell) for cell in cells))
 
 
-def _distinct_whole(cells: list[str]) -> bool:
+def _distinct_integers(cells: list[str]) -> bool:
     return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
@@ -245,7 +247,7 @@ def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
 
 
-def _runs_one_way(cells: list[str]) -> bool:
+def _is_monotonic(cells: list[str]) -> bool:
     """Whether numbers only rise or only fall, as wavelengths and times do."""
     try:
         values = [float(cell.replace(",", ".")) for cell in cells]

@@ -1,46 +1,33 @@
 """A table with a row per value, and the columns sample, feature, view and value."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 
-from icer_core.data.alignment import two_spellings
-from icer_core.data.parts import Part, listing
+from icer_core.data import names
+from icer_core.data.alignment import spelling_variants
+from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import group_means
 from icer_core.data.validation import MAX_VIEWS, check_view_count
 from icer_core.errors import InputError
-from icer_core.reading.context import Found, Reading
+from icer_core.reading.context import Parts, Reading
 from icer_core.reading.tables.numbers import EMPTY, NUMBER, TEXT
-from icer_core.reading.tables.table import Table
-
-# The words of MOFA, then those of melt and of MultiAssayExperiment's users, in order of preference.
-_ROLES = {
-    "sample": ("sample", "patient", "subject"),
-    "feature": ("feature", "variable"),
-    "view": ("view", "assay", "modality", "omic"),
-    "value": ("value",),
-}
-_ENDING = re.compile(r"s?(?:[ _.]?(?:id|name))?$")
+from icer_core.reading.tables.table import Table, no_rows
 
 
 def long_columns(table: Table) -> dict[str, int] | None:
     """The column of each role, if the table is long. Without a view column it is one view."""
-    words = [_ENDING.sub("", name.lower()) for name in table.header[:20]]
-    roles = {
-        role: words.index(word)
-        for role, choices in _ROLES.items()
-        for word in reversed(choices)
-        if word in words
-    }
+    roles: dict[str, int] = {}
+    for role, patterns in names.LONG_COLUMNS.items():
+        if found := names.matches(patterns, table.header[:20]):
+            roles[role] = found[0]
     return roles if {"sample", "feature", "value"} <= roles.keys() else None
 
 
-def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -> None:
+def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -> None:
     nameless = (table.kinds[roles["sample"]] == EMPTY) & (table.kinds[roles["feature"]] == EMPTY)
     table = table.filter(~nameless | (table.kinds[roles["value"]] == NUMBER))
     if not len(table):
-        raise InputError(f"There are no rows of data in {table.source}. Save it with its data.")
+        raise no_rows(table.source)
     _check_cells(table, roles)
     samples, sample_ids = _encode(table, roles["sample"])
     features, feature_names = _encode(table, roles["feature"])
@@ -49,37 +36,33 @@ def pivot(table: Table, roles: dict[str, int], found: Found, reading: Reading) -
         if "view" in roles
         else (np.zeros(len(table), int), [table.name])
     )
-    if twins := two_spellings(view_names):
-        raise InputError(f"{table.source} has the views {listing(twins)}. Spell one view alike.")
-    chosen = [
-        v
-        for v, name in enumerate(view_names)
-        if not reading.ignores(name) and reading.selects(name)
-    ]
+    if variants := spelling_variants(view_names):
+        raise InputError(f"{table.source} has the views {quoted(variants)}. Spell one view alike.")
+    chosen = [v for v, name in enumerate(view_names) if reading.keeps_view(name)]
     check_view_count(max(1, len(chosen)))
     for v in chosen:
         entries = np.flatnonzero(views == v)
         rows, ids = _renumber(samples[entries], sample_ids)
         columns, header = _renumber(features[entries], feature_names)
-        reading.charge(f"view {view_names[v]!r} of {table.source}", 4 * len(ids) * len(header))
+        reading.count_bytes(f"view {view_names[v]!r} of {table.source}", 4 * len(ids) * len(header))
         part = Part(
             view_names[v], np.full((len(ids), len(header)), np.nan, np.float32), ids, header
         )
         _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
         found.views.append(part)
-        found.holders[part.name] = table.name
-        for role, twins in (("samples", two_spellings(ids)), ("features", two_spellings(header))):
-            if twins:
+        found.sources[part.name] = table.name
+        for role, texts in (("samples", ids), ("features", header)):
+            if variants := spelling_variants(texts):
                 reading.warnings.append(
-                    f"In view {part.name!r}, {listing(twins)} were read as two {role}. If they "
+                    f"In view {part.name!r}, {quoted(variants)} were read as two {role}. If they "
                     "are one, spell them alike."
                 )
     reading.notes.append(f"{table.source} was read as a long table, with a row per value.")
 
     further = table.without(*roles.values())
-    _add_descriptions(further, samples, sample_ids, found, reading)
+    _add_sample_columns(further, samples, sample_ids, found, reading)
     if "view" not in roles:
-        _doubt_single_view(further, features, reading)
+        _warn_of_view_column(further, features, reading)
 
 
 def _check_cells(table: Table, roles: dict[str, int]) -> None:
@@ -88,36 +71,36 @@ def _check_cells(table: Table, roles: dict[str, int]) -> None:
         if (faulty := table.kinds[j] == kind).any():
             row = [table.strings(k)[int(faulty.argmax())].as_py() for k in roles.values()]
             raise InputError(
-                f"In {table.source} the row with {listing(row)} has {fault}. Correct or remove it."
+                f"In {table.source} the row with {quoted(row)} has {fault}. Correct or remove it."
             )
 
 
-def _add_descriptions(
-    table: Table, samples: np.ndarray, sample_ids: list[str], found: Found, reading: Reading
+def _add_sample_columns(
+    table: Table, samples: np.ndarray, sample_ids: list[str], found: Parts, reading: Reading
 ) -> None:
     """A further column with one value per sample, such as MOFA's group, describes the samples."""
     for j, name in enumerate(table.header):
         if not name:  # row numbers
             continue
-        if not _follows(_encode(table, j)[0], samples):
+        if not _is_function_of(_encode(table, j)[0], samples):
             reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
         else:
             firsts = np.unique(samples, return_index=True)[1]
-            found.describe(Part(name, table.vector(j)[firsts], sample_ids), reading)
+            found.add_column(Part(name, table.vector(j)[firsts], sample_ids), reading)
 
 
-def _doubt_single_view(table: Table, features: np.ndarray, reading: Reading) -> None:
+def _warn_of_view_column(table: Table, features: np.ndarray, reading: Reading) -> None:
     """A further column that sorts the features into a few groups may name the views."""
     for j in filter(table.is_text, range(len(table.header))):
         codes, groups = _encode(table, j)
-        if 1 < len(groups) <= MAX_VIEWS and _follows(codes, features):
+        if 1 < len(groups) <= MAX_VIEWS and _is_function_of(codes, features):
             reading.warnings.append(
                 f"{table.source} was read as one view. If its column {table.header[j]!r:.60}, with "
-                f"{listing(groups)}, names the views, rename that column to view."
+                f"{quoted(groups)}, names the views, rename that column to view."
             )
 
 
-def _follows(codes: np.ndarray, keys: np.ndarray) -> bool:
+def _is_function_of(codes: np.ndarray, keys: np.ndarray) -> bool:
     """Whether rows with the same key have the same code."""
     by_key = np.empty(keys.max() + 1, codes.dtype)
     by_key[keys] = codes
@@ -132,9 +115,8 @@ def _encode(table: Table, j: int) -> tuple[np.ndarray, list[str]]:
 def _renumber(codes: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[str]]:
     """The codes counted from 0 again, in their order of appearance, and their texts."""
     encoded = pa.array(codes).dictionary_encode()
-    return encoded.indices.to_numpy().astype(np.int64), [
-        texts[c] for c in encoded.dictionary.to_pylist()
-    ]
+    used = [texts[code] for code in encoded.dictionary.to_pylist()]
+    return encoded.indices.to_numpy().astype(np.int64), used
 
 
 def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -> None:

@@ -14,36 +14,26 @@ from icer_core.errors import InputError
 Column: TypeAlias = pa.Array
 Origin = Literal["text", "semicolons", "sheet", "typed"]
 
-NUMBER, EMPTY, GAP, TEXT = range(4)
+NUMBER, EMPTY, NA, TEXT = range(4)  # what a cell can hold
 
-_GAPS = frozenset(
-    spelling
-    for word in (
-        "NA",
-        "N/A",
-        "n.a.",
-        "NaN",
-        "-NaN",
-        "<NA>",
-        "Null",
-        "None",
-        "Missing",
-        ".",
-        "-",
-        "?",
-    )
-    for spelling in (word, word.lower(), word.upper())
+_NA_WORDS = ("NA", "N/A", "n.a.", "NaN", "-NaN", "<NA>", "Null", "None", "Missing", ".", "-", "?")
+_NA_VALUES = frozenset(
+    spelling for word in _NA_WORDS for spelling in (word, word.lower(), word.upper())
 ) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
-_GAP_SET = pa.array(["", *sorted(_GAPS)])
-_TRUTHS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
-_SPACERS = " '\u00a0\u202f\u2019"
+_EMPTY_OR_NA = pa.array(["", *sorted(_NA_VALUES)])
+_BOOLEANS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
+_GROUP_SEPARATORS = " '\u00a0\u202f\u2019"
 _OTHER_MARK = bytes.maketrans(b",.", b".,")
 _BATCH_CELLS = 2**16
 
 
 def _pattern(mark: str, grouped: bool = True) -> str:
     other = "," if mark == "." else "."
-    whole = f"[1-9][0-9]{{0,2}}(?:[{other}{_SPACERS}][0-9]{{3}})+|[0-9]+" if grouped else "[0-9]+"
+    whole = (
+        f"[1-9][0-9]{{0,2}}(?:[{other}{_GROUP_SEPARATORS}][0-9]{{3}})+|[0-9]+"
+        if grouped
+        else "[0-9]+"
+    )
     digits = f"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     return f"^[-+\u2212]?(?:{digits}|(?i:inf|infinity))$"
 
@@ -52,15 +42,15 @@ _ANY_NUMBER = re.compile(f"{_pattern('.')}|{_pattern(',')}")
 
 
 def is_number(cell: str) -> bool:
-    return cell in _TRUTHS or _ANY_NUMBER.match(cell) is not None
+    return cell in _BOOLEANS or _ANY_NUMBER.match(cell) is not None
 
 
-def is_gap(cell: str) -> bool:
-    return not cell or cell in _GAPS
+def is_na(cell: str) -> bool:
+    return not cell or cell in _NA_VALUES
 
 
 @dataclass(frozen=True)
-class Notation:
+class NumberFormat:
     """The decimal mark, and whether the other mark may group thousands."""
 
     mark: str
@@ -80,47 +70,51 @@ class Notation:
                     continue
                 flat_values[:] = cells.to_numpy()
                 if (unknown := np.isnan(flat_values)).any():
-                    flat_kinds[unknown] = EMPTY if self.origin == "sheet" else GAP
+                    flat_kinds[unknown] = EMPTY if self.origin == "sheet" else NA
         return values, kinds
 
     def _parse_text(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
-        if all(is_number(cell) or is_gap(cell) for cell in cells[:3].to_pylist()):
-            gaps = pc.is_in(cells, _GAP_SET)
+        if all(is_number(cell) or is_na(cell) for cell in cells[:3].to_pylist()):
+            missing = pc.is_in(cells, _EMPTY_OR_NA)
             try:
-                known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
+                known = pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
                 known = known if self.mark == "." else _swap_marks(known)
                 known[:50].cast(pa.float64())  # a cast that fails on every cell is slow
                 values: np.ndarray = known.cast(pa.float64()).to_numpy()
             except pa.ArrowInvalid:
                 pass
             else:
-                _mark_gaps(cells, np.isnan(values), kinds)
+                _mark_missing(cells, np.isnan(values), kinds)
                 return values
         encoded = cells.combine_chunks().dictionary_encode()  # text tends to repeat itself
         distinct = pa.chunked_array([pc.utf8_trim_whitespace(encoded.dictionary)])
         codes, distinct_kinds = encoded.indices.to_numpy(), np.zeros(len(distinct), np.uint8)
-        values = self._parse_untidy(distinct, distinct_kinds).take(codes)
+        values = self._parse_formatted(distinct, distinct_kinds).take(codes)
         kinds[:] = distinct_kinds.take(codes)
         return values
 
-    def _parse_untidy(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
+    def _parse_formatted(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
         numeric = pc.match_substring_regex(cells, _pattern(self.mark, self.grouped)).to_numpy()
         numbers = cells.filter(numeric)
         other = "," if self.mark == "." else "."
-        numbers = pc.replace_substring_regex(numbers, f"[{other}{_SPACERS}]", "")
+        numbers = pc.replace_substring_regex(numbers, f"[{other}{_GROUP_SEPARATORS}]", "")
         numbers = pc.replace_substring(pc.replace_substring(numbers, ",", "."), "\u2212", "-")
-        truths = pc.index_in(cells, pa.array(_TRUTHS.keys()))
-        values: np.ndarray = pa.array(_TRUTHS.values(), pa.float64()).take(truths).to_numpy().copy()
+        booleans = pc.index_in(cells, pa.array(_BOOLEANS.keys()))
+        values: np.ndarray = (
+            pa.array(_BOOLEANS.values(), pa.float64()).take(booleans).to_numpy().copy()
+        )
         values[numeric] = numbers.cast(pa.float64()).to_numpy()
         kinds[np.isnan(values)] = TEXT
-        _mark_gaps(cells, pc.is_in(cells, _GAP_SET).to_numpy(), kinds)
+        _mark_missing(cells, pc.is_in(cells, _EMPTY_OR_NA).to_numpy(), kinds)
         return values
 
 
-def find_notation(columns: Sequence[Column], source: str, origin: Origin, given: str) -> Notation:
+def detect_format(
+    columns: Sequence[Column], source: str, origin: Origin, given: str
+) -> NumberFormat:
     """Most numbers show the decimal mark: 0.5 and 1,25 can each be read in only one way."""
     if given != "auto":
-        return Notation("." if given == "point" else ",", origin)
+        return NumberFormat("." if given == "point" else ",", origin)
     texts = [column for column in columns if column.type == pa.string()]
     for sample in ([column[:100] for column in texts[:50]], texts):
         votes, doubtful = {".": 0, ",": 0}, None
@@ -139,14 +133,14 @@ def find_notation(columns: Sequence[Column], source: str, origin: Origin, given:
         if any(votes.values()):
             # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
             grouped = origin != "sheet" or _shows_grouping(texts)
-            return Notation(max(votes, key=votes.__getitem__), origin, grouped)
+            return NumberFormat(max(votes, key=votes.__getitem__), origin, grouped)
     if doubtful:
         raise InputError(
             f"In {source}, the mark in {doubtful!r} could set off decimals or thousands. Set "
             "decimal to point or comma.",
             suggest=["decimal"],
         )
-    return Notation(".", origin)
+    return NumberFormat(".", origin)
 
 
 def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -165,13 +159,15 @@ def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _shows_grouping(texts: Sequence[Column]) -> bool:
-    twice = f"^[-+]?[0-9]{{1,3}}(?:[.,][0-9]{{3}}[.,][0-9]+|[{_SPACERS}][0-9]{{3}}[.,0-9]*)$"
+    twice = (
+        f"^[-+]?[0-9]{{1,3}}(?:[.,][0-9]{{3}}[.,][0-9]+|[{_GROUP_SEPARATORS}][0-9]{{3}}[.,0-9]*)$"
+    )
     return any(pc.any(pc.match_substring_regex(c, twice)).as_py() for _, c in _batches(texts))
 
 
-def _mark_gaps(cells: pa.ChunkedArray, gaps: np.ndarray, kinds: np.ndarray) -> None:
-    if gaps.any():
-        kinds[gaps] = GAP
+def _mark_missing(cells: pa.ChunkedArray, missing: np.ndarray, kinds: np.ndarray) -> None:
+    if missing.any():
+        kinds[missing] = NA
         kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
 from icer_core.reading.tables.numbers import NUMBER, TEXT
 from icer_core.reading.tables.row_names import KeyedTable
@@ -10,20 +10,22 @@ from icer_core.reading.tables.row_names import KeyedTable
 
 def vector_part(keyed: KeyedTable, j: int) -> Part:
     table = keyed.table
-    spacers = table.spacers() if keyed.ids is None else None
+    empty_rows = table.empty_rows() if keyed.ids is None else None
     nameless = len(table.header) == 1 and (
         not table.has_header or table.header[j] in ("", "x", "0")
     )
     name = table.name if nameless else table.header[j]
-    return Part(name, table.vector(j), keyed.ids, None, keyed.counted, spacers)
+    return Part(name, table.vector(j), keyed.ids, None, keyed.default_ids, empty_rows)
 
 
 def matrix_part(keyed: KeyedTable) -> Part:
     table = keyed.table
     if table.n_text.any():
         refuse_text(keyed)
-    spacers = table.spacers() if keyed.ids is None and table.header else None
-    return Part(table.name, table.values.T, keyed.ids, keyed.column_names, keyed.counted, spacers)
+    empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
+    return Part(
+        table.name, table.values.T, keyed.ids, keyed.column_names, keyed.default_ids, empty_rows
+    )
 
 
 def refuse_text(keyed: KeyedTable) -> None:
@@ -42,7 +44,7 @@ def refuse_text(keyed: KeyedTable) -> None:
             else "A table that describes the samples is passed as annotations."
         )
         raise InputError(
-            f"Among the numbers of {table.source} there is text: {listing(texts)}, with values "
+            f"Among the numbers of {table.source} there is text: {quoted(texts)}, with values "
             f"such as {cell!r:.60}. Set ignore={','.join(texts[:5]):.200}, or name the column in "
             f"id_column or labels_from. {otherwise}",
             suggest=["ignore", "id_column", "labels_from"],
@@ -50,7 +52,7 @@ def refuse_text(keyed: KeyedTable) -> None:
     row = f"data row {i + 1}" if keyed.ids is None else f"the row {keyed.ids[i]!r:.60}"
     raise InputError(
         f"In {table.source}, {row} has {cell!r:.60} in the column {column!r:.60}, which is not a "
-        f"number with the decimal mark {table.notation.mark!r}. Correct or empty the cell, set "
-        "decimal, or name the column or the row in ignore.",
+        f"number with the decimal mark {table.number_format.mark!r}. Correct or empty the cell, "
+        "set decimal, or name the column or the row in ignore.",
         suggest=["decimal", "ignore"],
     )

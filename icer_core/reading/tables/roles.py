@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
-from icer_core.reading.context import NONE, Found, Reading
+from icer_core.reading.context import NONE, Parts, Reading
 from icer_core.reading.tables.axes import sample_axes
 from icer_core.reading.tables.long_table import long_columns, pivot
 from icer_core.reading.tables.numbers import TEXT
@@ -21,8 +21,8 @@ from icer_core.reading.tables.views import view_part
 Role = Literal["view", "labels", "annotations", "mask", "text"]
 
 
-def sort_tables(
-    tables: Sequence[tuple[Table, Role | None]], found: Found, reading: Reading
+def classify_tables(
+    tables: Sequence[tuple[Table, Role | None]], found: Parts, reading: Reading
 ) -> None:
     """Add the tables to ``found``. Each comes with the role that the user gave it, if any."""
     firsts = Counter(table.header[0] for table, _ in tables)
@@ -49,7 +49,7 @@ def sort_tables(
             _add_annotations(keyed, found, reading)
 
     sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
-    known = [part.ids for part in sure if part.ids and not part.counted]
+    known = [part.ids for part in sure if part.ids and not part.default_ids]
     for keyed, axis in zip(views, sample_axes(views, known, reading), strict=True):
         found.views.append(view_part(keyed, axis, found, reading))
 
@@ -80,19 +80,16 @@ def _role_of_text(keyed: KeyedTable, reading: Reading) -> Role:
         cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells
     ):
         refuse_text(keyed)
-    if (keyed.ids is None and table.notation.origin == "sheet") or not table.header:
+    if (keyed.ids is None and table.number_format.origin == "sheet") or not table.header:
         reading.warnings.append(f"Only text was found in {table.source}, so it was ignored.")
         return "text"
-    classes = (names.LABEL_COLUMN, names.MAYBE_LABEL_COLUMN, names.CLASS_WORD)
-    if len(table.header) == 1 and any(
-        p.fullmatch(n) for p in classes for n in (table.header[0], table.name)
-    ):
+    if len(table.header) == 1 and names.matches(names.CLASS_COLUMNS, [*table.header, table.name]):
         return "labels"
     reading.notes.append(f"There is only text in {table.source}, so it is not a view.")
     return "annotations"
 
 
-def _add_labels(keyed: KeyedTable, given: bool, found: Found, reading: Reading) -> None:
+def _add_labels(keyed: KeyedTable, given: bool, found: Parts, reading: Reading) -> None:
     table, asked = keyed.table, reading.options.labels_from
     labels = found.given_labels if given else found.labels
     if asked and not given and asked not in (*table.header, table.name):
@@ -104,8 +101,7 @@ def _add_labels(keyed: KeyedTable, given: bool, found: Found, reading: Reading) 
     if keyed.ids is None and names.SAMPLE_ID.fullmatch(table.header[0]) and len(table.header) == 1:
         raise InputError(f"{table.source} has sample IDs but no labels. Add a column of classes.")
     choices = [j for j, name in enumerate(table.header) if name == asked]
-    for pattern in (names.LABEL_COLUMN, names.MAYBE_LABEL_COLUMN, names.CLASS_WORD):
-        choices = choices or [j for j, name in enumerate(table.header) if pattern.fullmatch(name)]
+    choices = choices or names.matches(names.CLASS_COLUMNS, table.header)
     if not choices and len(table) == 1 and len(table.header) > 2:  # the samples are in columns
         classes = np.concatenate([table.vector(j) for j in range(len(table.header))])
         labels.append(Part(table.name, classes, keyed.column_names))
@@ -114,18 +110,16 @@ def _add_labels(keyed: KeyedTable, given: bool, found: Found, reading: Reading) 
         otherwise = "" if given else f", or name {table.name!r} in views"
         raise InputError(
             f"The labels in {table.source} could be any of "
-            f"{listing(table.header[j] for j in choices)}. Set labels_from to one of "
+            f"{quoted(table.header[j] for j in choices)}. Set labels_from to one of "
             f"them{otherwise}.",
             suggest=["labels_from"] if given else ["labels_from", "views"],
         )
     labels.append(vector_part(keyed, choices[0]))
     if others := table.without(choices[0]).header:
-        reading.notes.append(
-            f"Beside the labels in {table.source}, {listing(others)} were ignored."
-        )
+        reading.notes.append(f"Beside the labels in {table.source}, {quoted(others)} were ignored.")
 
 
-def _add_annotations(keyed: KeyedTable, found: Found, reading: Reading) -> None:
+def _add_annotations(keyed: KeyedTable, found: Parts, reading: Reading) -> None:
     table = keyed.table
     for j, name in enumerate(table.header):
         is_labels = name == reading.options.labels_from

@@ -9,8 +9,8 @@ from icer_core.data import names
 from icer_core.data.alignment import first_repeated
 from icer_core.errors import InputError
 from icer_core.reading.context import NONE, Reading
-from icer_core.reading.tables.numbers import EMPTY, GAP, NUMBER
-from icer_core.reading.tables.table import Table
+from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER
+from icer_core.reading.tables.table import Table, no_rows
 
 _MAX_FOOTNOTES = 10
 
@@ -22,7 +22,7 @@ class KeyedTable:
     table: Table
     ids: list[str] | None = None
     corner: str = ""
-    counted: bool = False
+    default_ids: bool = False
 
     @cached_property
     def column_names(self) -> list[str] | None:
@@ -33,34 +33,30 @@ def split_row_names(
     table: Table, shared_first: bool, is_view: bool, reading: Reading
 ) -> KeyedTable:
     """``shared_first`` says whether another table starts with a column of the same name."""
-    spacers = table.spacers()
-    solid = table.filter(~spacers)
-    if not len(solid):
-        raise InputError(
-            f"There are no rows of data in {table.source}. Save it again with its data."
-        )
+    empty_rows = table.empty_rows()
+    filled = table.filter(~empty_rows)
+    if not len(filled):
+        raise no_rows(table.source)
     asked = reading.options.id_column
-    counter = 0 if _counts_rows(solid) else None
-    j = next((solid.header.index(name) for name in asked if name in solid.header), None)
-    if j is None and (NONE not in asked or solid.header[0] == "") and len(solid.header) > 1:
-        j = counter if NONE in asked else _find_column(solid, counter, shared_first, is_view)
+    row_index = 0 if _has_row_numbers(filled) else None
+    j = next((filled.header.index(name) for name in asked if name in filled.header), None)
+    if j is None and (NONE not in asked or filled.header[0] == "") and len(filled.header) > 1:
+        j = row_index if NONE in asked else _find_column(filled, row_index, shared_first, is_view)
     if j is None:
         return KeyedTable(table)
 
-    solid = _without_remarks(solid, j, reading)
-    ids = solid.text(j)
-    if ignored := {
-        name for name in reading.options.ignore if name in ids and reading.ignores(name)
-    }:
-        solid = solid.filter(np.array([name not in ignored for name in ids]))
-        ids = solid.text(j)
+    filled = _without_footnotes(filled, j, reading)
+    ids = filled.text(j)
+    if ignored := reading.ignored_among(ids):
+        filled = filled.filter(np.array([name not in ignored for name in ids]))
+        ids = filled.text(j)
     keyed = KeyedTable(
-        solid.without(j, 0 if solid.header[0] == "" else None),
+        filled.without(j, 0 if filled.header[0] == "" else None),
         ids,
-        solid.header[j],
-        counted=j == counter,
+        filled.header[j],
+        default_ids=j == row_index,
     )
-    if keyed.counted:
+    if keyed.default_ids:
         return keyed
     reading.notes.append(
         f"The rows of {table.source} are named by its "
@@ -69,10 +65,10 @@ def split_row_names(
     return replace(keyed, corner=keyed.corner if table.has_header else "")
 
 
-def _without_remarks(table: Table, j: int, reading: Reading) -> Table:
+def _without_footnotes(table: Table, j: int, reading: Reading) -> Table:
     """Drop rows that hold neither an ID nor a value, and footnotes in the column of IDs."""
     remarks = table.kinds[j] == EMPTY
-    remarks[remarks] = np.isin(table.kinds[:, remarks], (EMPTY, GAP)).all(axis=0)
+    remarks[remarks] = np.isin(table.kinds[:, remarks], (EMPTY, NA)).all(axis=0)
     for i in range(len(table) - 1, max(0, len(table) - _MAX_FOOTNOTES), -1):
         if np.count_nonzero(table.kinds[:, i] != EMPTY) > 1:
             break
@@ -83,47 +79,48 @@ def _without_remarks(table: Table, j: int, reading: Reading) -> Table:
     return table if remarks.all() else table.filter(~remarks)
 
 
-def _counts_rows(table: Table) -> bool:
+def _has_row_numbers(table: Table) -> bool:
     """Whether the first column is the unnamed 1, 2, 3 of R or the 0, 1, 2 of pandas."""
     first = table.values[0]
     return (
         table.header[0] == ""
         and first[0] in (0, 1)
         and np.array_equal(first, np.arange(len(table)) + first[0])
-        and not table.has_padding(0)
+        and not table.has_leading_zeros(0)
     )
 
 
 def _find_column(
-    table: Table, counter: int | None, shared_first: bool, is_view: bool
+    table: Table, row_index: int | None, shared_first: bool, is_view: bool
 ) -> int | None:
+    """The column of IDs. ``row_index`` is 0 if the first column only numbers the rows."""
+
     def could_be_ids(j: int) -> bool:
-        # 12.1 and 12.2 are IDs only at the front, and under a name that no feature has.
-        certain = j == first and (names.SAMPLE_ID.fullmatch(header[j]) or header[j].lower() == "id")
-        return bool(table.is_text(j) or table.is_whole(j) or certain)
+        certain = j == first and names.FRONT_ID.fullmatch(header[j])
+        return bool(table.is_text(j) or table.is_integral(j) or certain)
 
     def is_distinct(j: int) -> bool:
         return first_repeated(table.text(j)) is None
 
-    first = 0 if counter is None else 1
+    first = 0 if row_index is None else 1
     header = table.header
     # An ID column stands at either end, or is text.
     edges = {*range(min(5, len(header))), len(header) - 1, *np.flatnonzero(table.n_text).tolist()}
     searched = range(len(header)) if len(header) < 1000 else sorted(edges)
     by_name = [
         j
-        for pattern in (names.SAMPLE_ID, names.ANY_ID)
+        for pattern in (names.SAMPLE_ID, names.GENERIC_ID)
         for j in searched
         if pattern.fullmatch(header[j]) and could_be_ids(j)
     ]
     by_name = list(dict.fromkeys(by_name))
-    if counter is None and (table.indexed or header[0] == ""):
+    if row_index is None and (table.indexed or header[0] == ""):
         # Row numbers that are left after a sort or a filter give way to a column of IDs.
-        numbered = header[0] == "" and not table.n_text[0] and not table.has_padding(0)
+        numbered = header[0] == "" and not table.n_text[0] and not table.has_leading_zeros(0)
         copied = by_name and table.strings(by_name[0]).equals(table.strings(0))
         return by_name[0] if by_name and (numbered or copied) else 0
     if names.FEATURE_ID.fullmatch(header[first]) and (
-        table.is_text(first) or (table.is_whole(first) and is_distinct(first))
+        table.is_text(first) or (table.is_integral(first) and is_distinct(first))
     ):
         return first
     if names.SPECTRAL_AXIS.fullmatch(header[first]) and not by_name and len(table) >= 10:
@@ -131,13 +128,11 @@ def _find_column(
         if (steps > 0).all() or (steps < 0).all():
             return first
     if len(by_name) > 1:
-        by_name = [j for j in by_name if is_distinct(j)] + [
-            j for j in by_name if not is_distinct(j)
-        ]
+        by_name.sort(key=is_distinct, reverse=True)
     if by_name:
         return by_name[0]
     if len(header) == first + 1:
-        return counter
+        return row_index
     texts = [j for j in np.flatnonzero(table.n_text).tolist() if table.is_text(j)]
     if (j := next((j for j in texts[:5] if is_distinct(j)), None)) is not None:
         return j
@@ -145,14 +140,14 @@ def _find_column(
         ids = table.text(first)
         if 2 * len(set(ids)) > len(ids):
             return first
-    if not table.is_whole(first) or (table.kinds[first] == EMPTY).any() or not is_distinct(first):
-        return counter
-    if table.has_padding(first) or (
-        table.has_header and shared_first and not names.MADE_UP_FEATURE.fullmatch(header[first])
+    if not table.is_integral(first) or EMPTY in table.kinds[first] or not is_distinct(first):
+        return row_index
+    if table.has_leading_zeros(first) or (
+        table.has_header and shared_first and not names.GENERATED_FEATURE.fullmatch(header[first])
     ):
         return first
     if not is_view:
-        return first if counter is None else counter
+        return first if row_index is None else row_index
     others = table.values[first + 1 :, :50][table.kinds[first + 1 :, :50] == NUMBER]
     rises = bool((np.diff(table.values[first]) > 0).all())
     packed = len(table) >= 10 and np.ptp(table.values[first]) < 1.5 * len(table)
@@ -164,4 +159,4 @@ def _find_column(
             "id_column=none.",
             suggest=["id_column"],
         )
-    return counter
+    return row_index

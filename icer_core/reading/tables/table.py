@@ -11,22 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icer_core.data import names
-from icer_core.data.parts import as_text, listing
+from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.tables.numbers import (
     EMPTY,
-    GAP,
+    NA,
     NUMBER,
     TEXT,
     Column,
-    Notation,
+    NumberFormat,
     Origin,
-    find_notation,
+    detect_format,
 )
 
 # What comes along when text is pasted from a web page: no-break and zero-width spaces.
-_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Table:
     ----------
     name : The file's stem or the sheet's name.
     source : What messages call it.
-    header : d column names. Without ``has_header`` they are made up, for options and messages.
+    header : d column names. Without ``has_header`` they are generated, for options and messages.
     columns : d columns of n cells as they were written.
     values, kinds : (d, n) each cell as a number or NaN, and what kind of cell it is.
     indexed : Whether the format itself says that the first column names the rows.
@@ -50,7 +50,7 @@ class Table:
     columns: Sequence[Column]
     values: np.ndarray
     kinds: np.ndarray
-    notation: Notation
+    number_format: NumberFormat
     indexed: bool = False
 
     def __len__(self) -> int:
@@ -58,7 +58,7 @@ class Table:
 
     @cached_property
     def n_text(self) -> np.ndarray:
-        """(d,) the cells of each column that are neither numbers nor gaps."""
+        """(d,) the cells of each column that are neither numbers, empty nor NA."""
         counts = np.zeros(len(self.header), int)
         for j in np.flatnonzero(self.kinds.max(axis=1, initial=0) == TEXT):
             counts[j] = np.count_nonzero(self.kinds[j] == TEXT)
@@ -70,7 +70,7 @@ class Table:
     def is_text(self, j: int) -> bool:
         return bool(self.n_text[j]) and self.n_text[j] >= np.count_nonzero(self.kinds[j] == NUMBER)
 
-    def is_whole(self, j: int) -> bool:
+    def is_integral(self, j: int) -> bool:
         """Whether the column has numbers, and none with a fraction."""
         numbers = self.values[j][self.kinds[j] == NUMBER]
         return len(numbers) > 0 and bool((numbers == np.rint(numbers)).all())
@@ -80,7 +80,7 @@ class Table:
             not self.is_text(j) and (self.kinds[j] == NUMBER).any() for j in range(len(self.header))
         )
 
-    def spacers(self) -> np.ndarray:
+    def empty_rows(self) -> np.ndarray:
         """Which rows have nothing in any cell."""
         blank = self.kinds[0] == EMPTY
         blank[blank] = (self.kinds[:, blank] == EMPTY).all(axis=0)
@@ -94,7 +94,7 @@ class Table:
             return pa.array(cells, pa.string())
         column = pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
         if pc.all(pc.string_is_ascii(column)).as_py() is False:
-            return pa.array(map(_tidy, column.to_pylist()), pa.string())
+            return pa.array(map(_normalise, column.to_pylist()), pa.string())
         return column
 
     def text(self, j: int) -> list[str]:
@@ -102,16 +102,16 @@ class Table:
 
     def vector(self, j: int) -> np.ndarray:
         """Labels or an annotation: numbers with NaN where unknown, or text with None."""
-        if not self.n_text[j] and not self.has_padding(j):
-            return np.asarray(self.notation.parse([self.columns[j]], np.float64)[0][0])
+        if not self.n_text[j] and not self.has_leading_zeros(j):
+            return np.asarray(self.number_format.parse([self.columns[j]], np.float64)[0][0])
         # Among words, none and missing may well be classes.
         cells = self.strings(j).to_numpy(zero_copy_only=False).copy()
-        for i in np.flatnonzero((self.kinds[j] == EMPTY) | (self.kinds[j] == GAP)):
+        for i in np.flatnonzero((self.kinds[j] == EMPTY) | (self.kinds[j] == NA)):
             if cells[i].lower() not in ("none", "missing", "-"):
                 cells[i] = None
         return np.asarray(cells)
 
-    def has_padding(self, j: int) -> bool:
+    def has_leading_zeros(self, j: int) -> bool:
         """Whether a cell has leading zeros, which only a code has."""
         column = self.columns[j]
         return column.type == pa.string() and bool(
@@ -158,34 +158,40 @@ def make_table(
 ) -> Table:
     """Parse the columns, except those that are ignored or have neither a name nor a value."""
     if not len(columns) or not len(columns[0]):
-        raise InputError(f"There are no rows of data in {source}. Save it again with its data.")
-    given = [_tidy(cell) for cell in header or []]
+        raise no_rows(source)
+    given = [_normalise(cell) for cell in header or []]
     if header is not None:
         given = _fit_header(given, columns, shift, source, reading)
-    called = [cell or f"column {j + 1}" for j, cell in enumerate(given or [""] * len(columns))]
-    reading.meet(name, *called)
-    ignored = {cell for cell in reading.options.ignore if cell in called and reading.ignores(cell)}
+    column_names = [
+        cell or f"column {j + 1}" for j, cell in enumerate(given or [""] * len(columns))
+    ]
+    reading.register_names(name, *column_names)
+    ignored = reading.ignored_among(column_names)
     kept = [
         j
-        for j, cell in enumerate(called)
+        for j, cell in enumerate(column_names)
         if cell not in ignored and ((given and given[j]) or not _is_empty(columns[j]))
     ]
     if not kept:
         raise InputError(f"No column of {source} is left. Ignore the whole of {name!r} instead.")
     columns = [columns[j] for j in kept]
-    notation = find_notation(columns, source, origin, reading.options.decimal)
-    if notation.mark == ",":
+    number_format = detect_format(columns, source, origin, reading.options.decimal)
+    if number_format.mark == ",":
         reading.notes.append(f"The numbers of {source} were read with a decimal comma.")
-    shown = [called[j] for j in kept]
+    shown = [column_names[j] for j in kept]
     if header is not None and names.UNNAMED.fullmatch(given[kept[0]]):
         shown[0] = ""
-    if unnamed := [called[j] for j in kept[1:] if header is not None and not given[j]]:
+    if unnamed := [column_names[j] for j in kept[1:] if header is not None and not given[j]]:
         reading.warnings.append(
-            f"In {source}, {listing(unnamed)} had values but no name. If they are not data, "
+            f"In {source}, {quoted(unnamed)} had values but no name. If they are not data, "
             "name them in ignore."
         )
-    values, kinds = notation.parse(columns, np.float32)
-    return Table(name, source, shown, header is not None, columns, values, kinds, notation)
+    values, kinds = number_format.parse(columns, np.float32)
+    return Table(name, source, shown, header is not None, columns, values, kinds, number_format)
+
+
+def no_rows(source: str) -> InputError:
+    return InputError(f"There are no rows of data in {source}. Save it again with its data.")
 
 
 def columns_of(data: pa.Table) -> list[Column]:
@@ -222,7 +228,7 @@ def table_of_frame(name: str, source: str, frame: Any, reading: Reading) -> Tabl
     data = pa.Table.from_pandas(
         frame.reset_index(names="") if indexed else frame, preserve_index=False, nthreads=1
     )
-    reading.charge(source, data.nbytes)
+    reading.count_bytes(source, data.nbytes)
     return table_of_arrow(name, source, data, reading, indexed)
 
 
@@ -253,7 +259,7 @@ def _is_empty(column: Column) -> bool:
     return not pc.max(pc.binary_length(pc.utf8_trim_whitespace(column))).as_py()
 
 
-def _tidy(cell: str) -> str:
+def _normalise(cell: str) -> str:
     if cell.isascii():
         return cell.strip()
-    return unicodedata.normalize("NFC", cell.translate(_UNSEEN).strip())
+    return unicodedata.normalize("NFC", cell.translate(_INVISIBLE).strip())

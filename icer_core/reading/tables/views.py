@@ -5,25 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.parts import Part, listing
+from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
-from icer_core.reading.context import Found, Reading
+from icer_core.reading.context import Parts, Reading
 from icer_core.reading.options import Axis
-from icer_core.reading.tables.header import counts_up
-from icer_core.reading.tables.numbers import is_gap
+from icer_core.reading.tables.header import is_enumeration
+from icer_core.reading.tables.numbers import is_na
 from icer_core.reading.tables.parts import matrix_part, vector_part
 from icer_core.reading.tables.row_names import KeyedTable
 
 _EDGE = 8
 
 
-def view_part(keyed: KeyedTable, axis: Axis, found: Found, reading: Reading) -> Part:
+def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> Part:
     """True classes go to ``found``, since as a feature they would give the answer away."""
     source = keyed.table.source
     if axis == "rows":
         view = matrix_part(_without_labels(_without_row_numbers(keyed, reading), found, reading))
     else:
-        view = _turned(_without_feature_details(keyed, reading), found, reading)
+        view = _transposed(_without_feature_details(keyed, reading), found, reading)
     _check_ids(view, source, reading)
     _check_totals(view, source, reading)
     return view
@@ -39,27 +39,29 @@ def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
         )
     dropped = []
     for j, name in enumerate(table.header[:-1][:3]):
-        if names.ROW_NUMBER.fullmatch(name) and table.is_whole(j) and len(table) > 4:
-            if counts_up(table.text(j)):
+        if names.ROW_NUMBER.fullmatch(name) and table.is_integral(j) and len(table) > 4:
+            if is_enumeration(table.text(j)):
                 reading.notes.append(f"The row numbers {name!r} of {table.source} were ignored.")
                 dropped.append(j)
             elif len(np.unique(table.values[j])) == len(table):
-                _doubt_feature(name, table.source, reading)
+                _warn_of_feature(name, table.source, reading)
     return replace(keyed, table=table.without(*dropped)) if dropped else keyed
 
 
-def _without_labels(keyed: KeyedTable, found: Found, reading: Reading) -> KeyedTable:
+def _without_labels(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
     table, taken = keyed.table, []
     for j, name in enumerate(table.header):
         if name[-2:].isdigit() and name != reading.options.labels_from:  # most of a wide table
             continue
         if name == reading.options.labels_from or (
-            names.LABEL_COLUMN.fullmatch(name) and (table.is_text(j) or table.is_whole(j))
+            names.LABEL_COLUMN.fullmatch(name) and (table.is_text(j) or table.is_integral(j))
         ):
-            found.describe(vector_part(keyed, j), reading)
+            found.add_column(vector_part(keyed, j), reading)
             taken.append(j)
-        elif _is_suspect(name) and table.is_whole(j) and not table.n_text[j]:
-            _doubt_feature(name, table.source, reading)
+        elif (
+            names.DOUBTFUL_FEATURE.fullmatch(name) and table.is_integral(j) and not table.n_text[j]
+        ):
+            _warn_of_feature(name, table.source, reading)
     return replace(keyed, table=table.without(*taken)) if taken else keyed
 
 
@@ -70,31 +72,31 @@ def _without_feature_details(keyed: KeyedTable, reading: Reading) -> KeyedTable:
     if not details or len(details) == len(table.header):
         return keyed
     reading.notes.append(
-        f"In {table.source}, {listing((table.header[j] for j in details), most=2 * _EDGE)} "
+        f"In {table.source}, {quoted((table.header[j] for j in details), most=2 * _EDGE)} "
         "described the features, and were ignored."
     )
     return replace(keyed, table=table.without(*details))
 
 
-def _turned(keyed: KeyedTable, found: Found, reading: Reading) -> Part:
+def _transposed(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
     part, ids = matrix_part(keyed), keyed.column_names
-    if part.spacers is not None:
-        part = part.take(np.flatnonzero(~part.spacers))
-    counted, asked = counts_up(ids or []), reading.options.labels_from
-    features = [] if keyed.counted else part.ids or []
+    if part.empty_rows is not None:
+        part = part.take(np.flatnonzero(~part.empty_rows))
+    default_ids, asked = is_enumeration(ids or []), reading.options.labels_from
+    features = [] if keyed.default_ids else part.ids or []
     kept = np.ones(len(part), bool)
     for i in {*_edges(features), *([features.index(asked)] if asked in features else [])}:
         name, row = features[i], part.values[i]
-        is_whole = np.array_equal(row, np.rint(row), equal_nan=True)
-        if name == asked or (is_whole and names.LABEL_COLUMN.fullmatch(name)):
-            reading.meet(name)
-            found.describe(Part(name, row.astype(float), ids, counted=counted), reading)
+        is_integral = np.array_equal(row, np.rint(row), equal_nan=True)
+        if name == asked or (is_integral and names.LABEL_COLUMN.fullmatch(name)):
+            reading.register_names(name)
+            found.add_column(Part(name, row.astype(float), ids, default_ids=default_ids), reading)
             kept[i] = False
-        elif is_whole and _is_suspect(name):
-            _doubt_feature(name, keyed.table.source, reading)
+        elif is_integral and names.DOUBTFUL_FEATURE.fullmatch(name):
+            _warn_of_feature(name, keyed.table.source, reading)
     part = part if kept.all() else part.take(np.flatnonzero(kept))
-    reading.notes.append(f"View {part.name!r} was transposed: its samples are in columns.")
-    return Part(part.name, part.values.T, ids, None if keyed.counted else part.ids, counted)
+    reading.note_transposed(f"View {part.name!r}")
+    return Part(part.name, part.values.T, ids, None if keyed.default_ids else part.ids, default_ids)
 
 
 def _check_ids(view: Part, source: str, reading: Reading) -> None:
@@ -112,10 +114,10 @@ def _check_ids(view: Part, source: str, reading: Reading) -> None:
             f"ignore={','.join(totals)}, or rename it.",
             suggest=["ignore"],
         )
-    words = [name for name in ends if not any(map(str.isdigit, name)) and not is_gap(name)]
+    words = [name for name in ends if not any(map(str.isdigit, name)) and not is_na(name)]
     if len(ids) >= 10 and 0 < len(words) <= 2:
         reading.warnings.append(
-            f"In {source}, {listing(words)} is unlike the other IDs, but was read as a sample. If "
+            f"In {source}, {quoted(words)} is unlike the other IDs, but was read as a sample. If "
             "it is not one, name it in ignore."
         )
 
@@ -129,7 +131,7 @@ def _is_total(name: str, ids: list[str]) -> bool:
 def _check_totals(view: Part, source: str, reading: Reading) -> None:
     last = (view.features or [""])[-1]
     if names.TOTAL.fullmatch(last):
-        _doubt_feature(last, source, reading)
+        _warn_of_feature(last, source, reading)
     if view.ids is None and len(view) > 4 and view.values.shape[1] > 1:
         cells = view.values[:, :_EDGE]
         with np.errstate(all="ignore"):
@@ -146,11 +148,7 @@ def _edges(entries: list[str]) -> list[int]:
     return [*range(min(_EDGE, n)), *range(max(_EDGE, n - _EDGE), n)]
 
 
-def _is_suspect(name: str) -> bool:
-    return bool(names.MAYBE_LABEL_COLUMN.fullmatch(name) or names.NOT_A_FEATURE.fullmatch(name))
-
-
-def _doubt_feature(name: str, source: str, reading: Reading) -> None:
+def _warn_of_feature(name: str, source: str, reading: Reading) -> None:
     reading.warnings.append(
         f"{name!r} in {source} was read as a feature. If it is not one, name it in labels_from, "
         "id_column or ignore."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from icer_core.data.dataset import Annotation
-from icer_core.data.parts import Part, as_text, listing, spread
+from icer_core.data.parts import Part, as_text, in_sample_order, quoted
 from icer_core.data.vectors import check_text, unknown_entries
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
@@ -16,10 +16,12 @@ Placed = tuple[Part, np.ndarray | None]
 def merge_labels(placed: Sequence[Placed], n_samples: int, reading: Reading) -> np.ndarray | None:
     if not placed:
         return None
-    sources = listing(dict.fromkeys(part.name for part, _ in placed))
-    labels: np.ndarray | None = spread(*placed[0], n_samples)
+    sources = quoted(dict.fromkeys(part.name for part, _ in placed))
+    labels: np.ndarray | None = in_sample_order(*placed[0], n_samples)
     for part, positions in placed[1:]:
-        labels = None if labels is None else _merge(labels, spread(part, positions, n_samples))
+        labels = (
+            None if labels is None else _merge(labels, in_sample_order(part, positions, n_samples))
+        )
     if labels is None:
         raise InputError(
             f"There are several sets of labels, and they disagree: {sources}. Set labels_from to "
@@ -42,24 +44,24 @@ def merge_annotations(
 ) -> dict[str, Annotation]:
     columns: dict[str, np.ndarray] = {}
     for part, positions in placed:
-        name, values = part.name, spread(part, positions, n_samples)
+        name, values = part.name, in_sample_order(part, positions, n_samples)
         copy = 1
         while name in columns and (merged := _merge(columns[name], values)) is None:
             copy += 1
             name = f"{part.name} ({copy})"
         columns[name] = merged if name in columns and merged is not None else values
     if columns:
-        reading.notes.append(f"Kept as annotations: {listing(columns, most=20)}.")
+        reading.notes.append(f"Kept as annotations: {quoted(columns, most=20)}.")
     return {name: _as_annotation(name, values) for name, values in columns.items()}
 
 
 def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     """What either knows, or None if they disagree on a sample."""
-    gaps = unknown_entries(first)
-    both = ~gaps & ~unknown_entries(second)
+    unknown = unknown_entries(first)
+    both = ~unknown & ~unknown_entries(second)
     if first.dtype == object or second.dtype == object:
         first, second = first.astype(object), second.astype(object)
-    return np.where(gaps, second, first) if (first[both] == second[both]).all() else None
+    return np.where(unknown, second, first) if (first[both] == second[both]).all() else None
 
 
 def _as_annotation(name: str, values: np.ndarray) -> Annotation:
