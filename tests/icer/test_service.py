@@ -7,8 +7,8 @@ from app.store.installation import bind
 from harness.servers import free_port, wait_for
 from tests.support.jobs import ENDLESS, queue_job, stored_files
 from tests.support.programs import ROOT, run, running, stop
+from tests.support.servers import on_sqlite
 
-on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 either_program = pytest.mark.parametrize(
     "command", [["icer", "serve", "--port", "0"], ["icer", "worker"]], ids=["serve", "worker"]
 )

@@ -12,6 +12,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from harness.servers import NotInstalledError, free_port, wait_for
 
+on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])  # in place of both databases
+
 
 def cannot_run(reason):
     """Skip the test, or fail it in CI, which installs every program."""

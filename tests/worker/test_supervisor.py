@@ -12,10 +12,9 @@ from app.store.workers import list_workers
 from harness.servers import wait_for
 from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
 from tests.support.programs import pause_when, wait_until_gone
+from tests.support.servers import on_sqlite
 from worker.poller import polling
 from worker.supervisor import Supervisor
-
-on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 
 
 @pytest.fixture

@@ -10,8 +10,7 @@ from harness.generated import three_blobs
 from harness.workload import QUICK
 from tests.support.jobs import claim, result, stored_files
 from tests.support.problems import assert_problem
-
-on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
+from tests.support.servers import on_sqlite
 
 RNA = ("rna.csv", b"id,g1,g2\n007,1.5,2.5\np2,3.5,4.5\np3,5.5,6.5\np4,7.5,9.5\n")
 PROTEIN = ("protein.tsv.gz", gzip.compress(b"id\ta\tb\tc\np3\t.1\t.2\t.3\n007\t.4\t.5\t.7\n"))

@@ -11,8 +11,7 @@ from harness.servers import wait_for
 from harness.workload import QUICK, npz, post_job, submit
 from tests.support.jobs import claim, queue_job, result, store_checkpoint, stored_files
 from tests.support.problems import assert_problem
-
-on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
+from tests.support.servers import on_sqlite
 
 
 def test_the_list_pages_by_cursor_and_filters_by_status(serve, database, blobs):

@@ -2,7 +2,6 @@ import csv
 import io
 
 import numpy as np
-import pytest
 
 from app.store import attempts
 from app.store.attempts import PendingUpdate
@@ -10,8 +9,7 @@ from harness.generated import three_blobs
 from harness.workload import npz, submit
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 from tests.support.problems import assert_problem
-
-on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
+from tests.support.servers import on_sqlite
 
 
 def start(database, blobs):

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.store.keys import dataset_key
-from harness.servers import free_port, wait_for
+from harness.servers import wait_for
 from harness.workload import QUICK, ended, submit, succeeded
 from tests.app.web.browsing import (
     END_TAG,
@@ -29,7 +29,7 @@ from tests.app.web.browsing import (
 )
 from tests.support.jobs import ENDLESS
 from tests.support.live import KEY
-from tests.support.programs import client, running
+from tests.support.programs import serving
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +40,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def service(folder):
     """A service with no keys."""
-    port = free_port()
-    settings = {"ICER_DEVICE": "cpu", "ICER_HELPER_PROCESSES": "1"}
-    with (
-        running(["icer", "serve", "--port", str(port)], folder, **settings) as process,
-        client(port, lambda: process.poll() is None) as http,
-    ):
+    with serving(folder, ICER_DEVICE="cpu", ICER_HELPER_PROCESSES="1") as (http, _):
         yield http
 
 
