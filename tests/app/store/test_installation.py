@@ -55,6 +55,7 @@ def new_database(request, backend, tmp_path):
     def make(revision=None, copy_of=None):
         if backend == "postgres":
             url = make_url(request.getfixturevalue("postgres").new_database())
+            stack.callback(on_server, url, f"DROP DATABASE {url.database}")
         else:
             url = make_url(f"sqlite:///{tmp_path}/{next(numbers)}.db")
         database = stack.enter_context(closing(Database(url)))
@@ -77,9 +78,14 @@ def replace(database, source):
     if database.url.drivername == "sqlite":
         shutil.copy(source.url.database, name)
         return
-    with psycopg.connect(str(database.url.set(database="postgres")), autocommit=True) as server:
-        server.execute(f"DROP DATABASE {name}")
-        server.execute(f"CREATE DATABASE {name} TEMPLATE {source.url.database}")
+    copy = f"CREATE DATABASE {name} TEMPLATE {source.url.database}"
+    on_server(database.url, f"DROP DATABASE {name}", copy)
+
+
+def on_server(url, *statements):
+    with psycopg.connect(str(url.set(database="postgres")), autocommit=True) as server:
+        for statement in statements:
+            server.execute(statement)
 
 
 def start(database, blobs):
