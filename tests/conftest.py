@@ -19,6 +19,7 @@ SLOWEST_FIRST = (
     "live",
     "tests/deployment",
     "tests/app/web",
+    "tests/icer_core/export/test_report",
     "tests/releases",
     "tests/worker",
     "tests/app/test_openapi",

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from app.store.keys import dataset_key
 from harness.servers import wait_for
 from harness.workload import QUICK, ended, submit, succeeded
-from tests.app.web.browsing import (
+from tests.support.browsing import (
     END_TAG,
     FORMULA,
     IMAGE,
@@ -212,8 +212,10 @@ def test_a_job_is_started_watched_cancelled_and_deleted_by_keyboard(page, http, 
     assert page.evaluate("Object.keys(Chart.instances)") == []
 
 
-def test_the_list_reaches_older_jobs_and_cancels_one(page, http):
-    addresses = [submit(http, fields=ENDLESS | {"name": f"job {i}"}) for i in range(11)]
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_the_list_reaches_older_jobs_and_cancels_one(page, serve):
+    http = serve()  # with no worker, so that the jobs stay queued
+    addresses = [submit(http, fields=QUICK | {"name": f"job {i}"}) for i in range(11)]
     visit(page, http)
     links = card(page, "Jobs").locator("a bdi")
     expect(links).to_have_text([f"job {i}" for i in range(10, 0, -1)])
@@ -235,6 +237,9 @@ def test_the_page_outlasts_an_outage(page, http):
     accuracy = succeeded(http, address)["scores"]["acc"]
     page.context.set_offline(False)
     expect(page.locator(".tiles")).to_contain_text(f"Accuracy{accuracy:.3f}")
+
+    page.goto(f"{http.base_url}{address}/report")  # its other tests open it as a file
+    expect(page.locator(".report .tiles")).to_contain_text(f"Accuracy{accuracy:.3f}")
 
 
 def test_a_failed_job_and_an_unknown_one_say_why(page, http, folder):

@@ -6,6 +6,7 @@ import io
 import pandas as pd
 
 from harness.generated import three_blobs
+from harness.servers import wait_for
 
 IMAGE = "<img src=x onerror=alert(1)>"
 END_TAG = "</script><script>alert(2)</script><!--"
@@ -58,4 +59,5 @@ def download_csv(page, name):
 
 def fits_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    fits = "document.documentElement.scrollWidth <= innerWidth"
+    return wait_for(lambda: page.evaluate(fits), "the page to fit")  # charts resize a frame later

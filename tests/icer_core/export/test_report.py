@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -8,7 +9,7 @@ from icer_core import read_dataset
 from icer_core.export.report import render_report
 from icer_core.findings import run_job
 from icer_core.options import Options
-from tests.app.web.browsing import (
+from tests.support.browsing import (
     END_TAG,
     FEATURES,
     FORMULA,
@@ -155,6 +156,12 @@ def test_the_policy_stops_any_other_script(browser, findings, tmp_path):
         page.goto(path.as_uri())
         expect(card(page, "Markers")).to_be_visible()
         assert page.title() == "ICER report"
+
+
+def test_a_script_cannot_borrow_the_nonce_of_another_report(findings):
+    reports = [render_report(findings | {"warnings": [text]}) for text in ("a", "a", "b")]
+    nonces = [re.search("script-src 'nonce-(.*?)'", report)[1] for report in reports]
+    assert nonces[0] == nonces[1] != nonces[2]
 
 
 def test_rendering_needs_neither_torch_nor_the_gateway(tmp_path):
