@@ -67,7 +67,7 @@ def as_payload(
         tree, arrays = _by_view(frames, errors)
         blocks = [frame.to_numpy()]
     elif isinstance(shape, Matrix):
-        frame = found
+        frame = pd.DataFrame(found, copy=False)
         blocks = [frame.to_numpy()]
         tree = {shape.headings_key: [*frame.columns]} if shape.headings_key else {}
         tree[shape.key] = blocks[0]
