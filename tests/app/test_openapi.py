@@ -6,6 +6,7 @@ import pytest
 
 from app.store import attempts
 from app.store.attempts import PendingUpdate
+from harness.servers import DEADLINE_SECONDS
 from tests.support.jobs import claim, point, queue_job, result
 from tests.support.programs import run
 
@@ -33,6 +34,7 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, databas
     flags = {
         "checks": ",".join(CHECKS),
         "header": "Authorization: Bearer secret",
+        "request-timeout": DEADLINE_SECONDS,  # one request waits for a helper to load torch
         "seed": 0,
         "max-examples": 20,
         "phases": "coverage,fuzzing",
