@@ -2,10 +2,11 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from app.settings import Settings, SetupError
+from app.settings import Settings
 from app.store import installation
 from app.store.blobs import Blobs
 from app.store.database import Database
@@ -16,7 +17,7 @@ from app.store.workers import forget_dead_workers
 log = logging.getLogger("icer.sweeper")
 
 _LONGEST_PAUSE_SECONDS = 600
-_RETRY_SECONDS = 60  # workers wait while a failed write leaves the storage unbound
+_REBIND_SECONDS = 30  # workers wait while a failed write leaves the storage unbound
 
 
 def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None]:
@@ -28,13 +29,12 @@ def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None
     for kind, row_id in erase_old(database, blobs, days * 86_400) if days else ():
         log.info("Erased, as ICER_RETENTION_DAYS has passed", extra={f"{kind}_id": row_id})
         yield
-    if (marker := installation.bound_marker(database, blobs)) is None:
-        raise SetupError("No orphan is removed until the storage is bound to the database.")
+    protected = installation.check_bound(database, blobs).protected
     for key in find_orphans(database, blobs, settings.orphan_seconds):
-        if id_in(key) in marker.protected:
+        if id_in(key) in protected:
             continue
-        if not installation.has_id(database, marker.id):  # it was replaced during the sweep
-            return
+        if installation.check_bound(database, blobs).protected != protected:
+            return  # the two were bound anew during the sweep
         blobs.delete(key)
         log.info("Removed the orphaned file %s", key)
         yield
@@ -47,19 +47,20 @@ def sweeping(database: Database, blobs: Blobs, settings: Settings) -> Iterator[N
     stopping = threading.Event()
 
     def run() -> None:
+        due = time.monotonic()
         while not stopping.is_set():
             try:
-                for _ in sweep(database, blobs, settings):
-                    if stopping.is_set():
-                        break
+                if time.monotonic() < due:
+                    installation.bind(database, blobs)
+                else:
+                    for _ in sweep(database, blobs, settings):
+                        if stopping.is_set():
+                            return
+                    due = time.monotonic() + pause
             except Exception as error:
-                log.warning("The sweep stopped short, and will run again: %s", error)
-                stopping.wait(min(pause, _RETRY_SECONDS))
-            else:
-                stopping.wait(pause)
-            installation.renew_token(database, blobs)
+                log.warning("The sweeper met an error, and will try again: %s", error)
+            stopping.wait(min(pause, _REBIND_SECONDS))
 
-    installation.renew_token(database, blobs)
     thread = threading.Thread(target=run, name="sweeper")
     thread.start()
     try:

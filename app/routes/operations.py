@@ -3,19 +3,21 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from anyio import fail_after, to_thread
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from sqlalchemy.exc import OperationalError
 
 from app.broker import check_broker
 from app.metrics import Metrics
 from app.problems import RETRY, documented
 from app.routes.dependencies import Gateway, Owner
 from app.schemas import Health, Readiness, Worker, Workers
-from app.store import workers
+from app.store import installation, workers
 from app.store.jobs import backlog
 from icer_core import __version__
 
@@ -36,7 +38,7 @@ async def get_readiness(gateway: Gateway) -> Readiness:
     """Whether the database, the storage and the broker, if there is one, can be used."""
     checks: dict[str, Callable[[], object]] = {
         "database": partial(backlog, gateway.database),
-        "storage": gateway.blobs.check,
+        "storage": partial(_check_storage, gateway),
     }
     if gateway.celery is not None:
         checks["broker"] = partial(check_broker, gateway.celery)
@@ -61,6 +63,12 @@ def get_metrics(gateway: Gateway) -> PlainTextResponse:
     """Queue depth, waits, durations and failures over all owners, for Prometheus."""
     text = generate_latest(Metrics(gateway.database))
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _check_storage(gateway: Gateway) -> None:
+    gateway.blobs.check()
+    with suppress(OperationalError):  # the database has a check of its own
+        installation.check_bound(gateway.database, gateway.blobs)
 
 
 async def _passes(part: str, check: Callable[[], object]) -> bool:

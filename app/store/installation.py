@@ -1,9 +1,9 @@
 """Binding a folder or a bucket to its database, so that no other database sweeps its files.
 
-The database's ``installation`` row and the storage's marker file hold the same ID and token. The
-ID never changes. The gateway renews the token at each sweep, which tells the database from an
-older copy of itself. Whenever the two are bound anew, the files that the database does not know
-are listed in the marker as protected, and no sweep removes them.
+The database's ``installation`` row and the storage's marker file hold the same ID and token. The ID
+names the installation. The token changes with each new data set or job, so a copy of the database
+that lacks one has an outdated token. Whenever the two are bound anew, the files that the database
+does not know are listed in the marker as protected, and no sweep removes them.
 
 The marker is written before the token commits, so a crash leaves the same ID and another token.
 """
@@ -60,16 +60,17 @@ def bind(database: Database, blobs: Blobs, *, worker: bool = False) -> bool:
         return True
     stored = set(_stored_ids(blobs))  # this may take long, so it comes before the lock
     with _tolerating_write_errors(), _locked(database) as connection:
-        own_id, token = connection.execute(select(installation)).first() or (uuid4(), None)
-        marker = _read_marker(blobs)
-        if marker and (marker.id, marker.token) == (own_id, token):
+        if _matching_marker(database, blobs):
             return True  # another process came first
+        own_id, token = connection.execute(select(installation)).first() or (uuid4(), None)
         known, needed = _recorded_ids(connection)
-        found, never_bound = stored & known, token is None
+        marker, found, never_bound = _read_marker(blobs), stored & known, token is None
 
         if marker and marker.id != own_id:
-            # Of two databases from before the binding, the one with most of the files keeps them.
-            if not (never_bound and 2 * len(found & marker.protected) > len(stored)):
+            if never_bound and found - marker.protected:
+                own_id = marker.id  # it shares rows with the owner, so it is an earlier copy
+            elif not (never_bound and 2 * len(found) > len(stored)):
+                # Of two databases that were never bound, the one with most of the files has them.
                 raise _mismatch(_FOREIGN, database, blobs)
         elif not found and (needed or (worker and token and not marker)):
             raise _mismatch(_MISSING, database, blobs)
@@ -92,21 +93,26 @@ def bind(database: Database, blobs: Blobs, *, worker: bool = False) -> bool:
 
 
 def bound_marker(database: Database, blobs: Blobs) -> Marker | None:
-    """The storage's marker, if it agrees with the database. This writes and locks nothing."""
-    rows, marker = database.rows(select(installation)), _read_marker(blobs)
-    return marker if marker and (marker.id, marker.token) in rows else None
+    """The storage's marker, if it agrees with the database. This writes nothing."""
+    if marker := _matching_marker(database, blobs):
+        return marker
+    with _locked(database):  # wait for a renewal that has written only the marker so far
+        return _matching_marker(database, blobs)
 
 
-def has_id(database: Database, installation_id: UUID) -> bool:
-    return bool(database.rows(select(installation).where(installation.c.id == installation_id)))
+def check_bound(database: Database, blobs: Blobs) -> Marker:
+    if marker := bound_marker(database, blobs):
+        return marker
+    raise SetupError("The storage is not bound to the database, so nothing is swept or claimed.")
 
 
 def renew_token(database: Database, blobs: Blobs) -> None:
-    """From now on, every earlier copy of the database or of the storage is seen to be older."""
-    # A damaged marker is for the sweep to report.
-    with suppress(SetupError), _tolerating_write_errors(), _locked(database) as connection:
-        if marker := bound_marker(database, blobs):
-            _write(connection, blobs, marker.id, marker.protected)
+    """Call this once a data set or a job has committed. It outdates every earlier copy."""
+    with suppress(SetupError), _tolerating_write_errors():  # the sweeper reports a mismatch
+        bind(database, blobs)
+        with _locked(database) as connection:
+            if marker := _matching_marker(database, blobs):
+                _write(connection, blobs, marker.id, marker.protected)
 
 
 def adopt(database: Database, blobs: Blobs, *, sweep: bool) -> tuple[int, int]:
@@ -140,6 +146,11 @@ def _recorded_ids(connection: Connection) -> tuple[set[UUID], set[UUID]]:
     return dataset_ids | {job.id for job in rows}, dataset_ids | succeeded
 
 
+def _matching_marker(database: Database, blobs: Blobs) -> Marker | None:
+    rows, marker = database.rows(select(installation)), _read_marker(blobs)
+    return marker if marker and (marker.id, marker.token) in rows else None
+
+
 def _read_marker(blobs: Blobs) -> Marker | None:
     try:
         return Marker.model_validate_json(blobs.read(MARKER))
@@ -165,7 +176,7 @@ def _tolerating_write_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, StorageError, DBAPIError) as error:
-        log.warning("Cannot record the binding now, so the next sweep will: %s", error)
+        log.warning("Cannot record the binding of the storage to the database: %s", error)
 
 
 def _mismatch(relation: str, database: Database, blobs: Blobs) -> SetupError:

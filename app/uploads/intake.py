@@ -24,6 +24,7 @@ from app.store.database import Database
 from app.store.datasets import StoredDataset
 from app.store.erasure import discard_dataset_file
 from app.store.errors import is_disk_full
+from app.store.installation import renew_token
 from app.store.keys import dataset_key
 from app.uploads.ingest import check_stored, ingest
 from app.uploads.limits import check_options, check_shape
@@ -45,7 +46,9 @@ class Intake:
 
     def add_dataset(self, owner: str, submission: Submission) -> Row:
         with self._stored(submission, None) as dataset:
-            return datasets.add_dataset(self.database, owner, dataset, submission.name)
+            row = datasets.add_dataset(self.database, owner, dataset, submission.name)
+        renew_token(self.database, self.blobs)
+        return row
 
     def add_job(self, owner: str, submission: Submission, key: str | None) -> Row:
         idempotency = jobs.Idempotency(key, _digest(submission)) if key else None
@@ -69,11 +72,13 @@ class Intake:
                     self.helpers.call(check_stored, canonical, options)
             except FileNotFoundError:  # deleted meanwhile
                 raise datasets.no_dataset(dataset_id) from None
-            return add(dataset_id)
-        with self._stored(submission, options) as dataset:
-            job = add(dataset)
-        if job.dataset_id != dataset.id:  # a request with the same key got there first
-            discard_dataset_file(self.blobs, dataset.id)
+            job = add(dataset_id)
+        else:
+            with self._stored(submission, options) as dataset:
+                job = add(dataset)
+            if job.dataset_id != dataset.id:  # a request with the same key got there first
+                discard_dataset_file(self.blobs, dataset.id)
+        renew_token(self.database, self.blobs)
         return job
 
     @contextmanager

@@ -1,11 +1,13 @@
 import gzip
 import io
+import json
 
 import pytest
 from scipy.io import savemat
 
 from app.store import attempts
 from app.store.attempts import PendingUpdate
+from app.store.keys import MARKER
 from harness.generated import three_blobs
 from harness.workload import QUICK
 from tests.support.jobs import claim, result, stored_files
@@ -28,6 +30,21 @@ def matlab(name="views.mat"):
     file, arrays = io.BytesIO(), three_blobs()
     savemat(file, {"X1": arrays["view_0"].T, "X2": arrays["view_1"].T, "Y": arrays["labels"]})
     return name, file.getvalue()
+
+
+def test_each_new_data_set_and_job_outdates_earlier_copies_of_the_database(http, data_dir):
+    def token():
+        return json.loads((data_dir / MARKER).read_text())["token"]
+
+    tokens = [token()]
+    dataset_id = add(http, [("file", matlab())])["id"]
+    tokens.append(token())
+    for files, fields in ((None, {"dataset_id": dataset_id}), ([("file", matlab())], {})):
+        job = http.post("/jobs", files=files, data=QUICK | fields)
+        tokens.append(token())
+        http.delete(job.headers["Location"]).raise_for_status()
+    http.delete(f"/datasets/{dataset_id}").raise_for_status()
+    assert len(set(tokens)) == 4
 
 
 def test_tables_are_joined_on_their_ids_and_the_answer_says_how(http):

@@ -1,12 +1,15 @@
 import shutil
+from uuid import uuid4
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import update
 
-from app.store import attempts, workers
+from app.store import attempts, tables, workers
 from app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
+from tests.support.servers import on_sqlite
 
 
 def metrics(http):
@@ -25,6 +28,15 @@ def test_readiness_names_the_parts_that_are_down(serve, settings, postgres, redi
         assert_problem(http.get("/readyz"), 503, "Down: database.")
     assert http.get("/readyz").json() == ready
     shutil.rmtree(settings.data_dir)
+    assert_problem(http.get("/readyz"), 503, "Down: storage.")
+
+
+@on_sqlite
+def test_readiness_reports_a_storage_of_another_installation(serve, database):
+    http = serve()
+    assert http.get("/readyz").is_success
+    with database.write() as connection:
+        connection.execute(update(tables.installation).values(id=uuid4()))
     assert_problem(http.get("/readyz"), 503, "Down: storage.")
 
 

@@ -3,7 +3,7 @@
 import errno
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import count
 from threading import Barrier
 from uuid import uuid4
@@ -11,7 +11,7 @@ from uuid import uuid4
 import psycopg
 import pytest
 from alembic import command
-from sqlalchemy import delete, event, make_url
+from sqlalchemy import delete, event, make_url, update
 from sqlalchemy.exc import OperationalError
 
 from app.settings import Settings, SetupError
@@ -24,14 +24,22 @@ from app.store.datasets import add_dataset
 from app.store.installation import adopt, bind, bound_marker, check_new_database, renew_token
 from app.store.keys import FOLDERS, MARKER, RESULT_FILES, dataset_key, result_key
 from app.sweeper import sweep, sweeping
+from harness.servers import wait_for
 from tests.support.jobs import claim, queue_job, result, store_checkpoint, store_dataset
 
 EAGER = Settings.model_construct(orphan_seconds=-60)
 FOREIGN, UNKNOWN, MISSING = "belongs to another", "none of them is known", "holds none of the files"
 
-pytestmark = pytest.mark.parametrize(
+# Every rule runs on both databases. The rules are the same for any storage, so the slower bucket
+# takes only those tests that together use each of its operations.
+also_in_a_bucket = pytest.mark.parametrize(
     ("backend", "storage"), [("sqlite", "folder"), ("postgres", "bucket")]
 )
+
+
+@pytest.fixture
+def storage():
+    return "folder"
 
 
 @pytest.fixture
@@ -93,7 +101,6 @@ def start(database, blobs):
     check_new_database(database, blobs)
     schema.migrate(database)
     bind(database, blobs)
-    renew_token(database, blobs)
     list(sweep(database, blobs, EAGER))
     return database
 
@@ -178,12 +185,14 @@ def legacy(new_database, blobs):
     return database
 
 
+@also_in_a_bucket
 def test_an_upgrade_binds_by_itself_and_keeps_what_was_there(legacy, blobs):
     leave_orphan(blobs)
     blobs.delete(min(key for key in files(blobs) if key.startswith("results/")))
     assert_sweeps_only_new_orphans(legacy, blobs)
 
 
+@also_in_a_bucket
 def test_gateways_and_workers_that_start_at_once_agree(legacy, blobs):
     schema.migrate(legacy)
     roles = [False, True] * 2
@@ -206,6 +215,7 @@ def test_an_upgrade_after_every_job_was_deleted_starts_and_keeps_the_leftovers(n
     assert_sweeps_only_new_orphans(database, blobs)
 
 
+@also_in_a_bucket
 def test_scratch_files_and_a_users_own_do_not_stop_a_first_start(new_database, blobs):
     put(blobs, "datasets/mine.safetensors")
     with blobs.scratch() as folder:
@@ -223,6 +233,7 @@ def test_an_empty_database_is_refused_beside_files(legacy, blobs, new_database, 
     assert schema.is_blank(empty) == (revision is None)  # so a dump can still be restored into it
 
 
+@also_in_a_bucket
 def test_a_marker_is_respected_before_the_first_file(new_database, blobs):
     start(new_database(), blobs)
     assert_refused(new_database("head"), blobs, FOREIGN)
@@ -279,27 +290,29 @@ def test_a_worker_on_the_wrong_storage_of_a_new_installation_cannot_take_it(
 
 
 @contextmanager
-def failing_commits(database):
-    def fail(_connection):
-        raise OperationalError(None, None, OSError(errno.ENOSPC, "No space left on device"))
+def failing_inserts(database):
+    def fail(_connection, _cursor, statement, *_):
+        if statement.startswith("INSERT"):
+            raise OperationalError(None, None, OSError(errno.ENOSPC, "No space left on device"))
 
-    event.listen(database._writer, "commit", fail)
+    event.listen(database._writer, "before_cursor_execute", fail)
     yield
-    event.remove(database._writer, "commit", fail)
+    event.remove(database._writer, "before_cursor_execute", fail)
 
 
 def test_a_crash_between_the_two_writes_is_repaired_by_the_next_start(new_database, blobs):
     database = new_database("head")
-    with failing_commits(database):
+    with failing_inserts(database):
         assert not bind(database, blobs)
     assert list(blobs.find(MARKER))
     finish_job(start(database, blobs), blobs)
-    with failing_commits(database):
+    with failing_inserts(database):
         renew_token(database, blobs)
     assert not bind(database, blobs, worker=True)
     assert_sweeps_only_new_orphans(database, blobs)
 
 
+@also_in_a_bucket
 def test_a_storage_that_takes_no_file_is_served_and_swept_only_if_bound(legacy, blobs, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -309,7 +322,7 @@ def test_a_storage_that_takes_no_file_is_served_and_swept_only_if_bound(legacy, 
     with monkeypatch.context() as patch:
         patch.setattr(blobs, "scratch", full)
         bind(legacy, blobs)
-        with pytest.raises(SetupError, match="No orphan is removed"):
+        with pytest.raises(SetupError, match="not bound"):
             list(sweep(legacy, blobs, EAGER))
     start(legacy, blobs)
     new_orphan = leave_orphan(blobs)
@@ -329,31 +342,59 @@ def test_a_backup_with_no_marker_is_restored(request, made_by, blobs, new_databa
 
 
 def test_an_older_copy_of_the_database_keeps_the_newer_files(bound, blobs, new_database):
-    with sweeping(bound, blobs, Settings()):
-        pass
     older = new_database(copy_of=bound)
-    with sweeping(bound, blobs, Settings()):
-        finish_job(bound, blobs)
+    finish_job(bound, blobs)
+    renew_token(bound, blobs)
     assert not bind(older, blobs, worker=True)
     assert_sweeps_only_new_orphans(older, blobs)
     assert_sweeps_only_new_orphans(bound, blobs)
 
 
-def test_a_dump_from_before_the_upgrade_takes_an_adoption(legacy, blobs, new_database):
+def test_a_submission_to_an_older_copy_does_not_make_it_look_current(bound, blobs, new_database):
+    older = new_database(copy_of=bound)
+    for database in (bound, older):
+        finish_job(database, blobs)
+        renew_token(database, blobs)
+    assert_sweeps_only_new_orphans(older, blobs)
+
+
+def test_a_dump_from_before_the_upgrade_keeps_the_newer_files(legacy, blobs, new_database):
     older = new_database(copy_of=legacy)
-    start(legacy, blobs)
-    own = files(blobs)
-    finish_job(legacy, blobs)
-    assert_refused(older, blobs, FOREIGN)
+    finish_job(start(legacy, blobs), blobs)
+    assert_sweeps_only_new_orphans(older, blobs)
+    assert_sweeps_only_new_orphans(legacy, blobs)
+
+
+def test_an_adoption_shuts_out_the_owner_and_removes_files_only_if_told(bound, blobs, new_database):
+    other, own = new_database(copy_of=bound), files(blobs)
+    finish_job(bound, blobs)
     with losing_nothing(blobs):
-        assert adopt(older, blobs, sweep=False) == (2, 0)
-        start(older, blobs)
-    assert_refused(legacy, blobs, FOREIGN)
-    adopt(older, blobs, sweep=True)
-    start(older, blobs)
+        assert adopt(other, blobs, sweep=False) == (2, 0)
+        start(other, blobs)
+    assert_refused(bound, blobs, FOREIGN)
+    adopt(other, blobs, sweep=True)
+    start(other, blobs)
     assert files(blobs) == own
 
 
+@also_in_a_bucket
+def test_a_worker_never_takes_a_renewal_for_a_mismatch(bound, blobs):
+    with ThreadPoolExecutor(2) as pool:
+        renewals = [pool.submit(renew_token, bound, blobs) for _ in range(10)]
+        while not all(renewal.done() for renewal in renewals):
+            assert bound_marker(bound, blobs)
+
+
+def test_the_gateway_repairs_a_failed_renewal_between_sweeps(bound, blobs, monkeypatch):
+    monkeypatch.setattr("app.sweeper._REBIND_SECONDS", 0.01)
+    with sweeping(bound, blobs, Settings()):
+        for _ in range(2):  # the first sweep can repair only one
+            with bound.write() as connection:
+                connection.execute(update(tables.installation).values(token=uuid4()))
+            wait_for(lambda: bound_marker(bound, blobs), "the binding")
+
+
+@also_in_a_bucket
 def test_after_a_move_to_a_folder_a_worker_on_the_old_storage_waits(bound, blobs, tmp_path):
     moved = copy_files(blobs, FolderBlobs(tmp_path / "moved"))
     assert not bind(bound, moved, worker=True)
@@ -375,18 +416,24 @@ def test_a_database_that_is_emptied_under_a_gateway_sweeps_nothing(bound, blobs)
         list(sweep(bound, blobs, EAGER))
 
 
-def test_a_database_that_is_swapped_during_a_sweep_ends_it(bound, blobs, new_database):
+@pytest.mark.parametrize("older", [False, True], ids=["for a new one", "for an older copy"])
+def test_a_database_that_is_swapped_during_a_sweep_ends_it(bound, blobs, new_database, older):
+    other = new_database(copy_of=bound) if older else new_database("head")
+    finish_job(bound, blobs)
+    renew_token(bound, blobs)
     own = files(blobs)
     leave_orphan(blobs)
     steps = sweep(bound, blobs, EAGER)
     next(steps)
-    replace(bound, new_database("head"))
-    assert list(steps) == []
-    with pytest.raises(SetupError, match=FOREIGN):
+    replace(bound, other)
+    with pytest.raises(SetupError, match="not bound"):
+        list(steps)
+    with nullcontext() if older else pytest.raises(SetupError, match=FOREIGN):
         list(sweep(bound, blobs, EAGER))
     assert files(blobs) == own
 
 
+@also_in_a_bucket
 def test_a_damaged_marker_is_refused_until_an_adoption(bound, blobs):
     put(blobs, MARKER, b"")
     with pytest.raises(SetupError, match=r"damaged.*icer adopt"):
