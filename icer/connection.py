@@ -46,9 +46,7 @@ class Connection:
 
     def request(self, method: str, path: str, files: Files = (), **arguments: Any) -> bytes:
         retrying = Retrying(
-            retry=retry_if_exception(
-                lambda e: isinstance(e, ServiceError) and e.status in _TRANSIENT
-            ),
+            retry=retry_if_exception(lambda e: getattr(e, "status", 0) in _TRANSIENT),
             wait=_pause,
             stop=self._is_out_of_time,
             before_sleep=self._note_retry,
@@ -76,18 +74,19 @@ class Connection:
                 ) from None
         self._reached = True
         if not answer.is_success:
-            cause = httpx.HTTPStatusError(
-                answer.reason_phrase, request=answer.request, response=answer
-            )
+            reason = answer.reason_phrase  # httpx's own text would show a password in the URL
+            cause = httpx.HTTPStatusError(reason, request=answer.request, response=answer)
             raise self._refusal(answer) from cause
         return answer.content
 
     def _refusal(self, answer: httpx.Response) -> ServiceError:
+        status = answer.status_code
         if answer.headers.get("Content-Type") == "application/problem+json":
             with suppress(ValueError, LookupError, TypeError):
-                hint = " This client takes it from ICER_API_KEY." * (answer.status_code == 401)
-                return ServiceError(answer.json()["detail"] + hint, answer.status_code)
-        return self._unrecognised(answer.status_code)
+                body = answer.json()
+                hint = " This client takes it from ICER_API_KEY." * (status == 401)
+                return ServiceError(body["detail"] + hint, status, body.get("suggestions", ()))
+        return self._unrecognised(status)
 
     def _unrecognised(self, status: int) -> ServiceError:
         return ServiceError(

@@ -1,5 +1,6 @@
 """What the client raises."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from icer_core.errors import IcerError
@@ -8,12 +9,15 @@ from icer_core.errors import IcerError
 class ServiceError(IcerError):
     """The service refused a request, and the message is its explanation.
 
-    ``status`` is the HTTP status, or None if no answer came.
+    ``status`` is the HTTP status, or None if no answer came. ``suggestions`` are as in
+    ``InputError``: the reading options that may settle it.
     """
 
-    def __init__(self, detail: str, status: int | None = None) -> None:
+    def __init__(
+        self, detail: str, status: int | None = None, suggestions: Iterable[dict[str, str]] = ()
+    ) -> None:
         super().__init__(detail)
-        self.status = status
+        self.status, self.suggestions = status, list(suggestions)
 
 
 class JobError(IcerError):

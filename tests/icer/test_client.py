@@ -96,10 +96,14 @@ def test_each_view_may_hold_other_new_samples(live, client, tmp_path):
             assert len(job.predict(data)) == 2
 
 
-def test_a_refusal_carries_the_services_explanation(live, client):
+def test_a_refusal_carries_the_services_explanation(live, client, tmp_path):
     with pytest.raises(ServiceError, match="did you mean 'epochs'") as refusal:
         client.submit(frames(), 3, epoch=10)
-    assert refusal.value.status == 422
+    assert (refusal.value.status, refusal.value.suggestions) == (422, [])
+    (table := tmp_path / "a.csv").write_text("id,x,y\na,1,2\nb,3,4\n")
+    with pytest.raises(ServiceError, match="not in the files") as refusal:
+        client.submit(table, 2, ignore="z")
+    assert refusal.value.suggestions == [{"option": "ignore"}]
     with Client(live.url, "wrong") as stranger, pytest.raises(ServiceError, match="ICER_API_KEY"):
         stranger.jobs()
 
