@@ -1,4 +1,4 @@
-"""Who may call. This is middleware, so that a caller is refused before its body is read."""
+"""Who may call, and how much they may send. As middleware, it refuses before a body is read."""
 
 import hashlib
 import re
@@ -6,10 +6,11 @@ from ipaddress import ip_address
 
 from starlette.datastructures import Headers
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.problems import problem
 from app.settings import Settings
+from icer_core.errors import LimitError
 
 ANONYMOUS = ""
 DOCS_FILES = "/docs/files"
@@ -17,19 +18,23 @@ OPEN_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
 _OPEN_FOLDERS = (f"{DOCS_FILES}/", "/static/")
 
 
-class RequireKey:
-    """Notes the owner of the request's key in ``state.owner``."""
+class Guard:
+    """Notes the caller in ``state.owner``, or refuses the request. It also caps the body's size."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
+        self._hosts, self._max_bytes = set(settings.keyless_hosts), settings.max_upload_bytes
         # Looking up a digest takes no longer for a guess that is nearly right.
         self._owners = {_digest(secret): owner for secret, owner in settings.api_keys.items()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        refusal = None
+        if scope["type"] == "http":
+            refusal = self._require_key(scope) if self._owners else self._refuse_other_sites(scope)
+            receive = _limited(scope, receive, self._max_bytes)
         await (refusal or self._app)(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> Response | None:
+    def _require_key(self, scope: Scope) -> Response | None:
         if scope["path"] in OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDERS):
             return None
         scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
@@ -42,23 +47,12 @@ class RequireKey:
             return None
         return problem(401, detail, {"WWW-Authenticate": "Bearer"})
 
+    def _refuse_other_sites(self, scope: Scope) -> Response | None:
+        """With no keys, keep a web page in the user's browser from calling the service.
 
-class RefuseOtherSites:
-    """With no keys, keeps a web page in the user's browser from calling the service.
-
-    Such a page either gives itself away in ``Origin``, or points a name of its own at this
-    address, which then shows in ``Host``.
-    """
-
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app = app
-        self._hosts = set(settings.keyless_hosts)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send)
-
-    def _refusal(self, scope: Scope) -> Response | None:
+        Such a page either gives itself away in ``Origin``, or points a name of its own at this
+        address, which then shows in ``Host``.
+        """
         headers = Headers(scope=scope)
         address, origin = headers.get("host", "").lower(), headers.get("origin")
         host = re.sub(r":\d*$", "", address)
@@ -76,6 +70,28 @@ class RefuseOtherSites:
             )
         scope["state"]["owner"] = ANONYMOUS
         return None
+
+
+def _limited(scope: Scope, receive: Receive, max_bytes: int) -> Receive:
+    """Raise ``LimitError`` in the route that reads the body, before a byte too many is kept.
+
+    Starlette's own cap answers in plain text and names no setting.
+    """
+    declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        if declared <= max_bytes:
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received <= max_bytes:
+                return message
+        raise LimitError(
+            f"The request is larger than the limit of {max_bytes:,} bytes. Save the views as "
+            "float32 with numpy.savez_compressed, or raise ICER_MAX_UPLOAD_BYTES."
+        )
+
+    return receive_within_limit
 
 
 def is_loopback(host: str) -> bool:

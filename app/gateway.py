@@ -11,15 +11,14 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.access import DOCS_FILES, OPEN_PATHS, RefuseOtherSites, RequireKey
+from app.access import DOCS_FILES, OPEN_PATHS, Guard
 from app.answers.answering import Answering
-from app.body_limit import BodyLimit
 from app.broker import celery_app
 from app.helper_pool import INFERENCE, READING, HelperPool
 from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
-from app.routes import datasets, events, findings, jobs, operations, results, samples
+from app.routes import datasets, findings, jobs, operations, results, samples
 from app.routes.dependencies import Components
 from app.settings import Settings
 from app.store.blobs import Blobs
@@ -38,11 +37,10 @@ class Server(uvicorn.Server):
     ) -> None:
         self.closing = threading.Event()
         gateway = _create_gateway(settings, database, blobs, self.closing)
-        super().__init__(
-            uvicorn.Config(
-                gateway, host, port, workers=1, log_config=None, timeout_graceful_shutdown=10
-            )
+        config = uvicorn.Config(
+            gateway, host, port, workers=1, log_config=None, timeout_graceful_shutdown=10
         )
+        super().__init__(config)
 
     async def startup(self, sockets: list[socket] | None = None) -> None:
         # Each batch of rows would set off a collection that walks through every loaded module.
@@ -71,7 +69,6 @@ def _create_gateway(
                 database=database,
                 blobs=blobs,
                 celery=celery,
-                helpers=readers,
                 intake=Intake(settings, database, blobs, readers),
                 answering=Answering(settings, database, blobs, predictors),
                 job_reader=JobReader(database),
@@ -91,10 +88,9 @@ def _create_gateway(
         generate_unique_id_function=lambda route: route.name,
         responses=documented({"default": "Any other error."}),
     )
-    gateway.add_middleware(BodyLimit, max_bytes=settings.max_upload_bytes)
-    gateway.add_middleware(RequireKey if settings.api_keys else RefuseOtherSites, settings=settings)
+    gateway.add_middleware(Guard, settings=settings)
     answer_errors_as_problems(gateway)
-    for resource in (jobs, results, findings, samples, events, datasets, operations, page):
+    for resource in (jobs, results, findings, samples, datasets, operations, page):
         gateway.include_router(resource.router)
     if settings.api_keys:
         _document_keys(gateway.openapi())

@@ -13,7 +13,6 @@ from pebble import ProcessExpired, ProcessPool
 from starlette.exceptions import HTTPException
 
 from app.helper_process import prepare_helper
-from app.problems import RETRY
 from app.settings import Settings
 from icer_core.errors import InputError, LimitError
 
@@ -63,7 +62,6 @@ class HelperPool:
                 429,
                 f"{self._n_admitted} request(s) are waiting for a helper, which is the limit. Try "
                 "again shortly, or raise ICER_HELPER_BACKLOG or ICER_HELPER_PROCESSES.",
-                RETRY,
             )
         self._n_admitted += 1
         try:
@@ -96,9 +94,7 @@ class HelperPool:
                 "Or it is too large for the server's memory: send fewer samples or features."
             ) from None
         except BrokenProcessPool:
-            raise HTTPException(
-                503, "The helper processes are restarting. Try again.", RETRY
-            ) from None
+            raise HTTPException(503, "The helper processes are restarting. Try again.") from None
 
     def _start(self) -> ProcessPool:
         self._stop()

@@ -5,7 +5,8 @@ import re
 from functools import partial
 
 import structlog
-from structlog.typing import EventDict
+from structlog.stdlib import ProcessorFormatter
+from structlog.typing import EventDict, Processor
 
 from app.settings import Settings
 from app.store.keys import UUID_PATTERN
@@ -18,24 +19,20 @@ _VERBOSE_LOGGERS = ("alembic", "botocore", "celery.app.trace", "celery.worker.st
 def configure_logging(settings: Settings) -> None:
     """Code logs through ``logging``, and gives fields such as ``job_id`` in ``extra``."""
     secrets = map(re.escape, sorted(settings.api_keys, key=len, reverse=True))
+    steps: list[Processor] = [
+        structlog.processors.TimeStamper("iso", key="time"),
+        structlog.stdlib.add_log_level,
+        structlog.stdlib.add_logger_name,
+        structlog.stdlib.ExtraAdder(["job_id", "dataset_id", "attempt", "worker", "exception"]),
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.format_exc_info,
+        _describe_request,
+        partial(_redact, re.compile("|".join([*secrets, _URL_PASSWORD]))),
+    ]
+    as_json = structlog.processors.JSONRenderer(default=str)
     handler = logging.StreamHandler()
     handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
-            foreign_pre_chain=[
-                structlog.processors.TimeStamper("iso", key="time"),
-                structlog.stdlib.add_log_level,
-                structlog.stdlib.add_logger_name,
-                structlog.stdlib.ExtraAdder(
-                    ["job_id", "dataset_id", "attempt", "worker", "exception"]
-                ),
-                structlog.contextvars.merge_contextvars,
-                structlog.processors.format_exc_info,
-                _describe_request,
-                partial(_redact, re.compile("|".join([*secrets, _URL_PASSWORD]))),
-            ],
-            processor=structlog.processors.JSONRenderer(default=str),
-            pass_foreign_args=True,
-        )
+        ProcessorFormatter(as_json, foreign_pre_chain=steps, pass_foreign_args=True)
     )
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)

@@ -28,19 +28,13 @@ class Metrics(Collector):
         yield GaugeMetricFamily("icer_jobs_running", "Jobs that a worker holds.", jobs.running)
         yield GaugeMetricFamily("icer_workers_alive", "Workers with a recent heartbeat.", n_alive)
 
-        waits = HistogramMetricFamily(
-            "icer_queue_wait_seconds", "From queued to claimed.", labels=[]
-        )
+        waits = HistogramMetricFamily("icer_queue_wait_seconds", "From queued to claimed.")
         waits.add_metric([], *_histogram(counts, "wait", "claimed"))
-        yield waits
-
         attempts = HistogramMetricFamily(
             "icer_attempt_duration_seconds", "From a claim to its end.", labels=["outcome"]
         )
         for outcome in (*FINISHED, "crashed", "handed_back"):
             attempts.add_metric([outcome], *_histogram(counts, "attempt", outcome))
-        yield attempts
-
         durations = HistogramMetricFamily(
             "icer_job_duration_seconds", "From submission to the final state.", labels=["status"]
         )
@@ -49,8 +43,7 @@ class Metrics(Collector):
             buckets, seconds = _histogram(counts, "job", status)
             durations.add_metric([status], buckets, seconds)
             finished.add_metric([status], buckets[-1][1])
-        yield durations
-        yield finished
+        yield from (waits, attempts, durations, finished)
 
 
 def _histogram(

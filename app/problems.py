@@ -21,8 +21,13 @@ from icer_core.errors import InputError, LimitError
 log = logging.getLogger("icer.gateway")
 
 MEDIA_TYPE = "application/problem+json"
-RETRY = {"Retry-After": "5"}
-_STATUSES = {InputError: 422, LimitError: 413, NotFoundError: 404, StateError: 409}
+_STATUSES = {
+    InputError: 422,
+    LimitError: 413,
+    NotFoundError: 404,
+    StateError: 409,
+    QueueFullError: 429,
+}
 
 
 class Problem(BaseModel):
@@ -57,10 +62,6 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, partial(_explained, status))
 
-    @app.exception_handler(QueueFullError)
-    async def queue_full(request: Request, error: QueueFullError) -> JSONResponse:
-        return problem(429, str(error), RETRY)
-
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> JSONResponse:
         return problem(400, "The connection closed before the whole body came. Send it again.")
@@ -71,12 +72,12 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         if is_disk_full(error):
             return await disk_full(request, error)
         log.warning("The database does not answer: %s", error)
-        return problem(503, "The database does not answer. Try again.", RETRY)
+        return problem(503, "The database does not answer. Try again.")
 
     @app.exception_handler(StorageError)
     async def storage_down(request: Request, error: StorageError) -> JSONResponse:
         log.warning("%s", error)
-        return problem(503, "The object storage does not answer, or refuses. Try again.", RETRY)
+        return problem(503, "The object storage does not answer, or refuses. Try again.")
 
     @app.exception_handler(OSError)
     async def disk_full(request: Request, error: Exception) -> JSONResponse:
@@ -95,17 +96,13 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
 
 async def _explained(status: int, _request: Request, error: Exception) -> JSONResponse:
-    suggestions = error.suggestions if isinstance(error, InputError) else ()
-    return problem(status, str(error), suggestions=suggestions)
+    return problem(status, str(error), suggestions=getattr(error, "suggestions", ()))
 
 
 def problem(
-    status: int,
-    detail: str,
-    headers: Mapping[str, str] | None = None,
-    suggestions: Sequence[dict[str, str]] = (),
+    status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any
 ) -> JSONResponse:
-    title = HTTPStatus(status).phrase
-    body = Problem(title=title, status=status, detail=detail, suggestions=suggestions)
-    absent = set() if suggestions else {"suggestions"}
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **members)
+    absent = set() if body.suggestions else {"suggestions"}
+    headers = {"Retry-After": "5"} if status in (429, 503) else headers
     return JSONResponse(body.model_dump(exclude=absent), status, headers, MEDIA_TYPE)

@@ -23,9 +23,7 @@ class Reconciler:
     """
 
     def __init__(self, database: Database, celery: Celery | None, lease_seconds: float) -> None:
-        self._database = database
-        self._lease_seconds = lease_seconds
-        self._celery = celery
+        self._database, self._celery, self._lease_seconds = database, celery, lease_seconds
         self._nudged = threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="reconciler")

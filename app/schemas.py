@@ -8,17 +8,9 @@ from uuid import UUID
 from pydantic import BaseModel, Field, create_model
 from sqlalchemy import Row
 
+from icer_core import reports
 from icer_core.data.inspection import Inspection
 from icer_core.export.declarations import ByView, Matrix, Shape, Table
-from icer_core.reports import (
-    DatasetSummary,
-    Findings,
-    HistoryPoint,
-    ImputationError,
-    Progress,
-    Scores,
-    Status,
-)
 
 Rows = list[list[float | None]]
 
@@ -31,15 +23,17 @@ _NO_WORKER = (
 class Job(BaseModel):
     id: UUID
     name: str | None
-    status: Status
-    progress: Progress
+    status: reports.Status
+    progress: reports.Progress
     dataset_id: UUID | None = Field(description="Starts more jobs; null once it is deleted.")
-    dataset: DatasetSummary
+    dataset: reports.DatasetSummary
     options: dict[str, Any] = Field(description="Every training option, defaults included.")
     n_clusters: int | None = Field(description="Set on success: K as given, or as auto chose it.")
     warnings: list[str]
     error: str | None = Field(description="Why the job failed, and what to do about it.")
-    scores: Scores | None = Field(description="Set on success, if the file had true labels.")
+    scores: reports.Scores | None = Field(
+        description="Set on success, if the file had true labels."
+    )
     device: str | None = Field(description="Where the latest attempt ran.")
     version: str = Field(description="The version of ICER that trained, or accepted, the job.")
     attempt: int = Field(description="How many times a worker has taken the job.")
@@ -78,10 +72,10 @@ class ImputedView(BaseModel):
     name: str
     feature_names: list[str] | None
     values: Rows = Field(description="What was sent as it came, and estimates for the rest.")
-    held_out: ImputationError
+    held_out: reports.ImputationError
 
 
-class NumberedPoint(HistoryPoint):
+class NumberedPoint(reports.HistoryPoint):
     """One evaluation. A later point has a larger ``seq``."""
 
     seq: int
@@ -136,5 +130,6 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
 
 
 def table_schema(name: str, table: Table) -> type[BaseModel]:
-    fields = {key: Findings.__annotations__[key] for key in table.extras}
-    return create_model(name, **fields, **{table.json_key: Findings.__annotations__[table.name]})
+    fields = {key: reports.Findings.__annotations__[key] for key in table.extras}
+    fields[table.json_key] = reports.Findings.__annotations__[table.name]
+    return create_model(name, **fields)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from icer.connection import Connection
 from icer.errors import JobError
-from icer.terminal.progress import ProgressDisplay
+from icer.terminal.progress import showing_progress
 from icer.uploads import as_fields, as_files
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
@@ -66,9 +66,9 @@ class Job:
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         warned: set[str] = set()
-        with ProgressDisplay(shown=progress and self.status in UNFINISHED) as display:
+        with showing_progress(progress and self.status in UNFINISHED) as show:
             while self.status in UNFINISHED:
-                display.show(self.info["progress"])
+                show(self.info["progress"])
                 warn_each(message for message in self.info["warnings"] if message not in warned)
                 warned.update(self.info["warnings"])
                 if time.monotonic() >= deadline:
@@ -76,7 +76,7 @@ class Job:
                 self.info = self._get("", headers={"Prefer": "wait=1"})
             if self.status != "succeeded":
                 raise JobError(self)
-            display.show(self.info["progress"])
+            show(self.info["progress"])
         warn_each(message for message in self.info["warnings"] if message not in warned)
         return self
 

@@ -12,7 +12,6 @@ from app.store import installation, schema
 from app.store.blobs import Blobs, FolderBlobs
 from app.store.database import Database
 from app.store.storage import open_blobs
-from worker.poller import polling
 from worker.supervisor import Supervisor
 
 
@@ -33,7 +32,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         installation.bind(database, blobs)
         if not settings.broker_url:
             supervisor = stack.enter_context(Supervisor(settings, database, blobs))
-            stack.enter_context(polling(supervisor))
+            stack.enter_context(supervisor.polling())
         Server(settings, database, blobs, host, port).run()
 
 
@@ -46,7 +45,7 @@ def work(settings: Settings) -> None:
         supervisor = stack.enter_context(Supervisor(settings, database, blobs))
         if settings.broker_url:
             sys.exit(consume(supervisor, settings.broker_url))
-        with polling(supervisor):
+        with supervisor.polling():
             supervisor.stopping.wait()
 
 

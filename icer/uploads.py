@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import icer_core
 from icer.connection import Files
 from icer_core import InputError
 from icer_core.reading.paths import as_paths
-
-if TYPE_CHECKING:
-    from icer_core import Dataset
 
 
 def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
@@ -76,14 +74,15 @@ def _sort_header(path: Path) -> None:
         file.write(header.encode().ljust(length))
 
 
-def _build(views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool) -> "Dataset":
-    from icer_core import Dataset
+def _build(
+    views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool
+) -> "icer_core.Dataset":
     from icer_core.data.validation import build_dataset
     from icer_core.inputs import as_annotations
 
     if isinstance(labels, str | PathLike) or as_paths(annotations):
         raise InputError("The views are in memory, so give labels and annotations in memory too.")
-    if not isinstance(views, Dataset):
+    if not isinstance(views, icer_core.Dataset):
         dataset = build_dataset(views, mask, labels=labels, to_fit=to_fit)
     elif mask is None and labels is None:
         dataset = views

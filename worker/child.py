@@ -49,12 +49,9 @@ def main(pipe: Connection, settings: Settings) -> None:
     except MemoryError:
         send("error", error="The worker ran out of memory. Give it more, or send less data.")
     except Exception as error:
-        send(
-            "error",
-            error=f"The training process met an unexpected {type(error).__name__}: "
-            f"{error!s:.500}. The worker's log has the traceback.",
-            traceback=traceback.format_exc(),
-        )
+        cause = f"The training process met an unexpected {type(error).__name__}: {error!s:.500}."
+        trace = traceback.format_exc()
+        send("error", error=f"{cause} The worker's log has the traceback.", traceback=trace)
 
 
 def _read_until_closed(pipe: Connection, attempts: SimpleQueue[Attempt]) -> None:

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from app.store.attempts import Attempt
 from app.store.blobs import Blobs
-from app.store.embedding_file import save_embedding
 from app.store.errors import StorageError, is_disk_full
 from app.store.keys import ResultFile, checkpoint_key, dataset_key, result_key
+from app.store.result_files import save_embedding
 from app.store.results import Result
 from icer_core import IcerError
 from icer_core.data.canonical import load_dataset

@@ -21,6 +21,7 @@ from worker.training_process import Message, TrainingProcess
 
 log = logging.getLogger("icer.worker")
 
+Transition = Callable[[Database, Attempt, PendingUpdate], bool]
 RETRY_SECONDS = 1.0
 _TICK_SECONDS = 0.2  # between two checks of the limits, and the least between two reports
 _MAX_REPORT_SECONDS = 1.0  # between two reports, and so until a cancel is noticed
@@ -43,9 +44,8 @@ class AttemptMonitor:
         started = ticked = reported = time.monotonic()
         interval = min(self.settings.lease_seconds / 3, _MAX_REPORT_SECONDS)
         while not self.stopping.is_set():
-            if (message := self.child.receive(_TICK_SECONDS)) and (
-                outcome := self._handle(message)
-            ):
+            message = self.child.receive(_TICK_SECONDS)
+            if message and (outcome := self._handle(message)):
                 return outcome
             if (now := time.monotonic()) - ticked < _TICK_SECONDS:
                 continue
@@ -118,9 +118,7 @@ class AttemptMonitor:
     def _fail(self, error: str) -> str:
         return self._end(partial(attempts.fail, error=error), f"failed: {error}")
 
-    def _end(
-        self, transition: Callable[[Database, Attempt, PendingUpdate], bool], outcome: str
-    ) -> str:
+    def _end(self, transition: Transition, outcome: str) -> str:
         """Make the attempt's last write, and wait out an outage or a full disk to do so."""
         self.child.close()
         while True:

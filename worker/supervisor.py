@@ -5,24 +5,26 @@ import os
 import secrets
 import socket
 import threading
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import Self
 
 from sqlalchemy.exc import OperationalError
 from structlog.contextvars import bound_contextvars
 
 from app.settings import Settings, SetupError
-from app.store import attempts, installation
+from app.store import attempts, installation, workers
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints, prune_results
 from app.store.errors import StorageError
 from app.store.jobs import any_queued
-from worker.heartbeat import sending_heartbeats
 from worker.monitor import RETRY_SECONDS, AttemptMonitor
 from worker.training_process import TrainingProcess
 
 log = logging.getLogger("icer.worker")
+
+_POLL_SECONDS = 0.05
 
 
 class Supervisor:
@@ -32,9 +34,7 @@ class Supervisor:
         # A container that restarts has the same process ID and host name.
         self.name = f"icer-{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
         self.stopping = threading.Event()  # once set, the job in hand goes back to the queue
-        self._settings = settings
-        self._database = database
-        self._blobs = blobs
+        self._settings, self._database, self._blobs = settings, database, blobs
 
     def __enter__(self) -> Self:
         """Raises before any job is claimed, if the storage is wrong or the device is absent."""
@@ -42,14 +42,20 @@ class Supervisor:
         with ExitStack() as stack:
             self._child = TrainingProcess(self._settings)
             stack.callback(lambda: self._child.close())
-            device, lease = self._child.device, self._settings.lease_seconds
-            stack.enter_context(sending_heartbeats(self._database, self.name, device, lease))
+            self._beat()
+            stack.callback(self._sign_off)
+            pause = min(self._settings.lease_seconds / 3, 5)
+            stack.enter_context(_repeating(self._beat, pause, threading.Event()))
             self._stack = stack.pop_all()
-        log.info("The worker trains on %s", device, extra={"worker": self.name})
+        log.info("The worker trains on %s", self._child.device, extra={"worker": self.name})
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def polling(self) -> AbstractContextManager[None]:
+        """With no broker, look for work in a thread. On exit, the job in hand is handed back."""
+        return _repeating(self.drain, _POLL_SECONDS, self.stopping)
 
     def drain(self) -> None:
         """Train jobs until none is queued. On a fault, log it, pause and return."""
@@ -62,6 +68,18 @@ class Supervisor:
         except Exception:
             log.exception("The worker met an error, and will try again")
             self.stopping.wait(RETRY_SECONDS)
+
+    def _beat(self) -> None:
+        """Tell the gateway, through the database, that this worker is alive, busy or idle."""
+        device, lease = self._child.device, self._settings.lease_seconds
+        try:
+            workers.record_heartbeat(self._database, self.name, device, lease)
+        except OperationalError as error:
+            log.warning("The database does not answer: %s", error.orig, extra={"worker": self.name})
+
+    def _sign_off(self) -> None:
+        with suppress(OperationalError):  # then it counts as dead once its lease is over
+            workers.remove_worker(self._database, self.name)
 
     def _may_claim(self) -> bool:
         """While the storage is down the last answer stands, and a claimed job waits for it."""
@@ -90,12 +108,28 @@ class Supervisor:
         with bound_contextvars(job_id=attempt.job_id, attempt=attempt.number, worker=self.name):
             start = "a checkpoint" if attempt.checkpoint else "the beginning"
             log.info("The attempt starts from %s, on %s", start, child.device)
+            monitor = AttemptMonitor(attempt, child, settings, database, blobs, self.stopping)
             with closing(child):
-                outcome = AttemptMonitor(
-                    attempt, child, settings, database, blobs, self.stopping
-                ).run()
+                outcome = monitor.run()
             log.info("The attempt %s", outcome)
             prune_checkpoints(database, blobs, attempt.job_id)
             prune_results(database, blobs, attempt.job_id, range(1, attempt.number + 1))
             blobs.sweep_scratch(settings.orphan_seconds)  # with a bucket, no gateway sees it
         return True
+
+
+@contextmanager
+def _repeating(work: Callable[[], None], pause: float, stop: threading.Event) -> Iterator[None]:
+    """Do ``work`` again and again in a thread, until the block ends or ``stop`` is set."""
+
+    def repeat() -> None:
+        while not stop.wait(pause):
+            work()
+
+    thread = threading.Thread(target=repeat, name=work.__name__)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -1,7 +1,5 @@
 """From a question about samples to a file with the answer, by way of a helper. No worker helps."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -12,11 +10,11 @@ from sqlalchemy import Row
 from app.answers.inference import Question, StoredModel, Upload, write_answer, write_stored
 from app.helper_pool import HelperPool
 from app.settings import Settings
-from app.store import datasets
 from app.store.blobs import Blobs
 from app.store.database import Database
+from app.store.datasets import fetch_dataset
 from app.store.errors import StateError
-from app.store.keys import dataset_key, result_key
+from app.store.keys import result_key
 from app.store.result_files import fetch_result
 from app.uploads.intake import copy_uploads
 from app.uploads.submission import Submission
@@ -36,8 +34,7 @@ class Answering:
 
     def for_new_samples(self, job: Row, question: Question, submission: Submission) -> BinaryIO:
         if submission.dataset_id:
-            with self._stored(job.owner, submission.dataset_id) as canonical:
-                return self._ask(job, question, canonical)
+            return self._for_dataset(job, question, submission.dataset_id)
         with self.blobs.scratch() as folder:
             files = copy_uploads(submission.files, folder)["file"]
             return self._ask(job, question, Upload(files, submission.reading))
@@ -47,8 +44,7 @@ class Answering:
             raise StateError(
                 "The job's data set has been deleted. POST the samples to this route as files."
             )
-        with self._stored(job.owner, job.dataset_id) as canonical:
-            return self._ask(job, question, canonical)
+        return self._for_dataset(job, question, job.dataset_id)
 
     def from_storage(self, job: Row, question: Question) -> BinaryIO:
         with (
@@ -69,11 +65,6 @@ class Answering:
                     self.helpers.call(write_answer, question, samples, model, self.settings, out)
             return out.open("rb")
 
-    @contextmanager
-    def _stored(self, owner: str, dataset_id: UUID) -> Iterator[Path]:
-        datasets.get_dataset(self.database, owner, dataset_id)
-        try:
-            with self.blobs.fetch(dataset_key(dataset_id)) as canonical:
-                yield canonical
-        except FileNotFoundError:  # deleted meanwhile
-            raise datasets.no_dataset(dataset_id) from None
+    def _for_dataset(self, job: Row, question: Question, dataset_id: UUID) -> BinaryIO:
+        with fetch_dataset(self.database, self.blobs, job.owner, dataset_id) as canonical:
+            return self._ask(job, question, canonical)

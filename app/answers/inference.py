@@ -1,26 +1,24 @@
 """What runs in a helper process that has torch: a job's model answers for some samples."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import icer_core
 from app.settings import Settings
-from app.store.embedding_file import load_embedding
+from app.store.result_files import load_embedding
 from app.uploads.ingest import read_upload
 from app.uploads.limits import check_shape
 from icer_core.errors import InputError, LimitError, collect_warnings
 from icer_core.export.declarations import ByView, SampleAnswer
 from icer_core.export.writers import Format, write_payload
 
-if TYPE_CHECKING:
-    from icer_core import ICER, Dataset
-
 _MODELS_KEPT = 4
-_models: "OrderedDict[str, ICER]" = OrderedDict()
+_models: "OrderedDict[str, icer_core.ICER]" = OrderedDict()
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def write_stored(question: Question, path: Path, out: Path) -> None:
         write_payload(payload, question.format, file)
 
 
-def _model(stored: StoredModel) -> "ICER | None":
+def _model(stored: StoredModel) -> "icer_core.ICER | None":
     if stored.key not in _models:
         if stored.path is None:
             return None
@@ -95,7 +93,7 @@ def _model(stored: StoredModel) -> "ICER | None":
     return _models[stored.key]
 
 
-def _read(samples: Upload | Path, wanted: tuple[str, ...], settings: Settings) -> "Dataset":
+def _read(samples: Upload | Path, wanted: Sequence[str], settings: Settings) -> "icer_core.Dataset":
     from icer_core.data.canonical import load_dataset
 
     if isinstance(samples, Upload):

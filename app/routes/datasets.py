@@ -6,8 +6,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
 from app.problems import documented
-from app.routes.dependencies import Gateway, Owner, parse_id
-from app.routes.paging import Page
+from app.routes.dependencies import Gateway, Owner, Page, parse_id
 from app.schemas import Dataset, DatasetPage
 from app.store import datasets, erasure
 from app.uploads.submission import DatasetForm, parse_submission, request_body
@@ -38,7 +37,7 @@ async def add_dataset(
     """Read and store the files. The answer says how they were read, and its `id` starts jobs."""
     async with request.form() as form:
         submission = parse_submission(form, DatasetForm)
-        row = await gateway.helpers.admit(gateway.intake.add_dataset, owner, submission)
+        row = await gateway.intake.helpers.admit(gateway.intake.add_dataset, owner, submission)
     log.info("The data set is stored", extra={"dataset_id": row.id})
     response.headers["Location"] = f"/datasets/{row.id}"
     return _describe(row)

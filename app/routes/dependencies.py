@@ -1,17 +1,16 @@
-"""What routes ask for: the gateway's components, the caller, and the job that the path names."""
+"""What routes ask for: the gateway's components, the caller, the path's job and a list's page."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 from uuid import UUID
 
 from celery import Celery
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from sqlalchemy import Row
 
 from app.answers.answering import Answering
-from app.helper_pool import HelperPool
 from app.job_reader import JobReader
 from app.reconciler import Reconciler
 from app.settings import Settings
@@ -20,6 +19,7 @@ from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
 from app.store.jobs import no_job
 from app.uploads.intake import Intake
+from icer_core.errors import InputError
 from icer_core.reports import UNFINISHED
 
 
@@ -29,7 +29,6 @@ class Components:
     database: Database
     blobs: Blobs
     celery: Celery | None
-    helpers: HelperPool
     intake: Intake
     answering: Answering
     job_reader: JobReader
@@ -83,3 +82,28 @@ async def _succeeded_job(job: AnyJob) -> Row:
 
 
 SucceededJob = Annotated[Row, Depends(_succeeded_job)]
+
+
+@dataclass(frozen=True)
+class _Page:
+    """A part of a list, newest first. Rows that come or go meanwhile shift no page."""
+
+    limit: int
+    before_seq: int | None
+
+    def cut(self, rows: Sequence[Row]) -> tuple[Sequence[Row], str | None]:
+        """This page and the next one's cursor, from up to ``limit + 1`` rows."""
+        more = len(rows) > self.limit
+        return rows[: self.limit], str(rows[self.limit - 1].seq) if more else None
+
+
+async def _page(
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    cursor: Annotated[str | None, Query(description="The previous page's next_cursor.")] = None,
+) -> _Page:
+    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise InputError(f"cursor is {cursor!r:.80}. Use the previous page's next_cursor.")
+    return _Page(limit, int(cursor) if cursor else None)
+
+
+Page = Annotated[_Page, Depends(_page)]

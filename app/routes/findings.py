@@ -12,9 +12,9 @@ from app.routes.jobs import NO_JOB
 from app.schemas import table_schema
 from app.store.result_files import fetch_result, read_findings
 from app.store.results import read_contributions
-from icer_core.export.csv_text import csv_text
 from icer_core.export.declarations import CONTRIBUTIONS, TABLES, Table
 from icer_core.export.report import render_report
+from icer_core.export.writers import csv_text
 from icer_core.reports import Findings
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)

@@ -8,8 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
-from app.routes.dependencies import AnyJob, Gateway, Owner
-from app.routes.paging import Page
+from app.routes.dependencies import AnyJob, Gateway, Owner, Page
 from app.routes.waiting import PREFER, wait_as_preferred
 from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
@@ -20,6 +19,10 @@ log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 NO_JOB = documented({404: "You have no such job."})
+_IDEMPOTENCY_KEY = Header(
+    pattern=r"^[ -~]{1,255}$",
+    description="A retry with the same key and body gives the same job, not a second.",
+)
 
 
 @router.post(
@@ -33,22 +36,14 @@ async def submit_job(
     response: Response,
     gateway: Gateway,
     owner: Owner,
-    idempotency_key: Annotated[
-        str | None,
-        Header(
-            pattern=r"^[ -~]{1,255}$",
-            description="A retry with the same key and body gives the same job, not a second.",
-        ),
-    ] = None,
+    idempotency_key: Annotated[str | None, _IDEMPOTENCY_KEY] = None,
 ) -> Job:
     """Check the files, store them and queue a job. `Location` is the address to poll."""
-    max_queued = gateway.settings.max_queued_jobs
+    intake, max_queued = gateway.intake, gateway.settings.max_queued_jobs
     await run_in_threadpool(jobs.check_room, gateway.database, owner, max_queued, idempotency_key)
     async with request.form() as form:
         submission = parse_submission(form, JobForm)
-        job = await gateway.helpers.admit(
-            gateway.intake.add_job, owner, submission, idempotency_key
-        )
+        job = await intake.helpers.admit(intake.add_job, owner, submission, idempotency_key)
     gateway.reconciler.nudge()
     log.info("The job is accepted", extra={"job_id": job.id, "dataset_id": job.dataset_id})
     response.headers["Location"] = f"/jobs/{job.id}"

@@ -14,7 +14,7 @@ from sqlalchemy.exc import OperationalError
 
 from app.broker import check_broker
 from app.metrics import Metrics
-from app.problems import RETRY, documented
+from app.problems import documented
 from app.routes.dependencies import Gateway, Owner
 from app.schemas import Health, Readiness, Worker, Workers
 from app.store import installation, workers
@@ -44,7 +44,7 @@ async def get_readiness(gateway: Gateway) -> Readiness:
         checks["broker"] = partial(check_broker, gateway.celery)
     passed = await asyncio.gather(*(_passes(part, check) for part, check in checks.items()))
     if down := [part for part, ok in zip(checks, passed, strict=True) if not ok]:
-        raise HTTPException(503, f"Down: {', '.join(down)}. The gateway's log says why.", RETRY)
+        raise HTTPException(503, f"Down: {', '.join(down)}. The gateway's log says why.")
     return Readiness(status="ok", parts=list(checks))
 
 

@@ -1,18 +1,28 @@
-"""A job's labels and history, which the database holds."""
+"""A job's labels, history and progress, which the database holds."""
 
+from collections.abc import AsyncIterable
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from sqlalchemy import Row
+from sqlalchemy.exc import OperationalError
+from starlette.concurrency import run_in_threadpool
 
-from app.answers.labels import stored_labels
 from app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
 from app.routes.jobs import NO_JOB
-from app.schemas import History, sample_schema
-from app.store.results import read_history
+from app.routes.waiting import follow
+from app.schemas import History, Job, sample_schema
+from app.store.database import Database
+from app.store.errors import NotFoundError
+from app.store.results import longest_sample_id, read_history, read_labels
 from icer_core.export.declarations import LABELS
-from icer_core.export.writers import Format
+from icer_core.export.writers import Format, Payload, Stream
+from icer_core.reports import UNFINISHED
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
 
@@ -26,7 +36,7 @@ After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.
 )
 def get_labels(job: SucceededJob, gateway: Gateway, format: Format = "json") -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""
-    return send_payload(stored_labels(gateway.database, job, format), job, "labels", format)
+    return send_payload(_stored_labels(gateway.database, job, format), job, "labels", format)
 
 
 @router.get("/history")
@@ -35,3 +45,41 @@ def get_history(job: AnyJob, gateway: Gateway, after: After = 0) -> History:
     views = [view["name"] for view in job.dataset["views"]]
     points = read_history(gateway.database, job.seq, after)
     return History.model_validate({"views": views, "points": points})
+
+
+@router.get("/events", response_class=EventSourceResponse)
+async def stream_events(
+    job: AnyJob,
+    request: Request,
+    gateway: Gateway,
+    after: After = 0,
+    last_event_id: Annotated[int, Header(ge=0, le=2**53)] = 0,
+) -> AsyncIterable[ServerSentEvent]:
+    """`point` is a point of the history, with its `seq` as the event's ID. `progress` is the
+    job's status and progress, whenever they change. `end` is the finished job, and comes last."""
+    seq, shown = max(after, last_event_id), None
+    # The 200 has gone out. A client whose stream stops short connects again, and hears why.
+    with suppress(NotFoundError, OperationalError):
+        async for row in follow(request, job):
+            for point in await run_in_threadpool(read_history, gateway.database, row.seq, seq):
+                seq = point["seq"]
+                yield ServerSentEvent(event="point", id=str(seq), data=point)
+            if row.status not in UNFINISHED:
+                yield ServerSentEvent(event="end", data=Job.from_row(row))
+            elif shown != (shown := {"status": row.status, **row.progress}):
+                yield ServerSentEvent(event="progress", data=shown)
+
+
+def _stored_labels(database: Database, job: Row, format: Format) -> Payload:
+    """They are read a batch of rows at a time. The database's columns are named as the CSV's."""
+    n_samples = job.dataset["n_samples"]
+    read = partial(read_labels, database, job.seq, n_samples)
+
+    def stream(column: str, dtype: str) -> Stream:
+        return Stream(dtype, n_samples, ([value for (value,) in rows] for rows in read(column)))
+
+    width = longest_sample_id(database, job.seq) if format == "npz" else 0  # it takes a scan
+    tree = {c.key: stream(c.heading, "<i8" if c.type is int else "<f4") for c in LABELS}
+    tree["sample_ids"] = stream("sample_id", f"<U{max(width, 1)}")
+    headings = ["sample_id", *(column.heading for column in LABELS)]
+    return Payload(tree, headings, read(*headings))

@@ -63,15 +63,9 @@ def claim(database: Database, worker: str, device: str, lease_seconds: float) ->
     same_owner = other.c.owner == queued.c.owner
     n_running = select(func.count()).where(same_owner, other.c.status == "running")
     last_claim = select(func.max(other.c.started_at)).where(same_owner)
-    next_seq = (
-        select(queued.c.seq)
-        .where(queued.c.status == "queued")
-        .order_by(
-            n_running.scalar_subquery(), last_claim.scalar_subquery().nulls_first(), queued.c.seq
-        )
-        .limit(1)
-        .with_for_update(skip_locked=True)
-    )
+    order = n_running.scalar_subquery(), last_claim.scalar_subquery().nulls_first(), queued.c.seq
+    waiting = select(queued.c.seq).where(queued.c.status == "queued").order_by(*order)
+    next_seq = waiting.limit(1).with_for_update(skip_locked=True)
     statement = (
         update(jobs)
         .where(jobs.c.seq == next_seq.scalar_subquery())
@@ -105,19 +99,11 @@ def report(
 def succeed(database: Database, attempt: Attempt, pending: PendingUpdate, result: Result) -> bool:
     """Commit the labels, the contributions and the status together."""
     done = {"stage": "done", "fraction": 1.0, "imbalance": result["imbalance"], "eta_seconds": 0.0}
+    summary: dict[str, Any] = {key: value for key, value in result.items() if key in jobs.c}
     with database.write() as connection:
         if job := _renew_lease(connection, attempt, pending):
             insert_result(connection, job.seq, result)
-            _finish(
-                connection,
-                job,
-                "succeeded",
-                progress=job.progress | done,
-                n_clusters=result["n_clusters"],
-                imbalance=result["imbalance"],
-                scores=result["scores"],
-                warnings=result["warnings"],
-            )
+            _finish(connection, job, "succeeded", progress=job.progress | done, **summary)
         return job is not None
 
 
@@ -150,12 +136,8 @@ def crash(database: Database, attempt: Attempt, pending: PendingUpdate, cause: s
 def expire_leases(database: Database) -> Iterator[UUID]:
     """Count a crash against each job whose worker has gone silent, and give their IDs."""
     # A locked row is being written by its worker, which may take long over a large result.
-    silent = (
-        select(jobs)
-        .where(jobs.c.status == "running", jobs.c.lease_expires_at < now())
-        .limit(1)
-        .with_for_update(skip_locked=True)
-    )
+    expired = jobs.c.status == "running", jobs.c.lease_expires_at < now()
+    silent = select(jobs).where(*expired).limit(1).with_for_update(skip_locked=True)
     while True:
         with database.write() as connection:
             if (job := connection.execute(silent).one_or_none()) is None:
@@ -181,13 +163,10 @@ def _renew_lease(
 ) -> Row | None:
     """Lock the job and record the update, if the attempt still has the job."""
     values = {"progress": pending.progress, "checkpoint": pending.checkpoint}
+    fence = jobs.c.seq == attempt.job_seq, jobs.c.attempt == attempt.number
     statement = (
         update(jobs)
-        .where(
-            jobs.c.seq == attempt.job_seq,
-            jobs.c.attempt == attempt.number,
-            jobs.c.status == "running",
-        )
+        .where(*fence, jobs.c.status == "running")
         .values({name: value for name, value in values.items() if value is not None})
         .values(lease_expires_at=now(lease_seconds))
         .returning(jobs)

@@ -8,18 +8,8 @@ from functools import partial
 from sqlite3 import Connection as SQLiteConnection
 from typing import Any
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    Engine,
-    Executable,
-    Row,
-    Table,
-    create_engine,
-    event,
-    func,
-    select,
-)
+import sqlalchemy as sa
+from sqlalchemy import URL, Connection, Row, event
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
@@ -54,7 +44,7 @@ class Database:
         """A connection with no transaction, which never waits for a writer."""
         return self._reader.connect()
 
-    def rows(self, query: Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row]:
+    def rows(self, query: sa.Executable, values: Mapping[str, Any] | None = None) -> Sequence[Row]:
         """The answer to one query, in one round trip."""
         try:
             with self.read() as connection:
@@ -78,23 +68,21 @@ def advisory_lock(connection: Connection, name: str) -> None:
     """Wait for other transactions that gave this name, and hold them off until this one ends."""
     if connection.dialect.name == "postgresql":  # on SQLite, any write excludes the others
         key = _LOCK_SPACE << 32 | zlib.crc32(name.encode())
-        connection.execute(select(func.pg_advisory_xact_lock(key)))
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
 
 def upsert(
-    connection: Connection, table: Table, row: Mapping[str, Any], changes: Mapping[str, Any]
+    connection: Connection, table: sa.Table, row: Mapping[str, Any], changes: Mapping[str, Any]
 ) -> None:
     """Insert ``row``, or make ``changes`` to the row that has its primary key."""
     dialect: Any = postgresql if connection.dialect.name == "postgresql" else sqlite
-    statement = dialect.insert(table).values(row)
-    connection.execute(
-        statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
-    )
+    insert = dialect.insert(table).values(row)
+    connection.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes))
 
 
-def _engine(url: URL, **options: Any) -> Engine:
+def _engine(url: URL, **options: Any) -> sa.Engine:
     on_sqlite = url.get_backend_name() == "sqlite"
-    engine = create_engine(
+    engine = sa.create_engine(
         url,
         connect_args={"timeout": 60} if on_sqlite else _POSTGRES_SOCKET,
         json_serializer=partial(json.dumps, allow_nan=False),  # only SQLite would take NaN

@@ -1,14 +1,18 @@
 """Adding data sets and looking them up, always within one owner's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy import Connection, Row, Select, insert, select
 
+from app.store.blobs import Blobs
 from app.store.clock import now
 from app.store.database import Database
 from app.store.errors import NotFoundError
+from app.store.keys import dataset_key
 from app.store.tables import datasets
 from icer_core.data.inspection import Inspection
 
@@ -38,6 +42,16 @@ def get_dataset(database: Database, owner: str, dataset_id: UUID) -> Row:
     if not (rows := database.rows(select_dataset(owner, dataset_id))):
         raise no_dataset(dataset_id)
     return rows[0]
+
+
+@contextmanager
+def fetch_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> Iterator[Path]:
+    get_dataset(database, owner, dataset_id)
+    try:
+        with blobs.fetch(dataset_key(dataset_id)) as canonical:
+            yield canonical
+    except FileNotFoundError:  # deleted meanwhile
+        raise no_dataset(dataset_id) from None
 
 
 def list_datasets(

@@ -20,12 +20,8 @@ def record_duration(
     seconds = max(duration.total_seconds(), 0)
     bound = next(bound for bound in BOUNDS if seconds <= bound)
     row = {"event": event, "outcome": outcome, "up_to_seconds": bound, "n": 1, "seconds": seconds}
-    upsert(
-        connection,
-        durations,
-        row,
-        {"n": durations.c.n + 1, "seconds": durations.c.seconds + seconds},
-    )
+    changes = {"n": durations.c.n + 1, "seconds": durations.c.seconds + seconds}
+    upsert(connection, durations, row, changes)
 
 
 def read_durations(database: Database) -> Sequence[Row]:

@@ -9,22 +9,13 @@ from uuid import UUID
 from sqlalchemy import delete, exists, select
 from sqlalchemy.exc import OperationalError
 
+from app.store import keys
 from app.store.blobs import Blobs
 from app.store.clock import now
 from app.store.database import Database
 from app.store.datasets import no_dataset, select_dataset
 from app.store.errors import NotFoundError, StateError, StorageError
 from app.store.jobs import lock_owner, no_job
-from app.store.keys import (
-    CHECKPOINTS,
-    DATASETS,
-    RESULT_FILES,
-    RESULTS,
-    attempt_in,
-    dataset_key,
-    id_in,
-    result_key,
-)
 from app.store.tables import datasets, jobs
 from icer_core.reports import UNFINISHED
 
@@ -41,10 +32,8 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
         lock_owner(connection, owner)
         if (job := connection.execute(statement.returning(jobs)).first()) is None:
             raise no_job(job_id)
-        unneeded = delete(datasets).where(
-            datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused
-        )
-        dataset_deleted = connection.execute(unneeded).rowcount
+        unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused
+        dataset_deleted = connection.execute(delete(datasets).where(*unneeded)).rowcount
     if dataset_deleted:
         discard_dataset_file(blobs, job.dataset_id)
     prune_checkpoints(database, blobs, job_id)
@@ -70,9 +59,8 @@ def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tupl
     Gives ("job", ID) or ("dataset", ID) as it goes.
     """
     old_jobs = select(jobs.c.owner, jobs.c.id).where(jobs.c.finished_at < now(-seconds))
-    old_sets = select(datasets.c.owner, datasets.c.id).where(
-        datasets.c.created_at < now(-seconds), _unused
-    )
+    old = datasets.c.created_at < now(-seconds)
+    old_sets = select(datasets.c.owner, datasets.c.id).where(old, _unused)
     for kind, query, erase in (("job", old_jobs, erase_job), ("dataset", old_sets, erase_dataset)):
         for owner, row_id in database.rows(query):
             with suppress(NotFoundError, StateError):  # another gateway, or a new job, came first
@@ -83,12 +71,12 @@ def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tupl
 def discard_dataset_file(blobs: Blobs, dataset_id: UUID) -> None:
     """For a data set that is known to have no row."""
     with _deferring_to_sweep():
-        blobs.delete(dataset_key(dataset_id))
+        blobs.delete(keys.dataset_key(dataset_id))
 
 
 def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID) -> None:
     with _deferring_to_sweep():
-        for key in _stale_checkpoints(database, blobs, f"{CHECKPOINTS}{job_id}"):
+        for key in _stale_checkpoints(database, blobs, f"{keys.CHECKPOINTS}{job_id}"):
             blobs.delete(key)
 
 
@@ -97,8 +85,8 @@ def prune_results(database: Database, blobs: Blobs, job_id: UUID, numbers: Colle
     with _deferring_to_sweep():
         live = _live_attempts(database, [job_id])
         for number in numbers:
-            for file in RESULT_FILES if (job_id, number) not in live else ():
-                blobs.delete(result_key(job_id, number, file))
+            for file in keys.RESULT_FILES if (job_id, number) not in live else ():
+                blobs.delete(keys.result_key(job_id, number, file))
 
 
 def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> Iterator[str]:
@@ -106,13 +94,14 @@ def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> It
 
     A young file is left out, since a data set's file is stored before its row.
     """
-    yield from _stale_checkpoints(database, blobs, CHECKPOINTS)
-    old = (key for key, age in blobs.find(DATASETS) if age > min_age_seconds and id_in(key))
-    while batch := {id_in(key): key for key in islice(old, _BATCH)}:
+    yield from _stale_checkpoints(database, blobs, keys.CHECKPOINTS)
+    old = (key for key, age in blobs.find(keys.DATASETS) if age > min_age_seconds)
+    ours = filter(keys.id_in, old)
+    while batch := {keys.id_in(key): key for key in islice(ours, _BATCH)}:
         rows = database.rows(select(datasets.c.id).where(datasets.c.id.in_(batch)))
         yield from (batch[unknown] for unknown in batch.keys() - {row.id for row in rows})
-    old = (key for key, age in blobs.find(RESULTS) if age > min_age_seconds)
-    results = ((key, attempt) for key in old if (attempt := attempt_in(key)))
+    old = (key for key, age in blobs.find(keys.RESULTS) if age > min_age_seconds)
+    results = ((key, attempt) for key in old if (attempt := keys.attempt_in(key)))
     while files := dict(islice(results, _BATCH)):
         live = _live_attempts(database, {job_id for job_id, _ in files.values()})
         yield from (key for key, attempt in files.items() if attempt not in live)
@@ -124,7 +113,7 @@ def _stale_checkpoints(database: Database, blobs: Blobs, prefix: str) -> Iterato
     One that is newer than its job's row is left out, since its worker may be about to record it.
     """
     for key, _ in list(blobs.find(prefix)):
-        if job_id := id_in(key):
+        if job_id := keys.id_in(key):
             unfinished = (jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
             rows = database.rows(select(jobs.c.checkpoint).where(*unfinished))
             if not rows or key < (rows[0].checkpoint or ""):

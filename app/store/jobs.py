@@ -18,7 +18,6 @@ from icer_core.options import Options
 from icer_core.reports import UNFINISHED, Progress, Status
 
 _JOBS = select(jobs, and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended"))
-_ONE_JOB = _JOBS.where(jobs.c.owner == bindparam("owner"), jobs.c.id == bindparam("id"))
 _SOME_JOBS = _JOBS.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
 _FIRST_QUEUED = select(jobs.c.seq).where(jobs.c.status == "queued").limit(1)
 
@@ -33,14 +32,7 @@ class Idempotency:
 
 def no_progress(stage: str) -> Progress:
     """The progress of a job whose fit has reported nothing."""
-    return {
-        "stage": stage,
-        "epoch": 0,
-        "epochs": 0,
-        "fraction": 0.0,
-        "imbalance": None,
-        "eta_seconds": None,
-    }
+    return Progress(stage=stage, epoch=0, epochs=0, fraction=0.0, imbalance=None, eta_seconds=None)
 
 
 def add_job(
@@ -68,26 +60,24 @@ def add_job(
             stored = found
         else:
             raise no_dataset(dataset)
-        job_id = uuid4()
-        connection.execute(
-            insert(jobs).values(
-                id=job_id,
-                owner=owner,
-                name=name,
-                status="queued",
-                dataset_id=stored.id,
-                dataset={key: stored.inspection[key] for key in ("n_samples", "views")},
-                options=options.model_dump(mode="json"),
-                progress=no_progress("queued"),
-                warnings=stored.inspection["warnings"],
-                version=__version__,
-                idempotency_key=idempotency and idempotency.key,
-                request_digest=idempotency and idempotency.digest,
-                created_at=now(),
-                queued_at=now(),
-            )
+        statement = insert(jobs).values(
+            id=uuid4(),
+            owner=owner,
+            name=name,
+            status="queued",
+            dataset_id=stored.id,
+            dataset={key: stored.inspection[key] for key in ("n_samples", "views")},
+            options=options.model_dump(mode="json"),
+            progress=no_progress("queued"),
+            warnings=stored.inspection["warnings"],
+            version=__version__,
+            idempotency_key=idempotency and idempotency.key,
+            request_digest=idempotency and idempotency.digest,
+            created_at=now(),
+            queued_at=now(),
         )
-        return connection.execute(_ONE_JOB, {"owner": owner, "id": job_id}).one()
+        seq = connection.scalar(statement.returning(jobs.c.seq))
+        return connection.execute(_JOBS.where(jobs.c.seq == seq)).one()
 
 
 def lock_owner(connection: Connection, owner: str) -> None:
@@ -109,9 +99,9 @@ def replay(database: Database, owner: str, idempotency: Idempotency) -> Row | No
 
 
 def get_job(database: Database, owner: str, job_id: UUID) -> Row:
-    if not (rows := database.rows(_ONE_JOB, {"owner": owner, "id": job_id})):
+    if (job := find_jobs(database, [job_id]).get((owner, job_id))) is None:
         raise no_job(job_id)
-    return rows[0]
+    return job
 
 
 def find_jobs(database: Database, job_ids: Collection[UUID]) -> dict[tuple[str, UUID], Row]:

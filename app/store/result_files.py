@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
 from sqlalchemy import Row
 
 from app.store.blobs import Blobs
@@ -13,6 +16,7 @@ from app.store.keys import ResultFile, result_key
 from icer_core.reports import Findings
 
 _FINDINGS_VERSION = 1
+_EMBEDDING_FORMAT = {"format": "icer-embedding", "version": "1"}
 
 
 @contextmanager
@@ -37,3 +41,22 @@ def read_findings(blobs: Blobs, job: Row) -> Findings:
             f"and this gateway reads format {_FINDINGS_VERSION}. Upgrade the gateway."
         )
     return findings
+
+
+def save_embedding(
+    sample_ids: list[str], embedding: np.ndarray, projection: np.ndarray, path: Path
+) -> None:
+    text = np.frombuffer(json.dumps(sample_ids).encode(), np.uint8)
+    tensors = {"sample_ids": text, "embedding": embedding, "projection": projection}
+    path.write_bytes(save(tensors, _EMBEDDING_FORMAT))  # save_file hides a full disk's errno
+
+
+def load_embedding(path: Path, part: str) -> tuple[list[str], np.ndarray]:
+    """The sample IDs, and a row for each."""
+    with safe_open(path, framework="numpy") as file:
+        if file.metadata() != _EMBEDDING_FORMAT:
+            raise StateError(
+                f"The stored embedding is {file.metadata()}, and this gateway reads "
+                f"{_EMBEDDING_FORMAT}. Upgrade the gateway."
+            )
+        return json.loads(file.get_tensor("sample_ids").tobytes()), file.get_tensor(part)

@@ -38,9 +38,7 @@ class Result(TypedDict):
 
 def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
     for start in range(0, len(result["labels"]), _BATCH_ROWS):
-        batch = slice(start, start + _BATCH_ROWS)
-        columns = result["sample_ids"][batch], result["labels"][batch], result["confidence"][batch]
-        _insert_labels(connection, job_seq, start, *columns)
+        _insert_labels(connection, job_seq, result, slice(start, start + _BATCH_ROWS))
     views = [
         _as_row(contributions, view, job_seq=job_seq, position=v)
         for v, view in enumerate(result["contributions"])
@@ -69,11 +67,8 @@ def read_labels(
     database: Database, job_seq: int, n_samples: int, *columns: str
 ) -> Iterator[Sequence[Row]]:
     """Batches of rows in input order. No connection is held while the client reads."""
-    query = (
-        select(*(labels.c[column] for column in columns))
-        .where(labels.c.job_seq == job_seq)
-        .order_by(labels.c.position)
-    )
+    of_job = select(*labels.c[columns]).where(labels.c.job_seq == job_seq)
+    query = of_job.order_by(labels.c.position)
     for start in range(0, n_samples, _BATCH_ROWS):
         window = labels.c.position.between(start, start + _BATCH_ROWS - 1)
         if not (rows := database.rows(query.where(window))):
@@ -101,21 +96,17 @@ def read_history(database: Database, job_seq: int, after: int = 0) -> list[dict[
     return [_as_report(row) for row in rows]
 
 
-def _insert_labels(
-    connection: Connection,
-    job_seq: int,
-    start: int,
-    sample_ids: list[str],
-    clusters: list[int],
-    confidence: list[float],
-) -> None:
-    positions = list(range(start, start + len(clusters)))
+def _insert_labels(connection: Connection, job_seq: int, result: Result, batch: slice) -> None:
+    columns: dict[str, list[Any]] = {
+        "position": list(range(len(result["labels"]))[batch]),
+        "sample_id": result["sample_ids"][batch],
+        "label": result["labels"][batch],
+        "confidence": result["confidence"][batch],
+    }
     if connection.dialect.name == "postgresql":
-        arrays = {"position": positions, "sample_id": sample_ids, "label": clusters}
-        values = {"job_seq": job_seq, **arrays, "confidence": confidence}
-        connection.execute(_INSERT_LABEL_ARRAYS, values)
+        connection.execute(_INSERT_LABEL_ARRAYS, {"job_seq": job_seq, **columns})
     else:
-        rows = zip(positions, sample_ids, clusters, confidence, strict=True)
+        rows = zip(*columns.values(), strict=True)
         connection.exec_driver_sql(_INSERT_LABEL_ROW, [(job_seq, *row) for row in rows])
 
 

@@ -3,29 +3,23 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from safetensors import SafetensorError
 
+import icer_core
 from icer_core.data.inspection import Inspection
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
-
-if TYPE_CHECKING:
-    from icer_core.data.dataset import Dataset
 
 # In an npz of labels, every ID takes as much room as the longest.
 _MAX_ID_LENGTH = 1000
 
 
 def ingest(
-    files: list[Path],
-    reading: dict[str, Any],
-    options: Options | None,
-    max_bytes: int,
-    canonical: Path,
+    files: list[Path], reading: dict[str, Any], options: Options | None, max_bytes: int, out: Path
 ) -> Inspection:
-    """Read the files, see that a job with ``options`` could train, and write ``canonical``."""
+    """Read the files, see that a job with ``options`` could train, and write ``out``."""
     from icer_core.data.canonical import save_dataset
     from icer_core.data.dataset import check_trainable
 
@@ -33,7 +27,7 @@ def ingest(
     if options is not None:
         check_trainable(dataset, options)
     try:
-        save_dataset(dataset, canonical)
+        save_dataset(dataset, out)
     except SafetensorError as error:
         # The library gives a full disk only as text. Writing the bytes here would give an OSError,
         # but would need a second copy of the data set in the helper's capped memory.
@@ -45,7 +39,7 @@ def ingest(
 
 def read_upload(
     files: list[Path], reading: dict[str, Any], max_bytes: int, to_fit: bool = True
-) -> "Dataset":
+) -> "icer_core.Dataset":
     from app.uploads.canonical_upload import read_canonical
     from icer_core.reading.reader import read_dataset, read_new_samples
 

@@ -66,12 +66,8 @@ class Intake:
             idempotency=idempotency,
         )
         if dataset_id := submission.dataset_id:
-            datasets.get_dataset(self.database, owner, dataset_id)
-            try:
-                with self.blobs.fetch(dataset_key(dataset_id)) as canonical:
-                    self.helpers.call(check_stored, canonical, options)
-            except FileNotFoundError:  # deleted meanwhile
-                raise datasets.no_dataset(dataset_id) from None
+            with datasets.fetch_dataset(self.database, self.blobs, owner, dataset_id) as canonical:
+                self.helpers.call(check_stored, canonical, options)
             job = add(dataset_id)
         else:
             with self._stored(submission, options) as dataset:

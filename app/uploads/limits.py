@@ -11,11 +11,9 @@ def check_shape(summary: DatasetSummary, settings: Settings) -> None:
     sizes = [
         ("The data set", summary["n_samples"], "samples", settings.max_samples),
         ("The data set", len(views), "views", settings.max_views),
-        *(
-            (f"View {v['name']!r}", v["n_features"], "features", settings.max_features)
-            for v in views
-        ),
     ]
+    for v in views:
+        sizes.append((f"View {v['name']!r}", v["n_features"], "features", settings.max_features))
     for whole, size, parts, limit in sizes:
         if size > limit:
             raise LimitError(

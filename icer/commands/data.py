@@ -11,7 +11,7 @@ from icer.commands.failures import warn
 from icer.commands.flags import device_flag, reading_flags, training_flags
 from icer.terminal.inspection_text import inspection_text
 from icer.terminal.printable import printable
-from icer.terminal.score_table import score_table
+from icer.terminal.summaries import score_table
 from icer_core import __version__
 from icer_core.options import Options
 
@@ -91,12 +91,7 @@ def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> 
 @device_flag
 @click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
 def evaluate(
-    rates: list[float],
-    repeats: int,
-    protocol: Any,
-    device: str,
-    as_json: bool,
-    **flags: Any,
+    rates: list[float], repeats: int, protocol: Any, device: str, as_json: bool, **flags: Any
 ) -> None:
     """Score the method as views go missing.
 

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
@@ -36,13 +36,15 @@ class Commands(click.Group):
                 warnings.showwarning = show  # type: ignore[assignment]
                 return super().invoke(ctx)
         except IcerError as error:
-            _fail(str(error), _exit_code(error))
+            message, code = str(error), _exit_code(error)
         except OSError as error:
             if error.filename is None:
                 raise
-            _fail(f"Cannot use {error.filename}: {error.strerror}.", REFUSED)
+            message, code = f"Cannot use {error.filename}: {error.strerror}.", REFUSED
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+        click.echo(f"Error: {printable(message)}", err=True)
+        raise click.exceptions.Exit(code)
 
 
 def warn(message: str) -> None:
@@ -57,8 +59,3 @@ def _exit_code(error: IcerError) -> int:
     if isinstance(error, ServiceError):
         return UNAVAILABLE if error.status in (None, 429, *range(500, 600)) else REFUSED
     return REFUSED
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    click.echo(f"Error: {printable(message)}", err=True)
-    raise click.exceptions.Exit(code) from None

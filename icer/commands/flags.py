@@ -1,6 +1,6 @@
 """Command-line flags, derived from the declarations of the options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,17 +36,10 @@ def training_flags(command: click.Command) -> click.Command:
 
 def reading_flags(command: click.Command) -> click.Command:
     """Add the ``files``, ``labels`` and ``annotations``, and the fields of ``ReadOptions``."""
-    command.params += [
-        click.Option(
-            ["--labels"], type=_FILE, help="True labels, to score the result and never to fit."
-        ),
-        click.Option(
-            ["--annotations"],
-            type=_FILE,
-            multiple=True,
-            help="A table about the samples, such as their batch. May be repeated.",
-        ),
-    ]
+    labels = "True labels, to score the result and never to fit."
+    annotations = "A table about the samples, such as their batch. May be repeated."
+    click.option("--labels", type=_FILE, help=labels)(command)
+    click.option("--annotations", type=_FILE, multiple=True, help=annotations)(command)
     return new_sample_flags(command)
 
 
@@ -57,24 +50,19 @@ def new_sample_flags(command: click.Command) -> click.Command:
     return command
 
 
-def _flags(options: type[OptionSet]) -> list[click.Parameter]:
+def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
     """They give text, or None when left out, for ``options.parse`` to check."""
     schema = options.model_json_schema()
-    flags: list[click.Parameter] = []
     for name, field in schema["properties"].items():
         flag = "--" + name.replace("_", "-")
         text = f"{field['description']}{_defaults(field)}"
         if field.get("type") == "boolean":
-            option = click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
+            yield click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
         else:
-            option = click.Option(
-                ["-k", flag] if name == "n_clusters" else [flag],
-                metavar="|".join(filter(None, map(_metavar, field.get("anyOf", [field])))),
-                required=name in schema.get("required", ()),
-                help=text,
-            )
-        flags.append(option)
-    return flags
+            spellings = ["-k", flag] if name == "n_clusters" else [flag]
+            metavar = "|".join(filter(None, map(_metavar, field.get("anyOf", [field]))))
+            required = name in schema.get("required", ())
+            yield click.Option(spellings, metavar=metavar, required=required, help=text)
 
 
 def _metavar(field: dict[str, Any]) -> str:

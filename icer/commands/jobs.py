@@ -7,11 +7,14 @@ from typing import Any
 import click
 
 import icer
+import icer_core
 from icer.commands.failures import EXIT_CODES, warn
 from icer.commands.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
 from icer.commands.result_folder import FILES, ResultFolder
 from icer.errors import JobError
 from icer.terminal.printable import printable
+from icer.terminal.progress import showing_progress
+from icer.terminal.summaries import Info, job_text, jobs_text, summary_json, summary_text
 from icer_core import InputError
 from icer_core.export.declarations import LABELS
 from icer_core.options import Options
@@ -38,12 +41,9 @@ _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 @_quiet
 def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
     """Cluster samples here, with no server."""
-    from icer.terminal.progress import ProgressDisplay
-    from icer_core import read_dataset
-
     options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
     (folder := ResultFolder(out)).check(_inputs(flags))
-    dataset = read_dataset(*flags.pop("files"), **flags)
+    dataset = icer_core.read_dataset(*flags.pop("files"), **flags)
     for message in dataset.warnings:
         warn(message)
 
@@ -54,13 +54,12 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
     from icer_core.export.frames import as_frames
     from icer_core.findings import run_job
 
-    with ProgressDisplay(not quiet) as display:
-        outcome = run_job(dataset, options, device, lambda progress, _: display.show(progress))
-    findings = outcome.findings
+    with showing_progress(not quiet) as show:
+        outcome = run_job(dataset, options, device, lambda progress, _: show(progress))
+    findings, found = outcome.findings, outcome.fit
     for message in findings["warnings"]:
         if message not in dataset.warnings:
             warn(message)
-    found = outcome.fit
     labels = as_frames(LABELS, dataset.sample_ids, labels=found.labels, confidence=found.confidence)
     folder.write(labels, findings, outcome.save_model)
     _print_results(findings, folder, as_json, {})
@@ -86,12 +85,12 @@ def submit(
         folder.check(_inputs(flags))
     with icer.Client(url, key) as client:
         job = client.submit(flags.pop("files"), **flags)
-        if not wait:
+        if wait:
+            click.echo(f"Submitted job {job.id}", err=True)
+            _wait(job, quiet, as_json)
+            _download(job, folder, as_json)
+        else:
             _print_job(job, as_json, job.id)
-            return
-        click.echo(f"Submitted job {job.id}", err=True)
-        _wait(job, quiet, as_json)
-        _download(job, folder, as_json)
 
 
 @click.command(epilog=EXIT_CODES)
@@ -132,8 +131,6 @@ def status(
 @json_flag
 def jobs(status: str | None, limit: int, url: str, key: str, as_json: bool) -> None:
     """List your jobs, newest first."""
-    from icer.terminal.summaries import jobs_text
-
     with icer.Client(url, key) as client:
         found = [job.info for job in client.jobs(status, limit)]
     click.echo(json.dumps({"jobs": found}, indent=2) if as_json else jobs_text(found))
@@ -175,20 +172,14 @@ def _download(job: "icer.Job", folder: ResultFolder, as_json: bool) -> None:
     _print_results(findings, folder, as_json, job.info)
 
 
-def _print_results(
-    findings: Findings, folder: ResultFolder, as_json: bool, job: dict[str, Any]
-) -> None:
-    from icer.terminal.summaries import summary_json, summary_text
-
+def _print_results(findings: Findings, folder: ResultFolder, as_json: bool, job: Info) -> None:
     if as_json:
         files = [str(folder.path / name) for name in FILES]
-        click.echo(json.dumps(job | summary_json(findings) | {"files": files}, indent=2))
+        click.echo(json.dumps({**job, **summary_json(findings), "files": files}, indent=2))
     else:
         click.echo(summary_text(findings))
         click.echo(printable(f"Wrote in {folder.path}: {', '.join(FILES)}"))
 
 
 def _print_job(job: "icer.Job", as_json: bool, text: str | None = None) -> None:
-    from icer.terminal.summaries import job_text
-
     click.echo(json.dumps(job.info, indent=2) if as_json else text or job_text(job.info))

@@ -26,19 +26,17 @@ class ResultFolder:
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse before a fit what would go wrong after it."""
         refuse_overwriting([self.path / name for name in FILES], inputs)
-        nearest = next(
-            p for p in (self.path.absolute(), *self.path.absolute().parents) if p.exists()
-        )
+        path = self.path.absolute()
+        nearest = next(folder for folder in (path, *path.parents) if folder.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             raise InputError(f"Cannot write the results in {nearest}. Choose another --out.")
 
     def write(
         self, labels: "pd.DataFrame", findings: Findings, save_model: Callable[[Path], None]
     ) -> None:
-        from icer_core.export.csv_text import csv_text
         from icer_core.export.frames import as_payload
         from icer_core.export.report import render_report
-        from icer_core.export.writers import write_payload
+        from icer_core.export.writers import csv_text, write_payload
 
         records: Mapping[str, Any] = findings
         texts = {name: csv_text(table.rows(records[table.name])) for name, table in _TABLES.items()}

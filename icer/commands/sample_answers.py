@@ -18,10 +18,9 @@ from icer.commands.result_folder import MODEL
 from icer.job import Job
 from icer.terminal.printable import printable
 from icer_core.errors import InputError, collect_warnings
-from icer_core.export.csv_text import csv_text
 from icer_core.export.declarations import ByView, SampleAnswer, check_view
 from icer_core.export.frames import as_payload, compute
-from icer_core.export.writers import text_chunks, write_payload
+from icer_core.export.writers import csv_text, text_chunks, write_payload
 from icer_core.reports import ImputationError
 
 _HELD_OUT = (
@@ -59,14 +58,18 @@ def print_answer(
     """The CSV goes to ``out`` if that is given, and the JSON or else the CSV to stdout."""
     errors: list[ImputationError] = []
     if isinstance(answer.shape, ByView):
-        errors = (
-            model.findings()["imputation_errors"]
-            if isinstance(model, Job)
-            else model.imputation_errors_
-        )
+        if isinstance(model, Job):
+            errors = model.findings()["imputation_errors"]
+        else:
+            errors = model.imputation_errors_
         check_view(view, [error["view"] for error in errors], bool(out) or not as_json, "--view")
     with collect_warnings() as warnings:
-        found = _ask(answer, model, files, reading)
+        if isinstance(model, Job):
+            found = getattr(model, answer.python_name)(files, **reading)
+        else:
+            from icer_core.reading.reader import read_new_samples
+
+            found = compute(answer, model, read_new_samples(*files, **reading))
     for error in errors:
         if error["view"] == view and error["error"] is not None:
             click.echo(_HELD_OUT.format(**error), err=True)
@@ -84,17 +87,3 @@ def print_answer(
         for rows in chain([[payload.headings]], payload.batches):
             cells = ([printable(x) if isinstance(x, str) else x for x in row] for row in rows)
             sys.stdout.write(csv_text(cells).replace("\r\n", "\n"))
-
-
-def _ask(
-    answer: SampleAnswer,
-    model: "icer_core.ICER | Job",
-    files: Sequence[Path],
-    reading: dict[str, Any],
-) -> Any:
-    if isinstance(model, Job):
-        return getattr(model, answer.python_name)(files, **reading)
-
-    from icer_core.reading.reader import read_new_samples
-
-    return compute(answer, model, read_new_samples(*files, **reading))

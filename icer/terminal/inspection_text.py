@@ -20,14 +20,9 @@ def _lines(inspection: Inspection) -> Iterator[str]:
     yield f"Annotations: {', '.join(inspection['annotations']) or 'none'}"
 
     yield ""
-    sizes = [
-        [name, f"{view['n_features']:,}", f"{view['n_observed']:,}"]
-        for name, view in zip(names, views, strict=True)
-    ]
-    features = [
-        _first(first, view["n_features"])
-        for first, view in zip(inspection["first_feature_names"], views, strict=True)
-    ]
+    sizes = [[v["name"], f"{v['n_features']:,}", f"{v['n_observed']:,}"] for v in views]
+    widths = [view["n_features"] for view in views]
+    features = list(map(_first, inspection["first_feature_names"], widths))
     table = aligned([["view", "features", "observed"], *sizes])
     for line, first in zip(table, ["names" * any(features), *features], strict=True):
         yield f"{line}  {first}".rstrip()

@@ -1,4 +1,4 @@
-"""What the commands print about a fit and about jobs."""
+"""What the commands print about a fit, an evaluation and jobs."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -11,6 +11,32 @@ from icer_core.reports import Findings
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN = 3, 5
 _BULKY = ("format_version", "history", "markers", "scatter")
 
+# A table's headings, each with the format that makes its cell from a record
+_CLUSTERS = {
+    "cluster": "{cluster}",
+    "size": "{size:,}",
+    "stability": "{stability:.2f}",
+    "confidence": "{confidence:.2f}",
+    "strongest markers": "{markers}",
+}
+_VIEWS = {
+    "view": "{name}",
+    "observed": "{observed_fraction:.0%}",
+    "share": "{share:.3f}",
+    "interval": "{interval[0]:.3f} to {interval[1]:.3f}",
+}
+_STRENGTHS = {"annotation": "{annotation:.40}", "strength": "{strength:.2f}", "p": "{p_value:.2g}"}
+_JOBS = {
+    "id": "{id}",
+    "status": "{status}",
+    "done": "{progress[fraction]:.0%}",
+    "samples": "{dataset[n_samples]:,}",
+    "K": "{n_clusters}",
+    "submitted": "{created_at}",
+    "name": "{name}",
+}
+_SCORES = {"acc": "ACC", "nmi": "NMI", "ari": "ARI", "imbalance": "I_psi"}
+
 Info = Mapping[str, Any]
 
 
@@ -19,74 +45,42 @@ def summary_json(findings: Findings) -> dict[str, Any]:
 
 
 def summary_text(findings: Findings) -> str:
+    n_samples, n_clusters = findings["dataset"]["n_samples"], findings["n_clusters"]
     chosen = ", chosen by auto" * bool(findings["candidates"])
-    lines = [
-        f"{findings['dataset']['n_samples']:,} samples in {findings['n_clusters']} clusters{chosen}"
-    ]
-    clusters = [
-        [
-            str(c["cluster"]),
-            f"{c['size']:,}",
-            f"{c['stability']:.2f}",
-            f"{c['confidence']:.2f}",
-            _strongest_markers(findings, c["cluster"]),
-        ]
-        for c in findings["clusters"]
-    ]
-    header = ["cluster", "size", "stability", "confidence", "strongest markers"]
-    lines += ["", *aligned([header, *clusters], "<>>><")]
-    views = [
-        [
-            v["name"],
-            f"{v['observed_fraction']:.0%}",
-            f"{v['share']:.3f}",
-            "{:.3f} to {:.3f}".format(*v["interval"]),
-        ]
-        for v in findings["contributions"]
-    ]
-    lines += ["", *aligned([["view", "observed", "share", "interval"], *views])]
-    if annotations := [
-        [f"{a['annotation']:.40}", f"{a['strength']:.2f}", f"{a['p_value']:.2g}"]
-        for a in findings["associations"][:_ANNOTATIONS_SHOWN]
-    ]:
-        lines += ["", *aligned([["annotation", "strength", "p"], *annotations])]
+    lines = [f"{n_samples:,} samples in {n_clusters} clusters{chosen}"]
+    clusters = [{**c, "markers": _markers(findings, c["cluster"])} for c in findings["clusters"]]
+    lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
+    lines += ["", *_table(_VIEWS, findings["contributions"])]
+    if annotations := findings["associations"][:_ANNOTATIONS_SHOWN]:
+        lines += ["", *_table(_STRENGTHS, annotations)]
     lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings["scores"])]
     return _joined(lines)
 
 
 def job_text(job: Info) -> str:
+    job, progress = _for_display(job), job["progress"]
     views = ", ".join(view["name"] for view in job["dataset"]["views"])
     lines = [f"Job: {job['id']}", *([f"Name: {job['name']}"] if job["name"] else [])]
     lines.append(f"Status: {job['status']}")
     if job["status"] == "running":
-        lines.append(
-            f"Progress: {job['progress']['fraction']:.0%}, {progress_text(job['progress'])}"
-        )
+        lines.append(f"Progress: {progress['fraction']:.0%}, {progress_text(progress)}")
     lines.append(f"Data: {job['dataset']['n_samples']:,} samples in {views}")
-    lines += [f"Clusters: {_clusters(job)}", f"Submitted: {_local(job['created_at'])}"]
+    lines += [f"Clusters: {job['n_clusters']}", f"Submitted: {job['created_at']}"]
     if job["status"] == "succeeded":
-        lines += [f"I_psi: {job['progress']['imbalance']:.3f}", *_scores(job["scores"])]
+        lines += [f"I_psi: {progress['imbalance']:.3f}", *_scores(job["scores"])]
     return _joined(lines)
 
 
 def jobs_text(jobs: Sequence[Info]) -> str:
-    rows = [
-        [
-            job["id"],
-            job["status"],
-            f"{job['progress']['fraction']:.0%}",
-            f"{job['dataset']['n_samples']:,}",
-            _clusters(job),
-            _local(job["created_at"]),
-            job["name"] or "",
-        ]
-        for job in jobs
-    ]
-    header = ["id", "status", "done", "samples", "K", "submitted", "name"]
-    return _joined(aligned([header, *rows], "<<>>><<"))
+    return _joined(_table(_JOBS, map(_for_display, jobs), "<<>>><<"))
 
 
-def _strongest_markers(findings: Findings, cluster: int) -> str:
+def _table(columns: dict[str, str], records: Iterable[Info], sides: str = "<") -> Iterator[str]:
+    rows = ([cell.format_map(record) for cell in columns.values()] for record in records)
+    return aligned([[*columns], *rows], sides)
+
+
+def _markers(findings: Findings, cluster: int) -> str:
     own = [marker for marker in findings["markers"] if marker["cluster"] == cluster]
     strongest = sorted(own, key=lambda marker: -abs(marker["effect"]))[:_MARKERS_SHOWN]
     return ", ".join(f"{m['view']:.20}/{m['feature']:.30} {m['effect']:+.1f}" for m in strongest)
@@ -98,13 +92,24 @@ def _scores(scores: Mapping[str, Any] | None) -> Iterator[str]:
         yield f"Against the true labels: {figures}"
 
 
-def _clusters(job: Info) -> str:
-    return str(job["n_clusters"] or job["options"]["n_clusters"])
-
-
-def _local(moment: str) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+def _for_display(job: Info) -> Info:
+    n_clusters = job["n_clusters"] or job["options"]["n_clusters"]
+    local = f"{datetime.fromisoformat(job['created_at']).astimezone():%Y-%m-%d %H:%M}"
+    return {**job, "name": job["name"] or "", "n_clusters": n_clusters, "created_at": local}
 
 
 def _joined(lines: Iterable[str]) -> str:
     return "\n".join(printable(line).rstrip() for line in lines)
+
+
+def score_table(results: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """A line of mean ± standard deviation for each rate, as soon as that rate is done."""
+    for i, result in enumerate(results):
+        if i == 0:
+            yield _score_line("rate", _SCORES.values())
+        cells = (f"{result['mean'][key]:.4f} ± {result['std'][key]:.4f}" for key in _SCORES)
+        yield _score_line(f"{result['rate']:g}", cells)
+
+
+def _score_line(rate: str, cells: Iterable[str]) -> str:
+    return f"{rate:<6}" + "".join(f"{cell:>18}" for cell in cells)

@@ -10,17 +10,10 @@ gets a one-line method of ``icer.Job``, which holds its documentation and its ty
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from operator import itemgetter, methodcaller
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from icer_core.errors import InputError
-from icer_core.reports import (
-    Association,
-    Candidate,
-    Cluster,
-    ImputationError,
-    Marker,
-    ViewContribution,
-)
+from icer_core.reports import Findings
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,7 @@ class SampleAnswer:
 
 @dataclass(frozen=True)
 class Table:
-    """The list of records under ``name`` in the findings. ``record`` is their ``TypedDict``.
+    """The list of records under ``name`` in the findings.
 
     ``name`` is also its method of ``icer.Job`` and its CSV file. With no ``route``, it is served
     only in the whole findings. The route's JSON has it under ``key``, which defaults to ``name``,
@@ -89,7 +82,6 @@ class Table:
     """
 
     name: str
-    record: type
     summary: str = ""
     route: str | None = None
     key: str | None = None
@@ -105,7 +97,8 @@ class Table:
 
     def rows(self, records: Iterable[Mapping[str, Any]]) -> list[list[Any]]:
         """The headings, and then a row for each record."""
-        columns = self.columns or {f: methodcaller("get", f) for f in self.record.__annotations__}
+        [record_type] = get_args(Findings.__annotations__[self.name])
+        columns = self.columns or {f: methodcaller("get", f) for f in record_type.__annotations__}
         return [[*columns], *([take(record) for take in columns.values()] for record in records)]
 
 
@@ -156,7 +149,6 @@ SAMPLE_ANSWERS = (PREDICTION, IMPUTATION, EMBEDDING, PROJECTION, SAMPLE_CONTRIBU
 
 CONTRIBUTIONS = Table(
     "contributions",
-    ViewContribution,
     "Each view's Shapley value phi and share psi. `imbalance` is I_psi: 0 for equal shares.",
     route="contributions",
     key="views",
@@ -175,14 +167,12 @@ CONTRIBUTIONS = Table(
 )
 CLUSTERS = Table(
     "clusters",
-    Cluster,
     "Each cluster's size, mean confidence and stability under resampling.",
     route="clusters",
     index="cluster",
 )
 CANDIDATES = Table(
     "candidates",
-    Candidate,
     "`n_clusters` as given or chosen, and if the job asked for auto, the evidence for each number.",
     route="candidates",
     extras=("n_clusters",),
@@ -190,19 +180,17 @@ CANDIDATES = Table(
 )
 MARKERS = Table(
     "markers",
-    Marker,
     "The features that mark each cluster in each view, the strongest first.",
     route="features",
     in_result_folder=True,
 )
 ASSOCIATIONS = Table(
     "associations",
-    Association,
     "How strongly the clusters follow each annotation, such as a batch, the strongest first.",
     route="associations",
     has_csv=False,
 )
-IMPUTATION_ERRORS = Table("imputation_errors", ImputationError, index="view")
+IMPUTATION_ERRORS = Table("imputation_errors", index="view")
 TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS)
 
 

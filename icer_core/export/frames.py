@@ -34,9 +34,8 @@ def as_frames(shape: Shape, sample_ids: list[str] | None, **members: Any) -> Any
     if isinstance(shape, Matrix):
         values = members[shape.key]
         fixed = shape.headings or [f"{shape.prefix}{j}" for j in range(values.shape[1])]
-        return by_sample(
-            sample_ids, values, members[shape.headings_key] if shape.headings_key else fixed
-        )
+        headings = members[shape.headings_key] if shape.headings_key else fixed
+        return by_sample(sample_ids, values, headings)
     return by_sample(sample_ids, {column.heading: members[column.key] for column in shape})
 
 
@@ -78,9 +77,8 @@ def as_payload(
     sample_ids = frame.index.astype(str).tolist()
     common = {"sample_ids": sample_ids, "warnings": [*warnings]}
     headings = ["sample_id", *map(str, frame.columns)]
-    return Payload(
-        tree | common, headings, row_batches(sample_ids, blocks), arrays and arrays | common
-    )
+    batches = row_batches(sample_ids, blocks)
+    return Payload(tree | common, headings, batches, arrays and arrays | common)
 
 
 def _by_view(

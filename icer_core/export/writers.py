@@ -1,5 +1,8 @@
-"""An answer with a row per sample, written as JSON, CSV or npz a batch of rows at a time."""
+"""Rows as CSV, and an answer about samples as JSON, CSV or npz, a batch of rows at a time."""
 
+import csv
+import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,12 +12,12 @@ import numpy as np
 from numpy.lib import format as npy
 from pydantic_core import to_json
 
-from icer_core.export.csv_text import csv_text
-
 Format = Literal["json", "csv", "npz"]
 Rows = Iterable[Iterable[Any]]
 
 _BATCH_CELLS = 2**18
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -120,3 +123,17 @@ def _as_list(values: np.ndarray) -> list[Any]:
         widened = pa.array(values.ravel()).cast(pa.string()).cast(pa.float64())
         values = widened.to_numpy().reshape(values.shape)
     return values.tolist()
+
+
+def csv_text(rows: Rows) -> str:
+    """None and NaN give an empty cell, and a user's name stays text in a spreadsheet."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+    return value if value == value else None

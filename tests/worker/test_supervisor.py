@@ -13,7 +13,6 @@ from harness.servers import wait_for
 from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
 from tests.support.programs import pause_when, wait_until_gone
 from tests.support.servers import on_sqlite
-from worker.poller import polling
 from worker.supervisor import Supervisor
 
 
@@ -22,7 +21,7 @@ def working(settings, database, blobs):
     @contextmanager
     def work(**changes):
         changed = settings.model_copy(update=changes)
-        with Supervisor(changed, database, blobs) as supervisor, polling(supervisor):
+        with Supervisor(changed, database, blobs) as supervisor, supervisor.polling():
             yield
         assert fork_server().children() == []
         assert list_workers(database) == []
