@@ -12,7 +12,7 @@ from typing import Any
 import icer_core
 from icer.connection import Files
 from icer_core import InputError
-from icer_core.reading.paths import as_paths
+from icer_core.reading.file import as_paths
 
 
 def as_fields(options: Mapping[str, Any]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from icer_core.data.frames import series_part
 from icer_core.data.parts import as_text, quoted
 from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
-from icer_core.reading.paths import as_paths
+from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_dataset, read_new_samples
 
 

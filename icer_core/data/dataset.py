@@ -1,12 +1,13 @@
 """A checked multi-view data set."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from icer_core.data.inspection import Inspection, describe_missingness
+from icer_core.data.inspection import MAX_PATTERNS, Inspection, Missingness, Pattern
 from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reports import DatasetSummary
@@ -78,7 +79,7 @@ class Dataset:
         feature_names = self.feature_names or [None] * len(self.view_names)
         return {
             **self.summary(),
-            **describe_missingness(self.mask, self.view_names),
+            **self._missingness(),
             "first_sample_ids": (self.sample_ids or [])[:_N_EXAMPLES],
             "first_feature_names": [(names or [])[:_N_EXAMPLES] for names in feature_names],
             "n_classes": None if self.labels is None else int(self.labels.max()) + 1,
@@ -86,6 +87,19 @@ class Dataset:
             "notes": list(self.notes),
             "warnings": list(self.warnings),
         }
+
+    def _missingness(self) -> Missingness:
+        codes = np.zeros(self.n_samples, np.int64)
+        for v, seen in enumerate(self.mask.T):
+            codes[seen] |= 1 << v
+        _, examples, counts = np.unique(codes, return_index=True, return_counts=True)
+        masks = self.mask[examples]  # (P, V)
+        patterns = [
+            Pattern(views=list(compress(self.view_names, masks[p])), n_samples=int(counts[p]))
+            for p in np.lexsort((examples, -counts))[:MAX_PATTERNS]
+        ]
+        overlap = ((masks.T * counts.astype(float)) @ masks).astype(int).tolist()
+        return {"overlap": overlap, "patterns": patterns, "n_patterns": len(counts)}
 
 
 def check_trainable(dataset: Dataset, options: Options) -> None:

@@ -114,6 +114,5 @@ def _is_default_index(index: Any) -> bool:
 
 
 def _names(index: Any) -> list[str]:
-    return list(
-        map(str if index.inferred_type in ("string", "integer") else as_text, index.tolist())
-    )
+    convert = str if index.inferred_type in ("string", "integer") else as_text
+    return list(map(convert, index.tolist()))

@@ -1,13 +1,11 @@
-"""How a data set was read and where its gaps are, as a dict that passes through JSON unchanged."""
+"""How a data set was read and where its gaps are, as a dict that passes through JSON unchanged.
 
-from typing import TYPE_CHECKING
+The gateway imports these types, and has no need of NumPy.
+"""
 
 from typing_extensions import TypedDict
 
 from icer_core.reports import DatasetSummary
-
-if TYPE_CHECKING:  # the gateway imports these types, and has no need of NumPy
-    import numpy as np
 
 MAX_PATTERNS = 20
 
@@ -39,25 +37,3 @@ class Inspection(DatasetSummary, Missingness):
     annotations: list[str]
     notes: list[str]
     warnings: list[str]
-
-
-def describe_missingness(mask: "np.ndarray", view_names: list[str]) -> Missingness:
-    import numpy as np
-
-    codes = np.zeros(len(mask), np.int64)
-    for v in range(len(view_names)):
-        codes[mask[:, v]] |= 1 << v
-    _, examples, counts = np.unique(codes, return_index=True, return_counts=True)
-    patterns = mask[examples]  # (P, V)
-    commonest = np.lexsort((examples, -counts))[:MAX_PATTERNS]
-    return {
-        "overlap": ((patterns.T * counts.astype(float)) @ patterns).astype(int).tolist(),
-        "patterns": [
-            {
-                "views": [view_names[v] for v in np.flatnonzero(patterns[p])],
-                "n_samples": int(counts[p]),
-            }
-            for p in commonest
-        ],
-        "n_patterns": len(counts),
-    }

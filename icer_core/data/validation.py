@@ -33,9 +33,7 @@ def build_dataset(
         for name, view in _name_views(views).items()
     ]
     parts = [replace(part, values=as_matrix(part.name, part.values)) for part in parts]
-    others = {}
-    if mask is not None:
-        others["mask"] = _mask_part(mask, parts)
+    others = {} if mask is None else {"mask": _mask_part(mask, parts)}
     for field, given in (("sample_ids", sample_ids), ("labels", labels)):
         if is_pandas(given):
             others[field] = series_part(field, given)

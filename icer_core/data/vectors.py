@@ -43,10 +43,8 @@ def as_ids(vector: np.ndarray) -> list[str]:
         )
     ids = list(map(str if vector.dtype.kind in "iu" else as_text, vector.tolist()))
     if repeated := first_repeated(ids):
-        raise InputError(
-            f"sample_ids holds {repeated[0]!r:.80} {repeated[1]} times. Give each sample its own "
-            "ID."
-        )
+        name, n = repeated
+        raise InputError(f"sample_ids holds {name!r:.80} {n} times. Give each sample its own ID.")
     return ids
 
 

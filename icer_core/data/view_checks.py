@@ -14,23 +14,47 @@ _SENTINELS = (-999, -9999)
 
 def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -> list[str]:
     """The warnings about ``observed``, which holds these ``rows`` of the view."""
-    zeros = [] if has_mask else _check_zeros(view.name, observed)
-    sentinels = _check_sentinels(view.name, observed)
-    return _check_values(view, rows, observed) + _check_features(view) + zeros + sentinels
+    name, warnings = view.name, []
+    if n_empty := _count_empty_cells(view, rows, observed):
+        warnings.append(
+            f"View {name!r} has {n_empty} empty cells in observed rows. They were filled in."
+        )
+    if view.features and (repeated := first_repeated(view.features)):
+        warnings.append(
+            f"View {name!r} has {repeated[1]} features named {repeated[0]!r:.60}. All were kept, "
+            "but results cannot tell them apart by name."
+        )
+    if view.features and view.default_ids and names.SAMPLE_ID.fullmatch(view.features[0]):
+        warnings.append(
+            f"The column {view.features[0]!r} of view {name!r} was read as a feature. If it "
+            "holds the sample IDs, make it the index."
+        )
+    if not has_mask and (n_zero := zero_rows(observed).sum()) >= max(3, observed.shape[0] / 20):
+        warnings.append(
+            f"View {name!r} has {n_zero} all-zero rows, which were read as data. If they stand "
+            "for missing samples, give a mask or write them as NaN."
+        )
+    start = stored_values(observed).reshape(-1)[:50_000]
+    least = np.fmin.reduce(start, initial=0)
+    if least in _SENTINELS and np.count_nonzero(start == least) > 1:
+        warnings.append(
+            f"View {name!r} holds {least:.0f}, which was read as a number. If it stands for a "
+            "missing value, write NaN instead."
+        )
+    return warnings
 
 
-def _check_values(view: Part, rows: np.ndarray, observed: Matrix) -> list[str]:
-    """Refuse infinite values and observed rows that are empty, and count the empty cells."""
+def _count_empty_cells(view: Part, rows: np.ndarray, observed: Matrix) -> int:
+    """Also refuse infinite values, and observed rows that are empty."""
     values = stored_values(observed)
     flat = values.reshape(-1)
     with np.errstate(all="ignore"):  # one quick pass: any NaN or inf shows in the sum of squares
         if view.values.dtype.kind != "f" or np.isfinite(flat @ flat):
-            return []
+            return 0
 
     def row(i: int) -> str:
-        return (
-            f"row {rows[i]} (counted from 0)" if view.ids is None else f"{view.ids[rows[i]]!r:.60}"
-        )
+        r = rows[i]
+        return f"row {r} (counted from 0)" if view.ids is None else f"{view.ids[r]!r:.60}"
 
     if np.isinf(values).any():
         i, j = (found[0] for found in (abs(observed) == np.inf).nonzero())
@@ -45,42 +69,4 @@ def _check_values(view: Part, rows: np.ndarray, observed: Matrix) -> list[str]:
             "that row is all NaN. Set the mask to 0 there, since 1 means observed, or leave the "
             "mask out."
         )
-    if not (count := np.count_nonzero(np.isnan(values))):
-        return []
-    return [f"View {view.name!r} has {count} empty cells in observed rows. They were filled in."]
-
-
-def _check_zeros(name: str, observed: Matrix) -> list[str]:
-    count = int(zero_rows(observed).sum())
-    if count < max(3, observed.shape[0] / 20):
-        return []
-    return [
-        f"View {name!r} has {count} all-zero rows, which were read as data. If they stand for "
-        "missing samples, give a mask or write them as NaN."
-    ]
-
-
-def _check_sentinels(name: str, observed: Matrix) -> list[str]:
-    start = stored_values(observed).reshape(-1)[:50_000]
-    least = np.fmin.reduce(start, initial=0)
-    if least not in _SENTINELS or np.count_nonzero(start == least) < 2:
-        return []
-    return [
-        f"View {name!r} holds {least:.0f}, which was read as a number. If it stands for a missing "
-        "value, write NaN instead."
-    ]
-
-
-def _check_features(view: Part) -> list[str]:
-    warnings = []
-    if view.features and (repeated := first_repeated(view.features)):
-        warnings.append(
-            f"View {view.name!r} has {repeated[1]} features named {repeated[0]!r:.60}. All were "
-            "kept, but results cannot tell them apart by name."
-        )
-    if view.features and view.default_ids and names.SAMPLE_ID.fullmatch(view.features[0]):
-        warnings.append(
-            f"The column {view.features[0]!r} of view {view.name!r} was read as a feature. If it "
-            "holds the sample IDs, make it the index."
-        )
-    return warnings
+    return int(np.count_nonzero(np.isnan(values)))

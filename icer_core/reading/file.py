@@ -1,7 +1,9 @@
-"""A file that a user gave, and what its name says."""
+"""A file that a user gave, and what its name says. The client uses this, so it loads no reader."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 BINARY_SUFFIXES = {
     ".npz": "an npz",
@@ -39,3 +41,9 @@ class File:
             f"{self.name} is not {kind}, or it is damaged or was cut short. Save it again, and "
             "check that the whole file was copied."
         )
+
+
+def as_paths(given: Any) -> list[Path]:
+    """The paths, if ``given`` is one or a list of them, and otherwise an empty list."""
+    items = given if isinstance(given, list | tuple) else [given]
+    return list(map(Path, items)) if all(isinstance(x, str | PathLike) for x in items) else []

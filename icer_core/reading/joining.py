@@ -1,7 +1,7 @@
 """Which row of each part is which sample: by ID where there are IDs, and else by position."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,14 +12,8 @@ from icer_core.data.vectors import unknown_entries
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 
-
-@dataclass(frozen=True)
-class Matched:
-    """The parts in their given order, and the sample of each row; None where row i is sample i."""
-
-    parts: list[Part]
-    positions: list[np.ndarray | None]
-    sample_ids: list[str] | None
+# The parts in their given order; the sample of each row, or None where row i is sample i; the IDs
+Matched = tuple[list[Part], list[np.ndarray | None], list[str] | None]
 
 
 def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
@@ -42,7 +36,7 @@ def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched
     parts = [_with_ids_of(reference, p, in_order, reading) if p.ids is None else p for p in parts]
     in_order = in_order and all(part.ids == reference.ids for part in parts[n_views:])
     if in_order and how != "loose" and not first_repeated(reference.ids or []):
-        return Matched(parts, [None] * len(parts), reference.ids)
+        return parts, [None] * len(parts), reference.ids
     return _by_id(parts, n_views, reading)
 
 
@@ -81,7 +75,7 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
                 "file or sheet in ignore.",
                 suggest=["id_column", "samples_in", "ignore"],
             )
-    return Matched(parts, [*join.positions], join.sample_ids)
+    return parts, [*join.positions], join.sample_ids
 
 
 def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
@@ -121,7 +115,7 @@ def _by_position(parts: Sequence[Part], n_views: int, reading: Reading) -> Match
     if ids and (repeated := first_repeated(ids)):
         reading.notes.append(f"The sample IDs were ignored, since {repeated[0]!r:.60} repeats.")
         ids = None
-    return Matched(parts, [None] * len(parts), ids)
+    return parts, [None] * len(parts), ids
 
 
 def _with_ids_of(reference: Part, part: Part, in_order: bool, reading: Reading) -> Part:
@@ -159,10 +153,8 @@ def _without_empty_rows(parts: Sequence[Part], reading: Reading) -> list[Part]:
     else:
         anywhere = np.any([~b[: max(ends)] for b in blank], axis=0)
         kept = [anywhere] * len(parts)
-        if not anywhere.all():
-            reading.notes.append(
-                f"{int((~anywhere).sum())} rows are empty everywhere, and were skipped."
-            )
+        if n_skipped := int((~anywhere).sum()):
+            reading.notes.append(f"{n_skipped} rows are empty everywhere, and were skipped.")
         if any(b[: max(ends)][anywhere].any() for b in blank):
             (reading.warnings if could_drop else reading.notes).append(
                 "Empty rows were read as samples that lack a view. Remove any that are only space."

@@ -17,17 +17,15 @@ def merge_labels(placed: Sequence[Placed], n_samples: int, reading: Reading) -> 
     if not placed:
         return None
     sources = quoted(dict.fromkeys(part.name for part, _ in placed))
-    labels: np.ndarray | None = in_sample_order(*placed[0], n_samples)
-    for part, positions in placed[1:]:
-        labels = (
-            None if labels is None else _merge(labels, in_sample_order(part, positions, n_samples))
-        )
-    if labels is None:
-        raise InputError(
-            f"There are several sets of labels, and they disagree: {sources}. Set labels_from to "
-            "one of them, or to none.",
-            suggest=["labels_from"],
-        )
+    labels, *others = (in_sample_order(part, positions, n_samples) for part, positions in placed)
+    for other in others:
+        if (merged := _merge(labels, other)) is None:
+            raise InputError(
+                f"There are several sets of labels, and they disagree: {sources}. Set labels_from "
+                "to one of them, or to none.",
+                suggest=["labels_from"],
+            )
+        labels = merged
     if any(part.name != "labels" for part, _ in placed):
         reading.notes.append(f"The labels were taken from {sources}.")
     if n_unknown := int(unknown_entries(labels).sum()):

@@ -8,16 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from icer_core.data import validation
 from icer_core.data.alignment import first_repeated
 from icer_core.data.dataset import Dataset
 from icer_core.data.parts import quoted
-from icer_core.data.validation import (
-    as_matrix,
-    assemble,
-    check_view_count,
-    in_view_order,
-    place_mask,
-)
 from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
 from icer_core.reading.arrays.roles import classify_variables
@@ -150,7 +144,7 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             f"the views, or name them in views. {' '.join(remarks)}".strip(),
             suggest=["views"],
         )
-    check_view_count(len(found.views))
+    validation.check_view_count(len(found.views))
     if repeated := first_repeated([view.name for view in found.views]):
         raise InputError(
             f"{repeated[1]} views are named {repeated[0]!r}. Views are named after their files, "
@@ -159,25 +153,27 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
 
 
 def _join(found: Parts, reading: Reading) -> Dataset:
-    views = [replace(view, values=as_matrix(view.name, view.values)) for view in found.views]
+    views = [replace(v, values=validation.as_matrix(v.name, v.values)) for v in found.views]
     if len(found.masks) > 1:
         raise InputError(
             f"There are several masks: {quoted(m.name for m in found.masks)}. Set mask_from.",
             suggest=["mask_from"],
         )
-    masks = [in_view_order(orient_mask(mask, len(views), reading), views) for mask in found.masks]
-    matched = match_rows([*views, *masks, *found.labels, *found.annotations], len(views), reading)
-    rest = list(zip(matched.parts, matched.positions, strict=True))[len(views) :]
-    views, positions = matched.parts[: len(views)], matched.positions[: len(views)]
-    n_samples = len(matched.sample_ids or views[0])
+    n_views = len(views)
+    masks = [validation.in_view_order(orient_mask(m, n_views, reading), views) for m in found.masks]
+    parts = [*views, *masks, *found.labels, *found.annotations]
+    parts, positions, sample_ids = match_rows(parts, n_views, reading)
+    rest = list(zip(parts, positions, strict=True))[n_views:]
+    views, positions = parts[:n_views], positions[:n_views]
+    n_samples = len(sample_ids or views[0])
 
     mask: np.ndarray | None = None
     if masks:
-        mask = place_mask(*rest.pop(0), n_samples, len(views))
+        mask = validation.place_mask(*rest.pop(0), n_samples, n_views)
         mask = interpret_mask(masks[0].name, mask, views, positions, reading)
     labels = merge_labels(rest[: len(found.labels)], n_samples, reading)
     annotations = merge_annotations(rest[len(found.labels) :], n_samples, reading)
-    dataset = assemble(views, positions, matched.sample_ids, mask, labels)
+    dataset = validation.assemble(views, positions, sample_ids, mask, labels)
     check_text("The names in the files", [*reading.notes, *reading.warnings, *annotations])
     return replace(
         dataset,

@@ -1,7 +1,5 @@
 """Whether arrays without IDs have their samples in rows or in columns."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import sparse
 
@@ -14,9 +12,7 @@ from icer_core.reading.context import Reading
 from icer_core.reading.options import Axis
 
 
-def sample_axes(
-    views: Sequence[Variable], hints: Sequence[set[int]], reading: Reading
-) -> list[Axis]:
+def sample_axes(views: list[Variable], hints: list[set[int]], reading: Reading) -> list[Axis]:
     """Each of ``hints`` holds the numbers of samples that the labels, IDs or mask allow."""
     given = [reading.options.axis_of(*view.names, view.file.stem) for view in views]
     allowed = [
@@ -53,7 +49,7 @@ def _axis(view: Variable, n_samples: int) -> Axis:
     return "rows" if view.shape[0] == n_samples else "columns"
 
 
-def _choose(views: Sequence[Variable], reading: Reading) -> int:
+def _choose(views: list[Variable], reading: Reading) -> int:
     """The number of samples where both sizes fit every view."""
     n_rows, n_columns = views[0].shape
     if 1 in (n_rows, n_columns) and views[0].from_matlab:
@@ -67,20 +63,16 @@ def _choose(views: Sequence[Variable], reading: Reading) -> int:
             f"{fits}. Set samples_in for one of them, as {views[0].name}=rows.",
             suggest=["samples_in"],
         )
-    with_nan = {axis for view in views for axis in _axes_with_nan(view)}
-    if len(with_nan) == 1:
-        return n_rows if "rows" in with_nan else n_columns
+    nan_rows = any(blank_rows(view.value).any() for view in views)
+    nan_columns = any(blank_rows(view.value.T).any() for view in views)
+    if nan_rows != nan_columns:
+        return n_rows if nan_rows else n_columns
     if n_rows < n_columns and views[0].from_matlab:
         raise InputError(f"{fits}. Set samples_in to rows or columns.", suggest=["samples_in"])
     (reading.warnings if n_rows < n_columns else reading.notes).append(
         f"{fits}. The rows were taken as samples; if that is wrong, set samples_in=columns."
     )
     return n_rows
-
-
-def _axes_with_nan(view: Variable) -> list[Axis]:
-    with_roles: dict[Axis, np.ndarray] = {"rows": view.value, "columns": view.value.T}
-    return [axis for axis, matrix in with_roles.items() if blank_rows(matrix).any()]
 
 
 def _axis_of_square(view: Variable, layout: set[Axis]) -> Axis:
@@ -104,9 +96,7 @@ def _axis_of_square(view: Variable, layout: set[Axis]) -> Axis:
     return "rows"
 
 
-def _mismatch(
-    views: Sequence[Variable], given: Sequence[Axis | None], hints: Sequence[set[int]]
-) -> InputError:
+def _mismatch(views: list[Variable], given: list[Axis | None], hints: list[set[int]]) -> InputError:
     first = views[0]
     fits = [n for n in first.shape if any(n in hint for hint in hints)]
     axis = given[0] or (_axis(first, fits[0]) if fits else "rows")

@@ -1,7 +1,6 @@
 """Which array is the mask."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def is_mask(variable: Variable) -> bool:
     return narrow and variable.value.size > 1 and variable.is_binary()
 
 
-def looks_like_mask(variable: Variable, views: Sequence[Variable], reading: Reading) -> bool:
+def looks_like_mask(variable: Variable, views: list[Variable], reading: Reading) -> bool:
     """Whether it holds a 0 or a 1 for each sample and view, under some other name."""
     options = reading.options
     if variable.is_in([*options.views, *options.ignore]) or not variable.is_matrix:
@@ -38,9 +37,7 @@ def looks_like_mask(variable: Variable, views: Sequence[Variable], reading: Read
     return all(n_samples in view.shape for view in views) and variable.is_binary()
 
 
-def confirm_mask(
-    variable: Variable, views: Sequence[Part], has_mask: bool, reading: Reading
-) -> bool:
+def confirm_mask(variable: Variable, views: list[Part], has_mask: bool, reading: Reading) -> bool:
     """Whether to take it as the mask: only if it marks rows that hold nothing anyway."""
     name = variable.base_name
     if has_mask or reading.options.mask_from == NONE:
@@ -62,7 +59,7 @@ def confirm_mask(
     )
 
 
-def mask_part(masks: Sequence[Variable], n_views: int, kept: list[int], reading: Reading) -> Part:
+def mask_part(masks: list[Variable], n_views: int, kept: list[int], reading: Reading) -> Part:
     """The mask's columns for the views ``kept`` of the ``n_views`` that the array files hold."""
     masks = [mask for mask in masks if mask.base_name == "mask"] or masks
     first, features = masks[0], None
@@ -78,7 +75,7 @@ def mask_part(masks: Sequence[Variable], n_views: int, kept: list[int], reading:
     return orient_mask(Part(first.base_name, values, features=features), len(kept), reading)
 
 
-def _first_of(masks: Sequence[Variable], n_views: int, reading: Reading) -> np.ndarray:
+def _first_of(masks: list[Variable], n_views: int, reading: Reading) -> np.ndarray:
     """Benchmarks come with several draws of the mask, in a cell array or a stack."""
     if len(base_names := dict.fromkeys((mask.base_name, mask.file.name) for mask in masks)) > 1:
         raise InputError(

@@ -10,17 +10,10 @@ from icer_core.data.parts import Part, quoted
 from icer_core.data.validation import as_matrix, check_matrix, check_view_count
 from icer_core.data.vectors import as_vector
 from icer_core.errors import InputError
+from icer_core.reading.arrays import vectors
 from icer_core.reading.arrays.axes import sample_axes
 from icer_core.reading.arrays.masks import confirm_mask, is_mask, looks_like_mask, mask_part
 from icer_core.reading.arrays.variables import Variable
-from icer_core.reading.arrays.vectors import (
-    common_ids,
-    is_ids,
-    is_labels,
-    label_part,
-    name_features,
-    one_hot_axis,
-)
 from icer_core.reading.context import NONE, Parts, Reading
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
@@ -53,12 +46,12 @@ def classify_variables(variables: Sequence[Variable], found: Parts, reading: Rea
     options = reading.options
     unassigned = _Unassigned(variables, reading)
     titles = unassigned.take(lambda v: names.VIEW_NAMES.fullmatch(v.base_name) and not v.is_numeric)
-    labels = [label_part(v) for v in unassigned.take(is_labels, options.labels_from)]
+    labels = list(map(vectors.label_part, unassigned.take(vectors.is_labels, options.labels_from)))
     masks = unassigned.take(is_mask, options.mask_from)
     known = {NONE, *(v.name for v in variables)}
     per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
     asked = next((name for name in options.id_column if name in known), None)
-    ids = unassigned.take(lambda v: is_ids(v) or v.name in per_view, asked)
+    ids = unassigned.take(lambda v: vectors.is_ids(v) or v.name in per_view, asked)
     pool = _candidates(unassigned.rest, reading)
     mask_like = [
         v for v in unassigned.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
@@ -75,8 +68,8 @@ def classify_variables(variables: Sequence[Variable], found: Parts, reading: Rea
         has_mask = any(mask.base_name != variable.base_name for mask in masks)
         if views and ((masks and not has_mask) or confirm_mask(variable, views, has_mask, reading)):
             masks.append(variable)
-    views = name_features(views, unassigned.rest, reading)
-    sample_ids = common_ids(ids, views, reading)
+    views = vectors.name_features(views, unassigned.rest, reading)
+    sample_ids = vectors.common_ids(ids, views, reading)
 
     def with_ids(part: Part) -> Part:
         return replace(part, ids=sample_ids) if len(part) == len(sample_ids or []) else part
@@ -105,9 +98,8 @@ def _views(
         if axis == "columns":
             reading.note_transposed(f"View {name!r}")
         integer_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
-        if not _is_declared_view(variable, reading) and (
-            integer_column or one_hot_axis(variable) is not None
-        ):
+        undeclared = not _is_declared_view(variable, reading)
+        if undeclared and (integer_column or vectors.one_hot_axis(variable) is not None):
             reading.warnings.append(
                 f"{variable.name!r} looks like a class per sample, but was read as a view. If it "
                 f"holds the true classes, set labels_from={variable.name}."
@@ -129,11 +121,10 @@ def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
 
 def _is_declared_view(variable: Variable, reading: Reading) -> bool:
     """Whether the user has said, one way or another, that this is a view."""
-    asked = variable.is_in(reading.options.views)
-    named = (
-        names.VIEW.fullmatch(variable.base_name) and variable.is_numeric and variable.value.size > 1
-    )
-    return bool(asked or named or names.STANDARD_VIEW.fullmatch(variable.name))
+    if variable.is_in(reading.options.views) or names.STANDARD_VIEW.fullmatch(variable.name):
+        return True
+    named = bool(names.VIEW.fullmatch(variable.base_name))
+    return named and variable.is_numeric and variable.value.size > 1
 
 
 def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
@@ -154,19 +145,11 @@ def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
             )
         series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
         for v in own:
-            match = _NUMBERED.fullmatch(v.name)
-            column = (
-                len(v.shape) == 2
-                and v.is_vector
-                and (not v.from_matlab or (match and match[1] in series))
-            )
+            in_series = (match := _NUMBERED.fullmatch(v.name)) and match[1] in series
+            column = len(v.shape) == 2 and v.is_vector and (in_series or not v.from_matlab)
             loose = not cells and not v.cell and v.is_numeric and (v.is_matrix or column)
-            if (
-                v.cell in cells
-                or loose
-                or _is_declared_view(v, reading)
-                or (v.is_whole_file and not v.is_vector)
-            ):
+            whole_file = v.is_whole_file and not v.is_vector
+            if v.cell in cells or loose or whole_file or _is_declared_view(v, reading):
                 pool.append(v)
     return pool
 
@@ -180,23 +163,20 @@ def _view_names(
 ) -> list[str]:
     if len(titles) == 1 and titles[0].value.size == len(pool):
         given = list(map(str, as_vector(titles[0].name, titles[0].value)))
-        if len(set(given)) == len(given) and all(
-            v.cell or _NUMBERED.fullmatch(v.name) for v in pool
-        ):
+        numbered = all(v.cell or _NUMBERED.fullmatch(v.name) for v in pool)
+        if numbered and len(set(given)) == len(given):
             reading.notes.append(f"The views are named as in {titles[0].name!r}.")
             return given
     _note_ignored(titles, ": it does not name the views", reading.notes)
     per_file, per_name = Counter(v.file.path for v in pool), Counter(v.name for v in pool)
     several = len(per_file) > 1 or other_views
-    view_names = []
-    for v in pool:
+
+    def name_of(v: Variable) -> str:
         if several and per_file[v.file.path] == 1:
-            view_names.append(v.file.stem)
-        else:
-            view_names.append(
-                v.name if per_name[v.name] == 1 else f"{v.struct or v.file.stem}.{v.name}"
-            )
-    return view_names
+            return v.file.stem
+        return v.name if per_name[v.name] == 1 else f"{v.struct or v.file.stem}.{v.name}"
+
+    return list(map(name_of, pool))
 
 
 def _note_unused(variables: list[Variable], views: list[Part], reading: Reading) -> None:
@@ -220,7 +200,5 @@ def _note_unused(variables: list[Variable], views: list[Part], reading: Reading)
 
 
 def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:
-    ignored = dict.fromkeys(
-        v.base_name if v.is_matrix else v.struct or v.base_name for v in variables
-    )
-    messages.extend(f"{name!r:.60} was ignored{cause}." for name in list(ignored)[:20])
+    ignored = (v.base_name if v.is_matrix else v.struct or v.base_name for v in variables)
+    messages += [f"{name!r:.60} was ignored{cause}." for name in dict.fromkeys(ignored)][:20]

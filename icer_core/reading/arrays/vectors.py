@@ -1,6 +1,5 @@
 """Variables that describe the samples or the features: labels, annotations, IDs and names."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,9 +20,7 @@ def label_part(variable: Variable) -> Part:
     return Part(variable.base_name, as_vector(variable.name, values))
 
 
-def vector_parts(
-    variables: Sequence[Variable], role: str, source: str, reading: Reading
-) -> list[Part]:
+def vector_parts(variables: list[Variable], role: str, source: str, reading: Reading) -> list[Part]:
     """The vectors of a file that was given as labels or as annotations."""
     kept = [v for v in variables if not reading.ignores(*v.names)]
     ids = [v for v in kept if is_ids(v) and not v.is_whole_file]
@@ -62,13 +59,8 @@ def is_labels(variable: Variable) -> bool:
 
 
 def is_ids(variable: Variable) -> bool:
-    if variable.base_name == "sample_ids":
-        return True
-    return (
-        variable.is_vector
-        and not variable.cell
-        and bool(names.ID_VARIABLE.fullmatch(variable.name))
-    )
+    named = not variable.cell and bool(names.ID_VARIABLE.fullmatch(variable.name))
+    return variable.base_name == "sample_ids" or (named and variable.is_vector)
 
 
 def common_ids(variables: list[Variable], parts: list[Part], reading: Reading) -> list[str] | None:

@@ -125,23 +125,18 @@ def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Arr
         ragged.append(row)
         return "error"
 
-    keys = list(map(str, range(width)))
+    keys, block_size = list(map(str, range(width))), min(len(body) + 1, _MAX_BLOCK)
+    layout = arrow_csv.ReadOptions(use_threads=False, column_names=keys, block_size=block_size)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=delimiter,
+        newlines_in_values=True,
+        ignore_empty_lines=width > 1,
+        invalid_row_handler=skip_if_no_data,
+    )
+    types = dict.fromkeys(keys, pa.string())
+    as_text = arrow_csv.ConvertOptions(column_types=types, check_utf8=False)
     try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(body),
-            arrow_csv.ReadOptions(
-                use_threads=False, column_names=keys, block_size=min(len(body) + 1, _MAX_BLOCK)
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=width > 1,
-                invalid_row_handler=skip_if_no_data,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.string()), check_utf8=False
-            ),
-        )
+        table = arrow_csv.read_csv(pa.BufferReader(body), layout, parsing, as_text)
     except pa.ArrowInvalid:
         if not ragged:
             raise InputError(file.damaged("a table")) from None

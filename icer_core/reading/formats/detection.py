@@ -20,24 +20,19 @@ if TYPE_CHECKING:
     Content = Table | Variable | Parts
 
 _SIGNATURES = {
-    b"\x1f\x8b": "gzip",
-    b"PK\x03\x04": "zip",
-    b"PK\x05\x06": "zip",
-    b"\x93NUMPY": "npy",
-    b"MATLAB 5.0": "matlab",
-    b"MATLAB 7.3": "matlab",
-    b"\x89HDF": "h5ad",
-    b"MuData (": "h5ad",
-    b"PAR1": "parquet",
-    b"\xd0\xcf\x11\xe0": "workbook",
+    "gzip": (b"\x1f\x8b",),
+    "zip": (b"PK\x03\x04", b"PK\x05\x06"),
+    "npy": (b"\x93NUMPY",),
+    "matlab": (b"MATLAB 5.0", b"MATLAB 7.3"),
+    "h5ad": (b"\x89HDF", b"MuData ("),
+    "parquet": (b"PAR1",),
+    "workbook": (b"\xd0\xcf\x11\xe0",),
 }
-_FOREIGN_SUFFIXES = {
-    **dict.fromkeys((".rds", ".rda", ".rdata"), "R's own format. Save each view with write.csv"),
-    **dict.fromkeys(
-        (".pkl", ".pickle", ".pt", ".pth", ".joblib"),
-        "a pickle, which is never loaded. Save the views with numpy.savez",
-    ),
-    **dict.fromkeys((".tar", ".tgz", ".bz2", ".xz", ".7z", ".zst"), "an archive. Unpack it"),
+_FOREIGN_FORMATS = {
+    ".rds .rda .rdata": "R's own format. Save each view with write.csv",
+    ".pkl .pickle .pt .pth .joblib": "a pickle, which is never loaded. Save the views with "
+    "numpy.savez",
+    ".tar .tgz .bz2 .xz .7z .zst": "an archive. Unpack it",
     ".mtx": "a Matrix Market file. Save it with scipy.sparse.save_npz, or as h5ad",
     ".json": "JSON. Save each view as a CSV table",
 }
@@ -46,8 +41,7 @@ _FOREIGN_SUFFIXES = {
 def read_file(file: File, reading: Reading, unzipped: bool = False) -> "list[Content]":
     kind = _kind(file)
     if kind != "gzip":
-        contents: list[Content] = import_module(f"{__package__}.{kind}").read(file, reading)
-        return contents
+        return import_module(f"{__package__}.{kind}").read(file, reading)
     if unzipped:
         raise InputError(f"{file.name} was gzipped twice. Unpack it once.")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -71,9 +65,10 @@ def _kind(file: File) -> str:
         raise InputError(f"{file.name} cannot be read: {error.strerror}. Name a file.") from None
     if not start:
         raise InputError(f"{file.name} is empty. Save it again, and copy the whole file.")
-    if file.suffix in _FOREIGN_SUFFIXES:
-        raise InputError(f"{file.name} is {_FOREIGN_SUFFIXES[file.suffix]}.")
-    kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
+    for suffixes, explanation in _FOREIGN_FORMATS.items():
+        if file.suffix in suffixes.split():
+            raise InputError(f"{file.name} is {explanation}.")
+    kind = next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
     if kind == "zip":
         return _zip_kind(file)
     if file.suffix == ".mat" and kind != "gzip":  # version 4 has no signature

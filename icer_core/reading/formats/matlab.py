@@ -55,9 +55,8 @@ def _declared_size(file: File) -> int:
             kind, n_bytes = tag.unpack(start)
             end = stream.tell() + n_bytes
             if kind == _COMPRESSED:
-                _, n_bytes = tag.unpack(
-                    zlib.decompressobj().decompress(stream.read(1024), tag.size)
-                )
+                inner_tag = zlib.decompressobj().decompress(stream.read(1024), tag.size)
+                _, n_bytes = tag.unpack(inner_tag)
             total += n_bytes
             stream.seek(end)
         return total

@@ -32,10 +32,8 @@ def read(file: File, reading: Reading) -> list[Variable]:
             return [Variable(file.stem, matrix, file, is_whole_file=True)]
         variables = []
         for name, member in members.items():
-            with (
-                errors_reported_as(_damaged(f"{name!r} in {file.name}")),
-                archive.open(member) as stream,
-            ):
+            what = f"{name!r} in {file.name}"
+            with errors_reported_as(_damaged(what)), archive.open(member) as stream:
                 variables.append(Variable(name, npy.read_array(stream, allow_pickle=False), file))
     return variables
 

@@ -18,10 +18,8 @@ from icer_core.reading.tables.table import Table, make_table
 
 def read(file: File, reading: Reading) -> list[Table]:
     sheets = {}
-    with (
-        errors_reported_as(file.damaged("a workbook without a password")),
-        file.path.open("rb") as stream,
-    ):
+    damaged = file.damaged("a workbook without a password")
+    with errors_reported_as(damaged), file.path.open("rb") as stream:
         if zipfile.is_zipfile(file.path):
             with zipfile.ZipFile(file.path) as archive:
                 reading.check_size(file.name, sum(m.file_size for m in archive.infolist()))
@@ -29,10 +27,8 @@ def read(file: File, reading: Reading) -> list[Table]:
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet or reading.ignores(about.name):
                 continue
-            if (
-                about.visible != SheetVisibleEnum.Visible
-                and about.name not in reading.options.views
-            ):
+            hidden = about.visible != SheetVisibleEnum.Visible
+            if hidden and about.name not in reading.options.views:
                 reading.notes.append(f"The hidden sheet {about.name!r} was ignored.")
                 continue
             sheet = workbook.get_sheet_by_name(about.name)

@@ -1,7 +1,5 @@
 """Whether a table has its samples in rows or in columns: on the axis whose names overlap more."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from icer_core.data import names
@@ -18,9 +16,7 @@ _MANY = 0.5
 _FEW_SAMPLES = 10
 
 
-def sample_axes(
-    tables: Sequence[KeyedTable], known: Sequence[list[str]], reading: Reading
-) -> list[Axis]:
+def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Reading) -> list[Axis]:
     """``known`` holds lists of names that are sample IDs for certain, such as those of labels."""
     given = [reading.options.axis_of(keyed.table.name) for keyed in tables]
     rows = [[] if keyed.default_ids else keyed.ids or [] for keyed in tables]
@@ -66,7 +62,7 @@ class _Names:
     def __init__(self) -> None:
         self._keys: dict[int, tuple[list[str], set[str]]] = {}
 
-    def overlap(self, these: list[str], others: Sequence[list[str]]) -> Overlap:
+    def overlap(self, these: list[str], others: list[list[str]]) -> Overlap:
         """With the best match among ``others``: the share of the shorter list, and the count."""
         best = (0.0, 0)
         for those in others:

@@ -190,9 +190,8 @@ class _FirstRows:
             return i
         if not all(map(is_number, cells)) or len(set(cells)) < len(cells) or cells in below:
             return None
-        stands_out = _distinct_integers(cells) and not any(
-            all(map(str.isdecimal, r)) for r in below
-        )
+        integers_below = any(all(map(str.isdecimal, row)) for row in below)
+        stands_out = _distinct_integers(cells) and not integers_below
         if is_enumeration(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
             return i
         in_order = len(cells) > 5 and _is_monotonic(cells) and not any(map(_is_monotonic, below))
@@ -230,9 +229,8 @@ class _FirstRows:
 
 def is_enumeration(cells: list[str]) -> bool:
     """Whether they are 0, 1, 2 or 1, 2, 3, as programs number what has no name."""
-    return cells[:1] in (["0"], ["1"]) and all(
-        cell == str(j) for j, cell in enumerate(cells, start=int(cells[0]))
-    )
+    counts_up = (cell == str(int(cells[0]) + j) for j, cell in enumerate(cells))
+    return cells[:1] in (["0"], ["1"]) and all(counts_up)
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:

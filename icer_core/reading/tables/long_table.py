@@ -31,11 +31,8 @@ def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -
     _check_cells(table, roles)
     samples, sample_ids = _encode(table, roles["sample"])
     features, feature_names = _encode(table, roles["feature"])
-    views, view_names = (
-        _encode(table, roles["view"])
-        if "view" in roles
-        else (np.zeros(len(table), int), [table.name])
-    )
+    one_view = np.zeros(len(table), int), [table.name]
+    views, view_names = _encode(table, roles["view"]) if "view" in roles else one_view
     if variants := spelling_variants(view_names):
         raise InputError(f"{table.source} has the views {quoted(variants)}. Spell one view alike.")
     chosen = [v for v, name in enumerate(view_names) if reading.keeps_view(name)]
@@ -45,9 +42,8 @@ def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -
         rows, ids = _renumber(samples[entries], sample_ids)
         columns, header = _renumber(features[entries], feature_names)
         reading.count_bytes(f"view {view_names[v]!r} of {table.source}", 4 * len(ids) * len(header))
-        part = Part(
-            view_names[v], np.full((len(ids), len(header)), np.nan, np.float32), ids, header
-        )
+        empty = np.full((len(ids), len(header)), np.nan, np.float32)
+        part = Part(view_names[v], empty, ids, header)
         _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
         found.views.append(part)
         found.sources[part.name] = table.name

@@ -29,11 +29,8 @@ _BATCH_CELLS = 2**16
 
 def _pattern(mark: str, grouped: bool = True) -> str:
     other = "," if mark == "." else "."
-    whole = (
-        f"[1-9][0-9]{{0,2}}(?:[{other}{_GROUP_SEPARATORS}][0-9]{{3}})+|[0-9]+"
-        if grouped
-        else "[0-9]+"
-    )
+    in_groups = f"[1-9][0-9]{{0,2}}(?:[{other}{_GROUP_SEPARATORS}][0-9]{{3}})+"
+    whole = f"{in_groups}|[0-9]+" if grouped else "[0-9]+"
     digits = f"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     return f"^[-+\u2212]?(?:{digits}|(?i:inf|infinity))$"
 
@@ -100,9 +97,7 @@ class NumberFormat:
         numbers = pc.replace_substring_regex(numbers, f"[{other}{_GROUP_SEPARATORS}]", "")
         numbers = pc.replace_substring(pc.replace_substring(numbers, ",", "."), "\u2212", "-")
         booleans = pc.index_in(cells, pa.array(_BOOLEANS.keys()))
-        values: np.ndarray = (
-            pa.array(_BOOLEANS.values(), pa.float64()).take(booleans).to_numpy().copy()
-        )
+        values = pa.array(_BOOLEANS.values(), pa.float64()).take(booleans).to_numpy().copy()
         values[numeric] = numbers.cast(pa.float64()).to_numpy()
         kinds[np.isnan(values)] = TEXT
         _mark_missing(cells, pc.is_in(cells, _EMPTY_OR_NA).to_numpy(), kinds)
@@ -126,9 +121,8 @@ def detect_format(
             votes[","] += int((comma & ~point).sum())
             either = cells.filter(point & comma)
             # 1.234 is plain enough, except between the semicolons that decimal commas call for.
-            either = (
-                either if origin == "semicolons" else either.filter(pc.match_substring(either, ","))
-            )
+            if origin != "semicolons":
+                either = either.filter(pc.match_substring(either, ","))
             doubtful = doubtful or (either[0].as_py() if len(either) else None)
         if any(votes.values()):
             # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
@@ -151,17 +145,14 @@ def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     swapped = []
     for chunk in cells.chunks:
         *layout, text = chunk.buffers()
-        text = pa.py_buffer(text.to_pybytes().translate(_OTHER_MARK))
-        swapped.append(
-            pa.Array.from_buffers(chunk.type, len(chunk), [*layout, text], offset=chunk.offset)
-        )
+        buffers = [*layout, pa.py_buffer(text.to_pybytes().translate(_OTHER_MARK))]
+        swapped.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
     return pa.chunked_array(swapped)
 
 
 def _shows_grouping(texts: Sequence[Column]) -> bool:
-    twice = (
-        f"^[-+]?[0-9]{{1,3}}(?:[.,][0-9]{{3}}[.,][0-9]+|[{_GROUP_SEPARATORS}][0-9]{{3}}[.,0-9]*)$"
-    )
+    groups = f"[.,][0-9]{{3}}[.,][0-9]+|[{_GROUP_SEPARATORS}][0-9]{{3}}[.,0-9]*"
+    twice = f"^[-+]?[0-9]{{1,3}}(?:{groups})$"
     return any(pc.any(pc.match_substring_regex(c, twice)).as_py() for _, c in _batches(texts))
 
 

@@ -11,10 +11,8 @@ from icer_core.reading.tables.row_names import KeyedTable
 def vector_part(keyed: KeyedTable, j: int) -> Part:
     table = keyed.table
     empty_rows = table.empty_rows() if keyed.ids is None else None
-    nameless = len(table.header) == 1 and (
-        not table.has_header or table.header[j] in ("", "x", "0")
-    )
-    name = table.name if nameless else table.header[j]
+    nameless = not table.has_header or table.header[j] in ("", "x", "0")
+    name = table.name if nameless and len(table.header) == 1 else table.header[j]
     return Part(name, table.vector(j), keyed.ids, None, keyed.default_ids, empty_rows)
 
 
@@ -23,9 +21,8 @@ def matrix_part(keyed: KeyedTable) -> Part:
     if table.n_text.any():
         refuse_text(keyed)
     empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
-    return Part(
-        table.name, table.values.T, keyed.ids, keyed.column_names, keyed.default_ids, empty_rows
-    )
+    features = keyed.column_names
+    return Part(table.name, table.values.T, keyed.ids, features, keyed.default_ids, empty_rows)
 
 
 def refuse_text(keyed: KeyedTable) -> None:

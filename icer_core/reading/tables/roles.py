@@ -58,9 +58,8 @@ def _role_by_name(table: Table, reading: Reading) -> Role:
     options = reading.options
     if table.name in options.views:
         return "view"
-    if table.name == options.mask_from or (
-        not options.mask_from and names.MASK.fullmatch(table.name) and "mask" in table.name.lower()
-    ):
+    named_as_mask = names.MASK.fullmatch(table.name) and "mask" in table.name.lower()
+    if table.name == options.mask_from or (named_as_mask and not options.mask_from):
         return "mask"
     if options.mask_from == NONE and table.name.lower() == "mask":
         return "text"
@@ -76,9 +75,8 @@ def _role_of_text(keyed: KeyedTable, reading: Reading) -> Role:
     if not table.n_text.any() and table.header:
         raise InputError(f"There are no values in {table.source}. Fill it in, or leave it out.")
     cells = [cell for j in range(min(3, len(table.header))) for cell in table.text(j)[:20] if cell]
-    if len(set(cells)) > 0.8 * len(cells) > 2 and all(
-        cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells
-    ):
+    like_numbers = all(cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells)
+    if like_numbers and len(set(cells)) > 0.8 * len(cells) > 2:
         refuse_text(keyed)
     if (keyed.ids is None and table.number_format.origin == "sheet") or not table.header:
         reading.warnings.append(f"Only text was found in {table.source}, so it was ignored.")

@@ -1,6 +1,6 @@
 """Which column of a table names its rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -33,8 +33,7 @@ def split_row_names(
     table: Table, shared_first: bool, is_view: bool, reading: Reading
 ) -> KeyedTable:
     """``shared_first`` says whether another table starts with a column of the same name."""
-    empty_rows = table.empty_rows()
-    filled = table.filter(~empty_rows)
+    filled = table.filter(~table.empty_rows())
     if not len(filled):
         raise no_rows(table.source)
     asked = reading.options.id_column
@@ -50,19 +49,12 @@ def split_row_names(
     if ignored := reading.ignored_among(ids):
         filled = filled.filter(np.array([name not in ignored for name in ids]))
         ids = filled.text(j)
-    keyed = KeyedTable(
-        filled.without(j, 0 if filled.header[0] == "" else None),
-        ids,
-        filled.header[j],
-        default_ids=j == row_index,
-    )
-    if keyed.default_ids:
-        return keyed
-    reading.notes.append(
-        f"The rows of {table.source} are named by its "
-        f"{f'column {keyed.corner!r:.60}' if keyed.corner else 'first column'}."
-    )
-    return replace(keyed, corner=keyed.corner if table.has_header else "")
+    rest, corner = filled.without(j, 0 if filled.header[0] == "" else None), filled.header[j]
+    if j == row_index:
+        return KeyedTable(rest, ids, corner, default_ids=True)
+    column = f"column {corner!r:.60}" if corner else "first column"
+    reading.notes.append(f"The rows of {table.source} are named by its {column}.")
+    return KeyedTable(rest, ids, corner if table.has_header else "")
 
 
 def _without_footnotes(table: Table, j: int, reading: Reading) -> Table:
@@ -82,12 +74,9 @@ def _without_footnotes(table: Table, j: int, reading: Reading) -> Table:
 def _has_row_numbers(table: Table) -> bool:
     """Whether the first column is the unnamed 1, 2, 3 of R or the 0, 1, 2 of pandas."""
     first = table.values[0]
-    return (
-        table.header[0] == ""
-        and first[0] in (0, 1)
-        and np.array_equal(first, np.arange(len(table)) + first[0])
-        and not table.has_leading_zeros(0)
-    )
+    if table.header[0] != "" or first[0] not in (0, 1) or table.has_leading_zeros(0):
+        return False
+    return np.array_equal(first, np.arange(len(table)) + first[0])
 
 
 def _find_column(
@@ -142,9 +131,8 @@ def _find_column(
             return first
     if not table.is_integral(first) or EMPTY in table.kinds[first] or not is_distinct(first):
         return row_index
-    if table.has_leading_zeros(first) or (
-        table.has_header and shared_first and not names.GENERATED_FEATURE.fullmatch(header[first])
-    ):
+    own_name = table.has_header and not names.GENERATED_FEATURE.fullmatch(header[first])
+    if table.has_leading_zeros(first) or (own_name and shared_first):
         return first
     if not is_view:
         return first if row_index is None else row_index

@@ -14,16 +14,8 @@ from icer_core.data import names
 from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
-from icer_core.reading.tables.numbers import (
-    EMPTY,
-    NA,
-    NUMBER,
-    TEXT,
-    Column,
-    NumberFormat,
-    Origin,
-    detect_format,
-)
+from icer_core.reading.tables import numbers
+from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER, TEXT, Column
 
 # What comes along when text is pasted from a web page: no-break and zero-width spaces.
 _INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
@@ -50,7 +42,7 @@ class Table:
     columns: Sequence[Column]
     values: np.ndarray
     kinds: np.ndarray
-    number_format: NumberFormat
+    number_format: numbers.NumberFormat
     indexed: bool = False
 
     def __len__(self) -> int:
@@ -72,13 +64,11 @@ class Table:
 
     def is_integral(self, j: int) -> bool:
         """Whether the column has numbers, and none with a fraction."""
-        numbers = self.values[j][self.kinds[j] == NUMBER]
-        return len(numbers) > 0 and bool((numbers == np.rint(numbers)).all())
+        values = self.values[j][self.kinds[j] == NUMBER]
+        return len(values) > 0 and bool((values == np.rint(values)).all())
 
     def has_numbers(self) -> bool:
-        return any(
-            not self.is_text(j) and (self.kinds[j] == NUMBER).any() for j in range(len(self.header))
-        )
+        return any(not self.is_text(j) and NUMBER in kinds for j, kinds in enumerate(self.kinds))
 
     def empty_rows(self) -> np.ndarray:
         """Which rows have nothing in any cell."""
@@ -122,9 +112,8 @@ class Table:
         """The table of these columns."""
         if len(kept) == len(self.header):
             return self
-        run = (
-            slice(kept[0], kept[-1] + 1) if kept and kept[-1] - kept[0] < len(kept) else list(kept)
-        )
+        adjacent = kept and kept[-1] - kept[0] < len(kept)
+        run = slice(kept[0], kept[-1] + 1) if adjacent else list(kept)
         return replace(
             self,
             header=[self.header[j] for j in kept],
@@ -142,9 +131,8 @@ class Table:
         if kept.all():
             return self
         columns = pa.record_batch(list(self.columns), [""] * len(self.columns)).filter(kept).columns
-        return replace(
-            self, columns=columns, values=self.values[:, kept], kinds=self.kinds[:, kept]
-        )
+        values, kinds = self.values[:, kept], self.kinds[:, kept]
+        return replace(self, columns=columns, values=values, kinds=kinds)
 
 
 def make_table(
@@ -154,28 +142,23 @@ def make_table(
     columns: Sequence[Column],
     reading: Reading,
     shift: bool = False,
-    origin: Origin = "typed",
+    origin: numbers.Origin = "typed",
 ) -> Table:
     """Parse the columns, except those that are ignored or have neither a name nor a value."""
     if not len(columns) or not len(columns[0]):
         raise no_rows(source)
-    given = [_normalise(cell) for cell in header or []]
+    given = [""] * len(columns)
     if header is not None:
-        given = _fit_header(given, columns, shift, source, reading)
-    column_names = [
-        cell or f"column {j + 1}" for j, cell in enumerate(given or [""] * len(columns))
-    ]
+        given = _fit_header(list(map(_normalise, header)), columns, shift, source, reading)
+    column_names = [cell or f"column {j + 1}" for j, cell in enumerate(given)]
     reading.register_names(name, *column_names)
     ignored = reading.ignored_among(column_names)
-    kept = [
-        j
-        for j, cell in enumerate(column_names)
-        if cell not in ignored and ((given and given[j]) or not _is_empty(columns[j]))
-    ]
+    wanted = (j for j, cell in enumerate(column_names) if cell not in ignored)
+    kept = [j for j in wanted if given[j] or not _is_empty(columns[j])]
     if not kept:
         raise InputError(f"No column of {source} is left. Ignore the whole of {name!r} instead.")
     columns = [columns[j] for j in kept]
-    number_format = detect_format(columns, source, origin, reading.options.decimal)
+    number_format = numbers.detect_format(columns, source, origin, reading.options.decimal)
     if number_format.mark == ",":
         reading.notes.append(f"The numbers of {source} were read with a decimal comma.")
     shown = [column_names[j] for j in kept]
@@ -225,9 +208,8 @@ def table_of_arrow(
 
 def table_of_frame(name: str, source: str, frame: Any, reading: Reading) -> Table:
     indexed = frame.index.dtype.kind not in "iu"
-    data = pa.Table.from_pandas(
-        frame.reset_index(names="") if indexed else frame, preserve_index=False, nthreads=1
-    )
+    frame = frame.reset_index(names="") if indexed else frame
+    data = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     reading.count_bytes(source, data.nbytes)
     return table_of_arrow(name, source, data, reading, indexed)
 
