@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -103,15 +104,12 @@ class Settings(BaseSettings):
     def _check_database(cls, value: str | None) -> str | None:
         if value is None:
             return None
-        remedy = "write postgresql://USER:PASSWORD@HOST:5432/NAME, or sqlite:///PATH"
-        try:
+        with suppress(ArgumentError, ValueError):
             url = make_url(value)
-        except (ArgumentError, ValueError):
-            raise ValueError(remedy) from None
-        in_memory = url.drivername == "sqlite" and url.database in (None, "", ":memory:")
-        if url.drivername not in _DRIVERS or in_memory:
-            raise ValueError(remedy)
-        return value
+            in_memory = url.drivername == "sqlite" and url.database in (None, "", ":memory:")
+            if url.drivername in _DRIVERS and not in_memory:
+                return value
+        raise ValueError("write postgresql://USER:PASSWORD@HOST:5432/NAME, or sqlite:///PATH")
 
     @field_validator("broker_url")
     @classmethod

@@ -47,10 +47,8 @@ class Answering:
         return self._for_dataset(job, question, job.dataset_id)
 
     def from_storage(self, job: Row, question: Question) -> BinaryIO:
-        with (
-            fetch_result(self.blobs, job, "embedding.safetensors") as path,
-            self.blobs.scratch() as folder,
-        ):
+        stored = fetch_result(self.blobs, job, "embedding.safetensors")
+        with stored as path, self.blobs.scratch() as folder:
             self.helpers.call(write_stored, question, path, folder / "answer")
             return (folder / "answer").open("rb")
 

@@ -41,19 +41,14 @@ def _add_routes(answer: SampleAnswer) -> None:
     get_query = Depends(with_ids if is_computed else plain)
     post_query = Depends(with_view if isinstance(answer.shape, ByView) else plain)
 
-    async def get(
-        job: SucceededJob, gateway: Gateway, question: Annotated[Question, get_query]
-    ) -> Response:
+    async def get(job: SucceededJob, gateway: Gateway, question: Question = get_query) -> Response:
         answering = gateway.answering
         work = answering.for_training_samples if is_computed else answering.from_storage
         file = await answering.helpers.admit(work, job, question)
         return send_file(file, job, answer.name, question.format)
 
     async def post(
-        job: SucceededJob,
-        request: Request,
-        gateway: Gateway,
-        question: Annotated[Question, post_query],
+        job: SucceededJob, request: Request, gateway: Gateway, question: Question = post_query
     ) -> Response:
         answering = gateway.answering
         async with request.form() as form:

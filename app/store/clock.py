@@ -34,14 +34,10 @@ def now(plus_seconds: float = 0) -> FunctionElement[datetime]:
     return _Clock(float(plus_seconds))
 
 
-@compiles(_Clock, "postgresql")
-def _postgres_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(_Clock)
+def _compile_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
     seconds = compiler.process(clock.clauses, **options)
-    return f"(statement_timestamp() + make_interval(secs => {seconds}))"
-
-
-@compiles(_Clock, "sqlite")
-def _sqlite_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
-    # Times compare as text, so the milliseconds are padded to SQLAlchemy's microseconds.
-    seconds = compiler.process(clock.clauses, **options)
+    if compiler.dialect.name == "postgresql":
+        return f"(statement_timestamp() + make_interval(secs => {seconds}))"
+    # SQLite compares times as text, so the milliseconds are padded to SQLAlchemy's microseconds.
     return f"strftime('%Y-%m-%d %H:%M:%f000', 'now', {seconds} || ' seconds')"

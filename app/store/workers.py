@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Row, and_, delete, exists, select
+from sqlalchemy import Row, delete, exists, select
 
 from app.store.clock import now
 from app.store.database import Database, upsert
@@ -36,13 +36,8 @@ def list_workers(database: Database) -> Sequence[Row]:
     """Each worker, whether it is ``alive``, and the ``job_id`` and ``owner`` of its job."""
     # A worker that could not record how an attempt ended leaves a second running job behind.
     other = jobs.alias("other")
-    latest = (
-        select(other.c.seq)
-        .where(and_(other.c.status == "running", other.c.worker == workers.c.name))
-        .order_by(other.c.started_at.desc())
-        .limit(1)
-        .correlate(workers)
-    )
+    held = select(other.c.seq).where(other.c.status == "running", other.c.worker == workers.c.name)
+    latest = held.order_by(other.c.started_at.desc()).limit(1).correlate(workers)
     query = select(workers, _alive.label("alive"), jobs.c.id.label("job_id"), jobs.c.owner)
     with_job = query.outerjoin_from(workers, jobs, jobs.c.seq == latest.scalar_subquery())
     return database.rows(with_job.order_by(workers.c.name))

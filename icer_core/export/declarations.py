@@ -95,10 +95,14 @@ class Table:
     def json_key(self) -> str:
         return self.key or self.name
 
+    @property
+    def record(self) -> type:
+        """The records' ``TypedDict``."""
+        return get_args(Findings.__annotations__[self.name])[0]
+
     def rows(self, records: Iterable[Mapping[str, Any]]) -> list[list[Any]]:
         """The headings, and then a row for each record."""
-        [record_type] = get_args(Findings.__annotations__[self.name])
-        columns = self.columns or {f: methodcaller("get", f) for f in record_type.__annotations__}
+        columns = self.columns or {f: methodcaller("get", f) for f in self.record.__annotations__}
         return [[*columns], *([take(record) for take in columns.values()] for record in records)]
 
 
