@@ -1,6 +1,7 @@
 // Controls that the page's views share.
 
 import { el, setText } from "shared/dom.js";
+import { erase } from "./api.js";
 
 /** A view's title. It takes the focus, so that the keyboard goes on from the view's start. */
 export function heading(title) {
@@ -32,10 +33,19 @@ export function attempt(button, errors, work) {
   };
 }
 
-export function actionButton(label, errors, work, selector = "button") {
+export function actionButton(selector, label, errors, work) {
   const button = el(selector, { type: "button" }, label);
   button.onclick = attempt(button, errors, work);
   return button;
+}
+
+/** Erases what is at `address` if the user agrees to the `question`, and leaves its view. */
+export function deleteButton(label, question, address, errors) {
+  return actionButton("button.danger", label, errors, async () => {
+    if (!confirm(question)) return;
+    await erase(address);
+    location.hash = "/";
+  });
 }
 
 export const statusBadge = (status) => el(`span.badge.${status}`, status);
@@ -45,12 +55,8 @@ export const isUnfinished = (job) => job.status === "queued" || job.status === "
 /** A job or data set that has no name goes by its views. */
 export function titleOf({ name, views, dataset }) {
   const names = (views ?? dataset.views).map((view) => view.name);
-  return (
-    name ??
-    (names.length > 4
-      ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`
-      : names.join(", "))
-  );
+  const shortened = `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`;
+  return name ?? (names.length > 4 ? shortened : names.join(", "));
 }
 
 export const timeOf = (moment) =>
@@ -59,10 +65,8 @@ export const timeOf = (moment) =>
 /** The time for today, and the day for earlier. */
 export function briefTimeOf(moment) {
   const today = new Date(moment).toDateString() === new Date().toDateString();
-  return new Date(moment).toLocaleString(
-    "en",
-    today ? { timeStyle: "short" } : { month: "short", day: "numeric" },
-  );
+  const style = today ? { timeStyle: "short" } : { month: "short", day: "numeric" };
+  return new Date(moment).toLocaleString("en", style);
 }
 
 export function duration(seconds) {

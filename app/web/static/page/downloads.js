@@ -15,12 +15,8 @@ const FILES = [
 
 export function downloadButtons(job, errors) {
   const buttons = FILES.map(([label, route, name]) => {
-    const button = actionButton(
-      label,
-      errors,
-      async () => save(await request(`jobs/${job.id}/${route}`), name),
-      "button.download",
-    );
+    const download = async () => save(await request(`jobs/${job.id}/${route}`), name);
+    const button = actionButton("button.download", label, errors, download);
     button.title = `Download ${name}`;
     return button;
   });

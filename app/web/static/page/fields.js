@@ -17,20 +17,14 @@ export async function optionSchemas(path, signal) {
 }
 
 export function optionFields(schemas) {
-  return el(
-    "div.fields",
-    [...schemas].map(([name, schema]) => optionField(name, schema)),
-  );
+  return el("div.fields", [...schemas].map(optionField));
 }
 
 /** The reading options, folded away until an error suggests one or may be due to one. */
 export async function readingOptions(onchange, signal) {
   const schemas = await optionSchemas("/datasets", signal);
-  const form = el(
-    "form",
-    { onchange, onsubmit: (event) => event.preventDefault() },
-    optionFields(schemas),
-  );
+  const onsubmit = (event) => event.preventDefault();
+  const form = el("form", { onchange, onsubmit }, optionFields(schemas));
   const element = disclosure("Reading options", form);
   return {
     element,
@@ -48,23 +42,17 @@ export function filledIn(form) {
   return body;
 }
 
-function optionField(name, schema) {
+function optionField([name, schema]) {
   const choices = schema.type === "boolean" ? [true, false] : schema.enum;
   const attributes = { name, id: `option-${name}`, "aria-describedby": `help-${name}` };
-  const choice = (value) =>
-    el(
-      "option",
-      { value: value === schema.default ? "" : String(value), selected: value === schema.default },
-      String(value),
-    );
+  const choice = (value) => {
+    const selected = value === schema.default;
+    return el("option", { value: selected ? "" : String(value), selected }, String(value));
+  };
+  const freeText = { placeholder: schema.default, autocomplete: "off", spellcheck: "false" };
   const control = choices
     ? el("select", attributes, choices.map(choice))
-    : el("input", {
-        ...attributes,
-        placeholder: schema.default,
-        autocomplete: "off",
-        spellcheck: "false",
-      });
+    : el("input", { ...attributes, ...freeText });
   return el(
     "div.field",
     el("label", { for: attributes.id }, el("code", name)),

@@ -5,9 +5,10 @@ import { historyCard } from "findings/history.js";
 import { destroyCharts } from "shared/charts.js";
 import { el, fill } from "shared/dom.js";
 import { warningList } from "shared/widgets.js";
-import { erase, get, post } from "./api.js";
+import { get, post } from "./api.js";
 import {
   actionButton,
+  deleteButton,
   duration,
   errorBox,
   heading,
@@ -30,33 +31,18 @@ export async function showJob(main, signal, address) {
   const title = heading(titleOf(job));
   fill(main, el("header.row.spread", el("div", title, facts), actions), errors, body);
 
-  const cancel = actionButton("Cancel job", errors, () => post(`${address}/cancel`));
-  const remove = actionButton(
-    "Delete job",
-    errors,
-    async () => {
-      if (!confirm("Delete this job and its results for good? A data set that is listed stays."))
-        return;
-      await erase(address);
-      location.hash = "/";
-    },
-    "button.danger",
-  );
+  const cancel = actionButton("button", "Cancel job", errors, () => post(`${address}/cancel`));
+  const question = "Delete this job and its results for good? A data set that is listed stays.";
+  const remove = deleteButton("Delete job", question, address, errors);
 
   let described;
   function describe() {
     if (described === job.status) return;
     described = job.status;
-    const took =
-      job.started_at &&
-      job.finished_at &&
-      (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
-    fill(
-      facts,
-      statusBadge(job.status),
-      timeOf(job.created_at),
-      took ? ` · took ${duration(took)}` : "",
-    );
+    const { started_at: start, finished_at: end } = job;
+    const seconds = start && end && (new Date(end) - new Date(start)) / 1000;
+    const took = seconds ? ` · took ${duration(seconds)}` : "";
+    fill(facts, statusBadge(job.status), timeOf(job.created_at), took);
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =

@@ -31,11 +31,8 @@ async function route() {
 }
 
 // A file that is dropped beside its zone would otherwise replace the page.
-for (const type of ["dragover", "drop"]) {
-  addEventListener(
-    type,
-    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
-  );
-}
+const ignoreFiles = (event) => event.dataTransfer.types.includes("Files") && event.preventDefault();
+addEventListener("dragover", ignoreFiles);
+addEventListener("drop", ignoreFiles);
 addEventListener("hashchange", route);
 route();

@@ -37,15 +37,10 @@ export async function newSamplesCard(job, signal) {
       const onProgress = (sent) => setText(status, uploadStatus(sent, WAITING));
       const answer = await ask("predict", { signal: own, onProgress });
       const count = answer.labels.length;
-      setText(
-        status,
-        `${counted(count, "sample")} labelled.${count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : ""}`,
-      );
-      fill(
-        outcome,
-        predictionView(answer),
-        job.dataset.views.length > 1 && imputeControls(job.dataset.views, ask),
-      );
+      const listed = count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : "";
+      setText(status, `${counted(count, "sample")} labelled.${listed}`);
+      const { views } = job.dataset;
+      fill(outcome, predictionView(answer), views.length > 1 && imputeControls(views, ask));
     } catch (error) {
       if (own.aborted) return;
       setText(status, "");
@@ -55,14 +50,8 @@ export async function newSamplesCard(job, signal) {
   }
 
   const about = "They go to the clusters above, with no new training.";
-  const element = card(
-    { title: "Label new samples", about },
-    files.element,
-    status,
-    errors,
-    outcome,
-    options.element,
-  );
+  const body = [files.element, status, errors, outcome, options.element];
+  const element = card({ title: "Label new samples", about }, body);
   element.classList.add("new-samples");
   return element;
 }
@@ -85,31 +74,18 @@ function predictionView({ sample_ids, labels, confidence, warnings }) {
 
 function imputeControls(views, ask) {
   const rarest = views.reduce((a, b) => (b.n_observed < a.n_observed ? b : a));
-  const choice = el(
-    "select",
-    views.map((view) => el("option", { selected: view === rarest }, view.name)),
-  );
+  const choices = views.map((view) => el("option", { selected: view === rarest }, view.name));
+  const choice = el("select", choices);
   const errors = errorBox();
   const warningBox = el("div.stack", { role: "status" });
-  const button = actionButton(
-    "Imputed values",
-    errors,
-    async () => {
-      const query = new URLSearchParams({ view: views[choice.selectedIndex].name });
-      const {
-        sample_ids,
-        views: [{ feature_names, values }],
-        warnings,
-      } = await ask(`impute?${query}`);
-      fill(warningBox, warningList(warnings));
-      const header = ["sample_id", ...(feature_names ?? values[0].keys())];
-      saveCsv("imputed", [header, ...values.map((row, i) => [sample_ids[i], ...row])]);
-    },
-    "button.download",
-  );
-  return [
-    el("div.row", el("label.inline.impute", "Estimate a missing view", choice), button),
-    errors,
-    warningBox,
-  ];
+  const button = actionButton("button.download", "Imputed values", errors, async () => {
+    const query = new URLSearchParams({ view: views[choice.selectedIndex].name });
+    const answer = await ask(`impute?${query}`);
+    const [{ feature_names, values }] = answer.views;
+    fill(warningBox, warningList(answer.warnings));
+    const header = ["sample_id", ...(feature_names ?? values[0].keys())];
+    saveCsv("imputed", [header, ...values.map((row, i) => [answer.sample_ids[i], ...row])]);
+  });
+  const field = el("label.inline.impute", "Estimate a missing view", choice);
+  return [el("div.row", field, button), errors, warningBox];
 }

@@ -12,10 +12,8 @@ const POLL_MS = 500;
 /** Draws the progress into `body`, and yields the job each time it is read, until it has ended. */
 export async function* followJob(body, job, signal) {
   const progress = progressCard();
-  const history = historyCard(
-    job.dataset.views.map((view) => view.name),
-    job.options,
-  );
+  const views = job.dataset.views.map((view) => view.name);
+  const history = historyCard(views, job.options);
   const outage = errorBox();
   fill(body, outage, progress.element, history.element);
   let seq = 0;
@@ -41,12 +39,10 @@ const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_MS));
 
 function progressCard() {
   const meter = el("progress", { "aria-label": "Progress" });
-  const [stage, left, imbalance, warnings] = [
-    el("span"),
-    el("span.muted"),
-    el("strong"),
-    el("div.stack"),
-  ];
+  const stage = el("span");
+  const left = el("span.muted");
+  const imbalance = el("strong");
+  const warnings = el("div.stack");
   let warned;
 
   function show(job) {
@@ -54,12 +50,8 @@ function progressCard() {
     const name = job.progress.stage.replace(/^./, (first) => first.toUpperCase());
     if (epoch) meter.value = fraction;
     else meter.removeAttribute("value");
-    setText(
-      stage,
-      epoch
-        ? `${name}: epoch ${whole(epoch)} of ${whole(epochs)} (${percent(fraction)})`
-        : `${name}…`,
-    );
+    const done = `epoch ${whole(epoch)} of ${whole(epochs)} (${percent(fraction)})`;
+    setText(stage, epoch ? `${name}: ${done}` : `${name}…`);
     setText(left, eta_seconds ? `about ${duration(eta_seconds)} left` : "");
     setText(imbalance, fixed(job.progress.imbalance, 3));
     if (warned !== (warned = job.warnings.join("\n"))) fill(warnings, warningList(job.warnings));

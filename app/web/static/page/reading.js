@@ -7,6 +7,7 @@ import {
   bar,
   card,
   disclosure,
+  listItems,
   named,
   shadedTable,
   table,
@@ -23,38 +24,24 @@ export function readingCard(dataset) {
     bar(n_observed / n_samples, percent(n_observed / n_samples), { colour: viewColour(v) }),
     el("span.muted", firstNames(first_feature_names[v], n_features) ?? "unnamed"),
   ]);
-  const facts = [
-    ["Samples", whole(n_samples)],
-    [
-      "Sample IDs",
-      firstNames(dataset.first_sample_ids, n_samples) ?? "none, so the rows go by their number",
-    ],
-    dataset.n_classes !== null && [
-      "True labels",
-      `${whole(dataset.n_classes)} classes, which only score the result`,
-    ],
-    dataset.annotations.length > 0 && ["Annotations", firstNames(dataset.annotations, 0)],
-  ].filter(Boolean);
-  const summary = table(
-    "Views",
-    ["View", ">Features", ">Samples", "Observed", "First features"],
-    rows,
+  const ids = firstNames(dataset.first_sample_ids, n_samples);
+  const classes = `${whole(dataset.n_classes)} classes, which only score the result`;
+  const fact = (name, value) => [el("dt.muted", name), el("dd", value)];
+  const facts = el(
+    "dl.read",
+    fact("Samples", whole(n_samples)),
+    fact("Sample IDs", ids ?? "none, so the rows go by their number"),
+    dataset.n_classes !== null && fact("True labels", classes),
+    dataset.annotations.length > 0 && fact("Annotations", firstNames(dataset.annotations, 0)),
   );
-  summary.classList.add("views");
+  const headings = ["View", ">Features", ">Samples", "Observed", "First features"];
   return card(
     { title: "How the files were read" },
     warningList(warnings),
-    el(
-      "dl.read",
-      facts.map(([name, value]) => [el("dt.muted", name), el("dd", value)]),
-    ),
-    summary,
+    facts,
+    table("Views", headings, rows, "div.views"),
     gaps(dataset),
-    notes.length > 0 &&
-      el(
-        "ul.notes.muted",
-        notes.map((note) => el("li", note)),
-      ),
+    notes.length > 0 && el("ul.notes.muted", listItems(notes)),
   );
 }
 
@@ -78,30 +65,18 @@ function gaps({ n_samples, views, patterns, n_patterns, overlap }) {
     bar(pattern.n_samples / n_samples, percent(pattern.n_samples / n_samples, 1)),
   ]);
   const names = () => views.map((view) => named(view.name));
-  const combinations = table(
-    "Combinations of views",
-    [">Samples", ...names(), "Of all samples"],
-    rows,
-  );
-  combinations.classList.add("patterns");
+  const headings = [">Samples", ...names(), "Of all samples"];
   const pairs = overlap.map((counts, v) => [
     viewTag(views[v].name, v),
     counts.map((count) => [whole(count), count / n_samples]),
   ]);
-  const shown =
-    n_patterns > patterns.length
-      ? ` These are the commonest ${patterns.length} of ${whole(n_patterns)}.`
-      : "";
+  let about = "Each row is a combination of views; a hollow mark is a gap.";
+  if (n_patterns > patterns.length)
+    about += ` These are the commonest ${patterns.length} of ${whole(n_patterns)}.`;
+  const byPair = shadedTable("Overlap", "View", names(), pairs);
   return [
-    el(
-      "div",
-      el("h3", "Where the gaps are"),
-      el("p.muted", `Each row is a combination of views; a hollow mark is a gap.${shown}`),
-    ),
-    combinations,
-    disclosure(
-      "Samples that each pair of views has in common",
-      shadedTable("Overlap", "View", names(), pairs),
-    ),
+    el("div", el("h3", "Where the gaps are"), el("p.muted", about)),
+    table("Combinations of views", headings, rows, "div.patterns"),
+    disclosure("Samples that each pair of views has in common", byPair),
   ];
 }

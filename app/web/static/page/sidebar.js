@@ -50,21 +50,18 @@ function listOf(kind, title, describe, control = () => null) {
     limit = Math.min(4 * limit, MOST_ROWS);
     refreshSidebar();
   };
-  const more = el(
-    "button.small",
-    { type: "button", hidden: true, onclick },
-    `Older ${title.toLowerCase()}`,
-  );
+  const older = `Older ${title.toLowerCase()}`;
+  const more = el("button.small", { type: "button", hidden: true, onclick }, older);
+
+  function newRow(item, href) {
+    const name = titleOf(item);
+    const link = el("a", { href, title: name }, el("bdi", name), el("small.muted"));
+    return el("li", link, control(item));
+  }
 
   function rowOf(item) {
     const href = `#/${kind}/${item.id}`;
-    const row =
-      rows.get(item.id) ??
-      el(
-        "li",
-        el("a", { href, title: titleOf(item) }, el("bdi", titleOf(item)), el("small.muted")),
-        control(item),
-      );
+    const row = rows.get(item.id) ?? newRow(item, href);
     const [link, button] = row.children;
     fill(link.lastChild, describe(item));
     link.ariaCurrent = location.hash === href ? "page" : null;
@@ -96,10 +93,8 @@ function listOf(kind, title, describe, control = () => null) {
 
 function describeJob({ status, progress, n_clusters, created_at }) {
   const found = n_clusters ? `K = ${n_clusters} · ` : "";
-  return [
-    statusBadge(status),
-    status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at),
-  ];
+  const text = status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at);
+  return [statusBadge(status), text];
 }
 
 function describeDataset({ n_samples, created_at }) {
@@ -107,22 +102,14 @@ function describeDataset({ n_samples, created_at }) {
 }
 
 function cancelButton(job) {
-  const button = actionButton(
-    "Cancel",
-    errors,
-    () => post(`jobs/${job.id}/cancel`).then(refreshSidebar),
-    "button.small",
-  );
+  const cancel = () => post(`jobs/${job.id}/cancel`).then(refreshSidebar);
+  const button = actionButton("button.small", "Cancel", errors, cancel);
   button.ariaLabel = `Cancel ${titleOf(job)}`;
   return button;
 }
 
 const nav = document.querySelector("nav");
-fill(
-  nav,
-  el("a.button.primary", { href: "#/" }, "New job"),
-  errors,
-  lists.map((list) => list.element),
-);
+const sections = lists.map((list) => list.element);
+fill(nav, el("a.button.primary", { href: "#/" }, "New job"), errors, sections);
 document.getElementById("to-jobs").onclick = () => nav.querySelector("a").focus();
 document.addEventListener("visibilitychange", () => document.hidden || refreshSidebar());

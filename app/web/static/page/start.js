@@ -9,37 +9,22 @@ import { filledIn, optionFields, optionSchemas } from "./fields.js";
 /** `on(dataset)` gives the card, which keeps what was typed when the data set changes. */
 export async function startCard(signal) {
   const schemas = await optionSchemas("/jobs", signal);
-  const { minimum, maximum } = schemas
-    .get("n_clusters")
-    .anyOf.find((choice) => choice.type === "integer");
+  const counts = schemas.get("n_clusters").anyOf;
+  const { minimum: min, maximum: max } = counts.find((choice) => choice.type === "integer");
   const reading = await optionSchemas("/datasets", signal);
   for (const name of ["n_clusters", "dataset_id", ...reading.keys()]) schemas.delete(name);
   let datasetId;
 
-  const count = el("input", {
-    name: "n_clusters",
-    type: "number",
-    min: minimum,
-    max: maximum,
-    placeholder: "auto",
-  });
+  const count = el("input", { name: "n_clusters", type: "number", min, max, placeholder: "auto" });
+  const optional = { placeholder: "optional", autocomplete: "off" };
+  const fields = [
+    el("label.field", "Number of clusters", count),
+    el("label.field.wide", "Name", el("input", { name: "name", maxlength: 200, ...optional })),
+  ];
   const button = el("button.primary", "Start");
   const errors = errorBox();
-  const form = el(
-    "form.stack",
-    el(
-      "div.row.start",
-      el("label.field", "Number of clusters", count),
-      el(
-        "label.field.wide",
-        "Name",
-        el("input", { name: "name", maxlength: 200, placeholder: "optional", autocomplete: "off" }),
-      ),
-      button,
-    ),
-    errors,
-    disclosure("Training options", optionFields(schemas)),
-  );
+  const training = disclosure("Training options", optionFields(schemas));
+  const form = el("form.stack", el("div.row.start", fields, button), errors, training);
   form.onsubmit = attempt(button, errors, async () => {
     const body = filledIn(form);
     body.set("dataset_id", datasetId);

@@ -42,10 +42,8 @@ export async function showUpload(main, signal) {
     try {
       if (draft) await erase(`datasets/${draft.id}`).catch(unlessGoneOrInUse);
       draft = null;
-      setText(
-        status,
-        files.has("labels") || files.has("annotations") ? "Add the files of the views too." : "",
-      );
+      const hasOthers = files.has("labels") || files.has("annotations");
+      setText(status, hasOthers ? "Add the files of the views too." : "");
       if (!files.has("file")) return;
       const onProgress = (sent) => setText(status, uploadStatus(sent, "Reading the files…"));
       onProgress(0);
@@ -65,12 +63,8 @@ export async function showUpload(main, signal) {
   const about =
     "A view is one kind of measurement on your samples, and a sample may lack some. " +
     "Tables are joined on their sample IDs. True labels and annotations never affect the clusters.";
-  fill(
-    main,
-    heading("New job"),
-    card({ title: "Files", about }, files.element, status, errors, options.element),
-    outcome,
-  );
+  const body = [files.element, status, errors, options.element];
+  fill(main, heading("New job"), card({ title: "Files", about }, body), outcome);
 }
 
 function unlessGoneOrInUse(error) {

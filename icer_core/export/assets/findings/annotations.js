@@ -9,23 +9,12 @@ const FIRST_OPEN = 2;
 
 export function annotationsCard({ associations }) {
   if (!associations.length) return null;
-  const csv = () => [
-    ["annotation", "kind", "strength", "p_value", "n_samples", "level", "cluster", "value"],
-    ...associations.flatMap((a) =>
-      Object.entries(a.by_cluster).flatMap(([level, values]) =>
-        values.map((value, k) => [
-          a.annotation,
-          a.kind,
-          a.strength,
-          a.p_value,
-          a.n_samples,
-          level,
-          k,
-          value,
-        ]),
-      ),
-    ),
-  ];
+  const fields = ["annotation", "kind", "strength", "p_value", "n_samples"];
+  const rowsOf = (association) =>
+    Object.entries(association.by_cluster).flatMap(([level, values]) =>
+      values.map((value, k) => [...fields.map((field) => association[field]), level, k, value]),
+    );
+  const csv = () => [[...fields, "level", "cluster", "value"], ...associations.flatMap(rowsOf)];
   const about =
     "How closely the clusters follow each annotation, from 0 to 1. " +
     "If a technical one, such as a batch or a site, is strong, the clusters may reflect it.";
@@ -40,31 +29,17 @@ function associationDetails({ annotation, kind, strength, p_value, n_samples, by
   const columns = (levels[0]?.[1] ?? []).map((_, cluster) => clusterTag(cluster));
   const rows = kind === "numeric" ? medianRows(by_cluster.median) : countRows(levels);
   const chance = p_value < 0.001 ? "p < 0.001" : `p = ${fixed(p_value, 3)}`;
-  return el(
-    "details.association",
-    { open },
-    el(
-      "summary",
-      el(
-        "span.row",
-        named(annotation),
-        bar(strength),
-        el("span.muted", `${chance}, ${counted(n_samples, "sample")}`),
-      ),
-    ),
-    shadedTable(`${annotation} by cluster`, "Cluster", columns, rows),
-  );
+  const facts = el("span.muted", `${chance}, ${counted(n_samples, "sample")}`);
+  const summary = el("summary", el("span.row", named(annotation), bar(strength), facts));
+  const byCluster = shadedTable(`${annotation} by cluster`, "Cluster", columns, rows);
+  return el("details.association", { open }, summary, byCluster);
 }
 
 function medianRows(medians) {
   const known = medians.filter((value) => value !== null);
   const [least, most] = [Math.min(...known), Math.max(...known)];
-  return [
-    [
-      "Median",
-      medians.map((value) => [rounded(value), ((value ?? least) - least) / (most - least) || 0]),
-    ],
-  ];
+  const shade = (value) => ((value ?? least) - least) / (most - least) || 0;
+  return [["Median", medians.map((value) => [rounded(value), shade(value)])]];
 }
 
 /** Each count is shaded by its part of the cluster. */

@@ -4,16 +4,18 @@ import { lineChart } from "shared/charts.js";
 import { ACCENT, GREY } from "shared/colours.js";
 import { el } from "shared/dom.js";
 import { fixed } from "shared/format.js";
-import { csvButton } from "shared/saving.js";
+import { recordsButton } from "shared/saving.js";
 import { card, disclosure, table } from "shared/widgets.js";
 
 const EVIDENCE = ["modularity", "noise_modularity", "likelihood", "noise_likelihood", "separation"];
+const HEADINGS = [">Modularity", ">In noise", ">Likelihood", ">In noise", ">Separation"];
 
 export function candidatesCard({ candidates, n_clusters }) {
   if (!candidates.length) return null;
 
   function againstNoise(key, title) {
     const points = (column) => candidates.map((c) => ({ x: c.n_clusters, y: c[column] }));
+    const noise = points(`noise_${key}`);
     const pointRadius = candidates.map((c) => (c.n_clusters === n_clusters ? 7 : 2));
     return lineChart({
       title,
@@ -23,12 +25,7 @@ export function candidatesCard({ candidates, n_clusters }) {
       x: { bounds: "data" },
       lines: [
         { label: "Your data", colour: ACCENT, data: points(key), pointRadius, clip: false },
-        {
-          label: "Noise of the same shape",
-          colour: GREY,
-          data: points(`noise_${key}`),
-          borderDash: [5, 4],
-        },
+        { label: "Noise of the same shape", colour: GREY, data: noise, borderDash: [5, 4] },
       ],
     }).element;
   }
@@ -37,27 +34,17 @@ export function candidatesCard({ candidates, n_clusters }) {
     [c.n_clusters, c.n_clusters === n_clusters && el("span.badge", "chosen")],
     ...EVIDENCE.map((key) => fixed(c[key], 3)),
   ]);
-  const csv = () => [
-    ["n_clusters", ...EVIDENCE],
-    ...candidates.map((c) => [c.n_clusters, ...EVIDENCE.map((key) => c[key])]),
-  ];
+  const actions = recordsButton("candidates", candidates, ["n_clusters", ...EVIDENCE]);
   const about =
     "The choice starts from the highest modularity. It takes more clusters if they lie cleanly apart, " +
     "and fewer if the extra ones add next to no likelihood. A flat top means that nearby numbers are about as good.";
   return card(
-    { title: `Why ${n_clusters} clusters`, about, actions: csvButton("candidates", csv) },
+    { title: `Why ${n_clusters} clusters`, about, actions },
     el(
       "div.pair",
       againstNoise("modularity", "Modularity"),
       againstNoise("likelihood", "Likelihood gained over one cluster"),
     ),
-    disclosure(
-      "The evidence as a table",
-      table(
-        "Evidence",
-        ["Clusters", ">Modularity", ">In noise", ">Likelihood", ">In noise", ">Separation"],
-        rows,
-      ),
-    ),
+    disclosure("The evidence as a table", table("Evidence", ["Clusters", ...HEADINGS], rows)),
   );
 }

@@ -3,7 +3,7 @@
 import { clusterColour, viewColour } from "shared/colours.js";
 import { el, fill } from "shared/dom.js";
 import { fixed, percent, whole } from "shared/format.js";
-import { csvButton, pngButton } from "shared/saving.js";
+import { pngButton, recordsButton } from "shared/saving.js";
 import { bar, card, clusterTag, named, table, viewTag } from "shared/widgets.js";
 import { scatterPlot } from "findings/scatter.js";
 
@@ -47,9 +47,12 @@ export function clustersCard({ clusters, scatter, dataset }) {
     bar(stability, fixed(stability), { colour: clusterColour(cluster) }),
     fixed(confidence),
   ]);
-  const csv = () => [
-    ["cluster", "size", "stability", "confidence"],
-    ...clusters.map((c) => [c.cluster, c.size, c.stability, c.confidence]),
+  const headings = ["Cluster", ">Samples", "Stability", ">Confidence"];
+  const summary = table("Size, stability and confidence", headings, rows);
+  const finder = el("label.inline.screen-only", "Find a sample", field);
+  const actions = [
+    pngButton("clusters", plot.canvas),
+    recordsButton("clusters", clusters, ["cluster", "size", "stability", "confidence"]),
   ];
   const about = [
     partial
@@ -58,27 +61,8 @@ export function clustersCard({ clusters, scatter, dataset }) {
     "Stability, from 0 to 1, is how well a cluster comes back when some samples are clustered anew. ",
     "Trust it over the gaps on the map, which draws each cluster around its own centre.",
   ];
-  return card(
-    {
-      title: "Clusters",
-      about,
-      actions: [pngButton("clusters", plot.canvas), csvButton("clusters", csv)],
-    },
-    el(
-      "div.map",
-      plot.frame,
-      el(
-        "div.stack",
-        table(
-          "Size, stability and confidence",
-          ["Cluster", ">Samples", "Stability", ">Confidence"],
-          rows,
-        ),
-        el("label.inline.screen-only", "Find a sample", field),
-        found,
-      ),
-    ),
-  );
+  const body = el("div.map", plot.frame, el("div.stack", summary, finder, found));
+  return card({ title: "Clusters", about, actions }, body);
 }
 
 function sampleDetails(scatter, index, views) {
@@ -86,12 +70,9 @@ function sampleDetails(scatter, index, views) {
     viewTag(views[v], v),
     bar(share, percent(share), { colour: viewColour(v) }),
   ]);
+  const place = ` is in cluster ${scatter.labels[index]}, with confidence ${fixed(scatter.confidence[index])}.`;
   return [
-    el(
-      "p",
-      el("strong", named(scatter.sample_ids[index])),
-      ` is in cluster ${scatter.labels[index]}, with confidence ${fixed(scatter.confidence[index])}.`,
-    ),
+    el("p", el("strong", named(scatter.sample_ids[index])), place),
     table("The sample's own shares", ["View", "Share in this sample"], rows),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { el } from "shared/dom.js";
 import { fixed, whole } from "shared/format.js";
-import { imbalanceSymbol, tiles, warningList } from "shared/widgets.js";
+import { imbalanceSymbol, warningList } from "shared/widgets.js";
 import { annotationsCard } from "findings/annotations.js";
 import { candidatesCard } from "findings/candidates.js";
 import { clustersCard } from "findings/clusters.js";
@@ -14,10 +14,8 @@ import { sharesCard } from "findings/shares.js";
 
 /** `more` are the page's own cards, which go after the main results. */
 export function findingsView(findings, ...more) {
-  const history = historyCard(
-    findings.dataset.views.map((view) => view.name),
-    findings.options,
-  );
+  const views = findings.dataset.views.map((view) => view.name);
+  const history = historyCard(views, findings.options);
   history.add(findings.history);
   return [
     headline(findings),
@@ -47,5 +45,6 @@ function headline({ dataset, n_clusters, options, imbalance, scores }) {
     for (const [key, name] of Object.entries(names))
       figures.push([el("span", { title }, name), fixed(scores[key], 3)]);
   }
-  return tiles(figures);
+  const tiles = figures.map(([name, value]) => el("div", el("dt", name), el("dd", value)));
+  return el("dl.tiles", tiles);
 }

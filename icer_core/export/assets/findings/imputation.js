@@ -2,7 +2,7 @@
 
 import { el } from "shared/dom.js";
 import { rounded, whole } from "shared/format.js";
-import { csvButton } from "shared/saving.js";
+import { recordsButton } from "shared/saving.js";
 import { card, table, viewTag } from "shared/widgets.js";
 
 export function imputationCard({ imputation_errors: errors }) {
@@ -17,17 +17,11 @@ export function imputationCard({ imputation_errors: errors }) {
     rounded(neighbours_error),
     whole(n_rows),
   ]);
-  const columns = ["view", "n_rows", "error", "mean_error", "neighbours_error"];
-  const csv = () => [columns, ...errors.map((view) => columns.map((column) => view[column]))];
+  const headings = ["View", ">ICER", ">Column means", ">Nearest neighbours", ">Held-out rows"];
+  const fields = ["view", "n_rows", "error", "mean_error", "neighbours_error"];
+  const actions = recordsButton("imputation-errors", errors, fields);
   const about =
     "The root mean squared error when a view is estimated from the others, on held-out rows and in the " +
     "view's own units, beside two simple rivals. Lower is better.";
-  return card(
-    { title: "Imputing missing views", about, actions: csvButton("imputation-errors", csv) },
-    table(
-      "Errors",
-      ["View", ">ICER", ">Column means", ">Nearest neighbours", ">Held-out rows"],
-      rows,
-    ),
-  );
+  return card({ title: "Imputing missing views", about, actions }, table("Errors", headings, rows));
 }

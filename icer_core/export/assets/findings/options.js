@@ -7,21 +7,13 @@ export function optionsCard({ options, version, device }) {
   const entries = Object.entries(options).map(([name, value]) =>
     el("div", el("dt", el("code", name)), el("dd", optionText(value))),
   );
-  return card(
-    {
-      title: "Options",
-      about: `ICER ${version} on ${device}. On one CPU, the same files, version and options give the same labels.`,
-    },
-    el("dl.options", entries),
-  );
+  const about = `ICER ${version} on ${device}. On one CPU, the same files, version and options give the same labels.`;
+  return card({ title: "Options", about }, el("dl.options", entries));
 }
 
 /** As a form field or a flag takes it. */
 function optionText(value) {
   if (typeof value !== "object") return String(value);
-  return (
-    Object.entries(value ?? {})
-      .map((pair) => pair.join("="))
-      .join(",") || "–"
-  );
+  const pairs = Object.entries(value ?? {}).map((pair) => pair.join("="));
+  return pairs.join(",") || "–";
 }

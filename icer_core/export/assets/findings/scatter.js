@@ -71,11 +71,8 @@ function drawDisc(chart, centre, cluster) {
   const { ctx } = chart;
   ctx.save();
   const [left, top] = traceCircle(chart, centre, 11);
-  Object.assign(ctx, {
-    fillStyle: "#ffffffe6",
-    strokeStyle: clusterColour(cluster),
-    lineWidth: 1.5,
-  });
+  const strokeStyle = clusterColour(cluster);
+  Object.assign(ctx, { fillStyle: "#ffffffe6", strokeStyle, lineWidth: 1.5 });
   ctx.fill();
   ctx.stroke();
   const font = `600 12px ${Chart.defaults.font.family}`;

@@ -4,15 +4,7 @@ import { viewColour } from "shared/colours.js";
 import { el } from "shared/dom.js";
 import { percent, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
-import {
-  bar,
-  card,
-  clusterTag,
-  disclosure,
-  shadedTable,
-  table,
-  viewTag,
-} from "shared/widgets.js";
+import { bar, card, clusterTag, disclosure, shadedTable, table, viewTag } from "shared/widgets.js";
 
 export function sharesCard({ contributions, dataset, clusters }) {
   const widest = Math.max(...contributions.map((view) => view.interval[1]), 1e-9);
@@ -30,59 +22,29 @@ export function sharesCard({ contributions, dataset, clusters }) {
     whole(dataset.views[v].n_features),
     view.kind,
   ]);
-  const summary = table(
-    "Shares",
-    ["View", "Share", ">95% interval", ">Observed", ">Features", "Kind"],
-    rows,
-  );
-  summary.classList.add("shares");
+  const headings = ["View", "Share", ">95% interval", ">Observed", ">Features", "Kind"];
   const byCluster = contributions.map((view, v) => [
     viewTag(view.name, v),
     view.cluster_shares.map((share) => [percent(share), share]),
   ]);
+  const tags = clusters.map(({ cluster }) => clusterTag(cluster));
+  const fields = ["shapley", "standard_error", "observed_fraction", "kind", "check"];
+  const inClusters = clusters.map(({ cluster }) => `share_in_${cluster}`);
   const csv = () => [
-    [
-      ...[
-        "view",
-        "share",
-        "share_low",
-        "share_high",
-        "shapley",
-        "standard_error",
-        "observed_fraction",
-        "kind",
-        "check",
-      ],
-      ...clusters.map(({ cluster }) => `share_in_${cluster}`),
-    ],
-    ...contributions.map((c) => [
-      ...[
-        c.name,
-        c.share,
-        ...c.interval,
-        c.shapley,
-        c.standard_error,
-        c.observed_fraction,
-        c.kind,
-        c.check,
-      ],
-      ...c.cluster_shares,
-    ]),
+    ["view", "share", "share_low", "share_high", ...fields, ...inClusters],
+    ...contributions.map((c) =>
+      [c.name, c.share, c.interval, fields.map((field) => c[field]), c.cluster_shares].flat(),
+    ),
   ];
   const about =
     "How much each view helps to reach these clusters. A view that few samples have gets a small share, " +
     "and two views that say the same split theirs.";
   return card(
     { title: "Each view's share", about, actions: csvButton("shares", csv) },
-    summary,
+    table("Shares", headings, rows, "div.shares"),
     disclosure(
       "Shares within each cluster",
-      shadedTable(
-        "Shares by cluster",
-        "View",
-        clusters.map(({ cluster }) => clusterTag(cluster)),
-        byCluster,
-      ),
+      shadedTable("Shares by cluster", "View", tags, byCluster),
     ),
   );
 }

@@ -1,7 +1,7 @@
 // Chart.js, which is loaded before the modules, with this project's look.
 
 import { el } from "shared/dom.js";
-import { swatch } from "shared/widgets.js";
+import { named, swatch } from "shared/widgets.js";
 
 Object.assign(Chart.defaults, {
   animation: false,
@@ -61,14 +61,9 @@ export function lineChart({ title, description, xTitle, lines, x = {}, y = {}, f
       },
     },
   });
-  const legend = lines.map((line) => el("li.tag", swatch(line.colour), el("bdi.name", line.label)));
-  const element = el(
-    "figure",
-    el("figcaption", title),
-    frame,
-    lines.length > 1 && el("ul.legend", legend),
-  );
-  return { element, chart };
+  const tags = lines.map((line) => el("li.tag", swatch(line.colour), named(line.label)));
+  const legend = lines.length > 1 && el("ul.legend", tags);
+  return { element: el("figure", el("figcaption", title), frame, legend), chart };
 }
 
 /** Chart.js holds on to a chart until it is destroyed. */

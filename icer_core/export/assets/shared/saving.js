@@ -21,17 +21,19 @@ export function csvButton(name, makeRows) {
   return saveButton(`${name}.csv`, "CSV", () => saveCsv(name, makeRows()));
 }
 
+/** A button for the CSV of these fields of the records. */
+export function recordsButton(name, records, fields) {
+  return csvButton(name, () => [fields, ...records.map((r) => fields.map((field) => r[field]))]);
+}
+
 export function pngButton(name, canvas) {
   return saveButton(`${name}.png`, "PNG", () => canvas.toBlob((blob) => save(blob, `${name}.png`)));
 }
 
 function saveButton(name, kind, onclick) {
   const label = `Download ${name}`;
-  return el(
-    "button.small.download",
-    { type: "button", "aria-label": label, title: label, onclick },
-    kind,
-  );
+  const attributes = { type: "button", "aria-label": label, title: label, onclick };
+  return el("button.small.download", attributes, kind);
 }
 
 /** As in the service's own CSV, an apostrophe goes before what a spreadsheet would run. */

@@ -6,64 +6,39 @@ import { fixed } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
 
 export function card({ title, about, actions }, ...body) {
-  return el(
-    "section.card.stack",
-    { "aria-label": title },
-    el(
-      "header",
-      el("h2", title),
-      actions && el("div.row.actions", actions),
-      about && el("p.muted", about),
-    ),
-    body,
-  );
+  const buttons = actions && el("div.row.actions", actions);
+  const header = el("header", el("h2", title), buttons, about && el("p.muted", about));
+  return el("section.card.stack", { "aria-label": title }, header, body);
 }
 
 /** `columns` are headings; one that starts with ">" holds numbers. A row's first cell heads it. */
-export function table(label, columns, rows) {
+export function table(label, columns, rows, selector = "div") {
   const numeric = columns.map((name) => typeof name === "string" && name.startsWith(">"));
   const cell = (tag, i, ...content) => el(numeric[i] ? `${tag}.number` : tag, ...content);
   const head = columns.map((name, i) =>
     cell("th", i, { scope: "col" }, numeric[i] ? name.slice(1) : name),
   );
-  const body = rows.map(([first, ...rest]) =>
-    el(
-      "tr",
-      cell("th", 0, { scope: "row" }, first),
-      rest.map((value, i) => cell("td", i + 1, value)),
-    ),
-  );
-  return el(
-    "div.scroll",
-    { tabindex: 0, role: "group", "aria-label": label },
-    el("table", el("thead", el("tr", head)), el("tbody", body)),
-  );
+  const body = rows.map(([first, ...rest]) => {
+    const cells = rest.map((value, i) => cell("td", i + 1, value));
+    return el("tr", cell("th", 0, { scope: "row" }, first), cells);
+  });
+  const content = el("table", el("thead", el("tr", head)), el("tbody", body));
+  return el(`${selector}.scroll`, { tabindex: 0, role: "group", "aria-label": label }, content);
 }
 
 /** A table of `[text, fraction]` cells, each shaded by its fraction. */
 export function shadedTable(label, corner, columns, rows) {
   const shaded = ([text, fraction]) => el("span.shade", { style: { "--level": fraction } }, text);
-  const element = table(
-    label,
-    [corner, ...columns],
-    rows.map(([head, cells]) => [head, ...cells.map(shaded)]),
-  );
-  element.classList.add("shaded");
-  return element;
+  const body = rows.map(([head, cells]) => [head, ...cells.map(shaded)]);
+  return table(label, [corner, ...columns], body, "div.shaded");
 }
 
 /** A bar for a fraction, beside its text. `interval` adds a whisker. */
 export function bar(fraction, text = fixed(fraction), { colour = ACCENT, interval } = {}) {
   const span = (from, to) => ({ left: `${100 * from}%`, width: `${100 * (to - from)}%` });
-  return el(
-    "span.bar",
-    el("span.value", text),
-    el(
-      "span.track",
-      el("span.filled", { style: { ...span(0, fraction), background: colour } }),
-      interval && el("span.whisker", { style: span(...interval) }),
-    ),
-  );
+  const filled = el("span.filled", { style: { ...span(0, fraction), background: colour } });
+  const whisker = interval && el("span.whisker", { style: span(...interval) });
+  return el("span.bar", el("span.value", text), el("span.track", filled, whisker));
 }
 
 /** A user's own name for something, which may be long or run right to left. */
@@ -75,29 +50,14 @@ export const clusterTag = (cluster) =>
   el("span.tag.cluster", swatch(clusterColour(cluster)), cluster);
 export const imbalanceSymbol = () => el("span", "I", el("sub", "ψ"));
 
-/** Each figure is `[name, value]`. */
-export function tiles(figures) {
-  return el(
-    "dl.tiles",
-    figures.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
-  );
-}
+export const listItems = (texts) => texts.map((text) => el("li", text));
 
 export function warningList(warnings) {
   if (!warnings.length) return null;
-  return el(
-    "section.notice",
-    { "aria-label": "Warnings" },
-    el(
-      "div.row.spread",
-      el("strong", warnings.length === 1 ? "Warning" : "Warnings"),
-      csvButton("warnings", () => [["warning"], ...warnings.map((warning) => [warning])]),
-    ),
-    el(
-      "ul",
-      warnings.map((warning) => el("li", warning)),
-    ),
-  );
+  const title = el("strong", warnings.length === 1 ? "Warning" : "Warnings");
+  const button = csvButton("warnings", () => [["warning"], ...warnings.map((text) => [text])]);
+  const body = [el("div.row.spread", title, button), el("ul", listItems(warnings))];
+  return el("section.notice", { "aria-label": "Warnings" }, body);
 }
 
 export const disclosure = (summary, ...body) =>
