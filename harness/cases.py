@@ -2,6 +2,7 @@
 
 The folder holds ``NAME.npz`` with ``view_0``... and ``labels``, ``masks.npz`` with an (N, V) mask
 per ``NAME@RATE@DRAW``, and ``peers.csv`` with the columns dataset, rate, method, acc, nmi and ari.
+A folder of studies is alike, but each file has its own ``mask``, and -1 for an unknown label.
 """
 
 import csv
@@ -20,7 +21,7 @@ class Case(NamedTuple):
     name: str
     rate: float
     best_peer: str
-    peer_acc: float
+    peer_score: float
 
 
 class Arrays(NamedTuple):
@@ -32,18 +33,24 @@ class Arrays(NamedTuple):
 
     @property
     def n_clusters(self) -> int:
-        return len(np.unique(self.labels))
+        return len(np.unique(self.labels[self.labels >= 0]))
+
+    def take(self, rows: np.ndarray) -> "Arrays":
+        return Arrays([view[rows] for view in self.views], self.mask[rows], self.labels[rows])
+
+    def with_view(self, view: np.ndarray, seen: np.ndarray) -> "Arrays":
+        return Arrays([*self.views, view], np.column_stack([self.mask, seen]), self.labels)
 
     def dataset(self) -> Dataset:
         return build_dataset(self.views, self.mask, labels=self.labels)
 
 
-def read_cases(folder: Path) -> list[Case]:
+def read_cases(folder: Path, metric: str = "acc") -> list[Case]:
     best: dict[tuple[str, float], Case] = {}
     with (folder / "peers.csv").open(newline="") as file:
         for row in csv.DictReader(file):
-            case = Case(row["dataset"], float(row["rate"]), row["method"], float(row["acc"]))
-            if case.peer_acc > best.setdefault(case[:2], case).peer_acc:
+            case = Case(row["dataset"], float(row["rate"]), row["method"], float(row[metric]))
+            if case.peer_score > best.setdefault(case[:2], case).peer_score:
                 best[case[:2]] = case
     return list(best.values())
 
@@ -51,7 +58,7 @@ def read_cases(folder: Path) -> list[Case]:
 def load_set(folder: Path, name: str) -> Arrays:
     """A set as it is stored, with its own mask or a complete one."""
     with np.load(folder / f"{name}.npz") as file:
-        views = [file[f"view_{v}"] for v in range(sum(k.startswith("view_") for k in file))]
+        views = [file[f"view_{v}"] for v in range(32) if f"view_{v}" in file]
         labels = file["labels"].ravel()
         mask = file.get("mask", np.ones((len(labels), len(views))))
     return Arrays(views, mask.astype(bool), labels)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from harness.cases import Arrays, blank_and_shuffle
-from icer_core.experiments.missingness import mask_with_rates
+from icer_core.experiments.missingness import draw_mask, mask_with_rates
 
 TINY = {"pretrain_epochs": 4, "epochs": 10, "steps_per_epoch": 3}
 
@@ -94,6 +94,78 @@ def _rings(seed: int) -> Arrays:
     return blank_and_shuffle(views, mask, labels, seed)
 
 
+def _centres(count: int, width: int, gap: float, rng: np.random.Generator) -> np.ndarray:
+    return rng.standard_normal((count, width)) * gap / (2 * width) ** 0.5
+
+
+def _finish(views: list[np.ndarray], labels: np.ndarray, rates: list[float], seed: int) -> Arrays:
+    mask = mask_with_rates(len(labels), np.array(rates), np.random.default_rng([8, seed]))
+    return blank_and_shuffle(views, mask, labels, seed)
+
+
+def _along_a_gradient(
+    sizes: list[int], merged: int, gap: float, slope: float
+) -> Callable[[int], Arrays]:
+    """Two views that share a smooth level. The second sees ``merged`` clusters as one."""
+
+    def draw(seed: int) -> Arrays:
+        rng, labels = np.random.default_rng([7, seed]), np.repeat(np.arange(len(sizes)), sizes)
+        level = rng.standard_normal((len(labels), 1))
+        views = [
+            _centres(len(sizes), width, gap, rng)[groups]
+            + rng.standard_normal((len(labels), width))
+            + level * rng.standard_normal(width) * slope / width**0.5
+            for groups, width in ((labels, 30), (labels // merged, 150))
+        ]
+        return _finish(views, labels, [0.25, 0.25], seed)
+
+    return draw
+
+
+def _cohort(seed: int) -> Arrays:
+    """Few patients, with factors of each assay's own, and a sparse table of mutations."""
+    rng, labels = np.random.default_rng([7, seed]), np.repeat(np.arange(3), [50, 40, 30])
+    n = len(labels)
+    views = [
+        _centres(3, width, gap, rng)[labels]
+        + rng.standard_normal((n, width)) * rng.lognormal(0, 0.3, (n, 1))
+        + 0.22 * rng.standard_normal((n, 4)) @ rng.standard_normal((4, width))
+        for width, gap in ((300, 9), (150, 6), (40, 3))
+    ]
+    rates = (0.04 + 0.3 * (np.arange(60) == labels[:, None])) * rng.lognormal(0, 0.8, (n, 1))
+    return _finish([*views, rng.random((n, 60)) < rates], labels, [0.15, 0.2, 0.5, 0.05], seed)
+
+
+def _one_strong_view(seed: int) -> Arrays:
+    """Three weak views, each mostly given to factors of its own, outnumber the one that knows."""
+    rng, labels = np.random.default_rng([7, seed]), np.arange(600) % 5
+    views = [
+        _centres(5, 20, gap, rng)[labels]
+        + rng.standard_normal((600, 20))
+        + rng.standard_normal((600, 3)) @ _centres(3, 20, own, rng)
+        for gap, own in ((5.5, 0), (1.5, 5), (1.5, 5), (1.5, 5))
+    ]
+    return _finish(views, labels, [0.1, 0.2, 0.2, 0.2], seed)
+
+
+def two_factors(seed: int, n: int = 400) -> Arrays:
+    """Four clusters. Two views know one factor, and the third knows the other."""
+    rng, labels = np.random.default_rng([7, seed]), np.arange(n) % 4
+    views = [
+        _centres(2, 20, 8, rng)[groups] + rng.standard_normal((n, 20))
+        for groups in (labels // 2, labels // 2, labels % 2)
+    ]
+    return _finish(views, labels, [0, 0, 0], seed)
+
+
+def many_samples(n_samples: int, rare: int = 0, seed: int = 0) -> Arrays:
+    """Ten equal clusters in three views of 100 features at r = 0.3, and perhaps a rare eleventh."""
+    rng = np.random.default_rng(seed)
+    sizes = [(n_samples - rare) // 10] * 10 + [rare] * bool(rare)
+    views, labels = gaussian(sizes, [100] * 3, 8, rng)
+    return Arrays(views, draw_mask(len(labels), 3, 0.3, "paper", rng), labels)
+
+
 _UNEQUAL = [1200, 400, 100, 50, 25]
 HARD_CASES: dict[str, Callable[[int], Arrays]] = {
     "sizes 1200 to 25, far apart": _with_rates(_UNEQUAL, [20] * 3, 8, [0.3] * 3),
@@ -104,4 +176,8 @@ HARD_CASES: dict[str, Callable[[int], Arrays]] = {
     "no complete sample": _no_complete_sample,
     "faint clusters, half missing": _with_rates([300] * 3, [30] * 3, 2.5, [0.5] * 3),
     "concentric rings": _rings,
+    "types that only one view resolves": _along_a_gradient([300, 250, 200, 120, 80, 50], 2, 7, 1.5),
+    "a strong gradient in all views": _along_a_gradient([300, 200, 100], 1, 5.5, 4),
+    "a cohort of 120 with mutations": _cohort,
+    "one strong view among weak ones": _one_strong_view,
 }

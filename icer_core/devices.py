@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from icer_core.errors import DeviceError
@@ -22,6 +23,12 @@ def resolve_device(name: str) -> torch.device:
             f"{torch.cuda.device_count()} CUDA devices. Make the GPU visible, or use cpu or auto."
         )
     return device
+
+
+def seeded_generator(
+    rng: np.random.Generator, device: torch.device | str = "cpu"
+) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(rng.integers(2**32)))
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from icer_core.inputs import as_annotations, as_dataset, goes_by_position
 from icer_core.model.fitted import Model
 from icer_core.model.fitting import fit_model
 from icer_core.model.model_file import load_model, save_model
-from icer_core.model.warnings import about_imputation, about_units
+from icer_core.model.warnings import about_imputation, about_units, about_unplaced
 from icer_core.options import Options
 from icer_core.progress import Callback
 from icer_core.reports import Association, Marker
@@ -45,11 +45,13 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     Attributes
     ----------
-    labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view.
+    labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view in use.
     confidence_ : (N,). From 0 to 1: how clearly each sample lies in its cluster.
     contributions_ : (V,). The shares psi, in view order.
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
     imbalance_ : I_psi.
+    alternatives_ : Up to three other clusterings that the data supports, the best first. Each is a
+        dict of ``labels``, ``score`` less that of ``labels_``, ``agreement`` (ARI) and ``shares``.
     history_ : The evaluations during training. The last one is the one reported.
     candidates_ : With ``"auto"``, the evidence for each number of clusters.
     imputation_errors_ : For each view, the error of ``impute`` on held-out rows, beside two rivals.
@@ -83,6 +85,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         target: str | None = None,
         contribution_solver: str | None = None,
         view_kinds: Mapping[str, str] | None = None,
+        view_weights: Mapping[str, float] | None = None,
+        early_stopping: bool | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preset = preset
@@ -101,6 +105,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.target = target
         self.contribution_solver = contribution_solver
         self.view_kinds = view_kinds
+        self.view_weights = view_weights
+        self.early_stopping = early_stopping
 
     @classmethod
     def from_options(cls, options: Options, device: str = "auto") -> Self:
@@ -134,6 +140,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         fit = fit_model(dataset, options, device, callback, checkpoints)
         self._adopt(fit.model)
         self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
+        self.alternatives_ = fit.alternatives
         self.sample_ids_, self.device_ = dataset.sample_ids, str(device)
         warn_each(self.warnings_)
         return self
@@ -241,11 +248,12 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def _prepared(self, views: Any, mask: Any) -> Prepared:
         check_is_fitted(self, "model_")
-        preparations = self.model_.predictor.preparations
+        preparations = self.model_.preparations
         known = self.view_names_, [len(p.fill) for p in preparations], self.feature_names_
         given = as_dataset(views, mask, to_fit=False)
         prepared = Prepared(match_views(given, goes_by_position(views), *known), preparations)
-        warn_each([*given.warnings, *about_units(prepared)], depth=1)
+        unplaced = about_unplaced(self.view_names_, prepared.mask, self.model_.predictor.used)
+        warn_each([*given.warnings, *about_units(prepared), *unplaced], depth=1)
         return prepared
 
     def _options(self) -> Options:

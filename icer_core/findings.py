@@ -97,6 +97,7 @@ def _clusters(fit: Fit) -> list[Cluster]:
 def _scatter(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Scatter:
     labelled = np.flatnonzero(fit.labels >= 0)
     rows = np.sort(np.random.default_rng(0).permutation(labelled)[:_SCATTER_SAMPLES])
+    predictor = fit.model.predictor
     x, y = _rounded(projection[rows].T)
     return {
         "sample_ids": [sample_ids[row] for row in rows],
@@ -104,7 +105,9 @@ def _scatter(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Scatter
         "y": y,
         "labels": fit.labels[rows].tolist(),
         "confidence": _rounded(fit.confidence[rows]),
-        "shares": _rounded(fit.model.predictor.shares_of(take_samples(fit.prepared, rows))),
+        "shares": _rounded(
+            predictor.shares_of(take_samples(fit.prepared, rows, predictor.used)).numpy()
+        ),
     }
 
 

@@ -1,13 +1,22 @@
 """The training options. Form fields, OpenAPI, flags and the docs' table derive from ``Options``."""
 
+import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from icer_core.option_set import OptionSet
 
 Kind = Literal["continuous", "counts", "binary", "text"]
+
+FEWEST_EPOCHS = 10
 
 
 def _by_preset(default: Any, paper: Any, description: str, **bounds: Any) -> Any:
@@ -33,11 +42,16 @@ class Options(OptionSet):
     max_clusters: int = Field(20, ge=2, le=200, description="The largest K that auto considers.")
     seed: int = Field(0, ge=0, le=2**32 - 1, description="The seed of every random choice.")
     pretrain_epochs: int = _by_preset(
-        30, 100, "Epochs before the clusters are first formed.", ge=0, le=100_000
+        20, 100, "Epochs before the clusters are first formed.", ge=0, le=100_000
     )
-    epochs: int = _by_preset(20, 300, "Epochs of main training.", ge=10, le=100_000)
+    epochs: int = _by_preset(40, 300, "Epochs of main training.", ge=FEWEST_EPOCHS, le=100_000)
+    early_stopping: bool | None = Field(
+        None,
+        description="Whether the default preset may run fewer epochs once more would change "
+        "nothing. It does unless epochs or pretrain_epochs is given.",
+    )
     steps_per_epoch: int = _by_preset(
-        10, 0, "Batches in an epoch; 0 means one pass over the samples.", ge=0, le=100_000
+        5, 0, "Batches in an epoch; 0 means one pass over the samples.", ge=0, le=100_000
     )
     batch_size: int = Field(256, ge=2, le=8192, description="Samples in a batch.")
     learning_rate: float = _by_preset(3e-3, 1e-3, "Adam's step size.", gt=0, le=1)
@@ -67,10 +81,25 @@ class Options(OptionSet):
         "name=kind,name=kind. The kinds are continuous, counts, binary and text.",
     )
 
+    view_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(
+        default_factory=dict,
+        description="Your word on some views, as name=weight,name=weight. 0 leaves a view out, and "
+        "a view with any other weight is always used. The rest have 1, unless they are left out.",
+    )
+
+    def steps_in_epoch(self, n_samples: int) -> int:
+        return self.steps_per_epoch or math.ceil(n_samples / self.batch_size)
+
     @property
     def most_clusters(self) -> int:
         """K, or the most that it can turn out to be."""
         return self.max_clusters if self.n_clusters == "auto" else self.n_clusters
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stop_early_unless_told(cls, given: dict[str, Any]) -> dict[str, Any]:
+        told = given.get("preset") == "paper" or given.keys() & {"epochs", "pretrain_epochs"}
+        return {"early_stopping": not told, **given}
 
     @field_validator("n_clusters", mode="wrap")
     @classmethod
@@ -81,10 +110,10 @@ class Options(OptionSet):
             fault = error.errors()[0]["msg"]
             raise PydanticCustomError("count", "{fault}, or auto", {"fault": fault}) from None
 
-    @field_validator("view_kinds", mode="before")
+    @field_validator("view_kinds", "view_weights", mode="before")
     @classmethod
     def _split_pairs(cls, value: Any) -> Any:
         if not isinstance(value, str):
             return value
         pairs = (item.rpartition("=") for item in value.split(",") if item.strip())
-        return {name.strip(): kind.strip() for name, _, kind in pairs}
+        return {name.strip(): item.strip() for name, _, item in pairs}

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
-from icer_core.search.mixture import cluster_means, posterior, squared_gaps, student, whitening
+from icer_core.equations.assignment import squared_distances
+from icer_core.search.mixture import cluster_means, posterior, student, whitening
+from icer_core.search.views import Views
 
 _TEMPERATURE = 4  # features and views repeat each other, but the densities count each in full
 
@@ -22,30 +25,24 @@ class ViewDensity:
     means: np.ndarray
     sizes: np.ndarray
 
-    def log_density(self, rows: np.ndarray) -> np.ndarray:
-        squares = squared_gaps(rows @ self.whitening, self.means)
-        return student(squares, self.sizes, rows.shape[1])
+    def log_density(self, points: Tensor) -> Tensor:
+        """(K, n)."""
+        matrix, means, sizes = map(points.new_tensor, (self.whitening, self.means, self.sizes))
+        return student(squared_distances(means, points @ matrix), sizes[:, None], points.shape[1])
 
 
-def fit_densities(
-    views: list[np.ndarray], mask: np.ndarray, members: np.ndarray
-) -> list[ViewDensity]:
+def fit_densities(views: Views, members: Tensor) -> list[ViewDensity]:
     densities = []
-    for view, seen in zip(views, mask.T, strict=True):
-        matrix = whitening(view[seen], members[seen])
-        densities.append(ViewDensity(matrix, *cluster_means(view[seen] @ matrix, members[seen])))
+    for points, rows in views:
+        matrix = whitening(points, members[:, rows])
+        means, sizes = cluster_means(points @ matrix, members[:, rows])
+        densities.append(ViewDensity(*(x.cpu().numpy() for x in (matrix, means, sizes[:, 0]))))
     return densities
 
 
-def confidence(
-    densities: Sequence[ViewDensity],
-    trust: np.ndarray,
-    views: list[np.ndarray],
-    mask: np.ndarray,
-    labels: np.ndarray,
-) -> np.ndarray:
-    """The tempered posterior of each sample's label, from the views that it has."""
-    evidence = np.zeros((len(mask), len(densities[0].sizes)))
-    for density, weight, view, seen in zip(densities, trust, views, mask.T, strict=True):
-        evidence[seen] += weight * density.log_density(view[seen])
-    return posterior(evidence / _TEMPERATURE)[np.arange(len(mask)), labels]
+def mixture_posterior(densities: Sequence[ViewDensity], weights: Tensor, views: Views) -> Tensor:
+    """(K, n): tempered, and from the views that each sample has."""
+    evidence = weights.new_zeros(len(densities[0].sizes), views.n_samples)
+    for density, weight, (points, rows) in zip(densities, weights, views, strict=True):
+        evidence.index_add_(1, rows, weight * density.log_density(points))
+    return posterior(evidence / _TEMPERATURE)

@@ -8,9 +8,11 @@ kept out: with it, the error on held-out rows would flatter.
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from scipy import special
 
 from icer_core.data.dataset import Matrix
-from icer_core.search.mixture import posterior, whitening
+from icer_core.search.mixture import whitening
 
 _SOURCE_AXES = 256  # over all other views together
 _PENALTIES = np.logspace(-4, 2, 13)
@@ -86,7 +88,9 @@ def _clusters(
     evidence = np.zeros((len(mask), discriminants[0].shape[1]), np.float32)
     for v, weight in zip(asked, weights.T, strict=True):
         evidence += weight[:, None] * (_affine(views[v]) @ discriminants[v])
-    return posterior(evidence), weights
+    # The floor keeps out denormal numbers, which are slow.
+    evidence = np.maximum(evidence - evidence.max(axis=1, keepdims=True), -30)
+    return special.softmax(evidence, axis=1), weights
 
 
 def _sources(
@@ -111,7 +115,7 @@ def _discriminant(rows: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np
     """The clusters' means, and linear discriminant analysis with their sizes as the prior."""
     sizes = members.sum(axis=0) + 0.5
     means = members.T @ rows / sizes[:, None]
-    root = whitening(rows, members)
+    root = whitening(torch.from_numpy(rows), torch.from_numpy(members.T)).numpy()
     slopes = root @ (means @ root).T
     offsets = np.log(sizes) - (means * slopes.T).sum(axis=1) / 2
     return means, np.vstack([slopes, offsets])

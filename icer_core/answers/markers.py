@@ -17,7 +17,10 @@ def find_markers(dataset: Dataset, labels: np.ndarray, top: int) -> list[Marker]
     markers: list[Marker] = []
     for v, view in enumerate(dataset.view_names):
         names = (dataset.feature_names or [None] * (v + 1))[v]
-        markers += _of_view(view, names, dataset.observed[v], labels[dataset.mask[:, v]], top)
+        rows, own = dataset.observed[v], labels[dataset.mask[:, v]]
+        if (own < 0).any():
+            rows, own = rows[own >= 0], own[own >= 0]
+        markers += _of_view(view, names, rows, own, top)
     return sorted(markers, key=lambda marker: marker["cluster"])
 
 

@@ -110,7 +110,17 @@ def check_trainable(dataset: Dataset, options: Options) -> None:
                 f"No sample has view {name!r}. Remove the view, or correct the mask, in which 1 "
                 "means observed."
             )
-    usable = int(dataset.mask.any(axis=1).sum())
+    for option, value in (("view_kinds", "kind"), ("view_weights", "weight")):
+        for name in getattr(options, option):
+            if name not in dataset.view_names:
+                raise InputError(
+                    f"{option} names {name!r}, which is not a view. Write name={value}, with one "
+                    f"of {', '.join(dataset.view_names)}."
+                )
+    allowed = [options.view_weights.get(name) != 0 for name in dataset.view_names]
+    if not any(allowed):
+        raise InputError("view_weights leaves out every view. Give one a weight above 0.")
+    usable = int(dataset.mask[:, allowed].any(axis=1).sum())
     if usable < 2:
         raise InputError(f"Only {usable} sample has a view. Clustering needs at least two.")
     if options.n_clusters != "auto" and options.n_clusters > usable:
@@ -118,12 +128,6 @@ def check_trainable(dataset: Dataset, options: Options) -> None:
             f"n_clusters is {options.n_clusters}, but only {usable} samples have a view. "
             "Ask for fewer clusters."
         )
-    for name in options.view_kinds:
-        if name not in dataset.view_names:
-            raise InputError(
-                f"view_kinds names {name!r}, which is not a view. Write name=kind, with one of "
-                f"{', '.join(dataset.view_names)}."
-            )
     for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
         kind = options.view_kinds.get(name)
         if kind in ("counts", "text") and (stored_values(rows) < 0).any():

@@ -16,14 +16,13 @@ class Prepared:
         self.observed = [p.apply(x) for p, x in zip(preparations, dataset.observed, strict=True)]
         self._positions = dataset.mask.cumsum(axis=0, dtype=np.int32) - 1
 
-    def stacked(self, rows: np.ndarray) -> np.ndarray:
-        """(V, n, D) for these samples, with zeros for a missing view and beyond a view's width."""
-        width = max(view.shape[1] for view in self.observed)
-        x = np.zeros((len(self.observed), len(rows), width), np.float32)
-        for v, (view, seen) in enumerate(zip(self.observed, self.mask[rows].T, strict=True)):
-            x[v, seen, : view.shape[1]] = view[self._positions[rows[seen], v]]
-        return x
+    def view(self, v: int, rows: np.ndarray) -> np.ndarray:
+        """View ``v`` of those of these samples that have it."""
+        return self.observed[v][self._places(v, rows)]
 
     def original(self, v: int, rows: np.ndarray) -> Matrix:
-        """View ``v`` as it was given, for those of these samples that have it."""
-        return self.dataset.observed[v][self._positions[rows[self.mask[rows, v]], v]]
+        """The same as it was given."""
+        return self.dataset.observed[v][self._places(v, rows)]
+
+    def _places(self, v: int, rows: np.ndarray) -> np.ndarray:
+        return self._positions[rows[self.mask[rows, v]], v]

@@ -1,6 +1,6 @@
 """View-adaptive curriculum learning (VACL): a view with a small share takes larger steps."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -15,14 +15,12 @@ def curriculum_factor(psi: np.ndarray, epoch: float, ramp_epochs: float) -> np.n
 
 
 @torch.no_grad()
-def step_by_view(
-    optimiser: torch.optim.Optimizer, stacked: Iterable[Tensor], gamma: Tensor
-) -> None:
-    """One optimiser step in which slice v of each (V, ., .) parameter moves gamma_v times as far.
+def step_by_view(step: Callable[[], object], stacked: Iterable[Tensor], gamma: Tensor) -> None:
+    """An optimiser's ``step``, in which slice v of each parameter moves gamma_v times as far.
 
     Adam cancels a factor on the loss, so gamma has to scale the step itself.
     """
     starts = [(parameter, parameter.clone()) for parameter in stacked]
-    optimiser.step()
+    step()
     for parameter, start in starts:
         parameter.lerp_(start, 1 - gamma[:, None, None])

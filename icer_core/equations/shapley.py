@@ -25,12 +25,36 @@ def shapley_values(
     if n_views <= MAX_EXACT_VIEWS:
         coalitions = np.tile(np.arange(2**n_views), (n_samples, 1))
         return utility(coalitions) @ _exact_weights(n_views)
+    orders, prefixes = _draw_orders(n_samples, n_views, n_orders, rng)
+    gains = np.diff(utility(prefixes.reshape(n_samples, -1)).reshape(prefixes.shape), axis=2)
+    return np.take_along_axis(gains, orders.argsort(axis=2), axis=2).mean(axis=1)
+
+
+def shapley_weights(
+    n_views: int, n_orders: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """For many games that must share one estimate: S coalitions, the empty one first, as (S, V)
+    zeros and ones, and the (S, V) coefficients of their values in phi.
+    """
+    if n_views <= MAX_EXACT_VIEWS:
+        coalitions, weights = np.arange(2**n_views), _exact_weights(n_views)
+    else:
+        orders, prefixes = (x[0] for x in _draw_orders(1, n_views, n_orders, rng))
+        coalitions, places = np.unique(prefixes, return_inverse=True)
+        weights = np.zeros((len(coalitions), n_views))
+        np.add.at(weights, (places[:, 1:], orders), 1 / len(orders))
+        np.add.at(weights, (places[:, :-1], orders), -1 / len(orders))
+    return coalitions[:, None] >> np.arange(n_views) & 1, weights
+
+
+def _draw_orders(
+    n_samples: int, n_views: int, n_orders: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, O, V) orders, and the (n, O, V + 1) coalitions that each passes through."""
     views = np.tile(np.arange(n_views), (n_samples, math.ceil(n_orders / 2), 1))
     orders = rng.permuted(views, axis=2)
     orders = np.concatenate([orders, orders[:, :, ::-1]], axis=1)
-    prefixes = np.pad((1 << orders).cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
-    gains = np.diff(utility(prefixes.reshape(n_samples, -1)).reshape(prefixes.shape), axis=2)
-    return np.take_along_axis(gains, orders.argsort(axis=2), axis=2).mean(axis=1)
+    return orders, np.pad((1 << orders).cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
 
 
 def _exact_weights(n_views: int) -> np.ndarray:

@@ -16,6 +16,8 @@ Differentiating that with A / p held fixed gives the exact gradient at the optim
 theorem), so no iteration is unrolled.
 """
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -60,6 +62,14 @@ def unbalanced_cost(p: Tensor, q: Tensor, cost: Tensor, tolerance: float | None 
         carried = torch.cat(chunks)
     value = p.sum(dim=1) + q.sum(dim=1) - 2 * (carried.clamp_min(1e-30) * q).sqrt().sum(dim=1)
     return value.reshape(shape).to(dtype)
+
+
+def cost_from_certainty(own: Tensor) -> Tensor:
+    """UOT(p, q) in closed form, for a p that is sure of one cluster, to which q gives ``own``.
+
+    The centres are the corners of the simplex, so G is 2 between any two clusters.
+    """
+    return 2 - 2 * (own + math.exp(-2) * (1 - own)).sqrt()
 
 
 def reference_cost(p: Tensor, q: Tensor, cost: Tensor) -> Tensor:

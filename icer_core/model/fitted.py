@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from icer_core.answers.imputation import ViewImputer, estimate, typical
 from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Projection
 from icer_core.answers.stability import cluster_stability
+from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
+from icer_core.devices import seeded_generator
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reports import Candidate, HistoryPoint, ImputationError, ViewContribution
+from icer_core.search.landmarks import choose_rows
 from icer_core.training.samples import (
-    choose_rows,
+    in_chunks,
     informative_mask,
     take_samples,
 )
@@ -29,6 +33,7 @@ class Model:
     options: Options
     view_names: list[str]
     feature_names: list[list[str] | None] | None
+    preparations: list[Preparation]
     predictor: Predictor
     imputers: list[ViewImputer]
     projection: Projection
@@ -45,8 +50,8 @@ class Model:
         """Each view as (N, d): given values as they are, and estimates for the rest."""
         shapes = [(len(prepared.mask), rows.shape[1]) for rows in prepared.dataset.observed]
         complete = [np.full(shape, np.nan, np.float32) for shape in shapes]
-        for rows, samples in self.predictor.chunks(prepared):
-            views, mask = samples.on_host()
+        for rows in in_chunks(np.flatnonzero(prepared.mask.any(axis=1))):
+            views, mask = take_samples(prepared, rows).on_host()
             for v, seen in enumerate(mask.T):
                 lacking = [view[~seen] for view in views], mask[~seen]
                 complete[v][rows[~seen]] = estimate(self.imputers, *lacking, v)
@@ -56,23 +61,22 @@ class Model:
                     having = [view[seen] for view in views], mask[seen]
                     given[empty] = typical(self.imputers, *having, v)[empty]
                     # In a wide view, the row's other features then correct that first guess.
-                    guessed = self.predictor.preparations[v].apply(given)
+                    guessed = self.preparations[v].apply(given)
                     given[empty] = self.imputers[v].decode(guessed)[empty]
                 complete[v][rows[seen]] = given
         return complete
 
+    @torch.no_grad()
     def stability(self, prepared: Prepared, labels: np.ndarray) -> np.ndarray:
         """(K,), from the views that the fit made use of."""
-        rng = np.random.default_rng([self.options.seed, 3])
-        used = self.predictor.network.trust.numpy() == 1
+        rng, used = np.random.default_rng([self.options.seed, 3]), self.predictor.used
+        n_clusters = self.predictor.n_clusters
         rows = choose_rows(prepared.mask[:, used], _STABILITY_ROWS, rng)
-        if len(rows) < self.predictor.n_clusters:
+        if len(rows) < n_clusters:
             raise InputError(
-                f"Stability needs at least {self.predictor.n_clusters} samples with a view, one "
-                f"for each cluster, but got {len(rows)}. Give the samples that were fitted."
+                f"Stability needs at least {n_clusters} samples with a view, one for each cluster, "
+                f"but got {len(rows)}. Give the samples that were fitted."
             )
-        samples = take_samples(prepared, rows)
-        views, mask = samples.on_host()[0], informative_mask(samples, prepared.preparations, used)
-        used = mask.any(axis=0)
-        kept = [views[v] for v in np.flatnonzero(used)]
-        return cluster_stability(kept, mask[:, used], labels[rows], self.predictor.n_clusters, rng)
+        views = take_samples(prepared, rows, used).views(informative_mask(prepared, rows, used))
+        weights, generator = self.predictor.network.trust, seeded_generator(rng)
+        return cluster_stability(views, weights, labels[rows], n_clusters, generator)

@@ -12,36 +12,35 @@ from icer_core.answers.imputation_check import check_imputation
 from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import fit_projection
 from icer_core.data.dataset import Dataset, check_trainable
-from icer_core.data.preparation import Preparation, fit_preparation
+from icer_core.data.preparation import fit_preparation
 from icer_core.data.prepared import Prepared
-from icer_core.devices import explain_out_of_memory
+from icer_core.devices import explain_out_of_memory, seeded_generator
 from icer_core.errors import InputError
 from icer_core.model import warnings
+from icer_core.model.alternatives import Alternative, find_alternatives
 from icer_core.model.fitted import Model
+from icer_core.model.view_choice import ViewChoice, choose_views
 from icer_core.options import Options
 from icer_core.progress import Callback, Reporter
 from icer_core.reports import Check, ImputationError, ViewContribution
-from icer_core.search.agreement import check_views
 from icer_core.search.cluster_count import (
     Choice,
     choose_cluster_count,
     rows_needed,
     shuffle_features,
 )
+from icer_core.search.landmarks import choose_rows, rare_rows
+from icer_core.search.partition import as_members
+from icer_core.search.tuning import TUNING, Tuning
 from icer_core.training.checkpoints import Checkpoints
 from icer_core.training.contributions import Contributions
 from icer_core.training.default_recipe import DefaultRecipe
 from icer_core.training.loop import train
 from icer_core.training.paper_recipe import PaperRecipe
 from icer_core.training.recipe import Recipe
-from icer_core.training.samples import (
-    Samples,
-    choose_rows,
-    informative_mask,
-    take_samples,
-)
+from icer_core.training.samples import informative_mask, take_samples
 
-_LANDMARKS, _LANDMARKS_PER_CLUSTER = 10_000, 30
+_LANDMARKS_PER_CLUSTER = 30
 _IMPUTER_ROWS = 4000
 
 
@@ -51,6 +50,7 @@ class Fit(NamedTuple):
     device: str
     labels: np.ndarray
     confidence: np.ndarray
+    alternatives: list[Alternative]
     warnings: list[str]
 
 
@@ -58,98 +58,130 @@ def fit_model(
     dataset: Dataset,
     options: Options,
     device: torch.device,
-    callback: Callback | None,
-    checkpoints: Checkpoints | None,
+    callback: Callback | None = None,
+    checkpoints: Checkpoints | None = None,
+    tuning: Tuning = TUNING,
 ) -> Fit:
     check_trainable(dataset, options)
-    rng = np.random.default_rng(options.seed)
-    report = Reporter(options, callback)
+    rng, report = np.random.default_rng(options.seed), Reporter(options, callback)
 
     report("preparing")
     preparations = [
         fit_preparation(rows, options.view_kinds.get(name), np.random.default_rng(options.seed))
         for name, rows in zip(dataset.view_names, dataset.observed, strict=True)
     ]
-    prepared, limit = Prepared(dataset, preparations), dataset.n_samples
-    if options.preset == "default":
-        limit = max(_LANDMARKS, _LANDMARKS_PER_CLUSTER * options.most_clusters)
-    rows = choose_rows(dataset.mask, limit, rng)
-    samples = take_samples(prepared, rows)
-    checks = check_views(*samples.on_host(), rng)
-    trusted = (np.array(checks) != "unrelated") | (options.preset == "paper")
-    informative = informative_mask(samples, preparations, trusted)
-    if options.n_clusters == "auto":
-        report("choosing")
-        some = np.flatnonzero(informative.any(axis=1))[: rows_needed(options.max_clusters)]
-        choice = _choose(prepared, rows[some], informative[some], options)
-    else:
-        choice = Choice(options.n_clusters, [])
+    prepared = Prepared(dataset, preparations)
     with explain_out_of_memory(device), torch.enable_grad():
-        recipe = _recipe(samples.to(device), options, choice.n_clusters, trusted, informative)
-        contributions = train(recipe, report, checkpoints)
+        views = choose_views(prepared, options, device, tuning)
+        if options.n_clusters == "auto":
+            report("choosing")
+            count = _choose_count(prepared, views, options, device)
+        else:
+            count = Choice(options.n_clusters, [])
+        rows = _training_rows(prepared, views, options, count.n_clusters, device, tuning, rng)
+        recipe = _recipe(prepared, rows, views, options, count.n_clusters, device, tuning)
+        contributions = train(recipe, views.used, report, checkpoints)
 
-    report("labelling")
-    sizes = recipe.cluster_sizes().cpu() if options.target == "corrected" else None
-    network = recipe.network.cpu()
-    with torch.no_grad():
-        embedding = network.embed(samples.x, samples.present).numpy()
-        clusters = network(samples.x, samples.present).argmax(dim=1).numpy()
-    members = np.eye(choice.n_clusters, dtype=np.float32)[clusters]
-    predictor = Predictor(preparations, network, sizes, fit_densities(*samples.on_host(), members))
-    labels, confidence = predictor.label(prepared)
-    imputers, errors = _imputers(prepared, choice.n_clusters, labels, rng)
+        report("labelling")
+        predictor, embedding, clusters = _predictor(recipe, views.used)
+        labels, confidence = predictor.label(prepared)
+        alternatives = []
+        if isinstance(recipe, DefaultRecipe):
+            alternatives = find_alternatives(recipe, prepared, views, rows, labels)
+    predictor.network.cpu()
+    imputers, errors = _imputers(prepared, count.n_clusters, labels, rng)
     model = Model(
         options=options,
         view_names=dataset.view_names,
         feature_names=dataset.feature_names,
+        preparations=preparations,
         predictor=predictor,
         imputers=imputers,
         projection=fit_projection(embedding, clusters),
-        contributions=_describe(dataset, preparations, contributions, checks, rng),
+        contributions=_describe(prepared, contributions, views.checks, rng),
         history=report.history,
-        candidates=choice.candidates,
+        candidates=count.candidates,
         imputation_errors=errors,
     )
-    names, left_out = dataset.view_names, options.preset == "default"
+    names = dataset.view_names
     messages = [
         *dataset.warnings,
-        *warnings.about_views(names, checks, samples.mask(), left_out),
-        *warnings.about_choice(choice, options.max_clusters),
-        *warnings.about_labels(names, labels, dataset.mask, choice.n_clusters),
+        *warnings.about_views(names, views, dataset.mask, options),
+        *warnings.about_unplaced(names, dataset.mask, views.used),
+        *warnings.about_choice(count, options.max_clusters),
+        *warnings.about_labels(names, labels, dataset.mask, count.n_clusters),
     ]
-    return Fit(model, prepared, str(device), labels, confidence, messages)
+    return Fit(model, prepared, str(device), labels, confidence, alternatives, messages)
 
 
-def _choose(
-    prepared: Prepared, rows: np.ndarray, informative: np.ndarray, options: Options
+def _choose_count(
+    prepared: Prepared, views: ViewChoice, options: Options, device: torch.device
 ) -> Choice:
     """It has random numbers of its own, so that a fit with the K it chose gives the same labels."""
-    rng, used = np.random.default_rng([options.seed, 2]), np.flatnonzero(informative.any(axis=0))
+    rng, used = np.random.default_rng([options.seed, 2]), views.used
+    rows = choose_rows(prepared.mask[:, used], rows_needed(options.max_clusters), rng)
     some = prepared.dataset.take(rows)
     noise = replace(some, observed=[shuffle_features(view, rng) for view in some.observed])
-    real = take_samples(prepared, rows).on_host()[0]
-    shuffled = take_samples(Prepared(noise, prepared.preparations), np.arange(len(rows)))
-    views, noise_views = ([x[v] for v in used] for x in (real, shuffled.on_host()[0]))
-    return choose_cluster_count(views, noise_views, informative[:, used], options.max_clusters, rng)
+    shuffled = take_samples(Prepared(noise, prepared.preparations), np.arange(len(rows)), used)
+    informative = informative_mask(prepared, rows, used)
+    return choose_cluster_count(
+        take_samples(prepared, rows, used).to(device).views(informative),
+        shuffled.to(device).views(informative),
+        views.weights(used, device).values,
+        options.max_clusters,
+        seeded_generator(rng, device),
+    )
+
+
+def _training_rows(
+    prepared: Prepared,
+    views: ViewChoice,
+    options: Options,
+    n_clusters: int,
+    device: torch.device,
+    tuning: Tuning,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """In random order. The paper's preset takes all, and the default a bounded number."""
+    mask = prepared.mask[:, views.used]
+    if (n_usable := int(mask.any(axis=1).sum())) < n_clusters:
+        raise InputError(
+            f"n_clusters is {n_clusters}, but only {n_usable} samples have a view that "
+            "agrees with the other views. Ask for fewer clusters, or set view_weights."
+        )
+    limit = max(tuning.landmarks, _LANDMARKS_PER_CLUSTER * n_clusters)
+    rows = choose_rows(mask, n_usable if options.preset == "paper" else limit, rng)
+    if len(rows) == n_usable:
+        return rows
+    rare = rare_rows(prepared, views.used, rows, seeded_generator(rng, device), tuning)
+    return rng.permutation(np.concatenate([rows, rare]))
 
 
 def _recipe(
-    samples: Samples,
+    prepared: Prepared,
+    rows: np.ndarray,
+    views: ViewChoice,
     options: Options,
     n_clusters: int,
-    trusted: np.ndarray,
-    informative: np.ndarray,
+    device: torch.device,
+    tuning: Tuning,
 ) -> Recipe:
+    samples = take_samples(prepared, rows, views.used).to(device)
+    weights = views.weights(views.used, device)
     if options.preset == "paper":
-        return PaperRecipe(samples, options, n_clusters)
-    rows = np.flatnonzero(informative.any(axis=1))
-    if len(rows) < n_clusters:
-        raise InputError(
-            f"n_clusters is {n_clusters}, but only {len(rows)} samples have a view that "
-            "agrees with the other views. Ask for fewer clusters."
-        )
-    usable = samples[torch.from_numpy(rows).to(samples.x.device)]
-    return DefaultRecipe(usable, options, n_clusters, trusted, informative[rows])
+        return PaperRecipe(samples, options, n_clusters, weights.values)
+    informative = informative_mask(prepared, rows, views.used)
+    return DefaultRecipe(samples, options, n_clusters, weights, informative, tuning)
+
+
+@torch.no_grad()
+def _predictor(recipe: Recipe, used: np.ndarray) -> tuple[Predictor, np.ndarray, np.ndarray]:
+    """With the embedding and the labels of the training samples."""
+    network, samples, sizes = recipe.network, recipe.samples, recipe.correction()
+    labels = network(samples.x, samples.present).argmax(dim=1)
+    densities = fit_densities(samples.views(), as_members(labels, recipe.n_clusters))
+    predictor = Predictor(used, network, None if sizes is None else sizes.cpu(), densities)
+    return predictor, network.embed(samples.x, samples.present).cpu().numpy(), labels.cpu().numpy()
 
 
 def _imputers(
@@ -157,14 +189,14 @@ def _imputers(
 ) -> tuple[list[ViewImputer], list[ImputationError]]:
     rows = choose_rows(prepared.mask, _IMPUTER_ROWS, rng)
     members = np.eye(n_clusters, dtype=np.float32)[labels[rows]]
+    members[labels[rows] < 0] = 1 / n_clusters
     originals = [p.filled(prepared.original(v, rows)) for v, p in enumerate(prepared.preparations)]
     parts = *take_samples(prepared, rows).on_host(), members, originals
     return fit_imputers(*parts), check_imputation(prepared.dataset.view_names, *parts)
 
 
 def _describe(
-    dataset: Dataset,
-    preparations: list[Preparation],
+    prepared: Prepared,
     contributions: Contributions,
     checks: list[Check],
     rng: np.random.Generator,
@@ -179,9 +211,9 @@ def _describe(
             "standard_error": float(errors[v]),
             "interval": intervals[v].tolist(),
             "cluster_shares": by_cluster[:, v].tolist(),
-            "observed_fraction": float(dataset.mask[:, v].mean()),
-            "kind": preparations[v].kind,
+            "observed_fraction": float(prepared.mask[:, v].mean()),
+            "kind": prepared.preparations[v].kind,
             "check": checks[v],
         }
-        for v, name in enumerate(dataset.view_names)
+        for v, name in enumerate(prepared.dataset.view_names)
     ]

@@ -3,6 +3,9 @@
 Arrays are tensors under dotted names, and everything else is JSON in the tensor ``text``. The
 version also stands for what the file does not hold: the networks' layers and temperatures, and each
 kind's transform. A change to those needs a new version, and code that still reads this one.
+
+Version 2 adds ``used``, the views that the network and the densities know. In version 1 they know
+all views, and one that the fit left out has a ``trust`` of 0.001.
 """
 
 import json
@@ -30,7 +33,7 @@ from icer_core.version import __version__
 
 T = TypeVar("T")
 
-_FORMAT, _VERSION = "icer-model", "1"
+_FORMAT, _VERSION = "icer-model", "2"
 _REPORTS = (
     "view_names",
     "feature_names",
@@ -45,10 +48,11 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     predictor = model.predictor
     entries: dict[str, Any] = {name: getattr(model, name) for name in _REPORTS}
     entries["options"] = model.options.model_dump(mode="json")
+    entries["used"] = predictor.used.tolist()
     entries["sizes"] = None if predictor.sizes is None else predictor.sizes.numpy()
     entries |= {f"network.{k}": t.numpy() for k, t in predictor.network.state_dict().items()}
     parts: dict[str, Any] = {"projection": model.projection}
-    parts |= {f"preparation.{v}": part for v, part in enumerate(predictor.preparations)}
+    parts |= {f"preparation.{v}": part for v, part in enumerate(model.preparations)}
     parts |= {f"density.{v}": part for v, part in enumerate(predictor.densities)}
     parts |= {f"imputer.{v}": part for v, part in enumerate(model.imputers)}
     for prefix, part in parts.items():
@@ -79,7 +83,7 @@ def load_model(path: str | PathLike[str]) -> Model:
 def _check_header(name: str, header: dict[str, str]) -> None:
     if header.get("format") != _FORMAT:
         raise InputError(f"{name} is not an ICER model. Give the file that save or /model wrote.")
-    if header["version"] != _VERSION:
+    if header["version"] not in ("1", _VERSION):
         raise InputError(
             f"{name} is a model of format {header['version']:.20}, written by ICER "
             f"{header['written_by']:.20}, and this is ICER {__version__}. Upgrade ICER."
@@ -95,14 +99,16 @@ def _assemble(entries: dict[str, Any]) -> Model:
     state = {key: torch.tensor(x) for key, x in _under(entries, "network").items()}
     shape = state["encoder.weights.0"].shape[1], state["centres"].shape[1], torch.Generator()
     network = (DefaultNetwork if options.preset == "default" else PaperNetwork)(
-        torch.ones(len(views)), *shape
+        state["trust"], *shape
     )
     network.load_state_dict(state)
+    used = np.array(entries.get("used", [True] * len(views)), bool)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
-    densities = [part(ViewDensity, f"density.{v}") for v in views]
+    densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
     return Model(
         options=options,
-        predictor=Predictor(preparations, network, sizes, densities),
+        preparations=preparations,
+        predictor=Predictor(used, network, sizes, densities),
         imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
         projection=part(Projection, "projection"),
         **{name: entries[name] for name in _REPORTS},

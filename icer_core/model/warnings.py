@@ -4,8 +4,9 @@ import numpy as np
 from scipy import stats
 
 from icer_core.data.prepared import Prepared
-from icer_core.reports import Check, ImputationError
-from icer_core.search.agreement import FEWEST_TO_REJECT, count_overlap
+from icer_core.model.view_choice import ViewChoice
+from icer_core.options import Options
+from icer_core.reports import ImputationError
 from icer_core.search.cluster_count import Choice
 
 _GAP_EFFECT = 0.1
@@ -14,34 +15,53 @@ _ROWS_FOR_UNITS, _FAR = 100, 4
 
 
 def about_views(
-    names: list[str], checks: list[Check], mask: np.ndarray, left_out: bool
+    names: list[str], views: ViewChoice, mask: np.ndarray, options: Options
 ) -> list[str]:
-    """``left_out`` tells whether the fit did without the unrelated views."""
-    effect = (
-        "It was left out of the clustering."
-        if left_out
-        else "This preset used it all the same, so its share is not to be trusted."
-    )
-    messages = [
-        f"View {name!r} agrees with the other views no more than chance would. {effect} Check "
-        "that it is not noise, and that its rows are in the same order as theirs."
-        for name, check in zip(names, checks, strict=True)
-        if check == "unrelated"
-    ]
-    unchecked = np.array(checks) == "unchecked"
-    testable = (count_overlap(mask)[:, unchecked] >= FEWEST_TO_REJECT).any(axis=1)
-    if (unchecked & testable).any():
-        messages.append(
-            f"Views {_listed(names, unchecked & testable)} agree no more than chance would, and "
-            "no other view shows which is at fault. Check that their rows are in the same order."
+    """About the views that agree with no other, unless the user gave them a weight."""
+    checks, automatic = np.array(views.checks), ~np.isin(names, list(options.view_weights))
+    messages = []
+    for v in np.flatnonzero(automatic & (checks == "unrelated")):
+        effect = (
+            "This preset used it all the same, so its share is not to be trusted."
+            if views.used[v]
+            else "It was left out of the clustering. To use it, give it a weight in view_weights."
         )
-    if len(names) > 1 and (unchecked & ~testable).any():
         messages.append(
-            f"Too few samples overlap to check {_listed(names, unchecked & ~testable)} against "
-            "the other views. An unchecked view keeps its weight, and would earn a share even if "
-            "it were noise."
+            f"View {names[v]!r} agrees with the other views no more than chance would. Either it "
+            "is noise or its rows are in another order than theirs, or it holds a real grouping "
+            f"of its own that they do not show. {effect}"
         )
+    unchecked = automatic & (checks == "unchecked") & (views.allowed.sum() > 1)
+    if "related" not in checks:
+        shared = mask[mask[:, views.allowed].sum(axis=1) > 1].sum(axis=0)
+        if (tested := unchecked & (shared > mask.sum(axis=0) / 2)).any():
+            unchecked &= ~tested
+            messages.append(
+                f"Views {_listed(names, tested)} agree no more than chance would, and no other "
+                "view shows which is at fault. Either one is noise or has its rows in another "
+                "order, or each holds a grouping of its own. All were used."
+            )
+    for these, effect in (
+        (unchecked & views.used, "keeps its weight, and would earn a share even if it were noise"),
+        (unchecked & ~views.used, "that no sample needs is left out, unless view_weights names it"),
+    ):
+        if these.any():
+            messages.append(
+                f"Too few samples overlap to check {_listed(names, these)} against the other "
+                f"views, or the agreement is too faint to be sure of. An unchecked view {effect}."
+            )
     return messages
+
+
+def about_unplaced(names: list[str], mask: np.ndarray, used: np.ndarray) -> list[str]:
+    unplaced = mask[mask.any(axis=1) & ~mask[:, used].any(axis=1)]
+    if not len(unplaced):
+        return []
+    return [
+        f"{len(unplaced)} of {len(mask)} samples have only {_listed(names, unplaced.max(axis=0))}, "
+        "which the fit left out, and get label -1. To label them, fit with a weight for it in "
+        "view_weights."
+    ]
 
 
 def about_choice(choice: Choice, max_clusters: int) -> list[str]:

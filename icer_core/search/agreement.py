@@ -1,6 +1,6 @@
 """Whether each view describes the same samples as the others.
 
-A view whose rows are noise, or belong to other samples, still votes for the target that it is
+A view whose rows are noise, or belong to other samples, still votes for the clustering that it is
 judged against, and so earns a share. Only the other views can expose it: samples that are
 neighbours in one real view are neighbours in another more often than by chance.
 """
@@ -8,46 +8,71 @@ neighbours in one real view are neighbours in another more often than by chance.
 from itertools import combinations
 
 import numpy as np
+import torch
 from scipy import stats
-from sklearn.preprocessing import normalize
+from torch import Tensor
+from torch.nn.functional import normalize
 
 from icer_core.reports import Check
+from icer_core.search.factors import factor_scores
 from icer_core.search.neighbours import nearest
+from icer_core.search.tuning import TUNING
+from icer_core.search.views import Views, equalise_lengths
 
 _TESTED_SAMPLES = 1000
-_FEWEST_TO_AGREE = 12
-FEWEST_TO_REJECT = 80
+_FEWEST_SAMPLES = 12  # below this, the tests' approximations do not hold
 _PERMUTATIONS = 40
-_THRESHOLD = 4.0
-_LEVEL = 1e-4
+_FACTORS = 3
+# On few samples a useful view can be faint, so a weaker sign will do there.
+_FAINT_LEVEL, _FEW_SAMPLES = 0.05, 100
 
 
-def check_views(views: list[np.ndarray], mask: np.ndarray, rng: np.random.Generator) -> list[Check]:
-    """A view is related if it agrees with another. It is unrelated if it agrees with none, though
-    it shares enough samples with a related one. Otherwise it is unchecked.
+def check_views(
+    views: Views, generator: torch.Generator, level: float = TUNING.agreement_level
+) -> tuple[list[Check], np.ndarray]:
+    """Each view's check, and whether it shows at least a faint sign of agreement.
+
+    A view is related if it agrees with another, or with the related views' leading factors.
+    ``level`` is the chance that noise does. Otherwise it is unrelated if it shows no sign on so
+    many samples that the others' agreement shows on as many, and unchecked if not.
     """
-    overlap = count_overlap(mask)
-    related = np.zeros(len(views), bool)
-    for u, v in sorted(combinations(range(len(views)), 2), key=lambda pair: -overlap[pair]):
-        if overlap[u, v] >= _FEWEST_TO_AGREE and not (related[u] and related[v]):
-            rows = rng.permutation(np.flatnonzero(mask[:, u] & mask[:, v]))[:_TESTED_SAMPLES]
-            a, b = views[u][rows], views[v][rows]
-            if linear_p_value(a, b) < _LEVEL or neighbour_agreement(a, b, rng) > _THRESHOLD:
-                related[[u, v]] = True
-    exposed = (overlap[:, related] >= FEWEST_TO_REJECT).any(axis=1)
-    return [
-        "related" if agrees else "unrelated" if tested else "unchecked"
-        for agrees, tested in zip(related, np.asarray(exposed), strict=True)
-    ]
+    padded, present = views.padded(), views.present
+    overlap = (present.float() @ present.float().T).fill_diagonal_(0).long().cpu().numpy()
+
+    def agree(u: int, v: int, count: int) -> bool:
+        rows = (present[u] & present[v]).nonzero()[: min(count, _TESTED_SAMPLES), 0]
+        a, b, least = padded[u][rows], padded[v][rows], level / (3 * (len(padded) - 1))
+        return len(rows) >= _FEWEST_SAMPLES and (
+            linear_p_value(a, b) < least or neighbour_p_value(a, b, generator) < least
+        )
+
+    related, pairs = np.zeros(len(padded), bool), []
+    for u, v in sorted(combinations(range(len(padded)), 2), key=lambda pair: -overlap[pair]):
+        if not (related[u] and related[v]) and agree(u, v, overlap[u, v]):
+            related[[u, v]] = True
+            pairs.append((u, v))
+    checks: list[Check] = ["related" if agrees else "unchecked" for agrees in related]
+    if related.all() or not related.any():
+        return checks, related
+
+    # What the related views have in common shows a faint view sooner than any one of them does.
+    chosen = np.flatnonzero(related).tolist()
+    others = Views.of([equalise_lengths(padded[v]) for v in chosen], present[chosen])
+    factors = factor_scores(others, padded[0].new_ones(len(chosen)), _FACTORS)
+    for v in np.flatnonzero(~related).tolist():
+        rows = (present[v] & others.present.any(dim=0)).nonzero()[:_TESTED_SAMPLES, 0]
+        p = linear_p_value(padded[v][rows], factors[rows]) if len(rows) >= _FEWEST_SAMPLES else 1
+        related[v] = p < max(
+            level / 3, _FAINT_LEVEL * min(1, _FEW_SAMPLES / max(len(rows), 1)) ** 2
+        )
+        if p < level / 3:
+            checks[v] = "related"
+        elif not related[v] and any(agree(*pair, len(rows)) for pair in pairs):
+            checks[v] = "unrelated"
+    return checks, related
 
 
-def count_overlap(mask: np.ndarray) -> np.ndarray:
-    """(V, V): how many samples two different views share."""
-    counts = mask.T.astype(np.float64) @ mask
-    return counts - np.diag(counts.diagonal())
-
-
-def linear_p_value(a: np.ndarray, b: np.ndarray) -> float:
+def linear_p_value(a: Tensor, b: Tensor) -> float:
     """The chance that shuffled rows would correlate as well. This sees fainter clusters than
     neighbours do, but no curved ones.
 
@@ -55,33 +80,36 @@ def linear_p_value(a: np.ndarray, b: np.ndarray) -> float:
     Its tail is taken from a chi-square distribution with the same first three moments.
     """
     n = len(a)
-    a, b = (normalize(x - x.mean(axis=0)).astype(np.float64) for x in (a, b))
-    cosines = [x @ x.T for x in (a, b)]
+    a, b = (normalize(x - x.mean(dim=0)).double() for x in (a, b))
+    first, second = cosines = [(x @ x.T).fill_diagonal_(0) for x in (a, b)]
     for matrix in cosines:
-        np.fill_diagonal(matrix, 0)
-        matrix -= matrix.sum() / (n * (n - 1))
-        np.fill_diagonal(matrix, 0)
-    variance = 2 * np.prod([np.vdot(c, c) for c in cosines]) / (n * (n - 1))
+        matrix.sub_(matrix.sum() / (n * (n - 1))).fill_diagonal_(0)
+    variance = float(2 * first.square().sum() * second.square().sum() / (n * (n - 1)))
     if variance < 1e-9:
         return 1.0
-    spectra = [np.linalg.svd(x, compute_uv=False) ** 2 for x in (a, b)]
-    freedom = np.prod([(s**2).sum() ** 3 / (s**3).sum() ** 2 for s in spectra])
-    score = np.vdot(*cosines) / np.sqrt(variance)
+    spectra = [torch.linalg.eigvalsh(x.T @ x) for x in (a, b)]
+    freedom = np.prod([float((s**2).sum() ** 3 / (s**3).sum() ** 2) for s in spectra])
+    score = float((first * second).sum()) / variance**0.5
     return float(stats.chi2.sf(freedom + score * np.sqrt(2 * freedom), freedom))
 
 
-def neighbour_agreement(a: np.ndarray, b: np.ndarray, rng: np.random.Generator) -> float:
-    """By how many standard deviations the shared neighbours exceed those of shuffled rows."""
+def neighbour_p_value(a: Tensor, b: Tensor, generator: torch.Generator) -> float:
+    """The chance that shuffled rows would share as many neighbours.
+
+    Student's tail allows for the few shuffles, and halving their degrees of freedom for skew.
+    """
     n = len(a)
-    count = int(np.clip(n // 8, 3, 100))
-    in_a, in_b = _neighbours(a, count, rng), np.zeros((n, n), bool)
-    np.put_along_axis(in_b, _neighbours(b, count, rng), True, axis=1)
-    orders = [np.arange(n), *(rng.permutation(n) for _ in range(_PERMUTATIONS))]
-    shared, *by_chance = (in_b[order[:, None], order[in_a]].sum() for order in orders)
-    return float((shared - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1.0))
 
+    def shuffle() -> Tensor:
+        return torch.randperm(n, generator=generator, device=a.device)
 
-def _neighbours(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Ties go by row order, which must differ between two views, or they would agree on it."""
-    order = rng.permutation(len(points))
-    return order[nearest(points[order], count)][order.argsort()]
+    def neighbours(points: Tensor) -> Tensor:
+        """Ties go by row order, which must differ between the views, or they would agree on it."""
+        order = shuffle()
+        return order[nearest(points[order], min(max(n // 8, 3), 100))][order.argsort()]
+
+    in_a, in_b = neighbours(a), a.new_zeros(n, n, dtype=torch.bool).scatter_(1, neighbours(b), True)
+    orders = [torch.arange(n, device=a.device), *(shuffle() for _ in range(_PERMUTATIONS))]
+    shared, *by_chance = (int(in_b[order[:, None], order[in_a]].sum()) for order in orders)
+    score = (shared - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1.0)
+    return float(stats.t.sf(score, _PERMUTATIONS / 2))

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import normalize
+import torch
+from torch import Tensor
 
 from icer_core.data.dataset import Matrix
 from icer_core.reports import Candidate
-from icer_core.search.mixture import start_and_refine, whiten_views
-from icer_core.search.neighbours import shared_graph
-from icer_core.search.partition import modularity, normalised_cut, spectral_embedding
-from icer_core.search.split_merge import log_likelihood
+from icer_core.search.mixture import log_likelihood, whiten_views
+from icer_core.search.neighbours import Graph, Neighbours, modularity, normalised_cut
+from icer_core.search.partition import as_members
+from icer_core.search.quick import quick_clustering
+from icer_core.search.tuning import TUNING
+from icer_core.search.views import Views
 
 _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
@@ -47,17 +49,15 @@ def shuffle_features(rows: Matrix, rng: np.random.Generator) -> Matrix:
     return cells.tocsr()
 
 
+@torch.no_grad()
 def choose_cluster_count(
-    views: list[np.ndarray],
-    shuffled: list[np.ndarray],
-    mask: np.ndarray,
-    max_clusters: int,
-    rng: np.random.Generator,
+    views: Views, shuffled: Views, weights: Tensor, max_clusters: int, generator: torch.Generator
 ) -> Choice:
     """Every sample has one of the prepared ``views``, which ``shuffled`` gives again as noise."""
-    counts = range(2, int(np.clip(len(mask) // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
-    noise = [rng.standard_normal(view.shape, np.float32) * view.std(axis=0) for view in views]
-    noise = [view / max(seen.mean(), 1e-9) ** 0.5 for view, seen in zip(noise, mask.T, strict=True)]
+    counts = range(2, int(np.clip(views.n_samples // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
+    noise = views.map(
+        lambda x: torch.empty_like(x).normal_(generator=generator) * x.square().mean(dim=0).sqrt()
+    )
     candidates: list[Candidate] = [
         {
             "n_clusters": k,
@@ -69,8 +69,8 @@ def choose_cluster_count(
         }
         for k, found, chance in zip(
             counts,
-            _evidence(views, mask, counts, rng),
-            _evidence([x.astype(np.float32) for x in noise], mask, counts, rng),
+            _evidence(views, weights, counts, generator),
+            _evidence(noise, weights, counts, generator),
             strict=True,
         )
     ]
@@ -79,7 +79,7 @@ def choose_cluster_count(
         return Choice(2, candidates, structured=False)
     # Skewed or discrete noise is lumpier than Gaussian noise.
     k = best["n_clusters"]
-    [(by_chance, _, gain_by_chance)] = _evidence(shuffled, mask, range(k, k + 1), rng)
+    [(by_chance, _, gain_by_chance)] = _evidence(shuffled, weights, range(k, k + 1), generator)
     joint = best["separation"] > _APART or _beats(best, by_chance, gain_by_chance)
     return Choice(k, candidates, joint=joint)
 
@@ -114,33 +114,30 @@ def _pick(candidates: list[Candidate]) -> Candidate:
 
 
 def _evidence(
-    views: list[np.ndarray], mask: np.ndarray, counts: range, rng: np.random.Generator
+    views: Views, weights: Tensor, counts: range, generator: torch.Generator
 ) -> Iterator[tuple[float, float, float]]:
     """For each count: modularity, separation, and the likelihood gained over one cluster."""
 
-    def graph(points: list[np.ndarray], reach: float) -> sparse.csr_array:
-        neighbours = np.maximum(reach * np.sqrt(mask.sum(axis=0)), _CLOSEST)
-        return shared_graph(points, mask, neighbours.astype(int).tolist())
+    def graph(points: Views, reach: float) -> Graph:
+        neighbours = [int(max(reach * len(x) ** 0.5, _CLOSEST)) for x in points.points]
+        return Neighbours(points, neighbours).graph(weights)
 
-    def cluster(graph: sparse.csr_array, wanted: range) -> Iterator[np.ndarray]:
-        spectrum = spectral_embedding(graph, wanted[-1], rng, mask)
-        for k in wanted:
-            points = normalize(spectrum[:, :k])
-            yield start_and_refine(views, mask, points, graph, k, rng, rough=True)
+    def hard(members: Tensor) -> Tensor:
+        return as_members(members.argmax(dim=1), members.shape[1])
+
+    def likelihood(members: Tensor) -> float:
+        return float(log_likelihood(views, members, weights, TUNING))
 
     # A fine clustering shows which directions are noise, without favouring any one count.
     plain = graph(views, 0.6)
-    fine = max(
-        cluster(plain, counts[::2]), key=lambda m: modularity(plain, m.argmax(axis=1), m.shape[1])
-    )
-    whitened = whiten_views(views, mask, fine)
+    tried = quick_clustering(views, weights, plain, counts[::2], generator)
+    whitened = whiten_views(views, max(tried, key=lambda m: float(modularity(plain, hard(m))))[0])
     # The judges are graphs of the plain views, since whitened ones would favour that clustering.
     closest, wide = graph(views, 0), graph(views, 0.8)
-    as_one = log_likelihood(views, mask, np.ones((len(mask), 1), np.float32))
-    for k, members in zip(counts, cluster(graph(whitened, 0.6), counts), strict=True):
-        labels = members.argmax(axis=1)
+    as_one = likelihood(weights.new_ones(1, 1, views.n_samples))
+    for members in quick_clustering(views, weights, graph(whitened, 0.6), counts, generator):
         yield (
-            modularity(wide, labels, k),
-            1 - normalised_cut(closest, labels, k),
-            log_likelihood(views, mask, members) - as_one,
+            float(modularity(wide, hard(members))),
+            1 - float(normalised_cut(closest, hard(members))),
+            likelihood(members) - as_one,
         )

@@ -1,143 +1,115 @@
-"""A mixture model over the views, which are taken as independent within a cluster.
+"""A mixture of Student's t distributions over the views, which are independent within a cluster.
 
-``views`` are (n, d_v) prepared matrices, and ``members`` is an (n, K) soft assignment.
+``members`` is a soft assignment, (K, n), or (C, K, n) for a batch of candidates.
 """
 
-import numpy as np
-from scipy import sparse, special
+from dataclasses import replace
 
-from icer_core.search.neighbours import row_means
-from icer_core.search.partition import k_means, modularity, normalised_cut
+import torch
+from torch import Tensor
 
-_FULL_EFFORT, _ROUGH_EFFORT = (5, 12), (2, 5)  # restarts of k-means, and steps of EM
-_SHRINKAGE, _METRIC_SHRINKAGE = 0.2, 0.5
+from icer_core.equations.assignment import squared_distances
+from icer_core.search.neighbours import Graph
+from icer_core.search.tuning import TUNING, Tuning
+from icer_core.search.views import Views
+
+# Stored models depend on these two, through their confidence.
 _DEGREES_OF_FREEDOM = 50
-_PRIOR_SAMPLES, _MOST_PRIOR_SAMPLES = 0.5, 50
-# A large cluster has a large share of any neighbours. Unless its size counts against it, it goes
-# on to swallow faint clusters.
-_NEIGHBOUR_WEIGHT, _SIZE_WEIGHT = 3, -0.5
-_LEAST_MODULARITY_KEPT = 0.9
+_PRIOR_SAMPLES = 0.5
 
 
-def start_and_refine(
-    views: list[np.ndarray],
-    mask: np.ndarray,
-    points: np.ndarray,
-    graph: sparse.csr_array,
-    n_clusters: int,
-    rng: np.random.Generator,
-    rough: bool = False,
-) -> np.ndarray:
-    """k-means on ``points``, then EM unless that makes them worse. ``rough`` cuts both short."""
-    restarts, iterations = _ROUGH_EFFORT if rough else _FULL_EFFORT
-    members = np.eye(n_clusters, dtype=np.float32)[k_means(points, n_clusters, rng, restarts)]
-    refined = _refine(views, mask, members, row_means(graph), iterations)
-    return keep_better(members, refined, graph)
-
-
-def keep_better(before: np.ndarray, after: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
-    """``after``, unless it has an empty cluster or fits the graph worse by both measures.
-
-    On data with long tails, EM puts the dense core in one cluster and outliers in all the others.
-    Modularity alone would also refuse clusters whose sizes really are far apart.
-    """
-    k, old, new = after.shape[1], before.argmax(axis=1), after.argmax(axis=1)
-    worse = len(np.unique(new)) < k or (
-        modularity(graph, new, k) < _LEAST_MODULARITY_KEPT * modularity(graph, old, k)
-        and normalised_cut(graph, new, k) > normalised_cut(graph, old, k)
-    )
-    return before if worse else after
-
-
-def _refine(
-    views: list[np.ndarray],
-    mask: np.ndarray,
-    members: np.ndarray,
-    neighbours: sparse.csr_array,
-    iterations: int,
-) -> np.ndarray:
-    """EM from ``members``. The prior favours the clusters of a sample's ``neighbours``."""
-    observed = [view[seen] for view, seen in zip(views, mask.T, strict=True)]
-    floor = 0.02 / members.shape[1]
-    for _ in range(iterations):
-        evidence = _NEIGHBOUR_WEIGHT * np.log(neighbours @ members + floor)
-        evidence += _SIZE_WEIGHT * np.log(members.mean(axis=0) + floor)
-        for rows, seen in zip(observed, mask.T, strict=True):
-            own = members[seen]
-            points = rows @ whitening(rows, own)
-            evidence[seen] += log_density(points, own, _prior_samples(points, own))
-        members = posterior(evidence)
+def refine(views: Views, members: Tensor, graph: Graph, weights: Tensor, tuning: Tuning) -> Tensor:
+    """EM with (V,) or (C, V) ``weights`` on the views. The prior is the neighbours' vote."""
+    for _ in range(tuning.em_steps):
+        prior = tuning.em_vote_weight * log_votes(graph, members)
+        members = posterior(prior.add_(evidence(views, members, weights, tuning)))
     return members
 
 
-def _prior_samples(points: np.ndarray, members: np.ndarray) -> float:
+def log_votes(graph: Graph, members: Tensor) -> Tensor:
+    """(C, K, n): the log of each cluster's share of a sample's neighbours, kept finite."""
+    return (graph.votes(members) / graph.degrees().T + 0.02 / members.shape[1]).log_()
+
+
+def log_likelihood(views: Views, members: Tensor, weights: Tensor, tuning: Tuning) -> Tensor:
+    """(C,): per sample, and up to a constant that depends on the views' widths alone."""
+    prior = (members.mean(dim=2, keepdim=True) + 1e-9).log()
+    return (evidence(views, members, weights, tuning) + prior).logsumexp(dim=1).mean(dim=1)
+
+
+def evidence(views: Views, members: Tensor, weights: Tensor, tuning: Tuning) -> Tensor:
+    """(C, K, n): the weighted sum of each sample's log-densities in its views."""
+    total = torch.zeros_like(members)
+    for (points, rows), weight in zip(views, weights.unbind(dim=-1), strict=True):
+        density = _held_out_density(points, members.index_select(2, rows), tuning.shrinkage)
+        total.index_add_(2, rows, density.mul_(weight[..., None, None]))
+    return total
+
+
+def posterior(evidence: Tensor) -> Tensor:
+    """The softmax over clusters. The floor keeps out denormal numbers, which are slow."""
+    return (evidence - evidence.amax(dim=-2, keepdim=True)).clamp_min_(-30).softmax(dim=-2)
+
+
+def whiten_views(views: Views, members: Tensor, tuning: Tuning = TUNING) -> Views:
+    """The views with the directions of noise scaled down, for a better search for neighbours."""
+    shrinkage = tuning.metric_shrinkage
+    return replace(views, points=[x @ whitening(x, members[:, r], shrinkage) for x, r in views])
+
+
+def residuals(views: Views, members: Tensor) -> Views:
+    """The views less each sample's cluster mean."""
+    means = [members[:, r].T @ cluster_means(x, members[:, r])[0] for x, r in views]
+    return replace(views, points=[x - own for x, own in zip(views.points, means, strict=True)])
+
+
+def whitening(points: Tensor, members: Tensor, shrinkage: float = TUNING.shrinkage) -> Tensor:
+    """(..., d, d): the map after which the spread within clusters is alike in all directions."""
+    means, sizes = cluster_means(points, members)
+    within = (points.T @ points - means.mT @ (means * sizes)).double() / max(len(points), 1)
+    identity = torch.eye(points.shape[1], dtype=within.dtype, device=within.device)
+    ridge = shrinkage * within.diagonal(dim1=-2, dim2=-1).mean(dim=-1) + 1e-4
+    factor = torch.linalg.cholesky((1 - shrinkage) * within + ridge[..., None, None] * identity)
+    return torch.linalg.solve_triangular(factor, identity, upper=False).mT.float()
+
+
+def cluster_means(points: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
+    """The (..., K, d) means, and the (..., K, 1) numbers of samples behind them."""
+    sizes = members.sum(dim=-1, keepdim=True) + _PRIOR_SAMPLES
+    return members @ points / sizes, sizes
+
+
+def student(squares: Tensor, sizes: Tensor, width: int) -> Tensor:
+    """The log-density at these squared distances from means of ``sizes`` samples."""
+    doubt = 1 + 1 / sizes  # the variance that the estimate of the mean adds
+    tail = (squares / doubt / _DEGREES_OF_FREEDOM).log1p_().mul_(-(_DEGREES_OF_FREEDOM + width) / 2)
+    return tail.sub_(doubt.log_(), alpha=width / 2)
+
+
+def _held_out_density(points: Tensor, members: Tensor, shrinkage: float) -> Tensor:
+    """Each sample is left out of the means. In a small cluster it would otherwise pull the mean
+    toward itself, and never leave.
+    """
+    matrix = whitening(points, members, shrinkage)
+    whitened = points @ matrix
+    means, sizes = cluster_means(whitened, members)
+    prior = _prior_samples(whitened, means, sizes)
+    means, sizes = means * sizes / (sizes + prior), sizes + prior
+    others = sizes - members
+    squares = squared_distances(means, whitened).mul_((sizes / others).square_())
+    volume = matrix.diagonal(dim1=1, dim2=2).log().sum(dim=1)
+    return student(squares, others, points.shape[1]).add_(volume[:, None, None])
+
+
+def _prior_samples(points: Tensor, means: Tensor, sizes: Tensor) -> Tensor:
     """How many samples at the origin each mean is joined by, from the means' own spread.
 
     In a view that hardly tells clusters apart, a small cluster's mean is mostly noise. Left as it
     is, that noise would drive the members away.
     """
-    means, sizes = cluster_means(points, members)
-    explained = float(sizes @ np.square(means).sum(axis=1))
-    within = float(np.square(points).sum()) - explained
-    by_chance = within * float((1 - _PRIOR_SAMPLES / sizes).sum()) / max(len(points), 1)
-    ratio = within / max(explained - by_chance, 1e-6)
-    return min(max(ratio, _PRIOR_SAMPLES), _MOST_PRIOR_SAMPLES)
-
-
-def posterior(evidence: np.ndarray) -> np.ndarray:
-    """The softmax of each row. The floor keeps out denormal numbers, which are slow."""
-    return special.softmax(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -30), axis=1)
-
-
-def whiten_views(
-    views: list[np.ndarray], mask: np.ndarray, members: np.ndarray
-) -> list[np.ndarray]:
-    """The views with the directions of noise scaled down, for a better search for neighbours."""
-    return [
-        view @ whitening(view[seen], members[seen], _METRIC_SHRINKAGE)
-        for view, seen in zip(views, mask.T, strict=True)
-    ]
-
-
-def whitening(rows: np.ndarray, members: np.ndarray, shrinkage: float = _SHRINKAGE) -> np.ndarray:
-    """(d, d): the map after which the spread within clusters is about alike in all directions."""
-    rows = rows.astype(np.float64)
-    sums = members.T @ rows
-    explained = sums.T @ (sums / (members.sum(axis=0) + _PRIOR_SAMPLES)[:, None])
-    within = (rows.T @ rows - explained) / max(len(rows), 1)
-    ridge = shrinkage * within.trace() / len(within) + 1e-6
-    factor = np.linalg.cholesky((1 - shrinkage) * within + ridge * np.eye(len(within)))
-    return np.linalg.inv(factor).T.astype(np.float32)
-
-
-def log_density(
-    points: np.ndarray, members: np.ndarray, prior: float = _PRIOR_SAMPLES
-) -> np.ndarray:
-    """(n, K): Student's t around each cluster's mean, for whitened ``points``, less a constant.
-
-    Each sample is left out of the means. In a small cluster it would otherwise pull the mean
-    toward itself, and never leave.
-    """
-    means, sizes = cluster_means(points, members, prior)
-    others = sizes - members
-    return student(squared_gaps(points, means) * (sizes / others) ** 2, others, points.shape[1])
-
-
-def cluster_means(
-    points: np.ndarray, members: np.ndarray, prior: float = _PRIOR_SAMPLES
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (K, d) means, and the (K,) numbers of samples behind them, ``prior`` ones included."""
-    sizes = members.sum(axis=0) + prior
-    return members.T @ points / sizes[:, None], sizes
-
-
-def squared_gaps(points: np.ndarray, means: np.ndarray) -> np.ndarray:
-    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ means.T + (means**2).sum(axis=1)
-    return np.maximum(squares, 0)
-
-
-def student(squares: np.ndarray, sizes: np.ndarray, width: int) -> np.ndarray:
-    """The log density at these squared distances from means of ``sizes`` samples."""
-    doubt = 1 + 1 / sizes  # the variance that the estimate of the mean adds
-    tail = (_DEGREES_OF_FREEDOM + width) * np.log1p(squares / doubt / _DEGREES_OF_FREEDOM)
-    return -(tail + width * np.log(doubt)) / 2
+    explained = (sizes * means.square()).sum(dim=(1, 2), keepdim=True)
+    within = points.square().sum(dim=(1, 2), keepdim=True) - explained
+    by_chance = (
+        within * (1 - _PRIOR_SAMPLES / sizes).sum(dim=1, keepdim=True) / max(points.shape[1], 1)
+    )
+    return (within / (explained - by_chance).clamp_min(1e-6)).clamp(0, 50)

@@ -11,7 +11,7 @@ from torch import Tensor
 from icer_core.options import Options
 from icer_core.version import __version__
 
-_FORMAT = {"format": "icer-checkpoint", "version": "1", "written_by": __version__}
+_FORMAT = {"format": "icer-checkpoint", "version": "2", "written_by": __version__}
 
 
 class Checkpoints(Protocol):
@@ -21,7 +21,7 @@ class Checkpoints(Protocol):
         """What an earlier fit of the same data with the same options last saved, if anything."""
 
     def due(self) -> bool:
-        """Whether to save now. The fit asks after each epoch, once it has reported that epoch."""
+        """Whether to save now. The fit asks after it has reported an epoch or the search."""
 
     def save(self, state: bytes) -> None: ...
 

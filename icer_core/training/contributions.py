@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from icer_core.equations.assignment import sharpen
 from icer_core.equations.shapley import shapley_values, shares
 from icer_core.training.network import Network
-from icer_core.training.samples import Samples
+from icer_core.training.samples import Samples, spread_over_views
 
 Solver = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -20,10 +21,16 @@ _CHUNK_ENTRIES = 2**22
 
 @dataclass(frozen=True, eq=False)
 class Contributions:
-    """``values`` is phi_iv, (n, V), and ``assignment`` is the fused q of the same samples."""
+    """``values`` is phi_iv, (n, V), ``assignment`` is the same samples' target, and ``used``
+    marks the views that took part.
+    """
 
     values: np.ndarray
     assignment: np.ndarray
+    used: np.ndarray
+
+    def over_all_views(self, used: np.ndarray) -> "Contributions":
+        return Contributions(spread_over_views(self.values, used), self.assignment, used)
 
     @property
     def shapley(self) -> np.ndarray:
@@ -31,7 +38,7 @@ class Contributions:
 
     @property
     def shares(self) -> np.ndarray:
-        return shares(self.shapley)
+        return self._shares(self.shapley)
 
     def standard_errors(self) -> np.ndarray:
         """Of phi, from the choice of samples and, for many views, of orders."""
@@ -42,30 +49,43 @@ class Contributions:
         """(V, 2): the 95% bootstrap interval of psi over the samples."""
         n = len(self.values)
         counts = rng.multinomial(n, np.full(n, 1 / n), _RESAMPLES)
-        low, high = np.quantile(shares(counts @ self.values / n), [0.025, 0.975], axis=0)
+        low, high = np.quantile(self._shares(counts @ self.values / n), [0.025, 0.975], axis=0)
         return np.column_stack([np.minimum(low, self.shares), np.maximum(high, self.shares)])
 
     def cluster_shares(self) -> np.ndarray:
         """(K, V): psi among each cluster's members, who count by their soft assignment."""
         weights = self.assignment.astype(np.float64) + 1e-30
-        return shares((weights / weights.sum(axis=0)).T @ self.values)
+        return self._shares((weights / weights.sum(axis=0)).T @ self.values)
+
+    def _shares(self, phi: np.ndarray) -> np.ndarray:
+        return spread_over_views(shares(phi[..., self.used]), self.used)
+
+
+class Game(NamedTuple):
+    """The views' (V, n, K) assignments ``q`` and (V, n) mask, how they fuse, p and G."""
+
+    q: Tensor
+    present: Tensor
+    fuse: Callable[[Tensor, Tensor], Tensor]
+    target: Tensor
+    cost: Tensor
+
+
+@torch.no_grad()
+def network_game(network: Network, samples: Samples, sizes: Tensor | None) -> Game:
+    """``sizes`` are the clusters' soft sizes that correct the target, or None for no correction."""
+    q = network.assign(network.encoder(samples.x))
+    target = sharpen(network.fuse(q, samples.present), sizes)
+    return Game(q, samples.present, network.fuse, target, network.cost())
 
 
 @torch.no_grad()
 def evaluate_contributions(
-    network: Network,
-    samples: Samples,
-    sizes: Tensor | None,
-    solver: Solver,
-    n_orders: int,
-    rng: np.random.Generator,
+    game: Game, solver: Solver, n_orders: int, rng: np.random.Generator
 ) -> Contributions:
-    """``sizes`` are the clusters' soft sizes that correct the target, or None for no correction."""
-    n_views, n_samples = samples.present.shape
-    q = network.assign(network.encoder(samples.x))
-    fused = network.fuse(q, samples.present)
-    target, cost = sharpen(fused, sizes), network.cost()
-    held = samples.mask() @ (1 << np.arange(n_views))
+    q, present, fuse, target, cost = game
+    n_views, n_samples = present.shape
+    held = present.T.cpu().numpy() @ (1 << np.arange(n_views))
     bits = torch.arange(n_views, device=q.device)[:, None]
 
     def utility(coalitions: np.ndarray) -> np.ndarray:
@@ -77,9 +97,9 @@ def evaluate_contributions(
             _CHUNK_ENTRIES // (n_views * q.shape[2])
         ):
             rows = chunk >> 32
-            partial = network.fuse(q[:, rows], (chunk >> bits & 1).bool())
+            partial = fuse(q[:, rows], (chunk >> bits & 1).bool())
             costs.append(solver(target[rows].double(), partial.double(), cost))
         return np.exp(-torch.cat(costs).cpu().numpy())[inverse]
 
     values = shapley_values(utility, n_samples, n_views, n_orders, rng)
-    return Contributions(values, fused.cpu().numpy())
+    return Contributions(values, target.cpu().numpy(), np.ones(n_views, bool))

@@ -1,11 +1,14 @@
-"""The default: contrastive pretraining, targets from graphs, and a product of experts."""
+"""The default: contrastive pretraining, a search for the clusters, and a product of experts."""
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from icer_core.equations.assignment import fuse_evidence, ground_cost
+from icer_core.equations.assignment import fuse_evidence, ground_cost, sharpen
 from icer_core.equations.curriculum import curriculum_factor
 from icer_core.equations.losses import (
     clustering_loss,
@@ -14,23 +17,21 @@ from icer_core.equations.losses import (
     reconstruction_loss,
 )
 from icer_core.options import Options
-from icer_core.search.neighbours import view_graph
-from icer_core.search.targets import find_targets
+from icer_core.search.judge import Candidates
+from icer_core.search.partition import as_members
+from icer_core.search.selection import Search
+from icer_core.search.tuning import Tuning
+from icer_core.search.views import Weights
+from icer_core.training.contributions import Game
 from icer_core.training.network import Network
 from icer_core.training.recipe import Losses, Recipe
 from icer_core.training.samples import Samples
 
+# Stored models depend on these.
 _HIDDEN, _EMBEDDING = (128, 128), 32
 _ASSIGNMENT_TEMPERATURE = 0.1
-_CONTRAST_TEMPERATURE = 0.4
-_NEIGHBOURS = 15
-_PARTNERS = 64
-_NOISE = 0.3
-_NOISE_ROWS = 4096
-_HELD_OUT = 0.2
-_LEFT_OUT_WEIGHT = (
-    1e-3  # not 0, so that a sample with no other view still gets a label from its values
-)
+
+_NOISE_ROWS = 2048
 
 
 class DefaultNetwork(Network):
@@ -66,60 +67,37 @@ class DefaultNetwork(Network):
 
 
 class DefaultRecipe(Recipe):
-    """``trusted`` marks the views to learn from. Every sample has one of them.
-
-    ``informative`` is the (n, V) mask by which the targets are made.
-    """
+    """``informative`` is the (V, n) mask by which the search goes, and ``found`` is its result."""
 
     network: DefaultNetwork
     targets: Tensor
+    found: Candidates
 
     def __init__(
         self,
         samples: Samples,
         options: Options,
         n_clusters: int,
-        trusted: np.ndarray,
-        informative: np.ndarray,
+        weights: Weights,
+        informative: Tensor,
+        tuning: Tuning,
     ) -> None:
-        device = samples.x.device
-        flags = torch.from_numpy(trusted).to(device)
-        super().__init__(
-            Samples(samples.x, samples.present & flags[:, None], samples.widths),
-            options,
-            n_clusters,
-        )
-        self.trusted, self.informative = trusted, informative
-        n_held = max(1, round(_HELD_OUT * len(samples)))
-        self.training_rows, self.evaluated = (
-            self.all_rows[:-n_held],
-            samples[self.all_rows[-n_held:]],
-        )
-        self.final_epochs = options.epochs // 3
-        trust = torch.where(flags.cpu(), 1.0, _LEFT_OUT_WEIGHT)
+        super().__init__(samples, options, n_clusters)
+        self.tuning, device = tuning, samples.x.device
+        if options.early_stopping:
+            steps = tuning.pretraining_passes * math.ceil(len(samples) / options.batch_size)
+            epochs = math.ceil(steps / options.steps_in_epoch(len(samples)))
+            self.pretrain_epochs = min(self.pretrain_epochs, epochs)
         width, generator = samples.x.shape[2], self.host_generator()
-        self.network = DefaultNetwork(trust, width, n_clusters, generator).to(device)
+        self.network = DefaultNetwork(weights.values.cpu(), width, n_clusters, generator).to(device)
+        views = samples.views(informative)
+        self.search = Search(views, weights, n_clusters, options.seed, options.vacl, tuning)
         self.register_buffer("targets", samples.x.new_zeros(len(samples), n_clusters))
-        self.partners = torch.from_numpy(self._draw_partners()).to(device)
         # Slices of one table cost far less than fresh normal numbers for each batch.
-        noise = torch.randn(
-            len(trust), _NOISE_ROWS + 2 * options.batch_size, width, generator=generator
-        )
+        n_rows = _NOISE_ROWS + 2 * min(options.batch_size, len(samples))
+        noise = torch.randn(len(samples.x), n_rows, width, generator=generator)
         in_use = torch.arange(width) < torch.tensor(samples.widths)[:, None, None]
-        self.noise = (_NOISE * noise * in_use).to(device)
-
-    def _draw_partners(self) -> np.ndarray:
-        """For each training sample, draws from its neighbours in all its views."""
-        views, mask = self.samples[self.training_rows].on_host()
-        graphs = [view_graph(x, seen, _NEIGHBOURS) for x, seen in zip(views, mask.T, strict=True)]
-        partners = np.repeat(np.arange(len(mask))[:, None], _PARTNERS, axis=1)
-        chosen = (self.rng.random((*partners.shape, len(views))) * mask[:, None]).argmax(axis=2)
-        for v, graph in enumerate(graphs):
-            if graph.nnz:
-                rows, columns = np.nonzero(chosen == v)
-                places = self.rng.integers(graph.indptr[rows], graph.indptr[rows + 1])
-                partners[rows, columns] = graph.indices[places]
-        return partners
+        self.noise = (tuning.input_noise * noise * in_use).to(device)
 
     def _encode(self, batch: Samples) -> Tensor:
         start = int(self.rng.integers(_NOISE_ROWS))
@@ -128,9 +106,7 @@ class DefaultRecipe(Recipe):
     def pretraining_losses(self, rows: Tensor) -> Losses:
         """Each view is drawn toward the sample's other views and a neighbour, added together."""
         n = len(rows)
-        batch = self.samples[
-            torch.cat([rows, self.partners[rows, int(self.rng.integers(_PARTNERS))]])
-        ]
+        batch = self.samples[torch.cat([rows, self.search.near.step(rows, self.generator)])]
         z = self._encode(batch)
         unit = normalize(z, dim=2) * batch.present[:, :, None]
         fused = unit.sum(dim=0)
@@ -138,27 +114,18 @@ class DefaultRecipe(Recipe):
         anchors = normalize(fused[:n] - own + normalize(fused[n:], dim=1), dim=2)
         return {
             "rec": reconstruction_loss(batch.x[:, :n], self.network.decoder(z[:, :n]), present),
-            "contrast": contrastive_loss(own, anchors, present, _CONTRAST_TEMPERATURE),
+            "contrast": contrastive_loss(own, anchors, present, self.tuning.contrast_temperature),
         }
 
     @torch.no_grad()
-    def initialise_clusters(self) -> None:
+    def initialise_clusters(self, progress: Callable[[float], None]) -> None:
         network, samples = self.network, self.samples
-        unit = normalize(network.encoder(samples.x), dim=2) * samples.present[:, :, None]
-        informative = torch.from_numpy(self.informative.T).to(samples.x.device)
-        embedding = network.embed(samples.x, informative).cpu().numpy()
-        views, kept = samples.on_host()[0], np.flatnonzero(self.informative.any(axis=0))
-        targets = find_targets(
-            [views[v] for v in kept],
-            self.informative[:, kept],
-            embedding,
-            self.n_clusters,
-            self.rng,
-        )
-        self.targets.copy_(torch.from_numpy(targets))
-        network.log_prior.copy_((self.targets.sum(dim=0) + 1).log())
+        self.found = self.search.run(network.embed(samples.x, self.search.views.present), progress)
+        self.targets.copy_(self.search.vote(self.found).T)
+        network.log_prior.copy_(self.cluster_sizes().log())
         # The mean over all views stands in where a cluster never has this one.
-        sums = self.targets[self.training_rows].T @ unit[:, self.training_rows]
+        unit = normalize(network.encoder(samples.x), dim=2) * samples.present[:, :, None]
+        sums = self.targets.T @ unit
         network.centres.copy_(normalize(sums + normalize(sums.sum(dim=0), dim=1) + 1e-3, dim=2))
 
     def losses(self, rows: Tensor) -> Losses:
@@ -174,17 +141,51 @@ class DefaultRecipe(Recipe):
             "c": (clustering_loss(target, fused) + per_view).mean(),
         }
 
+    @torch.no_grad()
+    def game(self, n_samples: int) -> Game:
+        """The encoders have memorised their samples, so held-out predictors speak for the views."""
+        network, samples = self.network, self.samples
+        fused = network(samples.x, samples.present)
+        members = as_members(fused.argmax(dim=1), self.n_clusters)
+        odds = self.search.judge.predictors.log_odds(members[None])[:, 0, :, :n_samples]
+        weights = network.trust[:, None].expand_as(network.fusion)
+        prior = (members.mean(dim=1) + 1e-4).log()
+        return Game(
+            q=odds.mT.log_softmax(dim=2).clamp_min(-60).exp(),
+            present=samples.present[:, :n_samples],
+            fuse=lambda q, present: fuse_evidence(q, present, weights, prior),
+            target=sharpen(fused[:n_samples], self.correction()),
+            cost=network.cost(),
+        )
+
+    @torch.no_grad()
+    def has_converged(self) -> bool:
+        """Once the network gives nearly all samples the cluster that the finalists agree on.
+
+        Each cluster counts alike, or a rare one could be missed whole.
+        """
+        labels = self.network(self.samples.x, self.samples.present).argmax(dim=1)
+        clear = self.targets.T > 0.9
+        missed = (clear * (1 - as_members(labels, self.n_clusters))).sum(dim=1)
+        return bool((missed / clear.sum(dim=1).clamp_min(1)).mean() <= self.tuning.tolerance)
+
     def cluster_sizes(self) -> Tensor:
         return self.targets.sum(dim=0) + 1
 
     def curriculum(self, psi: np.ndarray, epoch: int) -> np.ndarray:
         """The published factors, scaled to a mean of 1 and eased in from 1: a run this short has
-        no steps to spare. An unrelated view takes no steps.
+        no steps to spare.
         """
         full = curriculum_factor(psi, 1, 1)
-        all_epochs = self.options.pretrain_epochs + self.options.epochs
-        ramp = min(epoch / (self.options.curriculum_fraction * all_epochs), 1)
-        return (1 + ramp * (full / full[self.trusted].mean() - 1)) * self.trusted
+        ramp = min(epoch / self.curriculum_epochs, 1)
+        return 1 + ramp * (full / full.mean() - 1)
 
     def learning_rate_factor(self, fraction: float) -> float:
         return min(1.0, (1 - fraction) / 0.4)
+
+    def saved(self) -> dict[str, Tensor]:
+        return self.found._asdict() if hasattr(self, "found") else {}
+
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        if saved:
+            self.found = Candidates(**{k: x.to(self.targets.device) for k, x in saved.items()})

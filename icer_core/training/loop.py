@@ -1,4 +1,4 @@
-"""The training loop: pretrain, form clusters, then alternate evaluation and curriculum."""
+"""The training loop: pretrain, find clusters, then alternate evaluation and curriculum."""
 
 from functools import partial
 
@@ -6,88 +6,92 @@ import numpy as np
 
 from icer_core.equations.shapley import imbalance_index
 from icer_core.equations.transport import reference_cost, unbalanced_cost
+from icer_core.options import FEWEST_EPOCHS
 from icer_core.progress import Reporter
 from icer_core.reports import HistoryPoint
 from icer_core.training.checkpoints import Checkpoints, State, decode, encode
-from icer_core.training.contributions import Contributions, Solver, evaluate_contributions
+from icer_core.training.contributions import Contributions, evaluate_contributions
 from icer_core.training.recipe import Losses, Recipe
+from icer_core.training.samples import spread_over_views
 from icer_core.training.stepper import Stepper
 
 _EPOCHS_PER_EVALUATION = 10
-_MIN_EVALUATIONS = 10
+_STEERING_SAMPLES, _REPORTED_SAMPLES = 200, 2000
 
 
-def train(recipe: Recipe, report: Reporter, checkpoints: Checkpoints | None) -> Contributions:
-    """Fit ``recipe.network`` in place, and give its final contributions."""
-    options, stepper = recipe.options, Stepper(recipe)
+def train(
+    recipe: Recipe, used: np.ndarray, report: Reporter, checkpoints: Checkpoints | None
+) -> Contributions:
+    """Fit ``recipe.network`` in place, and give the contributions after its last step.
+
+    The network knows the ``used`` views, and the history and the contributions speak of all.
+    """
+    options, stepper, pretraining = recipe.options, Stepper(recipe), recipe.pretrain_epochs
     shares = _resume(stepper, report, checkpoints)
 
-    def end_epoch(stage: str, point: HistoryPoint | None = None) -> None:
-        report.epoch += 1
-        report(stage, point)
-        if checkpoints and report.epoch < report.epochs and checkpoints.due():
+    def save_if_due() -> None:
+        if checkpoints and checkpoints.due():
             facts = {"epoch": report.epoch, "history": report.history, "shares": shares}
             checkpoints.save(encode(State(stepper.state(), facts), options))
 
-    for epoch in range(report.epoch, options.pretrain_epochs):
+    while report.epoch < pretraining:
         recipe.reseed(report.epoch + 1)
-        done = epoch / options.pretrain_epochs
-        stepper.run_epoch(recipe.pretraining_losses, recipe.training_rows, done)
-        end_epoch("pretraining")
+        stepper.run_epoch(recipe.pretraining_losses, report.epoch / pretraining)
+        report.end_epoch("pretraining")
+        save_if_due()
 
-    if report.epoch == options.pretrain_epochs:
-        report("clustering")
+    if not shares:
         stepper.check_finite()
         recipe.reseed(0)
-        recipe.initialise_clusters()
-        stepper.optimiser.state.clear()
+        report.clustering(0)
+        recipe.initialise_clusters(report.clustering)
+        stepper.optimiser.reset()
         shares = _evaluate(stepper, final=False).shares.tolist()
+        report.clustering(1)
+        save_if_due()
 
-    n_evaluations = max(_MIN_EVALUATIONS, options.epochs // _EPOCHS_PER_EVALUATION)
+    n_evaluations = max(FEWEST_EPOCHS, options.epochs // _EPOCHS_PER_EVALUATION)
     evaluated = set(np.linspace(0, options.epochs, n_evaluations + 1).round())
-    for epoch in range(report.epoch - options.pretrain_epochs + 1, options.epochs + 1):
+    if options.early_stopping:
+        evaluated |= set(range(FEWEST_EPOCHS))
+    while True:
+        epoch, point = report.epoch - pretraining + 1, None
         recipe.reseed(report.epoch + 1)
         gamma = recipe.curriculum(np.array(shares), epoch) if options.vacl else np.ones(len(shares))
-        done = (epoch - 1) / (options.epochs + recipe.final_epochs)
-        losses = stepper.run_epoch(recipe.losses, recipe.training_rows, done, gamma)
-        if epoch in evaluated:
-            contributions = _evaluate(stepper, final=epoch == options.epochs)
-            shares = contributions.shares.tolist()
-            end_epoch("training", _point(report.epoch + 1, contributions, gamma, losses))
-        else:
-            end_epoch("training")
-
-    for epoch in range(options.epochs, options.epochs + recipe.final_epochs):
-        done = epoch / (options.epochs + recipe.final_epochs)
-        stepper.run_epoch(recipe.losses, recipe.all_rows, done, gamma)
-    stepper.check_finite()
-    return contributions
+        losses = stepper.run_epoch(recipe.losses, (epoch - 1) / options.epochs, gamma)
+        may_stop = bool(options.early_stopping) and epoch >= FEWEST_EPOCHS
+        final = epoch == options.epochs or (may_stop and recipe.has_converged())
+        if final or epoch in evaluated:
+            own = _evaluate(stepper, final)
+            shares, contributions = own.shares.tolist(), own.over_all_views(used)
+            point = _point(report.epoch + 1, contributions, spread_over_views(gamma, used), losses)
+        report.end_epoch("training", point, final)
+        if final:
+            return contributions
+        save_if_due()
 
 
 def _resume(stepper: Stepper, report: Reporter, checkpoints: Checkpoints | None) -> list[float]:
-    """Go to where the last checkpoint stood, if there is one, and give the shares in force."""
+    """Go to where the last checkpoint stood, if any. There are shares once there are clusters."""
     blob = checkpoints.load() if checkpoints else None
     state = decode(blob, stepper.options) if blob else None
-    if state is None:
-        report.start_from(0, [])
-        return []
-    stepper.restore(state.tensors)
-    report.start_from(state.facts["epoch"], state.facts["history"])
-    return state.facts["shares"]
+    facts = (state or State({}, {"epoch": 0, "history": [], "shares": []})).facts
+    if state:
+        stepper.restore(state.tensors)
+    epochs = stepper.recipe.pretrain_epochs + stepper.options.epochs
+    report.start_from(facts["epoch"], epochs, bool(facts["shares"]), facts["history"])
+    return facts["shares"]
 
 
 def _evaluate(stepper: Stepper, final: bool) -> Contributions:
     """The evaluations that steer the curriculum are quick, and the reported one is exact."""
     stepper.check_finite()
-    recipe, options = stepper.recipe, stepper.options
-    solver: Solver = partial(unbalanced_cost, tolerance=None)
+    recipe = stepper.recipe
     if final:
-        solver = reference_cost if options.contribution_solver == "pot" else unbalanced_cost
-    sizes = recipe.cluster_sizes() if options.target == "corrected" else None
-    n_orders = 8 if final else 2
-    return evaluate_contributions(
-        recipe.network, recipe.evaluated, sizes, solver, n_orders, recipe.rng
-    )
+        exact = reference_cost if recipe.options.contribution_solver == "pot" else unbalanced_cost
+        return evaluate_contributions(recipe.game(_REPORTED_SAMPLES), exact, 8, recipe.rng)
+    quick = partial(unbalanced_cost, tolerance=None)
+    return evaluate_contributions(recipe.game(_STEERING_SAMPLES), quick, 2, recipe.rng)
 
 
 def _point(

@@ -32,7 +32,7 @@ class Network(nn.Module, ABC):
     """The predictor. Each preset has its own soft assignment and fusion.
 
     ``sizes`` are the encoder's layer widths, from the input to the embedding. ``trust`` is a fixed
-    weight per view, which is 1 unless the view was found unrelated to the others.
+    weight per view, which is 1 unless the user gave weights.
     """
 
     trust: Tensor

@@ -1,5 +1,7 @@
 """The published objective and schedule."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,8 +10,10 @@ from icer_core.equations.assignment import fuse, sharpen, soft_assign
 from icer_core.equations.curriculum import curriculum_factor
 from icer_core.equations.losses import clustering_loss, consistency_loss, reconstruction_loss
 from icer_core.options import Options
-from icer_core.search.neighbours import joined_graph, view_graph
-from icer_core.search.partition import k_means, spectral_embedding
+from icer_core.search.neighbours import Neighbours
+from icer_core.search.partition import as_members, k_means, spectral_embedding
+from icer_core.search.views import Views
+from icer_core.training.contributions import Game, network_game
 from icer_core.training.network import Network
 from icer_core.training.recipe import Losses, Recipe
 from icer_core.training.samples import Samples
@@ -17,7 +21,7 @@ from icer_core.training.samples import Samples
 _HIDDEN, _EMBEDDING = 128, 16
 _NEIGHBOURS = 15
 _GRAPH_SAMPLES = 10_000
-_EVALUATED_SAMPLES = 2000
+_SIZE_SAMPLES = 2000
 
 
 class PaperNetwork(Network):
@@ -31,7 +35,7 @@ class PaperNetwork(Network):
         return soft_assign(z, self.centres)
 
     def fuse(self, q: Tensor, present: Tensor) -> Tensor:
-        return fuse(q, present, self.kappa())
+        return fuse(q, present, self.kappa() * self.trust[:, None])
 
     def embed(self, x: Tensor, present: Tensor) -> Tensor:
         """The views' embeddings side by side, with the expected centre for a missing one."""
@@ -41,13 +45,12 @@ class PaperNetwork(Network):
 
 
 class PaperRecipe(Recipe):
-    def __init__(self, samples: Samples, options: Options, n_clusters: int) -> None:
+    def __init__(
+        self, samples: Samples, options: Options, n_clusters: int, weights: Tensor
+    ) -> None:
         super().__init__(samples, options, n_clusters)
-        n_views, _, width = samples.x.shape
-        network = PaperNetwork(torch.ones(n_views), width, n_clusters, self.host_generator())
+        network = PaperNetwork(weights.cpu(), samples.x.shape[2], n_clusters, self.host_generator())
         self.network = network.to(samples.x.device)
-        self.training_rows = self.all_rows
-        self.evaluated = samples[self.all_rows[:_EVALUATED_SAMPLES]]
 
     def pretraining_losses(self, rows: Tensor) -> Losses:
         batch = self.samples[rows]
@@ -55,16 +58,14 @@ class PaperRecipe(Recipe):
         return {"rec": reconstruction_loss(batch.x, rebuilt, batch.present)}
 
     @torch.no_grad()
-    def initialise_clusters(self) -> None:
-        subset = self.samples[self.training_rows[:_GRAPH_SAMPLES]]
-        z, mask = self.network.encoder(subset.x), subset.mask()
-        graphs = [
-            view_graph(points, seen, _NEIGHBOURS)
-            for points, seen in zip(z.cpu().numpy(), mask.T, strict=True)
-        ]
-        n_clusters = self.n_clusters
-        spectrum = spectral_embedding(joined_graph(graphs, mask), n_clusters, self.rng)
-        members = torch.eye(n_clusters)[k_means(spectrum, n_clusters, self.rng)].to(z.device)
+    def initialise_clusters(self, progress: Callable[[float], None]) -> None:
+        subset, n_clusters = self.samples[self.all_rows[:_GRAPH_SAMPLES]], self.n_clusters
+        z = self.network.encoder(subset.x)
+        neighbours = Neighbours(Views.of([*z], subset.present), [_NEIGHBOURS] * len(z))
+        spectrum = spectral_embedding(
+            [neighbours.graph(self.network.trust)], n_clusters, self.generator
+        )
+        members = as_members(k_means(spectrum, n_clusters, self.generator)[0], n_clusters).T
         # The small constant puts a cluster that never has a view at that view's mean.
         weights = (members + 1e-6) * subset.present[:, :, None]
         self.network.centres.copy_(weights.mT @ z / weights.sum(dim=1)[:, :, None].clamp_min(1e-12))
@@ -81,10 +82,15 @@ class PaperRecipe(Recipe):
             "c": clustering_loss(sharpen(fused.detach(), sizes), fused).mean(),
         }
 
+    def game(self, n_samples: int) -> Game:
+        return network_game(
+            self.network, self.samples[self.all_rows[:n_samples]], self.correction()
+        )
+
     @torch.no_grad()
     def cluster_sizes(self) -> Tensor:
-        return self.network(self.evaluated.x, self.evaluated.present).sum(dim=0)
+        some = self.samples[self.all_rows[:_SIZE_SAMPLES]]
+        return self.network(some.x, some.present).sum(dim=0)
 
     def curriculum(self, psi: np.ndarray, epoch: int) -> np.ndarray:
-        all_epochs = self.options.pretrain_epochs + self.options.epochs
-        return curriculum_factor(psi, epoch, self.options.curriculum_fraction * all_epochs)
+        return curriculum_factor(psi, epoch, self.curriculum_epochs)

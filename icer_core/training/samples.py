@@ -1,14 +1,16 @@
 """The prepared views as tensors on the device, and batches of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
+from icer_core.search.views import Views
+
+_CHUNK_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,11 @@ class Samples:
     def to(self, device: torch.device) -> "Samples":
         return Samples(self.x.to(device), self.present.to(device), self.widths)
 
+    def views(self, present: Tensor | None = None) -> Views:
+        """For the search, under this mask or a narrower one."""
+        matrices = [x[:, :width] for x, width in zip(self.x, self.widths, strict=True)]
+        return Views.of(matrices, self.present if present is None else present.to(self.x.device))
+
     def on_host(self) -> tuple[list[np.ndarray], np.ndarray]:
         """Each view as an (n, width) array, and the mask."""
         x = self.x.cpu().numpy()
@@ -43,34 +50,53 @@ class Samples:
         return self.present.T.cpu().numpy()
 
 
-def take_samples(prepared: Prepared, rows: np.ndarray) -> Samples:
-    x, present = prepared.stacked(rows), prepared.mask[rows].T.copy()
-    widths = [view.shape[1] for view in prepared.observed]
+def take_samples(prepared: Prepared, rows: np.ndarray, used: np.ndarray | None = None) -> Samples:
+    """These samples in the ``used`` views, or in all."""
+    views = range(prepared.mask.shape[1]) if used is None else np.flatnonzero(used).tolist()
+    present, widths = prepared.mask[rows].T[views], [prepared.observed[v].shape[1] for v in views]
+    x = np.zeros((len(widths), len(rows), max(widths)), np.float32)
+    for place, v in enumerate(views):
+        x[place, present[place], : widths[place]] = prepared.view(v, rows)
     return Samples(torch.from_numpy(x), torch.from_numpy(present), widths)
 
 
-def informative_mask(
-    samples: Samples, preparations: Sequence[Preparation], used: np.ndarray
+def in_chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
+    return (rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS))
+
+
+@torch.no_grad()
+def map_samples(
+    prepared: Prepared,
+    used: np.ndarray,
+    answer: Callable[[Samples], Tensor],
+    width: int,
+    device: torch.device,
 ) -> np.ndarray:
-    """(n, V): the ``used`` views by which to seek each sample's neighbours.
+    """(N, width): the answer for each sample, or NaN for one that has no ``used`` view."""
+    answers = np.full((len(prepared.mask), width), np.nan, np.float32)
+    for rows in in_chunks(np.flatnonzero(prepared.mask[:, used].any(axis=1))):
+        answers[rows] = answer(take_samples(prepared, rows, used).to(device)).cpu().numpy()
+    return answers
+
+
+def spread_over_views(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Values of the ``used`` views along the last axis, with 0 for the others."""
+    spread = np.zeros((*values.shape[:-1], len(used)))
+    spread[..., used] = values
+    return spread
+
+
+def informative_mask(prepared: Prepared, rows: np.ndarray, used: np.ndarray) -> Tensor:
+    """(V, n): the ``used`` views by which to seek each sample's neighbours.
 
     Empty texts are all alike, and would gather into clusters whatever the other views say. So one
     counts only for a sample that has nothing else.
     """
-    views, mask = samples.on_host()
-    held = mask & used
-    empty = np.column_stack([p.finds_no_word(x) for p, x in zip(preparations, views, strict=True)])
-    return np.where((held & ~empty).any(axis=1, keepdims=True), held & ~empty, held)
-
-
-def choose_rows(mask: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
-    """Up to ``limit`` samples that have a view, in random order, with enough of each rare view."""
-    rows = rng.permutation(np.flatnonzero(mask.any(axis=1)))
-    if len(rows) <= limit:
-        return rows
-    quota = limit // (4 * mask.shape[1])
-    reserved = (mask[rows] & (mask[rows].cumsum(axis=0) <= quota)).any(axis=1)
-    return rng.permutation(rows[np.argsort(~reserved, kind="stable")[:limit]])
+    held = prepared.mask[rows].T[used]
+    worded = held.copy()
+    for place, v in enumerate(np.flatnonzero(used).tolist()):
+        worded[place, held[place]] = ~prepared.preparations[v].finds_no_word(prepared.view(v, rows))
+    return torch.from_numpy(np.where(worded.any(axis=0), worded, held))
 
 
 def batches(rows: Tensor, batch_size: int, generator: torch.Generator) -> Iterator[Tensor]:

@@ -1,6 +1,5 @@
 """Adam over a recipe's batches. Nothing in an epoch waits for the device."""
 
-import math
 from collections.abc import Callable
 from itertools import islice
 
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from icer_core.equations.curriculum import step_by_view
 from icer_core.errors import InputError
+from icer_core.training.adam import Adam
 from icer_core.training.recipe import Losses, Recipe
 from icer_core.training.samples import batches
 
@@ -17,37 +17,32 @@ from icer_core.training.samples import batches
 class Stepper:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.options = recipe, recipe.options
-        self.optimiser = torch.optim.Adam(recipe.network.parameters(), fused=True)
+        self.optimiser = Adam(recipe.network.parameters())
         self.weights = {"ccl": self.options.lambda_ccl, "c": self.options.lambda_c}
 
     def run_epoch(
-        self,
-        losses_of: Callable[[Tensor], Losses],
-        rows: Tensor,
-        done: float,
-        gamma: np.ndarray | None = None,
+        self, losses_of: Callable[[Tensor], Losses], done: float, gamma: np.ndarray | None = None
     ) -> Losses:
         """The mean of each loss. ``done`` is the fraction of the stage that lies behind."""
-        network, options = self.recipe.network, self.options
-        self.optimiser.param_groups[0]["lr"] = (
-            options.learning_rate * self.recipe.learning_rate_factor(done)
+        network, options, rows = self.recipe.network, self.options, self.recipe.all_rows
+        self.optimiser.learning_rate = options.learning_rate * self.recipe.learning_rate_factor(
+            done
         )
         factors = (
             None
             if gamma is None
             else torch.from_numpy(gamma).to(network.centres, non_blocking=True)
         )
-        steps = options.steps_per_epoch or math.ceil(len(rows) / options.batch_size)
+        steps = options.steps_in_epoch(len(rows))
         means: Losses = {}
         for batch in islice(batches(rows, options.batch_size, self.recipe.generator), steps):
             losses = losses_of(batch)
-            self.optimiser.zero_grad()
             terms = [self.weights.get(name, 1.0) * loss for name, loss in losses.items()]
             torch.stack(terms).sum().backward()
             if factors is None:
                 self.optimiser.step()
             else:
-                step_by_view(self.optimiser, network.view_parameters(), factors)
+                step_by_view(self.optimiser.step, network.view_parameters(), factors)
             for name, loss in losses.items():
                 means[name] = means.get(name, 0) + loss.detach() / steps
         return means
@@ -61,20 +56,17 @@ class Stepper:
 
     def state(self) -> dict[str, Tensor]:
         """The recipe's state and Adam's, under flat names."""
-        tensors = {f"recipe.{name}": tensor for name, tensor in self.recipe.state_dict().items()}
-        for index, moments in self.optimiser.state_dict()["state"].items():
-            tensors |= {f"adam.{index}.{name}": tensor for name, tensor in moments.items()}
-        return tensors
+        parts = {
+            "recipe": self.recipe.state_dict(),
+            "saved": self.recipe.saved(),
+            "adam": self.optimiser.state_dict(),
+        }
+        return {f"{owner}.{name}": x for owner, part in parts.items() for name, x in part.items()}
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        weights = {}
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, tensor in tensors.items():
-            owner, name = key.split(".", 1)
-            if owner == "recipe":
-                weights[name] = tensor
-            else:
-                index, name = name.split(".")
-                moments.setdefault(int(index), {})[name] = tensor.clone()
-        self.recipe.load_state_dict(weights)
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+        def under(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): x for k, x in tensors.items() if k.startswith(prefix)}
+
+        self.recipe.load_state_dict(under("recipe."))
+        self.recipe.restore(under("saved."))
+        self.optimiser.load_state_dict(under("adam."))

@@ -10,6 +10,8 @@ from icer_core.answers.scores import score_labels
 from icer_core.devices import explain_out_of_memory
 from icer_core.equations.transport import unbalanced_cost
 from icer_core.options import Options
+from icer_core.search.tuning import TUNING
+from icer_core.search.views import Weights
 from icer_core.training.default_recipe import DefaultRecipe
 from icer_core.training.samples import Samples
 from icer_core.training.stepper import Stepper
@@ -40,13 +42,14 @@ def test_no_step_waits_for_the_device():
     views, mask, _ = gaussian_views(rate=0)
     samples = Samples(torch.tensor(np.array(views)).float(), torch.tensor(mask.T), [8] * 3)
     samples = samples.to(torch.device("cuda"))
-    recipe = DefaultRecipe(samples, Options(n_clusters=3), 3, mask[0], mask)
-    recipe.initialise_clusters()
+    weights = Weights(torch.ones(3, device="cuda"), True)
+    recipe = DefaultRecipe(samples, Options(n_clusters=3), 3, weights, samples.present, TUNING)
+    recipe.initialise_clusters(lambda _: None)
     stepper = Stepper(recipe)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        stepper.run_epoch(recipe.pretraining_losses, recipe.training_rows, 0)
-        losses = stepper.run_epoch(recipe.losses, recipe.training_rows, 0, np.ones(3))
+        stepper.run_epoch(recipe.pretraining_losses, 0)
+        losses = stepper.run_epoch(recipe.losses, 0, np.ones(3))
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(loss.is_cuda and loss.isfinite() for loss in losses.values())

@@ -74,7 +74,7 @@ def test_the_history_ends_with_the_reported_shares(preset):
 
 @either_preset
 def test_pot_gives_the_same_contributions(preset):
-    views, mask, _ = gaussian_views(n=60, n_views=2, rate=0)
+    views, mask, _ = gaussian_views(n=60, n_views=2, rate=0, spread=1.0)
     ours, pot = (fit(views, mask, preset=preset, contribution_solver=s) for s in ("torch", "pot"))
     np.testing.assert_array_equal(ours.labels_, pot.labels_)
     np.testing.assert_allclose(ours.contributions_, pot.contributions_, atol=2e-3)

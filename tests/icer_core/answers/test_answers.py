@@ -171,6 +171,7 @@ def test_imputation_keeps_what_was_given_and_beats_the_mean_in_its_units(study):
 def test_imputing_noise_brings_a_warning():
     views, mask, _ = gaussian_views(n=300)
     views[2] = np.random.default_rng(1).normal(size=(300, 8))
+    mask[:, 0] |= ~mask[:, 1]
     frames = as_frames(views, mask)
     with pytest.warns(IcerWarning):
         model = ICER(3, device="cpu", **TINY).fit(frames)

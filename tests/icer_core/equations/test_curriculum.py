@@ -23,7 +23,7 @@ def test_a_weak_view_takes_larger_steps_under_adam():
         for _ in range(5):
             adam.zero_grad()
             ((1 if by_step else gamma) * (weights - 5).square().sum(dim=(1, 2))).sum().backward()
-            step_by_view(adam, [weights], gamma if by_step else torch.ones(2))
+            step_by_view(adam.step, [weights], gamma if by_step else torch.ones(2))
         return weights.detach().mean(dim=(1, 2)).tolist()
 
     strong, weak = distances(by_step=True)

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning
 from icer_core.answers.scores import score_labels
 from icer_core.search.agreement import check_views, linear_p_value
+from icer_core.search.views import Views
 
 
 def with_unrelated_view(kind):
@@ -38,12 +40,25 @@ def test_a_view_that_hardly_overlaps_is_unchecked_and_keeps_its_weight():
 
 def test_of_two_views_that_disagree_neither_is_blamed():
     views, mask, _ = with_unrelated_view("shuffled")
-    assert check_views(views[2:], mask[:, 2:], np.random.default_rng(0)) == ["unchecked"] * 2
+    assert checks_of(views[2:], mask[:, 2:]) == ["unchecked"] * 2
+
+
+def checks_of(views, mask):
+    given = Views.of([torch.tensor(x).float() for x in views], torch.tensor(mask.T))
+    return check_views(given, torch.Generator().manual_seed(0))[0]
 
 
 def test_the_linear_test_sees_faint_clusters_and_keeps_its_level():
-    (a, b), _, _ = gaussian_views(n=200, n_views=2, width=30, spread=3.0)
+    a, b = map(torch.tensor, gaussian_views(n=200, n_views=2, width=30, spread=3.0)[0])
     assert linear_p_value(a, b) < 1e-4
-    rng = np.random.default_rng(0)
-    by_chance = np.array([linear_p_value(a[:60], rng.permutation(b)[:60]) for _ in range(500)])
+    orders = (np.random.default_rng(seed).permutation(200)[:60] for seed in range(500))
+    by_chance = np.array([linear_p_value(a[:60], b[order]) for order in orders])
     assert 0.02 < np.mean(by_chance < 0.05) < 0.09
+
+
+def test_noise_seldom_passes_for_related():
+    views, mask, _ = gaussian_views(n=70, n_views=2, rate=0)
+    noise = np.random.default_rng(0).normal(size=(100, 70, 8))
+    checks = [checks_of([*views, x], mask[:, [0, 0, 0]])[2] for x in noise]
+    assert checks.count("related") <= 3
+    assert checks.count("unrelated") >= 88

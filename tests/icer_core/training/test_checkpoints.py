@@ -31,14 +31,17 @@ def fit(checkpoints, **options):
 def test_a_fit_resumed_in_any_stage_equals_an_undisturbed_one(preset):
     kept = Kept()
     whole, _ = fit(kept, preset=preset)
-    for epoch in (1, TINY["pretrain_epochs"], TINY["pretrain_epochs"] + 3, len(kept.saved)):
-        resumed, reports = fit(Kept(kept.saved[epoch - 1]), preset=preset)
+    searched = TINY["pretrain_epochs"] + 1  # one checkpoint follows the search, not an epoch
+    for number in (1, searched - 1, searched, searched + 3, len(kept.saved)):
+        resumed, reports = fit(Kept(kept.saved[number - 1]), preset=preset)
         np.testing.assert_array_equal(resumed.confidence_, whole.confidence_)
         np.testing.assert_array_equal(resumed.labels_, whole.labels_)
+        np.testing.assert_equal(resumed.alternatives_, whole.alternatives_)
         assert resumed.history_ == whole.history_
         assert resumed.view_contributions_ == whole.view_contributions_
-        points = [point for _, point in reports if point]
+        epoch, points = number - (number >= searched), [point for _, point in reports if point]
         assert points == [point for point in whole.history_ if point["epoch"] > epoch]
+        assert any(p["stage"] == "clustering" for p, _ in reports) == (number < searched)
 
 
 def test_a_damaged_or_foreign_checkpoint_makes_the_fit_start_over():

@@ -8,13 +8,11 @@ import { csvButton } from "shared/saving.js";
 import { card, imbalanceSymbol } from "shared/widgets.js";
 
 /** `add(points)` extends the lines. `options` are the job's, and give the span of the epochs. */
-export function historyCard(views, { pretrain_epochs, epochs }) {
+export function historyCard(views, { pretrain_epochs, epochs, early_stopping }) {
   let history = [];
-  const common = {
-    xTitle: "Epoch",
-    x: { bounds: "data", suggestedMin: pretrain_epochs, max: pretrain_epochs + epochs },
-  };
-  const waiting = el("p.muted", "The lines begin once pretraining has ended.");
+  const span = early_stopping ? {} : { suggestedMin: pretrain_epochs, max: pretrain_epochs + epochs };
+  const common = { xTitle: "Epoch", x: { bounds: "data", ...span } };
+  const waiting = el("p.muted", "The lines begin once the clusters are found.");
   const imbalance = lineChart({
     ...common,
     title: ["Imbalance ", imbalanceSymbol()],

@@ -1,0 +1,59 @@
+"""Which views a fit uses, by the user's word and by their agreement with each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from icer_core.data.prepared import Prepared
+from icer_core.devices import seeded_generator
+from icer_core.options import Options
+from icer_core.reports import Check
+from icer_core.search.agreement import check_views
+from icer_core.search.landmarks import choose_rows
+from icer_core.search.tuning import Tuning
+from icer_core.search.views import Weights
+from icer_core.training.samples import take_samples
+
+
+@dataclass(frozen=True, eq=False)
+class ViewChoice:
+    """By view. ``given`` is the user's weight, and 1 where there is none."""
+
+    checks: list[Check]
+    given: np.ndarray
+    used: np.ndarray
+
+    @property
+    def allowed(self) -> np.ndarray:
+        return self.given > 0
+
+    def weights(self, views: np.ndarray, device: torch.device) -> Weights:
+        """Of these views. The floor keeps a tiny one within float32."""
+        values = torch.tensor(self.given[views] / self.given[views].mean(), device=device)
+        return Weights(
+            values.float().clamp_min(1e-4), "unrelated" not in np.array(self.checks)[views]
+        )
+
+
+def choose_views(
+    prepared: Prepared, options: Options, device: torch.device, tuning: Tuning
+) -> ViewChoice:
+    """Once some views agree, the default leaves out those that show no sign of it.
+
+    A view that could not be checked stays if some samples have nothing else.
+    """
+    names, rng = prepared.dataset.view_names, np.random.default_rng([options.seed, 4])
+    given = np.array([options.view_weights.get(name, 1.0) for name in names])
+    allowed = given > 0
+    rows = choose_rows(prepared.mask[:, allowed], tuning.landmarks, rng)
+    views = take_samples(prepared, rows, allowed).to(device).views()
+    found, signs = check_views(views, seeded_generator(rng, device), tuning.agreement_level)
+    in_turn = iter(found)
+    checks: list[Check] = [next(in_turn) if tested else "unchecked" for tested in allowed]
+    if options.preset == "paper" or not signs.any():
+        return ViewChoice(checks, given, allowed)
+    unchecked, sure = np.array(checks) == "unchecked", allowed.copy()
+    sure[allowed] = signs | np.isin(names, list(options.view_weights))[allowed]
+    needed = prepared.mask[~prepared.mask[:, sure].any(axis=1)].any(axis=0)
+    return ViewChoice(checks, given, sure | (allowed & unchecked & needed))
