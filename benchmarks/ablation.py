@@ -1,35 +1,68 @@
-"""The default on the panel, less one part at a time: ``python -m benchmarks.ablation FOLDER``."""
+"""The default less one part at a time: ``python -m benchmarks.ablation PANEL STUDIES``."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.running import fit, print_header, print_row, scores
-from harness.cases import DRAWS, load_case, read_cases
+from benchmarks.running import fit, fit_tuned, print_header, print_row, scores
+from benchmarks.tuning_set import score, tuning_cases
+from harness.cases import DRAWS, load_case
+from icer_core.search.tuning import TUNING
 
-_VARIANTS: list[dict[str, Any]] = [
-    {"vacl": False},
-    {"lambda_ccl": 0},
-    {"pretrain_epochs": 1},
-    {"lambda_c": 0},
-]
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "the default": {},
+    "shares held equal": {"tuning": replace(TUNING, use_shares=False), "vacl": False},
+    "no gap in the score": {"tuning": replace(TUNING, near_gap_weight=0, far_gap_weight=0)},
+    "no pretraining": {"pretrain_epochs": 0, "early_stopping": True},
+    "no VACL": {"vacl": False},
+    "no L_ccl": {"lambda_ccl": 0},
+}
+
+
+def parts(panel: Path, studies: Path, variants: list[str]) -> None:
+    """The studies with three seeds, and the other cases with one."""
+    groups = tuning_cases(panel, studies)
+    print_header("", *groups, "mean of the groups")
+    for variant in variants:
+        means = []
+        for group, cases in groups.items():
+            seeds = DRAWS if group == "studies" else DRAWS[:1]
+            draws = ((title, draw(seed), seed) for title, draw in cases.items() for seed in seeds)
+            found = [score(t, a, fit_tuned(a, s, **_VARIANTS[variant]).labels) for t, a, s in draws]
+            means.append(np.mean(found))
+        print_row(variant, *means, np.mean(means))
+
+
+def weak_views(panel: Path) -> None:
+    """New samples that have only the view that was missing most often."""
+    cases = [("handwritten", 0.5), ("cub", 0.3), ("synthetic3d", 0.3), ("bbcsport", 0.3)]
+    print_header("", *(name for name, _ in cases))
+    for variant in ("the default", "no VACL", "no L_ccl"):
+        runs = np.zeros((len(cases), len(DRAWS)))
+        for (c, case), draw in ((case, draw) for case in enumerate(cases) for draw in DRAWS):
+            arrays = load_case(panel, *case, draw)
+            rows, v = np.arange(len(arrays.labels)), arrays.mask.sum(axis=0).argmin()
+            held = (rows % 2 == 0) & arrays.mask[:, v]
+            model = fit(arrays.take(rows[~held]), random_state=draw, **_VARIANTS[variant])
+            new = arrays.take(rows[held])
+            runs[c, draw] = scores(new, model.predict({f"view_{v}": new.views[v]}))[0]
+        print_row(variant, *runs.mean(axis=1))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    print_header("options", "ACC", "I_psi")
-    for options in _VARIANTS:
-        runs = []
-        for case in read_cases(folder):
-            for draw in DRAWS:
-                arrays = load_case(folder, case.name, case.rate, draw)
-                model = fit(arrays, random_state=draw, **options)
-                runs.append([scores(arrays, model.labels_)[0], model.imbalance_])
-        print_row(", ".join(f"`{k}={v}`" for k, v in options.items()), *np.mean(runs, axis=0))
+    parser.add_argument("panel", type=Path)
+    parser.add_argument("studies", type=Path)
+    parser.add_argument("--variants", nargs="+", choices=_VARIANTS, default=list(_VARIANTS))
+    parser.add_argument("--weak-views", action="store_true", help="test on new samples instead")
+    arguments = parser.parse_args()
+    if arguments.weak_views:
+        weak_views(arguments.panel)
+    else:
+        parts(arguments.panel, arguments.studies, arguments.variants)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,9 @@ def main() -> None:
             started = time.perf_counter()
             model = fit(arrays, random_state=draw, device=arguments.device)
             seconds = time.perf_counter() - started
-            runs.append([*scores(arrays, model.labels_), model.imbalance_, seconds, case.peer_acc])
+            runs.append(
+                [*scores(arrays, model.labels_), model.imbalance_, seconds, case.peer_score]
+            )
             if arguments.nemo:
                 started = time.perf_counter()
                 nemo(arrays, draw)
@@ -40,7 +42,7 @@ def main() -> None:
         rows.append(np.mean(runs, axis=0))
         print_row(f"{case.name}, r = {case.rate:g}", *rows[-1], case.best_peer)
     print_row("**mean**", *np.mean(rows, axis=0), "")
-    behind = sum(row[0] < case.peer_acc - _BEHIND for row, case in zip(rows, cases, strict=True))
+    behind = sum(row[0] < case.peer_score - _BEHIND for row, case in zip(rows, cases, strict=True))
     print(f"\nMore than {_BEHIND} behind the best peer on {behind} of {len(cases)} cases.")
 
 

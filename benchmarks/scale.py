@@ -1,6 +1,7 @@
 """Time and memory as the samples grow: ``python -m benchmarks.scale``."""
 
 import argparse
+import cProfile
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -9,21 +10,25 @@ from multiprocessing import get_context
 import numpy as np
 
 from benchmarks.running import fit, print_header, print_row, scores
-from harness.cases import Arrays
-from harness.generated import gaussian
-from icer_core.experiments.missingness import draw_mask
+from harness.cases import DRAWS
+from harness.generated import many_samples
+from icer_core.data.prepared import Prepared
+from icer_core.model import fitting
 
-
-def _draw(n_samples: int) -> Arrays:
-    rng = np.random.default_rng(0)
-    views, labels = gaussian([n_samples // 10] * 10, [100] * 3, 8, rng)
-    return Arrays(views, draw_mask(n_samples, 3, 0.3, "paper", rng), labels)
+_HOST_STEPS = (
+    fitting.fit_preparation,
+    Prepared.__init__,
+    fitting.choose_rows,
+    fitting.take_samples,
+    fitting._imputers,
+    fitting.fit_projection,
+)
 
 
 def _measure(n_samples: int, device: str) -> tuple[float, float, float]:
     """Seconds, the process's peak memory in GiB, and ACC."""
-    fit(_draw(200), device=device)  # warms up
-    arrays = _draw(n_samples)
+    fit(many_samples(200), device=device)  # warms up
+    arrays = many_samples(n_samples)
     started = time.perf_counter()
     labels = fit(arrays, device=device).labels_
     seconds = time.perf_counter() - started
@@ -31,11 +36,43 @@ def _measure(n_samples: int, device: str) -> tuple[float, float, float]:
     return seconds, peak, scores(arrays, labels)[0]
 
 
+def _rare_cluster(seed: int, device: str) -> float:
+    """F1 for a cluster of 50 among 200,000."""
+    arrays = many_samples(200_000, 50, seed)
+    labels, rare = fit(arrays, device=device, random_state=seed).labels_, arrays.labels == 10
+    return float(
+        (
+            2 * np.bincount(labels[rare], minlength=11) / (np.bincount(labels, minlength=11) + 50)
+        ).max()
+    )
+
+
+def _on_the_host(n_samples: int) -> float:
+    """The fraction of a fit that is spent in NumPy, SciPy and scikit-learn, which no GPU speeds."""
+    arrays = many_samples(n_samples)
+    with cProfile.Profile() as profile:
+        fit(arrays, device="cpu")
+    seconds = {stats.code: stats.totaltime for stats in profile.getstats()}
+    return sum(seconds[step.__code__] for step in _HOST_STEPS) / seconds[fitting.fit_model.__code__]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, nargs="+", default=[20_000, 200_000, 1_000_000])
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--rare", action="store_true", help="seek a rare cluster instead")
+    parser.add_argument("--host", action="store_true", help="profile what cannot run on a GPU")
     arguments = parser.parse_args()
+    if arguments.host:
+        print_header("samples", "fraction on the host")
+        for n_samples in arguments.samples:
+            print_row(f"{n_samples:,}", _on_the_host(n_samples))
+        return
+    if arguments.rare:
+        print_header("seed", "F1")
+        for seed in DRAWS:
+            print_row(seed, _rare_cluster(seed, arguments.device))
+        return
     print_header("samples", "seconds", "peak GiB, with the input", "ACC")
     for n_samples in arguments.samples:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -22,10 +22,6 @@ def _shuffled(arrays: Arrays, rng: np.random.Generator) -> tuple[np.ndarray, np.
     return arrays.views[view][order], arrays.mask[order, view]
 
 
-def _with_view(arrays: Arrays, view: np.ndarray, seen: np.ndarray) -> Arrays:
-    return Arrays([*arrays.views, view], np.column_stack([arrays.mask, seen]), arrays.labels)
-
-
 def useless_views(folder: Path, cases: list[tuple[str, float]]) -> None:
     print_header("case", "added view", "largest share", "change in ACC", "warned")
     for name, rate in cases:
@@ -35,7 +31,7 @@ def useless_views(folder: Path, cases: list[tuple[str, float]]) -> None:
             runs = []
             for draw, arrays in enumerate(draws):
                 added = make(arrays, np.random.default_rng([5, draw]))
-                model = fit(_with_view(arrays, *added), random_state=draw)
+                model = fit(arrays.with_view(*added), random_state=draw)
                 warned = any(model.view_names_[-1] in warning for warning in model.warnings_)
                 change = scores(arrays, model.labels_)[0] - before[draw]
                 runs.append([model.contributions_[-1], change, warned])
@@ -50,7 +46,7 @@ def copies(folder: Path, cases: list[tuple[str, float]]) -> None:
         gaps, overlaps = [], 0
         for draw in DRAWS:
             arrays = load_case(folder, name, rate, draw)
-            model = fit(_with_view(arrays, arrays.views[0], arrays.mask[:, 0]), random_state=draw)
+            model = fit(arrays.with_view(arrays.views[0], arrays.mask[:, 0]), random_state=draw)
             first, copy = (model.view_contributions_[v] for v in (0, -1))
             lows, highs = zip(first["interval"], copy["interval"], strict=True)
             gaps.append(abs(first["share"] - copy["share"]))

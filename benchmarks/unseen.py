@@ -4,7 +4,6 @@ A labelled file keeps its own gaps, and one that has none loses 30%. It needs im
 """
 
 import argparse
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from scipy import sparse
 
 from benchmarks.peers import PEERS
 from benchmarks.running import fit, print_header, print_row, scores
+from benchmarks.tuning_set import Cases, held_out_cases
 from harness.cases import DRAWS, Arrays, blank_and_shuffle
 from harness.generated import HARD_CASES
 from icer_core import read_dataset
@@ -41,7 +41,7 @@ def _accuracies(arrays: Arrays, seed: int) -> list[float]:
     return found
 
 
-def _compare(cases: dict[str, Callable[[int], Arrays]]) -> None:
+def _compare(cases: Cases) -> None:
     print_header("data", "ACC", "best peer's ACC", "best peer")
     rows = []
     for title, draw in cases.items():
@@ -54,8 +54,10 @@ def _compare(cases: dict[str, Callable[[int], Arrays]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="*", help="none: the generated hard cases")
-    files = parser.parse_args().files
-    _compare({path.stem: partial(_from_file, path) for path in files} or HARD_CASES)
+    parser.add_argument("--held-out", action="store_true", help="the cases kept out of tuning")
+    arguments = parser.parse_args()
+    files: Cases = {path.stem: partial(_from_file, path) for path in arguments.files}
+    _compare(held_out_cases() if arguments.held_out else files or HARD_CASES)
 
 
 if __name__ == "__main__":

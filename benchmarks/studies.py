@@ -1,0 +1,93 @@
+"""Real studies and small samples: ``python -m benchmarks.studies PANEL STUDIES``."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.running import fit, print_header, print_row, scores
+from harness.cases import DRAWS, Arrays, load_case, read_cases
+from harness.generated import two_factors
+
+_STUDIES = ("acc", "cll", "teaseq", "mosaic")
+
+
+def accuracy(panel: Path, studies: Path) -> None:
+    print_header("study", "ARI", "of each seed", "best peer's ARI", "best peer")
+    rows, peers = [], {case.name: case for case in read_cases(studies, "ari")}
+    for name in _STUDIES:
+        draws = (load_case(studies, name, 0, draw) for draw in DRAWS)
+        runs = [scores(a, fit(a, random_state=d).labels_)[2] for d, a in enumerate(draws)]
+        rows.append([float(np.mean(runs)), peers[name].peer_score])
+        each = ", ".join(f"{run:.2f}" for run in runs)
+        print_row(name, rows[-1][0], each, rows[-1][1], peers[name].best_peer)
+    ours, theirs = np.mean(rows, axis=0)
+    print_row("**mean**", ours, "", theirs, "")
+
+
+def _complete(arrays: Arrays) -> Arrays:
+    return arrays.take(np.flatnonzero(arrays.mask.all(axis=1)))
+
+
+def repeats(panel: Path, studies: Path) -> None:
+    """Pairs of fits with other seeds and orders of rows, each without its own 2% of the samples."""
+    tcga = load_case(panel, "tcga-brca", 0, 0)
+    sets = {name: load_case(studies, name, 0, 0) for name in _STUDIES[:2]}
+    sets |= {"tcga-brca": tcga, "its 150 complete samples": _complete(tcga)}
+    for name, rate in (("3sources", 0), ("bbcsport", 0.3), ("cub", 0.3), ("synthetic3d", 0.3)):
+        sets[name] = load_case(panel, name, rate, 0)
+    print_header("data", "mean ARI between fits", "least", "ACC")
+    for title, arrays in sets.items():
+        n = len(arrays.labels)
+        labels, accuracies = np.full((4, n), -1), []
+        for seed, own in enumerate(labels):
+            rows = np.random.default_rng(seed).permutation(n)[: round(0.98 * n)]
+            own[rows] = fit(arrays.take(rows), random_state=seed).labels_
+            accuracies.append(scores(arrays.take(rows), own[rows])[0])
+        pairs = [labels[[i, j]] for i in range(len(labels)) for j in range(i)]
+        found = [adjusted_rand_score(*pair[:, (pair >= 0).all(axis=0)]) for pair in pairs]
+        print_row(title, np.mean(found), min(found), np.mean(accuracies))
+
+
+def noise(panel: Path, studies: Path) -> None:
+    """A view of noise that only some samples have, beside the fit without it."""
+    tcga = load_case(panel, "tcga-brca", 0, 0)
+    sets = {"acc": load_case(studies, "acc", 0, 0), "tcga-brca": tcga.take(np.arange(90))}
+    print_header("data", "samples with noise", "least ARI with the fit without", "largest share")
+    for title, arrays in sets.items():
+        n, plain = len(arrays.labels), [fit(arrays, random_state=d).labels_ for d in DRAWS]
+        for count in (8, 30, 70, 85):
+            runs = []
+            for draw in DRAWS:
+                rng = np.random.default_rng([5, draw, count])
+                noisy = arrays.with_view(rng.standard_normal((n, 50)), rng.permutation(n) < count)
+                model = fit(noisy, random_state=draw)
+                runs.append(
+                    [adjusted_rand_score(plain[draw], model.labels_), model.contributions_[-1]]
+                )
+            print_row(title, count, np.min(runs, axis=0)[0], np.max(runs, axis=0)[1])
+
+
+def factors(panel: Path, studies: Path) -> None:
+    print_header("seed", "ACC", "of the best alternative", "with view_weights")
+    for seed in DRAWS:
+        arrays = two_factors(seed)
+        model, told = (fit(arrays, random_state=seed, view_weights=w) for w in ({}, {"view_2": 1}))
+        best = max((scores(arrays, a["labels"])[0] for a in model.alternatives_), default=np.nan)
+        print_row(seed, scores(arrays, model.labels_)[0], best, scores(arrays, told.labels_)[0])
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (accuracy, repeats, noise, factors)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("panel", type=Path)
+    parser.add_argument("studies", type=Path)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
+    arguments = parser.parse_args()
+    for name in arguments.tables:
+        tables[name](arguments.panel, arguments.studies)
+
+
+if __name__ == "__main__":
+    main()
