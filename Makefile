@@ -8,8 +8,10 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
-# Many tests wait for a service, so even two cores have room for three processes.
+# Many tests wait for a service, so even two cores have room for three processes. They start
+# hundreds of programs, each of which would compile the source if Python may not cache it.
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q icer icer_core app worker harness
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(PROCESSES) --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)

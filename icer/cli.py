@@ -3,6 +3,7 @@
 Each subcommand imports what it needs when it runs, so that ``--help`` is quick.
 """
 
+import gc
 from pathlib import Path
 
 import click
@@ -21,6 +22,7 @@ from icer_core import __version__
 @click.version_option(__version__, prog_name="icer")
 def main() -> None:
     """Cluster incomplete multi-view data, and see what each view contributes."""
+    gc.set_threshold(10_000)  # the default sets off many full collections while libraries load
 
 
 @main.command()

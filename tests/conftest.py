@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+gc.set_threshold(10_000)  # as the command does, for quicker imports
 pytest.register_assert_rewrite("tests.support")
 
 from app.settings import Settings  # noqa: E402
