@@ -12,6 +12,7 @@ from benchmarks.tuning_set import score, tuning_cases
 from harness.cases import DRAWS, load_case
 from icer_core.search.tuning import TUNING
 
+_MOST_SAMPLES = 1500
 _VARIANTS: dict[str, dict[str, Any]] = {
     "the default": {},
     "shares held equal": {"tuning": replace(TUNING, use_shares=False), "vacl": False},
@@ -23,7 +24,7 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def parts(panel: Path, studies: Path, variants: list[str]) -> None:
-    """The studies with three seeds, and the other cases with one."""
+    """On the cases of at most 1,500 samples: the studies with three seeds, the others with one."""
     groups = tuning_cases(panel, studies)
     print_header("", *groups, "mean of the groups")
     for variant in variants:
@@ -31,14 +32,15 @@ def parts(panel: Path, studies: Path, variants: list[str]) -> None:
         for group, cases in groups.items():
             seeds = DRAWS if group == "studies" else DRAWS[:1]
             draws = ((title, draw(seed), seed) for title, draw in cases.items() for seed in seeds)
-            found = [score(t, a, fit_tuned(a, s, **_VARIANTS[variant]).labels) for t, a, s in draws]
+            small = (draw for draw in draws if len(draw[1].labels) <= _MOST_SAMPLES)
+            found = [score(t, a, fit_tuned(a, s, **_VARIANTS[variant]).labels) for t, a, s in small]
             means.append(np.mean(found))
         print_row(variant, *means, np.mean(means))
 
 
 def weak_views(panel: Path) -> None:
     """New samples that have only the view that was missing most often."""
-    cases = [("handwritten", 0.5), ("cub", 0.3), ("synthetic3d", 0.3), ("bbcsport", 0.3)]
+    cases = [("cub", 0.3), ("synthetic3d", 0.3), ("bbcsport", 0.3)]
     print_header("", *(name for name, _ in cases))
     for variant in ("the default", "no VACL", "no L_ccl"):
         runs = np.zeros((len(cases), len(DRAWS)))

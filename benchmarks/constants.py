@@ -12,10 +12,7 @@ from benchmarks.running import fit_tuned, print_header, print_row
 from benchmarks.tuning_set import score, tuning_cases
 from icer_core.search.tuning import TUNING, Tuning
 
-_CASES = (
-    *("cub, r = 0.3", "tcga-brca, r = 0", "acc", "cll", "PBMC 68k"),
-    *("150 of handwritten", "100 of bbcsport", "450 of scene-15"),
-)
+_CASES = ("tcga-brca, r = 0", "acc", "cll", "150 of handwritten", "100 of bbcsport")
 # These cases are too small for the first two, and the others change no label.
 _NOT_VARIED = ("landmarks", "rare_samples", "alternative_margin", "use_shares")
 

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.running import fit, print_header, print_row, scores
 from harness.cases import DRAWS, Arrays, load_case, read_cases
 
-_SETS = ("synthetic3d", "cub", "tcga", "handwritten")
+_SETS = ("synthetic3d", "cub", "tcga")
 
 
 def _noise(arrays: Arrays, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

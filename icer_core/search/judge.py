@@ -68,12 +68,14 @@ class Judge:
         # The root prefers what many views support to what one view alone can predict.
         support = (shapley * self._views.present.float().mean(dim=1)).sqrt() @ self._weights
         score = (support + _FLOOR).log()
+        likelihood = log_likelihood(self._views, members, self._weights, tuning)
         if self._views_agree:
             score += tuning.agreement_weight * (_agreement(odds, prior) + _FLOOR).log()
             score -= tuning.near_gap_weight * (_leak(self._near, members) + _FLOOR).log()
             score -= tuning.far_gap_weight * (_leak(self._far, members) + _FLOOR).log()
+            score += tuning.likelihood_weight * likelihood
         else:  # where views know different factors, the right clusters leak in each of them
-            score += log_likelihood(self._views, members, self._weights, tuning)
+            score += likelihood
         n_empty = (sizes == 0).sum(dim=(1, 2))
         return Candidates(labels, score - 100 * n_empty, shapley)
 

@@ -29,6 +29,7 @@ class Tuning:
     agreement_weight: float = 0.4
     near_gap_weight: float = 0.25
     far_gap_weight: float = 0.8
+    likelihood_weight: float = 0.02  # small, since real clusters are far from the mixture's shape
     finalists: int = 3  # the best candidates, which vote on the answer
     alternative_margin: float = 0.5  # how far an alternative may score below the answer
     use_shares: bool = True  # off only in the ablation that holds the shares equal
