@@ -56,7 +56,7 @@ def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
     for name, field in schema["properties"].items():
         flag = "--" + name.replace("_", "-")
         text = f"{field['description']}{_defaults(field)}"
-        if field.get("type") == "boolean":
+        if any(choice.get("type") == "boolean" for choice in field.get("anyOf", [field])):
             yield click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
         else:
             spellings = ["-k", flag] if name == "n_clusters" else [flag]
