@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -37,11 +37,15 @@ def small_disk(tmp_path):
 
 @contextmanager
 def full(folder):
-    """The folder is filled while nothing else writes, and so it stays full."""
+    """The checkpoints are held open, so that pruning one meanwhile frees no space."""
     filler = folder / "filler"
-    with pytest.raises(OSError, match="No space"):
-        filler.write_bytes(bytes(2**26))
-    yield
+    with ExitStack() as held:
+        for checkpoint in folder.glob("checkpoints/*"):
+            with suppress(FileNotFoundError):
+                held.enter_context(checkpoint.open("rb"))
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(2**26))
+        yield
     filler.unlink()
 
 
@@ -55,7 +59,6 @@ def test_a_full_disk_refuses_new_jobs_and_loses_no_accepted_one(
         finished = submit(http, fields=LONG)
         undisturbed = outcome(http, finished)
         address, child = start_and_pause(http, trainer)
-        wait_for(lambda: sum("checkpoints/" in f for f in stored_files(folder)) <= 2, "pruning")
         with full(folder):
             assert_problem(post_job(http), 507, "disk is full")
             assert_problem(http.get("/readyz"), 503, "storage")
