@@ -1,8 +1,11 @@
 """The constants, halved and doubled: ``python -m benchmarks.constants PANEL STUDIES``."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,40 +13,74 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.running import fit_tuned, print_header, print_row
 from benchmarks.tuning_set import score, tuning_cases
+from icer_core.data import preparation
+from icer_core.search import agreement, factors, judge, mixture, partition, selection
 from icer_core.search.tuning import TUNING, Tuning
+from icer_core.training import default_recipe
 
-_CASES = ("tcga-brca, r = 0", "acc", "cll", "150 of handwritten", "100 of bbcsport")
+_CASES = ["tcga-brca, r = 0", "acc", "cll", "100 of bbcsport", "cub, r = 0.3"]
 # These cases are too small for the first two, and the others change no label.
 _NOT_VARIED = ("landmarks", "rare_samples", "alternative_margin", "use_shares")
+# The others that can change a label. The rest bound time or memory, or serve an answer.
+_IN_MODULES: dict[ModuleType, tuple[str, ...]] = {
+    preparation: ("WIDTH", "_FEWEST_AXES", "_ROWS_PER_AXIS", "_SPARSE_DENSITY", "_SPARSE_FEATURES"),
+    agreement: ("_PERMUTATIONS", "_FACTORS", "_FAINT_LEVEL", "_FEW_SAMPLES"),
+    partition: ("_EXTRA_VECTORS", "_FILTER_PASSES", "_FILTER_DEGREE", "_MOST_STEPS"),
+    factors: ("_EM_STEPS",),
+    mixture: ("_DEGREES_OF_FREEDOM", "_PRIOR_SAMPLES"),
+    judge: ("_FLOOR",),
+    selection: ("_MOST_EXTRA",),
+    default_recipe: ("_EMBEDDING", "_ASSIGNMENT_TEMPERATURE"),
+}
+_PLACES = {
+    f"{module.__name__.rpartition('.')[2]}.{name}": (module, name)
+    for module, names in _IN_MODULES.items()
+    for name in names
+}
+_VALUES = {name: x for name, x in asdict(TUNING).items() if name not in _NOT_VARIED}
+_VALUES |= {name: getattr(*place) for name, place in _PLACES.items()}
+
+
+@contextmanager
+def _set(name: str, value: Any) -> Iterator[Tuning]:
+    if name not in _PLACES:
+        yield replace(TUNING, **{name: value})
+        return
+    setattr(*_PLACES[name], value)
+    yield TUNING
+    setattr(*_PLACES[name], _VALUES[name])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("panel", type=Path)
     parser.add_argument("studies", type=Path)
-    values = {name: x for name, x in asdict(TUNING).items() if name not in _NOT_VARIED}
-    parser.add_argument("--names", nargs="+", choices=values, default=list(values))
+    parser.add_argument("--names", nargs="+", choices=_VALUES, default=list(_VALUES))
+    parser.add_argument("--cases", nargs="+", default=_CASES, help="titles in tuning_set.py")
     arguments = parser.parse_args()
     groups = tuning_cases(arguments.panel, arguments.studies).values()
-    cases = {title: draw(0) for group in groups for title, draw in group.items() if title in _CASES}
+    draws = {title: draw for group in groups for title, draw in group.items()}
+    cases = {title: draws[title](0) for title in arguments.cases}
 
     def run(tuning: Tuning) -> tuple[list[np.ndarray], np.ndarray]:
         labels = [fit_tuned(arrays, 0, tuning).labels for arrays in cases.values()]
         return labels, np.array([score(*c, x) for c, x in zip(cases.items(), labels, strict=True)])
 
     labels, base = run(TUNING)
-    print_header("constant", "value", "halved", "doubled", "largest change in a case", "ARI")
+    print_header("constant", "value", "halved", "doubled", "largest change", "in", "ARI")
     for name in arguments.names:
-        value = values[name]
-        half = value // 2 if isinstance(value, int) else value / 2
-        variants: list[dict[str, Any]] = [{name: half}, {name: 2 * value}]
-        runs = [run(replace(TUNING, **variant)) for variant in variants]
+        value, runs = _VALUES[name], []
+        for other in (value // 2 if isinstance(value, int) else value / 2, 2 * value):
+            with _set(name, other) as tuning:
+                runs.append(run(tuning))
         changes = np.array([found - base for _, found in runs])
         alike = [
             adjusted_rand_score(*pair) for x, _ in runs for pair in zip(labels, x, strict=True)
         ]
         means = (f"{change:+.3f}" for change in changes.mean(axis=1))
-        print_row(f"`{name}`", f"{value:g}", *means, abs(changes).max(), np.mean(alike))
+        largest, where = changes.flat[abs(changes).argmax()], abs(changes).max(axis=0).argmax()
+        most = f"{largest:+.3f}", [*cases][where] if largest else ""
+        print_row(f"`{name}`", f"{value:g}", *means, *most, np.mean(alike))
 
 
 if __name__ == "__main__":

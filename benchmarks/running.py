@@ -1,12 +1,15 @@
 """Fits, their scores, and the Markdown tables in which the benchmarks print them."""
 
+import argparse
 import warnings
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from harness.cases import Arrays
+from harness.cases import Arrays, load_case
 from icer_core import ICER, IcerWarning
 from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
@@ -15,10 +18,33 @@ from icer_core.options import Options
 from icer_core.search.tuning import TUNING, Tuning
 
 
-def fit(arrays: Arrays, **parameters: Any) -> ICER:
-    """The true labels give K, and nothing else."""
+_SMALL_CASES = {"tcga-brca": 0, "3sources": 0, "bbcsport": 0.3, "cub": 0.3, "synthetic3d": 0.3}
+_STUDIES = ("acc", "cll", "teaseq", "mosaic")
+
+
+def run_tables(description: str | None, *tables: Callable[[dict[str, Arrays], str], None]) -> None:
+    """A command line for tables about the studies and the panel's small cases."""
+    by_name = {table.__name__: table for table in tables}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("panel", type=Path)
+    parser.add_argument("studies", type=Path)
+    parser.add_argument("--tables", nargs="+", choices=by_name, default=list(by_name))
+    parser.add_argument("--preset", choices=["default", "paper"], default="default")
+    parser.add_argument("--sets", nargs="+", default=[*_STUDIES, *_SMALL_CASES], help="NAME[@RATE]")
+    given, sets = parser.parse_args(), {}
+    for name, _, rate in (text.partition("@") for text in given.sets):
+        folder = given.studies if (given.studies / f"{name}.npz").exists() else given.panel
+        sets[name] = load_case(folder, name, float(rate) if rate else _SMALL_CASES.get(name, 0), 0)
+    warnings.simplefilter("ignore", IcerWarning)
+    for name in given.tables:
+        by_name[name](sets, given.preset)
+
+
+def fit(arrays: Arrays, n_clusters: int | str | None = None, **parameters: Any) -> ICER:
+    """The true labels give K unless it is given, and nothing else."""
     with warnings.catch_warnings(action="ignore", category=IcerWarning):
-        return ICER(arrays.n_clusters, **parameters).fit(arrays.views, mask=arrays.mask)
+        model = ICER(n_clusters or arrays.n_clusters, **parameters)
+        return model.fit(arrays.views, mask=arrays.mask)
 
 
 def fit_tuned(arrays: Arrays, seed: int, tuning: Tuning = TUNING, **options: Any) -> Fit:

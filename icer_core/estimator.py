@@ -12,22 +12,35 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from icer_core.answers.associations import associate
+from icer_core.answers.comparison import compare_labels
 from icer_core.answers.markers import find_markers
+from icer_core.answers.verdict import Evidence, about_stability, write_verdict
 from icer_core.data.matching import match_views
 from icer_core.data.prepared import Prepared
 from icer_core.devices import resolve_device
 from icer_core.errors import InputError, warn_each
-from icer_core.export.declarations import PREDICTION, PROJECTION, SAMPLE_CONTRIBUTIONS
-from icer_core.export.frames import as_frames, by_sample
+from icer_core.export.declarations import (
+    ABLATION,
+    CLUSTERS,
+    OUTLIERS,
+    PREDICTION,
+    PROJECTION,
+    SAMPLE_CONTRIBUTIONS,
+)
+from icer_core.export.frames import as_frames, by_sample, table_frame
 from icer_core.inputs import as_annotations, as_dataset, goes_by_position
+from icer_core.model.ablation import ablate
+from icer_core.model.alternatives import summarise
 from icer_core.model.fitted import Model
 from icer_core.model.fitting import fit_model
 from icer_core.model.model_file import load_model, save_model
 from icer_core.model.warnings import about_imputation, about_units, about_unplaced
 from icer_core.options import Options
 from icer_core.progress import Callback
-from icer_core.reports import Association, Marker
+from icer_core.reports import Association, Comparison, Marker
 from icer_core.training.checkpoints import Checkpoints
+
+_NO_LABELS = "This %(name)s has no labels_. Fit it first."
 
 
 class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -51,9 +64,11 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
     imbalance_ : I_psi.
     alternatives_ : Up to three other clusterings that the data supports, the best first. Each is a
-        dict of ``labels``, ``score`` less that of ``labels_``, ``agreement`` (ARI) and ``shares``.
+        dict of ``labels``, ``score`` less that of ``labels_``, ``agreement`` (ARI), ``shares``,
+        ``views``, ``cross_table`` and the ``number`` by which ``alternative`` adopts it.
     history_ : The evaluations during training. The last one is the one reported.
     candidates_ : With ``"auto"``, the evidence for each number of clusters.
+    count_choice_ : With ``"auto"``, the ``reason`` for the number, and ``other`` sound numbers.
     imputation_errors_ : For each view, the error of ``impute`` on held-out rows, beside two rivals.
     sample_ids_ : The IDs that go with ``labels_``, or None where samples go by their row number.
     n_clusters_, view_names_, feature_names_, device_, warnings_
@@ -87,6 +102,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         view_kinds: Mapping[str, str] | None = None,
         view_weights: Mapping[str, float] | None = None,
         early_stopping: bool | None = None,
+        alternative: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preset = preset
@@ -107,6 +123,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.view_kinds = view_kinds
         self.view_weights = view_weights
         self.early_stopping = early_stopping
+        self.alternative = alternative
 
     @classmethod
     def from_options(cls, options: Options, device: str = "auto") -> Self:
@@ -178,10 +195,17 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         return as_frames(PREDICTION.shape, ids, labels=labels, confidence=confidence)
 
     def project(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
-        """Each sample's ``x`` and ``y`` on a map of the embedding."""
+        """Each sample's ``x`` and ``y`` on a map that is drawn without the labels."""
         prepared = self._prepared(views, mask)
-        points = self.model_.projection.apply(self.model_.predictor.embed(prepared))
+        points = self.model_.project(prepared)
         return as_frames(PROJECTION.shape, prepared.dataset.sample_ids, projection=points)
+
+    def outliers(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+        """Whether each sample lies outside every cluster, as its ``distance`` of over 1 says."""
+        prepared = self._prepared(views, mask)
+        distance = self.model_.check_current("Finding outliers").distances(prepared)
+        ids = prepared.dataset.sample_ids
+        return as_frames(OUTLIERS.shape, ids, outliers=distance > 1, distances=distance)
 
     def sample_contributions(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
         """Each view's share in the label of each sample. A row sums to 1."""
@@ -202,17 +226,62 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def markers(self, views: Any, *, mask: Any = None, top: int = 10) -> pd.DataFrame:
         """For each cluster and view, the ``top`` features that set it apart among these samples."""
-        if not isinstance(top, numbers.Integral) or top < 1:
-            raise InputError(f"top is {top!r}. Give the number of features to list, at least 1.")
+        _check_count("top", top, "features to list")
         prepared = self._prepared(views, mask)
         markers = find_markers(prepared.dataset, self.model_.predictor.label(prepared)[0], top)
         return pd.DataFrame(markers, columns=list(Marker.__annotations__))
 
-    def stability(self, views: Any, *, mask: Any = None) -> pd.Series:
-        """How well each cluster returns when parts of the samples are clustered anew, 0 to 1."""
+    def stability(self, views: Any, *, mask: Any = None, refits: int | None = None) -> pd.Series:
+        """How well each cluster returns when 70% of the samples are clustered anew, from 0 to 1.
+
+        It makes up to eight ``refits`` unless you ask for a number, and warns of unstable clusters.
+        """
+        _check_count("refits", 1 if refits is None else refits, "refits")
         prepared = self._prepared(views, mask)
-        values = self.model_.stability(prepared, self.model_.predictor.label(prepared)[0])
-        return pd.Series(values, name="stability").rename_axis("cluster")
+        clusters = self.model_.clusters(prepared, resolve_device(str(self.device)), refits)
+        warn_each(about_stability(clusters))
+        return table_frame(CLUSTERS, clusters)["stability"]
+
+    def ablation(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+        """By view, the fraction of the samples that change cluster in a whole refit without it.
+
+        ``changed`` counts those that have another view, and ``changed_by_chance`` is the same for a
+        refit with all views and another seed. ``unlabelled`` is the fraction with no other view.
+        """
+        prepared = self._prepared(views, mask)
+        found = ablate(self.model_, prepared, resolve_device(str(self.device)))
+        return table_frame(ABLATION, found).astype(float)
+
+    def verdict(self, views: Any, *, mask: Any = None, ablation: bool = False) -> str:
+        """Which clusters hold, which view they depend on and what to check next, in plain words.
+
+        With ``ablation`` it refits without each view, and otherwise it goes by the shares.
+        """
+        prepared, device = self._prepared(views, mask), resolve_device(str(self.device))
+        model = self.model_
+        model.check_current("A verdict")
+        evidence: Evidence = {
+            "structure": model.has_structure(prepared, device),
+            "clusters": model.clusters(prepared, device),
+            "contributions": model.contributions,
+            "ablation": ablate(model, prepared, device) if ablation else [],
+            "alternatives": [*map(summarise, getattr(self, "alternatives_", []))],
+            "count_choice": model.count_choice,
+            "associations": associate(
+                prepared.dataset.annotations, model.predictor.label(prepared)[0]
+            ),
+        }
+        return write_verdict(evidence)
+
+    def compare(self, other: "ICER") -> Comparison:
+        """``labels_`` beside those of another fit, on the samples that both have.
+
+        It is a dict of ``n_samples``, ``agreement`` (ARI), ``changed`` and the ``cross_table``.
+        """
+        for fitted in (self, other):
+            check_is_fitted(fitted, "labels_", msg=_NO_LABELS)
+        both = (by_sample(fit.sample_ids_, fit.labels_)[0] for fit in (self, other))
+        return compare_labels(*both, (self.n_clusters_, other.n_clusters_))
 
     def associations(self, annotations: Any) -> pd.DataFrame:
         """How strongly ``labels_`` follow each annotation, such as a batch or an age.
@@ -220,7 +289,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         ``annotations`` is a data frame indexed by sample ID, a dict with a value per training
         sample under each name, or the ``Dataset`` that was fitted.
         """
-        check_is_fitted(self, "labels_", msg="This %(name)s has no labels_. Fit it first.")
+        check_is_fitted(self, "labels_", msg=_NO_LABELS)
         aligned = as_annotations(annotations, self.sample_ids_, len(self.labels_))
         columns = list(Association.__annotations__)
         return pd.DataFrame(associate(aligned, self.labels_), columns=columns)
@@ -245,6 +314,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.contributions_ = np.array([view["share"] for view in model.contributions])
         self.imbalance_ = model.imbalance
         self.candidates_, self.imputation_errors_ = model.candidates, model.imputation_errors
+        self.count_choice_ = model.count_choice
 
     def _prepared(self, views: Any, mask: Any) -> Prepared:
         check_is_fitted(self, "model_")
@@ -253,7 +323,9 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         given = as_dataset(views, mask, to_fit=False)
         prepared = Prepared(match_views(given, goes_by_position(views), *known), preparations)
         unplaced = about_unplaced(self.view_names_, prepared.mask, self.model_.predictor.used)
-        warn_each([*given.warnings, *about_units(prepared), *unplaced], depth=1)
+        novelty = self.model_.novelty
+        unlike = novelty.warnings(prepared) if novelty else about_units(prepared)
+        warn_each([*given.warnings, *unlike, *unplaced], depth=1)
         return prepared
 
     def _options(self) -> Options:
@@ -263,3 +335,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
         return Options.parse({**given, "seed": int(seed)})
+
+
+def _check_count(name: str, value: Any, what: str) -> None:
+    if not isinstance(value, numbers.Integral) or value < 1:
+        raise InputError(f"{name} is {value!r}. Give the number of {what}, at least 1.")

@@ -4,23 +4,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from icer_core.answers.associations import about_associations, associate
 from icer_core.answers.markers import find_markers
 from icer_core.answers.scores import score_labels
-from icer_core.data.dataset import Dataset
+from icer_core.answers.verdict import Evidence, about_stability, write_verdict
+from icer_core.data.dataset import Annotation, Dataset
 from icer_core.devices import resolve_device
+from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import save_model
 from icer_core.options import Options
 from icer_core.progress import Callback
-from icer_core.reports import Cluster, Findings, Scatter
+from icer_core.reports import FINDINGS_VERSION, Findings, Scatter
 from icer_core.training.checkpoints import Checkpoints
 from icer_core.training.samples import take_samples
 from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
-_SCATTER_SAMPLES = 5000
+_SCATTER_SAMPLES, _SCATTER_CELLS = 5000, 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,12 @@ class Outcome:
     embedding: np.ndarray
     projection: np.ndarray
     findings: Findings
+
+    @property
+    def alternatives(self) -> np.ndarray:
+        """(A, N): the labels of each."""
+        labels = [alternative["labels"] for alternative in self.fit.alternatives]
+        return np.array(labels, np.int16).reshape(len(labels), len(self.sample_ids))
 
     def save_model(self, path: Path) -> None:
         save_model(self.fit.model, path)
@@ -47,57 +56,49 @@ def run_job(
     """Fit as ``ICER.fit`` does, and explain the result from the same prepared rows."""
     fit = fit_model(dataset, options, resolve_device(device), callback, checkpoints)
     sample_ids = dataset.sample_ids or list(map(str, range(dataset.n_samples)))
-    embedding = fit.model.predictor.embed(fit.prepared)
-    projection = fit.model.projection.apply(embedding)
-    findings = _findings(fit, _scatter(fit, sample_ids, projection))
-    return Outcome(fit, sample_ids, embedding, projection, findings)
+    embedding, projection = fit.model.predictor.embed(fit.prepared), fit.model.project(fit.prepared)
+    return Outcome(fit, sample_ids, embedding, projection, _findings(fit, sample_ids, projection))
 
 
-def _findings(fit: Fit, scatter: Scatter) -> Findings:
+def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findings:
     model, dataset, n_clusters = fit.model, fit.prepared.dataset, fit.model.predictor.n_clusters
-    associations = associate(dataset.annotations, fit.labels)
+    device, associations = torch.device(fit.device), associate(dataset.annotations, fit.labels)
+    evidence: Evidence = {
+        "structure": model.has_structure(fit.prepared, device),
+        "clusters": model.clusters(fit.prepared, device),
+        "contributions": model.contributions,
+        "ablation": [],
+        "alternatives": [*map(summarise, fit.alternatives)],
+        "count_choice": model.count_choice,
+        "associations": associations,
+    }
     top = np.clip(_MOST_MARKERS // (n_clusters * len(model.view_names)), 1, _MARKERS)
+    doubts = *about_stability(evidence["clusters"]), *about_associations(associations)
     return {
-        "format_version": 1,
+        "format_version": FINDINGS_VERSION,
         "version": __version__,
         "device": fit.device,
         "options": model.options.model_dump(mode="json"),
         "dataset": dataset.summary(),
         "n_clusters": n_clusters,
+        "verdict": write_verdict(evidence),
+        **evidence,
         "candidates": model.candidates,
-        "clusters": _clusters(fit),
-        "contributions": model.contributions,
         "imbalance": model.imbalance,
         "history": model.history,
         "markers": find_markers(dataset, fit.labels, int(top)),
-        "associations": associations,
         "imputation_errors": model.imputation_errors,
-        "scatter": scatter,
+        "scatter": _scatter(fit, sample_ids, projection, [a["annotation"] for a in associations]),
         "scores": score_labels(dataset.labels, fit.labels),
-        "warnings": [*fit.warnings, *about_associations(associations)],
+        "warnings": [*fit.warnings, *doubts],
     }
 
 
-def _clusters(fit: Fit) -> list[Cluster]:
-    labelled, stability = fit.labels >= 0, fit.model.stability(fit.prepared, fit.labels)
-    labels, count = fit.labels[labelled], len(stability)
-    sizes = np.bincount(labels, minlength=count)
-    confidence = np.bincount(labels, fit.confidence[labelled], count) / np.maximum(sizes, 1)
-    return [
-        {
-            "cluster": k,
-            "size": int(sizes[k]),
-            "stability": float(stability[k]),
-            "confidence": float(confidence[k]),
-        }
-        for k in range(count)
-    ]
-
-
-def _scatter(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Scatter:
-    labelled = np.flatnonzero(fit.labels >= 0)
+def _scatter(
+    fit: Fit, sample_ids: list[str], projection: np.ndarray, annotations: list[str]
+) -> Scatter:
+    labelled, predictor = np.flatnonzero(fit.labels >= 0), fit.model.predictor
     rows = np.sort(np.random.default_rng(0).permutation(labelled)[:_SCATTER_SAMPLES])
-    predictor = fit.model.predictor
     x, y = _rounded(projection[rows].T)
     return {
         "sample_ids": [sample_ids[row] for row in rows],
@@ -108,7 +109,20 @@ def _scatter(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Scatter
         "shares": _rounded(
             predictor.shares_of(take_samples(fit.prepared, rows, predictor.used)).numpy()
         ),
+        "missing": [np.flatnonzero(~seen).tolist() for seen in fit.prepared.mask[rows]],
+        "annotations": {
+            name: _values(fit.prepared.dataset.annotations[name], rows)
+            for name in annotations[: _SCATTER_CELLS // len(rows)]
+        },
     }
+
+
+def _values(annotation: Annotation, rows: np.ndarray) -> list:
+    if isinstance(annotation, np.ndarray):
+        return np.where(
+            np.isfinite(annotation[rows]), annotation[rows].astype(object), None
+        ).tolist()
+    return [annotation[row] for row in rows]
 
 
 def _rounded(values: np.ndarray) -> list:

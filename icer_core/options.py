@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     Field,
     ValidationError,
+    ValidationInfo,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -17,6 +18,7 @@ from icer_core.option_set import OptionSet
 Kind = Literal["continuous", "counts", "binary", "text"]
 
 FEWEST_EPOCHS = 10
+MOST_ALTERNATIVES = 3
 
 
 def _by_preset(default: Any, paper: Any, description: str, **bounds: Any) -> Any:
@@ -80,11 +82,16 @@ class Options(OptionSet):
         description="How to prepare some views, in place of the detected kind, as "
         "name=kind,name=kind. The kinds are continuous, counts, binary and text.",
     )
-
     view_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(
         default_factory=dict,
         description="Your word on some views, as name=weight,name=weight. 0 leaves a view out, and "
         "a view with any other weight is always used. The rest have 1, unless they are left out.",
+    )
+    alternative: int = Field(
+        0,
+        ge=0,
+        le=MOST_ALTERNATIVES,
+        description="End on this one of the fit's alternative clusterings, counted from 1.",
     )
 
     def steps_in_epoch(self, n_samples: int) -> int:
@@ -100,6 +107,13 @@ class Options(OptionSet):
     def _stop_early_unless_told(cls, given: dict[str, Any]) -> dict[str, Any]:
         told = given.get("preset") == "paper" or given.keys() & {"epochs", "pretrain_epochs"}
         return {"early_stopping": not told, **given}
+
+    @field_validator("alternative")
+    @classmethod
+    def _needs_a_search(cls, value: int, info: ValidationInfo) -> int:
+        if value and info.data.get("preset") == "paper":
+            raise ValueError("The paper's preset has no alternatives: use the default preset")
+        return value
 
     @field_validator("n_clusters", mode="wrap")
     @classmethod

@@ -1,10 +1,15 @@
-"""What a fit and a job report, as plain dicts that pass through JSON unchanged."""
+"""What a fit and a job report, as plain dicts that pass through JSON unchanged.
 
-from typing import Any, Literal, get_args
+Findings of format 1 lack the keys that are not required.
+"""
+
+from typing import Any, Literal, NotRequired, get_args
 
 from typing_extensions import TypedDict
 
 from icer_core.options import Kind
+
+FINDINGS_VERSION = 2
 
 Check = Literal["related", "unrelated", "unchecked"]
 
@@ -35,7 +40,11 @@ class HistoryPoint(TypedDict):
 
 
 class ViewContribution(TypedDict):
-    """One view's Shapley value phi and share psi, with what is needed to judge them."""
+    """One view's Shapley value phi and share psi, with what is needed to judge them.
+
+    ``standard_error`` is that of phi over samples, and ``interval`` is where psi would lie in 95%
+    of the fits with another seed.
+    """
 
     name: str
     shapley: float
@@ -49,14 +58,21 @@ class ViewContribution(TypedDict):
 
 
 class Candidate(TypedDict):
-    """The evidence for one number of clusters, and what noise of the same shape gives."""
+    """The evidence for one number of clusters. For the chosen one, also what noise gives."""
 
     n_clusters: int
     modularity: float
     separation: float
     likelihood: float
-    noise_modularity: float
-    noise_likelihood: float
+    noise_modularity: float | None
+    noise_likelihood: float | None
+
+
+class CountChoice(TypedDict):
+    """Why auto chose its number, and the ``other`` numbers that the data supports."""
+
+    reason: str
+    other: list[int]
 
 
 class Cluster(TypedDict):
@@ -68,8 +84,52 @@ class Cluster(TypedDict):
     confidence: float
 
 
+class Comparison(TypedDict):
+    """Two clusterings, on the ``n_samples`` that have a cluster in both.
+
+    ``agreement`` is the ARI, and ``changed`` the fraction that change cluster under the best
+    matching. ``cross_table`` counts the samples, with a row for each cluster of the first.
+    """
+
+    n_samples: int
+    agreement: float
+    changed: float
+    cross_table: list[list[int]]
+
+
+class AlternativeSummary(TypedDict):
+    """Another clustering, which the option ``alternative`` adopts by its ``number``.
+
+    ``score`` is the judge's, less that of the fit's answer, and ``agreement`` the ARI with that.
+    ``cross_table`` has a row for each of the fit's clusters. ``views`` are those that it uses.
+    """
+
+    number: int
+    score: float
+    agreement: float
+    shares: list[float]
+    views: list[str]
+    cross_table: list[list[int]]
+
+
+class Ablation(TypedDict):
+    """Of the samples that have another view, the fraction that change cluster in a refit without
+    this one, and in a refit with all. They are None where there is no such sample.
+
+    ``unlabelled`` is the fraction of all samples that have no other view.
+    """
+
+    view: str
+    changed: float | None
+    changed_by_chance: float | None
+    unlabelled: float
+
+
 class Marker(TypedDict):
-    """A feature's mean in a cluster and in the rest. ``effect`` is their gap in SDs: Cohen's d."""
+    """A feature's mean in a cluster and in the rest, and the numbers of values behind them.
+
+    ``effect`` is their gap in standard deviations, less what few values could give by chance.
+    """
 
     cluster: int
     view: str
@@ -77,6 +137,8 @@ class Marker(TypedDict):
     effect: float
     mean: float
     others_mean: float
+    n_values: NotRequired[int]
+    others_n_values: NotRequired[int]
 
 
 class Association(TypedDict):
@@ -104,7 +166,10 @@ class ImputationError(TypedDict):
 
 
 class Scatter(TypedDict):
-    """A random part of the samples on the two-dimensional map, each with its own shares."""
+    """A random part of the samples on the two-dimensional map, each with its own shares.
+
+    ``missing`` has the numbers of the views that each sample lacks.
+    """
 
     sample_ids: list[str]
     x: list[float]
@@ -112,6 +177,8 @@ class Scatter(TypedDict):
     labels: list[int]
     confidence: list[float]
     shares: list[list[float]]
+    missing: NotRequired[list[list[int]]]
+    annotations: NotRequired[dict[str, list[float | None] | list[str | None]]]
 
 
 class Scores(TypedDict):
@@ -134,7 +201,11 @@ class DatasetSummary(TypedDict):
 
 
 class Findings(TypedDict):
-    """All that a report shows. ``version``, ``device`` and ``options`` reproduce it."""
+    """All that a report shows. ``version``, ``device`` and ``options`` reproduce it.
+
+    ``structure`` is false where noise would give clusters as clear. ``ablation`` is empty until
+    it has been asked for.
+    """
 
     format_version: int
     version: str
@@ -153,3 +224,8 @@ class Findings(TypedDict):
     scatter: Scatter
     scores: Scores | None
     warnings: list[str]
+    verdict: NotRequired[str]
+    structure: NotRequired[bool]
+    count_choice: NotRequired[CountChoice | None]
+    alternatives: NotRequired[list[AlternativeSummary]]
+    ablation: NotRequired[list[Ablation]]

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import stats
 
+from icer_core.answers.verdict import is_followed
 from icer_core.data.dataset import Annotation
 from icer_core.reports import Association
 
 _MOST_CODES = 12
 _MOST_LEVELS_SHOWN = 20
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")  # in this form, dates sort as text
-_STRONG, _UNLIKELY = 0.5, 1e-3
 
 
 def associate(annotations: Mapping[str, Annotation], labels: np.ndarray) -> list[Association]:
@@ -26,7 +26,7 @@ def about_associations(associations: list[Association]) -> list[str]:
         f"The clusters follow the annotation {a['annotation']!r} (strength {a['strength']:.2f} of "
         "1). If it is technical, such as a batch or a site, correct the views for it and fit again."
         for a in associations
-        if a["strength"] > _STRONG and a["p_value"] < _UNLIKELY
+        if is_followed(a)
     ]
 
 

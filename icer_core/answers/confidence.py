@@ -11,7 +11,9 @@ import numpy as np
 from torch import Tensor
 
 from icer_core.equations.assignment import squared_distances
-from icer_core.search.mixture import cluster_means, posterior, student, whitening
+from icer_core.search.held_out import temperature
+from icer_core.search.mixture import cluster_means, held_out_density, posterior, student, whitening
+from icer_core.search.tuning import TUNING
 from icer_core.search.views import Views
 
 _TEMPERATURE = 4  # features and views repeat each other, but the densities count each in full
@@ -38,6 +40,19 @@ def fit_densities(views: Views, members: Tensor) -> list[ViewDensity]:
         means, sizes = cluster_means(points @ matrix, members[:, rows])
         densities.append(ViewDensity(*(x.cpu().numpy() for x in (matrix, means, sizes[:, 0]))))
     return densities
+
+
+def fit_sharpness(views: Views, members: Tensor) -> np.ndarray:
+    """(V,): the factor that makes each view's log-densities good log-odds for held-out samples."""
+    factors = []
+    for points, rows in views:
+        own = members[None, :, rows]
+        scores = held_out_density(points, own, TUNING.shrinkage)
+        scores -= scores.mean(dim=1, keepdim=True)
+        unit = 4 * scores.square().mean().sqrt() + 1e-6
+        prior = (own.mean(dim=2, keepdim=True) + 1e-4).log()
+        factors.append(float(temperature(scores / unit, own, prior) / unit))
+    return np.minimum(factors, 1)
 
 
 def mixture_posterior(densities: Sequence[ViewDensity], weights: Tensor, views: Views) -> Tensor:

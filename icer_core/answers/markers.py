@@ -9,6 +9,7 @@ from icer_core.data.dataset import Dataset, Matrix
 from icer_core.reports import Marker
 
 _FEWEST_MEMBERS = 3
+_PRIOR_VALUES = 10
 _CHUNK_ENTRIES = 2**22
 
 
@@ -36,11 +37,7 @@ def _of_view(
     for g, cluster in enumerate(clusters):
         count, sums, squares = np.stack([moments[:, g], total - moments[:, g]], axis=1)
         means = sums / np.maximum(count, 1)
-        variances = (squares - sums * means) / np.maximum(count - 1, 1)
-        # Unpooled, so that a small cluster's own spread counts. The floor keeps the effect finite
-        # for a feature that is constant on both sides.
-        spread = np.sqrt(np.maximum(variances.mean(axis=0), overall / 100) + 1e-300)
-        effect = (means[0] - means[1]) / spread
+        effect = _effect(count, means, squares - sums * means, overall)
         effect[(count.min(axis=0) < _FEWEST_MEMBERS) | (overall <= 0)] = 0
         for j in np.argsort(-abs(effect), kind="stable")[: min(top, np.count_nonzero(effect))]:
             yield {
@@ -50,7 +47,23 @@ def _of_view(
                 "effect": float(effect[j]),
                 "mean": float(origin[j] + means[0, j]),
                 "others_mean": float(origin[j] + means[1, j]),
+                "n_values": int(count[0, j]),
+                "others_n_values": int(count[1, j]),
             }
+
+
+def _effect(
+    count: np.ndarray, means: np.ndarray, squares: np.ndarray, overall: np.ndarray
+) -> np.ndarray:
+    """Cohen's d between the two rows, a cluster and the rest, less one standard error.
+
+    The variances are unpooled, so that a small cluster's own spread counts. Each is joined by some
+    values of the feature's ``overall`` variance, since a few values can agree by chance.
+    """
+    variances = (squares + _PRIOR_VALUES * overall) / (np.maximum(count - 1, 0) + _PRIOR_VALUES)
+    d = (means[0] - means[1]) / np.sqrt(np.maximum(variances.mean(axis=0), 1e-300))
+    error = np.sqrt(((1 + d**2 / 4) / np.maximum(count, 1)).sum(axis=0))
+    return np.sign(d) * np.maximum(abs(d) - error, 0)
 
 
 def _moments(rows: Matrix, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,8 @@ from icer_core.answers.confidence import ViewDensity, mixture_posterior
 from icer_core.data.prepared import Prepared
 from icer_core.equations.shapley import shares
 from icer_core.equations.transport import unbalanced_cost
-from icer_core.training.contributions import evaluate_contributions, network_game
+from icer_core.search.partition import as_members
+from icer_core.training.contributions import Game, evaluate_contributions, network_game, odds_game
 from icer_core.training.network import Network
 from icer_core.training.samples import Samples, map_samples, spread_over_views
 
@@ -24,13 +25,15 @@ class Predictor:
     """Each method answers for every sample of a prepared data set that has a ``used`` view.
 
     ``network`` and ``densities`` know only those views. ``sizes`` are the clusters' soft sizes
-    that correct the target, or None for no correction.
+    that correct the target, or None for no correction. ``sharpness`` turns each density into
+    calibrated log-odds, and is None in a model of format 1.
     """
 
     used: np.ndarray
     network: Network
     sizes: Tensor | None
     densities: list[ViewDensity]
+    sharpness: np.ndarray | None
 
     @property
     def n_clusters(self) -> int:
@@ -60,10 +63,25 @@ class Predictor:
 
     def shares_of(self, samples: Samples) -> Tensor:
         rng, solver = np.random.default_rng(0), partial(unbalanced_cost, tolerance=None)
-        game = network_game(self.network, samples, self.sizes)
-        held = shares(evaluate_contributions(game, solver, _ORDERS, rng).values) * samples.mask()
+        values = evaluate_contributions(self._game(samples), solver, _ORDERS, rng).values
+        held = shares(values) * samples.mask()
         held = spread_over_views(held / held.sum(axis=1, keepdims=True), self.used)
         return torch.from_numpy(held).float()
+
+    @torch.no_grad()
+    def _game(self, samples: Samples) -> Game:
+        """The encoders have memorised the training samples, and a mixture is too plain to do so."""
+        network = self.network
+        if self.sharpness is None:
+            return network_game(network, samples, self.sizes)
+        odds = samples.x.new_zeros(len(self.densities), self.n_clusters, len(samples))
+        parts = zip(odds, self.densities, self.sharpness, samples.views(), strict=True)
+        for own, density, factor, (points, rows) in parts:
+            own.index_copy_(1, rows, float(factor) * density.log_density(points))
+        labels = network(samples.x, samples.present).argmax(dim=1)
+        sizes = odds.new_tensor(sum(density.sizes for density in self.densities))
+        target = as_members(labels, self.n_clusters).T
+        return odds_game(odds, sizes.log(), samples.present, target, network)
 
     def _map(
         self, prepared: Prepared, answer: Callable[[Samples], Tensor], width: int

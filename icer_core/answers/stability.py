@@ -1,48 +1,82 @@
 """Whether each cluster comes back when a part of the samples is clustered from scratch."""
 
+import math
+
 import numpy as np
 import torch
-from sklearn.metrics.cluster import contingency_matrix
 from torch import Tensor
 
-from icer_core.search.mixture import whiten_views
-from icer_core.search.neighbours import Neighbours, far_counts
-from icer_core.search.quick import quick_clustering
-from icer_core.search.views import Views
+from icer_core.answers.comparison import best_jaccard, cross_table
+from icer_core.options import FEWEST_EPOCHS, Options
+from icer_core.progress import Reporter
+from icer_core.search.partition import adjusted_rand
+from icer_core.search.selection import Search
+from icer_core.search.tuning import TUNING
+from icer_core.search.views import Weights
+from icer_core.training.loop import train
+from icer_core.training.paper_recipe import PaperRecipe
+from icer_core.training.samples import Samples
 
-_RESAMPLES = 5
 _FRACTION = 0.7
-_ROWS, _ROWS_PER_CLUSTER = 600, 8
-_NEIGHBOURS = 15
-_PASSES = 2  # the second seeks neighbours in views whitened by the first
+_FEWEST_REFITS, _MOST_REFITS = 3, 8
+_PRECISION = 0.06  # the standard error, as a mean over the clusters, at which the refits stop
+_FEW_SAMPLES = 250  # below this a refit is cheap, and a few samples can tip it to another answer
 
 
 def cluster_stability(
-    views: Views, weights: Tensor, labels: np.ndarray, n_clusters: int, generator: torch.Generator
+    samples: Samples,
+    informative: Tensor,
+    weights: Weights,
+    labels: np.ndarray,
+    options: Options,
+    n_refits: int | None = None,
 ) -> np.ndarray:
     """(K,): each cluster's mean Jaccard index with its best match, after Hennig (2007).
 
-    Each resample gets one quick clustering, and not a whole search.
+    ``options`` are the fit's, with K filled in. Without ``n_refits`` there are as many as it needs.
     """
-    size = min(_FRACTION * len(labels), max(_ROWS, _ROWS_PER_CLUSTER * n_clusters))
-    totals, counts = np.zeros(n_clusters), np.zeros(n_clusters)
-    for _ in range(_RESAMPLES):
-        rows = torch.randperm(len(labels), generator=generator)[: max(round(size), n_clusters)]
-        again = _cluster(views.take(rows), weights, n_clusters, generator)
-        table = contingency_matrix(labels[rows], again)
-        unions = table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table
-        drawn = np.unique(labels[rows])
-        totals[drawn] += (table / unions).max(axis=1)
-        counts[drawn] += 1
-    return totals / np.maximum(counts, 1)
+    k, n, rng = options.most_clusters, len(labels), np.random.default_rng([options.seed, 3])
+    fewest = n_refits or _FEWEST_REFITS + 2 * (n < _FEW_SAMPLES)
+    runs: list[np.ndarray] = []
+    while len(runs) < (n_refits or _MOST_REFITS):
+        rows = rng.permutation(n)[: max(round(_FRACTION * n), k)]
+        some, own = (torch.from_numpy(x).to(samples.x.device) for x in (rows, labels[rows]))
+        reseeded = options.model_copy(update={"seed": int(rng.integers(2**32))})
+        if options.preset == "paper":
+            again = _train_briefly(samples[some], weights, reseeded)
+        else:
+            again = _search(samples[some], informative[:, some], weights, own, reseeded)
+        runs.append(best_jaccard(cross_table(labels[rows], again.cpu().numpy(), (k, k))))
+        found = np.ma.masked_invalid(runs)
+        if len(runs) >= fewest and found.std(axis=0).mean() < _PRECISION * (len(runs) - 1) ** 0.5:
+            break
+    return found.mean(axis=0).filled(0)
 
 
-def _cluster(
-    views: Views, weights: Tensor, n_clusters: int, generator: torch.Generator
-) -> np.ndarray:
-    counts, points = far_counts(views, n_clusters, _NEIGHBOURS), views
-    for _ in range(_PASSES):
-        graph = Neighbours(points, counts).graph(weights)
-        [members] = quick_clustering(views, weights, graph, [n_clusters], generator)
-        points = whiten_views(views, members[0])
-    return members[0].argmax(dim=0).numpy()
+@torch.no_grad()
+def _search(
+    samples: Samples, informative: Tensor, weights: Weights, labels: Tensor, options: Options
+) -> Tensor:
+    """The fit's own candidates and judge. The network would only copy their answer."""
+    views, k = samples.views(informative), options.most_clusters
+    search = Search(views, weights, k, options.seed, options.vacl, TUNING)
+    found = search.propose_and_judge(None)
+    answer = search.vote(found).argmax(dim=0)
+    if not options.alternative:
+        return answer
+    others = found.distinct([answer], found.score[0] - TUNING.alternative_margin)
+    answers = torch.stack([answer, *(found.labels[i] for i in others)])
+    return answers[adjusted_rand(answers, labels).argmax()]
+
+
+def _train_briefly(samples: Samples, weights: Weights, options: Options) -> Tensor:
+    """The paper's preset settles on its clusters early."""
+    brief = {
+        "pretrain_epochs": math.ceil(options.pretrain_epochs / 3),
+        "epochs": max(options.epochs // 15, FEWEST_EPOCHS),
+    }
+    options = options.model_copy(update=brief)
+    recipe = PaperRecipe(samples, options, options.most_clusters, weights.values)
+    with torch.enable_grad():
+        train(recipe, np.ones(len(samples.x), bool), Reporter(options, None), None)
+    return recipe.network(samples.x, samples.present).argmax(dim=1)

@@ -1,6 +1,8 @@
 """Each view, by its kind, to a few dozen principal components of equal total variance."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
@@ -18,6 +20,16 @@ _FIT_ENTRIES = 2**26
 _CHUNK_ENTRIES = 2**22
 _SPARSE_DENSITY = 0.2
 _SPARSE_FEATURES = 100
+
+
+class Measures(NamedTuple):
+    """By row: its root mean square before the features are scaled, and after that its place
+    ``along`` the principal axes and its squared distance from them.
+    """
+
+    magnitude: np.ndarray
+    along: np.ndarray
+    across: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +64,27 @@ class Preparation:
     def apply(self, rows: Matrix) -> np.ndarray:
         """(n, d) rows give (n, width) float32."""
         prepared = np.empty((rows.shape[0], len(self.gain)), np.float32)
-        step = max(1, _CHUNK_ENTRIES // rows.shape[1])
-        for start in range(0, len(prepared), step):
-            chunk = _filled(rows[start : start + step], self.stays_sparse, self.fill)
-            chunk = _transform(chunk, self.kind, self.depth)
+        for part, chunk in self._transformed(rows):
             chunk = _standardise(chunk, self.kind, self.shift, self.scale)
-            reduced = _reduce(chunk, self.kind, self.components)
-            prepared[start : start + step] = (reduced - self.centre) * self.gain
+            prepared[part] = (_reduce(chunk, self.kind, self.components) - self.centre) * self.gain
         return prepared
+
+    def measure(self, rows: Matrix) -> Measures:
+        """What the prepared rows no longer show."""
+        n = rows.shape[0]
+        found = Measures(np.empty(n), np.empty((n, len(self.gain))), np.empty(n))
+        for part, chunk in self._transformed(rows):
+            found.magnitude[part] = np.sqrt((chunk * chunk).mean(axis=1))
+            chunk = _standardise(chunk, self.kind, self.shift, self.scale)
+            found.along[part] = along = chunk @ self.components
+            found.across[part] = np.maximum((chunk * chunk).sum(axis=1) - (along**2).sum(axis=1), 0)
+        return found
+
+    def _transformed(self, rows: Matrix) -> Iterator[tuple[slice, Matrix]]:
+        step = max(1, _CHUNK_ENTRIES // rows.shape[1])
+        for part in (slice(start, start + step) for start in range(0, rows.shape[0], step)):
+            chunk = _filled(rows[part], self.stays_sparse, self.fill)
+            yield part, _transform(chunk, self.kind, self.depth)
 
     def finds_no_word(self, prepared: np.ndarray) -> np.ndarray:
         """(n,): which prepared rows are texts with none of the words that the view goes by."""

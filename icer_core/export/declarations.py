@@ -7,10 +7,10 @@ gets a one-line method of ``icer.Job``, which holds its documentation and its ty
 ``icer --help`` imports this module, so it must not import NumPy or pandas.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter, methodcaller
-from typing import Any, Literal, get_args
+from operator import itemgetter
+from typing import Any, Literal, get_args, get_type_hints
 
 from icer_core.errors import InputError
 from icer_core.reports import Findings
@@ -18,13 +18,17 @@ from icer_core.reports import Findings
 
 @dataclass(frozen=True)
 class Column:
-    """One value for each sample: under ``key`` in JSON and npz, and ``heading`` in a table."""
+    """One value for each sample: under ``key`` in JSON and npz, and ``heading`` in a table.
+
+    If ``optional``, it is missing for a sample with no view.
+    """
 
     key: str
     heading: str
     type: type
     description: str | None = None
     decimals: int | None = None
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,11 +102,12 @@ class Table:
     @property
     def record(self) -> type:
         """The records' ``TypedDict``."""
-        return get_args(Findings.__annotations__[self.name])[0]
+        return get_args(get_type_hints(Findings)[self.name])[0]
 
-    def rows(self, records: Iterable[Mapping[str, Any]]) -> list[list[Any]]:
-        """The headings, and then a row for each record."""
-        columns = self.columns or {f: methodcaller("get", f) for f in self.record.__annotations__}
+    def rows(self, records: Sequence[Mapping[str, Any]]) -> list[list[Any]]:
+        """The headings, and then a row for each record. Older findings lack the newer fields."""
+        fields = [f for f in self.record.__annotations__ if not records or f in records[0]]
+        columns = self.columns or {field: itemgetter(field) for field in fields}
         return [[*columns], *([take(record) for take in columns.values()] for record in records)]
 
 
@@ -149,7 +154,18 @@ SAMPLE_CONTRIBUTIONS = SampleAnswer(
     openapi=("explain_samples", "SampleContributions"),
     for_training="computed",
 )
-SAMPLE_ANSWERS = (PREDICTION, IMPUTATION, EMBEDDING, PROJECTION, SAMPLE_CONTRIBUTIONS)
+OUTLIERS = SampleAnswer(
+    "outliers",
+    "Flag the samples that lie outside every cluster.",
+    method="outliers",
+    shape=(
+        Column("outliers", "outlier", bool),
+        Column("distances", "distance", float, "Over 1 is outside.", decimals=4, optional=True),
+    ),
+    openapi=("find_outliers", "Outliers"),
+    for_training="computed",
+)
+SAMPLE_ANSWERS = (PREDICTION, OUTLIERS, IMPUTATION, EMBEDDING, PROJECTION, SAMPLE_CONTRIBUTIONS)
 
 CONTRIBUTIONS = Table(
     "contributions",
@@ -179,7 +195,7 @@ CANDIDATES = Table(
     "candidates",
     "`n_clusters` as given or chosen, and if the job asked for auto, the evidence for each number.",
     route="candidates",
-    extras=("n_clusters",),
+    extras=("n_clusters", "count_choice"),
     index="n_clusters",
 )
 MARKERS = Table(
@@ -195,7 +211,15 @@ ASSOCIATIONS = Table(
     has_csv=False,
 )
 IMPUTATION_ERRORS = Table("imputation_errors", index="view")
-TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS)
+ABLATION = Table(
+    "ablation",
+    "How many samples change cluster in a refit without each view. The first request makes those "
+    "refits. From then on the findings, their verdict and the report include them.",
+    route="ablation",
+    index="view",
+    in_result_folder=True,
+)
+TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS, ABLATION)
 
 
 def check_view(view: str | None, names: list[str], for_csv: bool, option: str) -> None:

@@ -1,6 +1,6 @@
 """A declared answer as Python callers get it, in data frames, and from there as a payload."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -45,7 +45,7 @@ def by_sample(sample_ids: list[str] | None, values: Any, headings: Any = None) -
     return frame
 
 
-def table_frame(table: Table, records: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+def table_frame(table: Table, records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     headings, *rows = table.rows(records)
     frame = pd.DataFrame(rows, columns=headings)
     return frame.set_index(table.index) if table.index else frame

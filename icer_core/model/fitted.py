@@ -6,29 +6,45 @@ import numpy as np
 import torch
 
 from icer_core.answers.imputation import ViewImputer, estimate, typical
+from icer_core.answers.novelty import Novelty
 from icer_core.answers.predictor import Predictor
-from icer_core.answers.projection import Projection
+from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
 from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
-from icer_core.devices import seeded_generator
+from icer_core.devices import explain_out_of_memory
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
+from icer_core.model.counting import find_structure
 from icer_core.options import Options
-from icer_core.reports import Candidate, HistoryPoint, ImputationError, ViewContribution
+from icer_core.reports import (
+    Candidate,
+    Cluster,
+    CountChoice,
+    HistoryPoint,
+    ImputationError,
+    ViewContribution,
+)
 from icer_core.search.landmarks import choose_rows
+from icer_core.search.tuning import TUNING
+from icer_core.search.views import Weights
 from icer_core.training.samples import (
+    Samples,
     in_chunks,
     informative_mask,
+    map_samples,
     take_samples,
 )
 
-_STABILITY_ROWS = 10_000
+_ROWS_PER_CLUSTER = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Its methods take a data set that has been matched to its views, and prepared."""
+    """Its methods take a data set that has been matched to its views, and prepared.
+
+    ``novelty`` is None in a model of format 1.
+    """
 
     options: Options
     view_names: list[str]
@@ -36,10 +52,12 @@ class Model:
     preparations: list[Preparation]
     predictor: Predictor
     imputers: list[ViewImputer]
-    projection: Projection
+    map: Map
+    novelty: Novelty | None
     contributions: list[ViewContribution]
     history: list[HistoryPoint]
     candidates: list[Candidate]
+    count_choice: CountChoice | None
     imputation_errors: list[ImputationError]
 
     @property
@@ -66,17 +84,71 @@ class Model:
                 complete[v][rows[seen]] = given
         return complete
 
-    @torch.no_grad()
-    def stability(self, prepared: Prepared, labels: np.ndarray) -> np.ndarray:
-        """(K,), from the views that the fit made use of."""
-        rng, used = np.random.default_rng([self.options.seed, 3]), self.predictor.used
-        n_clusters = self.predictor.n_clusters
-        rows = choose_rows(prepared.mask[:, used], _STABILITY_ROWS, rng)
-        if len(rows) < n_clusters:
-            raise InputError(
-                f"Stability needs at least {n_clusters} samples with a view, one for each cluster, "
-                f"but got {len(rows)}. Give the samples that were fitted."
+    def project(self, prepared: Prepared) -> np.ndarray:
+        """(N, 2), or NaN for a sample with no used view."""
+        if (space := self.map.space) is None:
+            return self.map.projection.apply(self.predictor.embed(prepared))
+
+        def place(samples: Samples) -> torch.Tensor:
+            return torch.from_numpy(self.map.projection.apply(space.place(samples.views()).numpy()))
+
+        return map_samples(prepared, self.predictor.used, place, 2, torch.device("cpu"))
+
+    def clusters(
+        self, prepared: Prepared, device: torch.device, n_refits: int | None = None
+    ) -> list[Cluster]:
+        """Among these samples. The refits use the views that the fit used."""
+        rows, used = self.rows_to_refit(prepared, "Stability"), self.predictor.used
+        (labels, confidence), k = self.predictor.label(prepared), self.predictor.n_clusters
+        with explain_out_of_memory(device):
+            stability = cluster_stability(
+                take_samples(prepared, rows, used).to(device),
+                informative_mask(prepared, rows, used).to(device),
+                self._weights(device),
+                labels[rows],
+                self.options.model_copy(update={"n_clusters": k}),
+                n_refits,
             )
-        views = take_samples(prepared, rows, used).views(informative_mask(prepared, rows, used))
-        weights, generator = self.predictor.network.trust, seeded_generator(rng)
-        return cluster_stability(views, weights, labels[rows], n_clusters, generator)
+        sizes, sure = (np.bincount(labels + 1, x, k + 1)[1:] for x in (None, confidence))
+        return [
+            {
+                "cluster": j,
+                "size": int(sizes[j]),
+                "stability": float(stability[j]),
+                "confidence": float(sure[j] / max(sizes[j], 1)),
+            }
+            for j in range(k)
+        ]
+
+    def has_structure(self, prepared: Prepared, device: torch.device) -> bool:
+        """Views that agree have something in common. Otherwise the clusters must beat noise."""
+        if any(view["check"] == "related" for view in self.contributions):
+            return True
+        used, k = self.predictor.used, self.predictor.n_clusters
+        with explain_out_of_memory(device):
+            structure = find_structure(prepared, used, self._weights(device), k, self.options.seed)
+        return structure.found and structure.joint
+
+    def rows_to_refit(self, prepared: Prepared, question: str) -> np.ndarray:
+        """A bounded number of the samples that have a used view, in random order."""
+        k, rng = self.predictor.n_clusters, np.random.default_rng([self.options.seed, 8])
+        limit = max(TUNING.landmarks, _ROWS_PER_CLUSTER * k)
+        rows = choose_rows(prepared.mask[:, self.predictor.used], limit, rng)
+        if len(rows) < k:
+            raise InputError(
+                f"{question} needs at least {k} samples with a view, one for each cluster, but got "
+                f"{len(rows)}. Give the samples that were fitted."
+            )
+        return rows
+
+    def check_current(self, question: str) -> Novelty:
+        if self.novelty is None:
+            raise InputError(
+                f"{question} needs a new fit, since this model was fitted by ICER 0.1. Fit the "
+                "data again with this release."
+            )
+        return self.novelty
+
+    def _weights(self, device: torch.device) -> Weights:
+        checks = np.array([view["check"] for view in self.contributions])[self.predictor.used]
+        return Weights(self.predictor.network.trust.to(device), "unrelated" not in checks)

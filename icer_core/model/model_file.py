@@ -5,7 +5,9 @@ version also stands for what the file does not hold: the networks' layers and te
 kind's transform. A change to those needs a new version, and code that still reads this one.
 
 Version 2 adds ``used``, the views that the network and the densities know. In version 1 they know
-all views, and one that the fit left out has a ``trust`` of 0.001.
+all views, and one that the fit left out has a ``trust`` of 0.001. It also adds ``sharpness``,
+``space``, ``range``, ``limit`` and ``count_choice``. A model of version 1 is saved again without
+them.
 """
 
 import json
@@ -21,8 +23,9 @@ from safetensors.numpy import save
 
 from icer_core.answers.confidence import ViewDensity
 from icer_core.answers.imputation import ViewImputer
+from icer_core.answers.novelty import Novelty, ViewRange
 from icer_core.answers.predictor import Predictor
-from icer_core.answers.projection import Projection
+from icer_core.answers.projection import Map, MapSpace, Projection
 from icer_core.data.preparation import Preparation
 from icer_core.errors import InputError
 from icer_core.model.fitted import Model
@@ -51,7 +54,12 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     entries["used"] = predictor.used.tolist()
     entries["sizes"] = None if predictor.sizes is None else predictor.sizes.numpy()
     entries |= {f"network.{k}": t.numpy() for k, t in predictor.network.state_dict().items()}
-    parts: dict[str, Any] = {"projection": model.projection}
+    entries |= {"sharpness": predictor.sharpness, "count_choice": model.count_choice}
+    parts: dict[str, Any] = {"projection": model.map.projection}
+    if model.novelty:
+        entries["limit"] = model.novelty.limit
+        parts |= {f"range.{v}": part for v, part in enumerate(model.novelty.ranges)}
+        parts["space"] = model.map.space
     parts |= {f"preparation.{v}": part for v, part in enumerate(model.preparations)}
     parts |= {f"density.{v}": part for v, part in enumerate(predictor.densities)}
     parts |= {f"imputer.{v}": part for v, part in enumerate(model.imputers)}
@@ -105,12 +113,18 @@ def _assemble(entries: dict[str, Any]) -> Model:
     used = np.array(entries.get("used", [True] * len(views)), bool)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
     densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
+    space = novelty = None
+    if "limit" in entries:
+        ranges = [part(ViewRange, f"range.{v}") for v in range(used.sum())]
+        space, novelty = part(MapSpace, "space"), Novelty(used, densities, ranges, entries["limit"])
     return Model(
         options=options,
         preparations=preparations,
-        predictor=Predictor(used, network, sizes, densities),
+        predictor=Predictor(used, network, sizes, densities, entries.get("sharpness")),
         imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
-        projection=part(Projection, "projection"),
+        map=Map(space, part(Projection, "projection")),
+        novelty=novelty,
+        count_choice=entries.get("count_choice"),
         **{name: entries[name] for name in _REPORTS},
     )
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import stats
 
 from icer_core.data.prepared import Prepared
+from icer_core.model.counting import Count
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
 from icer_core.reports import ImputationError
-from icer_core.search.cluster_count import Choice
 
 _GAP_EFFECT = 0.1
 _BETTER_THAN_THE_MEAN = 0.99
@@ -22,7 +22,7 @@ def about_views(
     messages = []
     for v in np.flatnonzero(automatic & (checks == "unrelated")):
         effect = (
-            "This preset used it all the same, so its share is not to be trusted."
+            "It was used all the same, and its share is not to be trusted."
             if views.used[v]
             else "It was left out of the clustering. To use it, give it a weight in view_weights."
         )
@@ -59,24 +59,26 @@ def about_unplaced(names: list[str], mask: np.ndarray, used: np.ndarray) -> list
         return []
     return [
         f"{len(unplaced)} of {len(mask)} samples have only {_listed(names, unplaced.max(axis=0))}, "
-        "which the fit left out, and get label -1. To label them, fit with a weight for it in "
-        "view_weights."
+        "which the fit left out, and get label -1. To label them, fit with a weight above 0 "
+        "in view_weights."
     ]
 
 
-def about_choice(choice: Choice, max_clusters: int) -> list[str]:
-    if not choice.structured:
+def about_count(count: Count, max_clusters: int) -> list[str]:
+    if count.structure is None:
+        return []
+    if not count.structure.found:
         return [
             "The data show no structure: no number of clusters fits much better than it would fit "
             "noise. The labels cut the samples in two all the same, and mean little."
         ]
-    if not choice.joint:
+    if not count.structure.joint:
         return [
-            f"The data show no structure beyond single features: {choice.n_clusters} clusters fit "
+            f"The data show no structure beyond single features: {count.n_clusters} clusters fit "
             "about as well when each feature is shuffled on its own. They may only follow skewed "
             "or repeated values, so check their markers."
         ]
-    if choice.candidates and choice.n_clusters == max_clusters:
+    if count.n_clusters == max_clusters:
         return [
             f"auto chose {max_clusters} clusters, the most that it considered. Raise max_clusters "
             "to see whether there are more."
@@ -85,7 +87,7 @@ def about_choice(choice: Choice, max_clusters: int) -> list[str]:
 
 
 def about_units(prepared: Prepared) -> list[str]:
-    """For new samples. The prepared training rows have a root mean square of 1."""
+    """All that a model of format 1 can tell: its training rows have a root mean square of 1."""
     messages = []
     for name, rows in zip(prepared.dataset.view_names, prepared.observed, strict=True):
         squares = np.square(rows[:: max(1, len(rows) // _ROWS_FOR_UNITS)]).mean(axis=1)

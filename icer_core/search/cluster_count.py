@@ -1,143 +1,134 @@
-"""How many clusters there are, judged from quick clusterings of the neighbour graphs."""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""How many clusters there are, from the best candidate of a small search for each number."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.data.dataset import Matrix
-from icer_core.reports import Candidate
-from icer_core.search.mixture import log_likelihood, whiten_views
-from icer_core.search.neighbours import Graph, Neighbours, modularity, normalised_cut
+from icer_core.reports import Candidate, CountChoice
 from icer_core.search.partition import as_members
-from icer_core.search.quick import quick_clustering
-from icer_core.search.tuning import TUNING
-from icer_core.search.views import Views
+from icer_core.search.sweep import Sweep
+from icer_core.search.views import Views, Weights
 
 _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
-_CLOSEST = 5
 _CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
-_APART = 0.99
 _IDLE_GAIN = 0.15
-
-
-class Choice(NamedTuple):
-    """``structured`` is False where Gaussian noise would give about the same evidence, and
-    ``joint`` where features that are shuffled one by one would.
-    """
-
-    n_clusters: int
-    candidates: list[Candidate]
-    structured: bool = True
-    joint: bool = True
+_PLATEAU, _RETURNS = 0.92, 0.6
 
 
 def rows_needed(max_clusters: int) -> int:
     return max(_ROWS, _ROWS_PER_CLUSTER * max_clusters)
 
 
-def shuffle_features(rows: Matrix, rng: np.random.Generator) -> Matrix:
-    """Noise with the features' own distributions: each column in an order of its own."""
-    if isinstance(rows, np.ndarray):
-        return rng.permuted(rows, axis=0)
-    cells = rows.tocsc()
-    places = [rng.choice(rows.shape[0], n, replace=False) for n in np.diff(cells.indptr) if n]
-    cells.indices = np.concatenate([cells.indices[:0], *places], dtype=cells.indices.dtype)
-    return cells.tocsr()
-
-
 @torch.no_grad()
 def choose_cluster_count(
-    views: Views, shuffled: Views, weights: Tensor, max_clusters: int, generator: torch.Generator
-) -> Choice:
-    """Every sample has one of the prepared ``views``, which ``shuffled`` gives again as noise."""
+    views: Views, weights: Weights, max_clusters: int, generator: torch.Generator
+) -> tuple[int, list[Candidate], CountChoice]:
+    """Every sample has one of the ``views``, and they come in random order."""
     counts = range(2, int(np.clip(views.n_samples // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
-    noise = views.map(
-        lambda x: torch.empty_like(x).normal_(generator=generator) * x.square().mean(dim=0).sqrt()
-    )
+    sweep = Sweep(views, weights, counts[-1], generator)
+    labels = {k: sweep.cluster(k) for k in counts}
     candidates: list[Candidate] = [
         {
             "n_clusters": k,
-            "modularity": found[0],
-            "separation": found[1],
-            "likelihood": found[2],
-            "noise_modularity": chance[0],
-            "noise_likelihood": chance[2],
+            "modularity": quality.modularity,
+            "separation": quality.separation,
+            "likelihood": quality.likelihood,
+            "noise_modularity": None,
+            "noise_likelihood": None,
         }
-        for k, found, chance in zip(
-            counts,
-            _evidence(views, weights, counts, generator),
-            _evidence(noise, weights, counts, generator),
-            strict=True,
-        )
+        for k, quality in ((k, sweep.quality(labels[k], k)) for k in counts)
     ]
-    best = _pick(candidates)
-    if not _beats(best, max(c["noise_modularity"] for c in candidates), best["noise_likelihood"]):
-        return Choice(2, candidates, structured=False)
-    # Skewed or discrete noise is lumpier than Gaussian noise.
-    k = best["n_clusters"]
-    [(by_chance, _, gain_by_chance)] = _evidence(shuffled, weights, range(k, k + 1), generator)
-    joint = best["separation"] > _APART or _beats(best, by_chance, gain_by_chance)
-    return Choice(k, candidates, joint=joint)
+    best, reason = _pick(candidates)
+    rows = torch.arange(max(round(0.7 * views.n_samples), 2), device=views.present.device)
+    again = Sweep(views.take(rows), weights, counts[-1], generator)
+
+    def returns(k: int) -> bool:
+        return _least_jaccard(labels[k][rows], again.cluster(k), k) >= _RETURNS
+
+    other = []
+    for ranked, why in (
+        (_coarser(candidates, best), "groups lie much further apart than the clusters within them"),
+        (_finer(candidates, best), "clusters are about as well separated, and each is found again"),
+    ):
+        if found := next(filter(returns, ranked), None):
+            other.append(found)
+            reason += f" {found} is sound too: those {found} {why}."
+    return best["n_clusters"], candidates, {"reason": reason, "other": other}
 
 
-def _beats(found: Candidate, modularity: float, likelihood: float) -> bool:
-    return (
-        found["modularity"] > modularity + 0.05
-        or found["likelihood"] > 1.5 * max(likelihood, 0) + 0.3
-    )
+def _pick(candidates: list[Candidate]) -> tuple[Candidate, str]:
+    """The highest modularity, with corrections for its two known faults, and the reason."""
+    best = peak = max(candidates, key=lambda c: c["modularity"])
+    near = [c["n_clusters"] for c in candidates if c["modularity"] > peak["modularity"] - 0.02]
+    reason = f"Neighbours stay together best in {peak['n_clusters']} clusters, with a modularity "
+    reason += f"of {peak['modularity']:.2f}"
+    if len(near) > 1:
+        reason += f", though numbers from {near[0]} to {near[-1]} come within 0.02 of that."
+    elif rest := [c["modularity"] for c in candidates if c is not peak]:
+        reason += f", where no other number reaches more than {max(rest):.2f}."
+    else:
+        reason += ". No other number was tried."
 
-
-def _pick(candidates: list[Candidate]) -> Candidate:
-    """The highest modularity, with corrections for its two known faults."""
-    top = max(candidates, key=lambda c: c["modularity"])
     # It merges clusters that are smaller than a neighbourhood, however far apart they lie.
     # Such clusters come apart cleanly, and one cut more goes through many edges.
     cuts = [c["n_clusters"] * (1 - c["separation"]) for c in candidates]
     next_cuts = np.diff(cuts, append=np.inf)
-    for i in range(candidates.index(top), len(candidates)):
+    for i in range(candidates.index(peak), len(candidates)):
         if candidates[i]["separation"] > _CLEANLY_SEPARATE and next_cuts[i] > _COSTLY_CUT:
-            top = candidates[i]
+            best = candidates[i]
+    if best is not peak:
+        reason += (
+            f" But {best['n_clusters']} clusters still come apart cleanly: "
+            f"{best['separation']:.0%} of a sample's closest neighbours are in its own."
+        )
 
     # It cuts up a round cluster of few dimensions, which adds next to no likelihood.
+    gains = _gains(candidates)
+
     def suffices(coarser: Candidate) -> bool:
+        further = gains[candidates.index(coarser) + 1 : candidates.index(best) + 1]
         per_cluster = coarser["likelihood"] / (coarser["n_clusters"] - 1)
-        extra = top["n_clusters"] - coarser["n_clusters"]
-        finer = candidates[candidates.index(coarser) : candidates.index(top) + 1]
-        gains = np.diff(np.maximum.accumulate([c["likelihood"] for c in finer]))
-        return not extra or gains.max() < _IDLE_GAIN * per_cluster
+        return not len(further) or further.max() < _IDLE_GAIN * per_cluster
 
-    return next(filter(suffices, candidates))
-
-
-def _evidence(
-    views: Views, weights: Tensor, counts: range, generator: torch.Generator
-) -> Iterator[tuple[float, float, float]]:
-    """For each count: modularity, separation, and the likelihood gained over one cluster."""
-
-    def graph(points: Views, reach: float) -> Graph:
-        neighbours = [int(max(reach * len(x) ** 0.5, _CLOSEST)) for x in points.points]
-        return Neighbours(points, neighbours).graph(weights)
-
-    def hard(members: Tensor) -> Tensor:
-        return as_members(members.argmax(dim=1), members.shape[1])
-
-    def likelihood(members: Tensor) -> float:
-        return float(log_likelihood(views, members, weights, TUNING))
-
-    # A fine clustering shows which directions are noise, without favouring any one count.
-    plain = graph(views, 0.6)
-    tried = quick_clustering(views, weights, plain, counts[::2], generator)
-    whitened = whiten_views(views, max(tried, key=lambda m: float(modularity(plain, hard(m))))[0])
-    # The judges are graphs of the plain views, since whitened ones would favour that clustering.
-    closest, wide = graph(views, 0), graph(views, 0.8)
-    as_one = likelihood(weights.new_ones(1, 1, views.n_samples))
-    for members in quick_clustering(views, weights, graph(whitened, 0.6), counts, generator):
-        yield (
-            float(modularity(wide, hard(members))),
-            1 - float(normalised_cut(closest, hard(members))),
-            likelihood(members) - as_one,
+    enough = next(filter(suffices, candidates))
+    if enough is not best:
+        reason += (
+            f" Yet {enough['n_clusters']} are enough: they gain a likelihood of "
+            f"{enough['likelihood']:.2f}, and no further cluster adds much to that."
         )
+    return enough, reason
+
+
+def _gains(candidates: list[Candidate]) -> np.ndarray:
+    """The likelihood that each number adds to the best of the smaller ones."""
+    return np.diff(np.maximum.accumulate([0, *(c["likelihood"] for c in candidates)]))
+
+
+def _coarser(candidates: list[Candidate], best: Candidate) -> list[int]:
+    """Smaller numbers that come apart cleanly, and whose last cluster adds far more than the
+    later ones do on average. The sharpest such step comes first.
+    """
+    gains, end = _gains(candidates), candidates.index(best)
+    steps = {
+        c["n_clusters"]: gains[i] / (gains[i + 1 : end + 1].mean() + 1e-9)
+        for i, c in enumerate(candidates[:end])
+        if c["separation"] > _CLEANLY_SEPARATE
+    }
+    return sorted((k for k, step in steps.items() if step > 1.5), key=lambda k: -steps[k])
+
+
+def _finer(candidates: list[Candidate], best: Candidate) -> list[int]:
+    """Larger numbers that keep the modularity and add likelihood, the largest first."""
+    gains, start = _gains(candidates), candidates.index(best) + 1
+    return [
+        c["n_clusters"]
+        for c, gain in zip(candidates[start:], gains[start:], strict=True)
+        if c["modularity"] > _PLATEAU * best["modularity"] and gain * c["n_clusters"] > 0.3
+    ][::-1]
+
+
+def _least_jaccard(labels: Tensor, again: Tensor, k: int) -> float:
+    table = as_members(labels, k) @ as_members(again, k).T
+    unions = table.sum(dim=1, keepdim=True) + table.sum(dim=0) - table
+    return float((table / unions.clamp_min(1)).amax(dim=1).min())

@@ -29,7 +29,7 @@ class HeldOutPredictors:
             prior = own.mean(dim=2, keepdim=True)
             centred, leverage = own - prior, basis.square().sum(dim=1)
             scores = (centred @ basis @ basis.T - leverage * centred) / (1 - leverage)
-            odds[v].index_copy_(2, rows, scores * _temperature(scores, own, (prior + 1e-4).log()))
+            odds[v].index_copy_(2, rows, scores * temperature(scores, own, (prior + 1e-4).log()))
         return odds
 
 
@@ -46,7 +46,7 @@ def _basis(points: Tensor, generator: torch.Generator, tuning: Tuning) -> Tensor
     return (features @ (vectors / (values + tuning.ridge).sqrt())).float()
 
 
-def _temperature(scores: Tensor, members: Tensor, log_prior: Tensor) -> Tensor:
+def temperature(scores: Tensor, members: Tensor, log_prior: Tensor) -> Tensor:
     """(C, 1, 1): the factor that makes the scores calibrated log-odds, by Newton's method."""
     factor = torch.full_like(scores[:, :1, :1], 2)
     observed = (scores * members).sum(dim=(1, 2), keepdim=True)

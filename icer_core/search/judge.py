@@ -1,5 +1,6 @@
 """A score for each candidate clustering, from the views' game on held-out predictions."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from icer_core.equations.transport import cost_from_certainty
 from icer_core.search.held_out import HeldOutPredictors
 from icer_core.search.mixture import log_likelihood
 from icer_core.search.neighbours import Graph, edge_shares
-from icer_core.search.partition import as_members
+from icer_core.search.partition import adjusted_rand, as_members
 from icer_core.search.tuning import Tuning
 from icer_core.search.views import Views, Weights, in_batches
 
+DISTINCT = 0.7  # the ARI below which two clusterings are different answers
 _ORDERS = 8
 _FLOOR = 0.01  # differences below this in a term are chance, and its logarithm must not see them
 
@@ -33,6 +35,13 @@ class Candidates(NamedTuple):
         order = self.score.argsort(descending=True, stable=True)
         return Candidates(*(field[order] for field in self))
 
+    def distinct(self, others: list[Tensor], least: Tensor) -> Iterator[int]:
+        """In order, those with at least this score that differ from all before them."""
+        for i in range(int((self.score >= least).sum())):
+            if adjusted_rand(torch.stack(others), self.labels[i]).max() < DISTINCT:
+                others = [*others, self.labels[i]]
+                yield i
+
 
 class Judge:
     """``near`` and ``far`` are the views' graphs with few and with many neighbours."""
@@ -41,25 +50,24 @@ class Judge:
         self,
         views: Views,
         weights: Weights,
-        n_clusters: int,
         graphs: tuple[Graph, Graph],
         generator: torch.Generator,
         tuning: Tuning,
     ) -> None:
-        self._views, self._n_clusters = views, n_clusters
+        self._views = views
         self._weights, self._views_agree = weights
         (self._near, self._far), self._tuning = graphs, tuning
         self.predictors = HeldOutPredictors(views, generator, tuning)
         game = shapley_weights(len(views.points), _ORDERS, np.random.default_rng(0))
         self._coalitions, self._coefficients = map(self._weights.new_tensor, game)
 
-    def __call__(self, labels: Tensor) -> Candidates:
-        entries = labels.shape[1] * self._n_clusters * len(self._weights)
-        first, *rest = map(self._judge, in_batches(labels, entries))
+    def __call__(self, labels: Tensor, n_clusters: int) -> Candidates:
+        entries = labels.shape[1] * n_clusters * len(self._weights)
+        first, *rest = (self._judge(some, n_clusters) for some in in_batches(labels, entries))
         return first.joined(*rest)
 
-    def _judge(self, labels: Tensor) -> Candidates:
-        members, tuning = as_members(labels, self._n_clusters), self._tuning
+    def _judge(self, labels: Tensor, n_clusters: int) -> Candidates:
+        members, tuning = as_members(labels, n_clusters), self._tuning
         sizes = members.mean(dim=2, keepdim=True)
         odds, prior = self.predictors.log_odds(members), (sizes + 1e-4).log()
         shapley = self._play(labels, odds, prior)

@@ -41,7 +41,7 @@ def evidence(views: Views, members: Tensor, weights: Tensor, tuning: Tuning) -> 
     """(C, K, n): the weighted sum of each sample's log-densities in its views."""
     total = torch.zeros_like(members)
     for (points, rows), weight in zip(views, weights.unbind(dim=-1), strict=True):
-        density = _held_out_density(points, members.index_select(2, rows), tuning.shrinkage)
+        density = held_out_density(points, members.index_select(2, rows), tuning.shrinkage)
         total.index_add_(2, rows, density.mul_(weight[..., None, None]))
     return total
 
@@ -86,7 +86,7 @@ def student(squares: Tensor, sizes: Tensor, width: int) -> Tensor:
     return tail.sub_(doubt.log_(), alpha=width / 2)
 
 
-def _held_out_density(points: Tensor, members: Tensor, shrinkage: float) -> Tensor:
+def held_out_density(points: Tensor, members: Tensor, shrinkage: float) -> Tensor:
     """Each sample is left out of the means. In a small cluster it would otherwise pull the mean
     toward itself, and never leave.
     """

@@ -39,7 +39,8 @@ class Search:
         self._far = self._plain.graph(weights)
         self._prior = self.near + self._far
         graphs = self.near, self._far
-        self.judge = Judge(views, given, n_clusters, graphs, self._generator, tuning)
+        self._judge = Judge(views, given, graphs, self._generator, tuning)
+        self.predictors = self._judge.predictors
         self._directions = views.map(equalise_lengths)
         leading = views.map(lambda x: equalise_lengths(x[:, : max(n_clusters + 2, 8)]))
         self._leading = Neighbours(leading, far_counts(views, n_clusters, tuning.near_neighbours))
@@ -47,6 +48,9 @@ class Search:
     def on(self, views: Views, weights: Weights) -> "Search":
         """The same search on other views."""
         return Search(views, weights, self.n_clusters, self._seed, self._vacl, self.tuning)
+
+    def judge(self, labels: Tensor) -> Candidates:
+        return self._judge(labels, self.n_clusters)
 
     def run(self, embedding: Tensor, progress: Callable[[float], None]) -> Candidates:
         """All candidates, the best first. ``embedding`` is the pretrained network's."""
@@ -111,7 +115,7 @@ class Search:
         """Give each sample the cluster that its views predict from the others, a few times over."""
         members = as_members(leader.expand(len(weights), -1), self.n_clusters)
         for _ in range(self.tuning.relabelling_steps):
-            odds = torch.einsum("cv,vckn->ckn", weights, self.judge.predictors.log_odds(members))
+            odds = torch.einsum("cv,vckn->ckn", weights, self.predictors.log_odds(members))
             odds += self.tuning.relabelling_vote_weight * log_votes(self._prior, members)
             members = as_members(odds.argmax(dim=1), self.n_clusters)
         return self._none_empty(members.argmax(dim=1), leader.expand(len(weights), -1))

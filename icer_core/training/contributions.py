@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.equations.assignment import sharpen
+from icer_core.equations.assignment import fuse_evidence, sharpen
 from icer_core.equations.shapley import shapley_values, shares
 from icer_core.training.network import Network
 from icer_core.training.samples import Samples, spread_over_views
@@ -45,12 +45,11 @@ class Contributions:
         n = len(self.values)
         return self.values.std(axis=0, ddof=min(1, n - 1)) / np.sqrt(n)
 
-    def intervals(self, rng: np.random.Generator) -> np.ndarray:
-        """(V, 2): the 95% bootstrap interval of psi over the samples."""
+    def share_errors(self, rng: np.random.Generator) -> np.ndarray:
+        """(V,): the standard error of psi, by the bootstrap over the samples."""
         n = len(self.values)
         counts = rng.multinomial(n, np.full(n, 1 / n), _RESAMPLES)
-        low, high = np.quantile(self._shares(counts @ self.values / n), [0.025, 0.975], axis=0)
-        return np.column_stack([np.minimum(low, self.shares), np.maximum(high, self.shares)])
+        return self._shares(counts @ self.values / n).std(axis=0)
 
     def cluster_shares(self) -> np.ndarray:
         """(K, V): psi among each cluster's members, who count by their soft assignment."""
@@ -77,6 +76,20 @@ def network_game(network: Network, samples: Samples, sizes: Tensor | None) -> Ga
     q = network.assign(network.encoder(samples.x))
     target = sharpen(network.fuse(q, samples.present), sizes)
     return Game(q, samples.present, network.fuse, target, network.cost())
+
+
+def odds_game(
+    odds: Tensor, log_prior: Tensor, present: Tensor, target: Tensor, network: Network
+) -> Game:
+    """The game in which (V, K, n) log-odds speak for the views, in place of the encoders."""
+    weights = network.trust[:, None].expand_as(network.fusion)
+    return Game(
+        q=odds.mT.log_softmax(dim=2).clamp_min(-60).exp(),
+        present=present,
+        fuse=lambda q, seen: fuse_evidence(q, seen, weights, log_prior),
+        target=target,
+        cost=network.cost(),
+    )
 
 
 @torch.no_grad()

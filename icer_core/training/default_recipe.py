@@ -22,7 +22,7 @@ from icer_core.search.partition import as_members
 from icer_core.search.selection import Search
 from icer_core.search.tuning import Tuning
 from icer_core.search.views import Weights
-from icer_core.training.contributions import Game
+from icer_core.training.contributions import Game, odds_game
 from icer_core.training.network import Network
 from icer_core.training.recipe import Losses, Recipe
 from icer_core.training.samples import Samples
@@ -67,7 +67,10 @@ class DefaultNetwork(Network):
 
 
 class DefaultRecipe(Recipe):
-    """``informative`` is the (V, n) mask by which the search goes, and ``found`` is its result."""
+    """``informative`` is the (V, n) mask by which the search goes, and ``found`` is its result.
+
+    With ``adopted`` labels there is no search, and those are the only candidate.
+    """
 
     network: DefaultNetwork
     targets: Tensor
@@ -81,9 +84,10 @@ class DefaultRecipe(Recipe):
         weights: Weights,
         informative: Tensor,
         tuning: Tuning,
+        adopted: Tensor | None = None,
     ) -> None:
         super().__init__(samples, options, n_clusters)
-        self.tuning, device = tuning, samples.x.device
+        self.tuning, self._adopted, device = tuning, adopted, samples.x.device
         if options.early_stopping:
             steps = tuning.pretraining_passes * math.ceil(len(samples) / options.batch_size)
             epochs = math.ceil(steps / options.steps_in_epoch(len(samples)))
@@ -120,7 +124,11 @@ class DefaultRecipe(Recipe):
     @torch.no_grad()
     def initialise_clusters(self, progress: Callable[[float], None]) -> None:
         network, samples = self.network, self.samples
-        self.found = self.search.run(network.embed(samples.x, self.search.views.present), progress)
+        if self._adopted is None:
+            embedding = network.embed(samples.x, self.search.views.present)
+            self.found = self.search.run(embedding, progress)
+        else:
+            self.found = self.search.judge(self._adopted[None])
         self.targets.copy_(self.search.vote(self.found).T)
         network.log_prior.copy_(self.cluster_sizes().log())
         # The mean over all views stands in where a cluster never has this one.
@@ -147,16 +155,10 @@ class DefaultRecipe(Recipe):
         network, samples = self.network, self.samples
         fused = network(samples.x, samples.present)
         members = as_members(fused.argmax(dim=1), self.n_clusters)
-        odds = self.search.judge.predictors.log_odds(members[None])[:, 0, :, :n_samples]
-        weights = network.trust[:, None].expand_as(network.fusion)
+        odds = self.search.predictors.log_odds(members[None])[:, 0, :, :n_samples]
         prior = (members.mean(dim=1) + 1e-4).log()
-        return Game(
-            q=odds.mT.log_softmax(dim=2).clamp_min(-60).exp(),
-            present=samples.present[:, :n_samples],
-            fuse=lambda q, present: fuse_evidence(q, present, weights, prior),
-            target=sharpen(fused[:n_samples], self.correction()),
-            cost=network.cost(),
-        )
+        target = sharpen(fused[:n_samples], self.correction())
+        return odds_game(odds, prior, samples.present[:, :n_samples], target, network)
 
     @torch.no_grad()
     def has_converged(self) -> bool:

@@ -1,0 +1,77 @@
+"""What each view is needed for: how many samples change cluster in whole refits without it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from icer_core.answers.comparison import adjusted_rand, changed_fraction, cross_table
+from icer_core.data.prepared import Prepared
+from icer_core.devices import explain_out_of_memory
+from icer_core.model.alternatives import find_alternatives
+from icer_core.model.clustering import Task, find_clusters
+from icer_core.model.fitted import Model
+from icer_core.model.view_choice import choose_views
+from icer_core.reports import Ablation
+from icer_core.search.tuning import TUNING
+
+_MOST_SEEDS, _SAMPLES_IN_ALL = 3, 900  # a small set gets several refits for each view
+
+
+def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablation]:
+    model.check_current("The ablation")
+    names, used = model.view_names, model.predictor.used
+    allowed = np.array([model.options.view_weights.get(name) != 0 for name in names])
+    rows = model.rows_to_refit(prepared, "The ablation")
+    some = Prepared(prepared.dataset.take(np.sort(rows)), prepared.preparations)
+    labels, k = model.predictor.label(some)[0], model.predictor.n_clusters
+
+    def changed(refits: list[np.ndarray], among: np.ndarray) -> float | None:
+        """A sample that a refit leaves without a label has changed too."""
+        if not refits or not among.any():
+            return None
+        tables = (cross_table(labels[among], x[among], (k, k)) for x in refits)
+        kept = [(1 - changed_fraction(t)) * t.sum() / among.sum() if t.any() else 0 for t in tables]
+        return float(1 - np.mean(kept))
+
+    found: list[Ablation] = []
+    with explain_out_of_memory(device):
+        with_all = [*_refits(model, some, labels, allowed, device)]
+        for v, name in enumerate(names):
+            rest = allowed & (np.arange(len(names)) != v)
+            among = some.mask[:, rest].any(axis=1)
+            without = [*_refits(model, some, labels, rest, device)] if used[v] else with_all
+            alone = prepared.mask[:, v] & ~prepared.mask[:, rest].any(axis=1)
+            found.append(
+                {
+                    "view": name,
+                    "changed": changed(without, among),
+                    "changed_by_chance": changed(with_all, among),
+                    "unlabelled": float(alone.mean()),
+                }
+            )
+    return found
+
+
+def _refits(
+    model: Model, prepared: Prepared, labels: np.ndarray, views: np.ndarray, device: torch.device
+) -> Iterator[np.ndarray]:
+    """With only these views and other seeds. An adopted alternative gets the closest answer."""
+    k, given = model.predictor.n_clusters, model.options
+    views = views & prepared.mask.any(axis=0)
+    left_out = {name: 0.0 for name, kept in zip(model.view_names, views, strict=True) if not kept}
+    if prepared.mask[:, views].any(axis=1).sum() < k:
+        return
+    for step in range(1, 1 + np.clip(_SAMPLES_IN_ALL // len(labels), 1, _MOST_SEEDS)):
+        changes = {
+            "seed": (given.seed + step) % 2**32,
+            "view_weights": given.view_weights | left_out,
+        }
+        options = given.model_copy(update=changes)
+        choice = choose_views(prepared, options, device, TUNING)
+        if prepared.mask[:, choice.used].any(axis=1).sum() < k:
+            continue
+        refit = find_clusters(Task(prepared, options, choice, k, device, TUNING))
+        others = find_alternatives(refit) if given.alternative else []
+        answers = [refit.labels, *(other["labels"] for other in others)]
+        yield max(answers, key=lambda x: adjusted_rand(cross_table(labels, x, (k, k))))

@@ -1,0 +1,60 @@
+"""Whether clusters are any clearer than those that noise of the same shape gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from icer_core.data.dataset import Matrix
+from icer_core.search.sweep import Quality, Sweep
+from icer_core.search.views import Views, Weights
+
+_APART = 0.99
+
+
+class Structure(NamedTuple):
+    """``found`` is False where Gaussian noise, of quality ``noise``, does about as well, and
+    ``joint`` where features that are shuffled one by one do.
+    """
+
+    found: bool
+    joint: bool
+    noise: Quality
+
+
+def shuffle_features(rows: Matrix, rng: np.random.Generator) -> Matrix:
+    """Noise with the features' own distributions: each column in an order of its own."""
+    if isinstance(rows, np.ndarray):
+        return rng.permuted(rows, axis=0)
+    cells = rows.tocsc()
+    places = [rng.choice(rows.shape[0], n, replace=False) for n in np.diff(cells.indptr) if n]
+    cells.indices = np.concatenate([cells.indices[:0], *places], dtype=cells.indices.dtype)
+    return cells.tocsr()
+
+
+@torch.no_grad()
+def check_structure(
+    views: Views, shuffled: Views, weights: Weights, k: int, generator: torch.Generator
+) -> Structure:
+    """``shuffled`` is the ``views`` again, prepared from shuffled features."""
+
+    def quality(points: Views) -> Quality:
+        sweep = Sweep(points, weights, k, generator)
+        return sweep.quality(sweep.cluster(k), k)
+
+    gaussian = views.map(
+        lambda x: torch.empty_like(x).normal_(generator=generator) * x.square().mean(dim=0).sqrt()
+    )
+    own, noise = quality(views), quality(gaussian)
+    # Skewed or discrete noise is lumpier than Gaussian noise.
+    joint = own.separation > _APART or _beats(own, quality(shuffled), views.n_samples)
+    return Structure(_beats(own, noise, views.n_samples), joint, noise)
+
+
+def _beats(own: Quality, noise: Quality, n: int) -> bool:
+    """The margins allow for chance, which is larger among few samples."""
+    chance = max(1, (150 / n) ** 0.5)
+    return (
+        own.modularity > noise.modularity + 0.05 * chance
+        or own.likelihood > 1.5 * max(noise.likelihood, 0) + 0.3 * chance**2
+    )
