@@ -18,7 +18,7 @@ from app.helper_pool import INFERENCE, READING, HelperPool
 from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
-from app.routes import datasets, findings, jobs, operations, results, samples
+from app.routes import alternatives, datasets, findings, jobs, operations, results, samples
 from app.routes.dependencies import Components
 from app.settings import Settings
 from app.store.blobs import Blobs
@@ -90,7 +90,7 @@ def _create_gateway(
     )
     gateway.add_middleware(Guard, settings=settings)
     answer_errors_as_problems(gateway)
-    for resource in (jobs, results, findings, samples, datasets, operations, page):
+    for resource in (jobs, results, findings, alternatives, samples, datasets, operations, page):
         gateway.include_router(resource.router)
     if settings.api_keys:
         _document_keys(gateway.openapi())

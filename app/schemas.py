@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from types import GenericAlias
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_type_hints
 from uuid import UUID
 
 from pydantic import BaseModel, Field, create_model
@@ -86,6 +86,21 @@ class History(BaseModel):
     points: list[NumberedPoint]
 
 
+class Verdict(BaseModel):
+    verdict: str
+
+
+class Alternative(reports.AlternativeSummary):
+    """Another clustering. `labels` are in input order, and `shares` in the order of the views."""
+
+    labels: list[int]
+
+
+class Alternatives(BaseModel):
+    alternatives: list[Alternative] = Field(description="The best first.")
+    sample_ids: list[str]
+
+
 class Health(BaseModel):
     status: Literal["ok"]
     version: str
@@ -123,13 +138,14 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
         fields[shape.key] = Rows, Field(description=shape.description)
     else:
         for c in shape:
-            fields[c.key] = GenericAlias(list, c.type), Field(description=c.description)
+            item = c.type | None if c.optional else c.type
+            fields[c.key] = GenericAlias(list, item), Field(description=c.description)
     doc = "An entry per sample, in input order."
     nulls = "" if isinstance(shape, tuple) else " The row of a sample with no view holds nulls."
     return create_model(name, __doc__=doc + nulls, **fields)
 
 
 def table_schema(name: str, table: Table) -> type[BaseModel]:
-    fields = {key: reports.Findings.__annotations__[key] for key in table.extras}
-    fields[table.json_key] = reports.Findings.__annotations__[table.name]
-    return create_model(name, **fields)
+    types, required = get_type_hints(reports.Findings), reports.Findings.__required_keys__
+    fields: dict[str, Any] = {k: (types[k], ... if k in required else None) for k in table.extras}
+    return create_model(name, **fields, **{table.json_key: types[table.name]})

@@ -1,9 +1,7 @@
-"""Confidence, imputation, K and new samples: ``python -m benchmarks.answers FOLDER``."""
+"""Confidence, imputation and new samples: ``python -m benchmarks.answers FOLDER``."""
 
 import argparse
-import time
 import timeit
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +10,6 @@ from sklearn.metrics import confusion_matrix
 
 from benchmarks.running import fit, print_header, print_row, scores
 from harness.cases import DRAWS, Arrays, load_case, read_cases
-from icer_core import ICER, IcerWarning
 
 _UNSEEN = 500
 
@@ -24,17 +21,12 @@ def _is_right(arrays: Arrays, labels: np.ndarray) -> np.ndarray:
 
 def panel(folder: Path) -> None:
     """On each case's first mask. The errors of imputation are relative to the column mean's."""
-    titles = "true K", "chosen K", "cost in fits", "imputation", "neighbours"
+    titles = "imputation", "neighbours"
     print_header("case", *titles, "confidence, fewest views", "most views")
     deciles = []
     for case in read_cases(folder):
         arrays = load_case(folder, case.name, case.rate, 0)
-        started = time.process_time()
         model = fit(arrays)
-        between = time.process_time()
-        with warnings.catch_warnings(action="ignore", category=IcerWarning):
-            chosen = ICER("auto").fit(arrays.views, mask=arrays.mask).n_clusters_
-        cost = (time.process_time() - between) / (between - started)
         right = _is_right(arrays, model.labels_)[model.confidence_.argsort()]
         deciles.append([part.mean() for part in np.array_split(right, 10)])
         checked = [view for view in model.imputation_errors_ if view["mean_error"]]
@@ -43,7 +35,7 @@ def panel(folder: Path) -> None:
         held = arrays.mask.sum(axis=1)
         sure = (float(model.confidence_[held == n].mean()) for n in (held.min(), held.max()))
         title = f"{case.name}, r = {case.rate:g}"
-        print_row(title, arrays.n_clusters, chosen, f"{cost:.1f}", *ratios, *sure)
+        print_row(title, *ratios, *sure)
     print_header("tenth by confidence", *map(str, range(1, 11)))
     print_row("ACC", *np.mean(deciles, axis=0))
 

@@ -55,7 +55,7 @@ def intervals(sets: Sets, preset: str) -> None:
 def ablation(sets: Sets, preset: str) -> None:
     """Beside one more fit, on a data set that lacks the view."""
     print_header("data", "`changed`, by view", "in a refit", "by chance", "mean error")
-    pairs = []
+    pairs: list[tuple[float, float]] = []
     for title, arrays in sets.items():
         model, k, true = fit(arrays, preset=preset), arrays.n_clusters, []
         said = model.ablation(arrays.views, mask=arrays.mask)

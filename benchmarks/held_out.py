@@ -1,8 +1,9 @@
-"""The evidence on samples that a fit has not seen: ``python -m benchmarks.held_out PANEL STUDIES``."""
+"""The evidence on unseen samples: ``python -m benchmarks.held_out PANEL STUDIES``."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.evidence import Sets
@@ -14,7 +15,9 @@ from icer_core.errors import collect_warnings
 _FOLDS, _FEWEST_ALIKE = 3, 15
 _RESCALINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "logs": lambda x: np.log1p(x - min(np.nanmin(x), 0)),
-    "z-scores": lambda x: (x - np.nanmean(x, axis=0)) / (np.nanstd(x, axis=0) + 1e-9),
+    "z-scores": lambda x: (
+        (x - pd.DataFrame(x).mean().values) / (pd.DataFrame(x).std().values + 1e-9)
+    ),
     "ten times": lambda x: 10 * x,
     "a tenth": lambda x: x / 10,
 }
@@ -43,7 +46,7 @@ def _share_gap(folds: list[tuple[ICER, Arrays, Arrays]]) -> float:
 
 
 def _effects(model: ICER, old: Arrays, new: Arrays) -> Iterator[tuple[float, float]]:
-    """Each marker's effect, and Cohen's d among the new samples, as positive numbers if they agree."""
+    """Each marker's effect, and Cohen's d among the new samples, which is positive if it agrees."""
     labels = model.predict(new.views, mask=new.mask)
     for marker in model.markers(old.views, mask=old.mask).itertuples():
         v = model.view_names_.index(marker.view)

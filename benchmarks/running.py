@@ -17,7 +17,6 @@ from icer_core.model.fitting import Fit, fit_model
 from icer_core.options import Options
 from icer_core.search.tuning import TUNING, Tuning
 
-
 _SMALL_CASES = {"tcga-brca": 0, "3sources": 0, "bbcsport": 0.3, "cub": 0.3, "synthetic3d": 0.3}
 _STUDIES = ("acc", "cll", "teaseq", "mosaic")
 

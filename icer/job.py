@@ -6,6 +6,7 @@ import time
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from icer.uploads import as_fields, as_files
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
 from icer_core.export.frames import as_frames, table_frame
-from icer_core.reports import UNFINISHED, Findings
+from icer_core.reports import UNFINISHED, Comparison, Findings
 
 
 class Job:
@@ -124,6 +125,33 @@ class Job:
         """The error of ``impute`` on held-out rows, beside the mean's and the neighbours'."""
         return self._table(declared.IMPUTATION_ERRORS)
 
+    def ablation(self) -> pd.DataFrame:
+        """By view, the fraction of the samples that change cluster in a refit without it.
+
+        The first call makes those refits, which takes about as long as a fit for each view.
+        """
+        return self._table(declared.ABLATION).astype(float)
+
+    def alternatives(self) -> list[dict[str, Any]]:
+        """Other clusterings, as in ``ICER.alternatives_``, with ``labels`` by sample ID."""
+        answer = self._get("/alternatives")
+        ids = pd.Index(answer["sample_ids"], name="sample_id")
+        return [
+            a
+            | {key: np.array(a[key]) for key in ("shares", "cross_table")}
+            | {"labels": pd.Series(a["labels"], ids, name="label")}
+            for a in answer["alternatives"]
+        ]
+
+    def compare(self, other: "Job | str") -> Comparison:
+        """The labels beside those of another job, given as a ``Job`` or by its ID."""
+        other_id = other.id if isinstance(other, Job) else str(other)
+        return self._get(f"/compare/{quote(other_id, safe='')}")
+
+    def verdict(self) -> str:
+        """Which clusters hold, which view they depend on and what to check next."""
+        return self._get("/verdict")["verdict"]
+
     def findings(self) -> Findings:
         """All that the report shows, as plain dicts and lists."""
         return self._get("/findings")
@@ -131,6 +159,10 @@ class Job:
     def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """Each new sample's ``label`` and ``confidence``, by sample ID."""
         return self._ask(declared.PREDICTION, data, mask, reading)
+
+    def outliers(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
+        """Whether each training sample, or each of these new ones, lies outside every cluster."""
+        return self._ask(declared.OUTLIERS, data, mask, reading)
 
     def impute(self, data: Any, *, mask: Any = None, **reading: Any) -> dict[str, pd.DataFrame]:
         """Every view of these samples in its own units, with estimates for what is missing."""

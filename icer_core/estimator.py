@@ -234,7 +234,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     def stability(self, views: Any, *, mask: Any = None, refits: int | None = None) -> pd.Series:
         """How well each cluster returns when 70% of the samples are clustered anew, from 0 to 1.
 
-        It makes up to eight ``refits`` unless you ask for a number, and warns of unstable clusters.
+        It makes three or five ``refits`` unless told, and warns of unstable clusters.
         """
         _check_count("refits", 1 if refits is None else refits, "refits")
         prepared = self._prepared(views, mask)
@@ -280,8 +280,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """
         for fitted in (self, other):
             check_is_fitted(fitted, "labels_", msg=_NO_LABELS)
-        both = (by_sample(fit.sample_ids_, fit.labels_)[0] for fit in (self, other))
-        return compare_labels(*both, (self.n_clusters_, other.n_clusters_))
+        first, second = (pd.Series(fit.labels_, fit.sample_ids_) for fit in (self, other))
+        return compare_labels(first, second, (self.n_clusters_, other.n_clusters_))
 
     def associations(self, annotations: Any) -> pd.DataFrame:
         """How strongly ``labels_`` follow each annotation, such as a batch or an age.

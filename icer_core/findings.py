@@ -1,5 +1,6 @@
 """A whole job: the fit, and everything that a report shows about it."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import torch
 from icer_core.answers.associations import about_associations, associate
 from icer_core.answers.markers import find_markers
 from icer_core.answers.scores import score_labels
-from icer_core.answers.verdict import Evidence, about_stability, write_verdict
+from icer_core.answers.verdict import Evidence, about_stability, with_ablation, write_verdict
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.devices import resolve_device
+from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import save_model
@@ -41,6 +43,12 @@ class Outcome:
         """(A, N): the labels of each."""
         labels = [alternative["labels"] for alternative in self.fit.alternatives]
         return np.array(labels, np.int16).reshape(len(labels), len(self.sample_ids))
+
+    def with_ablation(self) -> Findings:
+        fit = self.fit
+        return with_ablation(
+            self.findings, ablate(fit.model, fit.prepared, torch.device(fit.device))
+        )
 
     def save_model(self, path: Path) -> None:
         save_model(self.fit.model, path)
@@ -119,9 +127,7 @@ def _scatter(
 
 def _values(annotation: Annotation, rows: np.ndarray) -> list:
     if isinstance(annotation, np.ndarray):
-        return np.where(
-            np.isfinite(annotation[rows]), annotation[rows].astype(object), None
-        ).tolist()
+        return [x if math.isfinite(x) else None for x in annotation[rows].tolist()]
     return [annotation[row] for row in rows]
 
 

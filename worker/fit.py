@@ -43,10 +43,11 @@ def fit_job(
         lambda progress, point: send("progress", progress=progress, point=point),
         _StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
     )
-    findings, places = outcome.findings, (outcome.embedding, outcome.projection)
+    findings = outcome.findings
+    by_sample = outcome.embedding, outcome.projection, outcome.alternatives
     writers: dict[ResultFile, Write] = {
         "model.safetensors": outcome.save_model,
-        "embedding.safetensors": partial(save_embedding, outcome.sample_ids, *places),
+        "embedding.safetensors": partial(save_embedding, outcome.sample_ids, *by_sample),
         "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
     }
     for file, write in writers.items():

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import Row
 
-from app.answers.inference import Question, StoredModel, Upload, write_answer, write_stored
+from app.answers.inference import Question, StoredModel, Upload, ablate, write_answer, write_stored
 from app.helper_pool import HelperPool
 from app.settings import Settings
 from app.store.blobs import Blobs
@@ -15,16 +15,17 @@ from app.store.database import Database
 from app.store.datasets import fetch_dataset
 from app.store.errors import StateError
 from app.store.keys import result_key
-from app.store.result_files import fetch_result
+from app.store.result_files import fetch_result, store_ablation
 from app.uploads.intake import copy_uploads
 from app.uploads.submission import Submission
+from icer_core.reports import Ablation
 
 
 @dataclass(frozen=True)
 class Answering:
     """Its methods block, and are run through ``helpers.admit``.
 
-    Each gives an open file that has no name any more, so nothing is left once it is closed.
+    An answer about samples is an open file with no name, so nothing is left once it is closed.
     """
 
     settings: Settings
@@ -40,11 +41,19 @@ class Answering:
             return self._ask(job, question, Upload(files, submission.reading))
 
     def for_training_samples(self, job: Row, question: Question) -> BinaryIO:
-        if job.dataset_id is None:
-            raise StateError(
-                "The job's data set has been deleted. POST the samples to this route as files."
-            )
-        return self._for_dataset(job, question, job.dataset_id)
+        remedy = "POST the samples to this route as files."
+        return self._for_dataset(job, question, _dataset_of(job, remedy))
+
+    def ablate(self, job: Row) -> list[Ablation]:
+        """Refit without each view, and store what that shows."""
+        dataset_id = _dataset_of(job, "Download the model, and give it the files: icer ablation.")
+        with (
+            fetch_dataset(self.database, self.blobs, job.owner, dataset_id) as canonical,
+            fetch_result(self.blobs, job, "model.safetensors") as model,
+        ):
+            ablation = self.helpers.call(ablate, model, canonical)
+        store_ablation(self.blobs, job, ablation)
+        return ablation
 
     def from_storage(self, job: Row, question: Question) -> BinaryIO:
         stored = fetch_result(self.blobs, job, "embedding.safetensors")
@@ -66,3 +75,9 @@ class Answering:
     def _for_dataset(self, job: Row, question: Question, dataset_id: UUID) -> BinaryIO:
         with fetch_dataset(self.database, self.blobs, job.owner, dataset_id) as canonical:
             return self._ask(job, question, canonical)
+
+
+def _dataset_of(job: Row, remedy: str) -> UUID:
+    if job.dataset_id is None:
+        raise StateError(f"The job's data set has been deleted. {remedy}")
+    return job.dataset_id

@@ -1,7 +1,8 @@
 """What runs in a helper process that has torch: a job's model answers for some samples."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from app.uploads.limits import check_shape
 from icer_core.errors import InputError, LimitError, collect_warnings
 from icer_core.export.declarations import ByView, SampleAnswer
 from icer_core.export.writers import Format, write_payload
+from icer_core.reports import Ablation
 
 _MODELS_KEPT = 4
 _models: "OrderedDict[str, icer_core.ICER]" = OrderedDict()
@@ -53,7 +55,7 @@ def write_answer(
     from icer_core.export.frames import as_payload, compute  # the gateway has no need of pandas
 
     shape = question.answer.shape
-    try:
+    with _noticing_memory():
         if (model := _model(stored)) is None:
             return False
         dataset = _read(samples, question.sample_ids, settings)
@@ -61,14 +63,19 @@ def write_answer(
             _check_imputed_size(4 * dataset.n_samples * stored.n_features, settings)
         with collect_warnings() as warnings:
             found = compute(question.answer, model, dataset)
-    except RuntimeError as error:  # torch's allocator has no exception class of its own
-        if "allocate memory" not in str(error):
-            raise
-        raise MemoryError from None
     payload = as_payload(shape, found, warnings, question.view, model.imputation_errors_)
     with out.open("wb") as file:
         write_payload(payload, question.format, file)
     return True
+
+
+def ablate(model_path: Path, canonical: Path) -> list[Ablation]:
+    from icer_core.data.canonical import load_dataset
+    from icer_core.export.frames import table_records
+
+    with _noticing_memory(), collect_warnings():
+        model = icer_core.ICER.load(model_path).set_params(device="cpu")
+        return table_records(model.ablation(load_dataset(canonical)))
 
 
 def write_stored(question: Question, path: Path, out: Path) -> None:
@@ -80,6 +87,16 @@ def write_stored(question: Question, path: Path, out: Path) -> None:
     payload = as_payload(shape, as_frames(shape, sample_ids, **{name: values}))
     with out.open("wb") as file:
         write_payload(payload, question.format, file)
+
+
+@contextmanager
+def _noticing_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # torch's allocator has no exception class of its own
+        if "allocate memory" not in str(error):
+            raise
+        raise MemoryError from None
 
 
 def _model(stored: StoredModel) -> "icer_core.ICER | None":

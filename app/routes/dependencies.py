@@ -70,6 +70,10 @@ AnyJob = Annotated[Row, Depends(_job)]
 
 
 async def _succeeded_job(job: AnyJob) -> Row:
+    return check_succeeded(job)
+
+
+def check_succeeded(job: Row) -> Row:
     if job.status in UNFINISHED:
         raise StateError(
             f"The job is {job.status}. Wait until it has succeeded, as /jobs/{job.id} shows."

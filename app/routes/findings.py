@@ -5,14 +5,15 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
+from starlette.concurrency import run_in_threadpool
 
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import BINARY, NOT_SUCCEEDED, other_formats, send_csv, send_file
 from app.routes.jobs import NO_JOB
-from app.schemas import table_schema
-from app.store.result_files import fetch_result, read_findings
+from app.schemas import Verdict, table_schema
+from app.store.result_files import check_current, fetch_result, read_findings
 from app.store.results import read_contributions
-from icer_core.export.declarations import CONTRIBUTIONS, TABLES, Table
+from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
 from icer_core.export.report import render_report
 from icer_core.export.writers import csv_text
 from icer_core.reports import Findings
@@ -24,6 +25,13 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB |
 def get_findings(job: SucceededJob, gateway: Gateway) -> Findings:
     """All that the report shows, in one answer."""
     return read_findings(gateway.blobs, job)
+
+
+@router.get("/verdict")
+def get_verdict(job: SucceededJob, gateway: Gateway) -> Verdict:
+    """Which clusters hold, which view they depend on and what to check next, in plain words."""
+    check_current(findings := read_findings(gateway.blobs, job), "A verdict")
+    return Verdict(verdict=findings["verdict"])
 
 
 @router.get("/model", response_class=Response, responses={200: {"content": {BINARY: {}}}})
@@ -46,7 +54,8 @@ def _add_route(table: Table, route: str) -> None:
             views = read_contributions(gateway.database, job.seq)
             return {table.json_key: views, "imbalance": job.imbalance}
         findings: Mapping[str, Any] = read_findings(gateway.blobs, job)
-        return {table.json_key: findings[table.name]} | {key: findings[key] for key in table.extras}
+        extras = {key: findings[key] for key in table.extras if key in findings}
+        return {table.json_key: findings[table.name]} | extras
 
     def get(job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json") -> Any:
         found = get_json(job, gateway)
@@ -54,12 +63,22 @@ def _add_route(table: Table, route: str) -> None:
             return found
         return send_csv(csv_text(table.rows(found[table.json_key])), job, table.name)
 
+    async def get_ablation(
+        job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
+    ) -> Any:
+        findings = await run_in_threadpool(read_findings, gateway.blobs, job)
+        check_current(findings, "The ablation")
+        if not findings["ablation"]:
+            await gateway.answering.helpers.admit(gateway.answering.ablate, job)
+        return await run_in_threadpool(get, job, gateway, format)
+
     router.add_api_route(
         f"/{route}",
-        get if table.has_csv else get_json,
+        get_ablation if table is ABLATION else get if table.has_csv else get_json,
         name=f"get_{route}",
         description=table.summary,
-        response_model=table_schema(route.title(), table),
+        response_model=table_schema(f"{route.title()}{'Table' * (table is ABLATION)}", table),
+        response_model_exclude_unset=True,
         responses=other_formats("csv") if table.has_csv else None,
     )
 

@@ -9,7 +9,8 @@ CHECKPOINTS = "checkpoints/"
 RESULTS = "results/"
 FOLDERS = (DATASETS, CHECKPOINTS, RESULTS)
 MARKER = "installation.json"
-ResultFile = Literal["model.safetensors", "embedding.safetensors", "findings.json"]
+# The worker writes the first three. The gateway adds the last once it has been asked for.
+ResultFile = Literal["model.safetensors", "embedding.safetensors", "findings.json", "ablation.json"]
 RESULT_FILES: tuple[ResultFile, ...] = get_args(ResultFile)
 UUID_PATTERN = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _KEY = re.compile(rf"\w+/{UUID_PATTERN}(?:\.\d+\.\d+)?\.safetensors")

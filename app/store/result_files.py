@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
@@ -13,10 +14,11 @@ from sqlalchemy import Row
 from app.store.blobs import Blobs
 from app.store.errors import NotFoundError, StateError
 from app.store.keys import ResultFile, result_key
-from icer_core.reports import Findings
+from icer_core.answers.verdict import with_ablation
+from icer_core.reports import FINDINGS_VERSION, Ablation, Findings
 
-_FINDINGS_VERSION = 1
-_EMBEDDING_FORMAT = {"format": "icer-embedding", "version": "1"}
+# Version 2 adds the (A, N) labels of the alternatives.
+_EMBEDDING_FORMATS = [{"format": "icer-embedding", "version": version} for version in "12"]
 
 
 @contextmanager
@@ -33,30 +35,65 @@ def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
 
 
 def read_findings(blobs: Blobs, job: Row) -> Findings:
+    """As they were stored, with the ablation if that has been made since."""
     with fetch_result(blobs, job, "findings.json") as path:
-        findings = json.loads(path.read_bytes())
-    if findings["format_version"] != _FINDINGS_VERSION:
+        findings = _readable(json.loads(path.read_bytes()), job)
+    try:
+        later = _readable(json.loads(blobs.read(_ablation_key(job))), job)
+    except FileNotFoundError:
+        return findings
+    return with_ablation(findings, later["ablation"])
+
+
+def store_ablation(blobs: Blobs, job: Row, ablation: list[Ablation]) -> None:
+    text = json.dumps({"format_version": FINDINGS_VERSION, "ablation": ablation})
+    blobs.write(_ablation_key(job), lambda path: path.write_text(text))
+
+
+def check_current(findings: Findings, question: str) -> None:
+    if findings["format_version"] < FINDINGS_VERSION:
         raise StateError(
-            f"ICER {job.version} wrote the job's findings in format {findings['format_version']}, "
-            f"and this gateway reads format {_FINDINGS_VERSION}. Upgrade the gateway."
+            f"{question} needs a new fit, since ICER {findings['version']} ran this job. Start "
+            "another job on the same data."
         )
-    return findings
 
 
 def save_embedding(
-    sample_ids: list[str], embedding: np.ndarray, projection: np.ndarray, path: Path
+    sample_ids: list[str],
+    embedding: np.ndarray,
+    projection: np.ndarray,
+    alternatives: np.ndarray,
+    path: Path,
 ) -> None:
     text = np.frombuffer(json.dumps(sample_ids).encode(), np.uint8)
     tensors = {"sample_ids": text, "embedding": embedding, "projection": projection}
-    path.write_bytes(save(tensors, _EMBEDDING_FORMAT))  # save_file hides a full disk's errno
+    tensors["alternatives"] = alternatives
+    path.write_bytes(save(tensors, _EMBEDDING_FORMATS[-1]))  # save_file hides a full disk's errno
 
 
 def load_embedding(path: Path, part: str) -> tuple[list[str], np.ndarray]:
     """The sample IDs, and a row for each."""
+    return json.loads(load_part(path, "sample_ids").tobytes()), load_part(path, part)
+
+
+def load_part(path: Path, part: str) -> np.ndarray:
     with safe_open(path, framework="numpy") as file:
-        if file.metadata() != _EMBEDDING_FORMAT:
+        if file.metadata() not in _EMBEDDING_FORMATS:
             raise StateError(
-                f"The stored embedding is {file.metadata()}, and this gateway reads "
-                f"{_EMBEDDING_FORMAT}. Upgrade the gateway."
+                f"The stored embedding is {file.metadata()}, and this gateway reads up to "
+                f"{_EMBEDDING_FORMATS[-1]}. Upgrade the gateway."
             )
-        return json.loads(file.get_tensor("sample_ids").tobytes()), file.get_tensor(part)
+        return file.get_tensor(part)
+
+
+def _ablation_key(job: Row) -> str:
+    return result_key(job.id, job.attempt, "ablation.json")
+
+
+def _readable(stored: Any, job: Row) -> Any:
+    if stored["format_version"] > FINDINGS_VERSION:
+        raise StateError(
+            f"ICER {job.version} wrote the job's findings in format {stored['format_version']}, "
+            f"and this gateway reads up to format {FINDINGS_VERSION}. Upgrade the gateway."
+        )
+    return stored

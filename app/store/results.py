@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
-from sqlalchemy import Connection, Row, Table, func, insert, select, text, update
+from sqlalchemy import Connection, Row, Table, Text, cast, func, insert, select, text, update
 
 from app.store.database import Database
 from app.store.errors import NotFoundError
@@ -80,6 +80,25 @@ def read_labels(
 def longest_sample_id(database: Database, job_seq: int) -> int:
     query = select(func.max(func.length(labels.c.sample_id))).where(labels.c.job_seq == job_seq)
     return database.rows(query)[0][0] or 0
+
+
+def count_label_pairs(database: Database, first_seq: int, second_seq: int) -> Sequence[Row]:
+    """For the samples that two jobs have in common: a label of each, and how many have both."""
+    one, other = (
+        select(labels.c.sample_id, labels.c.label)
+        .where(labels.c.job_seq == seq, labels.c.label >= 0)
+        .cte()
+        .prefix_with("MATERIALIZED")  # or SQLite would scan one job for each sample of the other
+        for seq in (first_seq, second_seq)
+    )
+    pair = one.c.label, other.c.label
+    joined = select(*pair, func.count()).join_from(one, other, one.c.sample_id == other.c.sample_id)
+    return database.rows(joined.group_by(*pair))
+
+
+def goes_by_row_number(database: Database, job_seq: int) -> bool:
+    named = labels.c.job_seq == job_seq, labels.c.sample_id != cast(labels.c.position, Text)
+    return not database.rows(select(labels.c.position).where(*named).limit(1))
 
 
 def read_contributions(database: Database, job_seq: int) -> list[dict[str, Any]]:

@@ -43,9 +43,10 @@ def reading_flags(command: click.Command) -> click.Command:
     return new_sample_flags(command)
 
 
-def new_sample_flags(command: click.Command) -> click.Command:
+def new_sample_flags(command: click.Command, required: bool = True) -> click.Command:
     """Add the ``files`` and the fields of ``ReadOptions``."""
-    files = click.Argument(["files"], nargs=-1, required=True, type=_FILE, metavar="FILE...")
+    metavar = "FILE..." if required else "[FILE]..."
+    files = click.Argument(["files"], nargs=-1, required=required, type=_FILE, metavar=metavar)
     command.params += [files, *_flags(ReadOptions)]
     return command
 

@@ -10,7 +10,7 @@ import icer
 import icer_core
 from icer.commands.failures import EXIT_CODES, warn
 from icer.commands.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
-from icer.commands.result_folder import FILES, ResultFolder
+from icer.commands.result_folder import ResultFolder
 from icer.errors import JobError
 from icer.terminal.printable import printable
 from icer.terminal.progress import showing_progress
@@ -30,16 +30,20 @@ _out = click.option(
     help="The folder for the labels, contributions, markers, model and report.",
 )
 _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+_ablation = click.option(
+    "--ablation", is_flag=True, help="Also refit without each view, to learn which ones you need."
+)
 
 
 @reading_flags
 @training_flags
 @click.command()
 @_out
+@_ablation
 @device_flag
 @json_flag
 @_quiet
-def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
+def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
     """Cluster samples here, with no server."""
     options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
     (folder := ResultFolder(out)).check(_inputs(flags))
@@ -56,26 +60,34 @@ def fit(out: Path, device: str, as_json: bool, quiet: bool, **flags: Any) -> Non
 
     with showing_progress(not quiet) as show:
         outcome = run_job(dataset, options, device, lambda progress, _: show(progress))
-    findings, found = outcome.findings, outcome.fit
+    findings, found = outcome.with_ablation() if ablation else outcome.findings, outcome.fit
     for message in findings["warnings"]:
         if message not in dataset.warnings:
             warn(message)
     labels = as_frames(LABELS, dataset.sample_ids, labels=found.labels, confidence=found.confidence)
-    folder.write(labels, findings, outcome.save_model)
-    _print_results(findings, folder, as_json, {})
+    files = folder.write(labels, found.alternatives, findings, outcome.save_model)
+    _print_results(findings, folder, files, as_json, {})
 
 
 @reading_flags
 @training_flags
 @click.command(epilog=EXIT_CODES)
 @_out
+@_ablation
 @click.option("--name", help="Your own name for the job.")
 @click.option("--wait/--no-wait", default=True, help="With --no-wait, only print the job's ID.")
 @service_flags
 @json_flag
 @_quiet
 def submit(
-    out: Path, wait: bool, url: str, key: str, as_json: bool, quiet: bool, **flags: Any
+    out: Path,
+    ablation: bool,
+    wait: bool,
+    url: str,
+    key: str,
+    as_json: bool,
+    quiet: bool,
+    **flags: Any,
 ) -> None:
     """Cluster samples on a service."""
     for kind in (Options, ReadOptions):  # refuse a bad flag before a long upload
@@ -83,11 +95,15 @@ def submit(
     folder = ResultFolder(out)
     if wait:
         folder.check(_inputs(flags))
+    elif ablation:
+        raise InputError("--ablation needs the result. Drop --no-wait, or run icer ablation later.")
     with icer.Client(url, key) as client:
         job = client.submit(flags.pop("files"), **flags)
         if wait:
             click.echo(f"Submitted job {job.id}", err=True)
             _wait(job, quiet, as_json)
+            if ablation:
+                job.ablation()
             _download(job, folder, as_json)
         else:
             _print_job(job, as_json, job.id)
@@ -168,17 +184,20 @@ def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
 
 def _download(job: "icer.Job", folder: ResultFolder, as_json: bool) -> None:
     findings = job.findings()
-    folder.write(job.labels(), findings, job.save_model)
-    _print_results(findings, folder, as_json, job.info)
+    alternatives = job.alternatives() if findings.get("alternatives") else []
+    files = folder.write(job.labels(), alternatives, findings, job.save_model)
+    _print_results(findings, folder, files, as_json, job.info)
 
 
-def _print_results(findings: Findings, folder: ResultFolder, as_json: bool, job: Info) -> None:
+def _print_results(
+    findings: Findings, folder: ResultFolder, files: list[str], as_json: bool, job: Info
+) -> None:
     if as_json:
-        files = [str(folder.path / name) for name in FILES]
-        click.echo(json.dumps({**job, **summary_json(findings), "files": files}, indent=2))
+        paths = [str(folder.path / name) for name in files]
+        click.echo(json.dumps({**job, **summary_json(findings), "files": paths}, indent=2))
     else:
         click.echo(summary_text(findings))
-        click.echo(printable(f"Wrote in {folder.path}: {', '.join(FILES)}"))
+        click.echo(printable(f"Wrote in {folder.path}: {', '.join(files)}"))
 
 
 def _print_job(job: "icer.Job", as_json: bool, text: str | None = None) -> None:

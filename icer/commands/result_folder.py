@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icer_core import InputError
-from icer_core.export.declarations import LABELS, TABLES
+from icer_core.export.declarations import ABLATION, LABELS, TABLES, alternative_heading
 from icer_core.reports import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MODEL = "model.safetensors"
+MODEL, LABELS_FILE, _ALTERNATIVES = "model.safetensors", "labels.csv", "alternatives.csv"
 _TABLES = {f"{table.name}.csv": table for table in TABLES if table.in_result_folder}
-FILES = ("labels.csv", *_TABLES, "findings.json", "report.html", MODEL)
+FILES = (LABELS_FILE, *_TABLES, _ALTERNATIVES, "findings.json", "report.html", MODEL)
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,38 @@ class ResultFolder:
             raise InputError(f"Cannot write the results in {nearest}. Choose another --out.")
 
     def write(
-        self, labels: "pd.DataFrame", findings: Findings, save_model: Callable[[Path], None]
-    ) -> None:
+        self,
+        labels: "pd.DataFrame",
+        alternatives: Sequence[Mapping[str, Any]],
+        findings: Findings,
+        save_model: Callable[[Path], None],
+    ) -> list[str]:
+        """The names of the files. What an earlier run left under a name that is not needed goes."""
         from icer_core.export.frames import as_payload
         from icer_core.export.report import render_report
         from icer_core.export.writers import csv_text, write_payload
 
         records: Mapping[str, Any] = findings
-        texts = {name: csv_text(table.rows(records[table.name])) for name, table in _TABLES.items()}
+        texts = {
+            name: csv_text(table.rows(records[table.name]))
+            for name, table in _TABLES.items()
+            if table is not ABLATION or records.get(table.name)
+        }
+        if alternatives:
+            rows = zip(labels.index.astype(str), *(a["labels"] for a in alternatives), strict=True)
+            headings = ["sample_id", *map(alternative_heading, alternatives)]
+            texts[_ALTERNATIVES] = csv_text([headings]) + csv_text(rows)
         texts |= {"findings.json": json.dumps(findings), "report.html": render_report(findings)}
         self.path.mkdir(parents=True, exist_ok=True)
         save_model(self.path / MODEL)
-        with (self.path / "labels.csv").open("wb") as file:
+        with (self.path / LABELS_FILE).open("wb") as file:
             write_payload(as_payload(LABELS, labels), "csv", file)
         for name, text in texts.items():
             (self.path / name).write_bytes(text.encode())
+        written = [LABELS_FILE, *texts, MODEL]
+        for name in {*FILES} - {*written}:
+            (self.path / name).unlink(missing_ok=True)
+        return written
 
 
 def refuse_overwriting(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:

@@ -43,7 +43,7 @@ def _command(answer: SampleAnswer) -> click.Command:
         model: str, files: tuple[Path, ...], out: Path | None, url: str, key: str, **flags: Any
     ) -> None:
         refuse_overwriting([out] if out else [], files)
-        with _find_model(model, url, key) as fitted:
+        with find_model(model, url, key) as fitted:
             _print_answer(answer, fitted, files, out, **flags)
 
     if isinstance(answer.shape, ByView):
@@ -53,7 +53,7 @@ def _command(answer: SampleAnswer) -> click.Command:
 
 
 @contextmanager
-def _find_model(name: str, url: str | None, key: str | None) -> Iterator[Model]:
+def find_model(name: str, url: str | None, key: str | None) -> Iterator[Model]:
     """``name`` is a folder of results, a model file or a job's ID."""
     path = Path(name, MODEL) if Path(name).is_dir() else Path(name)
     if path.is_file():

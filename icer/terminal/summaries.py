@@ -1,14 +1,15 @@
 """What the commands print about a fit, an evaluation and jobs."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from icer.terminal.printable import aligned, printable
 from icer.terminal.progress import progress_text
-from icer_core.reports import Findings
+from icer_core.reports import Ablation, Comparison, Findings
 
-_MARKERS_SHOWN, _ANNOTATIONS_SHOWN = 3, 5
+_MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _WIDTH = 3, 5, 88
 _BULKY = ("format_version", "history", "markers", "scatter")
 
 # A table's headings, each with the format that makes its cell from a record
@@ -24,6 +25,18 @@ _VIEWS = {
     "observed": "{observed_fraction:.0%}",
     "share": "{share:.3f}",
     "interval": "{interval[0]:.3f} to {interval[1]:.3f}",
+}
+_ABLATION = {
+    "without": "{view}",
+    "changed": "{changed}",
+    "by chance": "{changed_by_chance}",
+    "unlabelled": "{unlabelled}",
+}
+_ALTERNATIVES = {
+    "alternative": "{number}",
+    "score": "{score:+.2f}",
+    "ARI": "{agreement:.2f}",
+    "shares": "{shares}",
 }
 _STRENGTHS = {"annotation": "{annotation:.40}", "strength": "{strength:.2f}", "p": "{p_value:.2g}"}
 _JOBS = {
@@ -48,13 +61,44 @@ def summary_text(findings: Findings) -> str:
     n_samples, n_clusters = findings["dataset"]["n_samples"], findings["n_clusters"]
     chosen = ", chosen by auto" * bool(findings["candidates"])
     lines = [f"{n_samples:,} samples in {n_clusters} clusters{chosen}"]
+    choice = findings.get("count_choice")
+    for paragraph in filter(None, [findings.get("verdict"), choice and choice["reason"]]):
+        lines += ["", *textwrap.wrap(printable(paragraph), _WIDTH)]
     clusters = [{**c, "markers": _markers(findings, c["cluster"])} for c in findings["clusters"]]
     lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
     lines += ["", *_table(_VIEWS, findings["contributions"])]
+    if ablation := findings.get("ablation"):
+        lines += ["", *ablation_text(ablation).splitlines()]
+    if alternatives := findings.get("alternatives"):
+        shown = [{**a, "shares": " ".join(f"{x:.2f}" for x in a["shares"])} for a in alternatives]
+        lines += ["", *_table(_ALTERNATIVES, shown)]
     if annotations := findings["associations"][:_ANNOTATIONS_SHOWN]:
         lines += ["", *_table(_STRENGTHS, annotations)]
     lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings["scores"])]
     return _joined(lines)
+
+
+def ablation_text(ablation: Iterable[Ablation]) -> str:
+    def percent(value: object) -> object:
+        return f"{value:.0%}" if isinstance(value, float) else value or "-"
+
+    records = ({key: percent(value) for key, value in view.items()} for view in ablation)
+    return _joined(_table(_ABLATION, records))
+
+
+def comparison_text(found: Comparison) -> str:
+    table = found["cross_table"]
+    rows = [["", *map(str, range(len(table[0])))]]
+    rows += [[str(k), *(f"{n:,}" for n in counts)] for k, counts in enumerate(table)]
+    return _joined(
+        [
+            f"{found['n_samples']:,} samples in both, ARI {found['agreement']:.3f}, "
+            f"{found['changed']:.0%} in another cluster",
+            "",
+            "The first fit's clusters are the rows.",
+            *aligned(rows, "<"),
+        ]
+    )
 
 
 def job_text(job: Info) -> str:

@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from icer_core.errors import InputError
 from icer_core.reports import Comparison
 
-if TYPE_CHECKING:  # the gateway has no need of pandas
+if (
+    TYPE_CHECKING
+):  # the gateway has no need of pandas, and of SciPy only once it is asked to compare
     import pandas as pd
 
 
@@ -61,12 +62,12 @@ def adjusted_rand(table: np.ndarray) -> float:
 
 def best_matching(table: np.ndarray) -> np.ndarray:
     """For a square table, the row that goes with each column."""
-    return linear_sum_assignment(table.T, maximize=True)[1]
+    return _assignment(table.T)[1]
 
 
 def changed_fraction(table: np.ndarray) -> float:
     """The fraction of the samples that change cluster under the best matching."""
-    return float(1 - table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
+    return float(1 - table[_assignment(table)].sum() / table.sum())
 
 
 def best_jaccard(table: np.ndarray) -> np.ndarray:
@@ -74,3 +75,9 @@ def best_jaccard(table: np.ndarray) -> np.ndarray:
     sizes = table.sum(axis=1)
     unions = sizes[:, None] + table.sum(axis=0) - table
     return np.where(sizes > 0, (table / np.maximum(unions, 1)).max(axis=1), np.nan)
+
+
+def _assignment(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment(table, maximize=True)

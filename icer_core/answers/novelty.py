@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -13,10 +14,11 @@ from icer_core.data.prepared import Prepared
 from icer_core.training.samples import in_chunks
 
 _FALSE_ALARMS = 0.007  # the fraction of the training samples that may lie beyond the limit
-_LEAST_LIMIT = 3.5
+_LEAST_LIMIT = 3.2
 # Over thousands of features all distances are alike, and the smallest bias would stand out.
 _LEAST_SPREAD = 0.1
 _COHORT, _CHECKED_SAMPLES = 10, 200
+_DRIFT = 0.7  # by which the median score of a cohort may exceed that of the training samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +26,25 @@ class ViewRange:
     """Where the training samples lie in one view.
 
     A sample has two distances from a cluster: over all features, and along the principal axes,
-    whitened. ``typical`` and ``spread`` are the median and the scale of their logarithms.
-    ``magnitudes`` bound the usual size of a row's values: in a cohort's median, and in one sample.
+    whitened. ``typical`` and ``spread`` are the median and the scale of their logarithms, and
+    ``by_cluster`` is each cluster's median score. ``magnitudes`` bound the usual size of a row's
+    values: in a cohort's median, and in one sample.
     """
 
     means: np.ndarray
     typical: np.ndarray
     spread: np.ndarray
+    by_cluster: np.ndarray
+    magnitudes: np.ndarray
+
+
+class _Scored(NamedTuple):
+    """The samples that have view ``v``, with their (n, K, 2) distances in units of ``spread``."""
+
+    v: int
+    known: ViewRange
+    seen: np.ndarray
+    scores: np.ndarray
     magnitudes: np.ndarray
 
 
@@ -38,8 +52,7 @@ class ViewRange:
 class Novelty:
     """``ranges`` and ``densities`` are those of the ``used`` views.
 
-    A sample's score for a cluster is its most unusual distance in any view, in units of ``spread``.
-    It lies outside the cluster if that is over the ``limit``.
+    A sample lies outside a cluster if its score for it is over the ``limit``.
     """
 
     used: np.ndarray
@@ -49,62 +62,85 @@ class Novelty:
 
     def distances(self, prepared: Prepared) -> np.ndarray:
         """To the nearest cluster, where 1 is the limit. NaN for a sample with no used view."""
-        found = []
-        for some in in_chunks(np.arange(len(prepared.mask))):
-            scores = np.full((len(some), len(self.ranges[0].means)), np.nan)
-            for v, _, own, _ in self._scores(prepared, some):
-                seen = prepared.mask[some, v]
-                scores[seen] = np.fmax(scores[seen], own)
-            found.append(np.maximum(scores.min(axis=1), 0) / self.limit)
-        return np.concatenate(found)
+        chunks = in_chunks(np.arange(len(prepared.mask)))
+        found = [self._nearest([*self._score(prepared, rows)], len(rows)) for rows in chunks]
+        return np.maximum(np.concatenate(found), 0) / self.limit
 
     def warnings(self, prepared: Prepared) -> list[str]:
         """About each view on another scale, or else about far more outliers than chance gives."""
         rows = np.flatnonzero(prepared.mask[:, self.used].any(axis=1))
         rows = np.random.default_rng(0).permutation(rows)[:_CHECKED_SAMPLES]
-        messages, scores = [], np.full((len(rows), len(self.ranges[0].means)), -np.inf)
-        for v, known, own, magnitudes in self._scores(prepared, rows):
-            seen = prepared.mask[rows, v]
-            scores[seen] = np.maximum(scores[seen], own)
-            if fault := self._fault(prepared, v, known, own.min(axis=1), magnitudes):
-                messages.append(
-                    f"In view {prepared.dataset.view_names[v]!r} {fault}. Check that they have the "
-                    "same units and preprocessing, such as logs or z-scores. If not, their labels "
-                    "mean little."
-                )
-        n_far = int((scores.min(axis=1) > self.limit).sum())
-        if not messages and _beyond_chance(n_far, len(rows)):
-            messages.append(
-                f"{n_far / len(rows):.0%} of these samples lie outside every cluster, so their "
-                "labels are only the nearest ones. Ask for the outliers to see which."
-            )
-        return messages
+        views = [*self._score(prepared, rows)]
+        faults = {view.v: fault for view in views if (fault := self._fault(prepared, view))}
+        if messages := [
+            f"In view {prepared.dataset.view_names[v]!r} {fault}. Check that they have the same "
+            "units and preprocessing, such as logs or z-scores. If not, their labels mean little."
+            for v, fault in (faults or _drift(views)).items()
+        ]:
+            return messages
+        n_far = int((self._nearest(views, len(rows)) > self.limit).sum())
+        if not _beyond_chance(n_far, len(rows)):
+            return []
+        return [
+            f"{n_far / len(rows):.0%} of these samples lie outside every cluster, so their labels "
+            "are only the nearest ones. Ask for the outliers to see which."
+        ]
 
-    def _fault(
-        self, prepared: Prepared, v: int, known: ViewRange, scores: np.ndarray, sizes: np.ndarray
-    ) -> str | None:
-        kind = prepared.preparations[v].kind
-        if kind in ("counts", "text") and (stored_values(prepared.dataset.observed[v]) < 0).any():
+    def _nearest(self, views: list[_Scored], n: int) -> np.ndarray:
+        return _combine([(view.seen, view.scores) for view in views], n, len(self.ranges[0].means))
+
+    def _fault(self, prepared: Prepared, view: _Scored) -> str | None:
+        kind, values = prepared.preparations[view.v].kind, prepared.dataset.observed[view.v]
+        if kind in ("counts", "text") and (stored_values(values) < 0).any():
             return "these samples have negative values, and the model was fitted to none"
-        low, high = known.magnitudes[int(len(sizes) < _COHORT)]
-        if kind != "text" and not low <= np.median(sizes) <= high:  # a text's length is harmless
-            side = "smaller" if np.median(sizes) < low else "larger"
+        size, n = np.median(view.magnitudes), len(view.scores)
+        low, high = view.known.magnitudes[int(n < _COHORT)]
+        if kind != "text" and not low <= size <= high:  # a text's length is harmless
+            side = "smaller" if size < low else "larger"
             return f"these samples have {side} values than those that the model was fitted to"
-        n_far = int((scores > self.limit).sum())
-        if np.median(scores) > self.limit * (1 if _beyond_chance(n_far, len(scores)) else 2):
+        scores = view.scores.max(axis=2).min(axis=1)
+        many = _beyond_chance(int((scores > self.limit).sum()), n)
+        if np.median(scores) > self.limit * (1 if many else 2):
             return "most of these samples lie far from all that the model was fitted to"
         return None
 
-    def _scores(
-        self, prepared: Prepared, rows: np.ndarray
-    ) -> Iterator[tuple[int, ViewRange, np.ndarray, np.ndarray]]:
-        """For each view that some of the samples have, their (n, K) scores and magnitudes."""
+    def _score(self, prepared: Prepared, rows: np.ndarray) -> Iterator[_Scored]:
         views = np.flatnonzero(self.used).tolist()
         for v, density, known in zip(views, self.densities, self.ranges, strict=True):
-            if prepared.mask[rows, v].any():
-                sizes, *place = prepared.preparations[v].measure(prepared.original(v, rows))
-                logs = _log_distances(*place, known.means, prepared.view(v, rows), density)
-                yield v, known, ((logs - known.typical) / known.spread).max(axis=2), sizes
+            if (seen := prepared.mask[rows, v]).any():
+                sizes, along, across = prepared.preparations[v].measure(prepared.original(v, rows))
+                logs = _log_distances(along, across, known.means, prepared.view(v, rows), density)
+                yield _Scored(v, known, seen, (logs - known.typical) / known.spread, sizes)
+
+
+def _combine(views: list[tuple[np.ndarray, np.ndarray]], n: int, n_clusters: int) -> np.ndarray:
+    """(n,): the score for the nearest cluster, in its worst view or in all together."""
+    worst, total = np.full((n, n_clusters), np.nan), np.zeros((n, n_clusters, 2))
+    counts = np.zeros((n, 1))
+    for seen, scores in views:
+        worst[seen] = np.fmax(worst[seen], scores.max(axis=2))
+        total[seen] += scores
+        counts[seen] += 1
+    return np.maximum(worst, total.max(axis=2) / np.maximum(counts, 1) ** 0.5).min(axis=1)
+
+
+def _drift(views: list[_Scored]) -> dict[int, str]:
+    """A cohort can be off in a view although no one sample is. That view would also mislead the
+    choice of clusters, and so make the others look off. Only the worst is named.
+    """
+    if not (views := [view for view in views if len(view.scores) >= _COHORT]):
+        return {}
+    total = np.zeros((len(views[0].seen), len(views[0].known.means)))
+    for view in views:
+        total[view.seen] += view.scores[:, :, 1]
+    excess = {}
+    for v, known, seen, scores, _ in views:
+        best = total[seen].argmin(axis=1)
+        gaps = np.median(scores[np.arange(len(best)), best] - known.by_cluster[best], axis=0)
+        excess[v] = gaps.max() - _DRIFT - 3 / len(best) ** 0.5
+    worst = max(excess, key=lambda v: excess[v])
+    fault = "these samples lie further from their clusters than the training samples do"
+    return {worst: fault} if excess[worst] > 0 else {}
 
 
 def fit_novelty(
@@ -115,8 +151,7 @@ def fit_novelty(
     densities: list[ViewDensity],
 ) -> Novelty:
     """From these training samples and their ``labels``."""
-    n_clusters, ranges = len(densities[0].sizes), []
-    scores = np.full((len(rows), n_clusters), -np.inf)
+    n_clusters, ranges, scores = len(densities[0].sizes), [], []
     for v, density in zip(np.flatnonzero(used).tolist(), densities, strict=True):
         seen = prepared.mask[rows, v]
         own, n = labels[seen], int(seen.sum())
@@ -131,10 +166,12 @@ def fit_novelty(
         nearest = logs[np.arange(n), own]
         typical, upper = np.quantile(nearest, stats.norm.cdf([0, 1]), axis=0)
         spread = np.maximum(upper - typical, _LEAST_SPREAD) * (1 + 10 / n)
-        scores[seen] = np.maximum(scores[seen], ((logs - typical) / spread).max(axis=2))
-        ranges.append(ViewRange(means.astype(np.float32), typical, spread, _bounds(sizes, own)))
+        scores.append((seen, (logs - typical) / spread))
+        medians = [np.median(nearest[x], axis=0) if x.sum() > 2 else upper for x in members]
+        by_cluster, means = (np.array(medians) - typical) / spread, means.astype(np.float32)
+        ranges.append(ViewRange(means, typical, spread, by_cluster, _bounds(sizes, own)))
     level = min((1 - _FALSE_ALARMS) * (1 + 1 / len(rows)), 1)
-    limit = np.quantile(scores.min(axis=1), level, method="higher")
+    limit = np.quantile(_combine(scores, len(rows), n_clusters), level, method="higher")
     return Novelty(used, densities, ranges, float(max(limit, _LEAST_LIMIT)))
 
 

@@ -1,6 +1,7 @@
 """Whether each cluster comes back when a part of the samples is clustered from scratch."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -18,9 +19,8 @@ from icer_core.training.paper_recipe import PaperRecipe
 from icer_core.training.samples import Samples
 
 _FRACTION = 0.7
-_FEWEST_REFITS, _MOST_REFITS = 3, 8
-_PRECISION = 0.06  # the standard error, as a mean over the clusters, at which the refits stop
-_FEW_SAMPLES = 250  # below this a refit is cheap, and a few samples can tip it to another answer
+_FEW_SAMPLES = 1000  # below this a refit is cheap, and a few samples can tip it to another answer
+_LEAN = replace(TUNING, extra_budget=600)  # more refits tell more than more candidates in each
 
 
 def cluster_stability(
@@ -33,12 +33,11 @@ def cluster_stability(
 ) -> np.ndarray:
     """(K,): each cluster's mean Jaccard index with its best match, after Hennig (2007).
 
-    ``options`` are the fit's, with K filled in. Without ``n_refits`` there are as many as it needs.
+    ``options`` are the fit's, with K filled in.
     """
     k, n, rng = options.most_clusters, len(labels), np.random.default_rng([options.seed, 3])
-    fewest = n_refits or _FEWEST_REFITS + 2 * (n < _FEW_SAMPLES)
-    runs: list[np.ndarray] = []
-    while len(runs) < (n_refits or _MOST_REFITS):
+    runs = []
+    for _ in range(n_refits or (5 if n < _FEW_SAMPLES else 3)):
         rows = rng.permutation(n)[: max(round(_FRACTION * n), k)]
         some, own = (torch.from_numpy(x).to(samples.x.device) for x in (rows, labels[rows]))
         reseeded = options.model_copy(update={"seed": int(rng.integers(2**32))})
@@ -47,10 +46,7 @@ def cluster_stability(
         else:
             again = _search(samples[some], informative[:, some], weights, own, reseeded)
         runs.append(best_jaccard(cross_table(labels[rows], again.cpu().numpy(), (k, k))))
-        found = np.ma.masked_invalid(runs)
-        if len(runs) >= fewest and found.std(axis=0).mean() < _PRECISION * (len(runs) - 1) ** 0.5:
-            break
-    return found.mean(axis=0).filled(0)
+    return np.ma.masked_invalid(runs).mean(axis=0).filled(0)
 
 
 @torch.no_grad()
@@ -59,7 +55,7 @@ def _search(
 ) -> Tensor:
     """The fit's own candidates and judge. The network would only copy their answer."""
     views, k = samples.views(informative), options.most_clusters
-    search = Search(views, weights, k, options.seed, options.vacl, TUNING)
+    search = Search(views, weights, k, options.seed, options.vacl, _LEAN)
     found = search.propose_and_judge(None)
     answer = search.vote(found).argmax(dim=0)
     if not options.alternative:

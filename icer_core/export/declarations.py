@@ -222,6 +222,11 @@ ABLATION = Table(
 TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS, ABLATION)
 
 
+def alternative_heading(alternative: Mapping[str, Any]) -> str:
+    """Of the column that holds its labels."""
+    return f"alternative_{alternative['number']}"
+
+
 def check_view(view: str | None, names: list[str], for_csv: bool, option: str) -> None:
     """Check the choice of a view for a ``ByView`` answer. ``option`` is how the user sets it."""
     if view not in names and (view is not None or for_csv):

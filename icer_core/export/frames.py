@@ -51,6 +51,11 @@ def table_frame(table: Table, records: Sequence[Mapping[str, Any]]) -> pd.DataFr
     return frame.set_index(table.index) if table.index else frame
 
 
+def table_records(frame: pd.DataFrame) -> list[Any]:
+    """The reverse, for an indexed table whose columns are its fields."""
+    return frame.astype(object).where(frame.notna(), None).reset_index().to_dict("records")
+
+
 def as_payload(
     shape: Shape,
     found: Frames,

@@ -28,10 +28,10 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
 
     def changed(refits: list[np.ndarray], among: np.ndarray) -> float | None:
         """A sample that a refit leaves without a label has changed too."""
-        if not refits or not among.any():
+        if not refits or not len(among):
             return None
         tables = (cross_table(labels[among], x[among], (k, k)) for x in refits)
-        kept = [(1 - changed_fraction(t)) * t.sum() / among.sum() if t.any() else 0 for t in tables]
+        kept = [(1 - changed_fraction(t)) * t.sum() / len(among) if t.any() else 0 for t in tables]
         return float(1 - np.mean(kept))
 
     found: list[Ablation] = []
@@ -39,7 +39,7 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
         with_all = [*_refits(model, some, labels, allowed, device)]
         for v, name in enumerate(names):
             rest = allowed & (np.arange(len(names)) != v)
-            among = some.mask[:, rest].any(axis=1)
+            among = np.flatnonzero(some.mask[:, rest].any(axis=1))
             without = [*_refits(model, some, labels, rest, device)] if used[v] else with_all
             alone = prepared.mask[:, v] & ~prepared.mask[:, rest].any(axis=1)
             found.append(

@@ -1,9 +1,10 @@
 // One job: its progress while it runs, and then its findings.
 
+import { ablationCard } from "findings/ablation.js";
 import { findingsView } from "findings/findings.js";
 import { historyCard } from "findings/history.js";
 import { destroyCharts } from "shared/charts.js";
-import { el, fill } from "shared/dom.js";
+import { el, fill, setText } from "shared/dom.js";
 import { warningList } from "shared/widgets.js";
 import { get, post } from "./api.js";
 import {
@@ -20,6 +21,7 @@ import {
 import { downloadButtons } from "./downloads.js";
 import { newSamplesCard } from "./new-samples.js";
 import { followJob } from "./progress.js";
+import { ablationStarter, alternativeControls, compareCard } from "./second-look.js";
 import { refreshSidebar } from "./sidebar.js";
 
 export async function showJob(main, signal, address) {
@@ -62,19 +64,29 @@ export async function showJob(main, signal, address) {
 }
 
 async function results(job, signal) {
-  const findings = await get(`jobs/${job.id}/findings`, signal);
+  const read = () => get(`jobs/${job.id}/findings`, signal);
+  const findings = await read();
   const warnings = [...new Set([...job.warnings, ...findings.warnings])];
-  const newSamples = await newSamplesCard(job, signal);
+  const newSamples = await newSamplesCard(job, findings.format_version > 1, signal);
   const errors = errorBox();
   const onclick = () => {
     newSamples.scrollIntoView();
     newSamples.querySelector("input").focus({ preventScroll: true });
   };
   const toNewSamples = el("button", { type: "button", onclick }, "Label new samples");
+  const ablation = ablationStarter(job, signal, async () => {
+    const now = await read();
+    const card = ablationCard(now);
+    ablation.closest("section").replaceWith(card);
+    setText(document.querySelector(".verdict"), now.verdict);
+    card.querySelector(".scroll").focus({ preventScroll: true });
+  });
+  const alternatives = alternativeControls(job, signal);
+  const cards = [await compareCard(job, signal), newSamples];
   return [
     el("div.row.spread.screen-only", downloadButtons(job, errors), toNewSamples),
     errors,
-    findingsView({ ...findings, warnings }, newSamples),
+    findingsView({ ...findings, warnings }, { ablation, alternatives, cards }),
   ];
 }
 

@@ -12,7 +12,8 @@ import { filePicker, uploadStatus } from "./files.js";
 const MOST_LISTED = 200;
 const WAITING = "Labelling… The first answer takes some seconds, while the model loads.";
 
-export async function newSamplesCard(job, signal) {
+/** `canFlag` says whether the job's model can tell which samples lie outside every cluster. */
+export async function newSamplesCard(job, canFlag, signal) {
   const options = await readingOptions(label, signal);
   const status = el("p.muted", { role: "status" });
   const errors = errorBox();
@@ -36,11 +37,14 @@ export async function newSamplesCard(job, signal) {
     try {
       const onProgress = (sent) => setText(status, uploadStatus(sent, WAITING));
       const answer = await ask("predict", { signal: own, onProgress });
+      const { outliers } = canFlag ? await ask("outliers", { signal: own }) : {};
       const count = answer.labels.length;
       const listed = count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : "";
-      setText(status, `${counted(count, "sample")} labelled.${listed}`);
+      const far = outliers?.filter(Boolean).length;
+      const flagged = far ? `, ${whole(far)} of them outside every cluster` : "";
+      setText(status, `${counted(count, "sample")} labelled${flagged}.${listed}`);
       const { views } = job.dataset;
-      fill(outcome, predictionView(answer), views.length > 1 && imputeControls(views, ask));
+      fill(outcome, predictionView(answer, outliers), views.length > 1 && imputeControls(views, ask));
     } catch (error) {
       if (own.aborted) return;
       setText(status, "");
@@ -56,17 +60,18 @@ export async function newSamplesCard(job, signal) {
   return element;
 }
 
-function predictionView({ sample_ids, labels, confidence, warnings }) {
+function predictionView({ sample_ids, labels, confidence, warnings }, outliers) {
+  const flag = (i) => outliers?.[i] && el("span.badge.caution", "outlier");
   const rows = sample_ids
     .slice(0, MOST_LISTED)
     .map((id, i) =>
       labels[i] < 0
         ? [named(id), "none: it has no view", ""]
-        : [named(id), clusterTag(labels[i]), bar(confidence[i], fixed(confidence[i]))],
+        : [named(id), [clusterTag(labels[i]), flag(i)], bar(confidence[i], fixed(confidence[i]))],
     );
   const csv = () => [
-    ["sample_id", "label", "confidence"],
-    ...sample_ids.map((id, i) => [id, labels[i], confidence[i]]),
+    ["sample_id", "label", "confidence", ...(outliers ? ["outlier"] : [])],
+    ...sample_ids.map((id, i) => [id, labels[i], confidence[i], ...(outliers ? [outliers[i]] : [])]),
   ];
   const listed = table("New samples' labels", ["Sample", "Cluster", "Confidence"], rows);
   return [warningList(warnings), el("div.predicted", listed, csvButton("new-labels", csv))];

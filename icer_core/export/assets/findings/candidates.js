@@ -10,13 +10,15 @@ import { card, disclosure, table } from "shared/widgets.js";
 const EVIDENCE = ["modularity", "noise_modularity", "likelihood", "noise_likelihood", "separation"];
 const HEADINGS = [">Modularity", ">In noise", ">Likelihood", ">In noise", ">Separation"];
 
-export function candidatesCard({ candidates, n_clusters }) {
+export function candidatesCard({ candidates, n_clusters, count_choice }) {
   if (!candidates.length) return null;
+  const other = count_choice?.other ?? [];
 
   function againstNoise(key, title) {
     const points = (column) => candidates.map((c) => ({ x: c.n_clusters, y: c[column] }));
-    const noise = points(`noise_${key}`);
-    const pointRadius = candidates.map((c) => (c.n_clusters === n_clusters ? 7 : 2));
+    const noise = points(`noise_${key}`).filter((point) => point.y !== null);
+    const radius = (k) => (k === n_clusters ? 7 : other.includes(k) ? 5 : 2);
+    const pointRadius = candidates.map((c) => radius(c.n_clusters));
     return lineChart({
       title,
       description: `${title} for each number of clusters, in the data and in noise`,
@@ -31,13 +33,15 @@ export function candidatesCard({ candidates, n_clusters }) {
   }
 
   const rows = candidates.map((c) => [
-    [c.n_clusters, c.n_clusters === n_clusters && el("span.badge", "chosen")],
+    [
+      c.n_clusters,
+      c.n_clusters === n_clusters && el("span.badge", "chosen"),
+      other.includes(c.n_clusters) && el("span.badge", "also sound"),
+    ],
     ...EVIDENCE.map((key) => fixed(c[key], 3)),
   ]);
   const actions = recordsButton("candidates", candidates, ["n_clusters", ...EVIDENCE]);
-  const about =
-    "The choice starts from the highest modularity. It takes more clusters if they lie cleanly apart, " +
-    "and fewer if the extra ones add next to no likelihood. A flat top means that nearby numbers are about as good.";
+  const about = count_choice?.reason ?? "The choice starts from the highest modularity.";
   return card(
     { title: `Why ${n_clusters} clusters`, about, actions },
     el(

@@ -5,11 +5,12 @@ import { el, fill } from "shared/dom.js";
 import { fixed, percent, whole } from "shared/format.js";
 import { pngButton, recordsButton } from "shared/saving.js";
 import { bar, card, clusterTag, named, table, viewTag } from "shared/widgets.js";
+import { colourings } from "findings/colouring.js";
 import { scatterPlot } from "findings/scatter.js";
 
 const STABLE = 0.6; // the usual bar for a mean Jaccard index under resampling
 
-export function clustersCard({ clusters, scatter, dataset }) {
+export function clustersCard({ clusters, scatter, dataset, format_version }) {
   const views = dataset.views.map((view) => view.name);
   const labelled = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
   const partial = scatter.x.length < labelled;
@@ -41,6 +42,17 @@ export function clustersCard({ clusters, scatter, dataset }) {
     fill(found, index >= 0 && sampleDetails(scatter, index, views));
   }
 
+  const ways = colourings(scatter, views);
+  const legend = el("ul.legend", { "aria-label": "Colours" });
+  const onchange = () => {
+    const colouring = ways[choice.selectedIndex][1]();
+    plot.recolour(colouring);
+    fill(legend, colouring.legend);
+  };
+  const options = ways.map(([title]) => el("option", title));
+  const choice = el("select", { onchange }, options);
+  const chooser = el("label.inline.screen-only", "Colour by", choice);
+
   const rows = clusters.map(({ cluster, size, stability, confidence }) => [
     [clusterTag(cluster), size > 0 && stability < STABLE && el("span.badge.caution", "unstable")],
     whole(size),
@@ -58,10 +70,12 @@ export function clustersCard({ clusters, scatter, dataset }) {
     partial
       ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. `
       : "",
-    "Stability, from 0 to 1, is how well a cluster comes back when some samples are clustered anew. ",
-    "Trust it over the gaps on the map, which draws each cluster around its own centre.",
+    "Stability, from 0 to 1, is how well a cluster comes back when 70% of the samples are clustered anew. ",
+    format_version > 1
+      ? "The map is a t-SNE of the data, drawn without the labels. The sizes of its gaps mean little."
+      : "Trust it over the gaps on the map, which draws each cluster around its own centre.",
   ];
-  const body = el("div.map", plot.frame, el("div.stack", summary, finder, found));
+  const body = el("div.map", el("div.stack.plot", chooser, plot.frame, legend), el("div.stack", summary, finder, found));
   return card({ title: "Clusters", about, actions }, body);
 }
 

@@ -3,6 +3,8 @@
 import { el } from "shared/dom.js";
 import { fixed, whole } from "shared/format.js";
 import { imbalanceSymbol, warningList } from "shared/widgets.js";
+import { ablationCard } from "findings/ablation.js";
+import { alternativesCard } from "findings/alternatives.js";
 import { annotationsCard } from "findings/annotations.js";
 import { candidatesCard } from "findings/candidates.js";
 import { clustersCard } from "findings/clusters.js";
@@ -11,21 +13,25 @@ import { imputationCard } from "findings/imputation.js";
 import { markersCard } from "findings/markers.js";
 import { optionsCard } from "findings/options.js";
 import { sharesCard } from "findings/shares.js";
+import { verdictCard } from "findings/verdict.js";
 
-/** `more` are the page's own cards, which go after the main results. */
-export function findingsView(findings, ...more) {
+/** The page adds controls for the `ablation` and the `alternatives`, and `cards` of its own. */
+export function findingsView(findings, { ablation, alternatives, cards = [] } = {}) {
   const views = findings.dataset.views.map((view) => view.name);
   const history = historyCard(views, findings.options);
   history.add(findings.history);
   return [
+    verdictCard(findings),
     headline(findings),
     warningList(findings.warnings),
     clustersCard(findings),
     sharesCard(findings),
+    ablationCard(findings, ablation),
     markersCard(findings),
     annotationsCard(findings),
     candidatesCard(findings),
-    ...more,
+    alternativesCard(findings, alternatives),
+    ...cards,
     history.element,
     imputationCard(findings),
     optionsCard(findings),

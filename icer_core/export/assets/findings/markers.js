@@ -2,7 +2,7 @@
 
 import { viewColour } from "shared/colours.js";
 import { el, fill } from "shared/dom.js";
-import { counted, fixed, rounded } from "shared/format.js";
+import { counted, fixed, rounded, whole } from "shared/format.js";
 import { recordsButton } from "shared/saving.js";
 import { card, clusterTag, named, table, viewTag } from "shared/widgets.js";
 
@@ -30,9 +30,13 @@ export function markersCard({ markers, clusters, dataset }) {
 
   show();
   const fields = ["cluster", "view", "feature", "effect", "mean", "others_mean"];
+  if (markers[0]?.n_values) fields.push("n_values", "others_n_values");
   const about =
     "The features whose mean in a cluster differs most from their mean in the rest. " +
-    "The effect is that gap in standard deviations (Cohen's d).";
+    "The effect is that gap in standard deviations" +
+    (markers[0]?.n_values
+      ? ", less what few values could give by chance. Values counts them, in the cluster and in the rest."
+      : ".");
   const choices = clusters.map(({ cluster, size }, i) =>
     el("label.chip", { title: counted(size, "sample") }, radios[i], clusterTag(cluster)),
   );
@@ -48,13 +52,15 @@ export function markersCard({ markers, clusters, dataset }) {
 function markerTable(markers, v, largest) {
   if (!markers.length)
     return el("p.muted", "None: too few samples have this view, in the cluster or outside it.");
-  const rows = markers.map(({ feature, effect, mean, others_mean }) => {
+  const rows = markers.map(({ feature, effect, mean, others_mean, n_values, others_n_values }) => {
     const width = (50 * Math.abs(effect)) / largest;
     const left = effect < 0 ? 50 - width : 50;
     const style = { left: `${left}%`, width: `${width}%`, background: viewColour(v) };
     const value = el("span.value", `${effect < 0 ? "−" : "+"}${fixed(Math.abs(effect))}`);
     const bar = el("span.bar.signed", value, el("span.track", el("span.filled", { style })));
-    return [named(feature), bar, rounded(mean), rounded(others_mean)];
+    const counts = n_values ? [`${whole(n_values)}\u00a0/\u00a0${whole(others_n_values)}`] : [];
+    return [named(feature), bar, rounded(mean), rounded(others_mean), ...counts];
   });
-  return table(`Markers in ${markers[0].view}`, ["Feature", "Effect", ">Mean", ">Rest"], rows);
+  const headings = ["Feature", "Effect", ">Mean", ">Rest", markers[0].n_values && ">Values"];
+  return table(`Markers in ${markers[0].view}`, headings.filter(Boolean), rows);
 }

@@ -6,7 +6,8 @@ import { counted, fixed } from "shared/format.js";
 
 const MOST_NUMBERED = 60;
 
-/** `onPick(index)` hears of a click on a sample, and `mark(index)` rings one, or none for -1. */
+/** `onPick(index)` hears of a click on a sample, and `mark(index)` rings one, or none for -1.
+ * `recolour` takes a colouring. */
 export function scatterPlot(scatter, onPick) {
   const groups = new Map();
   scatter.labels.forEach((cluster, index) => {
@@ -18,7 +19,7 @@ export function scatterPlot(scatter, onPick) {
     cluster,
     data,
     centre: { x: median(data.map((point) => point.x)), y: median(data.map((point) => point.y)) },
-    backgroundColor: Chart.helpers.color(clusterColour(cluster)).alpha(0.75).rgbString(),
+    backgroundColor: faded(clusterColour(cluster)),
     borderWidth: 0,
     pointRadius: radius,
     pointHoverRadius: radius + 2,
@@ -28,8 +29,10 @@ export function scatterPlot(scatter, onPick) {
     title: ([{ raw }]) => scatter.sample_ids[raw.index].slice(0, 60),
     label: ({ raw, dataset }) =>
       ` Cluster ${dataset.cluster}, confidence ${fixed(scatter.confidence[raw.index])}`,
+    afterLabel: ({ raw }) => describe?.(raw.index).slice(0, 60),
   };
   let marked = -1;
+  let describe;
   const afterDatasetsDraw = (chart) => {
     if (datasets.length <= MOST_NUMBERED)
       for (const d of datasets) drawDisc(chart, d.centre, d.cluster);
@@ -55,8 +58,15 @@ export function scatterPlot(scatter, onPick) {
     marked = index;
     chart.draw();
   };
-  return { frame, canvas: chart.canvas, mark };
+  const recolour = ({ colour, text }) => {
+    describe = text;
+    for (const d of datasets) d.backgroundColor = d.data.map(({ index }) => faded(colour(index)));
+    chart.update();
+  };
+  return { frame, canvas: chart.canvas, mark, recolour };
 }
+
+const faded = (colour) => Chart.helpers.color(colour).alpha(0.75).rgbString();
 
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 

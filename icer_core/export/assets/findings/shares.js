@@ -6,7 +6,7 @@ import { percent, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
 import { bar, card, clusterTag, disclosure, shadedTable, table, viewTag } from "shared/widgets.js";
 
-export function sharesCard({ contributions, dataset, clusters }) {
+export function sharesCard({ contributions, dataset, clusters, format_version }) {
   const widest = Math.max(...contributions.map((view) => view.interval[1]), 1e-9);
   const rows = contributions.map((view, v) => [
     [
@@ -38,7 +38,8 @@ export function sharesCard({ contributions, dataset, clusters }) {
   ];
   const about =
     "How much each view helps to reach these clusters. A view that few samples have gets a small share, " +
-    "and two views that say the same split theirs.";
+    "and two views that say the same split theirs." +
+    (format_version > 1 ? " The interval is where another seed would put the share." : "");
   return card(
     { title: "Each view's share", about, actions: csvButton("shares", csv) },
     table("Shares", headings, rows, "div.shares"),

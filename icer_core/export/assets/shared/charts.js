@@ -47,7 +47,7 @@ export function lineChart({ title, description, xTitle, lines, x = {}, y = {}, f
     type: "line",
     data: { datasets },
     options: {
-      interaction: { mode: "index", intersect: false },
+      interaction: { mode: "nearest", axis: "x", intersect: false },
       plugins: { tooltip: { callbacks } },
       scales: {
         x: {

@@ -1,0 +1,78 @@
+// What only the page can do with a job's findings: refit, adopt an alternative, compare two jobs.
+
+import { crossTable } from "findings/alternatives.js";
+import { optionText } from "findings/options.js";
+import { el, fill, setText } from "shared/dom.js";
+import { counted, fixed, percent } from "shared/format.js";
+import { save } from "shared/saving.js";
+import { card } from "shared/widgets.js";
+import { get, post, request } from "./api.js";
+import { actionButton, attempt, errorBox, timeOf, titleOf } from "./controls.js";
+
+/** `onDone` hears that the findings now hold the ablation. */
+export function ablationStarter(job, signal, onDone) {
+  const errors = errorBox();
+  const status = el("span.muted", { role: "status" });
+  const button = actionButton("button", "Run the ablation", errors, async () => {
+    setText(status, "Refitting… This takes about as long as a job for each view.");
+    try {
+      await get(`jobs/${job.id}/ablation`, signal);
+      await onDone();
+    } finally {
+      setText(status, "");
+    }
+  });
+  return el("div.stack.screen-only", el("div.row", button, status), errors);
+}
+
+export function alternativeControls(job, signal) {
+  function adopter(number) {
+    if (!job.dataset_id) return null;
+    const errors = errorBox();
+    const button = actionButton("button", "Adopt it in a new job", errors, async () => {
+      const body = new FormData();
+      for (const [name, value] of Object.entries({ ...job.options, alternative: number }))
+        if (optionText(value)) body.set(name, optionText(value));
+      body.set("dataset_id", job.dataset_id);
+      const title = titleOf(job).replace(/, alternative \d$/, "");
+      body.set("name", [...title].slice(0, 180).join("") + (number ? `, alternative ${number}` : ""));
+      location.hash = `/jobs/${(await post("jobs", { body, signal })).id}`;
+    });
+    return el("div.stack.screen-only", el("div.row", button), errors);
+  }
+
+  const errors = errorBox();
+  const download = actionButton("button.small.download", "Labels", errors, async () =>
+    save(await request(`jobs/${job.id}/alternatives?format=csv`), "alternatives.csv"),
+  );
+  download.ariaLabel = "Download alternatives.csv";
+  return { adopter, actions: [errors, download] };
+}
+
+export async function compareCard(job, signal) {
+  const { jobs } = await get("jobs?status=succeeded&limit=200", signal);
+  const others = jobs.filter((other) => other.id !== job.id);
+  if (!others.length) return null;
+  const sameData = (other) => job.dataset_id && other.dataset_id === job.dataset_id;
+  others.sort((a, b) => sameData(b) - sameData(a));
+  const describe = (other) =>
+    `${titleOf(other)} (${counted(other.n_clusters, "cluster")}, ${timeOf(other.created_at)})`;
+  const options = others.map((other) => el("option", describe(other)));
+  const choice = el("select", options);
+  const button = el("button", "Compare");
+  const errors = errorBox();
+  const outcome = el("div.stack", { role: "status" });
+  const form = el("form.row", el("label.inline.compared", "Other job", choice), button);
+  form.onsubmit = attempt(button, errors, async () => {
+    fill(outcome);
+    const other = others[choice.selectedIndex];
+    const found = await get(`jobs/${job.id}/compare/${other.id}`, signal);
+    const facts =
+      `On the ${counted(found.n_samples, "sample")} in both, the ARI is ${fixed(found.agreement)} ` +
+      `and ${percent(found.changed)} are in another cluster. This job's clusters are the rows.`;
+    fill(outcome, el("p", facts), crossTable(titleOf(other), found.cross_table));
+  });
+  const element = card({ title: "Compare with another job" }, form, errors, outcome);
+  element.classList.add("screen-only");
+  return element;
+}

@@ -1,0 +1,46 @@
+// Other clusterings that the data supports.
+
+import { el } from "shared/dom.js";
+import { fixed, percent, whole } from "shared/format.js";
+import { card, clusterTag, shadedTable, viewTag } from "shared/widgets.js";
+
+/** On the page, `adopter(number)` gives the control that adopts one, and `actions` its downloads. */
+export function alternativesCard({ alternatives, dataset, options }, { adopter, actions } = {}) {
+  if (!alternatives || options.preset === "paper") return null;
+  const title = "Other answers";
+  if (!alternatives.length)
+    return card({ title, about: "The search found no other clustering that comes close." });
+  const sections = alternatives.map(({ number, score, agreement, shares, cross_table }, i) => {
+    const name = number ? `Alternative ${number}` : "The main answer";
+    const facts = `score ${score < 0 ? "−" : "+"}${fixed(Math.abs(score))}, ARI ${fixed(agreement)}`;
+    const byView = dataset.views.map((view, v) =>
+      el("li.row", viewTag(view.name, v), percent(shares[v])),
+    );
+    return el(
+      "details.association",
+      { open: i === 0 },
+      el("summary", el("span.row", el("strong", name), el("span.muted", facts))),
+      el(
+        "div.stack",
+        el("ul.legend", { "aria-label": "Shares" }, byView),
+        crossTable(name, cross_table),
+        adopter?.(number) ?? el("p.muted", "To adopt it: ", el("code", `alternative=${number}`)),
+      ),
+    );
+  });
+  const about =
+    "Other clusterings that the search found. A score near 0 means that the data supports one as " +
+    "well as the clusters above, and ARI is its agreement with them. The tables count the " +
+    "samples, with the clusters above as rows.";
+  return card({ title, about, actions }, sections);
+}
+
+/** Each count is shaded by its part of the row. */
+export function crossTable(name, counts) {
+  const rows = counts.map((row, k) => {
+    const size = row.reduce((sum, count) => sum + count, 0);
+    return [clusterTag(k), row.map((count) => [whole(count), count / size || 0])];
+  });
+  const columns = counts[0].map((_, k) => el("span", k));
+  return shadedTable(`These clusters against ${name}`, "Cluster", columns, rows);
+}
