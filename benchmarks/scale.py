@@ -21,7 +21,7 @@ _HOST_STEPS = (
     fitting.choose_rows,
     fitting.take_samples,
     fitting._imputers,
-    fitting.fit_projection,
+    fitting.fit_novelty,
 )
 
 

@@ -39,6 +39,12 @@ def three_blobs(n_samples: int = 60, gaps: bool = True, apart: float = 10) -> di
     return {"view_0": views[0], "view_1": views[1], "mask": mask, "labels": labels}
 
 
+def four_corners() -> tuple[list[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """Three views of a square's corners, and the two equally good ways to halve them."""
+    rng, halves = np.random.default_rng(0), np.divmod(np.arange(300) % 4, 2)
+    return [5 * np.column_stack(halves) + rng.normal(size=(300, 2)) for _ in range(3)], halves
+
+
 def gaussian(
     sizes: Sequence[int], widths: Sequence[int], gap: float, rng: np.random.Generator
 ) -> tuple[list[np.ndarray], np.ndarray]:

@@ -58,7 +58,9 @@ class ViewContribution(TypedDict):
 
 
 class Candidate(TypedDict):
-    """The evidence for one number of clusters. For the chosen one, also what noise gives."""
+    """The evidence for one number of clusters. What noise gives is there for the chosen
+    number only, and only if no views agree.
+    """
 
     n_clusters: int
     modularity: float

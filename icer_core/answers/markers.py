@@ -9,7 +9,7 @@ from icer_core.data.dataset import Dataset, Matrix
 from icer_core.reports import Marker
 
 _FEWEST_MEMBERS = 3
-_PRIOR_VALUES = 10
+_FEW_VALUES = 10
 _CHUNK_ENTRIES = 2**22
 
 
@@ -57,11 +57,13 @@ def _effect(
 ) -> np.ndarray:
     """Cohen's d between the two rows, a cluster and the rest, less one standard error.
 
-    The variances are unpooled, so that a small cluster's own spread counts. Each is joined by some
-    values of the feature's ``overall`` variance, since a few values can agree by chance.
+    The variances are unpooled, so that a small cluster's own spread counts. A few values can agree
+    by chance, so their variance is drawn toward the feature's ``overall`` one. The floor keeps the
+    effect finite for a feature that is constant on both sides.
     """
-    variances = (squares + _PRIOR_VALUES * overall) / (np.maximum(count - 1, 0) + _PRIOR_VALUES)
-    d = (means[0] - means[1]) / np.sqrt(np.maximum(variances.mean(axis=0), 1e-300))
+    doubt = 1 / (1 + (count / _FEW_VALUES) ** 3)
+    variances = (1 - doubt) * squares / np.maximum(count - 1, 1) + doubt * overall
+    d = (means[0] - means[1]) / np.sqrt(np.maximum(variances.mean(axis=0), overall / 100) + 1e-300)
     error = np.sqrt(((1 + d**2 / 4) / np.maximum(count, 1)).sum(axis=0))
     return np.sign(d) * np.maximum(abs(d) - error, 0)
 

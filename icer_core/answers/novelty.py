@@ -71,11 +71,17 @@ class Novelty:
         rows = np.flatnonzero(prepared.mask[:, self.used].any(axis=1))
         rows = np.random.default_rng(0).permutation(rows)[:_CHECKED_SAMPLES]
         views = [*self._score(prepared, rows)]
+
+        def is_whole(view: _Scored) -> bool:
+            """A feature that is empty throughout would move the cohort, and has its own warning."""
+            values = prepared.original(view.v, rows)
+            return not isinstance(values, np.ndarray) or not np.isnan(values).all(axis=0).any()
+
         faults = {view.v: fault for view in views if (fault := self._fault(prepared, view))}
         if messages := [
             f"In view {prepared.dataset.view_names[v]!r} {fault}. Check that they have the same "
             "units and preprocessing, such as logs or z-scores. If not, their labels mean little."
-            for v, fault in (faults or _drift(views)).items()
+            for v, fault in (faults or _drift([*filter(is_whole, views)])).items()
         ]:
             return messages
         n_far = int((self._nearest(views, len(rows)) > self.limit).sum())

@@ -23,7 +23,7 @@ _NO_STRUCTURE = (
 
 
 class Count(NamedTuple):
-    """All but ``n_clusters`` is the evidence of auto."""
+    """All but ``n_clusters`` is the evidence of auto. Views that agree need no test of structure."""
 
     n_clusters: int
     candidates: list[Candidate]
@@ -43,12 +43,14 @@ def count_clusters(
         options.max_clusters,
         seeded_generator(rng, device),
     )
+    if "related" in views.checks:
+        return Count(k, candidates, choice)
     structure = find_structure(prepared, views.used, weights, k, options.seed)
     chosen = candidates[k - 2]
     chosen["noise_modularity"], _, chosen["noise_likelihood"] = structure.noise
-    if not structure.found and "related" not in views.checks:
+    if not structure.found:
         return Count(2, candidates, {"reason": _NO_STRUCTURE, "other": []}, structure)
-    return Count(k, candidates, choice, structure._replace(found=True))
+    return Count(k, candidates, choice, structure)
 
 
 def find_structure(

@@ -65,20 +65,18 @@ def about_unplaced(names: list[str], mask: np.ndarray, used: np.ndarray) -> list
 
 
 def about_count(count: Count, max_clusters: int) -> list[str]:
-    if count.structure is None:
-        return []
-    if not count.structure.found:
+    if count.structure and not count.structure.found:
         return [
             "The data show no structure: no number of clusters fits much better than it would fit "
             "noise. The labels cut the samples in two all the same, and mean little."
         ]
-    if not count.structure.joint:
+    if count.structure and not count.structure.joint:
         return [
             f"The data show no structure beyond single features: {count.n_clusters} clusters fit "
             "about as well when each feature is shuffled on its own. They may only follow skewed "
             "or repeated values, so check their markers."
         ]
-    if count.n_clusters == max_clusters:
+    if count.choice and count.n_clusters == max_clusters:
         return [
             f"auto chose {max_clusters} clusters, the most that it considered. Raise max_clusters "
             "to see whether there are more."

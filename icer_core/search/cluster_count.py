@@ -1,5 +1,8 @@
 """How many clusters there are, from the best candidate of a small search for each number."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,6 +16,7 @@ _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
 _CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
 _IDLE_GAIN = 0.15
+_NEAR_TIE, _TIE_WEIGHT = 0.02, 0.06
 _PLATEAU, _RETURNS = 0.92, 0.6
 
 
@@ -39,37 +43,53 @@ def choose_cluster_count(
         }
         for k, quality in ((k, sweep.quality(labels[k], k)) for k in counts)
     ]
-    best, reason = _pick(candidates)
     rows = torch.arange(max(round(0.7 * views.n_samples), 2), device=views.present.device)
     again = Sweep(views.take(rows), weights, counts[-1], generator)
 
-    def returns(k: int) -> bool:
-        return _least_jaccard(labels[k][rows], again.cluster(k), k) >= _RETURNS
+    @cache
+    def returns(k: int) -> float:
+        """How well the weakest cluster is found again among 70% of the samples."""
+        return _least_jaccard(labels[k][rows], again.cluster(k), k)
 
+    peak, reason = _peak(candidates, returns)
+    best, corrections = _correct(candidates, peak)
+    reason += corrections
     other = []
     for ranked, why in (
         (_coarser(candidates, best), "groups lie much further apart than the clusters within them"),
         (_finer(candidates, best), "clusters are about as well separated, and each is found again"),
     ):
-        if found := next(filter(returns, ranked), None):
+        if found := next((k for k in ranked if returns(k) >= _RETURNS), None):
             other.append(found)
             reason += f" {found} is sound too: those {found} {why}."
     return best["n_clusters"], candidates, {"reason": reason, "other": other}
 
 
-def _pick(candidates: list[Candidate]) -> tuple[Candidate, str]:
-    """The highest modularity, with corrections for its two known faults, and the reason."""
-    best = peak = max(candidates, key=lambda c: c["modularity"])
-    near = [c["n_clusters"] for c in candidates if c["modularity"] > peak["modularity"] - 0.02]
-    reason = f"Neighbours stay together best in {peak['n_clusters']} clusters, with a modularity "
-    reason += f"of {peak['modularity']:.2f}"
-    if len(near) > 1:
-        reason += f", though numbers from {near[0]} to {near[-1]} come within 0.02 of that."
-    elif rest := [c["modularity"] for c in candidates if c is not peak]:
-        reason += f", where no other number reaches more than {max(rest):.2f}."
-    else:
-        reason += ". No other number was tried."
+def _peak(candidates: list[Candidate], returns: Callable[[int], float]) -> tuple[Candidate, str]:
+    """The highest modularity, and the reason. A near tie goes to the clusters that return best."""
+    top, *rest = ranked = sorted(candidates, key=lambda c: -c["modularity"])
+    near = [c for c in ranked if c["modularity"] > top["modularity"] - _NEAR_TIE]
+    reason = (
+        f"Neighbours stay together best in {top['n_clusters']} clusters, with a modularity of "
+        f"{top['modularity']:.2f}"
+    )
+    if not rest:
+        return top, f"{reason}. No other number was tried."
+    if len(near) == 1:
+        return top, f"{reason}, where no other number has more than {rest[0]['modularity']:.2f}."
+    peak = max(near[:3], key=lambda c: c["modularity"] + _TIE_WEIGHT * returns(c["n_clusters"]))
+    others = ", ".join(map(str, sorted(c["n_clusters"] for c in near[1:])))
+    reason += f", and nearly as well in {others}."
+    if peak is not top:
+        reason += (
+            f" With {peak['n_clusters']}, they are found again better in a part of the samples."
+        )
+    return peak, reason
 
+
+def _correct(candidates: list[Candidate], peak: Candidate) -> tuple[Candidate, str]:
+    """For the two known faults of modularity, with the reason for any change."""
+    best, reason = peak, ""
     # It merges clusters that are smaller than a neighbourhood, however far apart they lie.
     # Such clusters come apart cleanly, and one cut more goes through many edges.
     cuts = [c["n_clusters"] * (1 - c["separation"]) for c in candidates]

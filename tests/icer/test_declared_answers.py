@@ -79,21 +79,21 @@ def test_an_answer_about_samples_is_the_same_everywhere(
 
     for tree in trees:
         assert list(tree["sample_ids"]) == SAMPLE_IDS
-        np.testing.assert_allclose(values_in(tree, answer.shape), expected, atol=1e-4)
+        np.testing.assert_allclose(values_in(tree, answer.shape), expected.astype(float), atol=1e-4)
     for table in (from_client, *(from_csv(text, index_col="sample_id") for text in sheets)):
         assert [heading.lstrip("'") for heading in table.columns] == [*from_client.columns]
         assert table.index.tolist()[2:] == SAMPLE_IDS[2:]  # CSV escapes the first two
-        np.testing.assert_allclose(table, expected, atol=1e-4)
+        np.testing.assert_allclose(table.astype(float), expected.astype(float), atol=1e-4)
 
 
 @pytest.mark.parametrize("table", TABLES, ids=lambda table: table.name)
 def test_a_table_of_the_findings_is_the_same_everywhere(table, live, job, icer, openapi, tmp_path):
+    from_client = getattr(job, table.name)()  # the ablation is made only now
     findings = job.findings()
     records = findings[table.name]
     assert set(records[0]) == set(table.record.__annotations__)
     headings, *rows = table.rows(records)
     expected = pd.DataFrame(rows, columns=headings)
-    from_client = getattr(job, table.name)()
     assert from_client.index.name == table.index
     pd.testing.assert_frame_equal(from_client.reset_index(drop=not table.index), expected)
 

@@ -5,13 +5,15 @@ import json
 import os
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from app.store.keys import dataset_key
+from harness.generated import four_corners
 from harness.servers import wait_for
-from harness.workload import QUICK, ended, submit, succeeded
+from harness.workload import QUICK, ended, npz, submit, succeeded
 from tests.support.browsing import (
     END_TAG,
     FORMULA,
@@ -115,12 +117,42 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     saved = download_csv(page, "Download new-labels.csv")
     assert (saved[1]["sample_id"], saved[1]["label"]) == (f"'{FORMULA}", str(labels[1]))
 
+    assert saved[1]["outlier"] == "false"
+
     expect(page.get_by_label("Estimate a missing view")).to_have_value(VIEWS[1])
     estimates = pd.read_csv(io.BytesIO(download(page, "Imputed values")), index_col=0)
     assert estimates.idxmax(axis=1).tolist() == tables[VIEWS[1]][:3].idxmax(axis=1).tolist()
+    drop(page, {"next month": tables[IMAGE][:3].add([0, 0, 30], axis=0)})
+    expect(card(page, "Label new samples")).to_contain_text("1 of them outside every cluster")
+    assert ["outlier" in c[1] for c in rows(page, "New samples' labels")] == [False, False, True]
     assert page.locator("main img, nav img").count() == 0
     assert fits_a_phone(page)
     assert hosts == {http.base_url.netloc.decode()}
+
+
+def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http):
+    views = {f"view_{v}": view for v, view in enumerate(four_corners()[0][:2])}
+    fields = QUICK | {"n_clusters": 2, "view_weights": "view_1=2"}
+    job = succeeded(http, address := submit(http, npz(views), fields))
+    visit(page, http, address)
+    expect(card(page, "Verdict")).to_contain_text("run the ablation")
+    page.get_by_role("button", name="Run the ablation").click()
+    expect(card(page, "Verdict")).to_contain_text("of the samples change cluster")
+    assert [cells[0] for cells in rows(page, "Ablation")] == [*views]
+
+    assert len(download_csv(page, "Download alternatives.csv")) == 300
+    listed = rows(page, "These clusters against Alternative 1")
+    page.get_by_role("button", name="Adopt it in a new job").first.click()
+    expect(page.locator("main h1")).to_contain_text("alternative 1")
+    expect(card(page, "Other answers")).to_contain_text("The main answer")
+    assert http.get("/jobs").json()["jobs"][0]["options"] == job["options"] | {"alternative": 1}
+
+    visit(page, http, address)
+    expect(card(page, "Other answers")).to_contain_text("Alternative 1")
+    page.get_by_role("button", name="Compare").click()
+    compared = rows(page, "These clusters against view_0, view_1, alternative 1")
+    np.testing.assert_allclose(np.array(compared, int), np.array(listed, int), atol=5)
+    assert fits_a_phone(page)
 
 
 def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):

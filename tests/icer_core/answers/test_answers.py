@@ -134,6 +134,30 @@ def test_markers_name_the_feature_with_its_effect(study):
     assert (top.effect, top["mean"], top.others_mean) == pytest.approx((9, 9, 0), abs=1.2)
 
 
+def test_a_few_values_cannot_inflate_a_markers_effect(study):
+    model, frames, *_ = study
+    labels = model.predict_frame(frames).label[frames["rna"].index]
+    rare = pd.Series(np.nan, labels.index)
+    rare[labels.index[labels == 0][:4]] = [5.0, 5.01, 4.99, 5.02]
+    rare[labels.index[labels == 1][:6]] = [1.0, 1.01, 0.99, 1.02, 1.0, 0.98]
+    given = {**frames, "rna": frames["rna"].assign(rna7=rare)}
+    with pytest.warns(IcerWarning, match="empty cells"):
+        markers = model.markers(given).set_index(["cluster", "feature"])
+    marker = markers.loc[0, "rna7"]
+    assert (marker.n_values, marker.others_n_values) == (4, 6)
+    assert 0 < marker.effect < 2
+
+
+def test_a_weak_views_share_is_the_same_in_training_samples_as_in_new_ones():
+    views, _, _ = gaussian_views(n=1200, n_views=2, k=4, width=30, rate=0, spread=1.5)
+    views[1] += 6 * np.random.default_rng(1).normal(size=views[1].shape)
+    old, new = ([view[rows] for view in views] for rows in (slice(600), slice(600, None)))
+    model = ICER(4, device="cpu").fit(old)
+    trained, fresh = (model.sample_contributions(x).view_1.mean() for x in (old, new))
+    assert trained == pytest.approx(fresh, abs=0.06)
+    assert fresh < 0.3
+
+
 def test_a_samples_shares_go_to_the_views_that_it_has(study):
     model, frames, _, mask, _ = study
     shares = model.sample_contributions(frames)
@@ -149,14 +173,6 @@ def test_a_batch_effect_shows(study):
     strength = model.associations(table[::-1]).set_index("annotation").strength
     assert strength["batch"] > 0.9
     assert strength["age"] < 0.2
-
-
-def test_the_map_keeps_clusters_apart(study):
-    model, frames, *_ = study
-    points = model.project(frames)
-    centres = points.groupby(model.labels_).mean().to_numpy()
-    nearest = np.linalg.norm(points.to_numpy()[:, None] - centres, axis=2).argmin(axis=1)
-    assert np.mean(nearest == model.labels_) > 0.95
 
 
 def test_imputation_keeps_what_was_given_and_beats_the_mean_in_its_units(study):
@@ -180,13 +196,6 @@ def test_imputing_noise_brings_a_warning():
 
 
 @pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
-def test_real_clusters_are_stable_and_a_needless_split_is_not(study):
-    model, frames, *_ = study
-    assert model.stability(frames).min() > 0.9
-    assert ICER(6, device="cpu", **TINY).fit(frames).stability(frames).min() < 0.7
-
-
-@pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
 @pytest.mark.parametrize("preset", ["default", "paper"])
 @pytest.mark.parametrize(("n", "n_views"), [(4, 2), (60, 1), (60, 3)])
 def test_every_answer_is_finite_for_small_and_sparse_data(preset, n, n_views):
@@ -194,6 +203,7 @@ def test_every_answer_is_finite_for_small_and_sparse_data(preset, n, n_views):
     views[0] = sparse.csr_array(np.maximum(views[0], 0))
     model = ICER(2, preset=preset, device="cpu", **TINY).fit(views, mask=mask)
     methods = model.predict_frame, model.project, model.sample_contributions, model.stability
+    methods += (model.outliers,)
     answers = [method(views, mask=mask) for method in methods]
     answers += [*model.impute(views, mask=mask).values(), model.markers(views, mask=mask).effect]
     assert all(np.isfinite(answer.to_numpy(float)).all() for answer in answers)

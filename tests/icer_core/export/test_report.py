@@ -1,5 +1,7 @@
+import json
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -70,10 +72,11 @@ def test_the_report_shows_the_findings_and_asks_for_no_other_file(page, show, fi
     assert drawn == sorted(zip(findings["scatter"]["x"], findings["scatter"]["y"], strict=True))
     [line] = plotted(page, "Imbalance by epoch")
     assert line == [{"x": p["epoch"], "y": p["imbalance"]} for p in findings["history"]]
-    data, noise = plotted(page, "Modularity")
+    [data] = plotted(page, "Modularity")
     assert [p["y"] for p in data] == [c["modularity"] for c in findings["candidates"]]
-    assert [p["y"] for p in noise] == [c["noise_modularity"] for c in findings["candidates"]]
-    expect(card(page, "Why 3 clusters")).to_be_visible()
+    expect(card(page, "Why 3 clusters")).to_contain_text(findings["count_choice"]["reason"])
+    expect(page.locator("main section").first).to_contain_text(findings["verdict"])
+    assert rows(page, f"Markers in {IMAGE}")[0][4].split() == ["20", "/", "40"]
     expect(card(page, "Options")).to_contain_text(f"ICER {findings['version']} on cpu")
     expect(card(page, "Options")).to_contain_text("seed7")
 
@@ -91,6 +94,30 @@ def test_hostile_names_stay_text_on_the_screen_and_in_a_spreadsheet(page, show, 
     assert {END_TAG, f"'{FORMULA}", LONG} < {row["feature"] for row in saved}
     page.get_by_label("Find a sample").fill(LONG)
     assert fits_a_phone(page)
+
+
+def test_the_map_takes_the_colours_of_an_annotation_or_of_the_missing_views(page, show, findings):
+    show(findings)
+    canvas, legend = page.get_by_role("img", name="Scatter plot"), page.get_by_label("Colours")
+    colours = "c => new Set(Chart.getChart(c).data.datasets.flatMap(d => d.backgroundColor)).size"
+    for choice, keys, n_colours in (
+        (IMAGE, LEVELS, 3),
+        ("Missing views", ["has all views", f"lacks {VIEWS[1]}"], 2),
+        ("age", ["40.5", "54.5", "69.5", "84.5", "99.5"], 60),
+        ("Cluster", [], 3),
+    ):
+        page.get_by_label("Colour by").select_option(label=choice)
+        assert legend.locator("li").all_text_contents() == keys
+        assert canvas.evaluate(colours) == n_colours
+
+
+def test_the_findings_of_the_first_release_say_what_needs_a_new_fit(page, show):
+    stored = Path(__file__).parents[2].glob("releases/0.1.0/sqlite/results/*.findings.json")
+    for path in [*stored]:
+        show(json.loads(path.read_text()))
+        expect(page.locator("main > p")).to_contain_text("need a new fit")
+        assert len(rows(page, "Markers in rna")[0]) == 4
+        assert page.get_by_label("Colour by").locator("option").count() == 2
 
 
 def test_every_card_can_be_downloaded(page, show, findings):

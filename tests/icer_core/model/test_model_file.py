@@ -20,7 +20,7 @@ def saved(request, tmp_path_factory):
 def test_a_loaded_model_answers_as_the_fitted_one(saved):
     model, path, views, mask = saved
     loaded = ICER.load(path)
-    for method in ("predict_frame", "project", "sample_contributions"):
+    for method in ("predict_frame", "project", "sample_contributions", "outliers"):
         pd.testing.assert_frame_equal(
             *(getattr(m, method)(views, mask=mask) for m in (model, loaded))
         )

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
-from icer_core.search.cluster_count import shuffle_features
+from icer_core.search.structure import shuffle_features
 
 
 def choose(views, mask, **options):
@@ -16,6 +16,7 @@ def test_it_finds_the_number_of_well_separated_clusters(k):
     views, mask, _ = gaussian_views(n=360, k=k, width=20)
     model = choose(views, mask, max_clusters=14)
     assert model.n_clusters_ == k
+    assert all(other < k for other in model.count_choice_["other"])
     assert [candidate["n_clusters"] for candidate in model.candidates_] == list(range(2, 15))
 
 
@@ -24,6 +25,18 @@ def test_the_chosen_number_gives_the_same_labels_when_it_is_given():
     chosen = choose(views, mask, max_clusters=6)
     given = ICER(chosen.n_clusters_, device="cpu", **TINY).fit(views, mask=mask)
     np.testing.assert_array_equal(chosen.labels_, given.labels_)
+
+
+def test_two_groups_that_split_into_six_show_both_numbers_with_a_reason():
+    rng, kind = np.random.default_rng(0), np.arange(360) % 6
+    views = [
+        3 * rng.normal(size=(2, 20))[kind // 3] + rng.normal(size=(6, 20))[kind] for _ in range(2)
+    ]
+    model = choose([view + rng.normal(size=view.shape) for view in views], None, max_clusters=9)
+    assert {model.n_clusters_, *model.count_choice_["other"]} == {2, 6}
+    best = max(candidate["modularity"] for candidate in model.candidates_)
+    assert f"modularity of {best:.2f}" in model.count_choice_["reason"]
+    assert f"{model.count_choice_['other'][0]} is sound too" in model.count_choice_["reason"]
 
 
 def test_noise_is_called_noise():
