@@ -130,7 +130,7 @@ class Job:
 
         The first call makes those refits, which takes about as long as a fit for each view.
         """
-        return self._table(declared.ABLATION).astype(float)
+        return self._table(declared.ABLATION)
 
     def alternatives(self) -> list[dict[str, Any]]:
         """Other clusterings, as in ``ICER.alternatives_``, with ``labels`` by sample ID."""

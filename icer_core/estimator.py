@@ -250,7 +250,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """
         prepared = self._prepared(views, mask)
         found = ablate(self.model_, prepared, resolve_device(str(self.device)))
-        return table_frame(ABLATION, found).astype(float)
+        return table_frame(ABLATION, found)
 
     def verdict(self, views: Any, *, mask: Any = None, ablation: bool = False) -> str:
         """Which clusters hold, which view they depend on and what to check next, in plain words.

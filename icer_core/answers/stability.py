@@ -56,10 +56,11 @@ def _search(
     """The fit's own candidates and judge. The network would only copy their answer."""
     views, k = samples.views(informative), options.most_clusters
     search = Search(views, weights, k, options.seed, options.vacl, _LEAN)
-    found = search.propose_and_judge(None)
-    answer = search.vote(found).argmax(dim=0)
     if not options.alternative:
-        return answer
+        return search.vote(search.propose_and_judge(None)).argmax(dim=0)
+    # An adopted alternative counts as found again if it is any of the refit's answers.
+    found = search.run(None, lambda _: None)
+    answer = search.vote(found).argmax(dim=0)
     others = found.distinct([answer], found.score[0] - TUNING.alternative_margin)
     answers = torch.stack([answer, *(found.labels[i] for i in others)])
     return answers[adjusted_rand(answers, labels).argmax()]

@@ -47,7 +47,9 @@ def by_sample(sample_ids: list[str] | None, values: Any, headings: Any = None) -
 
 def table_frame(table: Table, records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     headings, *rows = table.rows(records)
-    frame = pd.DataFrame(rows, columns=headings)
+    frame = pd.DataFrame(
+        [[np.nan if x is None else x for x in row] for row in rows], None, headings
+    )
     return frame.set_index(table.index) if table.index else frame
 
 

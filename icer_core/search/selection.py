@@ -52,7 +52,7 @@ class Search:
     def judge(self, labels: Tensor) -> Candidates:
         return self._judge(labels, self.n_clusters)
 
-    def run(self, embedding: Tensor, progress: Callable[[float], None]) -> Candidates:
+    def run(self, embedding: Tensor | None, progress: Callable[[float], None]) -> Candidates:
         """All candidates, the best first. ``embedding`` is the pretrained network's."""
         found = self.propose_and_judge(embedding)
         progress(0.6)

@@ -167,7 +167,8 @@ def test_what_a_fit_lacks_is_left_out_and_a_weak_cluster_is_flagged(page, show, 
     lacking = {key: [] for key in ("candidates", "associations", "markers", "warnings")}
     show(findings | lacking | {"clusters": [first | {"stability": 0.3}, *others]})
     assert page.locator("h2").all_text_contents() == [
-        *("Clusters", "Each view's share", "Markers"),
+        *("Verdict", "Clusters", "Each view's share", "Which views are needed", "Markers"),
+        "Other answers",
         *("Training", "Imputing missing views", "Options"),
     ]
     names = [cells[0] for cells in rows(page, "Size, stability and confidence")]

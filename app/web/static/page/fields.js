@@ -44,10 +44,10 @@ export function filledIn(form) {
 
 function optionField([name, schema]) {
   const isSwitch = (schema.anyOf ?? [schema]).some(({ type }) => type === "boolean");
-  const choices = isSwitch ? [...(schema.anyOf ? [undefined] : []), true, false] : schema.enum;
+  const choices = isSwitch ? [...(schema.anyOf ? [null] : []), true, false] : schema.enum;
   const attributes = { name, id: `option-${name}`, "aria-describedby": `help-${name}` };
   const choice = (value) => {
-    const selected = value === (schema.default ?? undefined);
+    const selected = value === null || value === schema.default;
     return el("option", { value: selected ? "" : String(value), selected }, String(value ?? "auto"));
   };
   const freeText = { placeholder: schema.default, autocomplete: "off", spellcheck: "false" };
