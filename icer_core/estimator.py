@@ -234,7 +234,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     def stability(self, views: Any, *, mask: Any = None, refits: int | None = None) -> pd.Series:
         """How well each cluster returns when 70% of the samples are clustered anew, from 0 to 1.
 
-        It makes three or five ``refits`` unless told, and warns of unstable clusters.
+        It makes 3 to 12 ``refits`` unless told, and warns of unstable clusters.
         """
         _check_count("refits", 1 if refits is None else refits, "refits")
         prepared = self._prepared(views, mask)

@@ -19,7 +19,6 @@ from icer_core.training.paper_recipe import PaperRecipe
 from icer_core.training.samples import Samples
 
 _FRACTION = 0.7
-_FEW_SAMPLES = 1000  # below this a refit is cheap, and a few samples can tip it to another answer
 _LEAN = replace(TUNING, extra_budget=600)  # more refits tell more than more candidates in each
 
 
@@ -36,8 +35,8 @@ def cluster_stability(
     ``options`` are the fit's, with K filled in.
     """
     k, n, rng = options.most_clusters, len(labels), np.random.default_rng([options.seed, 3])
-    runs = []
-    for _ in range(n_refits or (5 if n < _FEW_SAMPLES else 3)):
+    runs: list[np.ndarray] = []
+    while len(runs) < (n_refits or _refits_needed(n, runs)):
         rows = rng.permutation(n)[: max(round(_FRACTION * n), k)]
         some, own = (torch.from_numpy(x).to(samples.x.device) for x in (rows, labels[rows]))
         reseeded = options.model_copy(update={"seed": int(rng.integers(2**32))})
@@ -47,6 +46,14 @@ def cluster_stability(
             again = _search(samples[some], informative[:, some], weights, own, reseeded)
         runs.append(best_jaccard(cross_table(labels[rows], again.cpu().numpy(), (k, k))))
     return np.ma.masked_invalid(runs).mean(axis=0).filled(0)
+
+
+def _refits_needed(n: int, runs: list[np.ndarray]) -> int:
+    """In a small set a refit is cheap, and a few samples can tip it to another answer."""
+    varying = len(runs) > 1 and np.ma.masked_invalid(runs).std(axis=0).mean() > 0.05
+    if n < (250 if varying else 120):
+        return 12
+    return 5 if n < 1000 else 3
 
 
 @torch.no_grad()

@@ -121,13 +121,14 @@ class Model:
         ]
 
     def has_structure(self, prepared: Prepared, device: torch.device) -> bool:
-        """Views that agree have something in common. Otherwise the clusters must beat noise."""
+        """Views that agree have something in common. Otherwise the clusters must be clearer than
+        those of the same features, each shuffled on its own.
+        """
         if any(view["check"] == "related" for view in self.contributions):
             return True
         used, k = self.predictor.used, self.predictor.n_clusters
         with explain_out_of_memory(device):
-            structure = find_structure(prepared, used, self._weights(device), k, self.options.seed)
-        return structure.found and structure.joint
+            return find_structure(prepared, used, self._weights(device), k, self.options.seed).joint
 
     def rows_to_refit(self, prepared: Prepared, question: str) -> np.ndarray:
         """A bounded number of the samples that have a used view, in random order."""

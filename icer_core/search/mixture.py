@@ -51,9 +51,9 @@ def posterior(evidence: Tensor) -> Tensor:
     return (evidence - evidence.amax(dim=-2, keepdim=True)).clamp_min_(-30).softmax(dim=-2)
 
 
-def whiten_views(views: Views, members: Tensor, tuning: Tuning = TUNING) -> Views:
+def whiten_views(views: Views, members: Tensor, tuning: Tuning) -> Views:
     """The views with the directions of noise scaled down, for a better search for neighbours."""
-    shrinkage = tuning.metric_shrinkage
+    shrinkage = tuning.shrinkage
     return replace(views, points=[x @ whitening(x, members[:, r], shrinkage) for x, r in views])
 
 

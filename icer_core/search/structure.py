@@ -53,8 +53,6 @@ def check_structure(
 
 def _beats(own: Quality, noise: Quality, n: int) -> bool:
     """The margins allow for chance, which is larger among few samples."""
-    chance = max(1, (150 / n) ** 0.5)
-    return (
-        own.modularity > noise.modularity + 0.05 * chance
-        or own.likelihood > 1.5 * max(noise.likelihood, 0) + 0.3 * chance**2
-    )
+    return own.modularity > noise.modularity + 0.05 * max(
+        150 / n, 1
+    ) ** 0.5 or own.likelihood > 1.5 * max(noise.likelihood, 0) + 0.3 * max(150 / n, 0.4)

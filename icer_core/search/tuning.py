@@ -15,7 +15,6 @@ class Tuning:
     far_neighbours: int = 100
     extra_budget: int = 4000  # n samples get this over n more candidates
     shrinkage: float = 0.2  # of the mixture's covariances toward a sphere
-    metric_shrinkage: float = 0.5  # the same, where they define a view's distances
     em_steps: int = 7
     em_vote_weight: float = 8.0  # of the neighbours' vote, beside the mixture's densities
     relabelling_steps: int = 3
