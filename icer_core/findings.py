@@ -108,6 +108,8 @@ def _scatter(
     labelled, predictor = np.flatnonzero(fit.labels >= 0), fit.model.predictor
     rows = np.sort(np.random.default_rng(0).permutation(labelled)[:_SCATTER_SAMPLES])
     x, y = _rounded(projection[rows].T)
+    shown = annotations[: _SCATTER_CELLS // len(rows)]
+    values = {name: _values(fit.prepared.dataset.annotations[name], rows) for name in shown}
     return {
         "sample_ids": [sample_ids[row] for row in rows],
         "x": x,
@@ -118,10 +120,7 @@ def _scatter(
             predictor.shares_of(take_samples(fit.prepared, rows, predictor.used)).numpy()
         ),
         "missing": [np.flatnonzero(~seen).tolist() for seen in fit.prepared.mask[rows]],
-        "annotations": {
-            name: _values(fit.prepared.dataset.annotations[name], rows)
-            for name in annotations[: _SCATTER_CELLS // len(rows)]
-        },
+        "annotations": {name: x for name, x in values.items() if not _names_samples(x)},
     }
 
 
@@ -129,6 +128,12 @@ def _values(annotation: Annotation, rows: np.ndarray) -> list:
     if isinstance(annotation, np.ndarray):
         return [x if math.isfinite(x) else None for x in annotation[rows].tolist()]
     return [annotation[row] for row in rows]
+
+
+def _names_samples(values: list) -> bool:
+    """Text that never repeats, such as a patient's name, is no colour, and must not be passed on."""
+    texts = [value for value in values if isinstance(value, str)]
+    return len(set(texts)) == len(texts) > 0
 
 
 def _rounded(values: np.ndarray) -> list:

@@ -1,4 +1,5 @@
 import cProfile
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,3 +22,12 @@ def test_a_job_prepares_each_view_once_and_agrees_with_the_estimator():
     np.testing.assert_array_equal(outcome.fit.labels, model.labels_)
     np.testing.assert_array_equal(outcome.embedding, model.transform(dataset))
     np.testing.assert_array_equal(outcome.projection, model.project(dataset))
+
+
+def test_the_map_carries_the_annotations_that_can_colour_it_and_no_names():
+    dataset = build_dataset(*gaussian_views(n=30, rate=0)[:2])
+    age = np.where(np.arange(30) == 1, np.nan, 50.5)
+    known = {"age": age, "site": ["a", "b", None] * 10, "patient": [f"p{i}" for i in range(30)]}
+    outcome = run_job(replace(dataset, annotations=known), Options(n_clusters=3, **TINY), "cpu")
+    carried = outcome.findings["scatter"]["annotations"]
+    assert carried == {"age": [50.5, None, *[50.5] * 28], "site": known["site"]}
