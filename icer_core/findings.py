@@ -131,7 +131,7 @@ def _values(annotation: Annotation, rows: np.ndarray) -> list:
 
 
 def _names_samples(values: list) -> bool:
-    """Text that never repeats, such as a patient's name, is no colour, and must not be passed on."""
+    """Text that never repeats, such as a patient's name, colours nothing and may be private."""
     texts = [value for value in values if isinstance(value, str)]
     return len(set(texts)) == len(texts) > 0
 

@@ -50,8 +50,10 @@ def cluster_stability(
 
 def _refits_needed(n: int, runs: list[np.ndarray]) -> int:
     """In a small set a refit is cheap, and a few samples can tip it to another answer."""
-    varying = len(runs) > 1 and np.ma.masked_invalid(runs).std(axis=0).mean() > 0.05
-    if n < (250 if varying else 120):
+    found = np.ma.masked_invalid(runs)
+    if len(runs) < 3 or found.min() > 0.99:
+        return 3
+    if n < (250 if found.std(axis=0).mean() > 0.05 else 120):
         return 12
     return 5 if n < 1000 else 3
 

@@ -23,7 +23,7 @@ _NO_STRUCTURE = (
 
 
 class Count(NamedTuple):
-    """All but ``n_clusters`` is the evidence of auto. Views that agree need no test of structure."""
+    """All but ``n_clusters`` is the evidence of auto. Views that agree need no ``structure``."""
 
     n_clusters: int
     candidates: list[Candidate]

@@ -17,6 +17,7 @@ _FEWEST_MEMBERS = 5
 _CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
 _IDLE_GAIN = 0.15
 _NEAR_TIE, _TIE_WEIGHT = 0.02, 0.06
+_REAL_GAIN = 1.5  # of likelihood, for each sample of a new cluster of the usual size
 _PLATEAU, _RETURNS = 0.92, 0.6
 
 
@@ -144,7 +145,7 @@ def _finer(candidates: list[Candidate], best: Candidate) -> list[int]:
     return [
         c["n_clusters"]
         for c, gain in zip(candidates[start:], gains[start:], strict=True)
-        if c["modularity"] > _PLATEAU * best["modularity"] and gain * c["n_clusters"] > 0.3
+        if c["modularity"] > _PLATEAU * best["modularity"] and gain * c["n_clusters"] > _REAL_GAIN
     ][::-1]
 
 
