@@ -260,9 +260,10 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         prepared, device = self._prepared(views, mask), resolve_device(str(self.device))
         model = self.model_
         model.check_current("A verdict")
+        clusters = model.clusters(prepared, device)
         evidence: Evidence = {
-            "structure": model.has_structure(prepared, device),
-            "clusters": model.clusters(prepared, device),
+            "structure": model.has_structure(prepared, clusters, device),
+            "clusters": clusters,
             "contributions": model.contributions,
             "ablation": ablate(model, prepared, device) if ablation else [],
             "alternatives": [*map(summarise, getattr(self, "alternatives_", []))],

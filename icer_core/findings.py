@@ -1,6 +1,7 @@
 """A whole job: the fit, and everything that a report shows about it."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
 _SCATTER_SAMPLES, _SCATTER_CELLS = 5000, 500_000
+_COLOURS, _FEWEST_ALIKE = 11, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +73,10 @@ def run_job(
 def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findings:
     model, dataset, n_clusters = fit.model, fit.prepared.dataset, fit.model.predictor.n_clusters
     device, associations = torch.device(fit.device), associate(dataset.annotations, fit.labels)
+    clusters = model.clusters(fit.prepared, device)
     evidence: Evidence = {
-        "structure": model.has_structure(fit.prepared, device),
-        "clusters": model.clusters(fit.prepared, device),
+        "structure": model.has_structure(fit.prepared, clusters, device),
+        "clusters": clusters,
         "contributions": model.contributions,
         "ablation": [],
         "alternatives": [*map(summarise, fit.alternatives)],
@@ -81,7 +84,7 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
         "associations": associations,
     }
     top = np.clip(_MOST_MARKERS // (n_clusters * len(model.view_names)), 1, _MARKERS)
-    doubts = *about_stability(evidence["clusters"]), *about_associations(associations)
+    doubts = *about_stability(clusters), *about_associations(associations)
     return {
         "format_version": FINDINGS_VERSION,
         "version": __version__,
@@ -108,8 +111,7 @@ def _scatter(
     labelled, predictor = np.flatnonzero(fit.labels >= 0), fit.model.predictor
     rows = np.sort(np.random.default_rng(0).permutation(labelled)[:_SCATTER_SAMPLES])
     x, y = _rounded(projection[rows].T)
-    shown = annotations[: _SCATTER_CELLS // len(rows)]
-    values = {name: _values(fit.prepared.dataset.annotations[name], rows) for name in shown}
+    shown, known = annotations[: _SCATTER_CELLS // len(rows)], fit.prepared.dataset.annotations
     return {
         "sample_ids": [sample_ids[row] for row in rows],
         "x": x,
@@ -120,20 +122,18 @@ def _scatter(
             predictor.shares_of(take_samples(fit.prepared, rows, predictor.used)).numpy()
         ),
         "missing": [np.flatnonzero(~seen).tolist() for seen in fit.prepared.mask[rows]],
-        "annotations": {name: x for name, x in values.items() if not _names_samples(x)},
+        "annotations": {name: _for_colouring(known[name], rows) for name in shown},
     }
 
 
-def _values(annotation: Annotation, rows: np.ndarray) -> list:
+def _for_colouring(annotation: Annotation, rows: np.ndarray) -> list:
+    """No more than a colour can show, so that a report passes on no name or record number."""
     if isinstance(annotation, np.ndarray):
-        return [x if math.isfinite(x) else None for x in annotation[rows].tolist()]
-    return [annotation[row] for row in rows]
-
-
-def _names_samples(values: list) -> bool:
-    """Text that never repeats, such as a patient's name, colours nothing and may be private."""
-    texts = [value for value in values if isinstance(value, str)]
-    return len(set(texts)) == len(texts) > 0
+        return [float(f"{x:.4g}") if math.isfinite(x) else None for x in annotation[rows]]
+    values = [annotation[row] for row in rows]
+    counts = Counter(filter(None, values)).most_common(_COLOURS)
+    kept = {None, *(level for level, count in counts if count >= _FEWEST_ALIKE)}
+    return [value if value in kept else "(rarer values)" for value in values]
 
 
 def _rounded(values: np.ndarray) -> list:

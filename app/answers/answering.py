@@ -18,7 +18,7 @@ from app.store.keys import result_key
 from app.store.result_files import fetch_result, store_ablation
 from app.uploads.intake import copy_uploads
 from app.uploads.submission import Submission
-from icer_core.reports import Ablation
+from icer_core.errors import LimitError
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,20 @@ class Answering:
         remedy = "POST the samples to this route as files."
         return self._for_dataset(job, question, _dataset_of(job, remedy))
 
-    def ablate(self, job: Row) -> list[Ablation]:
+    def ablate(self, job: Row) -> None:
         """Refit without each view, and store what that shows."""
-        dataset_id = _dataset_of(job, "Download the model, and give it the files: icer ablation.")
+        remedy = "Download the model, and give it and the files to icer ablation."
         with (
-            fetch_dataset(self.database, self.blobs, job.owner, dataset_id) as canonical,
+            fetch_dataset(self.database, self.blobs, job.owner, _dataset_of(job, remedy)) as data,
             fetch_result(self.blobs, job, "model.safetensors") as model,
         ):
-            ablation = self.helpers.call(ablate, model, canonical)
-        store_ablation(self.blobs, job, ablation)
-        return ablation
+            try:
+                store_ablation(self.blobs, job, self.helpers.call(ablate, model, data))
+            except LimitError:
+                raise LimitError(
+                    "The ablation takes more than ICER_HELPER_SECONDS or ICER_HELPER_MEMORY_BYTES "
+                    f"allows. {remedy}"
+                ) from None
 
     def from_storage(self, job: Row, question: Question) -> BinaryIO:
         stored = fetch_result(self.blobs, job, "embedding.safetensors")

@@ -53,7 +53,7 @@ async def compare_jobs(
 
 
 def _compare(database: Database, one: Row, other: Row) -> Comparison:
-    numbered = any(goes_by_row_number(database, job.seq) for job in (one, other))
+    numbered = all(goes_by_row_number(database, job.seq) for job in (one, other))
     check_same_rows(numbered, (one.dataset["n_samples"], other.dataset["n_samples"]))
     table = np.zeros((one.n_clusters, other.n_clusters), np.int64)
     for first, second, n in count_label_pairs(database, one.seq, other.seq):

@@ -1,7 +1,10 @@
 """What explains a job's clusters, and the files that carry them elsewhere."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any, Literal
+from uuid import UUID
+from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
@@ -19,6 +22,7 @@ from icer_core.export.writers import csv_text
 from icer_core.reports import Findings
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
+_ablating: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
 
 @router.get("/findings")
@@ -66,10 +70,13 @@ def _add_route(table: Table, route: str) -> None:
     async def get_ablation(
         job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
     ) -> Any:
-        findings = await run_in_threadpool(read_findings, gateway.blobs, job)
-        check_current(findings, "The ablation")
-        if not findings["ablation"]:
-            await gateway.answering.helpers.admit(gateway.answering.ablate, job)
+        async with _ablating.setdefault(
+            job.id, asyncio.Lock()
+        ):  # later requests wait for the first
+            findings = await run_in_threadpool(read_findings, gateway.blobs, job)
+            check_current(findings, "The ablation")
+            if not findings["ablation"]:
+                await gateway.answering.helpers.admit(gateway.answering.ablate, job)
         return await run_in_threadpool(get, job, gateway, format)
 
     router.add_api_route(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
-from sqlalchemy import Connection, Row, Table, Text, cast, func, insert, select, text, update
+from sqlalchemy import Connection, Row, Table, Text, case, cast, func, insert, select, text, update
 
 from app.store.database import Database
 from app.store.errors import NotFoundError
@@ -84,16 +84,13 @@ def longest_sample_id(database: Database, job_seq: int) -> int:
 
 def count_label_pairs(database: Database, first_seq: int, second_seq: int) -> Sequence[Row]:
     """For the samples that two jobs have in common: a label of each, and how many have both."""
-    one, other = (
-        select(labels.c.sample_id, labels.c.label)
-        .where(labels.c.job_seq == seq, labels.c.label >= 0)
-        .cte()
-        .prefix_with("MATERIALIZED")  # or SQLite would scan one job for each sample of the other
-        for seq in (first_seq, second_seq)
-    )
-    pair = one.c.label, other.c.label
-    joined = select(*pair, func.count()).join_from(one, other, one.c.sample_id == other.c.sample_id)
-    return database.rows(joined.group_by(*pair))
+    # Both databases run a join on the sample IDs, which have no index, in quadratic time.
+    table, both = labels.c, (first_seq, second_seq)
+    sides = (func.max(case((table.job_seq == seq, table.label))) for seq in both)
+    labelled = select(*sides).where(table.job_seq.in_(both), table.label >= 0)
+    pair = labelled.group_by(table.sample_id).subquery().c
+    complete = select(*pair, func.count()).where(*(side.is_not(None) for side in pair))
+    return database.rows(complete.group_by(*pair))
 
 
 def goes_by_row_number(database: Database, job_seq: int) -> bool:

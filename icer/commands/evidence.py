@@ -4,7 +4,6 @@ import io
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
 import click
 
@@ -12,7 +11,7 @@ import icer
 from icer.commands.failures import warn
 from icer.commands.flags import device_flag, json_flag, new_sample_flags, service_flags
 from icer.commands.result_folder import LABELS_FILE
-from icer.commands.samples import find_model
+from icer.commands.samples import find_job, find_model
 from icer.terminal.summaries import ablation_text, comparison_text
 from icer_core.errors import InputError, collect_warnings
 
@@ -41,17 +40,17 @@ def ablation(
     from icer_core.export.frames import table_records
 
     with find_model(model, url, key) as fitted, collect_warnings() as warnings:
-        if isinstance(fitted, icer.Job) == bool(files):
-            raise InputError(
-                "Give a job's ID alone, or a folder or model file with the files that were fitted."
-            )
-        if isinstance(fitted, icer.Job):
+        if isinstance(fitted, icer.Job) and not files:
             found = fitted.ablation()
-        else:
+        elif files and not isinstance(fitted, icer.Job):
             from icer_core.reading.reader import read_new_samples
 
             fitted.device = device
             found = fitted.ablation(read_new_samples(*files, **reading))
+        else:
+            raise InputError(
+                "Give a job's ID alone, or a folder or model file with the files that were fitted."
+            )
     for message in warnings:
         warn(message)
     records = table_records(found)
@@ -81,16 +80,11 @@ def _labels(name: str, url: str | None, key: str | None) -> tuple["pd.Series", i
 
     from icer_core.export.writers import csv_text
 
-    source: Path | io.StringIO = Path(name, LABELS_FILE)
-    if not Path(name, LABELS_FILE).is_file():
-        try:
-            job_id = UUID(name)
-        except ValueError:
-            raise InputError(
-                f"There is no file {str(source)!r}. Give a folder of results or a job's ID."
-            ) from None
-        with icer.Client(url, key) as client:
-            rows = client.job(job_id).labels()["label"].items()
+    path = Path(name, LABELS_FILE)
+    source: Path | io.StringIO = path
+    if not path.is_file():
+        with find_job(name, url, key, path, "a folder of results") as job:
+            rows = job.labels()["label"].items()
         source = io.StringIO(csv_text([("sample_id", "label"), *rows]))
     try:
         types = {"sample_id": str, "label": int}

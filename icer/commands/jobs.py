@@ -60,12 +60,15 @@ def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **fl
 
     with showing_progress(not quiet) as show:
         outcome = run_job(dataset, options, device, lambda progress, _: show(progress))
-    findings, found = outcome.with_ablation() if ablation else outcome.findings, outcome.fit
+    findings, found = outcome.findings, outcome.fit
     for message in findings["warnings"]:
         if message not in dataset.warnings:
             warn(message)
     labels = as_frames(LABELS, dataset.sample_ids, labels=found.labels, confidence=found.confidence)
     files = folder.write(labels, found.alternatives, findings, outcome.save_model)
+    if ablation:  # only now, so that the fit is kept if this is interrupted
+        findings = outcome.with_ablation()
+        files = folder.write(labels, found.alternatives, findings, outcome.save_model)
     _print_results(findings, folder, files, as_json, {})
 
 
@@ -102,9 +105,7 @@ def submit(
         if wait:
             click.echo(f"Submitted job {job.id}", err=True)
             _wait(job, quiet, as_json)
-            if ablation:
-                job.ablation()
-            _download(job, folder, as_json)
+            _download(job, folder, as_json, ablation)
         else:
             _print_job(job, as_json, job.id)
 
@@ -182,10 +183,14 @@ def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
         raise
 
 
-def _download(job: "icer.Job", folder: ResultFolder, as_json: bool) -> None:
-    findings = job.findings()
+def _download(job: "icer.Job", folder: ResultFolder, as_json: bool, ablation: bool = False) -> None:
+    findings, labels = job.findings(), job.labels()
     alternatives = job.alternatives() if findings.get("alternatives") else []
-    files = folder.write(job.labels(), alternatives, findings, job.save_model)
+    files = folder.write(labels, alternatives, findings, job.save_model)
+    if ablation:
+        job.ablation()
+        findings = job.findings()
+        files = folder.write(labels, alternatives, findings, job.save_model)
     _print_results(findings, folder, files, as_json, job.info)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from icer.commands.failures import warn
 from icer_core import InputError
 from icer_core.export.declarations import ABLATION, LABELS, TABLES, alternative_heading
 from icer_core.reports import Findings
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
 MODEL, LABELS_FILE, _ALTERNATIVES = "model.safetensors", "labels.csv", "alternatives.csv"
 _TABLES = {f"{table.name}.csv": table for table in TABLES if table.in_result_folder}
-FILES = (LABELS_FILE, *_TABLES, _ALTERNATIVES, "findings.json", "report.html", MODEL)
+# Not every run writes these, so a user's own file may have such a name. Ours start like this.
+_ON_OCCASION = {_ALTERNATIVES: b"sample_id,alternative_", "ablation.csv": b"view,changed,changed_"}
+FILES = (LABELS_FILE, *(_TABLES.keys() - _ON_OCCASION), "findings.json", "report.html", MODEL)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class ResultFolder:
         findings: Findings,
         save_model: Callable[[Path], None],
     ) -> list[str]:
-        """The names of the files. What an earlier run left under a name that is not needed goes."""
+        """The names of the files."""
         from icer_core.export.frames import as_payload
         from icer_core.export.report import render_report
         from icer_core.export.writers import csv_text, write_payload
@@ -58,12 +61,22 @@ class ResultFolder:
         save_model(self.path / MODEL)
         with (self.path / LABELS_FILE).open("wb") as file:
             write_payload(as_payload(LABELS, labels), "csv", file)
+        for name, start in _ON_OCCASION.items():
+            if not self._clear(name, start) and name in texts:
+                del texts[name]
+                warn(f"{self.path / name} was not written, since a file of yours has that name.")
         for name, text in texts.items():
             (self.path / name).write_bytes(text.encode())
-        written = [LABELS_FILE, *texts, MODEL]
-        for name in {*FILES} - {*written}:
-            (self.path / name).unlink(missing_ok=True)
-        return written
+        return [LABELS_FILE, *texts, MODEL]
+
+    def _clear(self, name: str, start: bytes) -> bool:
+        """Remove what an earlier run left under this name. False if something else is there."""
+        path = self.path / name
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(len(start)) == start:
+                    path.unlink()
+        return not path.exists()
 
 
 def refuse_overwriting(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:

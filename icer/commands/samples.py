@@ -59,11 +59,20 @@ def find_model(name: str, url: str | None, key: str | None) -> Iterator[Model]:
     if path.is_file():
         yield icer_core.ICER.load(path)
         return
+    with find_job(name, url, key, path, "a folder of results, a model file") as job:
+        yield job
+
+
+@contextmanager
+def find_job(
+    name: str, url: str | None, key: str | None, missing: Path, instead: str
+) -> Iterator["icer.Job"]:
+    """For a name that would have been taken as ``instead``, if the file were not ``missing``."""
     try:
         job_id = UUID(name)
     except ValueError:
         raise InputError(
-            f"There is no file {str(path)!r}. Give a folder of results, a model file or a job's ID."
+            f"There is no file {str(missing)!r}. Give {instead} or a job's ID."
         ) from None
     with icer.Client(url, key) as client:
         yield client.job(job_id)

@@ -37,14 +37,14 @@ def compare(table: np.ndarray) -> Comparison:
 def compare_labels(first: "pd.Series", second: "pd.Series", shape: tuple[int, int]) -> Comparison:
     """Each is indexed by sample ID or by row number."""
     both = [labels.set_axis(labels.index.astype(str)) for labels in (first, second)]
-    numbered = any(x.index.tolist() == [*map(str, range(len(x)))] for x in both)
+    numbered = all(x.index.tolist() == [*map(str, range(len(x)))] for x in both)
     check_same_rows(numbered, (len(first), len(second)))
     one, other = both[0].align(both[1], join="inner")
     return compare(cross_table(one.to_numpy(), other.to_numpy(), shape))
 
 
 def check_same_rows(numbered: bool, sizes: tuple[int, int]) -> None:
-    """``numbered`` says that the samples of either fit go by their row numbers."""
+    """``numbered`` says that the samples of both fits go by their row numbers."""
     if numbered and sizes[0] != sizes[1]:
         raise InputError(
             f"The fits have {sizes[0]:,} and {sizes[1]:,} samples that go by their row numbers, so "

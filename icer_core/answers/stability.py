@@ -78,8 +78,9 @@ def _search(
 def _train_briefly(samples: Samples, weights: Weights, options: Options) -> Tensor:
     """The paper's preset settles on its clusters early."""
     brief = {
-        "pretrain_epochs": math.ceil(options.pretrain_epochs / 3),
+        "pretrain_epochs": math.ceil(options.pretrain_epochs / 2),
         "epochs": max(options.epochs // 15, FEWEST_EPOCHS),
+        "vacl": False,  # its ramp would leave so short a run next to no step
     }
     options = options.model_copy(update=brief)
     recipe = PaperRecipe(samples, options, options.most_clusters, weights.values)

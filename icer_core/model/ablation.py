@@ -22,9 +22,9 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
     model.check_current("The ablation")
     names, used = model.view_names, model.predictor.used
     allowed = np.array([model.options.view_weights.get(name) != 0 for name in names])
-    rows = model.rows_to_refit(prepared, "The ablation")
-    some = Prepared(prepared.dataset.take(np.sort(rows)), prepared.preparations)
-    labels, k = model.predictor.label(some)[0], model.predictor.n_clusters
+    labels, k = model.predictor.label(prepared)[0], model.predictor.n_clusters
+    rows = np.sort(model.rows_to_refit(prepared, labels, "The ablation"))
+    some, labels = Prepared(prepared.dataset.take(rows), prepared.preparations), labels[rows]
 
     def changed(refits: list[np.ndarray], among: np.ndarray) -> float | None:
         """A sample that a refit leaves without a label has changed too."""

@@ -17,7 +17,7 @@ from icer_core.search.structure import Structure, check_structure, shuffle_featu
 from icer_core.search.views import Views, Weights
 from icer_core.training.samples import informative_mask, take_samples
 
-_NO_STRUCTURE = (
+NO_STRUCTURE = (
     "No number of clusters fits much better than it would fit noise, so the least is used."
 )
 
@@ -49,7 +49,7 @@ def count_clusters(
     chosen = candidates[k - 2]
     chosen["noise_modularity"], _, chosen["noise_likelihood"] = structure.noise
     if not structure.found:
-        return Count(2, candidates, {"reason": _NO_STRUCTURE, "other": []}, structure)
+        return Count(2, candidates, {"reason": NO_STRUCTURE, "other": []}, structure)
     return Count(k, candidates, choice, structure)
 
 

@@ -10,12 +10,13 @@ from icer_core.answers.novelty import Novelty
 from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
+from icer_core.answers.verdict import UNSTABLE
 from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
-from icer_core.model.counting import find_structure
+from icer_core.model.counting import NO_STRUCTURE, find_structure
 from icer_core.options import Options
 from icer_core.reports import (
     Candidate,
@@ -36,7 +37,7 @@ from icer_core.training.samples import (
     take_samples,
 )
 
-_ROWS_PER_CLUSTER = 10
+_ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +99,8 @@ class Model:
         self, prepared: Prepared, device: torch.device, n_refits: int | None = None
     ) -> list[Cluster]:
         """Among these samples. The refits use the views that the fit used."""
-        rows, used = self.rows_to_refit(prepared, "Stability"), self.predictor.used
         (labels, confidence), k = self.predictor.label(prepared), self.predictor.n_clusters
+        rows, used = self.rows_to_refit(prepared, labels, "Stability"), self.predictor.used
         with explain_out_of_memory(device):
             stability = cluster_stability(
                 take_samples(prepared, rows, used).to(device),
@@ -120,21 +121,34 @@ class Model:
             for j in range(k)
         ]
 
-    def has_structure(self, prepared: Prepared, device: torch.device) -> bool:
-        """Views that agree have something in common. Otherwise the clusters must be clearer than
-        those of the same features, each shuffled on its own.
+    def has_structure(
+        self, prepared: Prepared, clusters: list[Cluster], device: torch.device
+    ) -> bool:
+        """Views that agree have something in common. Otherwise the clusters must mostly come back,
+        and be clearer than those of the same features, each shuffled on its own.
         """
         if any(view["check"] == "related" for view in self.contributions):
             return True
+        called_noise = self.count_choice is not None and self.count_choice["reason"] == NO_STRUCTURE
+        if called_noise or np.mean([cluster["stability"] for cluster in clusters]) < UNSTABLE:
+            return False
         used, k = self.predictor.used, self.predictor.n_clusters
         with explain_out_of_memory(device):
             return find_structure(prepared, used, self._weights(device), k, self.options.seed).joint
 
-    def rows_to_refit(self, prepared: Prepared, question: str) -> np.ndarray:
-        """A bounded number of the samples that have a used view, in random order."""
+    def rows_to_refit(self, prepared: Prepared, labels: np.ndarray, question: str) -> np.ndarray:
+        """A bounded number of the labelled samples, in random order.
+
+        A fit seeks out the members of rare clusters, so these have some of each too.
+        """
         k, rng = self.predictor.n_clusters, np.random.default_rng([self.options.seed, 8])
         limit = max(TUNING.landmarks, _ROWS_PER_CLUSTER * k)
         rows = choose_rows(prepared.mask[:, self.predictor.used], limit, rng)
+        least = min(_RARE_MEMBERS, limit // (2 * k))
+        rare = np.flatnonzero(np.bincount(labels[rows], minlength=k) < least)
+        added = [x for j in rare for x in rng.permutation(np.flatnonzero(labels == j))[:least]]
+        rows = np.concatenate([np.array(added, int), rows[~np.isin(labels[rows], rare)]])
+        rows = rng.permutation(rows[:limit]) if added else rows
         if len(rows) < k:
             raise InputError(
                 f"{question} needs at least {k} samples with a view, one for each cluster, but got "

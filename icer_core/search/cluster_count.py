@@ -16,7 +16,7 @@ _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
 _CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
 _IDLE_GAIN = 0.15
-_NEAR_TIE, _TIE_WEIGHT = 0.02, 0.06
+_NEAR_TIE, _THRIFT = 0.02, 0.04
 _REAL_GAIN = 1.5  # of likelihood, for each sample of a new cluster of the usual size
 _PLATEAU, _RETURNS = 0.92, 0.6
 
@@ -67,7 +67,7 @@ def choose_cluster_count(
 
 
 def _peak(candidates: list[Candidate], returns: Callable[[int], float]) -> tuple[Candidate, str]:
-    """The highest modularity, and the reason. A near tie goes to the clusters that return best."""
+    """The highest modularity, and the reason. A near tie favours few clusters that return well."""
     top, *rest = ranked = sorted(candidates, key=lambda c: -c["modularity"])
     near = [c for c in ranked if c["modularity"] > top["modularity"] - _NEAR_TIE]
     reason = (
@@ -78,13 +78,16 @@ def _peak(candidates: list[Candidate], returns: Callable[[int], float]) -> tuple
         return top, f"{reason}. No other number was tried."
     if len(near) == 1:
         return top, f"{reason}, where no other number has more than {rest[0]['modularity']:.2f}."
-    peak = max(near[:3], key=lambda c: c["modularity"] + _TIE_WEIGHT * returns(c["n_clusters"]))
+
+    def merit(candidate: Candidate) -> float:
+        k = candidate["n_clusters"]
+        return candidate["modularity"] + _NEAR_TIE * returns(k) - _THRIFT * np.log(k)
+
+    peak = max(near[:5], key=merit)
     others = ", ".join(map(str, sorted(c["n_clusters"] for c in near[1:])))
     reason += f", and nearly as well in {others}."
     if peak is not top:
-        reason += (
-            f" With {peak['n_clusters']}, they are found again better in a part of the samples."
-        )
+        reason += f" Of these, {peak['n_clusters']} does best at being few and being found again."
     return peak, reason
 
 

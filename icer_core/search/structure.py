@@ -46,9 +46,12 @@ def check_structure(
         lambda x: torch.empty_like(x).normal_(generator=generator) * x.square().mean(dim=0).sqrt()
     )
     own, noise = quality(views), quality(gaussian)
+    found = _beats(own, noise, views.n_samples)
+    # A clean gap in one feature survives the shuffle, and is real unless the values are discrete.
+    continuous = all(len(x.unique(dim=0)) > len(x) / 2 for x in views.points)
+    apart = found and continuous and own.separation > _APART
     # Skewed or discrete noise is lumpier than Gaussian noise.
-    joint = own.separation > _APART or _beats(own, quality(shuffled), views.n_samples)
-    return Structure(_beats(own, noise, views.n_samples), joint, noise)
+    return Structure(found, apart or _beats(own, quality(shuffled), views.n_samples), noise)
 
 
 def _beats(own: Quality, noise: Quality, n: int) -> bool:

@@ -27,7 +27,13 @@ def test_a_job_prepares_each_view_once_and_agrees_with_the_estimator():
 def test_the_map_carries_the_annotations_that_can_colour_it_and_no_names():
     dataset = build_dataset(*gaussian_views(n=30, rate=0)[:2])
     age = np.where(np.arange(30) == 1, np.nan, 50.5)
-    known = {"age": age, "site": ["a", "b", None] * 10, "patient": [f"p{i}" for i in range(30)]}
+    known = {
+        "age": age,
+        "site": ["a", "b", None] * 10,
+        "patient": [f"p{i % 29}" for i in range(30)],
+    }
+    known["record"] = 12340001.0 + np.arange(30)
     outcome = run_job(replace(dataset, annotations=known), Options(n_clusters=3, **TINY), "cpu")
     carried = outcome.findings["scatter"]["annotations"]
-    assert carried == {"age": [50.5, None, *[50.5] * 28], "site": known["site"]}
+    assert (carried["age"], carried["site"]) == ([50.5, None, *[50.5] * 28], known["site"])
+    assert (set(carried["patient"]), set(carried["record"])) == ({"(rarer values)"}, {12340000})

@@ -113,7 +113,7 @@ def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, c
     points = read_history(database, job()["seq"])
     assert (points[0]["imbalance"] == -1) == (checkpoint == "intact")
     assert len({point["epoch"] for point in points}) == len(points) == points[-1]["seq"]
-    results = sorted(result_key(job()["id"], 2, file) for file in RESULT_FILES)
+    results = sorted(result_key(job()["id"], 2, file) for file in RESULT_FILES[:3])
     assert stored_files(settings.data_dir) == [dataset_key(job()["dataset_id"]), *results]
 
 

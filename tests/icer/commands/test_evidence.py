@@ -45,6 +45,9 @@ def test_the_alternatives_are_the_same_everywhere(live, jobs, icer, tmp_path):
     assert (tmp_path / "results" / "alternatives.csv").read_bytes() == served.encode()
     icer("status", live.job_id, "--out=results")
     assert not (tmp_path / "results" / "alternatives.csv").exists()
+    (tmp_path / "results" / "alternatives.csv").write_text("my own notes")
+    assert "a file of yours" in icer("status", jobs[0].id, "--out=results").stderr
+    assert (tmp_path / "results" / "alternatives.csv").read_text() == "my own notes"
 
 
 def test_two_jobs_are_compared_by_sample_id(live, jobs, icer):

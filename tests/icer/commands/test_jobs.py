@@ -9,7 +9,6 @@ from harness.workload import QUICK
 from icer.commands.result_folder import FILES
 from tests.support.jobs import ENDLESS, as_flags
 
-ON_OCCASION = {"ablation.csv", "alternatives.csv"}
 TABLES = ["rna.csv", "@protein.csv"]
 
 
@@ -19,7 +18,7 @@ def test_fit_and_submit_show_progress_and_write_the_same_results(icer, tmp_path)
     for outcome, folder in ((here, "here"), (served, "served")):
         assert outcome.exit_code == 0, outcome.stderr
         assert "I_psi" in outcome.stderr
-        assert {path.name for path in (tmp_path / folder).iterdir()} == set(FILES) - ON_OCCASION
+        assert {path.name for path in (tmp_path / folder).iterdir()} == set(FILES)
     for name in ("labels.csv", "contributions.csv", "markers.csv"):
         tables = [pd.read_csv(f"{folder}/{name}") for folder in ("here", "served")]
         pd.testing.assert_frame_equal(*tables, atol=1e-3)

@@ -56,3 +56,13 @@ def test_it_names_the_clusters_the_needed_view_and_the_next_steps():
 def test_many_unstable_clusters_are_counted():
     [message] = about_stability(clusters(0.9, 0.9, *[0.3] * 25))
     assert message.startswith("25 of the 27 clusters are unstable")
+
+
+@pytest.mark.parametrize(
+    ("shape", "levels", "k"), [((300, 4), 2, 3), ((300, 3), 5, 3), ((300, 1), None, "auto")]
+)
+def test_noise_of_few_features_is_noise_too(shape, levels, k):
+    rng = np.random.default_rng(0)
+    views = [rng.integers(levels, size=shape) if levels else rng.normal(size=shape)]
+    model = ICER(k, max_clusters=5, **TINY).fit(views)
+    assert model.verdict(views).startswith("There is nothing to find")

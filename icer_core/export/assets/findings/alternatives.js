@@ -4,6 +4,8 @@ import { el } from "shared/dom.js";
 import { fixed, percent, whole } from "shared/format.js";
 import { card, clusterTag, shadedTable, viewTag } from "shared/widgets.js";
 
+const MOST_CELLS = 20_000;
+
 /** On the page, `adopter(number)` gives the control that adopts one, and `actions` its downloads. */
 export function alternativesCard({ alternatives, dataset, options }, { adopter, actions } = {}) {
   if (!alternatives || options.preset === "paper") return null;
@@ -37,6 +39,8 @@ export function alternativesCard({ alternatives, dataset, options }, { adopter, 
 
 /** Each count is shaded by its part of the row. */
 export function crossTable(name, counts) {
+  if (counts.length * counts[0].length > MOST_CELLS)
+    return el("p.muted", "The cross table is too large to show. The API and the client give it.");
   const rows = counts.map((row, k) => {
     const size = row.reduce((sum, count) => sum + count, 0);
     return [clusterTag(k), row.map((count) => [whole(count), count / size || 0])];

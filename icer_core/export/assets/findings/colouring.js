@@ -32,14 +32,10 @@ function byLevel(values) {
   const counts = new Map();
   for (const value of values) if (value !== null) counts.set(value, (counts.get(value) ?? 0) + 1);
   const common = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
-  const shown = common.slice(0, MOST_LEVELS);
-  const colours = new Map(shown.map((level, i) => [level, viewColour(i)]));
-  const keys = shown.map((level) => [colours.get(level), String(level)]);
-  const rest = [
-    common.length > shown.length && `${common.length - shown.length} rarer values`,
-    values.includes(null) && "unknown",
-  ].filter(Boolean);
-  if (rest.length) keys.push([UNKNOWN, rest.join(", or ")]);
+  const colours = new Map(common.slice(0, MOST_LEVELS).map((level, i) => [level, viewColour(i)]));
+  const keys = [...colours].map(([level, colour]) => [colour, String(level)]);
+  if (common.length > MOST_LEVELS) keys.push([UNKNOWN, "(rarer values)"]);
+  if (values.includes(null)) keys.push([UNKNOWN, "unknown"]);
   return {
     colour: (i) => colours.get(values[i]) ?? UNKNOWN,
     text: (i) => String(values[i] ?? "unknown"),
