@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import icer
 from icer.commands.failures import warn
 from icer.commands.flags import device_flag, json_flag, new_sample_flags, service_flags
 from icer.commands.result_folder import LABELS_FILE
@@ -41,7 +40,7 @@ def ablation(
 
     with find_model(model, url, key) as fitted, collect_warnings() as warnings:
         if isinstance(fitted, icer.Job) and not files:
-            found = fitted.ablation()
+            found = icer.Job.ablation(fitted)
         elif files and not isinstance(fitted, icer.Job):
             from icer_core.reading.reader import read_new_samples
 

@@ -14,8 +14,8 @@ ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings w
 
 def render_report(findings: Findings) -> str:
     """The report is all ASCII, so it can be written in any encoding."""
-    # With no "<" in it, no name can end the element that holds the JSON.
-    data = json.dumps(findings, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
+    data = json.dumps(dict(sorted(findings.items())), separators=(",", ":"), allow_nan=False)
+    data = data.replace("<", r"\u003c")  # so that no name can end the element that holds it
     # The policy admits scripts by a nonce, which a module passes on to those that it imports.
     # No name in the findings can hold their own digest, and equal findings give equal reports.
     nonce = hashlib.sha256(data.encode()).hexdigest()

@@ -47,10 +47,21 @@ def test_no_key_is_refused_before_the_body_is_sent(serve):
         assert connection.recv(12) == b"HTTP/1.1 401"
 
 
+def test_a_job_cannot_be_compared_with_another_owners(serve, database, blobs):
+    http, jobs = serve(api_keys=KEYS), {}
+    for owner in ("ann", "bob"):
+        jobs[owner] = queue_job(database, blobs, owner)()["id"]
+        attempts.succeed(database, claim(database), PendingUpdate(), result())
+    address, bobs = f"/jobs/{jobs['bob']}/compare", bearer("bob-1")
+    assert http.get(f"{address}/{jobs['bob']}", headers=bobs).json()["agreement"] == 1
+    assert_problem(http.get(f"{address}/{jobs['ann']}", headers=bobs), 404, "There is no")
+
+
 def test_another_owners_job_or_data_set_is_a_404_on_every_route(serve, database, blobs):
     http, job = serve(api_keys=KEYS), queue_job(database, blobs, "ann")
     attempts.succeed(database, claim(database), PendingUpdate(), result())
     ids = {"job_id": str(job()["id"]), "dataset_id": str(job()["dataset_id"])}
+    ids["other_id"] = ids["job_id"]
     owned = [(method, path.format(**ids)) for method, path, _ in operations(http) if "{" in path]
     assert len(owned) >= 9
     for method, path in owned:

@@ -93,7 +93,7 @@ def test_a_table_of_the_findings_is_the_same_everywhere(table, live, job, icer, 
     records = findings[table.name]
     assert set(records[0]) == set(table.record.__annotations__)
     headings, *rows = table.rows(records)
-    expected = pd.DataFrame(rows, columns=headings).fillna(np.nan).infer_objects()
+    expected = pd.DataFrame([[np.nan if x is None else x for x in r] for r in rows], None, headings)
     assert from_client.index.name == table.index
     pd.testing.assert_frame_equal(from_client.reset_index(drop=not table.index), expected)
 

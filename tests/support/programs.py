@@ -77,7 +77,8 @@ def pause_when(process, condition, what):
 def wait_until_gone(processes):
     def gone(process):
         with suppress(psutil.NoSuchProcess):
-            return process.status() == psutil.STATUS_ZOMBIE
+            # Its files stay open until the last thread has ended.
+            return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
         return True
 
     wait_for(lambda: all(map(gone, processes)), "the child processes to exit")

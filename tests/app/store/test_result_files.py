@@ -62,7 +62,7 @@ def test_the_sweep_takes_only_old_files_that_no_result_stands_on(settings, datab
 def test_findings_of_a_later_format_ask_for_an_upgrade(database, blobs):
     queue_job(database, blobs)
     attempt = claim(database)
-    store_findings(blobs, attempt, format_version=2)
+    store_findings(blobs, attempt, format_version=99)
     attempts.succeed(database, attempt, PendingUpdate(), result())
-    with pytest.raises(StateError, match=r"format 2.*Upgrade"):
+    with pytest.raises(StateError, match=r"format 99.*Upgrade"):
         read_findings(blobs, get_job(database, "", attempt.job_id))
