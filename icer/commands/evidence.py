@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import icer
 from icer.commands.failures import warn
 from icer.commands.flags import device_flag, json_flag, new_sample_flags, service_flags
 from icer.commands.result_folder import LABELS_FILE

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from icer_core.answers.comparison import best_jaccard, cross_table
-from icer_core.options import FEWEST_EPOCHS, Options
-from icer_core.progress import Reporter
+from icer_core.options import Options
 from icer_core.search.partition import adjusted_rand
 from icer_core.search.selection import Search
 from icer_core.search.tuning import TUNING
 from icer_core.search.views import Weights
-from icer_core.training.loop import train
 from icer_core.training.paper_recipe import PaperRecipe
 from icer_core.training.samples import Samples
+from icer_core.training.stepper import Stepper
 
 _FRACTION = 0.7
+_HASTE = 8
 _LEAN = replace(TUNING, extra_budget=600)  # more refits tell more than more candidates in each
 
 
@@ -76,14 +76,16 @@ def _search(
 
 
 def _train_briefly(samples: Samples, weights: Weights, options: Options) -> Tensor:
-    """The paper's preset settles on its clusters early."""
-    brief = {
-        "pretrain_epochs": math.ceil(options.pretrain_epochs / 2),
-        "epochs": max(options.epochs // 15, FEWEST_EPOCHS),
-        "vacl": False,  # its ramp would leave so short a run next to no step
-    }
-    options = options.model_copy(update=brief)
-    recipe = PaperRecipe(samples, options, options.most_clusters, weights.values)
+    """The paper's preset in fewer and longer steps. It settles on its clusters early."""
+    rate = max(options.learning_rate, min(_HASTE * options.learning_rate, 0.01))
+    hasty = options.model_copy(update={"learning_rate": rate})
+    recipe = PaperRecipe(samples, hasty, options.most_clusters, weights.values)
+    stepper = Stepper(recipe)
     with torch.enable_grad():
-        train(recipe, np.ones(len(samples.x), bool), Reporter(options, None), None)
+        for _ in range(math.ceil(options.pretrain_epochs / _HASTE)):
+            stepper.run_epoch(recipe.pretraining_losses, 0)
+        recipe.initialise_clusters(lambda _: None)
+        stepper.optimiser.reset()
+        for _ in range(math.ceil(options.epochs / (3 * _HASTE))):
+            stepper.run_epoch(recipe.losses, 0)
     return recipe.network(samples.x, samples.present).argmax(dim=1)
