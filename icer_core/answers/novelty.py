@@ -178,7 +178,9 @@ def fit_novelty(
         ranges.append(ViewRange(means, typical, spread, by_cluster, _bounds(sizes, own)))
     level = min((1 - _FALSE_ALARMS) * (1 + 1 / len(rows)), 1)
     limit = np.quantile(_combine(scores, len(rows), n_clusters), level, method="higher")
-    return Novelty(used, densities, ranges, float(max(limit, _LEAST_LIMIT)))
+    # Of fewer than 100 samples, even the most unusual is passed by over 1% of new ones.
+    margin = max(100 / len(rows), 1) ** 0.25
+    return Novelty(used, densities, ranges, float(max(limit, _LEAST_LIMIT) * margin))
 
 
 def _log_distances(
