@@ -238,7 +238,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """
         _check_count("refits", 1 if refits is None else refits, "refits")
         prepared = self._prepared(views, mask)
-        clusters = self.model_.clusters(prepared, resolve_device(str(self.device)), refits)
+        labelled, device = self.model_.predictor.label(prepared), resolve_device(str(self.device))
+        clusters = self.model_.clusters(prepared, *labelled, device, refits)
         warn_each(about_stability(clusters))
         return table_frame(CLUSTERS, clusters)["stability"]
 
@@ -260,7 +261,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         prepared, device = self._prepared(views, mask), resolve_device(str(self.device))
         model = self.model_
         model.check_current("A verdict")
-        clusters = model.clusters(prepared, device)
+        labels, confidence = model.predictor.label(prepared)
+        clusters = model.clusters(prepared, labels, confidence, device)
         evidence: Evidence = {
             "structure": model.has_structure(prepared, clusters, device),
             "clusters": clusters,
@@ -268,9 +270,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             "ablation": ablate(model, prepared, device) if ablation else [],
             "alternatives": [*map(summarise, getattr(self, "alternatives_", []))],
             "count_choice": model.count_choice,
-            "associations": associate(
-                prepared.dataset.annotations, model.predictor.label(prepared)[0]
-            ),
+            "associations": associate(prepared.dataset.annotations, labels),
         }
         return write_verdict(evidence)
 

@@ -73,7 +73,7 @@ def run_job(
 def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findings:
     model, dataset, n_clusters = fit.model, fit.prepared.dataset, fit.model.predictor.n_clusters
     device, associations = torch.device(fit.device), associate(dataset.annotations, fit.labels)
-    clusters = model.clusters(fit.prepared, device)
+    clusters = model.clusters(fit.prepared, fit.labels, fit.confidence, device)
     evidence: Evidence = {
         "structure": model.has_structure(fit.prepared, clusters, device),
         "clusters": clusters,

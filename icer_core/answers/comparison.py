@@ -7,9 +7,8 @@ import numpy as np
 from icer_core.errors import InputError
 from icer_core.reports import Comparison
 
-if (
-    TYPE_CHECKING
-):  # the gateway has no need of pandas, and of SciPy only once it is asked to compare
+# The gateway has no need of pandas, and of SciPy only once it is asked to compare.
+if TYPE_CHECKING:
     import pandas as pd
 
 

@@ -96,10 +96,15 @@ class Model:
         return map_samples(prepared, self.predictor.used, place, 2, torch.device("cpu"))
 
     def clusters(
-        self, prepared: Prepared, device: torch.device, n_refits: int | None = None
+        self,
+        prepared: Prepared,
+        labels: np.ndarray,
+        confidence: np.ndarray,
+        device: torch.device,
+        n_refits: int | None = None,
     ) -> list[Cluster]:
-        """Among these samples. The refits use the views that the fit used."""
-        (labels, confidence), k = self.predictor.label(prepared), self.predictor.n_clusters
+        """Among these samples, as the predictor labelled them. The refits use the fit's views."""
+        k = self.predictor.n_clusters
         rows, used = self.rows_to_refit(prepared, labels, "Stability"), self.predictor.used
         with explain_out_of_memory(device):
             stability = cluster_stability(
