@@ -51,7 +51,7 @@ def store_ablation(blobs: Blobs, job: Row, ablation: list[Ablation]) -> None:
 
 
 def check_current(findings: Findings, question: str) -> None:
-    if findings["format_version"] < FINDINGS_VERSION:
+    if findings["format_version"] == 1:
         raise StateError(
             f"{question} needs a new fit, since ICER {findings['version']} ran this job. Start "
             "another job on the same data."
