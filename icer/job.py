@@ -14,7 +14,7 @@ import pandas as pd
 from icer.connection import Connection
 from icer.errors import JobError
 from icer.terminal.progress import showing_progress
-from icer.uploads import as_fields, as_files
+from icer.uploads import as_new_samples
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
 from icer_core.export.frames import as_frames, table_frame
@@ -203,9 +203,8 @@ class Job:
     ) -> Any:
         address = f"{self._address}/{answer.name}?format=npz"
         if data is not None:
-            names = [view["name"] for view in self.info["dataset"]["views"]]
-            with as_files(data, mask, view_names=names) as files:
-                body = self._connection.request("POST", address, files, data=as_fields(reading))
+            with as_new_samples(data, mask, reading, self.info) as (files, fields):
+                body = self._connection.request("POST", address, files, data=fields)
         elif mask is None and not reading:
             body = self._connection.request("GET", address)
         else:

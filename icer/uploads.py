@@ -65,6 +65,16 @@ def as_files(
         yield [("file", path)]
 
 
+@contextmanager
+def as_new_samples(
+    views: Any, mask: Any, given: Mapping[str, Any], job: Mapping[str, Any]
+) -> Iterator[tuple[Files, dict[str, str]]]:
+    """The files and fields of a question to this job. ``given`` are the caller's other keywords."""
+    names = [view["name"] for view in job["dataset"]["views"]]
+    with as_files(views, mask, view_names=names) as files:
+        yield files, as_fields(given)
+
+
 def _sort_header(path: Path) -> None:
     """safetensors writes its metadata in random order, but a repeated request must be identical."""
     with path.open("r+b") as file:

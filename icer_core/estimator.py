@@ -103,6 +103,9 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         view_weights: Mapping[str, float] | None = None,
         early_stopping: bool | None = None,
         alternative: int | None = None,
+        top_features: int | Mapping[str, int] | None = None,
+        batch_from: str | None = None,
+        known_labels_from: str | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preset = preset
@@ -124,11 +127,15 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.view_weights = view_weights
         self.early_stopping = early_stopping
         self.alternative = alternative
+        self.top_features = top_features
+        self.batch_from = batch_from
+        self.known_labels_from = known_labels_from
 
     @classmethod
     def from_options(cls, options: Options, device: str = "auto") -> Self:
         """The estimator that a job with these options trains."""
-        return cls(**options.model_dump(exclude={"seed"}), random_state=options.seed, device=device)
+        parameters = options.model_dump(include={*cls._get_param_names()})
+        return cls(**parameters, random_state=options.seed, device=device)
 
     def fit(
         self,
@@ -136,6 +143,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         y: Any = None,
         *,
         mask: Any = None,
+        layer: str | Mapping[str, str] | None = None,
         callback: Callback | None = None,
         checkpoints: Checkpoints | None = None,
     ) -> Self:
@@ -153,7 +161,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         if np.ndim(y) == 2 and mask is None:
             raise InputError("The second argument is y, which is ignored. Write mask=mask.")
         options, device = self._options(), resolve_device(str(self.device))
-        dataset = as_dataset(views, mask)
+        dataset = as_dataset(views, mask, view_kinds=options.view_kinds, layer=layer)
         fit = fit_model(dataset, options, device, callback, checkpoints)
         self._adopt(fit.model)
         self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
@@ -319,10 +327,9 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def _prepared(self, views: Any, mask: Any) -> Prepared:
         check_is_fitted(self, "model_")
-        preparations = self.model_.preparations
-        known = self.view_names_, [len(p.fill) for p in preparations], self.feature_names_
-        given = as_dataset(views, mask, to_fit=False)
-        prepared = Prepared(match_views(given, goes_by_position(views), *known), preparations)
+        layout, preparations = self.model_.layout, self.model_.preparations
+        given = as_dataset(views, mask, layout)
+        prepared = Prepared(match_views(given, goes_by_position(views), layout), preparations)
         unplaced = about_unplaced(self.view_names_, prepared.mask, self.model_.predictor.used)
         novelty = self.model_.novelty
         unlike = novelty.warnings(prepared) if novelty else about_units(prepared)

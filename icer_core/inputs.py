@@ -8,6 +8,7 @@ import pandas as pd
 
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.frames import series_part
+from icer_core.data.matching import Layout
 from icer_core.data.parts import as_text, quoted
 from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
@@ -15,7 +16,9 @@ from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_dataset, read_new_samples
 
 
-def as_dataset(views: Any, mask: Any, to_fit: bool = True) -> Dataset:
+def as_dataset(views: Any, mask: Any, fitted: Layout | None = None, **reading: Any) -> Dataset:
+    """The samples to fit, or new ones for the model that was ``fitted``."""
+    to_fit = fitted is None
     paths = as_paths(views)
     if not paths and not isinstance(views, Dataset):
         return build_dataset(views, mask, to_fit=to_fit)

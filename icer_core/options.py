@@ -1,6 +1,7 @@
 """The training options. Form fields, OpenAPI, flags and the docs' table derive from ``Options``."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -15,8 +16,9 @@ from pydantic_core import PydanticCustomError
 
 from icer_core.option_set import OptionSet
 
-Kind = Literal["continuous", "counts", "binary", "text"]
+Kind = Literal["continuous", "counts", "binary", "text", "mixed"]
 
+EVERY_VIEW, NONE = "*", "none"
 FEWEST_EPOCHS = 10
 MOST_ALTERNATIVES = 3
 
@@ -30,6 +32,10 @@ def _by_preset(default: Any, paper: Any, description: str, **bounds: Any) -> Any
         json_schema_extra={"x-presets": defaults},
         **bounds,
     )
+
+
+def _column(description: str) -> Any:
+    return Field(None, min_length=1, max_length=1000, description=description)
 
 
 class Options(OptionSet):
@@ -80,7 +86,8 @@ class Options(OptionSet):
     view_kinds: dict[str, Kind] = Field(
         default_factory=dict,
         description="How to prepare some views, in place of the detected kind, as "
-        "name=kind,name=kind. The kinds are continuous, counts, binary and text.",
+        "name=kind,name=kind. The kinds are continuous, counts, binary, text, and mixed for a "
+        "table of numbers and categories.",
     )
     view_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(
         default_factory=dict,
@@ -92,6 +99,28 @@ class Options(OptionSet):
         ge=0,
         le=MOST_ALTERNATIVES,
         description="End on this one of the fit's alternative clusterings, counted from 1.",
+    )
+    top_features: dict[str, Annotated[int, Field(ge=1, le=10**9)]] = Field(
+        default_factory=dict,
+        description="Keep only this many of a view's most variable features: a number for every "
+        "view, or name=number,name=number.",
+    )
+    batch_from: str | None = _column(
+        "The annotation that holds each sample's batch, whose effect is removed. Stacked files are "
+        "batches unless this is none."
+    )
+    known_labels_from: str | None = _column(
+        "The annotation that holds the class of some samples. It guides the fit and names clusters."
+    )
+    survival_time_from: str | None = _column(
+        "The annotation that holds the time to the event, or else to the last follow-up."
+    )
+    survival_event_from: str | None = _column(
+        "The annotation that says whether the event happened, as 0/1, TRUE/FALSE or Alive/Dead."
+    )
+    survival_covariates_from: list[str] = Field(
+        default_factory=list,
+        description="The annotations for which hazard ratios are adjusted, as name,name.",
     )
 
     def steps_in_epoch(self, n_samples: int) -> int:
@@ -131,3 +160,18 @@ class Options(OptionSet):
             return value
         pairs = (item.rpartition("=") for item in value.split(",") if item.strip())
         return {name.strip(): item.strip() for name, _, item in pairs}
+
+    @field_validator("top_features", mode="before")
+    @classmethod
+    def _bare_number_for_all(cls, value: Any) -> Any:
+        pairs = cls._split_pairs(value)
+        if isinstance(pairs, Mapping):
+            return {name or EVERY_VIEW: number for name, number in pairs.items()}
+        return {EVERY_VIEW: pairs}
+
+    @field_validator("survival_covariates_from", mode="before")
+    @classmethod
+    def _split_names(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return [name.strip() for name in value.split(",") if name.strip()]

@@ -21,7 +21,7 @@ def ingest(
 ) -> Inspection:
     """Read the files, see that a job with ``options`` could train, and write ``out``."""
     from icer_core.data.canonical import save_dataset
-    from icer_core.data.dataset import check_trainable
+    from icer_core.data.trainable import check_trainable
 
     dataset = read_upload(files, reading, max_bytes)
     if options is not None:
@@ -68,6 +68,6 @@ def read_upload(
 def check_stored(canonical: Path, options: Options) -> None:
     """See that a job with ``options`` could train on a stored data set."""
     from icer_core.data.canonical import load_dataset
-    from icer_core.data.dataset import check_trainable
+    from icer_core.data.trainable import check_trainable
 
     check_trainable(load_dataset(canonical), options)

@@ -51,7 +51,7 @@ def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **fl
     for message in dataset.warnings:
         warn(message)
 
-    from icer_core.data.dataset import check_trainable
+    from icer_core.data.trainable import check_trainable
 
     check_trainable(dataset, options)  # before torch loads, which takes seconds
 

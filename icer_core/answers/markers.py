@@ -25,6 +25,14 @@ def find_markers(dataset: Dataset, labels: np.ndarray, top: int) -> list[Marker]
     return sorted(markers, key=lambda marker: marker["cluster"])
 
 
+def feature_values(dataset: Dataset, v: int, columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(N, len(columns)): features of view ``v`` as markers compare them, and NaN for a gap."""
+    values = np.full((dataset.n_samples, len(columns)), np.nan, np.float32)
+    some = dataset.observed[v][:, columns]
+    values[dataset.mask[:, v]] = some if isinstance(some, np.ndarray) else some.toarray()
+    return values
+
+
 def _of_view(
     view: str, names: list[str] | None, rows: Matrix, labels: np.ndarray, top: int
 ) -> Iterator[Marker]:

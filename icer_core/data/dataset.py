@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from icer_core.data.inspection import MAX_PATTERNS, Inspection, Missingness, Pattern
-from icer_core.errors import InputError
-from icer_core.options import Options
 from icer_core.reports import DatasetSummary
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Annotation: TypeAlias = np.ndarray | list[str | None]
+Levels: TypeAlias = dict[str, dict[str, list[str]]]
 
 _N_EXAMPLES = 5
 
@@ -33,9 +32,13 @@ class Dataset:
     warnings : What was noticed while reading, and needs a look.
     feature_names : V entries, each the names of a view's features or None; or None for no view.
     class_names : What the user calls class 0, 1, ..., or None without labels.
-    annotations : By name, a value per sample that plays no part in the fit: float64 with NaN
-        where unknown, or text with None.
+    annotations : By name, a value per sample: float64 with NaN where unknown, or text with None.
+        It plays no part in the fit, unless an option names it.
     notes : How the files were read: what was transposed, taken as labels or mask, or ignored.
+    levels : By mixed view and then by column of categories, the column's levels. Each level is a
+        0/1 feature named ``column=level``, and a gap is NaN in all of them.
+    batch_from : The annotation that holds the batches, as where files were stacked, or None.
+    read_with : As JSON, what a model keeps so that it reads new samples as these were read.
     """
 
     view_names: list[str]
@@ -48,13 +51,17 @@ class Dataset:
     class_names: list[str] | None = None
     annotations: dict[str, Annotation] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    levels: Levels = field(default_factory=dict)
+    batch_from: str | None = None
+    read_with: dict[str, Any] = field(default_factory=dict)
 
     @property
     def n_samples(self) -> int:
         return len(self.mask)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        """The views, mask and IDs of these samples."""
+        """The views, mask, IDs and batches of these samples."""
+        batches = {self.batch_from: self.annotations[self.batch_from]} if self.batch_from else {}
         positions, mask = self.mask.cumsum(axis=0)[rows] - 1, self.mask[rows]
         return Dataset(
             view_names=self.view_names,
@@ -62,6 +69,12 @@ class Dataset:
             mask=mask,
             sample_ids=self.sample_ids and [self.sample_ids[row] for row in rows],
             feature_names=self.feature_names,
+            annotations={
+                name: x[rows] if isinstance(x, np.ndarray) else [x[row] for row in rows]
+                for name, x in batches.items()
+            },
+            levels=self.levels,
+            batch_from=self.batch_from,
         )
 
     def summary(self) -> DatasetSummary:
@@ -100,41 +113,6 @@ class Dataset:
         ]
         overlap = ((masks.T * counts.astype(float)) @ masks).astype(int).tolist()
         return {"overlap": overlap, "patterns": patterns, "n_patterns": len(counts)}
-
-
-def check_trainable(dataset: Dataset, options: Options) -> None:
-    """Raise ``InputError`` unless a model with these options can be fitted to ``dataset``."""
-    for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
-        if rows.shape[0] == 0:
-            raise InputError(
-                f"No sample has view {name!r}. Remove the view, or correct the mask, in which 1 "
-                "means observed."
-            )
-    for option, value in (("view_kinds", "kind"), ("view_weights", "weight")):
-        for name in getattr(options, option):
-            if name not in dataset.view_names:
-                raise InputError(
-                    f"{option} names {name!r}, which is not a view. Write name={value}, with one "
-                    f"of {', '.join(dataset.view_names)}."
-                )
-    allowed = [options.view_weights.get(name) != 0 for name in dataset.view_names]
-    if not any(allowed):
-        raise InputError("view_weights leaves out every view. Give one a weight above 0.")
-    usable = int(dataset.mask[:, allowed].any(axis=1).sum())
-    if usable < 2:
-        raise InputError(f"Only {usable} sample has a view. Clustering needs at least two.")
-    if options.n_clusters != "auto" and options.n_clusters > usable:
-        raise InputError(
-            f"n_clusters is {options.n_clusters}, but only {usable} samples have a view. "
-            "Ask for fewer clusters."
-        )
-    for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
-        kind = options.view_kinds.get(name)
-        if kind in ("counts", "text") and (stored_values(rows) < 0).any():
-            raise InputError(
-                f"view_kinds makes view {name!r} {kind}, but it has negative values. "
-                "Use continuous."
-            )
 
 
 def stored_values(rows: Matrix) -> np.ndarray:

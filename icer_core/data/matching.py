@@ -1,26 +1,34 @@
 """New samples, arranged like the data that a model was fitted to."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.dataset import Dataset, Levels, Matrix
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 
 
-def match_views(
-    dataset: Dataset,
-    by_position: bool,
-    names: list[str],
-    widths: list[int],
-    feature_names: list[list[str] | None] | None,
-) -> Dataset:
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What a model knows of the data set that it was fitted to, under the names of ``Dataset``."""
+
+    view_names: list[str]
+    widths: list[int]
+    feature_names: list[list[str] | None] | None
+    levels: Levels
+    batch_from: str | None
+    read_with: dict[str, Any]
+
+
+def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     """``dataset`` with the model's views in the model's order, and a view that it lacks as missing.
 
     Views go by name, or by position if they came as a list. A view under another name, as
     from another file, is known by its features. Features go by name where both sides have names.
     """
+    names, widths, feature_names = fitted.view_names, fitted.widths, fitted.feature_names
     given = dataset.view_names
     if by_position:
         if len(given) != len(names):

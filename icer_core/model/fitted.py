@@ -1,6 +1,7 @@
 """All that a fit learns and reports, with nothing about any one sample."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
 from icer_core.answers.verdict import UNSTABLE
+from icer_core.data.dataset import Levels
+from icer_core.data.matching import Layout
 from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
@@ -44,12 +47,16 @@ _ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
 class Model:
     """Its methods take a data set that has been matched to its views, and prepared.
 
-    ``novelty`` is None in a model of format 1.
+    ``novelty`` is None in a model of format 1, and ``cluster_names`` without known labels.
     """
 
     options: Options
     view_names: list[str]
     feature_names: list[list[str] | None] | None
+    levels: Levels
+    batch_from: str | None
+    read_with: dict[str, Any]
+    cluster_names: list[str | None] | None
     preparations: list[Preparation]
     predictor: Predictor
     imputers: list[ViewImputer]
@@ -60,6 +67,12 @@ class Model:
     candidates: list[Candidate]
     count_choice: CountChoice | None
     imputation_errors: list[ImputationError]
+
+    @property
+    def layout(self) -> Layout:
+        widths = [len(preparation.fill) for preparation in self.preparations]
+        kept = self.feature_names, self.levels, self.batch_from, self.read_with
+        return Layout(self.view_names, widths, *kept)
 
     @property
     def imbalance(self) -> float:

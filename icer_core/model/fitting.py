@@ -9,9 +9,10 @@ from icer_core.answers.imputation import ViewImputer, fit_imputers
 from icer_core.answers.imputation_check import check_imputation
 from icer_core.answers.novelty import fit_novelty
 from icer_core.answers.projection import fit_map
-from icer_core.data.dataset import Dataset, check_trainable
+from icer_core.data.dataset import Dataset
 from icer_core.data.preparation import fit_preparation
 from icer_core.data.prepared import Prepared
+from icer_core.data.trainable import check_trainable
 from icer_core.devices import explain_out_of_memory
 from icer_core.model import warnings
 from icer_core.model.alternatives import Alternative, adopt, find_alternatives
@@ -32,6 +33,8 @@ _IMPUTER_ROWS = 4000
 
 
 class Fit(NamedTuple):
+    """``known`` marks the samples whose class the fit was told."""
+
     model: Model
     prepared: Prepared
     device: str
@@ -39,6 +42,7 @@ class Fit(NamedTuple):
     confidence: np.ndarray
     alternatives: list[Alternative]
     warnings: list[str]
+    known: np.ndarray
 
 
 def fit_model(
@@ -80,6 +84,10 @@ def fit_model(
         options=options,
         view_names=dataset.view_names,
         feature_names=dataset.feature_names,
+        levels=dataset.levels,
+        batch_from=dataset.batch_from,
+        read_with=dataset.read_with,
+        cluster_names=None,
         preparations=preparations,
         predictor=predictor,
         imputers=imputers,
@@ -99,7 +107,10 @@ def fit_model(
         *warnings.about_count(count, options.max_clusters),
         *warnings.about_labels(names, labels, dataset.mask, count.n_clusters),
     ]
-    return Fit(model, prepared, str(device), labels, found.confidence, alternatives, messages)
+    known = np.zeros(dataset.n_samples, bool)
+    return Fit(
+        model, prepared, str(device), labels, found.confidence, alternatives, messages, known
+    )
 
 
 def _imputers(

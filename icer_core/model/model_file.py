@@ -45,16 +45,23 @@ _REPORTS = (
     "candidates",
     "imputation_errors",
 )
+_SINCE_2: dict[str, Any] = {
+    "count_choice": None,
+    "levels": {},
+    "batch_from": None,
+    "read_with": {},
+    "cluster_names": None,
+}
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     predictor = model.predictor
-    entries: dict[str, Any] = {name: getattr(model, name) for name in _REPORTS}
+    entries: dict[str, Any] = {name: getattr(model, name) for name in (*_REPORTS, *_SINCE_2)}
     entries["options"] = model.options.model_dump(mode="json")
     entries["used"] = predictor.used.tolist()
     entries["sizes"] = None if predictor.sizes is None else predictor.sizes.numpy()
     entries |= {f"network.{k}": t.numpy() for k, t in predictor.network.state_dict().items()}
-    entries |= {"sharpness": predictor.sharpness, "count_choice": model.count_choice}
+    entries["sharpness"] = predictor.sharpness
     parts: dict[str, Any] = {"projection": model.map.projection}
     if model.novelty:
         entries["limit"] = model.novelty.limit
@@ -124,7 +131,7 @@ def _assemble(entries: dict[str, Any]) -> Model:
         imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
         map=Map(space, part(Projection, "projection")),
         novelty=novelty,
-        count_choice=entries.get("count_choice"),
+        **{name: entries.get(name, absent) for name, absent in _SINCE_2.items()},
         **{name: entries[name] for name in _REPORTS},
     )
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from icer_core import InputError
-from icer_core.data.dataset import check_trainable
+from icer_core.data.trainable import check_trainable
 from icer_core.data.validation import build_dataset
 from icer_core.options import Options
 
