@@ -325,7 +325,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.candidates_, self.imputation_errors_ = model.candidates, model.imputation_errors
         self.count_choice_ = model.count_choice
 
-    def _prepared(self, views: Any, mask: Any) -> Prepared:
+    def _prepared(self, views: Any, mask: Any, batch: Any = None) -> Prepared:
         check_is_fitted(self, "model_")
         layout, preparations = self.model_.layout, self.model_.preparations
         given = as_dataset(views, mask, layout)

@@ -95,13 +95,10 @@ class Preparation:
 
 def fit_preparation(rows: Matrix, kind: Kind | None, rng: np.random.Generator) -> Preparation:
     """Fit to a view's observed rows. The kind is detected unless it is given."""
-    n_rows, n_features = rows.shape
-    stays_sparse = bool(n_features > _SPARSE_FEATURES and _density(rows) < _SPARSE_DENSITY)
-    limit = _FIT_ROWS if stays_sparse else np.clip(_FIT_ENTRIES // n_features, 1000, _FIT_ROWS)
-    if n_rows > limit:
-        rows = rows[np.sort(rng.permutation(n_rows)[:limit])]
+    n_features = rows.shape[1]
+    rows, stays_sparse = _some_rows(rows, rng)
     rows = _in_form(rows, stays_sparse)
-    kind = kind or _detect_kind(rows)
+    kind = kind or _kind_of(rows)
     fill = np.zeros(n_features) if stays_sparse else _column_means(rows)
     depth = _depth(rows) if kind == "counts" else 0.0
     rows = _transform(_filled(rows, stays_sparse, fill), kind, depth)
@@ -115,6 +112,20 @@ def fit_preparation(rows: Matrix, kind: Kind | None, rng: np.random.Generator) -
     return Preparation(
         kind, stays_sparse, fill, depth, shift, scale, components, reduced.mean(axis=0), gain
     )
+
+
+def detect_kind(rows: Matrix) -> Kind:
+    """What a fit will take a view's observed rows for."""
+    rows, stays_sparse = _some_rows(rows, np.random.default_rng(0))
+    return _kind_of(_in_form(rows, stays_sparse))
+
+
+def _some_rows(rows: Matrix, rng: np.random.Generator) -> tuple[Matrix, bool]:
+    """As many as a preparation is fitted to, and whether they are best kept sparse."""
+    n_rows, n_features = rows.shape
+    stays_sparse = bool(n_features > _SPARSE_FEATURES and _density(rows) < _SPARSE_DENSITY)
+    limit = _FIT_ROWS if stays_sparse else np.clip(_FIT_ENTRIES // n_features, 1000, _FIT_ROWS)
+    return rows[np.sort(rng.permutation(n_rows)[:limit])] if n_rows > limit else rows, stays_sparse
 
 
 def _density(rows: Matrix) -> float:
@@ -139,7 +150,7 @@ def _filled(rows: Matrix, stays_sparse: bool, fill: np.ndarray, dtype: type = np
     return rows
 
 
-def _detect_kind(rows: Matrix) -> Kind:
+def _kind_of(rows: Matrix) -> Kind:
     values = stored_values(rows)
     if (values < 0).any():
         return "continuous"
