@@ -1,18 +1,24 @@
 """A whole job: the fit, and everything that a report shows about it."""
 
-import math
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from icer_core.answers.associations import about_associations, associate
+from icer_core.answers.associations import (
+    about_associations,
+    about_survival_columns,
+    associate,
+    for_bars,
+)
+from icer_core.answers.colouring import for_colouring
+from icer_core.answers.heat_map import lay_out_heat_map
 from icer_core.answers.markers import find_markers
 from icer_core.answers.scores import score_labels
 from icer_core.answers.verdict import Evidence, about_stability, with_ablation, write_verdict
-from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.dataset import Dataset
+from icer_core.data.survival_columns import chosen_columns, likely_pair
 from icer_core.devices import resolve_device
 from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
@@ -20,14 +26,17 @@ from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import save_model
 from icer_core.options import Options
 from icer_core.progress import Callback
-from icer_core.reports import FINDINGS_VERSION, Findings, Scatter
+from icer_core.reports import FINDINGS_VERSION, Findings, Scatter, Survival, SurvivalColumns
 from icer_core.training.checkpoints import Checkpoints
 from icer_core.training.samples import take_samples
 from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
 _SCATTER_SAMPLES, _SCATTER_CELLS = 5000, 500_000
-_COLOURS, _FEWEST_ALIKE = 11, 3
+_SURVIVAL_REMEDY = (
+    "For curves and the log-rank test, set survival_time_from to {time!r:.60} and "
+    "survival_event_from to {event!r:.60}."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +81,9 @@ def run_job(
 
 def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findings:
     model, dataset, n_clusters = fit.model, fit.prepared.dataset, fit.model.predictor.n_clusters
-    device, associations = torch.device(fit.device), associate(dataset.annotations, fit.labels)
+    device, columns = torch.device(fit.device), chosen_columns(dict(model.options))
+    censored = (columns["time"], columns["event"]) if columns else ()
+    associations = associate(dataset.annotations, fit.labels, censored)
     clusters = model.clusters(fit.prepared, fit.labels, fit.confidence, device)
     evidence: Evidence = {
         "structure": model.has_structure(fit.prepared, clusters, device),
@@ -82,9 +93,20 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
         "alternatives": [*map(summarise, fit.alternatives)],
         "count_choice": model.count_choice,
         "associations": associations,
+        "cluster_names": model.cluster_names,
+        "batch_from": model.batch_from,
+        "known_labels_from": model.options.known_labels_from,
     }
     top = np.clip(_MOST_MARKERS // (n_clusters * len(model.view_names)), 1, _MARKERS)
-    doubts = *about_stability(clusters), *about_associations(associations)
+    markers = find_markers(dataset, fit.labels, int(top))
+    doubts = [
+        *about_stability(clusters, model.cluster_names),
+        *about_associations(associations, model.batch_from, model.options.known_labels_from),
+        *([] if columns else about_survival_columns(dataset.annotations, _SURVIVAL_REMEDY)),
+    ]
+    survival = _survival(fit, columns, doubts) if columns else None
+    bars = for_bars(dataset.annotations, associations, model.batch_from)
+    truth = None if dataset.labels is None else np.where(fit.known, -1, dataset.labels)
     return {
         "format_version": FINDINGS_VERSION,
         "version": __version__,
@@ -97,12 +119,26 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
         "candidates": model.candidates,
         "imbalance": model.imbalance,
         "history": model.history,
-        "markers": find_markers(dataset, fit.labels, int(top)),
+        "markers": markers,
+        "heat_map": lay_out_heat_map(dataset, fit.labels, markers, bars),
+        "survival": survival,
+        "survival_hint": None if columns else likely_pair(dataset.annotations),
         "imputation_errors": model.imputation_errors,
         "scatter": _scatter(fit, sample_ids, projection, [a["annotation"] for a in associations]),
-        "scores": score_labels(dataset.labels, fit.labels),
+        "scores": score_labels(truth, fit.labels),
+        "n_known": int(fit.known.sum()),
         "warnings": [*fit.warnings, *doubts],
     }
+
+
+def _survival(fit: Fit, columns: SurvivalColumns, warnings: list[str]) -> Survival | None:
+    from icer_core.answers.survival import survival_in  # statsmodels takes a second to load
+
+    try:
+        return survival_in(fit.prepared.dataset, columns, fit.labels)
+    except Exception as error:  # whatever it is, the fit is worth keeping
+        warnings.append(f"The survival statistics could not be computed. {error!s:.300}")
+        return None
 
 
 def _scatter(
@@ -122,18 +158,9 @@ def _scatter(
             predictor.shares_of(take_samples(fit.prepared, rows, predictor.used)).numpy()
         ),
         "missing": [np.flatnonzero(~seen).tolist() for seen in fit.prepared.mask[rows]],
-        "annotations": {name: _for_colouring(known[name], rows) for name in shown},
+        "annotations": {name: for_colouring(known[name], rows) for name in shown},
+        "unlabelled": [sample_ids[i] for i in np.flatnonzero(fit.labels < 0)[:_SCATTER_SAMPLES]],
     }
-
-
-def _for_colouring(annotation: Annotation, rows: np.ndarray) -> list:
-    """No more than a colour can show, so that a report passes on no name or record number."""
-    if isinstance(annotation, np.ndarray):
-        return [float(f"{x:.4g}") if math.isfinite(x) else None for x in annotation[rows]]
-    values = [annotation[row] for row in rows]
-    counts = Counter(filter(None, values)).most_common(_COLOURS)
-    kept = {None, *(level for level, count in counts if count >= _FEWEST_ALIKE)}
-    return [value if value in kept else "(rarer values)" for value in values]
 
 
 def _rounded(values: np.ndarray) -> list:

@@ -3,6 +3,7 @@
 Findings of format 1 lack the keys that are not required.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, NotRequired, get_args
 
 from typing_extensions import TypedDict
@@ -10,6 +11,7 @@ from typing_extensions import TypedDict
 from icer_core.options import Kind
 
 FINDINGS_VERSION = 2
+HEAT_LIMIT = 2.5  # the largest z-score that the heat map tells apart
 
 Check = Literal["related", "unrelated", "unchecked"]
 
@@ -144,7 +146,10 @@ class Marker(TypedDict):
 
 
 class Association(TypedDict):
-    """``strength`` runs from 0 to 1. ``by_cluster`` has counts for each level, or the medians."""
+    """``strength`` runs from 0 to 1. ``by_cluster`` has counts for each level, or the medians.
+
+    Of very many levels, the rare ones are counted together in a last entry.
+    """
 
     annotation: str
     kind: Literal["categorical", "numeric"]
@@ -170,7 +175,8 @@ class ImputationError(TypedDict):
 class Scatter(TypedDict):
     """A random part of the samples on the two-dimensional map, each with its own shares.
 
-    ``missing`` has the numbers of the views that each sample lacks.
+    ``missing`` has the numbers of the views that each sample lacks. ``unlabelled`` has the IDs of
+    some samples that have no cluster, and so no place on the map.
     """
 
     sample_ids: list[str]
@@ -181,10 +187,105 @@ class Scatter(TypedDict):
     shares: list[list[float]]
     missing: NotRequired[list[list[int]]]
     annotations: NotRequired[dict[str, list[float | None] | list[str | None]]]
+    unlabelled: NotRequired[list[str]]
+
+
+class HeatMapView(TypedDict):
+    """``values`` has a row of z-scores for each feature, with None for a gap."""
+
+    name: str
+    features: list[str]
+    values: list[list[float | None]]
+
+
+class HeatMap(TypedDict):
+    """A column for each of ``labels``: all or a random part of the ``n_samples``, by cluster."""
+
+    n_samples: int
+    n_clusters: int
+    labels: list[int]
+    views: list[HeatMapView]
+    annotations: dict[str, list[float | None] | list[str | None]]
+
+
+class SurvivalColumns(TypedDict):
+    """The names of the annotations."""
+
+    time: str
+    event: str
+    covariates: list[str]
+
+
+class SurvivalCurve(TypedDict):
+    """A cluster's Kaplan-Meier estimate at each ``time``, with its 95% interval.
+
+    A large cluster has only some of its times, and ``censored`` counts from the time before.
+    ``numbers_at_risk`` go with the ``risk_times``. A median that is not reached is None.
+    """
+
+    cluster: int
+    n_samples: int
+    n_events: int
+    median: float | None
+    median_interval: list[float | None]
+    time: list[float]
+    survival: list[float]
+    low: list[float | None]
+    high: list[float | None]
+    at_risk: list[int]
+    censored: list[int]
+    numbers_at_risk: list[int]
+
+
+class HazardRatio(TypedDict):
+    """With Wald's 95% interval and test. All are None where there is no finite estimate."""
+
+    hazard_ratio: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+
+
+class ClusterRatio(HazardRatio):
+    """A cluster's hazard over that of the reference cluster, adjusted for the covariates."""
+
+    cluster: int
+
+
+class CovariateRatio(HazardRatio):
+    """For a ``level`` against the ``reference``, or with neither, for one unit of a number."""
+
+    covariate: str
+    level: str | None
+    reference: str | None
+
+
+class Hazards(TypedDict):
+    """``notes`` say what was left out, and what is not to be trusted."""
+
+    reference: int | None
+    hazard_ratios: list[ClusterRatio]
+    covariate_ratios: list[CovariateRatio]
+    notes: list[str]
+
+
+class Survival(Hazards):
+    """``statistic`` and ``p_value`` are the log-rank test's over all clusters, with no covariate.
+    They are None where there is nothing to compare.
+    """
+
+    columns: SurvivalColumns
+    n_samples: int
+    n_events: int
+    statistic: float | None
+    degrees_of_freedom: int
+    p_value: float | None
+    risk_times: list[float]
+    curves: list[SurvivalCurve]
 
 
 class Scores(TypedDict):
-    """Agreement with the true labels."""
+    """Agreement with the true labels, on the samples whose class the fit was not told."""
 
     acc: float
     nmi: float
@@ -206,7 +307,9 @@ class Findings(TypedDict):
     """All that a report shows. ``version``, ``device`` and ``options`` reproduce it.
 
     ``structure`` is false where noise would give clusters as clear. ``ablation`` is empty until
-    it has been asked for.
+    it has been asked for. ``batch_from`` is the annotation that was corrected for, and ``n_known``
+    counts the known labels. ``survival_hint`` has columns that look like survival, where none were
+    named. ``name`` is that of a job on a service.
     """
 
     format_version: int
@@ -231,3 +334,16 @@ class Findings(TypedDict):
     count_choice: NotRequired[CountChoice | None]
     alternatives: NotRequired[list[AlternativeSummary]]
     ablation: NotRequired[list[Ablation]]
+    cluster_names: NotRequired[list[str | None] | None]
+    batch_from: NotRequired[str | None]
+    known_labels_from: NotRequired[str | None]
+    n_known: NotRequired[int]
+    heat_map: NotRequired[HeatMap | None]
+    survival: NotRequired[Survival | None]
+    survival_hint: NotRequired[SurvivalColumns | None]
+    name: NotRequired[str]
+
+
+def cluster_title(cluster: int, names: Sequence[str | None] | None) -> str:
+    """Its number, and its name if it has one."""
+    return f"{cluster} ({names[cluster]})" if names and names[cluster] else str(cluster)
