@@ -24,10 +24,7 @@ _STUDIES = ("acc", "cll", "teaseq", "mosaic")
 def run_tables(description: str | None, *tables: Callable[[dict[str, Arrays], str], None]) -> None:
     """A command line for tables about the studies and the panel's small cases."""
     by_name = {table.__name__: table for table in tables}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("panel", type=Path)
-    parser.add_argument("studies", type=Path)
-    parser.add_argument("--tables", nargs="+", choices=by_name, default=list(by_name))
+    parser = _parser(description, [*by_name])
     parser.add_argument("--preset", choices=["default", "paper"], default="default")
     parser.add_argument("--sets", nargs="+", default=[*_STUDIES, *_SMALL_CASES], help="NAME[@RATE]")
     given, sets = parser.parse_args(), {}
@@ -39,11 +36,34 @@ def run_tables(description: str | None, *tables: Callable[[dict[str, Arrays], st
         by_name[name](sets, given.preset)
 
 
-def fit(arrays: Arrays, n_clusters: int | str | None = None, **parameters: Any) -> ICER:
-    """The true labels give K unless it is given, and nothing else."""
+def run_on_folders(description: str | None, *tables: Callable[[Path, Path], None]) -> None:
+    """A command line for tables that choose their own sets from the panel and the studies."""
+    by_name = {table.__name__: table for table in tables}
+    given = _parser(description, [*by_name]).parse_args()
+    warnings.simplefilter("ignore", IcerWarning)
+    for name in given.tables:
+        by_name[name](given.panel, given.studies)
+
+
+def _parser(description: str | None, tables: list[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("panel", type=Path)
+    parser.add_argument("studies", type=Path)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    return parser
+
+
+def fit(
+    arrays: Arrays,
+    n_clusters: int | str | None = None,
+    batch: Any = None,
+    known_labels: Any = None,
+    **parameters: Any,
+) -> ICER:
+    """The true labels give K unless it is given, and nothing else unless they are passed."""
     with warnings.catch_warnings(action="ignore", category=IcerWarning):
         model = ICER(n_clusters or arrays.n_clusters, **parameters)
-        return model.fit(arrays.views, mask=arrays.mask)
+        return model.fit(arrays.views, mask=arrays.mask, batch=batch, known_labels=known_labels)
 
 
 def fit_tuned(arrays: Arrays, seed: int, tuning: Tuning = TUNING, **options: Any) -> Fit:

@@ -1,12 +1,11 @@
 """Real studies and small samples: ``python -m benchmarks.studies PANEL STUDIES``."""
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.running import fit, print_header, print_row, scores
+from benchmarks.running import fit, print_header, print_row, run_on_folders, scores
 from harness.cases import DRAWS, Arrays, load_case, read_cases
 from harness.generated import two_factors
 
@@ -78,16 +77,5 @@ def factors(panel: Path, studies: Path) -> None:
         print_row(seed, scores(arrays, model.labels_)[0], best, scores(arrays, told.labels_)[0])
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (accuracy, repeats, noise, factors)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("panel", type=Path)
-    parser.add_argument("studies", type=Path)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
-    arguments = parser.parse_args()
-    for name in arguments.tables:
-        tables[name](arguments.panel, arguments.studies)
-
-
 if __name__ == "__main__":
-    main()
+    run_on_folders(__doc__, accuracy, repeats, noise, factors)

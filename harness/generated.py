@@ -172,6 +172,32 @@ def many_samples(n_samples: int, rare: int = 0, seed: int = 0) -> Arrays:
     return Arrays(views, draw_mask(len(labels), 3, 0.3, "paper", rng), labels)
 
 
+def draw_batches(labels: np.ndarray, count: int, follow: float, seed: int) -> np.ndarray:
+    """The fraction ``follow`` of the samples goes to its class's batch, and the rest anywhere."""
+    rng, n = np.random.default_rng([9, seed]), len(labels)
+    return np.where(rng.random(n) < follow, labels % count, rng.integers(count, size=n))
+
+
+def with_batch_shifts(arrays: Arrays, batch: np.ndarray, seed: int, size: float = 1) -> Arrays:
+    """Each batch moves each feature by a normal amount, of ``size`` standard deviations."""
+    rng, views = np.random.default_rng([10, seed]), []
+    for view, seen in zip(arrays.views, arrays.mask.T, strict=True):
+        spread = np.ma.masked_invalid(view[seen]).std(axis=0).filled(0)
+        views.append(
+            view + (size * spread * rng.normal(size=(batch.max() + 1, len(spread))))[batch]
+        )
+    return arrays._replace(views=views)
+
+
+def draw_known(labels: np.ndarray, fraction: float, seed: int, wrong: float = 0) -> np.ndarray:
+    """A random fraction of the labels, of which the fraction ``wrong`` name another class."""
+    rng, known, k = np.random.default_rng([11, seed]), np.full(len(labels), -1), labels.max() + 1
+    rows = rng.permutation(np.flatnonzero(labels >= 0))[: round(fraction * (labels >= 0).sum())]
+    known[rows], changed = labels[rows], rows[: round(wrong * len(rows))]
+    known[changed] = (known[changed] + rng.integers(1, k, len(changed))) % k
+    return known
+
+
 _UNEQUAL = [1200, 400, 100, 50, 25]
 HARD_CASES: dict[str, Callable[[int], Arrays]] = {
     "sizes 1200 to 25, far apart": _with_rates(_UNEQUAL, [20] * 3, 8, [0.3] * 3),

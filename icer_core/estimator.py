@@ -17,6 +17,7 @@ from icer_core.answers.markers import find_markers
 from icer_core.answers.verdict import Evidence, about_stability, write_verdict
 from icer_core.data.matching import match_views
 from icer_core.data.prepared import Prepared
+from icer_core.data.trainable import check_known
 from icer_core.devices import resolve_device
 from icer_core.errors import InputError, warn_each
 from icer_core.export.declarations import (
@@ -28,7 +29,7 @@ from icer_core.export.declarations import (
     SAMPLE_CONTRIBUTIONS,
 )
 from icer_core.export.frames import as_frames, by_sample, table_frame
-from icer_core.inputs import as_annotations, as_dataset, goes_by_position
+from icer_core.inputs import as_dataset, goes_by_position
 from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitted import Model
@@ -36,14 +37,22 @@ from icer_core.model.fitting import fit_model
 from icer_core.model.model_file import load_model, save_model
 from icer_core.model.warnings import about_imputation, about_units, about_unplaced
 from icer_core.options import Options
+from icer_core.per_sample import as_known, with_batch
+from icer_core.presenting import NO_LABELS, Presenting
 from icer_core.progress import Callback
-from icer_core.reports import Association, Comparison, Marker
+from icer_core.reports import Comparison, Marker
+from icer_core.scikit_learn import ScikitLearnOutput
 from icer_core.training.checkpoints import Checkpoints
 
-_NO_LABELS = "This %(name)s has no labels_. Fit it first."
 
-
-class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class ICER(
+    Presenting,
+    ScikitLearnOutput,
+    ClusterMixin,
+    TransformerMixin,
+    BaseEstimator,
+    auto_wrap_output_keys=None,
+):  # type: ignore[call-arg]
     """Cluster samples that have only some of several views, and measure what each view adds.
 
     Parameters
@@ -60,6 +69,7 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     ----------
     labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view in use.
     confidence_ : (N,). From 0 to 1: how clearly each sample lies in its cluster.
+    cluster_names_ : For each cluster, the known class that it stands for, or None.
     contributions_ : (V,). The shares psi, in view order.
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
     imbalance_ : I_psi.
@@ -76,8 +86,9 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     Notes
     -----
     Methods that take ``views`` take them as ``fit`` does. Named views may be any subset of the
-    model's, and are matched by name, as are their features. The methods that scikit-learn defines
-    give arrays, and the others give data frames.
+    model's, and are matched by name, as are their features. A ``batch`` that the fit did not
+    see is estimated from the samples given for it. The methods that scikit-learn defines give
+    arrays, and the others give data frames.
     """
 
     def __init__(
@@ -143,6 +154,8 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         y: Any = None,
         *,
         mask: Any = None,
+        batch: Any = None,
+        known_labels: Any = None,
         layer: str | Mapping[str, str] | None = None,
         callback: Callback | None = None,
         checkpoints: Checkpoints | None = None,
@@ -151,21 +164,30 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
         Parameters
         ----------
-        views : A list or dict of (N, d_v) arrays, sparse matrices or data frames; a ``Dataset``; or
+        views : A list or dict of (N, d_v) arrays, sparse matrices or data frames; a data frame
+            whose columns have the levels view and feature; an AnnData or MuData; a ``Dataset``; or
             the path or paths of files that ``read_dataset`` takes.
         y : Ignored.
         mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
+        batch : Each sample's batch, whose effect is removed: an array in sample order, or a series
+            indexed by sample ID.
+        known_labels : In the same form, the class of some samples, and -1, None or NaN for others.
+        layer : The layer or ``obsm`` entry of an AnnData to take in place of X, or one by view.
         callback : Called with the progress and, after an evaluation, its history point.
         checkpoints : Where to save the state of a long fit, and to resume it from.
         """
-        if np.ndim(y) == 2 and mask is None:
+        if mask is None and np.asarray(y).ndim == 2:
             raise InputError("The second argument is y, which is ignored. Write mask=mask.")
         options, device = self._options(), resolve_device(str(self.device))
         dataset = as_dataset(views, mask, view_kinds=options.view_kinds, layer=layer)
-        fit = fit_model(dataset, options, device, callback, checkpoints)
+        for name, given in (("batch", batch), ("known_labels", known_labels)):
+            if given is not None and getattr(options, f"{name}_from") is not None:
+                raise InputError(f"Both {name} and {name}_from are given. Leave one out.")
+        dataset, known = with_batch(dataset, batch), as_known(dataset, known_labels)
+        fit = fit_model(dataset, options, device, callback, checkpoints, known=known)
         self._adopt(fit.model)
         self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
-        self.alternatives_ = fit.alternatives
+        self.alternatives_, self._known = fit.alternatives, fit.prepared.known
         self.sample_ids_, self.device_ = dataset.sample_ids, str(device)
         warn_each(self.warnings_)
         return self
@@ -175,99 +197,123 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         return self.fit(views, y, **arguments).labels_
 
     def fit_transform(
-        self, views: Any, y: Any = None, *, mask: Any = None, **arguments: Any
-    ) -> np.ndarray:
-        """``fit``, then ``transform`` with the same mask."""
-        return self.fit(views, y, mask=mask, **arguments).transform(views, mask=mask)
+        self, views: Any, y: Any = None, *, mask: Any = None, batch: Any = None, **arguments: Any
+    ) -> Any:
+        """``fit``, then ``transform`` with the same mask and batches."""
+        given = {"mask": mask, "batch": batch}
+        return self.fit(views, y, **given, **arguments).transform(views, **given)
 
-    def predict(self, views: Any, *, mask: Any = None) -> np.ndarray:
+    def predict(self, views: Any, *, mask: Any = None, batch: Any = None) -> np.ndarray:
         """The cluster of each sample, or -1 for one with no view."""
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         return self.model_.predictor.label(prepared)[0]
 
-    def predict_proba(self, views: Any, *, mask: Any = None) -> np.ndarray:
+    def predict_proba(self, views: Any, *, mask: Any = None, batch: Any = None) -> np.ndarray:
         """(N, K): the fused assignment of each sample, or NaN for one with no view."""
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         return self.model_.predictor.probabilities(prepared)
 
-    def transform(self, views: Any, *, mask: Any = None) -> np.ndarray:
+    def transform(self, views: Any, *, mask: Any = None, batch: Any = None) -> Any:
         """The fused embedding of each sample, (N, d), or NaN for one with no view."""
-        prepared = self._prepared(views, mask)
-        return self.model_.predictor.embed(prepared)
+        prepared = self._prepared(views, mask, batch)
+        index = views.index if isinstance(views, pd.DataFrame) else prepared.dataset.sample_ids
+        return self._as_output(self.model_.predictor.embed(prepared), index)
 
-    def predict_frame(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+    def predict_frame(self, views: Any, *, mask: Any = None, batch: Any = None) -> pd.DataFrame:
         """Each sample's ``label`` and ``confidence``, by sample ID."""
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         labels, confidence = self.model_.predictor.label(prepared)
         ids = prepared.dataset.sample_ids
         return as_frames(PREDICTION.shape, ids, labels=labels, confidence=confidence)
 
-    def project(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+    def project(self, views: Any, *, mask: Any = None, batch: Any = None) -> pd.DataFrame:
         """Each sample's ``x`` and ``y`` on a map that is drawn without the labels."""
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         points = self.model_.project(prepared)
         return as_frames(PROJECTION.shape, prepared.dataset.sample_ids, projection=points)
 
-    def outliers(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+    def outliers(self, views: Any, *, mask: Any = None, batch: Any = None) -> pd.DataFrame:
         """Whether each sample lies outside every cluster, as its ``distance`` of over 1 says."""
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         distance = self.model_.check_current("Finding outliers").distances(prepared)
         ids = prepared.dataset.sample_ids
         return as_frames(OUTLIERS.shape, ids, outliers=distance > 1, distances=distance)
 
-    def sample_contributions(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+    def sample_contributions(
+        self, views: Any, *, mask: Any = None, batch: Any = None
+    ) -> pd.DataFrame:
         """Each view's share in the label of each sample. A row sums to 1."""
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         ids, shares = prepared.dataset.sample_ids, self.model_.predictor.sample_shares(prepared)
         return as_frames(SAMPLE_CONTRIBUTIONS.shape, ids, shares=shares, views=self.view_names_)
 
-    def impute(self, views: Any, *, mask: Any = None) -> dict[str, pd.DataFrame]:
+    def impute(self, views: Any, *, mask: Any = None, batch: Any = None) -> dict[str, pd.DataFrame]:
         """Every view in its own units, with estimates for what is missing.
 
         A sample with no view stays NaN. It warns where estimates are no better than the mean.
         """
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         warn_each(about_imputation(self.imputation_errors_, np.any(~prepared.mask, axis=0)))
         features = self.feature_names_ or [None] * len(self.view_names_)
         parts = zip(self.view_names_, self.model_.impute(prepared), features, strict=True)
         return {name: by_sample(prepared.dataset.sample_ids, x, own) for name, x, own in parts}
 
-    def markers(self, views: Any, *, mask: Any = None, top: int = 10) -> pd.DataFrame:
+    def markers(
+        self, views: Any, *, mask: Any = None, batch: Any = None, top: int = 10
+    ) -> pd.DataFrame:
         """For each cluster and view, the ``top`` features that set it apart among these samples."""
         _check_count("top", top, "features to list")
-        prepared = self._prepared(views, mask)
+        prepared = self._prepared(views, mask, batch)
         markers = find_markers(prepared.dataset, self.model_.predictor.label(prepared)[0], top)
         return pd.DataFrame(markers, columns=list(Marker.__annotations__))
 
-    def stability(self, views: Any, *, mask: Any = None, refits: int | None = None) -> pd.Series:
+    def stability(
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        known_labels: Any = None,
+        refits: int | None = None,
+    ) -> pd.Series:
         """How well each cluster returns when 70% of the samples are clustered anew, from 0 to 1.
 
         It makes 3 to 12 ``refits`` unless told, and warns of unstable clusters.
         """
         _check_count("refits", 1 if refits is None else refits, "refits")
-        prepared = self._prepared(views, mask)
+        prepared = self._to_refit(views, mask, batch, known_labels)
         labelled, device = self.model_.predictor.label(prepared), resolve_device(str(self.device))
         clusters = self.model_.clusters(prepared, *labelled, device, refits)
-        warn_each(about_stability(clusters))
+        warn_each(about_stability(clusters, self.model_.cluster_names))
         return table_frame(CLUSTERS, clusters)["stability"]
 
-    def ablation(self, views: Any, *, mask: Any = None) -> pd.DataFrame:
+    def ablation(
+        self, views: Any, *, mask: Any = None, batch: Any = None, known_labels: Any = None
+    ) -> pd.DataFrame:
         """By view, the fraction of the samples that change cluster in a whole refit without it.
 
         ``changed`` counts those that have another view, and ``changed_by_chance`` is the same for a
         refit with all views and another seed. ``unlabelled`` is the fraction with no other view.
         """
-        prepared = self._prepared(views, mask)
+        prepared = self._to_refit(views, mask, batch, known_labels)
         found = ablate(self.model_, prepared, resolve_device(str(self.device)))
         return table_frame(ABLATION, found)
 
-    def verdict(self, views: Any, *, mask: Any = None, ablation: bool = False) -> str:
+    def verdict(
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        known_labels: Any = None,
+        ablation: bool = False,
+    ) -> str:
         """Which clusters hold, which view they depend on and what to check next, in plain words.
 
         With ``ablation`` it refits without each view, and otherwise it goes by the shares.
         """
-        prepared, device = self._prepared(views, mask), resolve_device(str(self.device))
-        model = self.model_
+        prepared = self._to_refit(views, mask, batch, known_labels)
+        model, device = self.model_, resolve_device(str(self.device))
         model.check_current("A verdict")
         labels, confidence = model.predictor.label(prepared)
         clusters = model.clusters(prepared, labels, confidence, device)
@@ -279,6 +325,9 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             "alternatives": [*map(summarise, getattr(self, "alternatives_", []))],
             "count_choice": model.count_choice,
             "associations": associate(prepared.dataset.annotations, labels),
+            "cluster_names": model.cluster_names,
+            "batch_from": model.batch_from,
+            "known_labels_from": model.options.known_labels_from,
         }
         return write_verdict(evidence)
 
@@ -288,20 +337,9 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         It is a dict of ``n_samples``, ``agreement`` (ARI), ``changed`` and the ``cross_table``.
         """
         for fitted in (self, other):
-            check_is_fitted(fitted, "labels_", msg=_NO_LABELS)
+            check_is_fitted(fitted, "labels_", msg=NO_LABELS)
         first, second = (pd.Series(fit.labels_, fit.sample_ids_) for fit in (self, other))
         return compare_labels(first, second, (self.n_clusters_, other.n_clusters_))
-
-    def associations(self, annotations: Any) -> pd.DataFrame:
-        """How strongly ``labels_`` follow each annotation, such as a batch or an age.
-
-        ``annotations`` is a data frame indexed by sample ID, a dict with a value per training
-        sample under each name, or the ``Dataset`` that was fitted.
-        """
-        check_is_fitted(self, "labels_", msg=_NO_LABELS)
-        aligned = as_annotations(annotations, self.sample_ids_, len(self.labels_))
-        columns = list(Association.__annotations__)
-        return pd.DataFrame(associate(aligned, self.labels_), columns=columns)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one safetensors file, without the training samples or their labels."""
@@ -324,16 +362,36 @@ class ICER(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         self.imbalance_ = model.imbalance
         self.candidates_, self.imputation_errors_ = model.candidates, model.imputation_errors
         self.count_choice_ = model.count_choice
+        self.cluster_names_ = model.cluster_classes or [None] * self.n_clusters_
+        self.n_features_in_ = sum(model.layout.widths)
 
-    def _prepared(self, views: Any, mask: Any, batch: Any = None) -> Prepared:
+    def _prepared(self, views: Any, mask: Any, batch: Any) -> Prepared:
         check_is_fitted(self, "model_")
-        layout, preparations = self.model_.layout, self.model_.preparations
-        given = as_dataset(views, mask, layout)
-        prepared = Prepared(match_views(given, goes_by_position(views), layout), preparations)
-        unplaced = about_unplaced(self.view_names_, prepared.mask, self.model_.predictor.used)
-        novelty = self.model_.novelty
-        unlike = novelty.warnings(prepared) if novelty else about_units(prepared)
-        warn_each([*given.warnings, *unlike, *unplaced], depth=1)
+        model = self.model_
+        given = with_batch(as_dataset(views, mask, model.layout), batch)
+        matched = match_views(given, goes_by_position(views), model.layout)
+        prepared, about_batches = model.prepare(matched)
+        unplaced = about_unplaced(self.view_names_, prepared.mask, model.predictor.used)
+        unlike = model.novelty.warnings(prepared) if model.novelty else about_units(prepared)
+        warn_each([*matched.warnings, *about_batches, *unlike, *unplaced], depth=1)
+        return prepared
+
+    def _to_refit(self, views: Any, mask: Any, batch: Any, known_labels: Any) -> Prepared:
+        """With the known labels that guided the fit, since a refit needs the same guidance."""
+        prepared, model = self._prepared(views, mask, batch), self.model_
+        dataset, column = prepared.dataset, model.options.known_labels_from
+        if known_labels is None and column in dataset.annotations:
+            known_labels = dataset.annotations[column]
+        if known := as_known(dataset, known_labels):
+            check_known(known, model.options.model_copy(update={"n_clusters": self.n_clusters_}))
+            prepared.known = known.codes
+        elif model.cluster_classes is not None:
+            if not np.array_equal(model.predictor.label(prepared)[0], getattr(self, "labels_", ())):
+                raise InputError(
+                    "Known labels guided this fit, so its refits need them too. Give known_labels, "
+                    "or the annotations that hold them."
+                )
+            prepared.known = self._known
         return prepared
 
     def _options(self) -> Options:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.groups import batches_of
 from icer_core.reports import Marker
 
 _FEWEST_MEMBERS = 3
@@ -14,14 +15,19 @@ _CHUNK_ENTRIES = 2**22
 
 
 def find_markers(dataset: Dataset, labels: np.ndarray, top: int) -> list[Marker]:
-    """For each cluster and view, the ``top`` features by the size of their effect."""
+    """For each cluster and view, the ``top`` features by the size of their effect.
+
+    Where the data set has batches, their offsets are taken off first.
+    """
     markers: list[Marker] = []
+    batches = batches_of(dataset)
     for v, view in enumerate(dataset.view_names):
         names = (dataset.feature_names or [None] * (v + 1))[v]
         rows, own = dataset.observed[v], labels[dataset.mask[:, v]]
+        batch = batches and batches.codes[dataset.mask[:, v]][own >= 0]
         if (own < 0).any():
             rows, own = rows[own >= 0], own[own >= 0]
-        markers += _of_view(view, names, rows, own, top)
+        markers += _of_view(view, names, rows, own, batch, top)
     return sorted(markers, key=lambda marker: marker["cluster"])
 
 
@@ -30,16 +36,28 @@ def feature_values(dataset: Dataset, v: int, columns: np.ndarray, labels: np.nda
     values = np.full((dataset.n_samples, len(columns)), np.nan, np.float32)
     some = dataset.observed[v][:, columns]
     values[dataset.mask[:, v]] = some if isinstance(some, np.ndarray) else some.toarray()
+    if (batches := batches_of(dataset)) and (rows := dataset.mask[:, v] & (labels >= 0)).any():
+        groups, batch = (
+            np.unique(x[rows], return_inverse=True)[1] for x in (labels, batches.codes)
+        )
+        values[rows] -= _batch_offsets(values[rows], groups, batch)[batch]
     return values
 
 
 def _of_view(
-    view: str, names: list[str] | None, rows: Matrix, labels: np.ndarray, top: int
+    view: str,
+    names: list[str] | None,
+    rows: Matrix,
+    labels: np.ndarray,
+    batch: np.ndarray | None,
+    top: int,
 ) -> Iterator[Marker]:
     clusters, groups = np.unique(labels, return_inverse=True)
     if len(clusters) < 2:
         return
-    origin, moments = _moments(rows, groups)
+    if batch is not None:
+        batch = np.unique(batch, return_inverse=True)[1]
+    origin, moments = _moments(rows, groups, batch)
     total = moments.sum(axis=1)
     overall = total[2] / np.maximum(total[0], 1) - (total[1] / np.maximum(total[0], 1)) ** 2
     for g, cluster in enumerate(clusters):
@@ -76,7 +94,27 @@ def _effect(
     return np.sign(d) * np.maximum(abs(d) - error, 0)
 
 
-def _moments(rows: Matrix, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _batch_offsets(rows: Matrix, groups: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    """(B, d): by least squares, with each value the sum of its group's part and its batch's.
+
+    The ridge leaves to the group what could be either's.
+    """
+    table = _table(groups, batch)
+    by_group, by_batch = (_moments(rows, x)[1] for x in (groups, batch))
+    sizes, means = table.sum(axis=0), [x[1] / x[0].clip(1) for x in (by_group, by_batch)]
+    gaps = (sizes[:, None] * means[1] - table.T @ means[0]) * (by_batch[0] > 0)
+    explained = table.T @ (table / table.sum(axis=1, keepdims=True))
+    offsets = np.linalg.solve(np.diag(sizes + 1) - explained, gaps)
+    return offsets - sizes @ offsets / sizes.sum()
+
+
+def _table(groups: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    return sparse.coo_array((np.ones(len(groups)), (groups, batch))).toarray()
+
+
+def _moments(
+    rows: Matrix, groups: np.ndarray, batch: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """An origin, and (3, G, d): each group's count, sum and sum of squares, measured from there.
 
     Empty cells do not count. The origin lies among the values, so that the squares stay precise.
@@ -86,12 +124,13 @@ def _moments(rows: Matrix, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     members = sparse.csc_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     moments = np.zeros((3, members.shape[0], rows.shape[1]))
     moments[0] = members.sum(axis=1)[:, None]
+    offsets = np.empty(0) if batch is None else _batch_offsets(rows, groups, batch)
     step = max(1, _CHUNK_ENTRIES // rows.shape[1]) if dense else len(groups)
     for start in range(0, len(groups), step):
         chunk = slice(start, start + step)
         values = rows[chunk].astype(np.float64)
         if isinstance(values, np.ndarray):
-            values -= origin
+            values -= origin if batch is None else origin + offsets[batch[chunk]]
             empty = np.isnan(values)
             values[empty] = 0
         else:
@@ -100,4 +139,9 @@ def _moments(rows: Matrix, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for moment, terms in zip(moments, (-1.0 * empty, values, values * values), strict=True):
             sums = members[:, chunk] @ terms
             moment += sums if dense else sums.toarray()
+    if batch is not None and not dense:  # the same subtraction, with no dense copy
+        table, cells = _table(groups, batch), values.tocoo()
+        cells.data = cells.data * offsets[batch[cells.row], cells.col]
+        moments[1] -= table @ offsets
+        moments[2] += table @ offsets**2 - 2 * (members @ cells).toarray()
     return origin, moments

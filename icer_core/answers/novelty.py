@@ -96,12 +96,12 @@ class Novelty:
         return _combine([(view.seen, view.scores) for view in views], n, len(self.ranges[0].means))
 
     def _fault(self, prepared: Prepared, view: _Scored) -> str | None:
-        kind, values = prepared.preparations[view.v].kind, prepared.dataset.observed[view.v]
-        if kind in ("counts", "text") and (stored_values(values) < 0).any():
+        preparation, values = prepared.preparations[view.v], prepared.dataset.observed[view.v]
+        if preparation.kind in ("counts", "text") and (stored_values(values) < 0).any():
             return "these samples have negative values, and the model was fitted to none"
         size, n = np.median(view.magnitudes), len(view.scores)
         low, high = view.known.magnitudes[int(n < _COHORT)]
-        if kind != "text" and not low <= size <= high:  # a text's length is harmless
+        if not preparation.unit_rows and not low <= size <= high:  # a text's length is harmless
             side = "smaller" if size < low else "larger"
             return f"these samples have {side} values than those that the model was fitted to"
         scores = view.scores.max(axis=2).min(axis=1)
@@ -114,7 +114,7 @@ class Novelty:
         views = np.flatnonzero(self.used).tolist()
         for v, density, known in zip(views, self.densities, self.ranges, strict=True):
             if (seen := prepared.mask[rows, v]).any():
-                sizes, along, across = prepared.preparations[v].measure(prepared.original(v, rows))
+                sizes, along, across = prepared.measure(v, rows)
                 logs = _log_distances(along, across, known.means, prepared.view(v, rows), density)
                 yield _Scored(v, known, seen, (logs - known.typical) / known.spread, sizes)
 
@@ -161,7 +161,7 @@ def fit_novelty(
     for v, density in zip(np.flatnonzero(used).tolist(), densities, strict=True):
         seen = prepared.mask[rows, v]
         own, n = labels[seen], int(seen.sum())
-        sizes, along, across = prepared.preparations[v].measure(prepared.original(v, rows))
+        sizes, along, across = prepared.measure(v, rows)
         members = own == np.arange(n_clusters)[:, None]
         counts = members.sum(axis=1, keepdims=True)
         means = (members @ along + along.mean(axis=0) / n) / (counts + 1 / n)

@@ -27,12 +27,14 @@ def cluster_stability(
     informative: Tensor,
     weights: Weights,
     labels: np.ndarray,
+    known: np.ndarray | None,
     options: Options,
     n_refits: int | None = None,
 ) -> np.ndarray:
     """(K,): each cluster's mean Jaccard index with its best match, after Hennig (2007).
 
-    ``options`` are the fit's, with K filled in.
+    ``options`` are the fit's, with K filled in. A refit is told the ``known`` classes of its own
+    samples.
     """
     k, n, rng = options.most_clusters, len(labels), np.random.default_rng([options.seed, 3])
     runs: list[np.ndarray] = []
@@ -43,7 +45,8 @@ def cluster_stability(
         if options.preset == "paper":
             again = _train_briefly(samples[some], weights, reseeded)
         else:
-            again = _search(samples[some], informative[:, some], weights, own, reseeded)
+            told = None if known is None else known[rows]
+            again = _search(samples[some], informative[:, some], weights, own, told, reseeded)
         runs.append(best_jaccard(cross_table(labels[rows], again.cpu().numpy(), (k, k))))
     return np.ma.masked_invalid(runs).mean(axis=0).filled(0)
 
@@ -60,11 +63,16 @@ def _refits_needed(n: int, runs: list[np.ndarray]) -> int:
 
 @torch.no_grad()
 def _search(
-    samples: Samples, informative: Tensor, weights: Weights, labels: Tensor, options: Options
+    samples: Samples,
+    informative: Tensor,
+    weights: Weights,
+    labels: Tensor,
+    known: np.ndarray | None,
+    options: Options,
 ) -> Tensor:
     """The fit's own candidates and judge. The network would only copy their answer."""
     views, k = samples.views(informative), options.most_clusters
-    search = Search(views, weights, k, options.seed, options.vacl, _LEAN)
+    search = Search(views, weights, k, options.seed, options.vacl, _LEAN, known)
     if not options.alternative:
         return search.vote(search.propose_and_judge(None)).argmax(dim=0)
     # An adopted alternative counts as found again if it is any of the refit's answers.

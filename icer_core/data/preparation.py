@@ -1,8 +1,8 @@
 """Each view, by its kind, to a few dozen principal components of equal total variance."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse, stats
@@ -33,6 +33,25 @@ class Measures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class BatchEffects:
+    """What is taken off one view's rows, with a row for each batch.
+
+    ``offsets`` are (B, d) and come before the features are scaled and clipped. They are (B, 0) for
+    a view of unit rows. ``shifts`` are (B, width), and come after the rows are reduced.
+    """
+
+    offsets: np.ndarray
+    shifts: np.ndarray
+
+
+class Correction(NamedTuple):
+    """``batch`` has the number of each row's batch."""
+
+    batch: np.ndarray
+    effects: BatchEffects
+
+
+@dataclass(frozen=True, eq=False)
 class Preparation:
     """The map from a view's own units to the encoder's input, fitted on observed rows.
 
@@ -40,6 +59,7 @@ class Preparation:
     ----------
     kind : What the values are taken for.
     stays_sparse : Whether rows are handled as a sparse matrix, and so centred only once reduced.
+    unit_rows : Whether only a row's direction counts, and not how many entries it has.
     fill : (d,) what stands in for an empty cell.
     depth : The total to which each row of counts is scaled, or 0 for none.
     shift, scale : (d,) applied to each feature after the kind's own transform.
@@ -49,6 +69,7 @@ class Preparation:
 
     kind: Kind
     stays_sparse: bool
+    unit_rows: bool
     fill: np.ndarray
     depth: float
     shift: np.ndarray
@@ -61,75 +82,141 @@ class Preparation:
         """A float32 copy in the view's own units, with no empty cell."""
         return _filled(rows, self.stays_sparse, self.fill, np.float32)
 
-    def apply(self, rows: Matrix) -> np.ndarray:
+    def apply(self, rows: Matrix, correction: Correction | None = None) -> np.ndarray:
         """(n, d) rows give (n, width) float32."""
         prepared = np.empty((rows.shape[0], len(self.gain)), np.float32)
-        for part, chunk in self._transformed(rows):
-            chunk = _standardise(chunk, self.kind, self.shift, self.scale)
-            prepared[part] = (_reduce(chunk, self.kind, self.components) - self.centre) * self.gain
+        for part, chunk, shift in self._transformed(rows, correction):
+            reduced = self._reduce(self._standardise(chunk))
+            prepared[part] = (reduced - shift - self.centre) * self.gain
         return prepared
 
-    def measure(self, rows: Matrix) -> Measures:
+    def measure(self, rows: Matrix, correction: Correction | None = None) -> Measures:
         """What the prepared rows no longer show."""
         n = rows.shape[0]
         found = Measures(np.empty(n), np.empty((n, len(self.gain))), np.empty(n))
-        for part, chunk in self._transformed(rows):
+        for part, chunk, shift in self._transformed(rows, correction):
             found.magnitude[part] = np.sqrt((chunk * chunk).mean(axis=1))
-            chunk = _standardise(chunk, self.kind, self.shift, self.scale)
-            found.along[part] = along = chunk @ self.components
+            chunk = self._standardise(chunk)
+            along = chunk @ self.components
             found.across[part] = np.maximum((chunk * chunk).sum(axis=1) - (along**2).sum(axis=1), 0)
+            length = np.linalg.norm(along, axis=1, keepdims=True) if self.unit_rows else 1
+            found.along[part] = along - shift * length
         return found
 
-    def _transformed(self, rows: Matrix) -> Iterator[tuple[slice, Matrix]]:
-        step = max(1, _CHUNK_ENTRIES // rows.shape[1])
-        for part in (slice(start, start + step) for start in range(0, rows.shape[0], step)):
-            chunk = _filled(rows[part], self.stays_sparse, self.fill)
-            yield part, _transform(chunk, self.kind, self.depth)
+    def off_axis_effects(self, rows: Matrix, batch: np.ndarray, n_batches: int) -> BatchEffects:
+        """Centre each batch, but not along the axes, where its mix of clusters moves it too."""
+        shifts = np.zeros((n_batches, len(self.gain)))
+        if self.unit_rows or self.stays_sparse:
+            return BatchEffects(np.zeros((n_batches, 0), np.float32), shifts)
+        sums = np.zeros((n_batches, len(self.shift)))
+        for part, chunk, _ in self._transformed(rows, None):
+            sums += _members(batch[part], n_batches) @ (chunk - self.shift)
+        sums /= np.bincount(batch, minlength=n_batches).clip(1)[:, None]
+        return BatchEffects(sums.astype(np.float32), -(sums * self.scale) @ self.components)
+
+    def normalised(self, reduced: np.ndarray) -> Self:
+        """With the centre and the gain that give these reduced rows a mean variance of 1."""
+        variance, width = reduced.var(axis=0).sum(), reduced.shape[1]
+        gain = np.full(width, np.sqrt(width / variance) if variance > 1e-12 else 0.0)
+        return replace(self, centre=reduced.mean(axis=0), gain=gain)
 
     def finds_no_word(self, prepared: np.ndarray) -> np.ndarray:
-        """(n,): which prepared rows are texts with none of the words that the view goes by."""
-        if self.kind != "text":
+        """(n,): which prepared unit rows have none of the features that the view goes by."""
+        if not self.unit_rows:
             return np.zeros(len(prepared), bool)
         return np.all(prepared == (-self.centre * self.gain).astype(np.float32), axis=1)
 
+    def _transformed(
+        self, rows: Matrix, correction: Correction | None
+    ) -> Iterator[tuple[slice, Matrix, np.ndarray | float]]:
+        """Each chunk less its batches' offsets, with their shifts. An empty row has none."""
+        step = max(1, _CHUNK_ENTRIES // rows.shape[1])
+        for part in (slice(start, start + step) for start in range(0, rows.shape[0], step)):
+            chunk = _filled(rows[part], self.stays_sparse, self.fill)
+            chunk = _transform(chunk, self.kind, self.depth)
+            if correction is None:
+                yield part, chunk, 0.0
+                continue
+            batch, effects = correction.batch[part], correction.effects
+            if effects.offsets.shape[1]:
+                chunk -= effects.offsets[batch]
+            has_words = (abs(chunk) @ self.scale > 0)[:, None] if self.unit_rows else 1
+            yield part, chunk, effects.shifts[batch] * has_words
 
-def fit_preparation(rows: Matrix, kind: Kind | None, rng: np.random.Generator) -> Preparation:
-    """Fit to a view's observed rows. The kind is detected unless it is given."""
-    n_features = rows.shape[1]
-    rows, stays_sparse = _some_rows(rows, rng)
-    rows = _in_form(rows, stays_sparse)
+    def _standardise(self, rows: Matrix) -> Matrix:
+        if isinstance(rows, np.ndarray):
+            rows -= self.shift
+            rows *= self.scale
+        else:
+            rows.data *= self.scale[rows.indices]
+        if self.unit_rows:
+            return normalize(rows)
+        # One outlier gets no axis of its own. A clinical table has few columns, and long tails.
+        limit = 3 if self.kind == "mixed" else 8
+        np.clip(stored_values(rows), -limit, limit, out=stored_values(rows))
+        return rows
+
+    def _reduce(self, rows: Matrix) -> np.ndarray:
+        reduced = rows @ self.components
+        return normalize(reduced) if self.unit_rows else reduced
+
+
+def fit_preparation(
+    rows: Matrix,
+    kind: Kind | None,
+    rng: np.random.Generator,
+    *,
+    batch: np.ndarray | None = None,
+    categories: Sequence[list[int]] = (),
+    top: int | None = None,
+) -> Preparation:
+    """Fit to a view's observed rows. The kind is detected unless it is given.
+
+    With each row's ``batch``, the scales and the axes are those within batches. ``categories``
+    lists the 0/1 features of each column of a mixed view. Only ``top`` features are kept.
+    """
+    stays_sparse = kind != "mixed" and _is_sparse(rows)
+    some = _some_rows(rows, stays_sparse, rng)
+    rows = _in_form(rows[some], stays_sparse)
     kind = kind or _kind_of(rows)
-    fill = np.zeros(n_features) if stays_sparse else _column_means(rows)
-    depth = _depth(rows) if kind == "counts" else 0.0
+    unit_rows = kind == "text" or (stays_sparse and kind != "continuous")
+    fill = np.zeros(rows.shape[1]) if stays_sparse else _column_means(rows)
+    depth = _depth(rows) if kind == "counts" and not unit_rows else 0.0
     rows = _transform(_filled(rows, stays_sparse, fill), kind, depth)
-    shift, scale = _feature_scaling(rows, kind)
-    rows = _standardise(rows, kind, shift, scale)
-    components = _principal_axes(rows, rng)
-    reduced = _reduce(rows, kind, components)
-    variance = reduced.var(axis=0).sum()
-    width = reduced.shape[1]
-    gain = np.full(width, np.sqrt(width / variance) if variance > 1e-12 else 0.0)
-    return Preparation(
-        kind, stays_sparse, fill, depth, shift, scale, components, reduced.mean(axis=0), gain
-    )
+    if batch is not None and not (stays_sparse or unit_rows):
+        _centre_batches(rows, batch[some])
+    shift, scale = _row_scaling(rows, kind) if unit_rows else _feature_scaling(rows, kind)
+    for features in categories:  # all levels together count as much as one number
+        scale[features] = (scale[features] > 0) / (rows[:, features].var(axis=0).sum() or 1) ** 0.5
+    kept = _most_variable(rows, unit_rows, top)
+    scale[~kept] = 0
+    unset = np.empty(0)
+    found = Preparation(kind, stays_sparse, unit_rows, fill, depth, shift, scale, *[unset] * 3)
+    rows = found._standardise(rows)
+    axes = _principal_axes(rows if kept.all() else rows[:, kept], rng)
+    components = np.zeros((len(kept), axes.shape[1]), axes.dtype)
+    components[kept] = axes
+    found = replace(found, components=components)
+    return found.normalised(found._reduce(rows))
 
 
 def detect_kind(rows: Matrix) -> Kind:
     """What a fit will take a view's observed rows for."""
-    rows, stays_sparse = _some_rows(rows, np.random.default_rng(0))
-    return _kind_of(_in_form(rows, stays_sparse))
+    stays_sparse = _is_sparse(rows)
+    some = _some_rows(rows, stays_sparse, np.random.default_rng(0))
+    return _kind_of(_in_form(rows[some], stays_sparse))
 
 
-def _some_rows(rows: Matrix, rng: np.random.Generator) -> tuple[Matrix, bool]:
-    """As many as a preparation is fitted to, and whether they are best kept sparse."""
+def _is_sparse(rows: Matrix) -> bool:
+    density = np.count_nonzero(stored_values(rows)) / (rows.shape[0] * rows.shape[1])
+    return bool(rows.shape[1] > _SPARSE_FEATURES and density < _SPARSE_DENSITY)
+
+
+def _some_rows(rows: Matrix, stays_sparse: bool, rng: np.random.Generator) -> np.ndarray | slice:
+    """As many as a preparation is fitted to."""
     n_rows, n_features = rows.shape
-    stays_sparse = bool(n_features > _SPARSE_FEATURES and _density(rows) < _SPARSE_DENSITY)
     limit = _FIT_ROWS if stays_sparse else np.clip(_FIT_ENTRIES // n_features, 1000, _FIT_ROWS)
-    return rows[np.sort(rng.permutation(n_rows)[:limit])] if n_rows > limit else rows, stays_sparse
-
-
-def _density(rows: Matrix) -> float:
-    return np.count_nonzero(stored_values(rows)) / (rows.shape[0] * rows.shape[1])
+    return np.sort(rng.permutation(n_rows)[:limit]) if n_rows > limit else slice(None)
 
 
 def _in_form(rows: Matrix, stays_sparse: bool, dtype: type = np.float64) -> Matrix:
@@ -154,10 +241,10 @@ def _kind_of(rows: Matrix) -> Kind:
     values = stored_values(rows)
     if (values < 0).any():
         return "continuous"
-    if not isinstance(rows, np.ndarray):
-        return "text"
     if ((values == 0) | (values == 1) | np.isnan(values)).all():
         return "binary"
+    if not isinstance(rows, np.ndarray):
+        return "counts"
     centred = np.nan_to_num(rows - _column_means(rows))
     varying = centred[:, np.ptp(centred, axis=0) > 1e-9 * np.abs(centred).max(axis=0)]
     skewed = varying.size and np.median(stats.skew(varying)) > 0.7
@@ -182,34 +269,52 @@ def _transform(rows: Matrix, kind: Kind, depth: float) -> Matrix:
     return rows
 
 
+def _members(batch: np.ndarray, n_batches: int) -> sparse.csr_array:
+    n = len(batch)
+    return sparse.csr_array((np.ones(n), (batch, np.arange(n))), shape=(n_batches, n))
+
+
+def _centre_batches(rows: np.ndarray, batch: np.ndarray) -> None:
+    """In place, and only by as much as the batches' means differ beyond chance."""
+    _, batch, sizes = np.unique(batch, return_inverse=True, return_counts=True)
+    means = _members(batch, len(sizes)) @ rows / sizes[:, None] - rows.mean(axis=0)
+    variances = rows.var(axis=0)
+    if len(sizes) == len(rows) or not (varying := variances > 0).any():
+        return
+    between = sizes @ (means[:, varying] ** 2 / variances[varying]).mean(axis=1)
+    within = max(len(rows) - between, 1e-9) / (len(rows) - len(sizes))
+    spread = max(between - within * (len(sizes) - 1), 0) / len(rows)
+    rows -= (means * (spread / (spread + within / sizes))[:, None])[batch]
+
+
+def _row_scaling(rows: Matrix, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
+    """Rare words and genes tell more, but in a table of mutations the common ones do."""
+    holders = (rows != 0).sum(axis=0)
+    idf = 1.0 if kind == "binary" else np.log((1 + rows.shape[0]) / (1 + holders)) + 1
+    return np.zeros(rows.shape[1]), idf * (holders > 1)
+
+
 def _feature_scaling(rows: Matrix, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
-    n_rows, n_features = rows.shape
-    if kind == "text":
-        holders = (rows > 0).sum(axis=0)
-        idf = np.log((1 + n_rows) / (1 + holders)) + 1
-        return np.zeros(n_features), idf * (holders > 1)
-    mean = rows.mean(axis=0)
-    if isinstance(rows, np.ndarray):
-        shift, spread = mean, rows.std(axis=0)
-    else:
-        shift = np.zeros(n_features)
-        spread = np.sqrt(np.maximum((rows * rows).mean(axis=0) - mean**2, 0))
+    mean, spread = rows.mean(axis=0), np.sqrt(_variances(rows))
+    shift = mean if isinstance(rows, np.ndarray) else np.zeros(rows.shape[1])
     varying = spread > 1e-7 * np.abs(mean)  # below that, float32 rounding is all there is
     if kind == "binary":  # z-scores would blow up the rare features
         return shift, varying.astype(float)
     return shift, varying / np.where(varying, spread, 1)
 
 
-def _standardise(rows: Matrix, kind: Kind, shift: np.ndarray, scale: np.ndarray) -> Matrix:
+def _variances(rows: Matrix) -> np.ndarray:
     if isinstance(rows, np.ndarray):
-        rows -= shift
-        rows *= scale
-    else:
-        rows.data *= scale[rows.indices]
-    if kind == "text":
-        return normalize(rows)
-    np.clip(stored_values(rows), -8, 8, out=stored_values(rows))  # one outlier gets no own axis
-    return rows
+        return rows.var(axis=0)
+    return np.maximum((rows * rows).mean(axis=0) - rows.mean(axis=0) ** 2, 0)
+
+
+def _most_variable(rows: Matrix, unit_rows: bool, top: int | None) -> np.ndarray:
+    """(d,) bool. The square root has already made the variance of counts alike at any level."""
+    if top is None or top >= rows.shape[1]:
+        return np.ones(rows.shape[1], bool)
+    order = np.argsort(-_variances(normalize(rows) if unit_rows else rows), kind="stable")
+    return np.isin(np.arange(rows.shape[1]), order[:top])
 
 
 def _principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
@@ -220,8 +325,3 @@ def _principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
     effort = {"n_oversamples": min(rows.shape) - width + 1, "n_iter": 0} if exact else {"n_iter": 4}
     seed = int(rng.integers(2**32))
     return randomized_svd(rows.astype(np.float32), width, random_state=seed, **effort)[2].T
-
-
-def _reduce(rows: Matrix, kind: Kind, components: np.ndarray) -> np.ndarray:
-    reduced = rows @ components
-    return normalize(reduced) if kind == "text" else reduced

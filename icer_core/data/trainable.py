@@ -1,21 +1,35 @@
 """Whether a data set and a set of options go together. This is checked before a job is queued."""
 
 from icer_core.data.dataset import Dataset, stored_values
+from icer_core.data.groups import NO_BATCH, Groups, batches_of, known_in, with_batch_column
+from icer_core.data.parts import quoted
+from icer_core.data.survival_columns import check_survival
 from icer_core.errors import InputError
-from icer_core.options import Options
+from icer_core.options import EVERY_VIEW, Options
+
+_MOST_BATCHES = 2000
 
 
-def check_trainable(dataset: Dataset, options: Options) -> None:
+def check_trainable(dataset: Dataset, options: Options, known: Groups | None = None) -> None:
     """Raise ``InputError`` unless a model with these options can be fitted to ``dataset``."""
+    _check_views(dataset, options)
+    _check_batches(with_batch_column(dataset, options.batch_from))
+    if known := known or known_in(dataset, options):
+        check_known(known, options)
+    check_survival(dataset, options)
+
+
+def _check_views(dataset: Dataset, options: Options) -> None:
     for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
         if rows.shape[0] == 0:
             raise InputError(
                 f"No sample has view {name!r}. Remove the view, or correct the mask, in which 1 "
                 "means observed."
             )
-    for option, value in (("view_kinds", "kind"), ("view_weights", "weight")):
+    by_view = {"view_kinds": "kind", "view_weights": "weight", "top_features": "number"}
+    for option, value in by_view.items():
         for name in getattr(options, option):
-            if name not in dataset.view_names:
+            if name not in dataset.view_names and (option, name) != ("top_features", EVERY_VIEW):
                 raise InputError(
                     f"{option} names {name!r}, which is not a view. Write name={value}, with one "
                     f"of {', '.join(dataset.view_names)}."
@@ -38,3 +52,28 @@ def check_trainable(dataset: Dataset, options: Options) -> None:
                 f"view_kinds makes view {name!r} {kind}, but it has negative values. "
                 "Use continuous."
             )
+
+
+def _check_batches(dataset: Dataset) -> None:
+    if (batches := batches_of(dataset)) is None:
+        return
+    if batches.names == [NO_BATCH]:
+        raise InputError(f"The batch {dataset.batch_from!r:.80} is empty for every sample.")
+    if (count := len(batches.names)) > min(max(dataset.n_samples / 2, 1), _MOST_BATCHES):
+        raise InputError(
+            f"{dataset.batch_from!r:.80} makes {count:,} batches of {dataset.n_samples:,} samples, "
+            f"such as {quoted(batches.names, 3)}. A batch is a run, a plate or a site that many "
+            f"samples share, and at most {_MOST_BATCHES:,} can be corrected."
+        )
+
+
+def check_known(known: Groups, options: Options) -> None:
+    if options.preset == "paper":
+        raise InputError("The paper's preset takes no known labels. Use the default preset.")
+    if len(known.names) > options.most_clusters:
+        option = "max_clusters" if options.n_clusters == "auto" else "n_clusters"
+        raise InputError(
+            f"The known labels have {len(known.names)} classes, but {option} is "
+            f"{options.most_clusters}. Raise it, or leave a sample's label empty where it is not "
+            f"known. The classes are {quoted(known.names, 12)}."
+        )

@@ -24,7 +24,7 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
     allowed = np.array([model.options.view_weights.get(name) != 0 for name in names])
     labels, k = model.predictor.label(prepared)[0], model.predictor.n_clusters
     rows = np.sort(model.rows_to_refit(prepared, labels, "The ablation"))
-    some, labels = Prepared(prepared.dataset.take(rows), prepared.preparations), labels[rows]
+    some, labels = prepared.take(rows), labels[rows]
 
     def changed(refits: list[np.ndarray], among: np.ndarray) -> float | None:
         """A sample that a refit leaves without a label has changed too."""

@@ -13,7 +13,7 @@ from icer_core.errors import InputError
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
 from icer_core.progress import Reporter
-from icer_core.search.landmarks import choose_rows, rare_rows
+from icer_core.search.landmarks import choose_rows, rare_rows, with_known
 from icer_core.search.partition import as_members
 from icer_core.search.tuning import Tuning
 from icer_core.training.checkpoints import Checkpoints
@@ -80,7 +80,8 @@ def _training_rows(task: Task) -> np.ndarray:
     if len(rows) == n_usable:
         return rows
     rare = rare_rows(prepared, views.used, rows, seeded_generator(rng, device), tuning)
-    return rng.permutation(np.concatenate([rows, rare]))
+    rows = rng.permutation(np.concatenate([rows, rare]))
+    return with_known(prepared, views.used, rows, tuning.landmarks // 5, rng)
 
 
 def _recipe(task: Task, rows: np.ndarray, adopted: np.ndarray | None) -> Recipe:
@@ -91,7 +92,8 @@ def _recipe(task: Task, rows: np.ndarray, adopted: np.ndarray | None) -> Recipe:
         return PaperRecipe(samples, options, n_clusters, weights.values)
     informative = informative_mask(prepared, rows, views.used)
     labels = None if adopted is None else torch.from_numpy(adopted[rows]).to(device)
-    return DefaultRecipe(samples, options, n_clusters, weights, informative, tuning, labels)
+    known = prepared.known_among(rows)
+    return DefaultRecipe(samples, options, n_clusters, weights, informative, tuning, labels, known)
 
 
 @torch.no_grad()

@@ -43,7 +43,10 @@ def count_clusters(
         options.max_clusters,
         seeded_generator(rng, device),
     )
-    if "related" in views.checks:
+    if prepared.known is not None and k < (n_classes := int(prepared.known.max()) + 1):
+        reason = f"The known labels have {n_classes} classes. Without them, {k} would be chosen."
+        return Count(n_classes, candidates, {"reason": reason, "other": []})
+    if "related" in views.checks or prepared.known is not None:
         return Count(k, candidates, choice)
     structure = find_structure(prepared, views.used, weights, k, options.seed)
     chosen = candidates[k - 2]

@@ -1,6 +1,6 @@
 """All that a fit learns and reports, with nothing about any one sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,15 @@ from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
 from icer_core.answers.verdict import UNSTABLE
-from icer_core.data.dataset import Levels
+from icer_core.data.dataset import Dataset, Levels
+from icer_core.data.groups import STACKED_FILES
 from icer_core.data.matching import Layout
 from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
+from icer_core.model.batches import Batches, correct_samples
 from icer_core.model.counting import NO_STRUCTURE, find_structure
 from icer_core.options import Options
 from icer_core.reports import (
@@ -29,7 +31,7 @@ from icer_core.reports import (
     ImputationError,
     ViewContribution,
 )
-from icer_core.search.landmarks import choose_rows
+from icer_core.search.landmarks import choose_rows, with_known
 from icer_core.search.tuning import TUNING
 from icer_core.search.views import Weights
 from icer_core.training.samples import (
@@ -45,9 +47,9 @@ _ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Its methods take a data set that has been matched to its views, and prepared.
+    """Its methods take a data set that has been matched to its views.
 
-    ``novelty`` is None in a model of format 1, and ``cluster_names`` without known labels.
+    ``novelty`` is None in a model of format 1, and ``cluster_classes`` without known labels.
     """
 
     options: Options
@@ -56,7 +58,8 @@ class Model:
     levels: Levels
     batch_from: str | None
     read_with: dict[str, Any]
-    cluster_names: list[str | None] | None
+    cluster_classes: list[str | float | None] | None
+    batches: Batches | None
     preparations: list[Preparation]
     predictor: Predictor
     imputers: list[ViewImputer]
@@ -75,8 +78,25 @@ class Model:
         return Layout(self.view_names, widths, *kept)
 
     @property
+    def cluster_names(self) -> list[str | None] | None:
+        """As text."""
+        classes = self.cluster_classes
+        return None if classes is None else [None if c is None else str(c) for c in classes]
+
+    @property
     def imbalance(self) -> float:
         return imbalance_index(np.array([view["share"] for view in self.contributions]))
+
+    def prepare(self, dataset: Dataset) -> tuple[Prepared, list[str]]:
+        """With the warnings about its batches, which by default are in the fit's own column."""
+        column = dataset.batch_from
+        if column == STACKED_FILES and self.options.batch_from:  # the option overruled the files
+            column = None
+        if column is None and self.batch_from in dataset.annotations:
+            column = self.batch_from
+        dataset = replace(dataset, batch_from=column)
+        found, messages = correct_samples(dataset, self.batches, self.preparations, self.predictor)
+        return Prepared(dataset, self.preparations, found), messages
 
     def impute(self, prepared: Prepared) -> list[np.ndarray]:
         """Each view as (N, d): given values as they are, and estimates for the rest."""
@@ -93,7 +113,7 @@ class Model:
                     having = [view[seen] for view in views], mask[seen]
                     given[empty] = typical(self.imputers, *having, v)[empty]
                     # In a wide view, the row's other features then correct that first guess.
-                    guessed = self.preparations[v].apply(given)
+                    guessed = self.preparations[v].apply(given, prepared.correction(v, rows))
                     given[empty] = self.imputers[v].decode(guessed)[empty]
                 complete[v][rows[seen]] = given
         return complete
@@ -125,6 +145,7 @@ class Model:
                 informative_mask(prepared, rows, used).to(device),
                 self._weights(device),
                 labels[rows],
+                prepared.known_among(rows),
                 self.options.model_copy(update={"n_clusters": k}),
                 n_refits,
             )
@@ -167,6 +188,8 @@ class Model:
         added = [x for j in rare for x in rng.permutation(np.flatnonzero(labels == j))[:least]]
         rows = np.concatenate([np.array(added, int), rows[~np.isin(labels[rows], rare)]])
         rows = rng.permutation(rows[:limit]) if added else rows
+        if len(rows) == limit:
+            rows = with_known(prepared, self.predictor.used, rows, limit // 5, rng)
         if len(rows) < k:
             raise InputError(
                 f"{question} needs at least {k} samples with a view, one for each cluster, but got "

@@ -10,16 +10,19 @@ from icer_core.answers.imputation_check import check_imputation
 from icer_core.answers.novelty import fit_novelty
 from icer_core.answers.projection import fit_map
 from icer_core.data.dataset import Dataset
-from icer_core.data.preparation import fit_preparation
+from icer_core.data.groups import Groups, batches_of, known_in, with_batch_column
 from icer_core.data.prepared import Prepared
 from icer_core.data.trainable import check_trainable
 from icer_core.devices import explain_out_of_memory
 from icer_core.model import warnings
 from icer_core.model.alternatives import Alternative, adopt, find_alternatives
+from icer_core.model.batches import about_batches
 from icer_core.model.clustering import Clustering, Task, find_clusters
 from icer_core.model.counting import Count, count_clusters
 from icer_core.model.fitted import Model
 from icer_core.model.intervals import share_intervals
+from icer_core.model.naming import about_known, name_clusters
+from icer_core.model.preparing import prepare_views
 from icer_core.model.view_choice import choose_views
 from icer_core.options import Options
 from icer_core.progress import Callback, Reporter
@@ -52,16 +55,16 @@ def fit_model(
     callback: Callback | None = None,
     checkpoints: Checkpoints | None = None,
     tuning: Tuning = TUNING,
+    known: Groups | None = None,
 ) -> Fit:
-    check_trainable(dataset, options)
+    """``known`` are known labels that were not given as an annotation."""
+    check_trainable(dataset, options, known)
     rng, report = np.random.default_rng([options.seed, 7]), Reporter(options, callback)
+    dataset = with_batch_column(dataset, options.batch_from)
+    groups, known = batches_of(dataset), known or known_in(dataset, options)
 
     report("preparing")
-    preparations = [
-        fit_preparation(rows, options.view_kinds.get(name), np.random.default_rng(options.seed))
-        for name, rows in zip(dataset.view_names, dataset.observed, strict=True)
-    ]
-    prepared = Prepared(dataset, preparations)
+    prepared, batches = prepare_views(dataset, options, groups, known, tuning)
     with explain_out_of_memory(device):
         views = choose_views(prepared, options, device, tuning)
         if options.n_clusters == "auto" or options.alternative:
@@ -87,8 +90,9 @@ def fit_model(
         levels=dataset.levels,
         batch_from=dataset.batch_from,
         read_with=dataset.read_with,
-        cluster_names=None,
-        preparations=preparations,
+        cluster_classes=known and name_clusters(labels, known, count.n_clusters),
+        batches=batches,
+        preparations=prepared.preparations,
         predictor=predictor,
         imputers=imputers,
         map=drawing,
@@ -106,11 +110,11 @@ def fit_model(
         *warnings.about_unplaced(names, dataset.mask, views.used),
         *warnings.about_count(count, options.max_clusters),
         *warnings.about_labels(names, labels, dataset.mask, count.n_clusters),
+        *(about_batches(dataset, groups, views.used) if groups else []),
+        *(about_known(known, labels, model.cluster_names or []) if known else []),
     ]
-    known = np.zeros(dataset.n_samples, bool)
-    return Fit(
-        model, prepared, str(device), labels, found.confidence, alternatives, messages, known
-    )
+    told = known.codes >= 0 if known else np.zeros(dataset.n_samples, bool)
+    return Fit(model, prepared, str(device), labels, found.confidence, alternatives, messages, told)
 
 
 def _imputers(

@@ -6,8 +6,8 @@ kind's transform. A change to those needs a new version, and code that still rea
 
 Version 2 adds ``used``, the views that the network and the densities know. In version 1 they know
 all views, and one that the fit left out has a ``trust`` of 0.001. It also adds ``sharpness``,
-``space``, ``range``, ``limit`` and ``count_choice``. A model of version 1 is saved again without
-them.
+``space``, ``range``, ``limit``, ``batches``, each preparation's ``unit_rows``, and the entries of
+``_SINCE_2``. A model of version 1 is saved again without those that only a fit can give.
 """
 
 import json
@@ -26,8 +26,9 @@ from icer_core.answers.imputation import ViewImputer
 from icer_core.answers.novelty import Novelty, ViewRange
 from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Map, MapSpace, Projection
-from icer_core.data.preparation import Preparation
+from icer_core.data.preparation import BatchEffects, Preparation
 from icer_core.errors import InputError
+from icer_core.model.batches import Batches
 from icer_core.model.fitted import Model
 from icer_core.options import Options
 from icer_core.training.default_recipe import DefaultNetwork
@@ -50,7 +51,7 @@ _SINCE_2: dict[str, Any] = {
     "levels": {},
     "batch_from": None,
     "read_with": {},
-    "cluster_names": None,
+    "cluster_classes": None,
 }
 
 
@@ -67,6 +68,9 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
         entries["limit"] = model.novelty.limit
         parts |= {f"range.{v}": part for v, part in enumerate(model.novelty.ranges)}
         parts["space"] = model.map.space
+    if model.batches:
+        entries["batch_names"] = model.batches.names
+        parts |= {f"batches.{v}": part for v, part in enumerate(model.batches.effects)}
     parts |= {f"preparation.{v}": part for v, part in enumerate(model.preparations)}
     parts |= {f"density.{v}": part for v, part in enumerate(predictor.densities)}
     parts |= {f"imputer.{v}": part for v, part in enumerate(model.imputers)}
@@ -110,6 +114,8 @@ def _assemble(entries: dict[str, Any]) -> Model:
         return kind(**_under(entries, prefix))
 
     options, views = Options.parse(entries["options"]), range(len(entries["view_names"]))
+    for v in views:
+        entries.setdefault(f"preparation.{v}.unit_rows", entries[f"preparation.{v}.kind"] == "text")
     preparations = [part(Preparation, f"preparation.{v}") for v in views]
     state = {key: torch.tensor(x) for key, x in _under(entries, "network").items()}
     shape = state["encoder.weights.0"].shape[1], state["centres"].shape[1], torch.Generator()
@@ -120,7 +126,10 @@ def _assemble(entries: dict[str, Any]) -> Model:
     used = np.array(entries.get("used", [True] * len(views)), bool)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
     densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
-    space = novelty = None
+    space = novelty = batches = None
+    if "batch_names" in entries:
+        effects = [part(BatchEffects, f"batches.{v}") for v in views]
+        batches = Batches(entries["batch_names"], effects)
     if "limit" in entries:
         ranges = [part(ViewRange, f"range.{v}") for v in range(used.sum())]
         space, novelty = part(MapSpace, "space"), Novelty(used, densities, ranges, entries["limit"])
@@ -131,6 +140,7 @@ def _assemble(entries: dict[str, Any]) -> Model:
         imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
         map=Map(space, part(Projection, "projection")),
         novelty=novelty,
+        batches=batches,
         **{name: entries.get(name, absent) for name, absent in _SINCE_2.items()},
         **{name: entries[name] for name in _REPORTS},
     )

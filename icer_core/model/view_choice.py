@@ -10,7 +10,7 @@ from icer_core.devices import seeded_generator
 from icer_core.options import Options
 from icer_core.reports import Check
 from icer_core.search.agreement import check_views
-from icer_core.search.landmarks import choose_rows
+from icer_core.search.landmarks import choose_rows, with_known
 from icer_core.search.tuning import Tuning
 from icer_core.search.views import Weights
 from icer_core.training.samples import take_samples
@@ -41,7 +41,8 @@ def choose_views(
 ) -> ViewChoice:
     """Once some views agree, the default leaves out those that show no sign of it.
 
-    A view that could not be checked stays if some samples have nothing else.
+    A view that could not be checked stays if some samples have nothing else, and so does one
+    that tells the known classes apart.
     """
     names, rng = prepared.dataset.view_names, np.random.default_rng([options.seed, 4])
     given = np.array([options.view_weights.get(name, 1.0) for name in names])
@@ -55,5 +56,21 @@ def choose_views(
         return ViewChoice(checks, given, allowed)
     unchecked, sure = np.array(checks) == "unchecked", allowed.copy()
     sure[allowed] = signs | np.isin(names, list(options.view_weights))[allowed]
+    if prepared.known is not None:
+        told = with_known(prepared, allowed, rows[:0], tuning.landmarks // 5, rng)
+        for v in np.flatnonzero(allowed & ~sure).tolist():
+            classes = prepared.known[told[prepared.mask[told, v]]]
+            sure[v] = _follows(prepared.view(v, told), classes, rng, tuning.agreement_level)
     needed = prepared.mask[~prepared.mask[:, sure].any(axis=1)].any(axis=0)
     return ViewChoice(checks, given, sure | (allowed & unchecked & needed))
+
+
+def _follows(
+    points: np.ndarray, classes: np.ndarray, rng: np.random.Generator, level: float
+) -> bool:
+    """Whether the classes' means lie further apart than in every one of 1 / ``level`` shuffles."""
+    members = (classes == np.unique(classes)[:, None]).astype(np.float32)
+    members /= np.sqrt(members.sum(axis=1, keepdims=True))
+    own = np.square(members @ points).sum()
+    shuffled = (np.square(members @ rng.permutation(points)).sum() for _ in range(round(1 / level)))
+    return all(own > 1.0001 * other for other in shuffled)

@@ -24,6 +24,18 @@ def choose_rows(mask: np.ndarray, limit: int, rng: np.random.Generator) -> np.nd
     return rng.permutation(rows[np.argsort(~reserved, kind="stable")[:limit]])
 
 
+def with_known(
+    prepared: Prepared, used: np.ndarray, drawn: np.ndarray, most: int, rng: np.random.Generator
+) -> np.ndarray:
+    """In random order, the ``drawn`` rows and up to ``most`` of known class, rare ones first."""
+    if (known := prepared.known) is None:
+        return drawn
+    rows = rng.permutation(np.flatnonzero((known >= 0) & prepared.mask[:, used].any(axis=1)))
+    rows = rows[np.argsort(known[rows], kind="stable")]
+    ranks = np.arange(len(rows)) - np.searchsorted(known[rows], known[rows])
+    return rng.permutation(np.union1d(drawn, rows[np.argsort(ranks, kind="stable")[:most]]))
+
+
 def rare_rows(
     prepared: Prepared,
     used: np.ndarray,

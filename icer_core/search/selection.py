@@ -12,6 +12,7 @@ from icer_core.devices import seeded_generator
 from icer_core.equations.curriculum import curriculum_factor
 from icer_core.equations.shapley import shares
 from icer_core.search.factors import canonical_components, factor_scores, principal_components
+from icer_core.search.guidance import Guide
 from icer_core.search.judge import Candidates, Judge
 from icer_core.search.mixture import log_votes, refine, residuals, whiten_views
 from icer_core.search.neighbours import Graph, Neighbours, far_counts
@@ -24,10 +25,17 @@ _MOST_EXTRA = 16
 
 
 class Search:
-    """Every sample has one of the ``views``."""
+    """Every sample has one of the ``views``. ``known`` has each one's class, or -1."""
 
     def __init__(
-        self, views: Views, given: Weights, n_clusters: int, seed: int, vacl: bool, tuning: Tuning
+        self,
+        views: Views,
+        given: Weights,
+        n_clusters: int,
+        seed: int,
+        vacl: bool,
+        tuning: Tuning,
+        known: np.ndarray | None = None,
     ) -> None:
         weights = given.values
         self.views, self.weights, self.n_clusters, self.tuning = views, weights, n_clusters, tuning
@@ -44,21 +52,40 @@ class Search:
         self._directions = views.map(equalise_lengths)
         leading = views.map(lambda x: equalise_lengths(x[:, : max(n_clusters + 2, 8)]))
         self._leading = Neighbours(leading, far_counts(views, n_clusters, tuning.near_neighbours))
+        self._known, self._guide = known, None
+        if known is not None and (known >= 0).any():
+            graphs = self.near, self._prior
+            self._guide = Guide(known, views, weights, graphs, self.predictors, tuning)
 
     def on(self, views: Views, weights: Weights) -> "Search":
         """The same search on other views."""
-        return Search(views, weights, self.n_clusters, self._seed, self._vacl, self.tuning)
+        settings = self.n_clusters, self._seed, self._vacl, self.tuning
+        return Search(views, weights, *settings, self._known)
 
     def judge(self, labels: Tensor) -> Candidates:
-        return self._judge(labels, self.n_clusters)
+        found = self._judge(labels, self.n_clusters)
+        if self._guide is None:
+            return found
+        return found._replace(score=found.score + self._guide.bonus(labels, self.n_clusters))
 
     def run(self, embedding: Tensor | None, progress: Callable[[float], None]) -> Candidates:
         """All candidates, the best first. ``embedding`` is the pretrained network's."""
-        found = self.propose_and_judge(embedding)
+        found = self._propose(embedding)
         progress(0.6)
-        return found.joined(self.judge(self._refine(found))).best_first()
+        return self._guided(found.joined(self.judge(self._refine(found))).best_first())
 
     def propose_and_judge(self, embedding: Tensor | None) -> Candidates:
+        """As ``run``, without the refinement."""
+        return self._guided(self._propose(embedding))
+
+    def _guided(self, found: Candidates) -> Candidates:
+        """They keep their order. The judge would count a class against them that is no cluster."""
+        if self._guide is None:
+            return found
+        labels = self._guide(self.vote(found), found.labels)
+        return self._judge(labels, self.n_clusters)._replace(score=found.score)
+
+    def _propose(self, embedding: Tensor | None) -> Candidates:
         """Candidates that differ in distance, resolution and engine, the best first."""
         k, weights, directions = self.n_clusters, self.weights, self._directions
         factors = normalize(factor_scores(directions, weights, min(2 * k + 5, _MOST_FACTORS)))

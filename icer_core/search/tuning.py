@@ -33,6 +33,18 @@ class Tuning:
     alternative_margin: float = 0.5  # how far an alternative may score below the answer
     use_shares: bool = True  # off only in the ablation that holds the shares equal
 
+    # Batches
+    group_size: int = 30  # samples, in the groups by which batches are aligned
+    most_groups: int = 20
+    batch_steps: int = 8
+
+    # Known labels
+    wrong_labels: float = 0.03  # the fraction that is expected to be wrong
+    known_penalty: float = 0.1  # on the judge's score, for each wrong one among 20 or more
+    known_ridge: float = 0.3
+    clustering_weight: float = 2.5  # these two stand until the known samples show otherwise
+    learner_weight: float = 0.6
+
     # The network
     pretraining_passes: int = 30  # over the samples, after which pretraining stops early
     contrast_temperature: float = 0.4

@@ -85,6 +85,7 @@ class DefaultRecipe(Recipe):
         informative: Tensor,
         tuning: Tuning,
         adopted: Tensor | None = None,
+        known: np.ndarray | None = None,
     ) -> None:
         super().__init__(samples, options, n_clusters)
         self.tuning, self._adopted, device = tuning, adopted, samples.x.device
@@ -95,7 +96,7 @@ class DefaultRecipe(Recipe):
         width, generator = samples.x.shape[2], self.host_generator()
         self.network = DefaultNetwork(weights.values.cpu(), width, n_clusters, generator).to(device)
         views = samples.views(informative)
-        self.search = Search(views, weights, n_clusters, options.seed, options.vacl, tuning)
+        self.search = Search(views, weights, n_clusters, options.seed, options.vacl, tuning, known)
         self.register_buffer("targets", samples.x.new_zeros(len(samples), n_clusters))
         # Slices of one table cost far less than fresh normal numbers for each batch.
         n_rows = _NOISE_ROWS + 2 * min(options.batch_size, len(samples))

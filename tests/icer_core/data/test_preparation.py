@@ -11,7 +11,8 @@ KINDS = {
     "continuous": RNG.normal(size=(200, 30)),
     "counts": RNG.negative_binomial(1, 0.1, size=(200, 30)),
     "binary": RNG.random((200, 30)) < 0.4,
-    "text": RNG.poisson(0.05, size=(200, 500)),
+    "counts, sparse": RNG.poisson(0.05, size=(200, 500)),
+    "binary, sparse": RNG.random((200, 500)) < 0.03,
 }
 
 
@@ -22,7 +23,7 @@ def prepare(rows, kind=None):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_is_detected_and_gets_the_same_variance_per_axis(kind):
     preparation = prepare(KINDS[kind])
-    assert preparation.kind == kind
+    assert preparation.kind == kind.split(",")[0]
     assert preparation.apply(KINDS[kind]).var(axis=0).mean() == pytest.approx(1, abs=1e-3)
 
 
@@ -43,3 +44,19 @@ def test_an_option_overrides_the_kind_and_the_result_reports_it():
     views[0], views[1] = np.exp(2 * views[0]), np.exp(2 * views[1])
     model = ICER(3, view_kinds={"view_1": "continuous"}, **TINY).fit(views, mask=mask)
     assert [v["kind"] for v in model.view_contributions_] == ["counts", "continuous", "continuous"]
+
+
+def test_only_the_most_variable_features_count_if_asked():
+    views, mask, truth = gaussian_views(spread=0.2)
+    noise = 0.05 * RNG.normal(size=(240, 3)) @ RNG.normal(size=(3, 200))
+    wide = [np.hstack([5 * view, noise]) for view in views]
+    model = ICER(3, top_features=8, **TINY).fit(wide, mask=mask)
+    assert len(set(zip(model.labels_, truth, strict=True))) == 3
+    assert not model.model_.preparations[0].components[8:].any()
+
+
+def test_a_column_of_categories_counts_as_much_as_a_number():
+    rows = np.column_stack([np.eye(5)[np.arange(200) % 5], 1000 * RNG.random(200)])
+    found = fit_preparation(rows, "mixed", RNG, categories=[[0, 1, 2, 3, 4]])
+    variances = (rows * found.scale).var(axis=0)
+    assert [variances[:5].sum(), variances[5]] == pytest.approx([1, 1])

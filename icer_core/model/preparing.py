@@ -1,0 +1,42 @@
+"""The first step of a fit: each view prepared as the options say, with batch effects removed."""
+
+import numpy as np
+
+from icer_core.data.dataset import Dataset
+from icer_core.data.groups import Groups
+from icer_core.data.preparation import Preparation, fit_preparation
+from icer_core.data.prepared import Prepared
+from icer_core.model.batches import Batches, corrections_for, fit_batches
+from icer_core.options import EVERY_VIEW, Options
+from icer_core.search.tuning import Tuning
+
+
+def prepare_views(
+    dataset: Dataset, options: Options, groups: Groups | None, known: Groups | None, tuning: Tuning
+) -> tuple[Prepared, Batches | None]:
+    """``groups`` are the batches."""
+    preparations = [_fit(dataset, v, options, groups) for v in range(len(dataset.view_names))]
+    batches = corrections = None
+    if groups:
+        preparations, batches = fit_batches(dataset, groups, preparations, options.seed, tuning)
+        corrections = corrections_for(groups, batches)
+    return Prepared(dataset, preparations, corrections, known and known.codes), batches
+
+
+def _fit(dataset: Dataset, v: int, options: Options, groups: Groups | None) -> Preparation:
+    name, top = dataset.view_names[v], options.top_features
+    kind = options.view_kinds.get(name, "mixed" if name in dataset.levels else None)
+    categories = []
+    if kind == "mixed" and dataset.feature_names:
+        places = {feature: j for j, feature in enumerate(dataset.feature_names[v] or [])}
+        columns = dataset.levels.get(name, {}).items()
+        categories = [[places[f"{column}={x}"] for x in levels] for column, levels in columns]
+    return fit_preparation(
+        dataset.observed[v],
+        kind,
+        np.random.default_rng(options.seed),
+        batch=groups and groups.codes[dataset.mask[:, v]],
+        categories=categories,
+        # The columns of a mixed view have different units, and so no order by variance.
+        top=top.get(name, None if kind == "mixed" else top.get(EVERY_VIEW)),
+    )

@@ -1,0 +1,153 @@
+"""How far each batch lies from the others in each view, apart from its mix of clusters.
+
+A row is its group's mean, plus its batch's shift, plus noise. The groups are common to the views,
+and each batch holds them in proportions of its own. EM alternates between groups and shifts.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse, special
+
+from icer_core.search.factors import factor_scores
+from icer_core.search.partition import k_means
+from icer_core.search.tuning import Tuning
+from icer_core.search.views import Views
+
+_SPREADS = np.r_[0, np.logspace(-3, 3, 19)]  # of shifts, in mean variances of the rows
+_MIXES = (0, 0.01, 0.03, 0.1, 0.3, 1)  # how much of the widest axis unequal mixes explain
+_FACTORS = 10
+
+
+class Rows:
+    """One view's prepared ``points``, which belong to the samples that are ``seen``."""
+
+    def __init__(self, points: np.ndarray, seen: np.ndarray, batch: np.ndarray) -> None:
+        self.points, self.seen, self.batch = points.astype(float), seen, batch[seen]
+        n, n_batches = len(points), batch.max() + 1
+        self._members = sparse.csr_array((np.ones(n), (self.batch, np.arange(n))), (n_batches, n))
+        self.sizes = np.bincount(self.batch, minlength=n_batches)
+
+    def less(self, shifts: np.ndarray) -> np.ndarray:
+        return self.points - shifts[self.batch]
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        return self._members @ values / self.sizes.clip(1)[:, None]
+
+    def covariance(self, values: np.ndarray) -> np.ndarray:
+        """Within batches."""
+        rest = values - self.means(values)[self.batch]
+        return rest.T @ rest / max(len(rest) - np.count_nonzero(self.sizes), 1)
+
+
+class Mixture(NamedTuple):
+    """In one view: (G, w) means, and the (w, w) covariance within the groups."""
+
+    means: np.ndarray
+    covariance: np.ndarray
+
+
+def fit_shifts(
+    views: Sequence[Rows], batch: np.ndarray, generator: torch.Generator, tuning: Tuning
+) -> list[np.ndarray]:
+    """(B, w) for each view. The groups are finer than most clusterings, and K plays no part."""
+    shifts = [
+        _shrunk(x.means(x.points - x.points.mean(axis=0)), x.sizes, x.covariance(x.points), _MIXES)
+        for x in views
+    ]
+    n_groups = min(np.clip(len(batch) // tuning.group_size, 3, tuning.most_groups), len(batch))
+    members = _first_groups(views, shifts, int(n_groups), generator)
+    for _ in range(tuning.batch_steps):
+        groups = []
+        for v, view in enumerate(views):
+            own = members[view.seen]
+            for _ in range(3):
+                means = own.T @ view.less(shifts[v]) / (own.sum(axis=0)[:, None] + 0.5)
+                rest = view.points - own @ means
+                covariance = view.covariance(rest)
+                shifts[v] = _shrunk(view.means(rest), view.sizes, covariance)
+            groups.append(Mixture(means, _toward_a_sphere(covariance, tuning.shrinkage)))
+        members = _assign(views, groups, shifts, batch, members, members.mean(axis=0))[0]
+    return shifts
+
+
+def place_batch(
+    views: Sequence[Rows], clusters: Sequence[Mixture], sizes: np.ndarray, tuning: Tuning
+) -> list[np.ndarray]:
+    """(1, w) for each view of one new batch, among clusters that stay where they are.
+
+    Its mean may be off by a shift or by its mix, so EM starts from each, and from between them.
+    """
+    usual, batch = sizes / sizes.sum(), np.zeros(len(views[0].seen), int)
+    gaps = [x.means(x.points) - usual @ c.means for x, c in zip(views, clusters, strict=True)]
+    totals = [c.covariance + np.cov(c.means.T, aweights=usual, ddof=0) for c in clusters]
+    between = [_shrunk(g, x.sizes, t, _MIXES) for g, x, t in zip(gaps, views, totals, strict=True)]
+    runs = []
+    for shifts in ([0 * gap for gap in gaps], between, gaps):
+        members = np.tile(usual, (len(batch), 1))
+        for _ in range(tuning.batch_steps):
+            members, fit = _assign(views, clusters, shifts, batch, members, usual)
+            shifts = [
+                _shrunk(x.means(x.points - members[x.seen] @ c.means), x.sizes, c.covariance)
+                for x, c in zip(views, clusters, strict=True)
+            ]
+        # Any cluster can be moved onto a batch that has only one. The shortest move is likeliest.
+        cost = sum(x.size / 2 * np.log(np.square(x).mean() + 1 / len(batch)) for x in shifts)
+        runs.append((fit - cost, shifts))
+    return max(runs, key=lambda run: run[0])[1]
+
+
+def _shrunk(
+    means: np.ndarray, sizes: np.ndarray, covariance: np.ndarray, mixes: Sequence[float] = (0,)
+) -> np.ndarray:
+    """The part of each batch's mean that is a shift, by empirical Bayes.
+
+    A shift may point anywhere, but chance and an unequal mix move a mean along the directions in
+    which samples differ. With no sign of shifts, they are 0.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    variances = variances.clip(1e-3 * variances.mean() + 1e-9)
+    turned, held = means @ axes, sizes > 0
+    chance = variances / sizes.clip(1)[:, None]
+    spreads = _SPREADS[:, None, None] * variances.mean()
+    totals = np.concatenate([spreads + chance + x * variances**2 / variances.max() for x in mixes])
+    best = (turned**2 / totals + np.log(totals))[:, held].sum(axis=(1, 2)).argmin()
+    return turned * (spreads[best % len(spreads)] / totals[best]) @ axes.T * held[:, None]
+
+
+def _first_groups(
+    views: Sequence[Rows], shifts: list[np.ndarray], count: int, generator: torch.Generator
+) -> np.ndarray:
+    centred = [x - x.mean(axis=0) for x in map(Rows.less, views, shifts)]
+    points = [torch.from_numpy(x / (x.std() + 1e-9)).float() for x in centred]
+    present = torch.from_numpy(np.array([view.seen for view in views]))
+    joined = Views(points, [seen.nonzero()[:, 0] for seen in present], present)
+    factors = factor_scores(joined, torch.ones(len(views)), min(count, _FACTORS))
+    return np.eye(count)[k_means(factors[None], count, generator)[0].numpy()]
+
+
+def _toward_a_sphere(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
+    ridge = shrinkage * covariance.diagonal().mean() + 1e-6
+    return (1 - shrinkage) * covariance + ridge * np.eye(len(covariance))
+
+
+def _assign(
+    views: Sequence[Rows],
+    groups: Sequence[Mixture],
+    shifts: Sequence[np.ndarray],
+    batch: np.ndarray,
+    members: np.ndarray,
+    usual: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """(n, G) new members, and the log-likelihood. A small batch has nearly the ``usual`` mix."""
+    counts = np.tile(len(usual) * usual + 1e-9, (batch.max() + 1, 1))
+    np.add.at(counts, batch, members)
+    evidence = np.log(counts / counts.sum(axis=1, keepdims=True))[batch]
+    for view, (means, covariance), shift in zip(views, groups, shifts, strict=True):
+        root = np.linalg.cholesky(np.linalg.inv(covariance))
+        x, centres = view.less(shift) @ root, means @ root
+        lengths = np.add.outer(np.square(x).sum(axis=1), np.square(centres).sum(axis=1))
+        evidence[view.seen] += x @ centres.T - lengths / 2
+    return special.softmax(evidence, axis=1), float(special.logsumexp(evidence, axis=1).sum())
