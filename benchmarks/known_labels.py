@@ -65,7 +65,7 @@ def new_types(panel: Path, studies: Path) -> None:
             held = [arrays.labels[(model.labels_ == j) & (known < 0)] for j in named]
             commonest = [np.bincount(x + 1, minlength=1).argmax() - 1 for x in held]
             runs.append([*best, np.mean(np.equal(commonest, [*named.values()]))])
-        print_row(name, *np.mean(runs, axis=0))
+        print_row(name, *np.array(runs).mean(axis=0))
 
 
 if __name__ == "__main__":

@@ -12,12 +12,10 @@ import numpy as np
 from benchmarks.running import fit, print_header, print_row, scores
 from harness.cases import DRAWS
 from harness.generated import many_samples
-from icer_core.data.prepared import Prepared
 from icer_core.model import fitting
 
 _HOST_STEPS = (
-    fitting.fit_preparation,
-    Prepared.__init__,
+    fitting.prepare_views,
     fitting.choose_rows,
     fitting.take_samples,
     fitting._imputers,

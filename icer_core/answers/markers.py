@@ -140,7 +140,7 @@ def _moments(
             sums = members[:, chunk] @ terms
             moment += sums if dense else sums.toarray()
     if batch is not None and not dense:  # the same subtraction, with no dense copy
-        table, cells = _table(groups, batch), values.tocoo()
+        table, cells = _table(groups, batch), sparse.coo_array(values)
         cells.data = cells.data * offsets[batch[cells.row], cells.col]
         moments[1] -= table @ offsets
         moments[2] += table @ offsets**2 - 2 * (members @ cells).toarray()

@@ -37,7 +37,8 @@ def annotation(dataset: Dataset, option: str, name: str) -> Annotation:
         raise InputError(
             f"{option} names {name!r:.80}, which is not among the annotations. "
             f"{held or 'There are none'}. Give the table that has the column as annotations. If "
-            "the column was taken for the true labels, set labels_from=none."
+            "the column was taken for the true labels, set labels_from=none.",
+            suggest=["labels_from"],
         )
     return dataset.annotations[name]
 
