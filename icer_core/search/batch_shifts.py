@@ -52,24 +52,23 @@ class Mixture(NamedTuple):
 def fit_shifts(
     views: Sequence[Rows], batch: np.ndarray, generator: torch.Generator, tuning: Tuning
 ) -> list[np.ndarray]:
-    """(B, w) for each view. The groups are finer than most clusterings, and K plays no part."""
+    """(B, w) for each view. K plays no part.
+
+    Many groups would soon each take a batch for itself, so a few groups go first.
+    """
     shifts = [
         _shrunk(x.means(x.points - x.points.mean(axis=0)), x.sizes, x.covariance(x.points), _MIXES)
         for x in views
     ]
-    n_groups = min(np.clip(len(batch) // tuning.group_size, 3, tuning.most_groups), len(batch))
-    members = _first_groups(views, shifts, int(n_groups), generator)
-    for _ in range(tuning.batch_steps):
-        groups = []
-        for v, view in enumerate(views):
-            own = members[view.seen]
-            for _ in range(3):
-                means = own.T @ view.less(shifts[v]) / (own.sum(axis=0)[:, None] + 0.5)
-                rest = view.points - own @ means
-                covariance = view.covariance(rest)
-                shifts[v] = _shrunk(view.means(rest), view.sizes, covariance)
-            groups.append(Mixture(means, _toward_a_sphere(covariance, tuning.shrinkage)))
-        members = _assign(views, groups, shifts, batch, members, members.mean(axis=0))[0]
+    for count in tuning.group_counts:
+        count = min(count, max(len(batch) // tuning.group_size, 3), len(batch))
+        members = _first_groups(views, shifts, count, generator)
+        for _ in range(tuning.batch_steps):
+            found = [
+                _maximise(x, members[x.seen], s, tuning) for x, s in zip(views, shifts, strict=True)
+            ]
+            groups, shifts = map(list, zip(*found, strict=True))
+            members = _assign(views, groups, shifts, batch, members, members.mean(axis=0))[0]
     return shifts
 
 
@@ -128,9 +127,16 @@ def _first_groups(
     return np.eye(count)[k_means(factors[None], count, generator)[0].numpy()]
 
 
-def _toward_a_sphere(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
-    ridge = shrinkage * covariance.diagonal().mean() + 1e-6
-    return (1 - shrinkage) * covariance + ridge * np.eye(len(covariance))
+def _maximise(
+    view: Rows, members: np.ndarray, shifts: np.ndarray, tuning: Tuning
+) -> tuple[Mixture, np.ndarray]:
+    for _ in range(3):
+        means = members.T @ view.less(shifts) / (members.sum(axis=0)[:, None] + 0.5)
+        rest = view.points - members @ means
+        covariance = view.covariance(rest)
+        shifts = _shrunk(view.means(rest), view.sizes, covariance)
+    sphere = (tuning.shrinkage * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
+    return Mixture(means, (1 - tuning.shrinkage) * covariance + sphere), shifts
 
 
 def _assign(

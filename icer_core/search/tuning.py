@@ -34,9 +34,9 @@ class Tuning:
     use_shares: bool = True  # off only in the ablation that holds the shares equal
 
     # Batches
-    group_size: int = 30  # samples, in the groups by which batches are aligned
-    most_groups: int = 20
-    batch_steps: int = 8
+    group_counts: tuple[int, ...] = (3, 6, 12)  # by which batches are aligned, in turn
+    group_size: int = 30  # the fewest samples in a group, on average
+    batch_steps: int = 6
 
     # Known labels
     wrong_labels: float = 0.03  # the fraction that is expected to be wrong
