@@ -13,6 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.running import fit_tuned, print_header, print_row
 from benchmarks.tuning_set import score, tuning_cases
+from harness.cases import Arrays
+from harness.generated import draw_batches, draw_known, with_batch_shifts
 from icer_core.data import preparation
 from icer_core.search import agreement, factors, judge, mixture, partition, selection
 from icer_core.search.tuning import TUNING, Tuning
@@ -21,6 +23,17 @@ from icer_core.training import default_recipe
 _CASES = ["tcga-brca, r = 0", "acc", "cll", "100 of bbcsport", "cub, r = 0.3"]
 # These cases are too small for the first two, and the others change no label.
 _NOT_VARIED = ("landmarks", "rare_samples", "alternative_margin", "use_shares")
+# These act only with batches or with known labels, which --given adds.
+_BY_GIVEN = {
+    "batch": ("group_size", "batch_steps"),
+    "known": (
+        "wrong_labels",
+        "known_penalty",
+        "known_ridge",
+        "clustering_weight",
+        "learner_weight",
+    ),
+}
 # The others that can change a label. The rest bound time or memory, or serve an answer.
 _IN_MODULES: dict[ModuleType, tuple[str, ...]] = {
     preparation: ("WIDTH", "_FEWEST_AXES", "_ROWS_PER_AXIS", "_SPARSE_DENSITY", "_SPARSE_FEATURES"),
@@ -37,7 +50,9 @@ _PLACES = {
     for module, names in _IN_MODULES.items()
     for name in names
 }
-_VALUES = {name: x for name, x in asdict(TUNING).items() if name not in _NOT_VARIED}
+_VALUES = {
+    name: x for name, x in asdict(TUNING).items() if name not in (*_NOT_VARIED, "group_counts")
+}
 _VALUES |= {name: getattr(*place) for name, place in _PLACES.items()}
 
 
@@ -51,11 +66,23 @@ def _set(name: str, value: Any) -> Iterator[Tuning]:
     setattr(*_PLACES[name], _VALUES[name])
 
 
+def _fit(arrays: Arrays, tuning: Tuning, given: str | None) -> np.ndarray:
+    if given is None:
+        return fit_tuned(arrays, 0, tuning).labels
+    if given == "known":
+        known = draw_known(arrays.labels, 0.1, 0, wrong=0.1)
+        return fit_tuned(arrays, 0, tuning, {"known": known}, known_labels_from="known").labels
+    batch = draw_batches(arrays.labels, 3, 0.5, 0)
+    shifted = with_batch_shifts(arrays, batch, 0)
+    return fit_tuned(shifted, 0, tuning, {"batch": batch}, batch_from="batch").labels
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("panel", type=Path)
     parser.add_argument("studies", type=Path)
-    parser.add_argument("--names", nargs="+", choices=_VALUES, default=list(_VALUES))
+    parser.add_argument("--names", nargs="+", choices=_VALUES)
+    parser.add_argument("--given", choices=_BY_GIVEN)
     parser.add_argument("--cases", nargs="+", default=_CASES, help="titles in tuning_set.py")
     arguments = parser.parse_args()
     groups = tuning_cases(arguments.panel, arguments.studies).values()
@@ -63,12 +90,13 @@ def main() -> None:
     cases = {title: draws[title](0) for title in arguments.cases}
 
     def run(tuning: Tuning) -> tuple[list[np.ndarray], np.ndarray]:
-        labels = [fit_tuned(arrays, 0, tuning).labels for arrays in cases.values()]
+        labels = [_fit(arrays, tuning, arguments.given) for arrays in cases.values()]
         return labels, np.array([score(*c, x) for c, x in zip(cases.items(), labels, strict=True)])
 
     labels, base = run(TUNING)
     print_header("constant", "value", "halved", "doubled", "largest change", "in", "ARI")
-    for name in arguments.names:
+    plain = [name for name in _VALUES if not any(name in x for x in _BY_GIVEN.values())]
+    for name in arguments.names or _BY_GIVEN.get(arguments.given, plain):
         value, runs = _VALUES[name], []
         for other in (value // 2 if isinstance(value, int) else value / 2, 2 * value):
             with _set(name, other) as tuning:

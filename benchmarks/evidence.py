@@ -1,17 +1,21 @@
 """The evidence beside whole refits: ``python -m benchmarks.evidence PANEL STUDIES``."""
 
 import time
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks.running import fit, print_header, print_row, run_tables
 from harness.cases import Arrays
+from harness.generated import draw_batches, draw_known, with_batch_shifts
 from icer_core.answers.comparison import best_jaccard, changed_fraction, cross_table
 from icer_core.findings import run_job
 from icer_core.options import Options
 
 Sets = dict[str, Arrays]
+Given = Mapping[str, dict[str, Any]]  # by data set, the arguments that have a value per sample
 
 
 def _refits(arrays: Arrays) -> range:
@@ -19,29 +23,34 @@ def _refits(arrays: Arrays) -> range:
     return range(100, 112 if len(arrays.labels) < 700 else 106)
 
 
-def stability(sets: Sets, preset: str) -> None:
+def stability(sets: Sets, preset: str, given: Given | None = None) -> None:
     """Beside each cluster's mean Jaccard index over whole fits of 70% of the samples."""
     print_header("data", "stability", "in refits", "mean error of a cluster")
     errors = []
     for title, arrays in sets.items():
-        model, n, k = fit(arrays, preset=preset), len(arrays.labels), arrays.n_clusters
-        runs = []
+        own, runs = given[title] if given else {}, []
+        model, n, k = fit(arrays, preset=preset, **own), len(arrays.labels), arrays.n_clusters
         for seed in _refits(arrays):
             rows = np.random.default_rng(seed).permutation(n)[: round(0.7 * n)]
-            again = fit(arrays.take(rows), k, preset=preset, random_state=seed).labels_
+            some = {name: values[rows] for name, values in own.items()}
+            again = fit(arrays.take(rows), k, preset=preset, random_state=seed, **some).labels_
             runs.append(best_jaccard(cross_table(model.labels_[rows], again, (k, k))))
-        said, true = model.stability(arrays.views, mask=arrays.mask), np.nanmean(runs, axis=0)
+        said, true = (
+            model.stability(arrays.views, mask=arrays.mask, **own),
+            np.nanmean(runs, axis=0),
+        )
         errors.append(abs(said - true).mean())
         print_row(title, said.mean(), true.mean(), errors[-1])
     print_row("**mean**", "", "", np.mean(errors))
 
 
-def intervals(sets: Sets, preset: str) -> None:
+def intervals(sets: Sets, preset: str, given: Given | None = None) -> None:
     """Each of the fits with other seeds gives its interval, and the others' shares test it."""
     print_header("data", "held", "width", "of the refits' central 95%")
     rows = []
     for title, arrays in sets.items():
-        models = [fit(arrays, preset=preset, random_state=seed) for seed in _refits(arrays)]
+        own = given[title] if given else {}
+        models = [fit(arrays, preset=preset, random_state=seed, **own) for seed in _refits(arrays)]
         shares = np.array([model.contributions_ for model in models])
         ends = np.array([[view["interval"] for view in m.view_contributions_] for m in models])
         held = (ends[:, None, :, 0] <= shares) & (shares <= ends[:, None, :, 1])
@@ -72,6 +81,16 @@ def ablation(sets: Sets, preset: str) -> None:
     print_row("**all views**", rank, "", "", abs(np.diff(pairs)).mean())
 
 
+def guided(sets: Sets, preset: str) -> None:
+    """Stability and the intervals with a tenth of the labels known, and with three batches."""
+    known = {title: {"known_labels": draw_known(x.labels, 0.1, 0)} for title, x in sets.items()}
+    batches = {title: {"batch": draw_batches(x.labels, 3, 0.5, 0)} for title, x in sets.items()}
+    shifted = {t: with_batch_shifts(x, batches[t]["batch"], 0) for t, x in sets.items()}
+    for data, given in ((sets, known), (shifted, batches)):
+        stability(data, preset, given)
+        intervals(data, preset, given)
+
+
 def cost(sets: Sets, preset: str) -> None:
     print_header("data", "seconds for `fit`", "a job, in fits")
     fit(next(iter(sets.values())), preset=preset)  # the first fit loads libraries
@@ -87,4 +106,4 @@ def cost(sets: Sets, preset: str) -> None:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, stability, intervals, ablation, cost)
+    run_tables(__doc__, stability, intervals, ablation, guided, cost)

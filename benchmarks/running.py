@@ -66,10 +66,17 @@ def fit(
         return model.fit(arrays.views, mask=arrays.mask, batch=batch, known_labels=known_labels)
 
 
-def fit_tuned(arrays: Arrays, seed: int, tuning: Tuning = TUNING, **options: Any) -> Fit:
+def fit_tuned(
+    arrays: Arrays,
+    seed: int,
+    tuning: Tuning = TUNING,
+    annotations: dict[str, np.ndarray] | None = None,
+    **options: Any,
+) -> Fit:
     """With other constants than the default's."""
     parsed = Options(n_clusters=arrays.n_clusters, seed=seed, **options)
     dataset = build_dataset(arrays.views, arrays.mask)
+    dataset.annotations.update({name: x.astype(float) for name, x in (annotations or {}).items()})
     return fit_model(dataset, parsed, torch.device("cpu"), tuning=tuning)
 
 
