@@ -13,7 +13,7 @@ COPY icer_core /src/icer_core
 COPY app /src/app
 COPY worker /src/worker
 COPY migrations /src/migrations
-RUN pip install "/src[anndata]"
+RUN pip install "/src[anndata,figures]"
 
 # A real account, since torch looks up the user's name. A new volume takes on the owner of /data.
 RUN useradd --create-home --uid 10001 icer && install -d -o icer -g icer /data

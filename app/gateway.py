@@ -13,12 +13,23 @@ from fastapi_offline import FastAPIOffline
 
 from app.access import DOCS_FILES, OPEN_PATHS, Guard
 from app.answers.answering import Answering
+from app.answers.exporting import Exporting
 from app.broker import celery_app
 from app.helper_pool import INFERENCE, READING, HelperPool
 from app.job_reader import JobReader
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
-from app.routes import alternatives, datasets, findings, jobs, operations, results, samples
+from app.routes import (
+    alternatives,
+    dataset_names,
+    datasets,
+    findings,
+    jobs,
+    operations,
+    results,
+    samples,
+    study,
+)
 from app.routes.dependencies import Components
 from app.settings import Settings
 from app.store.blobs import Blobs
@@ -71,6 +82,7 @@ def _create_gateway(
                 celery=celery,
                 intake=Intake(settings, database, blobs, readers),
                 answering=Answering(settings, database, blobs, predictors),
+                exporting=Exporting(database, blobs, readers),
                 job_reader=JobReader(database),
                 reconciler=reconciler,
                 closing=closing,
@@ -90,7 +102,8 @@ def _create_gateway(
     )
     gateway.add_middleware(Guard, settings=settings)
     answer_errors_as_problems(gateway)
-    for resource in (jobs, results, findings, alternatives, samples, datasets, operations, page):
+    of_jobs = jobs, results, findings, study, alternatives, samples
+    for resource in (*of_jobs, datasets, dataset_names, operations, page):
         gateway.include_router(resource.router)
     if settings.api_keys:
         _document_keys(gateway.openapi())

@@ -10,7 +10,7 @@ from sqlalchemy import Row
 
 from icer_core import reports
 from icer_core.data.inspection import Inspection
-from icer_core.export.declarations import ByView, Matrix, Shape, Table
+from icer_core.export.declarations import LABELS, ByView, Matrix, Shape, Table
 
 Rows = list[list[float | None]]
 
@@ -86,6 +86,21 @@ class History(BaseModel):
     points: list[NumberedPoint]
 
 
+class Renaming(BaseModel):
+    name: str | None = Field(max_length=200, pattern=r"^[^\x00-\x1f]*$", description="One line.")
+
+
+class FoundSample(BaseModel):
+    sample_id: str
+    label: int = Field(description="The cluster, from 0; -1 for a sample with no view.")
+    confidence: float
+
+
+class FoundSamples(BaseModel):
+    samples: list[FoundSample]
+    more: bool = Field(description="Whether more samples match than the limit.")
+
+
 class Verdict(BaseModel):
     verdict: str
 
@@ -142,7 +157,8 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
             fields[c.key] = GenericAlias(list, item), Field(description=c.description)
     doc = "An entry per sample, in input order."
     nulls = "" if isinstance(shape, tuple) else " The row of a sample with no view holds nulls."
-    return create_model(name, __doc__=doc + nulls, **fields)
+    names = " A fit with known labels adds `cluster_names`, by label." * (shape is LABELS)
+    return create_model(name, __doc__=doc + nulls + names, **fields)
 
 
 def table_schema(name: str, table: Table) -> type[BaseModel]:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from icer.commands import data, evidence, jobs, samples
+from icer.commands import data, evidence, jobs, samples, study
 from icer.commands.failures import EXIT_CODES, Commands
 from icer_core import __version__
 
 
 @click.group(
     cls=Commands,
-    commands=[*data.COMMANDS, *jobs.COMMANDS, *samples.COMMANDS, *evidence.COMMANDS],
+    commands=[c for group in (data, jobs, samples, evidence, study) for c in group.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=EXIT_CODES,
 )

@@ -3,9 +3,10 @@
 import io
 import math
 import time
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import numpy as np
@@ -17,8 +18,13 @@ from icer.terminal.progress import showing_progress
 from icer.uploads import as_new_samples
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
+from icer_core.export.annotated import Placed, annotate, check_annotatable, check_extension
+from icer_core.export.figures import FigureName, draw_figure, figure_format
 from icer_core.export.frames import as_frames, table_frame
-from icer_core.reports import UNFINISHED, Comparison, Findings
+from icer_core.reports import UNFINISHED, Comparison, Findings, Survival
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Job:
@@ -156,6 +162,51 @@ class Job:
         """All that the report shows, as plain dicts and lists."""
         return self._get("/findings")
 
+    def survival(
+        self,
+        time: str | None = None,
+        event: str | None = None,
+        covariates: str | Sequence[str] = (),
+        *,
+        reference: int | None = None,
+    ) -> Survival:
+        """The log-rank test, the curves and the hazard ratios, as from ``ICER.survival``.
+
+        The arguments name annotations of the job's data set. They default to the job's options.
+        """
+        named = [covariates] if isinstance(covariates, str) else [*covariates]
+        given = {"time": time, "event": event, "covariate": named, "reference": reference}
+        if not all(isinstance(name, str | None) for name in (time, event, *named)):
+            raise InputError("Give the names of the job's annotations, and not their values.")
+        return self._get("/survival", params={k: v for k, v in given.items() if v is not None})
+
+    def plot_survival(self, time: str | None = None, event: str | None = None) -> "Figure":
+        """The curves of ``survival`` as a matplotlib figure, with the numbers at risk."""
+        return draw_figure("survival", {**self.findings(), "survival": self.survival(time, event)})
+
+    def plot_heat_map(self) -> "Figure":
+        """Each view's markers as a matplotlib figure, with the samples ordered by cluster."""
+        return draw_figure("heat-map", self.findings())
+
+    def plot_map(self, colour_by: str | None = None) -> "Figure":
+        """The map as a matplotlib figure, by cluster, confidence, missing views or annotation."""
+        return draw_figure("map", self.findings(), colour_by)
+
+    def plot_shares(self) -> "Figure":
+        """Each view's share with its interval, as a matplotlib figure."""
+        return draw_figure("shares", self.findings())
+
+    def annotate(self, data: Any, *, key: str = "icer") -> Any:
+        """Write the training samples' answers into an AnnData or a MuData, as ``ICER.annotate``."""
+        check_annotatable(data)
+        found = self._get("/labels")
+        labels, confidence = np.array(found["labels"]), np.array(found["confidence"])
+        points = self.embedding().to_numpy(), self.projection().to_numpy()
+        placed = Placed(
+            found["sample_ids"], labels, confidence, *points, found.get("cluster_names")
+        )
+        return annotate(data, placed, key)
+
     def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """Each new sample's ``label`` and ``confidence``, by sample ID."""
         return self._ask(declared.PREDICTION, data, mask, reading)
@@ -190,13 +241,25 @@ class Job:
         """Write the report, one HTML file that needs no server."""
         Path(path).write_bytes(self._connection.request("GET", f"{self._address}/report"))
 
+    def save_annotated(self, path: str | PathLike[str]) -> None:
+        """Write an .h5ad or .h5mu file: the answers, and the data set if it still exists."""
+        address = f"{self._address}/annotated?format={check_extension(path)}"
+        Path(path).write_bytes(self._connection.request("GET", address))
+
+    def save_figure(
+        self, name: FigureName, path: str | PathLike[str], colour_by: str | None = None
+    ) -> None:
+        """Have the service draw heat-map, survival, map or shares, as .svg, .png or .pdf."""
+        query = {"format": figure_format(path)} | ({"colour_by": colour_by} if colour_by else {})
+        address = f"{self._address}/figures/{quote(name, safe='')}"
+        Path(path).write_bytes(self._connection.request("GET", address, params=query))
+
     def _get(self, route: str, **arguments: Any) -> Any:
         return self._connection.json("GET", self._address + route, **arguments)
 
     def _table(self, table: declared.Table) -> pd.DataFrame:
-        if table.route:
-            return table_frame(table, self._get(f"/{table.route}")[table.json_key])
-        return table_frame(table, self._get("/findings")[table.name])
+        found = self._get(f"/{table.route or 'findings'}")
+        return table_frame(table, found[table.json_key], found.get("cluster_names"))
 
     def _ask(
         self, answer: declared.SampleAnswer, data: Any, mask: Any, reading: dict[str, Any]

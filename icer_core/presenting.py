@@ -1,22 +1,37 @@
 """What ``ICER`` does with a fit for a study: its tests, its figures and its way into AnnData."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core.answers.associations import about_survival_columns, associate
+from icer_core.answers.associations import about_survival_columns, associate, for_bars
+from icer_core.answers.heat_map import lay_out_heat_map
+from icer_core.answers.markers import find_markers
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.prepared import Prepared
 from icer_core.data.survival_columns import read_follow_up
 from icer_core.errors import InputError, warn_each
+from icer_core.export.annotated import (
+    Placed,
+    annotate,
+    check_annotatable,
+    check_extension,
+    write_annotated,
+)
+from icer_core.export.figures import FigureName, check_matplotlib, draw_figure
 from icer_core.inputs import as_annotations
 from icer_core.model.fitted import Model
 from icer_core.reports import Association, Survival, SurvivalColumns
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 NO_LABELS = "This %(name)s has no labels_. Fit it first."
+_MARKERS, _MAP_SAMPLES = 20, 100_000
 
 
 class Presenting:
@@ -76,6 +91,112 @@ class Presenting:
         given = self._by_training_sample({names[0]: time, names[1]: event})
         columns = SurvivalColumns(time=names[0], event=names[1], covariates=[*others])
         return compare_survival(read_follow_up(others | given, columns), self.labels_, reference)
+
+    def plot_survival(self, time: Any, event: Any) -> "Figure":
+        """The curves of ``survival``, with the log-rank test and the numbers at risk."""
+        return self._draw("survival", {"survival": self.survival(time, event)})
+
+    def plot_heat_map(
+        self, views: Any, annotations: Any = None, *, mask: Any = None, batch: Any = None
+    ) -> "Figure":
+        """Each view's markers, with the samples in order of their cluster and gaps in grey.
+
+        ``annotations`` are the bars on top, as a data frame or a dict. Without it they are those
+        of the files or the ``Dataset`` that the clusters follow most.
+        """
+        check_matplotlib()
+        prepared = self._prepared(views, mask, batch)
+        dataset, labels = prepared.dataset, self.model_.predictor.label(prepared)[0]
+        if annotations is None:
+            associations = associate(dataset.annotations, labels)
+            bars = for_bars(dataset.annotations, associations, self.model_.batch_from)
+        else:
+            bars = as_annotations(annotations, dataset.sample_ids, dataset.n_samples)
+        markers = find_markers(dataset, labels, _MARKERS)
+        return self._draw(
+            "heat-map", {"heat_map": lay_out_heat_map(dataset, labels, markers, bars)}
+        )
+
+    def plot_map(
+        self, views: Any, colour_by: Any = None, *, mask: Any = None, batch: Any = None
+    ) -> "Figure":
+        """The samples on the map of ``project``, coloured by their cluster.
+
+        ``colour_by`` may be "confidence", "missing views", the name of an annotation of the files
+        or the ``Dataset``, or a value for each sample.
+        """
+        check_matplotlib()
+        prepared = self._prepared(views, mask, batch)
+        dataset, (labels, confidence) = prepared.dataset, self.model_.predictor.label(prepared)
+        annotations = dataset.annotations
+        if colour_by is not None and not isinstance(colour_by, str):
+            given = {(name := _name(colour_by, "value")): colour_by}
+            annotations = as_annotations(given, dataset.sample_ids, dataset.n_samples)
+            colour_by = name
+        if not len(rows := np.flatnonzero(labels >= 0)):
+            raise InputError("None of these samples has a view that the model uses.")
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MAP_SAMPLES])
+        x, y = self.model_.project(prepared)[rows].T
+        scatter = {
+            "x": x,
+            "y": y,
+            "labels": labels[rows].tolist(),
+            "confidence": confidence[rows].tolist(),
+            "missing": [np.flatnonzero(~seen).tolist() for seen in prepared.mask[rows]],
+            "annotations": {
+                name: [None if pd.isna(values[row]) else values[row] for row in rows]
+                for name, values in annotations.items()
+                if name == colour_by or colour_by not in (None, *annotations)
+            },
+        }
+        return self._draw("map", {"scatter": scatter, "dataset": dataset.summary()}, colour_by)
+
+    def plot_shares(self) -> "Figure":
+        """Each view's share, with its interval."""
+        check_is_fitted(self, "model_")
+        return self._draw("shares", {"contributions": self.model_.contributions})
+
+    def annotate(
+        self,
+        data: Any,
+        views: Any = None,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        key: str = "icer",
+    ) -> Any:
+        """Write the answers into an AnnData or a MuData, by sample ID, and return it.
+
+        ``obs`` gets ``icer_cluster``, ``icer_confidence`` and with known labels ``icer_name``.
+        ``obsm`` gets the embedding as ``X_icer`` and the map as ``X_icer_map``. ``key`` replaces
+        "icer". The answers are those for ``views``, or without it for ``data`` itself.
+        """
+        check_annotatable(data)
+        prepared = self._prepared(data if views is None else views, mask, batch)
+        ids, n_samples = prepared.dataset.sample_ids, prepared.dataset.n_samples
+        if ids is None and n_samples != data.n_obs:
+            raise InputError(
+                f"The views have {n_samples:,} rows and no IDs, and data has {data.n_obs:,}. Give "
+                "the same samples in the same order, or data frames indexed by obs_names."
+            )
+        return annotate(data, self._place(prepared, ids or [*data.obs_names]), key)
+
+    def save_annotated(
+        self, views: Any, path: str | PathLike[str], *, mask: Any = None, batch: Any = None
+    ) -> None:
+        """Write the views, with what ``annotate`` adds, as a new .h5ad or .h5mu file."""
+        check_extension(path)
+        dataset = (prepared := self._prepared(views, mask, batch)).dataset
+        ids = dataset.sample_ids or [*map(str, range(dataset.n_samples))]
+        write_annotated(self._place(prepared, ids), dataset, path)
+
+    def _place(self, prepared: Prepared, sample_ids: list[str]) -> Placed:
+        model = self.model_
+        points = model.predictor.embed(prepared), model.project(prepared)
+        return Placed(sample_ids, *model.predictor.label(prepared), *points, model.cluster_names)
+
+    def _draw(self, name: FigureName, found: dict[str, Any], by: str | None = None) -> "Figure":
+        return draw_figure(name, found | {"cluster_names": self.model_.cluster_names}, by)
 
     def _by_training_sample(self, annotations: Any) -> dict[str, Annotation]:
         check_is_fitted(self, "labels_", msg=NO_LABELS)

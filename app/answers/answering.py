@@ -42,13 +42,13 @@ class Answering:
 
     def for_training_samples(self, job: Row, question: Question) -> BinaryIO:
         remedy = "POST the samples to this route as files."
-        return self._for_dataset(job, question, _dataset_of(job, remedy))
+        return self._for_dataset(job, question, dataset_of(job, remedy))
 
     def ablate(self, job: Row) -> None:
         """Refit without each view, and store what that shows."""
         remedy = "Download the model, and give it and the files to icer ablation."
         with (
-            fetch_dataset(self.database, self.blobs, job.owner, _dataset_of(job, remedy)) as data,
+            fetch_dataset(self.database, self.blobs, job.owner, dataset_of(job, remedy)) as data,
             fetch_result(self.blobs, job, "model.safetensors") as model,
         ):
             try:
@@ -81,7 +81,7 @@ class Answering:
             return self._ask(job, question, canonical)
 
 
-def _dataset_of(job: Row, remedy: str) -> UUID:
+def dataset_of(job: Row, remedy: str) -> UUID:
     if job.dataset_id is None:
         raise StateError(f"The job's data set has been deleted. {remedy}")
     return job.dataset_id

@@ -11,6 +11,7 @@ from fastapi import Depends, Query, Request
 from sqlalchemy import Row
 
 from app.answers.answering import Answering
+from app.answers.exporting import Exporting
 from app.job_reader import JobReader
 from app.reconciler import Reconciler
 from app.settings import Settings
@@ -31,6 +32,7 @@ class Components:
     celery: Celery | None
     intake: Intake
     answering: Answering
+    exporting: Exporting
     job_reader: JobReader
     reconciler: Reconciler
     closing: threading.Event

@@ -1,10 +1,12 @@
 """Answers that are files."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 from fastapi.responses import Response, StreamingResponse
 from sqlalchemy import Row
@@ -13,7 +15,14 @@ from app.problems import documented
 from icer_core.export.writers import Format, Payload, text_chunks, write_payload
 
 BINARY = "application/octet-stream"
-MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "npz": BINARY, "safetensors": BINARY}
+MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "pdf": "application/pdf",
+}
+MEDIA_TYPES |= dict.fromkeys(("npz", "safetensors", "h5ad", "h5mu"), BINARY)
 NOT_SUCCEEDED = documented({409: "The job has not succeeded."})
 
 
@@ -24,8 +33,16 @@ def other_formats(*formats: str) -> dict[int | str, dict[str, Any]]:
 
 def attachment(job: Row, name: str, format: str) -> dict[str, str]:
     """The headers under which a browser saves the answer. JSON it shows."""
-    disposition = f'attachment; filename="{name}-{job.id}.{format}"'
-    return {} if format == "json" else {"Content-Disposition": disposition}
+    return {} if format == "json" else disposition("attachment", job, name, format)
+
+
+def disposition(kind: str, job: Row, name: str, format: str) -> dict[str, str]:
+    """Only the letters and digits of the job's name go in front of the file's."""
+    words = re.sub(r"\W+", "-", job.name or "")[:60].strip("-")
+    whole = f"{words}-{name}-{job.id}.{format}".lstrip("-")
+    text = f'{kind}; filename="{whole.encode("ascii", "ignore").decode().lstrip("-")}"'
+    encoded = "" if whole.isascii() else f"; filename*=UTF-8''{quote(whole)}"
+    return {"Content-Disposition": text + encoded}
 
 
 def send_csv(text: str, job: Row, name: str) -> Response:

@@ -7,17 +7,21 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
 from starlette.concurrency import run_in_threadpool
 
 from app.routes.dependencies import Gateway, SucceededJob
-from app.routes.downloads import BINARY, NOT_SUCCEEDED, other_formats, send_csv, send_file
+from app.routes.downloads import (
+    BINARY,
+    NOT_SUCCEEDED,
+    other_formats,
+    send_csv,
+    send_file,
+)
 from app.routes.jobs import NO_JOB
 from app.schemas import Verdict, table_schema
 from app.store.result_files import check_current, fetch_result, read_findings
 from app.store.results import read_contributions
 from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
-from icer_core.export.report import render_report
 from icer_core.export.writers import csv_text
 from icer_core.reports import Findings
 
@@ -45,13 +49,6 @@ def get_model(job: SucceededJob, gateway: Gateway) -> Response:
         return send_file(path.open("rb"), job, "model", "safetensors")
 
 
-@router.get("/report", response_class=HTMLResponse)
-def get_report(job: SucceededJob, gateway: Gateway) -> HTMLResponse:
-    """The findings as one HTML file that needs no server, with the options that reproduce them."""
-    headers = {"Content-Disposition": f'inline; filename="report-{job.id}.html"'}
-    return HTMLResponse(render_report(read_findings(gateway.blobs, job)), headers=headers)
-
-
 def _add_route(table: Table, route: str) -> None:
     def get_json(job: SucceededJob, gateway: Gateway) -> Any:
         if table is CONTRIBUTIONS:  # the database has these too, so they need no storage
@@ -65,7 +62,8 @@ def _add_route(table: Table, route: str) -> None:
         found = get_json(job, gateway)
         if format == "json":
             return found
-        return send_csv(csv_text(table.rows(found[table.json_key])), job, table.name)
+        rows = table.rows(found[table.json_key], found.get("cluster_names"))
+        return send_csv(csv_text(rows), job, table.name)
 
     async def get_ablation(
         job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"

@@ -2,6 +2,7 @@
 
 import logging
 from typing import Annotated
+from uuid import UUID
 
 from fastapi import APIRouter, Header, Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -51,9 +52,17 @@ async def submit_job(
 
 
 @router.get("")
-def list_jobs(gateway: Gateway, owner: Owner, page: Page, status: Status | None = None) -> JobPage:
-    """Your jobs, newest first."""
-    found = jobs.list_jobs(gateway.database, owner, page.limit + 1, status, page.before_seq)
+def list_jobs(
+    gateway: Gateway,
+    owner: Owner,
+    page: Page,
+    status: Status | None = None,
+    dataset_id: UUID | None = None,
+) -> JobPage:
+    """Your jobs, or those on one data set, newest first."""
+    found = jobs.list_jobs(
+        gateway.database, owner, page.limit + 1, status, page.before_seq, dataset_id
+    )
     rows, next_cursor = page.cut(found)
     return JobPage(jobs=[Job.from_row(row) for row in rows], next_cursor=next_cursor)
 

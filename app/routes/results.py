@@ -16,11 +16,12 @@ from app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
 from app.routes.jobs import NO_JOB
 from app.routes.waiting import follow
-from app.schemas import History, Job, sample_schema
+from app.schemas import FoundSamples, History, Job, sample_schema
 from app.store.database import Database
 from app.store.errors import NotFoundError
-from app.store.results import longest_sample_id, read_history, read_labels
-from icer_core.export.declarations import LABELS
+from app.store.result_files import read_cluster_names
+from app.store.results import find_samples, longest_sample_id, read_history, read_labels
+from icer_core.export.declarations import LABELS, NAME
 from icer_core.export.writers import Format, Payload, Stream
 from icer_core.reports import UNFINISHED
 
@@ -36,7 +37,26 @@ After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.
 )
 def get_labels(job: SucceededJob, gateway: Gateway, format: Format = "json") -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""
-    return send_payload(_stored_labels(gateway.database, job, format), job, "labels", format)
+    payload = _stored_labels(gateway.database, job, format)
+    if names := read_cluster_names(gateway.blobs, job):
+        by_label = [*names, None]
+        batches = ([[x, k, sure, by_label[k]] for x, k, sure in rows] for rows in payload.batches)
+        tree = payload.tree | {"cluster_names": names}
+        payload = Payload(tree, [*payload.headings, NAME], batches)
+    return send_payload(payload, job, "labels", format)
+
+
+@router.get("/samples", responses=NOT_SUCCEEDED)
+def search_samples(
+    job: SucceededJob,
+    gateway: Gateway,
+    search: Annotated[str, Query(max_length=1000, description="A part of an ID.")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+) -> FoundSamples:
+    """The training samples whose ID holds the text, with an exact match first."""
+    rows = [] if "\0" in search else find_samples(gateway.database, job.seq, search, limit + 1)
+    samples = [row._asdict() for row in rows[:limit]]
+    return FoundSamples.model_validate({"samples": samples, "more": len(rows) > limit})
 
 
 @router.get("/history")

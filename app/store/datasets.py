@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, Select, insert, select
+from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from app.store.blobs import Blobs
 from app.store.clock import now
@@ -42,6 +42,15 @@ def get_dataset(database: Database, owner: str, dataset_id: UUID) -> Row:
     if not (rows := database.rows(select_dataset(owner, dataset_id))):
         raise no_dataset(dataset_id)
     return rows[0]
+
+
+def rename_dataset(database: Database, owner: str, dataset_id: UUID, name: str | None) -> Row:
+    statement = update(datasets).where(datasets.c.owner == owner, datasets.c.id == dataset_id)
+    with database.write() as connection:
+        row = connection.execute(statement.values(name=name).returning(datasets)).one_or_none()
+    if row is None:
+        raise no_dataset(dataset_id)
+    return row
 
 
 @contextmanager

@@ -42,13 +42,14 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
 
 def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
     """Its finished jobs keep their results."""
-    users = select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(UNFINISHED))
+    users = select(jobs).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(UNFINISHED))
     with database.write() as connection:
         lock_owner(connection, owner)
         if connection.execute(select_dataset(owner, dataset_id)).first() is None:
             raise no_dataset(dataset_id)
-        if job_id := connection.scalar(users.limit(1)):
-            raise StateError(f"Job {job_id} still needs the data set. Wait for it, or cancel it.")
+        if job := connection.execute(users.limit(1)).first():
+            called = f"{job.name!r} ({job.id})" if job.name else job.id
+            raise StateError(f"Job {called} still needs the data set. Wait for it, or cancel it.")
         connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
     discard_dataset_file(blobs, dataset_id)
 

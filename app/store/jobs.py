@@ -115,11 +115,14 @@ def list_jobs(
     limit: int,
     status: Status | None = None,
     before_seq: int | None = None,
+    dataset_id: UUID | None = None,
 ) -> Sequence[Row]:
     """Newest first."""
     query = _JOBS.where(jobs.c.owner == owner).order_by(jobs.c.seq.desc()).limit(limit)
     if status is not None:
         query = query.where(jobs.c.status == status)
+    if dataset_id is not None:
+        query = query.where(jobs.c.dataset_id == dataset_id)
     if before_seq is not None:
         query = query.where(jobs.c.seq < before_seq)
     return database.rows(query)

@@ -35,14 +35,23 @@ def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
 
 
 def read_findings(blobs: Blobs, job: Row) -> Findings:
-    """As they were stored, with the ablation if that has been made since."""
+    """As they were stored, with the job's name and with the ablation if that has been made."""
     with fetch_result(blobs, job, "findings.json") as path:
         findings = _readable(json.loads(path.read_bytes()), job)
+    if job.name and findings["format_version"] > 1:
+        findings["name"] = job.name
     try:
         later = _readable(json.loads(blobs.read(_ablation_key(job))), job)
     except FileNotFoundError:
         return findings
     return with_ablation(findings, later["ablation"])
+
+
+def read_cluster_names(blobs: Blobs, job: Row) -> list[str | None] | None:
+    """Only a fit with known labels has them, so no other needs the storage."""
+    if job.options.get("known_labels_from"):
+        return read_findings(blobs, job).get("cluster_names")
+    return None
 
 
 def store_ablation(blobs: Blobs, job: Row, ablation: list[Ablation]) -> None:

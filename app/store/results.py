@@ -77,6 +77,15 @@ def read_labels(
         yield rows
 
 
+def find_samples(database: Database, job_seq: int, text: str, limit: int) -> Sequence[Row]:
+    """Those whose ID holds the text in any case: the exact one, then the shortest and earliest."""
+    table = labels.c
+    holds = table.sample_id.icontains(text, autoescape=True)
+    found = select(table.sample_id, table.label, table.confidence)
+    order = table.sample_id != text, func.length(table.sample_id), table.position
+    return database.rows(found.where(table.job_seq == job_seq, holds).order_by(*order).limit(limit))
+
+
 def longest_sample_id(database: Database, job_seq: int) -> int:
     query = select(func.max(func.length(labels.c.sample_id))).where(labels.c.job_seq == job_seq)
     return database.rows(query)[0][0] or 0

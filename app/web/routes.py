@@ -26,7 +26,7 @@ def _import_map_hash() -> str:
 _HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; script-src 'self' {_import_map_hash()}; style-src 'self'; "
-        "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+        "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'; require-trusted-types-for 'script'"
     ),
     "X-Content-Type-Options": "nosniff",

@@ -9,17 +9,28 @@ from typing import TYPE_CHECKING, Any
 
 from icer.commands.failures import warn
 from icer_core import InputError
-from icer_core.export.declarations import ABLATION, LABELS, TABLES, alternative_heading
+from icer_core.export.declarations import (
+    ABLATION,
+    LABELS,
+    TABLES,
+    alternative_heading,
+    survival_rows,
+)
 from icer_core.reports import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MODEL, LABELS_FILE, _ALTERNATIVES = "model.safetensors", "labels.csv", "alternatives.csv"
+MODEL, LABELS_FILE, FINDINGS_FILE = "model.safetensors", "labels.csv", "findings.json"
+_ALTERNATIVES, _SURVIVAL = "alternatives.csv", "survival.csv"
 _TABLES = {f"{table.name}.csv": table for table in TABLES if table.in_result_folder}
 # Not every run writes these, so a user's own file may have such a name. Ours start like this.
-_ON_OCCASION = {_ALTERNATIVES: b"sample_id,alternative_", "ablation.csv": b"view,changed,changed_"}
-FILES = (LABELS_FILE, *(_TABLES.keys() - _ON_OCCASION), "findings.json", "report.html", MODEL)
+_ON_OCCASION = {
+    _ALTERNATIVES: b"sample_id,alternative_",
+    "ablation.csv": b"view,changed,changed_",
+    _SURVIVAL: b"cluster,n_samples,n_events,median,median_low,",
+}
+FILES = (LABELS_FILE, *(_TABLES.keys() - _ON_OCCASION), FINDINGS_FILE, "report.html", MODEL)
 
 
 @dataclass(frozen=True)
@@ -42,25 +53,28 @@ class ResultFolder:
         save_model: Callable[[Path], None],
     ) -> list[str]:
         """The names of the files."""
-        from icer_core.export.frames import as_payload
+        from icer_core.export.frames import as_payload, with_names
         from icer_core.export.report import render_report
         from icer_core.export.writers import csv_text, write_payload
 
         records: Mapping[str, Any] = findings
+        names = findings.get("cluster_names")
         texts = {
-            name: csv_text(table.rows(records[table.name]))
+            name: csv_text(table.rows(records[table.name], names))
             for name, table in _TABLES.items()
             if table is not ABLATION or records.get(table.name)
         }
+        if survival := findings.get("survival"):
+            texts[_SURVIVAL] = csv_text(survival_rows(survival, names))
         if alternatives:
             rows = zip(labels.index.astype(str), *(a["labels"] for a in alternatives), strict=True)
             headings = ["sample_id", *map(alternative_heading, alternatives)]
             texts[_ALTERNATIVES] = csv_text([headings]) + csv_text(rows)
-        texts |= {"findings.json": json.dumps(findings), "report.html": render_report(findings)}
+        texts |= {FINDINGS_FILE: json.dumps(findings), "report.html": render_report(findings)}
         self.path.mkdir(parents=True, exist_ok=True)
         save_model(self.path / MODEL)
         with (self.path / LABELS_FILE).open("wb") as file:
-            write_payload(as_payload(LABELS, labels), "csv", file)
+            write_payload(as_payload(LABELS, with_names(labels, names)), "csv", file)
         for name, start in _ON_OCCASION.items():
             if not self._clear(name, start) and name in texts:
                 del texts[name]

@@ -7,14 +7,14 @@ from typing import Any
 
 from icer.terminal.printable import aligned, printable
 from icer.terminal.progress import progress_text
-from icer_core.reports import Ablation, Comparison, Findings
+from icer_core.reports import Ablation, Comparison, Findings, Survival, cluster_title
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _WIDTH = 3, 5, 88
-_BULKY = ("format_version", "history", "markers", "scatter")
+_BULKY = ("format_version", "history", "markers", "scatter", "heat_map")
 
 # A table's headings, each with the format that makes its cell from a record
 _CLUSTERS = {
-    "cluster": "{cluster}",
+    "cluster": "{title:.40}",
     "size": "{size:,}",
     "stability": "{stability:.2f}",
     "confidence": "{confidence:.2f}",
@@ -37,6 +37,13 @@ _ALTERNATIVES = {
     "score": "{score:+.2f}",
     "ARI": "{agreement:.2f}",
     "shares": "{shares}",
+}
+_SURVIVAL = {
+    "cluster": "{title:.40}",
+    "samples": "{n_samples:,}",
+    "events": "{n_events:,}",
+    "median": "{median}",
+    "hazard ratio (95% interval)": "{ratio}",
 }
 _STRENGTHS = {"annotation": "{annotation:.40}", "strength": "{strength:.2f}", "p": "{p_value:.2g}"}
 _JOBS = {
@@ -61,10 +68,21 @@ def summary_text(findings: Findings) -> str:
     n_samples, n_clusters = findings["dataset"]["n_samples"], findings["n_clusters"]
     chosen = ", chosen by auto" * bool(findings["candidates"])
     lines = [f"{n_samples:,} samples in {n_clusters} clusters{chosen}"]
-    choice = findings.get("count_choice")
+    if batch := findings.get("batch_from"):
+        lines.append(f"Corrected for the batches in {batch!r:.80}")
+    if known := findings.get("n_known"):
+        lines.append(f"Guided by {known:,} known labels")
+    choice, names = findings.get("count_choice"), findings.get("cluster_names")
     for paragraph in filter(None, [findings.get("verdict"), choice and choice["reason"]]):
         lines += ["", *textwrap.wrap(printable(paragraph), _WIDTH)]
-    clusters = [{**c, "markers": _markers(findings, c["cluster"])} for c in findings["clusters"]]
+    clusters = [
+        {
+            **c,
+            "title": cluster_title(c["cluster"], names),
+            "markers": _markers(findings, c["cluster"]),
+        }
+        for c in findings["clusters"]
+    ]
     lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
     lines += ["", *_table(_VIEWS, findings["contributions"])]
     if ablation := findings.get("ablation"):
@@ -74,7 +92,33 @@ def summary_text(findings: Findings) -> str:
         lines += ["", *_table(_ALTERNATIVES, shown)]
     if annotations := findings["associations"][:_ANNOTATIONS_SHOWN]:
         lines += ["", *_table(_STRENGTHS, annotations)]
-    lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings["scores"])]
+    if survival := findings.get("survival"):
+        lines += ["", *survival_text(survival, names).splitlines()]
+    lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings)]
+    return _joined(lines)
+
+
+def survival_text(survival: Survival, names: Sequence[str | None] | None) -> str:
+    ratios: dict[int | None, str] = {survival["reference"]: "reference"}
+    for r in survival["hazard_ratios"]:
+        if r["hazard_ratio"] is not None:
+            ratios[r["cluster"]] = "{hazard_ratio:.3g} ({low:.3g} to {high:.3g})".format_map(r)
+    records = [
+        {
+            **curve,
+            "title": cluster_title(curve["cluster"], names),
+            "median": "not reached" if curve["median"] is None else f"{curve['median']:,.6g}",
+            "ratio": ratios.get(curve["cluster"], "-"),
+        }
+        for curve in survival["curves"]
+    ]
+    columns, p_value = survival["columns"], survival["p_value"]
+    test = "no test" if p_value is None else f"log-rank p = {max(p_value, 1e-300):.2g}"
+    lines = [f"Survival by {columns['time']!r:.40} and {columns['event']!r:.40}: {test}"]
+    lines += _table(_SURVIVAL, records)
+    adjusted = f"The hazard ratios are adjusted for {', '.join(map(repr, columns['covariates']))}."
+    for note in [*[adjusted] * bool(columns["covariates"]), *survival["notes"]]:
+        lines += textwrap.wrap(printable(note), _WIDTH)
     return _joined(lines)
 
 
@@ -111,7 +155,7 @@ def job_text(job: Info) -> str:
     lines.append(f"Data: {job['dataset']['n_samples']:,} samples in {views}")
     lines += [f"Clusters: {job['n_clusters']}", f"Submitted: {job['created_at']}"]
     if job["status"] == "succeeded":
-        lines += [f"I_psi: {progress['imbalance']:.3f}", *_scores(job["scores"])]
+        lines += [f"I_psi: {progress['imbalance']:.3f}", *_scores(job)]
     return _joined(lines)
 
 
@@ -130,10 +174,13 @@ def _markers(findings: Findings, cluster: int) -> str:
     return ", ".join(f"{m['view']:.20}/{m['feature']:.30} {m['effect']:+.1f}" for m in strongest)
 
 
-def _scores(scores: Mapping[str, Any] | None) -> Iterator[str]:
-    if scores:
+def _scores(fit: Info) -> Iterator[str]:
+    if scores := fit["scores"]:
         figures = ", ".join(f"{name.upper()} {value:.3f}" for name, value in scores.items())
-        yield f"Against the true labels: {figures}"
+        which = " of the samples with no known label" * bool(
+            fit["options"].get("known_labels_from")
+        )
+        yield f"Against the true labels{which}: {figures}"
 
 
 def _for_display(job: Info) -> Info:

@@ -36,7 +36,7 @@ def for_bars(
     annotations: Mapping[str, Annotation], associations: list[Association], batch_from: str | None
 ) -> dict[str, Annotation]:
     """Those that a heat map shows unasked: the strongest, and the batch."""
-    varied = [a for a in associations if a["strength"] > 0 or len(a["by_cluster"]) > 1]
+    varied = [a for a in associations if a["kind"] == "numeric" or len(a["by_cluster"]) > 1]
     names = [*(a["annotation"] for a in varied[:_BARS]), batch_from]
     return {name: annotations[name] for name in names if name and name in annotations}
 

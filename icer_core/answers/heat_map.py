@@ -12,6 +12,7 @@ from icer_core.reports import HEAT_LIMIT, HeatMap, HeatMapView, Marker
 _COLUMNS, _FEWEST_COLUMNS, _MOST_CLUSTERS = 400, 8, 50
 _ROWS, _FEWEST_ROWS, _ROWS_PER_CLUSTER = 80, 3, 5
 _SCALING_SAMPLES = 20_000
+_FAINT = 0.2  # Cohen's bar for a small effect
 
 
 def lay_out_heat_map(
@@ -57,11 +58,13 @@ def lay_out_heat_map(
 def _choose(markers: list[Marker], most: int) -> list[Marker]:
     """Each cluster's best, then each one's second, and so on, in the order of the clusters.
 
-    Raised features come first, since a cluster is known by what it has.
+    Raised features come first, since a cluster is known by what it has. Faint ones are left out.
     """
+    markers = sorted(markers, key=lambda marker: -abs(marker["effect"]))
+    markers = [m for m in markers if abs(m["effect"]) >= _FAINT] or markers[:_FEWEST_ROWS]
     turns: dict[int, int] = {}
     distinct: dict[str, tuple[int, Marker]] = {}
-    for marker in sorted(markers, key=lambda m: (m["effect"] < 0, -abs(m["effect"]))):
+    for marker in sorted(markers, key=lambda marker: marker["effect"] < 0):
         if marker["feature"] not in distinct:
             turn = turns[marker["cluster"]] = turns.get(marker["cluster"], 0) + 1
             distinct[marker["feature"]] = turn, marker

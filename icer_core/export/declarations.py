@@ -13,7 +13,10 @@ from operator import itemgetter
 from typing import Any, Literal, get_args, get_type_hints
 
 from icer_core.errors import InputError
-from icer_core.reports import Findings
+from icer_core.reports import Findings, Survival
+
+Names = Sequence[str | None] | None
+NAME = "name"  # the heading of the clusters' names, in a fit with known labels
 
 
 @dataclass(frozen=True)
@@ -104,10 +107,16 @@ class Table:
         """The records' ``TypedDict``."""
         return get_args(get_type_hints(Findings)[self.name])[0]
 
-    def rows(self, records: Sequence[Mapping[str, Any]]) -> list[list[Any]]:
-        """The headings, and then a row for each record. Older findings lack the newer fields."""
+    def rows(self, records: Sequence[Mapping[str, Any]], names: Names = None) -> list[list[Any]]:
+        """The headings, and then a row for each record. Older findings lack the newer fields.
+
+        Clusters that have ``names`` get a last column for them.
+        """
         fields = [f for f in self.record.__annotations__ if not records or f in records[0]]
-        columns = self.columns or {field: itemgetter(field) for field in fields}
+        columns: dict[str, Callable[[Any], Any]]
+        columns = dict(self.columns or {field: itemgetter(field) for field in fields})
+        if names and "cluster" in columns:
+            columns[NAME] = lambda record: names[record["cluster"]]
         return [[*columns], *([take(record) for take in columns.values()] for record in records)]
 
 
@@ -189,6 +198,7 @@ CLUSTERS = Table(
     "clusters",
     "Each cluster's size, mean confidence and stability under resampling.",
     route="clusters",
+    extras=("cluster_names",),
     index="cluster",
 )
 CANDIDATES = Table(
@@ -202,6 +212,7 @@ MARKERS = Table(
     "markers",
     "The features that mark each cluster in each view, the strongest first.",
     route="features",
+    extras=("cluster_names",),
     in_result_folder=True,
 )
 ASSOCIATIONS = Table(
@@ -220,6 +231,25 @@ ABLATION = Table(
     in_result_folder=True,
 )
 TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS, ABLATION)
+
+
+def survival_rows(survival: Survival, names: Names = None) -> list[list[Any]]:
+    """The headings, and then each cluster's median and its hazard over the reference's."""
+    ratios: dict[int | None, Mapping[str, Any]] = {survival["reference"]: {"hazard_ratio": 1.0}}
+    ratios |= {ratio["cluster"]: ratio for ratio in survival["hazard_ratios"]}
+    rows: list[list[Any]] = [
+        [
+            *("cluster", "n_samples", "n_events", "median", "median_low", "median_high"),
+            *("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "p_value"),
+            *("reference", "log_rank_p_value", *[NAME] * bool(names)),
+        ]
+    ]
+    for curve in survival["curves"]:
+        ratio = ratios.get(k := curve["cluster"], {})
+        row = [k, curve["n_samples"], curve["n_events"], curve["median"], *curve["median_interval"]]
+        row += map(ratio.get, ("hazard_ratio", "low", "high", "p_value"))
+        rows.append([*row, survival["reference"], survival["p_value"], *(names or ())[k : k + 1]])
+    return rows
 
 
 def alternative_heading(alternative: Mapping[str, Any]) -> str:

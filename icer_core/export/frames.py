@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from icer_core.export.declarations import ByView, Matrix, SampleAnswer, Shape, Table
+from icer_core.export.declarations import (
+    LABELS,
+    NAME,
+    ByView,
+    Matrix,
+    Names,
+    SampleAnswer,
+    Shape,
+    Table,
+)
 from icer_core.export.writers import Payload, row_batches
 from icer_core.reports import ImputationError
 
@@ -21,7 +30,17 @@ def compute(answer: SampleAnswer, model: Any, dataset: "Dataset") -> Frames:
     found = getattr(model, answer.method)(dataset)
     if isinstance(answer.shape, Matrix) and isinstance(found, np.ndarray):
         return as_frames(answer.shape, dataset.sample_ids, **{answer.shape.key: found})
-    return found
+    return with_names(found, model.model_.cluster_names) if answer.shape == LABELS else found
+
+
+def with_names(labels: pd.DataFrame, names: Names) -> pd.DataFrame:
+    """With a column for the name of each sample's cluster, if the clusters have names."""
+    if not names:
+        return labels
+    names = [name or None for name in names]  # an npz has an empty text for None
+    named = labels.assign(**{NAME: np.array([*names, None], object)[labels["label"]]})
+    named.attrs["cluster_names"] = names
+    return named
 
 
 def as_frames(shape: Shape, sample_ids: list[str] | None, **members: Any) -> Any:
@@ -36,7 +55,8 @@ def as_frames(shape: Shape, sample_ids: list[str] | None, **members: Any) -> Any
         fixed = shape.headings or [f"{shape.prefix}{j}" for j in range(values.shape[1])]
         headings = members[shape.headings_key] if shape.headings_key else fixed
         return by_sample(sample_ids, values, headings)
-    return by_sample(sample_ids, {column.heading: members[column.key] for column in shape})
+    frame = by_sample(sample_ids, {column.heading: members[column.key] for column in shape})
+    return with_names(frame, members.get("cluster_names"))
 
 
 def by_sample(sample_ids: list[str] | None, values: Any, headings: Any = None) -> pd.DataFrame:
@@ -45,8 +65,10 @@ def by_sample(sample_ids: list[str] | None, values: Any, headings: Any = None) -
     return frame
 
 
-def table_frame(table: Table, records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    headings, *rows = table.rows(records)
+def table_frame(
+    table: Table, records: Sequence[Mapping[str, Any]], names: Names = None
+) -> pd.DataFrame:
+    headings, *rows = table.rows(records, names)
     frame = pd.DataFrame(
         [[np.nan if x is None else x for x in row] for row in rows], None, headings
     )
@@ -81,6 +103,10 @@ def as_payload(
         frame = pd.DataFrame(found)[[column.heading for column in shape]]
         tree = {c.key: _rounded(frame[c.heading].to_numpy(c.type), c.decimals) for c in shape}
         blocks = [*tree.values()]
+        if names := getattr(found, "attrs", {}).get("cluster_names"):
+            frame = frame.assign(**{NAME: found[NAME]})
+            blocks.append(frame[NAME].to_numpy(object))
+            tree["cluster_names"] = names
     sample_ids = frame.index.astype(str).tolist()
     common = {"sample_ids": sample_ids, "warnings": [*warnings]}
     headings = ["sample_id", *map(str, frame.columns)]

@@ -3,18 +3,22 @@
 import base64
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from string import Template
+from typing import Any
 
-from icer_core.reports import Findings
+from icer_core.reports import Findings, Survival
 
 ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings with these too
+_FOLDERS = ("findings", "figures", "shared")
 
 
 def render_report(findings: Findings) -> str:
     """The report is all ASCII, so it can be written in any encoding."""
-    data = json.dumps(dict(sorted(findings.items())), separators=(",", ":"), allow_nan=False)
+    shown = {**findings, "survival": _with_rounded_times(findings.get("survival"))}
+    data = json.dumps(dict(sorted(shown.items())), separators=(",", ":"), allow_nan=False)
     data = data.replace("<", r"\u003c")  # so that no name can end the element that holds it
     # The policy admits scripts by a nonce, which a module passes on to those that it imports.
     # No name in the findings can hold their own digest, and equal findings give equal reports.
@@ -23,9 +27,28 @@ def render_report(findings: Findings) -> str:
     return template.substitute(_inlined_assets(), findings=data, nonce=nonce)
 
 
+def _with_rounded_times(survival: Survival | None) -> dict[str, Any] | None:
+    """Of a single sample's number, a report holds four digits."""
+
+    def rounded(times: Sequence[float | None]) -> list[float | None]:
+        return [time and float(f"{time:.4g}") for time in times]
+
+    if survival is None:
+        return None
+    curves = [
+        {**curve, "median": rounded([curve["median"]])[0]}
+        | {"time": rounded(curve["time"]), "median_interval": rounded(curve["median_interval"])}
+        for curve in survival["curves"]
+    ]
+    return {**survival, "curves": curves}
+
+
 @cache
 def _inlined_assets() -> dict[str, str]:
-    modules = [ASSETS / "report.js", *ASSETS.glob("findings/*.js"), *ASSETS.glob("shared/*.js")]
+    modules = [
+        ASSETS / "report.js",
+        *(path for name in _FOLDERS for path in ASSETS.glob(f"{name}/*.js")),
+    ]
     imports = {
         path.relative_to(ASSETS).as_posix(): _data_url(path, "text/javascript")
         for path in sorted(modules)

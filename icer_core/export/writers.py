@@ -97,7 +97,8 @@ def _json_list(batches: Iterable[list[Any]]) -> Iterator[bytes]:
 def _write_npz(members: dict[str, Any], file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
         for key, values in members.items():
-            values = np.array(values, str) if isinstance(values, list) else values
+            if isinstance(values, list):
+                values = np.array([text or "" for text in values], str)
             # Text and integers shrink to a fraction. Floats would only take longer.
             is_float = np.dtype(values.dtype).kind == "f"
             archive.compression = zipfile.ZIP_STORED if is_float else zipfile.ZIP_DEFLATED

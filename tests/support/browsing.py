@@ -31,6 +31,24 @@ def hostile_annotations():
     return pd.DataFrame(columns, SAMPLE_IDS).rename_axis("sample_id")
 
 
+def visit(page, http, address="/"):
+    page.goto(f"{http.base_url}/#{address}")
+
+
+def drop(page, tables):
+    """Each is a data frame or the text of a CSV file."""
+    files = {f"{name}.csv": x if isinstance(x, str) else x.to_csv() for name, x in tables.items()}
+    transfer = page.evaluate_handle(
+        """files => {
+            const transfer = new DataTransfer();
+            for (const [name, text] of files) transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        [list(pair) for pair in files.items()],
+    )
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": transfer})
+
+
 def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
 
@@ -47,9 +65,10 @@ def plotted(page, description):
     return canvas.evaluate("c => Chart.getChart(c).data.datasets.map(d => d.data)")
 
 
-def download(page, name):
+def download(page, name, saved_as=None):
     with page.expect_download() as started:
         page.get_by_role("button", name=name, exact=True).click()
+    assert saved_as in (None, started.value.suggested_filename)
     return started.value.path().read_bytes()
 
 

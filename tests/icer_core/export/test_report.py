@@ -1,13 +1,19 @@
+import io
 import json
 import re
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from harness.workload import QUICK
 from icer_core import read_dataset
+from icer_core.answers.associations import associate
+from icer_core.export.figures.colours import cluster_colour, view_colour
 from icer_core.export.report import render_report
 from icer_core.findings import run_job
 from icer_core.options import Options
@@ -18,6 +24,7 @@ from tests.support.browsing import (
     IMAGE,
     LEVELS,
     LONG,
+    SAMPLE_IDS,
     VIEWS,
     card,
     download,
@@ -28,17 +35,20 @@ from tests.support.browsing import (
     plotted,
     rows,
 )
+from tests.support.cohort import SURVIVAL, clinic
 from tests.support.programs import run
 
 
 @pytest.fixture(scope="module")
 def findings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
-    for name, table in (hostile_tables() | {"clinic": hostile_annotations()}).items():
+    for name, table in (
+        hostile_tables() | {"clinic": hostile_annotations().join(clinic(SAMPLE_IDS).iloc[:, :2])}
+    ).items():
         table.to_csv(folder / f"{name}.csv")
     paths = [folder / f"{name}.csv" for name in VIEWS]
     dataset = read_dataset(*paths, annotations=folder / "clinic.csv")
-    options = Options.parse(QUICK | {"n_clusters": "auto", "max_clusters": 5, "seed": 7})
+    options = Options.parse(QUICK | {"n_clusters": "auto", "max_clusters": 5, "seed": 7} | SURVIVAL)
     findings = run_job(dataset, options, "cpu").findings
     assert any("unlike the other IDs" in warning for warning in findings["warnings"])
     return findings
@@ -135,12 +145,88 @@ def test_every_card_can_be_downloaded(page, show, findings):
         saved = download_csv(page, f"Download {name}.csv")
         assert len(saved) == length
         assert not any(None in (*row, *row.values()) for row in saved)  # no ragged row
-    assert download(page, "Download clusters.png").startswith(b"\x89PNG")
+
+
+def test_the_figures_download_fit_to_print_with_names_as_text(page, show, findings):
+    names = [END_TAG[:20], None, "$x$ \x1b"]
+    show(findings | {"cluster_names": names, "name": END_TAG})
+    expect(page.locator("h1")).to_have_text(f"ICER report: {END_TAG}")
+    assert rows(page, "Size, stability and confidence")[0][0] == f"0 {names[0]}"
+    assert [row["name"] for row in download_csv(page, "Download clusters.csv")] == [
+        name or "" for name in names
+    ]
+    for figure, texts in {
+        "heat-map": {"constructor", "z-score", "not measured", "age", "2 ($x$ \ufffd)"},
+        "survival": {"Number at risk", "OS_MONTHS", f"Cluster 0 ({names[0]})"},
+        "map": {"Map 1", "Cluster", "2 ($x$ \ufffd)"},
+        "shares": {*VIEWS, f"{findings['contributions'][0]['share']:.1%}"},
+    }.items():
+        svg = ElementTree.fromstring(download(page, f"Download {figure}.svg"))
+        assert texts <= {*svg.itertext()}
+        if figure == "map":  # the colours are matplotlib's too
+            fills = [circle.get("fill") for circle in svg.iterfind(".//{*}g/{*}circle")]
+            assert fills == [*map(cluster_colour, findings["scatter"]["labels"])]
+    with Image.open(io.BytesIO(download(page, "Download shares.png"))) as png:
+        assert png.info["dpi"] == pytest.approx((300, 300), abs=0.1)
+        assert png.width == pytest.approx(float(svg.get("width")[:-2]) * 300 / 72, abs=1)
+        assert view_colour(1) in {"#" + bytes(rgb[:3]).hex() for _, rgb in png.getcolors(10**6)}
+
+
+def test_the_report_rounds_each_samples_time(findings):
+    [time, *_] = findings["survival"]["curves"][0]["time"]
+    assert str(time) not in (report := render_report(findings))
+    assert f'"time":[{time:.4g},' in report
+
+
+def test_many_clusters_levels_and_close_numbers_can_be_read(page, show, findings):
+    k, n = 100, 3000
+    labels, scatter = (
+        np.arange(n) % k,
+        {key: x * 5 for key, x in findings["scatter"].items() if isinstance(x, list)},
+    )
+    sites = [f"site {i % 31}" if i < 2990 else f"rare {i}" for i in range(n)]
+    associations = associate({"site": sites, "year": 2015.2 + (labels % 2) / 2}, labels)
+    scatter["labels"] = labels[:300].tolist()
+    page.add_init_script(
+        """window.written = new Set();
+        const { fillText } = CanvasRenderingContext2D.prototype;
+        CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+            if (this.canvas.ariaLabel?.startsWith("Scatter")) written.add(text);
+            fillText.call(this, text, ...rest);
+        };"""
+    )
+    show(findings | {"associations": associations, "scatter": scatter})
+    page.wait_for_function("() => written.size === 100")
+    assert rows(page, "year by cluster")[0][1:3] == ["2015.2", "2015.7"]
+    levels = [cells[0] for cells in rows(page, "site by cluster")]
+    assert (len(levels), levels[-1]) == (32, "(10 rarer levels)")
+    saved = download_csv(page, "Download annotations.csv")
+    assert sum(int(row["value"]) for row in saved if row["annotation"] == "site") == n
+
+    table = page.get_by_role("group", name="site by cluster")
+    table.evaluate("table => table.scrollTo(1e6, 0)")
+    assert table.get_by_role("rowheader").first.bounding_box()["x"] == table.bounding_box()["x"]
+    last, frame = table.locator("td").nth(k - 1).bounding_box(), table.bounding_box()
+    assert last["x"] + last["width"] <= frame["x"] + frame["width"] + 1
+    for label in (f"Markers in {IMAGE}", "Size, stability and confidence"):
+        table = page.get_by_role("group", name=label)
+        assert table.evaluate("table => table.scrollWidth - table.clientWidth") == 0
 
 
 def test_a_sample_is_found_by_its_id_or_by_a_click(page, show, findings):
-    show(findings)
     scatter, field = findings["scatter"], page.get_by_label("Find a sample")
+    show(
+        findings
+        | {
+            "scatter": scatter | {"unlabelled": ["S2"]},
+            "dataset": findings["dataset"] | {"n_samples": 61},
+        }
+    )
+    for text, answer in {"s4": "s4 is in", "s1": "No sample has", "s2": "S2 is in no"}.items():
+        field.fill(text)
+        expect(page.locator(".sample")).to_have_text(re.compile(f"^{answer}"))
+        offered = page.get_by_label("IDs that contain it").get_by_role("button")
+        expect(offered).to_have_text([f"{text}{digit}" for digit in range(10)])
     field.fill("S59")
     expect(card(page, "Clusters")).to_contain_text(f"s59 is in cluster {scatter['labels'][59]}")
     assert rows(page, "The sample's own shares") == [[VIEWS[0], "100%"], [VIEWS[1], "0%"]]
@@ -165,6 +251,7 @@ def test_the_arrow_keys_go_through_the_clusters_markers(page, show, findings):
 def test_what_a_fit_lacks_is_left_out_and_a_weak_cluster_is_flagged(page, show, findings):
     first, *others = findings["clusters"]
     lacking = {key: [] for key in ("candidates", "associations", "markers", "warnings")}
+    lacking |= {"heat_map": None, "survival": None}
     show(findings | lacking | {"clusters": [first | {"stability": 0.3}, *others]})
     assert page.locator("h2").all_text_contents() == [
         *("Verdict", "Clusters", "Each view's share", "Which views are needed", "Markers"),

@@ -1,13 +1,13 @@
 // How the clusters relate to what else is known about the samples.
 
 import { el } from "shared/dom.js";
-import { counted, fixed, rounded, whole } from "shared/format.js";
+import { counted, distinctly, fixed, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
 import { bar, card, clusterTag, named, shadedTable } from "shared/widgets.js";
 
 const FIRST_OPEN = 2;
 
-export function annotationsCard({ associations }) {
+export function annotationsCard({ associations, batch_from, known_labels_from }) {
   if (!associations.length) return null;
   const fields = ["annotation", "kind", "strength", "p_value", "n_samples"];
   const rowsOf = (association) =>
@@ -18,18 +18,23 @@ export function annotationsCard({ associations }) {
   const about =
     "How closely the clusters follow each annotation, from 0 to 1. " +
     "If a technical one, such as a batch or a site, is strong, the clusters may reflect it.";
+  const roles = new Map([
+    [batch_from, "corrected for"],
+    [known_labels_from, "guided the fit"],
+  ]);
   return card(
     { title: "Annotations", about, actions: csvButton("annotations", csv) },
-    associations.map((association, i) => associationDetails(association, i < FIRST_OPEN)),
+    associations.map((a, i) => associationDetails(a, i < FIRST_OPEN, roles.get(a.annotation))),
   );
 }
 
-function associationDetails({ annotation, kind, strength, p_value, n_samples, by_cluster }, open) {
+function associationDetails(association, open, role) {
+  const { annotation, kind, strength, p_value, n_samples, by_cluster } = association;
   const levels = Object.entries(by_cluster);
   const columns = (levels[0]?.[1] ?? []).map((_, cluster) => clusterTag(cluster));
   const rows = kind === "numeric" ? medianRows(by_cluster.median) : countRows(levels);
   const chance = p_value < 0.001 ? "p < 0.001" : `p = ${fixed(p_value, 3)}`;
-  const facts = el("span.muted", `${chance}, ${counted(n_samples, "sample")}`);
+  const facts = el("span.muted", `${chance}, ${counted(n_samples, "sample")}`, role && el("span.badge", role));
   const summary = el("summary", el("span.row", named(annotation), bar(strength), facts));
   const byCluster = shadedTable(`${annotation} by cluster`, "Cluster", columns, rows);
   return el("details.association", { open }, summary, byCluster);
@@ -39,7 +44,8 @@ function medianRows(medians) {
   const known = medians.filter((value) => value !== null);
   const [least, most] = [Math.min(...known), Math.max(...known)];
   const shade = (value) => ((value ?? least) - least) / (most - least) || 0;
-  return [["Median", medians.map((value) => [rounded(value), shade(value)])]];
+  const format = distinctly(known);
+  return [["Median", medians.map((value) => [format(value), shade(value)])]];
 }
 
 /** Each count is shaded by its part of the cluster. */

@@ -2,29 +2,36 @@
 
 import { el } from "shared/dom.js";
 import { fixed, whole } from "shared/format.js";
-import { imbalanceSymbol, warningList } from "shared/widgets.js";
+import { setSubject } from "shared/subject.js";
+import { imbalanceSymbol, named, warningList } from "shared/widgets.js";
 import { ablationCard } from "findings/ablation.js";
 import { alternativesCard } from "findings/alternatives.js";
 import { annotationsCard } from "findings/annotations.js";
 import { candidatesCard } from "findings/candidates.js";
 import { clustersCard } from "findings/clusters.js";
+import { heatMapCard } from "findings/heat-map.js";
 import { historyCard } from "findings/history.js";
 import { imputationCard } from "findings/imputation.js";
 import { markersCard } from "findings/markers.js";
 import { optionsCard } from "findings/options.js";
 import { sharesCard } from "findings/shares.js";
+import { survivalCard } from "findings/survival.js";
 import { verdictCard } from "findings/verdict.js";
 
-/** The page adds controls for the `ablation` and the `alternatives`, and `cards` of its own. */
-export function findingsView(findings, { ablation, alternatives, cards = [] } = {}) {
+/** The page adds its controls to four of the cards, and `cards` of its own. */
+export function findingsView(findings, { samples, survival, ablation, alternatives, cards = [] } = {}) {
+  setSubject(findings);
   const views = findings.dataset.views.map((view) => view.name);
   const history = historyCard(views, findings.options);
   history.add(findings.history);
   return [
     verdictCard(findings),
     headline(findings),
+    guidance(findings),
     warningList(findings.warnings),
-    clustersCard(findings),
+    clustersCard(findings, samples),
+    heatMapCard(findings),
+    survivalCard(findings, survival),
     sharesCard(findings),
     ablationCard(findings, ablation),
     markersCard(findings),
@@ -38,7 +45,17 @@ export function findingsView(findings, { ablation, alternatives, cards = [] } = 
   ].filter(Boolean);
 }
 
-function headline({ dataset, n_clusters, options, imbalance, scores }) {
+/** What the fit was told besides the views. */
+function guidance({ batch_from, known_labels_from, n_known, scores }) {
+  const sentences = [
+    batch_from && ["The effect of the batches in ", el("strong", named(batch_from)), " was removed. "],
+    n_known > 0 && [`${whole(n_known)} known labels in `, el("strong", named(known_labels_from)), " guided the fit. "],
+    n_known > 0 && scores && "The scores count only the other samples.",
+  ].filter(Boolean);
+  return sentences.length > 0 && el("p.muted.guidance", sentences);
+}
+
+function headline({ dataset, n_clusters, options, imbalance, scores, n_known }) {
   const figures = [
     ["Samples", whole(dataset.n_samples)],
     ["Views", dataset.views.length],
@@ -49,7 +66,7 @@ function headline({ dataset, n_clusters, options, imbalance, scores }) {
     const title = "Agreement with the true labels, where 1 is perfect";
     const names = { acc: "Accuracy", nmi: "NMI", ari: "ARI" };
     for (const [key, name] of Object.entries(names))
-      figures.push([el("span", { title }, name), fixed(scores[key], 3)]);
+      figures.push([el("span", { title }, name, n_known > 0 && " on the unknown"), fixed(scores[key], 3)]);
   }
   const tiles = figures.map(([name, value]) => el("div", el("dt", name), el("dd", value)));
   return el("dl.tiles", tiles);

@@ -2,7 +2,7 @@
 
 import { viewColour } from "shared/colours.js";
 import { el, fill } from "shared/dom.js";
-import { counted, fixed, rounded, whole } from "shared/format.js";
+import { counted, distinctly, fixed, whole } from "shared/format.js";
 import { recordsButton } from "shared/saving.js";
 import { card, clusterTag, named, table, viewTag } from "shared/widgets.js";
 
@@ -59,7 +59,8 @@ function markerTable(markers, v, largest) {
     const value = el("span.value", `${effect < 0 ? "−" : "+"}${fixed(Math.abs(effect))}`);
     const bar = el("span.bar.signed", value, el("span.track", el("span.filled", { style })));
     const counts = n_values ? [`${whole(n_values)}\u00a0/\u00a0${whole(others_n_values)}`] : [];
-    return [named(feature), bar, rounded(mean), rounded(others_mean), ...counts];
+    const means = [mean, others_mean];
+    return [named(feature), bar, ...means.map(distinctly(means)), ...counts];
   });
   const headings = ["Feature", "Effect", ">Mean", ">Rest", markers[0].n_values && ">Values"];
   return table(`Markers in ${markers[0].view}`, headings.filter(Boolean), rows);

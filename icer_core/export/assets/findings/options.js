@@ -7,13 +7,15 @@ export function optionsCard({ options, version, device }) {
   const entries = Object.entries(options).map(([name, value]) =>
     el("div", el("dt", el("code", name)), el("dd", optionText(value) || "–")),
   );
-  const about = `ICER ${version} on ${device}. On one CPU, the same files, version and options give the same labels.`;
+  const where = device ? ` on ${device}` : "";
+  const about = `ICER ${version}${where}. On one CPU, the same files, version and options give the same labels.`;
   return card({ title: "Options", about }, el("dl.options", entries));
 }
 
 /** As a form field or a flag takes it. */
 export function optionText(value) {
   if (typeof value !== "object") return String(value);
+  if (Array.isArray(value)) return value.join(",");
   const pairs = Object.entries(value ?? {}).map((pair) => pair.join("="));
   return pairs.join(",");
 }

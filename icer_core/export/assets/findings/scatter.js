@@ -1,10 +1,12 @@
 // The samples on the two-dimensional map.
 
+import { numberPlaces } from "figures/map.js";
 import { framedChart } from "shared/charts.js";
 import { clusterColour } from "shared/colours.js";
 import { counted, fixed } from "shared/format.js";
+import { clusterTitle } from "shared/subject.js";
 
-const MOST_NUMBERED = 60;
+const MOST_IN_DISCS = 30;
 
 /** `onPick(index)` hears of a click on a sample, and `mark(index)` rings one, or none for -1.
  * `recolour` takes a colouring. */
@@ -18,7 +20,6 @@ export function scatterPlot(scatter, onPick) {
   const datasets = [...groups].map(([cluster, data]) => ({
     cluster,
     data,
-    centre: { x: median(data.map((point) => point.x)), y: median(data.map((point) => point.y)) },
     backgroundColor: faded(clusterColour(cluster)),
     borderWidth: 0,
     pointRadius: radius,
@@ -28,14 +29,14 @@ export function scatterPlot(scatter, onPick) {
   const callbacks = {
     title: ([{ raw }]) => scatter.sample_ids[raw.index].slice(0, 60),
     label: ({ raw, dataset }) =>
-      ` Cluster ${dataset.cluster}, confidence ${fixed(scatter.confidence[raw.index])}`,
+      ` Cluster ${clusterTitle(dataset.cluster).slice(0, 40)}, confidence ${fixed(scatter.confidence[raw.index])}`,
     afterLabel: ({ raw }) => describe?.(raw.index).slice(0, 60),
   };
   let marked = -1;
   let describe;
+  const places = numberPlaces(scatter);
   const afterDatasetsDraw = (chart) => {
-    if (datasets.length <= MOST_NUMBERED)
-      for (const d of datasets) drawDisc(chart, d.centre, d.cluster);
+    for (const place of places) drawNumber(chart, place, places.length <= MOST_IN_DISCS);
     if (marked >= 0) drawRing(chart, { x: scatter.x[marked], y: scatter.y[marked] });
   };
   const axis = { display: false, bounds: "data" };
@@ -45,7 +46,7 @@ export function scatterPlot(scatter, onPick) {
     data: { datasets },
     plugins: [{ id: "marks", afterDatasetsDraw }],
     options: {
-      layout: { padding: 16 },
+      layout: { padding: 24 },
       scales: { x: axis, y: axis },
       interaction: { mode: "nearest", intersect: true },
       elements: { point: { hitRadius: 4 } },
@@ -63,12 +64,10 @@ export function scatterPlot(scatter, onPick) {
     for (const d of datasets) d.backgroundColor = d.data.map(({ index }) => faded(colour(index)));
     chart.update();
   };
-  return { frame, canvas: chart.canvas, mark, recolour };
+  return { frame, mark, recolour };
 }
 
 const faded = (colour) => Chart.helpers.color(colour).alpha(0.75).rgbString();
-
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 function traceCircle({ ctx, scales }, { x, y }, radius) {
   const place = [scales.x.getPixelForValue(x), scales.y.getPixelForValue(y)];
@@ -77,16 +76,18 @@ function traceCircle({ ctx, scales }, { x, y }, radius) {
   return place;
 }
 
-function drawDisc(chart, centre, cluster) {
+function drawNumber(chart, { cluster, ...place }, inDisc) {
   const { ctx } = chart;
   ctx.save();
-  const [left, top] = traceCircle(chart, centre, 11);
-  const strokeStyle = clusterColour(cluster);
-  Object.assign(ctx, { fillStyle: "#ffffffe6", strokeStyle, lineWidth: 1.5 });
-  ctx.fill();
-  ctx.stroke();
-  const font = `600 12px ${Chart.defaults.font.family}`;
-  Object.assign(ctx, { fillStyle: "#1b2230", font, textAlign: "center", textBaseline: "middle" });
+  const [left, top] = traceCircle(chart, place, 11);
+  const font = `600 ${inDisc ? 12 : 10}px ${Chart.defaults.font.family}`;
+  Object.assign(ctx, { font, textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+  if (inDisc) {
+    Object.assign(ctx, { fillStyle: "#ffffffe6", strokeStyle: clusterColour(cluster), lineWidth: 1.5 });
+    ctx.fill();
+    ctx.stroke();
+  } else Object.assign(ctx, { strokeStyle: "#fff", lineWidth: 3 }).strokeText(cluster, left, top + 0.5);
+  ctx.fillStyle = "#1b2230";
   ctx.fillText(cluster, left, top + 0.5);
   ctx.restore();
 }

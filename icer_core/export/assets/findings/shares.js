@@ -1,18 +1,23 @@
 // Each view's share in the result, with what is needed to judge it.
 
+import { figureButtons } from "figures/files.js";
+import { sharesFigure } from "figures/shares.js";
 import { viewColour } from "shared/colours.js";
 import { el } from "shared/dom.js";
 import { percent, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
 import { bar, card, clusterTag, disclosure, shadedTable, table, viewTag } from "shared/widgets.js";
 
-export function sharesCard({ contributions, dataset, clusters, format_version }) {
+export function sharesCard({ contributions, dataset, clusters, options, format_version }) {
+  const weights = new Map(Object.entries(options.view_weights ?? {}));
+  const allowed = contributions.filter(({ name }) => weights.get(name) !== 0).length;
+  const remark = ({ name, check }) =>
+    weights.get(name) === 0
+      ? el("span.badge", "left out")
+      : allowed > 1 && check !== "related" && el("span.badge.caution", check);
   const widest = Math.max(...contributions.map((view) => view.interval[1]), 1e-9);
   const rows = contributions.map((view, v) => [
-    [
-      viewTag(view.name, v),
-      contributions.length > 1 && view.check !== "related" && el("span.badge.caution", view.check),
-    ],
+    [viewTag(view.name, v), remark(view)],
     bar(view.share / widest, percent(view.share, 1), {
       colour: viewColour(v),
       interval: view.interval.map((end) => end / widest),
@@ -40,8 +45,9 @@ export function sharesCard({ contributions, dataset, clusters, format_version })
     "How much each view helps to reach these clusters. A view that few samples have gets a small share, " +
     "and two views that say the same split theirs." +
     (format_version > 1 ? " The interval is where another seed would put the share." : "");
+  const actions = [figureButtons("shares", () => sharesFigure(contributions)), csvButton("shares", csv)];
   return card(
-    { title: "Each view's share", about, actions: csvButton("shares", csv) },
+    { title: "Each view's share", about, actions },
     table("Shares", headings, rows, "div.shares"),
     disclosure(
       "Shares within each cluster",

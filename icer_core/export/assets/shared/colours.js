@@ -1,4 +1,5 @@
-// Clusters and views have different palettes, so that one is not taken for the other.
+// Clusters, views and an annotation's levels have different palettes, so that none is taken for
+// another. `icer_core/export/figures/colours.py` has the same.
 
 const CLUSTER_COLOURS = [
   "#4269d0",
@@ -23,12 +24,26 @@ const VIEW_COLOURS = [
   "#55606e",
 ];
 
+const LEVEL_COLOURS =
+  "#332288 #e69f00 #44aa99 #cc6677 #88ccee #117733 #ddcc77 #882255 #0072b2 #999933 #d55e00 #aa4499".split(" ");
+
 export const ACCENT = "#2f55c4";
 export const GREY = "#7b8494";
 
 // Past the palette, hues step by the golden angle, which keeps neighbours apart.
 const fromPalette = (palette, lightness) => (index) =>
-  palette[index] ?? `hsl(${Math.round(index * 137.5) % 360}, 60%, ${lightness + 8 * (index % 3)}%)`;
+  palette[index] ?? hex(Math.round(index * 137.5) % 360, (lightness + 8 * (index % 3)) / 100);
 
+/** From HSL with a saturation of 60%, which not every editor of SVG reads. */
+function hex(hue, lightness) {
+  const reach = 0.6 * Math.min(lightness, 1 - lightness);
+  const channels = [0, 8, 4].map((offset) => {
+    const turn = (offset + hue / 30) % 12;
+    return lightness - reach * Math.max(-1, Math.min(turn - 3, 9 - turn, 1));
+  });
+  return `#${channels.map((part) => Math.round(255 * part).toString(16).padStart(2, "0")).join("")}`;
+}
+
+export const levelColour = (index) => LEVEL_COLOURS[index % LEVEL_COLOURS.length];
 export const clusterColour = fromPalette(CLUSTER_COLOURS, 42);
 export const viewColour = fromPalette(VIEW_COLOURS, 28);

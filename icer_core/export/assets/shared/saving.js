@@ -1,13 +1,17 @@
 // Handing files to the browser's downloads.
 
 import { el } from "shared/dom.js";
+import { subject, withNames } from "shared/subject.js";
 
 const FORMULA = /^([\t\r\n]|\s*[=+\-@])/;
 const NEGATIVE_NUMBER = /^-\d+(\.\d+)?$/;
 
+/** The words of the job's name go in front of the file's. */
 export function save(blob, name) {
+  const words = (subject.name ?? "").match(/[\p{L}\p{M}\p{N}_]+/gu) ?? [];
+  const download = [[...words.join("-")].slice(0, 60).join(""), name].filter(Boolean).join("-");
   const href = URL.createObjectURL(blob);
-  el("a", { href, download: name }).click();
+  el("a", { href, download }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
@@ -17,8 +21,8 @@ export function saveCsv(name, rows) {
   save(new Blob(lines, { type: "text/csv" }), `${name}.csv`);
 }
 
-export function csvButton(name, makeRows) {
-  return saveButton(`${name}.csv`, "CSV", () => saveCsv(name, makeRows()));
+export function csvButton(name, makeRows, kind = "CSV") {
+  return saveButton(`${name}.csv`, kind, () => saveCsv(name, withNames(makeRows())));
 }
 
 /** A button for the CSV of these fields of the records. */
@@ -26,11 +30,7 @@ export function recordsButton(name, records, fields) {
   return csvButton(name, () => [fields, ...records.map((r) => fields.map((field) => r[field]))]);
 }
 
-export function pngButton(name, canvas) {
-  return saveButton(`${name}.png`, "PNG", () => canvas.toBlob((blob) => save(blob, `${name}.png`)));
-}
-
-function saveButton(name, kind, onclick) {
+export function saveButton(name, kind, onclick) {
   const label = `Download ${name}`;
   const attributes = { type: "button", "aria-label": label, title: label, onclick };
   return el("button.small.download", attributes, kind);

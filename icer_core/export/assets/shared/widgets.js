@@ -4,6 +4,7 @@ import { ACCENT, clusterColour, viewColour } from "shared/colours.js";
 import { el } from "shared/dom.js";
 import { fixed } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
+import { clusterName } from "shared/subject.js";
 
 export function card({ title, about, actions }, ...body) {
   const buttons = actions && el("div.row.actions", actions);
@@ -26,6 +27,12 @@ export function table(label, columns, rows, selector = "div") {
   return el(`${selector}.scroll`, { tabindex: 0, role: "group", "aria-label": label }, content);
 }
 
+/** A drawing, larger than in print. On a narrow screen it scrolls before its type gets too small. */
+export function framed(label, drawing) {
+  const style = { "--width": drawing.getAttribute("width") };
+  return el("div.figure", { tabindex: 0, role: "group", "aria-label": label, style }, drawing);
+}
+
 /** A table of `[text, fraction]` cells, each shaded by its fraction. */
 export function shadedTable(label, corner, columns, rows) {
   const shaded = ([text, fraction]) => el("span.shade", { style: { "--level": fraction } }, text);
@@ -46,8 +53,10 @@ export const named = (text) => el("bdi.name", text);
 
 export const swatch = (colour) => el("span.swatch", { style: { background: colour } });
 export const viewTag = (name, index) => el("span.tag", swatch(viewColour(index)), named(name));
-export const clusterTag = (cluster) =>
-  el("span.tag.cluster", swatch(clusterColour(cluster)), cluster);
+export function clusterTag(cluster) {
+  const name = clusterName(cluster) && [" ", named(clusterName(cluster))];
+  return el("span.tag.cluster", swatch(clusterColour(cluster)), cluster, name);
+}
 export const imbalanceSymbol = () => el("span", "I", el("sub", "ψ"));
 
 export const listItems = (texts) => texts.map((text) => el("li", text));

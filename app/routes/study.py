@@ -1,0 +1,135 @@
+"""What carries a job into a paper or into scanpy: survival, figures, report and h5ad."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import HTMLResponse
+from starlette.concurrency import run_in_threadpool
+
+from app.answers.exporting import SurvivalQuestion
+from app.problems import documented
+from app.routes.dependencies import Gateway, SucceededJob
+from app.routes.downloads import NOT_SUCCEEDED, disposition, other_formats, send_csv, send_file
+from app.routes.jobs import NO_JOB
+from app.store.errors import StateError
+from app.store.result_files import read_findings
+from icer_core.errors import InputError
+from icer_core.export.declarations import survival_rows
+from icer_core.export.figures import FIGURE_FORMATS, FigureFormat, FigureName, check_figure
+from icer_core.export.report import render_report
+from icer_core.export.writers import csv_text
+from icer_core.reports import Findings, Survival, SurvivalColumns
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
+
+_Column = Annotated[str | None, Query(description="An annotation, in place of the job's option.")]
+_Covariates = Annotated[
+    list[str] | None,
+    Query(description="An annotation to adjust for. May be repeated. A blank one means none."),
+]
+_Reference = Annotated[int | None, Query(ge=0, description="The cluster to compare with.")]
+_ColourBy = Annotated[
+    str | None, Query(description="For the map: confidence, missing views or an annotation.")
+]
+_LACKING = documented({409: "The job has not succeeded, or lacks what this needs."})
+
+
+async def _question(
+    job: SucceededJob,
+    time: _Column = None,
+    event: _Column = None,
+    covariate: _Covariates = None,
+    reference: _Reference = None,
+) -> SurvivalQuestion | None:
+    """None asks for what the job has stored."""
+    if not (time or event or covariate) and reference is None:
+        return None
+    time = time or job.options.get("survival_time_from")
+    event = event or job.options.get("survival_event_from")
+    if not (time and event):
+        raise InputError("Survival needs both a time and an event. Name an annotation for each.")
+    named = job.options.get("survival_covariates_from", []) if covariate is None else covariate
+    covariates = [*dict.fromkeys(filter(None, named))]
+    return SurvivalQuestion(
+        SurvivalColumns(time=time, event=event, covariates=covariates), reference
+    )
+
+
+_Question = Annotated[SurvivalQuestion | None, Depends(_question)]
+
+
+@router.get("/survival", response_model=Survival, responses=other_formats("csv") | _LACKING)
+async def get_survival(
+    job: SucceededJob,
+    gateway: Gateway,
+    question: _Question,
+    format: Literal["json", "csv"] = "json",
+) -> Any:
+    """The log-rank test over all clusters, their Kaplan-Meier curves and their hazard ratios.
+
+    Other columns than the job's need no new fit, only its data set. The CSV has a row per cluster.
+    """
+    findings: Mapping[str, Any] = await _findings(job, gateway, question, "survival")
+    if format == "json":
+        return findings["survival"]
+    rows = survival_rows(findings["survival"], findings.get("cluster_names"))
+    return send_csv(csv_text(rows), job, "survival")
+
+
+@router.get(
+    "/figures/{name}", response_class=Response, responses=other_formats(*FIGURE_FORMATS) | _LACKING
+)
+async def get_figure(
+    job: SucceededJob,
+    gateway: Gateway,
+    name: FigureName,
+    question: _Question,
+    format: FigureFormat = "svg",
+    colour_by: _ColourBy = None,
+) -> Response:
+    """A figure that is fit to print. The survival curves take the columns that `/survival` does."""
+    findings = await _findings(job, gateway, question if name == "survival" else None, name)
+    exporting = gateway.exporting
+    file = await exporting.helpers.admit(exporting.figure, name, findings, colour_by, format)
+    return send_file(file, job, name, format)
+
+
+@router.get("/report", response_class=HTMLResponse)
+async def get_report(job: SucceededJob, gateway: Gateway, question: _Question) -> HTMLResponse:
+    """The findings as one HTML file that needs no server, with the options that reproduce them.
+
+    It takes the columns that `/survival` does.
+    """
+    findings = await _findings(job, gateway, question)
+    if job.name:
+        findings["name"] = job.name
+    text = await run_in_threadpool(render_report, findings)
+    return HTMLResponse(text, headers=disposition("inline", job, "report", "html"))
+
+
+@router.get("/annotated", response_class=Response, responses=other_formats("h5ad"))
+async def get_annotated(
+    job: SucceededJob, gateway: Gateway, format: Literal["h5ad", "h5mu"] = "h5ad"
+) -> Response:
+    """The labels, the confidence, the embedding and the map as AnnData or MuData.
+
+    While the job's data set exists, the file also has its views and annotations.
+    """
+    file = await gateway.exporting.helpers.admit(gateway.exporting.annotated, job, format)
+    return send_file(file, job, "annotated", format)
+
+
+async def _findings(
+    job: SucceededJob, gateway: Gateway, question: _Question, figure: FigureName | None = None
+) -> Findings:
+    findings = await run_in_threadpool(read_findings, gateway.blobs, job)
+    if question:
+        exporting = gateway.exporting
+        findings["survival"] = await exporting.helpers.admit(exporting.survival, job, question)
+    try:
+        if figure:
+            check_figure(figure, findings)
+    except InputError as error:
+        raise StateError(str(error)) from None
+    return findings

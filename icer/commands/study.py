@@ -1,0 +1,168 @@
+"""The commands that carry a finished fit on: to survival, to a figure and to scanpy."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import icer
+import icer_core
+from icer.commands.evidence import _labels
+from icer.commands.failures import warn
+from icer.commands.flags import json_flag, new_sample_flags, service_flags
+from icer.commands.result_folder import FINDINGS_FILE, refuse_overwriting
+from icer.commands.samples import find_job, find_model
+from icer.terminal.summaries import survival_text
+from icer_core.errors import InputError, collect_warnings
+from icer_core.export.figures import FIGURES, FigureName, draw_figure, figure_format
+from icer_core.reports import Findings, Survival, SurvivalColumns
+
+_OUT = click.Path(dir_okay=False, path_type=Path)
+_FOLDER = "a folder of results"
+
+
+@click.command()
+@click.argument("results")
+@click.option("--time", metavar="COLUMN", help="The time to the event or the last follow-up.")
+@click.option("--event", metavar="COLUMN", help="Whether the event happened.")
+@click.option("--covariate", "covariates", metavar="COLUMN", multiple=True, help="May be repeated.")
+@click.option("--reference", type=click.IntRange(min=0), help="The cluster to compare with.")
+@click.option("--figure", type=_OUT, help="Draw the curves in this .svg, .png or .pdf file.")
+@json_flag
+@service_flags
+def survival(
+    results: str,
+    files: tuple[Path, ...],
+    time: str | None,
+    event: str | None,
+    covariates: tuple[str, ...],
+    reference: int | None,
+    figure: Path | None,
+    as_json: bool,
+    url: str,
+    key: str,
+    **reading: Any,
+) -> None:
+    """Compare the clusters' survival, with no new fit.
+
+    RESULTS is a job's ID, or a folder of results with the clinical table as FILE. Without columns,
+    it shows what the fit computed.
+    """
+    path, asked = Path(results, FINDINGS_FILE), time or event or covariates or reference is not None
+    if figure:
+        figure_format(figure)
+    if not path.is_file():
+        with find_job(results, url, key, path, _FOLDER) as job:
+            if files:
+                raise InputError("A job has its own annotations. Leave the files out.")
+            findings, found = (
+                job.findings(),
+                job.survival(time, event, covariates, reference=reference),
+            )
+    elif (stored := (findings := _read_findings(path)).get("survival")) and not (asked or files):
+        found = stored
+    elif files and time and event:
+        columns = SurvivalColumns(time=time, event=event, covariates=[*covariates])
+        found = _survival_here(results, files, reading, columns, reference)
+    else:
+        raise InputError("Give the clinical table, and name its columns with --time and --event.")
+    if figure:
+        draw_figure("survival", {**findings, "survival": found}).savefig(figure)
+    click.echo(
+        json.dumps(found) if as_json else survival_text(found, findings.get("cluster_names"))
+    )
+
+
+@click.command()
+@click.argument("results")
+@click.argument("name", type=click.Choice(FIGURES))
+@click.option("--out", type=_OUT, help="A .svg, .png or .pdf file.  [default: NAME.svg]")
+@click.option("--colour-by", help="For the map: confidence, missing views or an annotation.")
+@service_flags
+def figure(
+    results: str, name: FigureName, out: Path | None, colour_by: str | None, url: str, key: str
+) -> None:
+    """Draw a figure that is fit to print.
+
+    RESULTS is a job's ID, or a folder of results, which needs the extra "figures".
+    """
+    path, out = Path(results, FINDINGS_FILE), out or Path(f"{name}.svg")
+    figure_format(out)
+    if path.is_file():
+        draw_figure(name, _read_findings(path), colour_by).savefig(out)
+    else:
+        with find_job(results, url, key, path, _FOLDER) as job:
+            job.save_figure(name, out, colour_by)
+
+
+@click.command()
+@click.argument("model")
+@click.option("--out", type=_OUT, required=True, help="An .h5ad or .h5mu file.")
+@service_flags
+def annotate(
+    model: str, files: tuple[Path, ...], out: Path, url: str, key: str, **reading: Any
+) -> None:
+    """Write the views with their labels, embedding and map, for scanpy or muon.
+
+    MODEL is a job's ID, or a folder of results or a model file with the files of the samples.
+    """
+    from icer_core.export.annotated import check_extension
+
+    check_extension(out)
+    refuse_overwriting([out], files)
+    with find_model(model, url, key) as fitted, collect_warnings() as warnings:
+        if isinstance(fitted, icer.Job) and not files:
+            icer.Job.save_annotated(fitted, out)
+        elif files and not isinstance(fitted, icer.Job):
+            from icer_core.reading.reader import read_new_samples
+
+            fitted.save_annotated(read_new_samples(*files, **reading), out)
+        else:
+            raise InputError("Give a job's ID alone, or a folder or model file with the files.")
+    for message in warnings:
+        warn(message)
+
+
+def _read_findings(path: Path) -> Findings:
+    try:
+        findings = json.loads(path.read_bytes())
+        if findings["format_version"] >= 1:
+            return findings
+    except (ValueError, LookupError, TypeError):
+        pass
+    raise InputError(
+        f"{path} is not as ICER wrote it. Fit again, or fetch the job's results again."
+    )
+
+
+def _survival_here(
+    folder_name: str,
+    tables: Sequence[Path],
+    reading: dict[str, Any],
+    columns: SurvivalColumns,
+    reference: int | None,
+) -> Survival:
+    """The labels stand in for a view, so that the tables are read and joined as for a fit."""
+    import numpy as np
+
+    from icer_core.answers.survival import survival_in
+
+    labels = _labels(folder_name, None, None)[0]
+    ids = labels.index.str.replace(r"^'(?=[\t\r\n]|\s*[=+\-@])", "", regex=True)
+    with tempfile.TemporaryDirectory() as folder:
+        view = Path(folder, "results.npz")
+        np.savez(view, view_0=labels.to_numpy(float)[:, None], sample_ids=np.array(ids, str))
+        dataset = icer_core.read_dataset(view, annotations=tables, **reading)
+    own = np.full(dataset.n_samples, -1)
+    own[dataset.mask[:, 0]] = dataset.observed[0][:, 0]
+    return survival_in(dataset, columns, own, reference)
+
+
+COMMANDS = [
+    new_sample_flags(survival, required=False),
+    figure,
+    new_sample_flags(annotate, required=False),
+]

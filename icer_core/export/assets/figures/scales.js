@@ -1,0 +1,63 @@
+// Colours for values. A scale has a `colour` and a `text` for each index, and a legend's `keys`.
+
+import { levelColour } from "shared/colours.js";
+import { distinctly } from "shared/format.js";
+
+export const UNKNOWN = "#c9cdd4";
+export const HEAT_LIMIT = 2.5;
+const HEAT = ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#b2182b"];
+const NUMBERS = ["#fde725", "#5ec962", "#21918c", "#3b528b", "#440154"];
+const [RARER, RARER_COLOUR] = ["(rarer values)", "#7b8494"];
+const MOST_LEVELS = 12;
+
+export const heatColour = (score) =>
+  score === null ? UNKNOWN : between(HEAT, (score / HEAT_LIMIT + 1) / 2);
+
+/** Null is unknown. Levels take the palette's colours from the `first` on. */
+export function scaleFor(values, first = 0) {
+  const known = values.filter((value) => value !== null);
+  const areCodes = known.every(Number.isInteger) && new Set(known).size <= MOST_LEVELS;
+  const { colours, keys, format } =
+    typeof known[0] === "number" && !areCodes ? byNumber(known) : byLevel(known, first);
+  if (known.length < values.length) keys.push([UNKNOWN, "unknown"]);
+  return {
+    colour: (i) => (values[i] === null ? UNKNOWN : (colours.get(values[i]) ?? RARER_COLOUR)),
+    text: (i) => (values[i] === null ? "unknown" : format(values[i])),
+    keys,
+  };
+}
+
+/** The most common levels get a colour each. */
+function byLevel(known, first) {
+  const counts = new Map();
+  for (const value of known) counts.set(value, (counts.get(value) ?? 0) + 1);
+  const levels = [...counts.keys()]
+    .filter((level) => level !== RARER)
+    .sort((a, b) => counts.get(b) - counts.get(a))
+    .slice(0, MOST_LEVELS)
+    .sort((a, b) => (typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true })));
+  const colours = new Map(levels.map((level, i) => [level, levelColour(first + i)]));
+  const keys = [...colours].map(([level, colour]) => [colour, String(level)]);
+  if (counts.size > levels.length) keys.push([RARER_COLOUR, RARER]);
+  return { colours, keys, format: String };
+}
+
+/** By rank, so that a few extreme values do not leave all others one colour. */
+function byNumber(known) {
+  const sorted = known.sort((a, b) => a - b);
+  const last = sorted.length - 1;
+  const colours = new Map(sorted.map((value, i) => [value, between(NUMBERS, i / (last || 1))]));
+  const marks = [...new Set([0, 1, 2, 3, 4].map((i) => sorted[(last * i) >> 2]))];
+  const format = distinctly(marks);
+  return { colours, keys: marks.map((value) => [colours.get(value), format(value)]), format };
+}
+
+function between(stops, fraction) {
+  const place = fraction * (stops.length - 1);
+  const i = Math.min(Math.floor(place), stops.length - 2);
+  const channels = [1, 3, 5].map((at) => {
+    const [from, to] = [stops[i], stops[i + 1]].map((hex) => parseInt(hex.slice(at, at + 2), 16));
+    return Math.round(from + (to - from) * (place - i));
+  });
+  return `#${channels.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
+}

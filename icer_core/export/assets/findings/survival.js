@@ -1,0 +1,87 @@
+// Whether the clusters differ in survival.
+
+import { figureButtons } from "figures/files.js";
+import { survivalFigure } from "figures/survival.js";
+import { el } from "shared/dom.js";
+import { counted, distinctly, pValue, rounded, whole } from "shared/format.js";
+import { csvButton } from "shared/saving.js";
+import { card, clusterTag, framed, listItems, named, table } from "shared/widgets.js";
+
+const RATIO = ["hazard_ratio", "low", "high", "p_value"];
+const RATIO_HEADINGS = [">Hazard ratio", ">95% interval", ">p"];
+
+/** `chooser` is the page's form that asks for other columns. */
+export function survivalCard({ survival }, chooser) {
+  const title = "Survival";
+  if (!survival) {
+    const about = "Kaplan-Meier curves, the log-rank test and hazard ratios need no new fit.";
+    return chooser && card({ title, about }, chooser);
+  }
+  const { curves, hazard_ratios, covariate_ratios, reference, columns, notes, p_value } = survival;
+  const ratioOf = (k) => hazard_ratios.find((ratio) => ratio.cluster === k);
+  const time = distinctly(curves.map((curve) => curve.median));
+  const rows = curves.map(({ cluster, n_samples, n_events, median, median_interval: [low, high] }) => [
+    clusterTag(cluster),
+    whole(n_samples),
+    whole(n_events),
+    median === null ? "not reached" : time(median),
+    high === null && low !== null ? `${time(low)} or more` : [...new Set([time(low), time(high)])].join(" to "),
+    ...(cluster === reference ? ["reference", "", ""] : ratioCells(ratioOf(cluster))),
+  ]);
+  const headings = ["Cluster", ">Samples", ">Events", ">Median", ">95% interval", ...RATIO_HEADINGS];
+  const others = covariate_ratios.map((ratio) => [
+    named(ratio.covariate),
+    ratio.level === null ? "per unit" : [named(ratio.level), " against ", named(ratio.reference)],
+    ...ratioCells(ratio),
+  ]);
+
+  const test = p_value === null ? "" : ` The log-rank test over all clusters gives ${pValue(p_value)}.`;
+  const adjusted = columns.covariates.map((name, i) => [
+    i ? ", " : " The hazard ratios are adjusted for ",
+    named(name),
+  ]);
+  const about = [
+    [`${counted(survival.n_events, "event")} in ${counted(survival.n_samples, "sample")}, by `],
+    [named(columns.time), " and ", named(columns.event), `.${test} A tick marks a censored sample.`],
+    adjusted.length > 0 && [adjusted, "; the curves and the test are not."],
+  ];
+  const actions = [
+    figureButtons("survival", () => survivalFigure(survival)),
+    csvButton("survival", () => clusterRows(survival, ratioOf)),
+    csvButton("survival-curves", () => curveRows(curves), "Curves"),
+  ];
+  return card(
+    { title, about, actions },
+    framed("Survival figure", survivalFigure(survival)),
+    table("Survival by cluster", headings, rows),
+    others.length > 0 && table("Covariates", ["Covariate", "Contrast", ...RATIO_HEADINGS], others),
+    notes.length > 0 && el("div.notice", el("ul", listItems(notes))),
+    chooser,
+  );
+}
+
+function ratioCells({ hazard_ratio, low, high, p_value }) {
+  if (hazard_ratio === null) return ["no estimate", "", ""];
+  const format = distinctly([low, hazard_ratio, high]);
+  const chance = p_value < 1e-16 ? "< 1e-16" : rounded(p_value, 2);
+  return [format(hazard_ratio), `${format(low)} to ${format(high)}`, chance];
+}
+
+/** As the service's own CSV. */
+function clusterRows({ curves, reference, p_value }, ratioOf) {
+  const header = [
+    ...["cluster", "n_samples", "n_events", "median", "median_low", "median_high", "hazard_ratio"],
+    ...["hazard_ratio_low", "hazard_ratio_high", "p_value", "reference", "log_rank_p_value"],
+  ];
+  const rows = curves.map(({ cluster, n_samples, n_events, median, median_interval }) => {
+    const ratio = RATIO.map((key) => (ratioOf(cluster) ?? { hazard_ratio: 1 })[key]);
+    return [cluster, n_samples, n_events, median, ...median_interval, ...ratio, reference, p_value];
+  });
+  return [header, ...rows];
+}
+
+function curveRows(curves) {
+  const fields = ["time", "survival", "low", "high", "at_risk", "censored"];
+  const rowsOf = (curve) => curve.time.map((_, i) => [curve.cluster, ...fields.map((f) => curve[f][i])]);
+  return [["cluster", ...fields], ...curves.flatMap(rowsOf)];
+}

@@ -1,0 +1,95 @@
+"""The colours of ``assets/shared/colours.js`` and ``assets/figures/scales.js``."""
+
+import colorsys
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.colors import LinearSegmentedColormap, to_hex
+
+from icer_core.export.figures.style import plain
+
+UNKNOWN = "#c9cdd4"
+HEAT = LinearSegmentedColormap.from_list(
+    "heat", ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#b2182b"]
+).with_extremes(bad=UNKNOWN)
+
+_CLUSTERS = "#4269d0 #efb118 #ff725c #6cc5b0 #3ca951 #ff8ab7 #a463f2 #97bbf5 #9c6b4e #9498a0"
+_VIEWS = "#0f7b8a #d9730d #7048a8 #b8336a #5c8a1f #24488f #8a6d1d #55606e"
+_LEVELS = (
+    "#332288 #e69f00 #44aa99 #cc6677 #88ccee #117733 #ddcc77 #882255 #0072b2 #999933 #d55e00 "
+    "#aa4499"
+)
+_NUMBERS = LinearSegmentedColormap.from_list(
+    "numbers", ["#fde725", "#5ec962", "#21918c", "#3b528b", "#440154"]
+)
+_MOST_CODES, _MOST_LEVELS, _RARER = 12, 24, "(rarer values)"
+
+
+class Scale(NamedTuple):
+    """A colour for each value, and the ``keys`` of a legend as pairs of colour and text."""
+
+    colours: list[str]
+    keys: list[tuple[str, str]]
+
+
+def cluster_colour(index: int) -> str:
+    return _from_palette(_CLUSTERS, 42, index)
+
+
+def view_colour(index: int) -> str:
+    return _from_palette(_VIEWS, 28, index)
+
+
+def scale_for(values: Sequence[Any], first: int = 0) -> Scale:
+    """None is unknown. Levels take the palette's colours from the ``first`` on."""
+    known = [value for value in values if value is not None]
+    are_numbers = bool(known) and not isinstance(known[0], str)
+    if are_numbers and (len({*known}) > _MOST_CODES or any(x % 1 for x in known)):
+        colours, keys = _by_number(known)
+    else:
+        colours, keys = _by_level(known, first)
+    keys += [(UNKNOWN, "unknown")] * (len(known) < len(values))
+    return Scale([colours.get(value, UNKNOWN) for value in values], keys)
+
+
+def _by_level(known: list[Any], first: int) -> tuple[dict[Any, str], list[tuple[str, str]]]:
+    counts = Counter(value for value in known if value != _RARER)
+    levels = sorted((level for level, _ in counts.most_common(_MOST_LEVELS)), key=_naturally)
+    wraps = len(levels) <= _MOST_CODES
+    colours = {
+        level: _from_palette(_LEVELS, 35, (first + i) % _MOST_CODES if wraps else i)
+        for i, level in enumerate(levels)
+    }
+    keys = [(c, plain(x if isinstance(x, str) else int(x), 48)) for x, c in colours.items()]
+    if rarer := {*known} - colours.keys():
+        colours |= dict.fromkeys(rarer, "#7b8494")
+        keys.append(("#7b8494", _RARER))
+    return colours, keys
+
+
+def _naturally(level: str | float) -> list[Any]:
+    """So that s2 comes before s10."""
+    if not isinstance(level, str):
+        return [level]
+    parts = re.split(r"([0-9]{1,18})", level.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _by_number(known: list[float]) -> tuple[dict[Any, str], list[tuple[str, str]]]:
+    """By rank, so that a few extreme values do not leave all others one colour."""
+    ordered, shades = sorted(known), [to_hex(_NUMBERS(i)) for i in range(_NUMBERS.N)]
+    last = max(len(ordered) - 1, 1)
+    colours = {value: shades[i * (len(shades) - 1) // last] for i, value in enumerate(ordered)}
+    marks = dict.fromkeys(ordered[(len(ordered) - 1) * i // 4] for i in range(5))
+    digits = next((d for d in range(3, 9) if len({f"{x:.{d}g}" for x in marks}) == len(marks)), 9)
+    shown = {x: round(x) if abs(x) >= 10**digits else float(f"{x:.{digits}g}") for x in marks}
+    return colours, [(colours[x], f"{shown[x]:.10g}") for x in marks]
+
+
+def _from_palette(palette: str, lightness: int, index: int) -> str:
+    if index < len(listed := palette.split()):
+        return listed[index]
+    hue = int(index * 137.5 + 0.5) % 360 / 360
+    return to_hex(colorsys.hls_to_rgb(hue, (lightness + 8 * (index % 3)) / 100, 0.6))
