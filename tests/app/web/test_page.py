@@ -23,14 +23,17 @@ from tests.support.browsing import (
     card,
     download,
     download_csv,
+    drop,
     fits_a_phone,
     hostile_annotations,
     hostile_tables,
     plotted,
     rows,
+    visit,
 )
+from tests.support.cohort import clinic
 from tests.support.jobs import ENDLESS
-from tests.support.live import KEY
+from tests.support.live import KEY, OTHERS_KEY, frames
 from tests.support.programs import serving
 
 
@@ -52,23 +55,6 @@ def http(service):
     for kind in ("jobs", "datasets"):
         for item in service.get(f"/{kind}").json()[kind]:
             service.delete(f"/{kind}/{item['id']}")
-
-
-def visit(page, http, address="/"):
-    page.goto(f"{http.base_url}/#{address}")
-
-
-def drop(page, tables):
-    files = {f"{name}.csv": table.to_csv() for name, table in tables.items()}
-    transfer = page.evaluate_handle(
-        """files => {
-            const transfer = new DataTransfer();
-            for (const [name, text] of files) transfer.items.add(new File([text], name));
-            return transfer;
-        }""",
-        [list(pair) for pair in files.items()],
-    )
-    page.locator(".drop").dispatch_event("drop", {"dataTransfer": transfer})
 
 
 def tab_to(page, target):
@@ -112,6 +98,7 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     drop(page, {"next month": tables[IMAGE].iloc[:3, 1:]})
     expect(card(page, "Label new samples").locator(".error").first).to_contain_text("lacks 1")
     drop(page, {"next month": tables[IMAGE][:3]})
+    page.get_by_role("button", name="Replace the earlier one").click()
     expected = [[name, str(label)] for name, label in zip(SAMPLE_IDS[:3], labels, strict=False)]
     assert [cells[:2] for cells in rows(page, "New samples' labels")] == expected
     saved = download_csv(page, "Download new-labels.csv")
@@ -123,11 +110,120 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     estimates = pd.read_csv(io.BytesIO(download(page, "Imputed values")), index_col=0)
     assert estimates.idxmax(axis=1).tolist() == tables[VIEWS[1]][:3].idxmax(axis=1).tolist()
     drop(page, {"next month": tables[IMAGE][:3].add([0, 0, 30], axis=0)})
+    page.get_by_role("button", name="Replace the earlier one").click()
     expect(card(page, "Label new samples")).to_contain_text("1 of them outside every cluster")
     assert ["outlier" in c[1] for c in rows(page, "New samples' labels")] == [False, False, True]
     assert page.locator("main img, nav img").count() == 0
     assert fits_a_phone(page)
     assert hosts == {http.base_url.netloc.decode()}
+
+
+def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
+    tables = hostile_tables()
+    visit(page, http)
+    drop(page, tables | {"clinic": clinic(SAMPLE_IDS)})
+    page.get_by_label("What clinic.csv holds").select_option("annotations")
+    expect(card(page, "How the files were read")).to_contain_text("OS_MONTHS")
+    page.get_by_label("Name of the data set").fill("The cohort")
+    settings = {
+        "Number of clusters": 3,
+        "Name": "Trial 7/b",
+        "seed": 5,
+        "view_weights": "__proto__=0",
+    }
+    settings |= {name: value for name, value in QUICK.items() if name != "n_clusters"}
+    page.get_by_text("Training options").click()
+    for name, value in settings.items():
+        page.get_by_label(name, exact=True).fill(str(value))
+    page.get_by_label("Survival time").select_option("OS_MONTHS")
+    page.get_by_label("Survival event").select_option("OS_STATUS")
+    page.get_by_role("checkbox", name="age", exact=True).check()
+    page.get_by_role("button", name="Start").click()
+
+    expect(page.get_by_role("img", name="Heat map of")).to_be_visible()
+    expect(page.get_by_role("img", name="Survival curves of 3")).to_contain_text("Log-rank p")
+    assert [cells[0] for cells in rows(page, "Covariates")] == ["age"]
+    assert [cells[0] for cells in rows(page, "Shares")] == [VIEWS[0], f"{VIEWS[1]}left out"]
+    [job] = http.get("/jobs").json()["jobs"]
+    served = http.get(f"/jobs/{job['id']}/survival?format=csv").content
+    saved = download(page, "Download survival.csv", "Trial-7-b-survival.csv")
+    pd.testing.assert_frame_equal(*(pd.read_csv(io.BytesIO(text)) for text in (served, saved)))
+    assert download(page, "Download heat-map.png").startswith(b"\x89PNG")
+    assert download(page, "AnnData", "Trial-7-b-annotated.h5ad").startswith(b"\x89HDF")
+
+    page.get_by_text("Other columns").click()
+    page.get_by_role("checkbox", name="stage").check()
+    page.get_by_role("button", name="Compare survival").click()
+    expect(page.get_by_role("group", name="Covariates")).to_contain_text("late against early")
+    assert b'"covariates":["age","stage"]' in download(page, "Report", "Trial-7-b-report.html")
+    assert fits_a_phone(page)
+
+    page.get_by_role("link", name="Run again").click()
+    expect(page.locator("main h1")).to_have_text("The cohort")
+    assert [cells[:3] for cells in rows(page, "Its jobs")] == [["Trial 7/b", "succeeded", "3"]]
+    page.get_by_label("Name of the data set").fill("Renamed")
+    page.get_by_role("button", name="Rename").click()
+    expect(card(page, "Data sets")).to_contain_text("Renamed")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("main h1")).to_have_text("Trial 7/b")
+    again, _ = http.get("/jobs").json()["jobs"]
+    assert (again["options"], again["dataset_id"]) == (job["options"], job["dataset_id"])
+
+
+def test_no_file_data_set_or_click_is_lost_and_no_job_is_doubled(page, http):
+    first, second = hostile_tables().values()
+    visit(page, http)
+    expect(card(page, "Jobs")).to_contain_text("None yet.")
+    page.route("**/datasets", lambda route: route.abort(), times=1)
+    drop(page, {"data": first})
+    page.get_by_role("button", name="Retry").click()
+    assert [cells[0] for cells in rows(page, "Views")] == ["data"]
+    [used] = http.get("/datasets").json()["datasets"]
+    earlier = http.post("/jobs", data=QUICK | {"dataset_id": used["id"]}).headers["Location"]
+    http.post(f"{earlier}/cancel")
+
+    drop(page, {"data": second})
+    assert [cells[0] for cells in rows(page, "Views")] == ["data", "data_2"]
+    assert http.get(earlier).json()["dataset_id"] == used["id"]
+    drop(page, {"data": second})  # the same file is no third view
+    page.get_by_label("Name for data_2.csv").fill("protein")
+    page.keyboard.press("Enter")
+    assert [cells[0] for cells in rows(page, "Views")] == ["data", "protein"]
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/jobs", lose_the_answer, times=1)
+    page.get_by_text("Reading options").click()
+    page.get_by_label("ignore", exact=True).fill("f")
+    page.get_by_role("button", name="Start").click(delay=200)
+    expect(card(page, "Find the clusters").get_by_role("alert")).to_contain_text("does not answer")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("main h1")).to_have_text("data, protein")
+    job, _ = http.get("/jobs").json()["jobs"]
+    assert [view["n_features"] for view in job["dataset"]["views"]] == [4, 5]
+
+
+def test_any_sample_is_found_and_imputation_begins_at_the_view_that_is_lacking(page, live):
+    def keep_ten_on_the_map(route):
+        findings = route.fetch().json()
+        scatter = {k: v[:10] for k, v in findings["scatter"].items() if k != "annotations"}
+        route.fulfill(json=findings | {"scatter": scatter})
+
+    page.route("**/findings", keep_ten_on_the_map)
+    page.add_init_script(f"sessionStorage.setItem('icer-key', '{KEY}')")
+    visit(page, live.http, live.address)
+    page.get_by_label("Find a sample").fill("s1")
+    expect(page.locator(".sample")).to_contain_text("No sample has that ID.")
+    page.get_by_role("button", name="s14").click()
+    label = live.http.get(f"{live.address}/labels").json()["labels"][14]
+    expect(page.locator(".sample")).to_contain_text(f"s14 is in cluster {label}")
+    page.get_by_role("button", name="Show its shares").click()
+    assert [cells[0] for cells in rows(page, "The sample's own shares")] == [*frames()]
+
+    drop(page, {"@protein": frames()["@protein"][:5]})
+    expect(page.get_by_label("Estimate a missing view")).to_have_value("rna")
 
 
 def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http):
@@ -230,6 +326,7 @@ def test_a_job_is_started_watched_cancelled_and_deleted_by_keyboard(page, http, 
     tab_to(page, page.get_by_role("button", name="Cancel job"))
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("The job was cancelled")
+    expect(card(page, "Options")).to_contain_text("presetpaper")
     [job] = http.get("/jobs").json()["jobs"]
     points = http.get(f"/jobs/{job['id']}/history").json()["points"]
     assert job["status"] == "cancelled"
@@ -248,6 +345,12 @@ def test_a_job_is_started_watched_cancelled_and_deleted_by_keyboard(page, http, 
 def test_the_list_reaches_older_jobs_and_cancels_one(page, serve):
     http = serve()  # with no worker, so that the jobs stay queued
     addresses = [submit(http, fields=QUICK | {"name": f"job {i}"}) for i in range(11)]
+    visit(page, http, addresses[0])
+    expect(card(page, "Warnings")).to_contain_text("Start one with `icer worker`.")
+    visit(page, http, f"/datasets/{http.get(addresses[0]).json()['dataset_id']}")
+    page.get_by_role("button", name="Delete data").click()
+    expect(page.locator("main > .error")).to_contain_text("Job 'job 0' still needs the data set.")
+
     visit(page, http)
     links = card(page, "Jobs").locator("a bdi")
     expect(links).to_have_text([f"job {i}" for i in range(10, 0, -1)])
@@ -280,9 +383,11 @@ def test_a_failed_job_and_an_unknown_one_say_why(page, http, folder):
     visit(page, http, address)
     http.post(f"{blocker}/cancel")
     expect(page.locator("main")).to_contain_text(ended(http, address)["error"])
+    expect(card(page, "Options")).to_contain_text("n_clusters3")
 
     visit(page, http, "/jobs/nothing")
-    expect(page.locator("main .error")).to_have_text(http.get("/jobs/nothing").json()["detail"])
+    gone = "This job does not exist. It may have been deleted."
+    expect(page.locator("main .error")).to_have_text(gone)
 
 
 def test_a_key_is_asked_for_and_opens_every_download(page, live):
@@ -304,6 +409,14 @@ def test_a_key_is_asked_for_and_opens_every_download(page, live):
     for name, route in routes.items():
         assert download(page, name) == live.http.get(f"{live.address}/{route}").content
     assert json.loads(download(page, "Findings"))["n_clusters"] == 3
+
+    page.evaluate("sessionStorage.setItem('icer-key', 'withdrawn')")
+    page.get_by_role("button", name="Labels", exact=True).click()
+    field.fill(OTHERS_KEY)
+    assert "Markers" not in page.content()
+    field.press("Enter")
+    expect(page.locator("main .error")).to_contain_text("This job does not exist")
+    assert "protein" not in page.content()
 
     page.get_by_role("button", name="Forget key").click()
     expect(field).to_be_visible()

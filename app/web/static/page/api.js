@@ -1,14 +1,15 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 
 import { askForKey, currentKey } from "./key.js";
+import { forPeople } from "./wording.js";
 
 const UNREACHABLE = 0;
 const PASSING = [UNREACHABLE, 429, 502, 503, 504];
 
 class ServiceError extends Error {
   constructor(status, { detail, suggestions = [] }) {
-    super(detail);
-    /** The reading options that may settle it, each as `{ option }`. */
+    super(forPeople(detail));
+    /** The reading options that may settle it, each as `{ option, file, values }`. */
     this.suggestions = suggestions;
     /** Whether the same request may succeed in a moment. */
     this.passing = PASSING.includes(status);
@@ -20,28 +21,41 @@ export const get = async (path, signal) => parse(await request(path, { signal })
 export const post = async (path, options = {}) =>
   parse(await request(path, { method: "POST", ...options }), options.signal);
 export const erase = (path) => request(path, { method: "DELETE" });
+export async function patch(path, changes) {
+  const json = new Blob([JSON.stringify(changes)], { type: "application/json" });
+  return parse(await request(path, { method: "PATCH", body: json }));
+}
+
+/** Starts a job and opens it. The same form again gives the same job, in case an answer is lost. */
+export function jobStarter(signal) {
+  const keys = new Map();
+  return async (body) => {
+    const fields = JSON.stringify([...body]);
+    if (!keys.has(fields)) keys.set(fields, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    const headers = { "Idempotency-Key": keys.get(fields) };
+    location.hash = `/jobs/${(await post("jobs", { body, headers, signal })).id}`;
+  };
+}
 
 /** The answer as a Blob. `onProgress` hears what fraction of `body` has been sent. */
 export async function request(path, options = {}) {
-  for (;;) {
-    const key = currentKey();
-    const { status, response } = await send(path, key, options);
-    if (status >= 200 && status < 300) return response;
-    if (status !== 401)
-      throw new ServiceError(status, await problemOf(status, response, options.body));
-    if (key === currentKey() || !currentKey()) await askForKey();
-  }
+  const { status, response } = await send(path, options);
+  if (status >= 200 && status < 300) return response;
+  if (status !== 401) throw new ServiceError(status, await problemOf(status, response, options.body));
+  askForKey();
+  return new Promise(() => {}); // the page loads again once it has a key
 }
 
 // XMLHttpRequest, since fetch does not tell how an upload is getting on.
-function send(path, key, { method = "GET", body, signal, onProgress }) {
+function send(path, { method = "GET", body, headers = {}, signal, onProgress }) {
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
     const abort = () => call.abort();
     call.open(method, path);
     call.responseType = "blob";
-    if (key) call.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (currentKey()) call.setRequestHeader("Authorization", `Bearer ${currentKey()}`);
+    for (const header of Object.entries(headers)) call.setRequestHeader(...header);
     if (onProgress) call.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
     call.onloadend = () => {
       signal?.removeEventListener("abort", abort);
@@ -71,12 +85,11 @@ async function problemOf(status, blob, body) {
 
 /** A browser reports a file that it cannot send as it does a service that is down. */
 async function unreadableFile(body) {
-  for (const part of body?.values() ?? []) {
-    try {
-      if (part instanceof File) await part.slice(0, 1).arrayBuffer();
-    } catch {
-      return `${part.name} cannot be read. If it has changed since you chose it, choose it again. If it is a folder, remove it and choose its files.`;
-    }
-  }
+  for (const part of body?.values?.() ?? [])
+    if (part instanceof File && !(await isReadable(part)))
+      return `${part.name} cannot be read. If it has changed since you chose it, choose it again.`;
   return null;
 }
+
+/** A browser will not read a file that has changed since it was chosen. */
+export const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(Boolean, () => false);

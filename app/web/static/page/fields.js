@@ -1,7 +1,6 @@
 // Form fields for the options, from the service's OpenAPI description, where each is declared.
 
 import { el } from "shared/dom.js";
-import { disclosure } from "shared/widgets.js";
 import { get } from "./api.js";
 
 let description;
@@ -20,21 +19,6 @@ export function optionFields(schemas) {
   return el("div.fields", [...schemas].map(optionField));
 }
 
-/** The reading options, folded away until an error suggests one or may be due to one. */
-export async function readingOptions(onchange, signal) {
-  const schemas = await optionSchemas("/datasets", signal);
-  const onsubmit = (event) => event.preventDefault();
-  const form = el("form", { onchange, onsubmit }, optionFields(schemas));
-  const element = disclosure("Reading options", form);
-  return {
-    element,
-    filledIn: () => filledIn(form),
-    openFor({ suggestions = [] }) {
-      element.open ||= suggestions.length > 0 || [...filledIn(form)].length > 0;
-    },
-  };
-}
-
 /** What the user has filled in. The service gives each blank field its default. */
 export function filledIn(form) {
   const body = new FormData();
@@ -42,9 +26,16 @@ export function filledIn(form) {
   return body;
 }
 
+/** The values of an option that has only a few. */
+export function choicesOf(schema) {
+  const kinds = schema.anyOf ?? [schema];
+  if (kinds.some(({ type }) => type === "boolean")) return [true, false];
+  return kinds.find((kind) => kind.enum)?.enum;
+}
+
 function optionField([name, schema]) {
-  const isSwitch = (schema.anyOf ?? [schema]).some(({ type }) => type === "boolean");
-  const choices = isSwitch ? [...(schema.anyOf ? [null] : []), true, false] : schema.enum;
+  const listed = choicesOf(schema);
+  const choices = listed && (listed.includes(schema.default) ? listed : [null, ...listed]);
   const attributes = { name, id: `option-${name}`, "aria-describedby": `help-${name}` };
   const choice = (value) => {
     const selected = value === null || value === schema.default;

@@ -3,15 +3,25 @@
 import { el, fill } from "shared/dom.js";
 import { percent, rounded } from "shared/format.js";
 import { named } from "shared/widgets.js";
+import { isReadable } from "./api.js";
+import { chosenFiles, droppedFiles } from "./dropping.js";
+import { fileOptions } from "./file-options.js";
+
+const EXTENSION = /(\.\w+)?(\.(gz|bz2|xz))?$/i;
 
 /**
- * `roles` are `[form field, label]`, of which a new file has the first. `appendTo(body)` adds the
- * files to a form, and `onChange()` hears whenever they change.
+ * `roles` are `[form field, label]`, of which a new file has the first; "mixed" is a `file` of that
+ * kind. `schemas` are the reading options. `onChange()` hears whenever the files or theirs change.
  */
-export function filePicker({ prompt, hint, roles, onChange }) {
-  const chosen = new Map(); // by name, so that a corrected file replaces the one before
+export function filePicker({ prompt, hint, roles, schemas, onChange }) {
+  let chosen = [];
+  let adding = Promise.resolve();
   const list = el("ul.files");
-  const input = el("input", { type: "file", multiple: true, onchange: () => add(input.files) });
+  const onchange = () => {
+    add(chosenFiles(input.files));
+    input.value = "";
+  };
+  const input = el("input", { type: "file", multiple: true, onchange });
   const zone = el(
     "label.drop",
     {
@@ -20,7 +30,7 @@ export function filePicker({ prompt, hint, roles, onChange }) {
       ondrop: (event) => {
         event.preventDefault();
         zone.classList.remove("over");
-        add(event.dataTransfer.files);
+        add(droppedFiles(event.dataTransfer));
       },
     },
     input,
@@ -28,57 +38,131 @@ export function filePicker({ prompt, hint, roles, onChange }) {
     el("span.muted", hint),
   );
 
-  function add(files) {
-    if (!files.length) return;
-    for (const file of files)
-      chosen.set(file.name, { file, role: chosen.get(file.name)?.role ?? roles[0][0] });
-    input.value = "";
-    changed();
+  function add(coming) {
+    adding = adding.then(async () => {
+      const before = [...chosen];
+      for (const { file, name } of await coming) await addOne(file, name, before);
+      draw();
+    });
+    onChange();
   }
 
-  function changed() {
-    fill(list, [...chosen.values()].map(fileRow));
-    zone.classList.toggle("compact", chosen.size > 0);
+  /** A browser does not tell a file's folder, so a namesake is kept unless it is the same file. */
+  async function addOne(file, name, before) {
+    const namesakes = chosen.filter((entry) => entry.given === name);
+    for (const entry of namesakes.filter((entry) => before.includes(entry)))
+      if (!(await isReadable(entry.file)) || (await areEqual(entry.file, file)))
+        return Object.assign(entry, { file });
+    const options = fileOptions(schemas, onChange);
+    const entry = { file, given: name, name, role: roles[0][0], options, namesake: namesakes[0] };
+    for (let n = 2; chosen.some((other) => other.name === entry.name); n++)
+      entry.name = name.replace(EXTENSION, `_${n}$&`);
+    chosen.push(entry);
+  }
+
+  function draw() {
+    fill(list, chosen.map(fileRow));
+    zone.classList.toggle("compact", chosen.length > 0);
+  }
+
+  function remove(entry) {
+    chosen = chosen.filter((other) => other !== entry);
+    input.focus();
+    draw();
     onChange();
   }
 
   function fileRow(entry) {
-    const { name, size } = entry.file;
     const onchange = (event) => {
       entry.role = event.target.value;
       onChange();
     };
-    const onclick = () => {
-      chosen.delete(name);
-      input.focus();
-      changed();
-    };
     const options = roles.map(([value, label]) =>
       el("option", { value, selected: value === entry.role }, label),
     );
+    const { name } = entry;
+    const removal = { type: "button", "aria-label": `Remove ${name}`, onclick: () => remove(entry) };
+    const hasNamesake = chosen.some((other) => other !== entry && other.given === entry.given);
+    const [adder, fields] = entry.options.draw(name);
     return el(
       "li",
-      named(name),
-      el("span.muted", fileSize(size)),
+      hasNamesake ? nameField(entry) : named(name),
+      el("span.muted", fileSize(entry.file.size)),
       roles.length > 1 && el("select", { "aria-label": `What ${name} holds`, onchange }, options),
-      el("button.small", { type: "button", "aria-label": `Remove ${name}`, onclick }, "Remove"),
+      adder,
+      el("button.small", removal, "Remove"),
+      chosen.includes(entry.namesake) && namesakeNotice(entry),
+      fields,
     );
   }
 
-  function appendTo(body) {
-    for (const { file, role } of chosen.values()) body.append(role, file);
-    return body;
+  function nameField(entry) {
+    const onchange = ({ target }) => {
+      const [stem, [extension]] = [target.value.trim(), entry.given.match(EXTENSION)];
+      const name = stem.endsWith(extension) ? stem : stem + extension;
+      if (stem && !chosen.some((other) => other.name === name)) entry.name = name;
+      target.value = entry.name;
+      onChange();
+    };
+    return el("input.name", { value: entry.name, "aria-label": `Name for ${entry.name}`, onchange });
+  }
+
+  function namesakeNotice(entry) {
+    const onclick = () => {
+      entry.namesake.file = entry.file;
+      remove(entry);
+    };
+    const text = "Two files have this name, and both are kept. Name each for what it holds, or";
+    const button = el("button.small", { type: "button", onclick }, "Replace the earlier one");
+    return el("p.row.aside", text, button);
+  }
+
+  /** The file that the service calls by this name, or else the archive that it may lie in. */
+  function holderOf(file) {
+    const stem = (name) => name.replace(EXTENSION, "");
+    const calls = ({ name }) => [name, stem(name), ...name.split("/").flatMap((x) => [x, stem(x)])];
+    const [entry, ...others] = chosen.filter((entry) => calls(entry).includes(file));
+    if (entry && !others.length) return [entry.options, null];
+    return [(chosen.find(({ name }) => /\.zip$/i.test(name)) ?? entry ?? chosen[0]).options, file];
   }
 
   return {
     element: el("div.stack", zone, list),
-    appendTo,
-    has: (role) => [...chosen.values()].some((entry) => entry.role === role),
+    /** Resolves once all that was dropped is listed. */
+    settled: () => adding,
+    has: (...some) => chosen.some((entry) => some.includes(entry.role)),
+    /** Adds the files to a form, and their options to those for all files. */
+    appendTo(body) {
+      const join = (option, text) => body.set(option, [...body.getAll(option), text].join(","));
+      for (const { file, name, role, options } of chosen) {
+        body.append(role === "mixed" ? "file" : role, file, name);
+        if (role === "mixed") join("view_kinds", `${name}=mixed`);
+        for (const pair of options.pairs(name)) join(...pair);
+      }
+      return body;
+    },
+    /** Puts a field for a suggested option beside its file, or with a `value`, sets the option. */
+    offer({ file, ...choice }) {
+      const [options, part] = holderOf(file);
+      options.offer({ part, ...choice });
+      draw();
+      if (choice.value) onChange();
+    },
   };
 }
 
 /** What to say while files are on their way, and after. */
 export const uploadStatus = (sent, after) => (sent < 1 ? `Uploading: ${percent(sent)}` : after);
+
+async function areEqual(one, other) {
+  if (one.size !== other.size) return false;
+  for (let start = 0; start < one.size; start += 2 ** 24) {
+    const parts = [one, other].map((file) => file.slice(start, start + 2 ** 24).arrayBuffer());
+    const [a, b] = (await Promise.all(parts).catch(() => [1, 0])).map((part) => new Uint8Array(part));
+    if (a.some((byte, i) => byte !== b[i])) return false;
+  }
+  return true;
+}
 
 function fileSize(bytes) {
   if (bytes < 1000) return `${bytes} B`;

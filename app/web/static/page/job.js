@@ -3,8 +3,10 @@
 import { ablationCard } from "findings/ablation.js";
 import { findingsView } from "findings/findings.js";
 import { historyCard } from "findings/history.js";
+import { optionsCard } from "findings/options.js";
 import { destroyCharts } from "shared/charts.js";
 import { el, fill, setText } from "shared/dom.js";
+import { setSubject } from "shared/subject.js";
 import { warningList } from "shared/widgets.js";
 import { get, post } from "./api.js";
 import {
@@ -21,11 +23,13 @@ import {
 import { downloadButtons } from "./downloads.js";
 import { newSamplesCard } from "./new-samples.js";
 import { followJob } from "./progress.js";
-import { ablationStarter, alternativeControls, compareCard } from "./second-look.js";
+import { ablationStarter, alternativeControls, compareCard, sampleService } from "./second-look.js";
 import { refreshSidebar } from "./sidebar.js";
+import { survivalChooser } from "./survival.js";
 
 export async function showJob(main, signal, address) {
   let job = await get(address, signal);
+  setSubject(job);
   const facts = el("p.muted.facts", { role: "status" });
   const actions = el("div.row");
   const errors = errorBox();
@@ -48,7 +52,7 @@ export async function showJob(main, signal, address) {
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =
-      job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}` }, "Run again");
+      job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}?again=${job.id}` }, "Run again");
     fill(actions, isUnfinished(job) ? cancel : [again, remove]);
   }
 
@@ -67,7 +71,7 @@ async function results(job, signal) {
   const read = () => get(`jobs/${job.id}/findings`, signal);
   const findings = await read();
   const warnings = [...new Set([...job.warnings, ...findings.warnings])];
-  const newSamples = await newSamplesCard(job, findings.format_version > 1, signal);
+  const newSamples = await newSamplesCard(job, findings, signal);
   const errors = errorBox();
   const onclick = () => {
     newSamples.scrollIntoView();
@@ -82,11 +86,14 @@ async function results(job, signal) {
     card.querySelector(".scroll").focus({ preventScroll: true });
   });
   const alternatives = alternativeControls(job, signal);
+  let survivalQuery = "";
+  const survival = await survivalChooser(job, findings, signal, (query) => (survivalQuery = query));
+  const samples = sampleService(job, signal);
   const cards = [await compareCard(job, signal), newSamples];
   return [
-    el("div.row.spread.screen-only", downloadButtons(job, errors), toNewSamples),
+    el("div.row.spread.screen-only", downloadButtons(job, errors, () => survivalQuery), toNewSamples),
     errors,
-    findingsView({ ...findings, warnings }, { ablation, alternatives, cards }),
+    findingsView({ ...findings, name: job.name, warnings }, { samples, survival, ablation, alternatives, cards }),
   ];
 }
 
@@ -99,5 +106,6 @@ async function remains(job, signal) {
     job.error ? errorBox(job.error) : el("p", "The job was cancelled, so it has no result."),
     warningList(job.warnings),
     history && history.element,
+    optionsCard(job),
   ];
 }

@@ -2,12 +2,14 @@
 
 import { destroyCharts } from "shared/charts.js";
 import { fill } from "shared/dom.js";
+import { setSubject } from "shared/subject.js";
 import { errorBox, heading } from "./controls.js";
 import { showDataset } from "./dataset.js";
 import { showJob } from "./job.js";
 import { refreshSidebar } from "./sidebar.js";
 import { showUpload } from "./upload.js";
 
+const ADDRESS = /^#\/((jobs|datasets)\/[\w-]+)(?:\?again=([\w-]+))?$/;
 const main = document.querySelector("main");
 let visit = new AbortController();
 
@@ -18,11 +20,12 @@ async function route() {
   const { signal } = visit;
   destroyCharts(main);
   fill(main);
+  setSubject();
   refreshSidebar();
-  const [address, kind] = location.hash.match(/(?<=^#\/)(jobs|datasets)\/[\w-]+$/) ?? [];
+  const [, address, kind, again] = location.hash.match(ADDRESS) ?? [];
   const show = { jobs: showJob, datasets: showDataset }[kind] ?? showUpload;
   try {
-    await show(main, signal, address);
+    await show(main, signal, address, again);
   } catch (error) {
     if (signal.aborted) return;
     destroyCharts(main);

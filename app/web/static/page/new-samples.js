@@ -1,60 +1,61 @@
 // Labelling samples that the job has not seen, and estimating the views that they lack.
 
-import { el, fill, setText } from "shared/dom.js";
+import { el, fill } from "shared/dom.js";
 import { counted, fixed, whole } from "shared/format.js";
 import { csvButton, saveCsv } from "shared/saving.js";
 import { bar, card, clusterTag, named, table, warningList } from "shared/widgets.js";
 import { post } from "./api.js";
 import { actionButton, errorBox } from "./controls.js";
-import { readingOptions } from "./fields.js";
-import { filePicker, uploadStatus } from "./files.js";
+import { uploadStatus } from "./files.js";
+import { fileSender } from "./sending.js";
 
 const MOST_LISTED = 200;
 const WAITING = "Labelling… The first answer takes some seconds, while the model loads.";
 
-/** `canFlag` says whether the job's model can tell which samples lie outside every cluster. */
-export async function newSamplesCard(job, canFlag, signal) {
-  const options = await readingOptions(label, signal);
-  const status = el("p.muted", { role: "status" });
-  const errors = errorBox();
-  const outcome = el("div.stack");
-  const files = filePicker({
+export async function newSamplesCard(job, findings, signal) {
+  const { batch_from, contributions, format_version } = findings;
+  const batches = batch_from
+    ? ` Give their batches as annotations, in a column '${batch_from}' or the one that batch_from names.`
+    : "";
+  const sender = await fileSender("/jobs/{job_id}/predict", signal, {
     prompt: "Drop new samples here",
-    hint: "Any of the job's views will do. Views and features are matched by name.",
-    roles: [["file", "Data"]],
+    hint: `Any of the job's views will do. Views and features are matched by name.${batches}`,
+    roles: [["file", "Data"], ...(batch_from ? [["annotations", "Annotations"]] : [])],
     onChange: label,
   });
-  const ask = (route, more) =>
-    post(`jobs/${job.id}/${route}`, { body: files.appendTo(options.filledIn()), signal, ...more });
+  const outcome = el("div.stack");
+  const ask = (route, more) => post(`jobs/${job.id}/${route}`, { body: sender.body(), signal, ...more });
   let latest = new AbortController();
 
   async function label() {
     latest.abort();
     latest = new AbortController();
     const own = AbortSignal.any([signal, latest.signal]);
-    for (const element of [outcome, errors, status]) fill(element);
-    if (!files.has("file")) return;
+    fill(outcome);
+    await sender.ready();
+    if (own.aborted) return;
+    sender.say("");
+    if (!sender.files.has("file")) return;
     try {
-      const onProgress = (sent) => setText(status, uploadStatus(sent, WAITING));
+      const onProgress = (sent) => sender.say(uploadStatus(sent, WAITING));
       const answer = await ask("predict", { signal: own, onProgress });
-      const { outliers } = canFlag ? await ask("outliers", { signal: own }) : {};
+      const { outliers } = format_version > 1 ? await ask("outliers", { signal: own }) : {};
       const count = answer.labels.length;
       const listed = count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : "";
       const far = outliers?.filter(Boolean).length;
       const flagged = far ? `, ${whole(far)} of them outside every cluster` : "";
-      setText(status, `${counted(count, "sample")} labelled${flagged}.${listed}`);
-      const { views } = job.dataset;
-      fill(outcome, predictionView(answer, outliers), views.length > 1 && imputeControls(views, ask));
+      sender.say(`${counted(count, "sample")} labelled${flagged}.${listed}`);
+      fill(outcome, predictionView(answer, outliers));
+      if (contributions.length < 2) return;
+      const { shares } = await ask("sample-contributions", { signal: own });
+      outcome.append(...imputeControls(contributions, shares, ask));
     } catch (error) {
-      if (own.aborted) return;
-      setText(status, "");
-      setText(errors, error.message);
-      options.openFor(error);
+      if (!own.aborted) sender.fail(error);
     }
   }
 
   const about = "They go to the clusters above, with no new training.";
-  const body = [files.element, status, errors, outcome, options.element];
+  const body = sender.elements.toSpliced(-1, 0, outcome);
   const element = card({ title: "Label new samples", about }, body);
   element.classList.add("new-samples");
   return element;
@@ -77,9 +78,11 @@ function predictionView({ sample_ids, labels, confidence, warnings }, outliers) 
   return [warningList(warnings), el("div.predicted", listed, csvButton("new-labels", csv))];
 }
 
-function imputeControls(views, ask) {
-  const rarest = views.reduce((a, b) => (b.n_observed < a.n_observed ? b : a));
-  const choices = views.map((view) => el("option", { selected: view === rarest }, view.name));
+/** It begins at the view that most of the samples lack, which has no share in their labels. */
+function imputeControls(views, shares, ask) {
+  const lacking = views.map((view, v) => (view.share ? shares.filter((row) => !row[v]).length : 0.5));
+  const wanted = lacking.indexOf(Math.max(...lacking));
+  const choices = views.map((view, v) => el("option", { selected: v === wanted }, view.name));
   const choice = el("select", choices);
   const errors = errorBox();
   const warningBox = el("div.stack", { role: "status" });

@@ -6,6 +6,7 @@ import { fixed, percent, whole } from "shared/format.js";
 import { card, imbalanceSymbol, warningList } from "shared/widgets.js";
 import { get } from "./api.js";
 import { duration, errorBox, isUnfinished } from "./controls.js";
+import { forPeople } from "./wording.js";
 
 const POLL_MS = 500;
 
@@ -54,7 +55,7 @@ function progressCard() {
     setText(stage, epoch ? `${name}: ${done}` : `${name}…`);
     setText(left, eta_seconds ? `about ${duration(eta_seconds)} left` : "");
     setText(imbalance, fixed(job.progress.imbalance, 3));
-    if (warned !== (warned = job.warnings.join("\n"))) fill(warnings, warningList(job.warnings));
+    if (warned !== (warned = job.warnings.join("\n"))) fill(warnings, warningList(job.warnings.map(forPeople)));
   }
 
   const figures = el(

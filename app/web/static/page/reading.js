@@ -14,8 +14,10 @@ import {
   viewTag,
   warningList,
 } from "shared/widgets.js";
+import { previewSection } from "./preview.js";
 
-export function readingCard(dataset) {
+/** `choose` lets the preview change a file's reading options. */
+export function readingCard(dataset, choose) {
   const { n_samples, views, first_feature_names, notes, warnings } = dataset;
   const rows = views.map(({ name, n_features, n_observed }, v) => [
     viewTag(name, v),
@@ -40,6 +42,7 @@ export function readingCard(dataset) {
     warningList(warnings),
     facts,
     table("Views", headings, rows, "div.views"),
+    previewSection(dataset, choose),
     gaps(dataset),
     notes.length > 0 && el("ul.notes.muted", listItems(notes)),
   );

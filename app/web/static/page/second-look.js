@@ -1,4 +1,4 @@
-// What only the page can do with a job's findings: refit, adopt an alternative, compare two jobs.
+// What only the page can do with a job's findings: refit, search, adopt and compare.
 
 import { crossTable } from "findings/alternatives.js";
 import { optionText } from "findings/options.js";
@@ -6,7 +6,7 @@ import { el, fill, setText } from "shared/dom.js";
 import { counted, fixed, percent } from "shared/format.js";
 import { save } from "shared/saving.js";
 import { card } from "shared/widgets.js";
-import { get, post, request } from "./api.js";
+import { get, jobStarter, request } from "./api.js";
 import { actionButton, attempt, errorBox, timeOf, titleOf } from "./controls.js";
 
 /** `onDone` hears that the findings now hold the ablation. */
@@ -25,7 +25,18 @@ export function ablationStarter(job, signal, onDone) {
   return el("div.stack.screen-only", el("div.row", button, status), errors);
 }
 
+/** The way to all of a job's samples, of which the findings hold some. */
+export function sampleService(job, signal) {
+  const ask = (route, query) => get(`jobs/${job.id}/${route}?${new URLSearchParams(query)}`, signal);
+  return {
+    search: (search, limit) => ask("samples", { search, limit }),
+    sharesOf: async (sample_id) => (await ask("sample-contributions", { sample_id })).shares[0],
+  };
+}
+
 export function alternativeControls(job, signal) {
+  const start = jobStarter(signal);
+
   function adopter(number) {
     if (!job.dataset_id) return null;
     const errors = errorBox();
@@ -36,7 +47,7 @@ export function alternativeControls(job, signal) {
       body.set("dataset_id", job.dataset_id);
       const title = titleOf(job).replace(/, alternative \d$/, "");
       body.set("name", [...title].slice(0, 180).join("") + (number ? `, alternative ${number}` : ""));
-      location.hash = `/jobs/${(await post("jobs", { body, signal })).id}`;
+      await start(body);
     });
     return el("div.stack.screen-only", el("div.row", button), errors);
   }

@@ -53,18 +53,16 @@ function listOf(kind, title, describe, control = () => null) {
   const older = `Older ${title.toLowerCase()}`;
   const more = el("button.small", { type: "button", hidden: true, onclick }, older);
 
-  function newRow(item, href) {
-    const name = titleOf(item);
-    const link = el("a", { href, title: name }, el("bdi", name), el("small.muted"));
-    return el("li", link, control(item));
-  }
+  const newRow = (item, href) =>
+    el("li", el("a", { href }, el("bdi"), el("small.muted")), control(item));
 
   function rowOf(item) {
     const href = `#/${kind}/${item.id}`;
     const row = rows.get(item.id) ?? newRow(item, href);
     const [link, button] = row.children;
+    setText(link.firstChild, (link.title = titleOf(item)));
     fill(link.lastChild, describe(item));
-    link.ariaCurrent = location.hash === href ? "page" : null;
+    link.ariaCurrent = location.hash.startsWith(href) ? "page" : null;
     if (button && !isUnfinished(item)) {
       if (document.activeElement === button) link.focus();
       button.remove();

@@ -1,31 +1,33 @@
 // The first view: files go in, and are read again whenever they or the reading options change.
 
-import { el, fill, setText } from "shared/dom.js";
+import { el, fill } from "shared/dom.js";
 import { card } from "shared/widgets.js";
-import { erase, post } from "./api.js";
-import { errorBox, heading } from "./controls.js";
-import { readingOptions } from "./fields.js";
-import { filePicker, uploadStatus } from "./files.js";
+import { erase, get, patch, post } from "./api.js";
+import { heading } from "./controls.js";
+import { uploadStatus } from "./files.js";
 import { readingCard } from "./reading.js";
+import { fileSender } from "./sending.js";
 import { refreshSidebar } from "./sidebar.js";
 import { startCard } from "./start.js";
 
 export async function showUpload(main, signal) {
-  const options = await readingOptions(read, signal);
-  const start = await startCard(signal);
-  const status = el("p.muted", { role: "status" });
-  const errors = errorBox();
-  const outcome = el("div.stack");
-  const files = filePicker({
+  const sender = await fileSender("/datasets", signal, {
     prompt: "Drop your files here",
-    hint: "A table for each view, or one file with all: CSV, TSV, Excel, Parquet, npz, MATLAB or AnnData.",
+    hint: "A table for each view, one file with all, a folder or a zip: CSV, TSV, Excel, Parquet, npz, MATLAB, AnnData or 10x.",
     roles: [
       ["file", "Automatic"],
+      ["mixed", "Numbers and categories"],
       ["labels", "True labels"],
       ["annotations", "Annotations"],
+      ["sample_map", "Sample map"],
     ],
     onChange: read,
   });
+  const { files } = sender;
+  const start = await startCard(signal, datasetId);
+  const name = el("input", { maxlength: 200, placeholder: "optional", onchange: rename });
+  const reading = el("div.stack.reading");
+  const outcome = el("div.stack", { hidden: true }, reading, start.element);
   let draft = null;
   let reads = 0;
   let queue = Promise.resolve();
@@ -33,38 +35,64 @@ export async function showUpload(main, signal) {
   // One upload at a time, and none is aborted: the service might keep it with nobody to erase it.
   function read() {
     const mine = ++reads;
-    fill(outcome);
-    setText(errors, "");
-    queue = queue.then(() => mine === reads && upload(() => mine === reads));
+    const focused = reading.contains(document.activeElement) && document.activeElement.closest("[data-view]");
+    markStale(true);
+    queue = queue.then(sender.ready).then(() => mine === reads && upload(() => mine === reads, focused));
   }
 
-  async function upload(isLatest) {
+  function markStale(stale) {
+    Object.assign(reading, { inert: stale, ariaHidden: String(stale) });
+  }
+
+  async function upload(isLatest, focused) {
     try {
-      if (draft) await erase(`datasets/${draft.id}`).catch(unlessGoneOrInUse);
+      if (draft) await discard(draft);
       draft = null;
-      const hasOthers = files.has("labels") || files.has("annotations");
-      setText(status, hasOthers ? "Add the files of the views too." : "");
-      if (!files.has("file")) return;
-      const onProgress = (sent) => setText(status, uploadStatus(sent, "Reading the files…"));
+      const hasViews = files.has("file", "mixed");
+      sender.say(!hasViews && files.has("labels", "annotations") ? "Add the files of the views too." : "");
+      if (!hasViews) return;
+      const onProgress = (sent) => sender.say(uploadStatus(sent, "Reading the files…"));
       onProgress(0);
-      draft = await post("datasets", { body: files.appendTo(options.filledIn()), onProgress });
-      setText(status, "");
-      if (isLatest()) fill(outcome, readingCard(draft), start.on(draft));
-    } catch (error) {
-      setText(status, "");
+      const body = sender.body();
+      body.set("name", name.value.trim());
+      draft = await post("datasets", { body, onProgress });
+      await sender.ready();
+      sender.say("");
       if (!isLatest()) return;
-      setText(errors, error.message);
-      options.openFor(error);
+      fill(reading, readingCard(draft, files.offer));
+      markStale(false);
+      start.show(draft);
+      if (focused) reading.querySelector(`[data-view="${focused.dataset.view}"]`)?.focus();
+    } catch (error) {
+      if (isLatest()) sender.fail(error);
     } finally {
+      if (isLatest()) outcome.hidden = !draft || reading.inert;
       refreshSidebar();
     }
   }
 
+  function rename() {
+    const send = () => draft && patch(`datasets/${draft.id}`, { name: name.value.trim() });
+    queue = queue.then(send).then(refreshSidebar, sender.fail);
+  }
+
+  async function datasetId() {
+    for (let awaited; awaited !== queue; ) await (awaited = queue);
+    if (!draft || reading.inert) throw new DOMException("The files were not read.", "AbortError");
+    return draft.id;
+  }
+
   const about =
-    "A view is one kind of measurement on your samples, and a sample may lack some. " +
-    "Tables are joined on their sample IDs. True labels and annotations never affect the clusters.";
-  const body = [files.element, status, errors, options.element];
-  fill(main, heading("New job"), card({ title: "Files", about }, body), outcome);
+    "A view is one kind of measurement on your samples, and a sample may lack some. Tables are " +
+    "joined on their sample IDs. Annotations affect the clusters only as a batch or as known labels.";
+  const naming = el("label.inline.naming", "Name of the data set", name);
+  fill(main, heading("New job"), card({ title: "Files", about }, sender.elements, naming), outcome);
+}
+
+/** An earlier reading goes, unless a job has used it, as one in another tab may have. */
+async function discard({ id }) {
+  const { jobs } = await get(`jobs?dataset_id=${id}&limit=1`);
+  if (!jobs.length) await erase(`datasets/${id}`).catch(unlessGoneOrInUse);
 }
 
 function unlessGoneOrInUse(error) {

@@ -1,0 +1,22 @@
+// Choosing among a data set's annotations.
+
+import { el } from "shared/dom.js";
+import { named } from "shared/widgets.js";
+
+/** `attributes` are those of the list, and `none` is what its blank choice says. */
+export function columnPicker(title, annotations, chosen, attributes, none = "none") {
+  const option = (value, text = value) => el("option", { value, selected: value === chosen }, text);
+  const list = el("select", { "aria-label": title, ...attributes }, option("", none));
+  for (const name of annotations) list.append(option(name));
+  return el("label.field", title, list);
+}
+
+/** Each one that is ticked gives the field `name` a value. */
+export function covariatePicker(annotations, chosen, name) {
+  const boxes = annotations.map((value) => {
+    const box = el("input", { type: "checkbox", name, value, checked: chosen.includes(value) });
+    return el("label.inline", box, named(value));
+  });
+  const title = el("legend", "Adjust the hazard ratios for");
+  return el("fieldset.covariates", title, el("div.row", boxes));
+}
