@@ -1,0 +1,71 @@
+"""Whether the survival statistics hold what they claim, in simulated cohorts.
+
+python -m benchmarks.survival [DRAWS]
+"""
+
+import sys
+
+import numpy as np
+
+from icer_core.answers.survival import compare_survival
+from icer_core.data.survival_columns import FollowUp
+from icer_core.reports import Survival
+
+COHORTS = ((20, 20), (50, 40), (100, 60, 30, 10), (40,) * 8)
+RATIO, PER_YEAR, SHAPE = 2.0, 0.04, 1.5
+
+
+def simulate(sizes: tuple[int, ...], rng: np.random.Generator, differ: bool) -> Survival:
+    """Weibull times in whole days, about 40% of them censored.
+
+    If the clusters ``differ``, all but the first have twice its hazard, and are also older.
+    """
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    others = (labels > 0) & differ
+    age = rng.normal(5 * others, 10)
+    hazard = np.exp(np.log(RATIO) * others + PER_YEAR * age * differ)
+    death = 1000 * (rng.exponential(size=len(labels)) / hazard) ** (1 / SHAPE)
+    end = rng.uniform(0, 2000, len(labels))
+    follow_up = FollowUp(
+        np.ceil(np.minimum(death, end)),
+        1.0 * (death < end),
+        {"age": age} if differ else {},
+        {"time": "days", "event": "died", "covariates": ["age"] * differ},
+    )
+    return compare_survival(follow_up, labels, reference=0)
+
+
+def measure(sizes: tuple[int, ...], draws: int) -> str:
+    rng = np.random.default_rng(0)
+    alike = [simulate(sizes, rng, differ=False) for _ in range(draws)]
+    p_values = np.array([found["p_value"] for found in alike], float)
+    curves = [curve for found in alike for curve in found["curves"]]
+    at_800 = [(c, np.searchsorted(c["time"], 800, "right") - 1) for c in curves]
+    bands = [[c["low"][i] or 0, c["high"][i] or 0] for c, i in at_800 if i >= 0]
+    medians = [[x or np.inf for x in curve["median_interval"]] for curve in curves]
+    unlike = [simulate(sizes, rng, differ=True) for _ in range(draws)]
+    ratios = [r for found in unlike for r in found["hazard_ratios"] if r["hazard_ratio"]]
+    fractions = [
+        np.mean(p_values < 0.05),
+        np.mean(p_values < 0.01),
+        _covered([[r["low"], r["high"]] for r in ratios], RATIO),
+        _covered(bands, np.exp(-(0.8**SHAPE))),
+        _covered(medians, 1000 * np.log(2) ** (1 / SHAPE)),
+    ]
+    typical = np.median(np.array([r["hazard_ratio"] for r in ratios], float))
+    cells = [", ".join(map(str, sizes)), *(f"{x:.1%}" for x in fractions), f"{typical:.2f}"]
+    return f"| {' | '.join(cells)} |"
+
+
+def _covered(intervals: list, truth: float) -> float:
+    low, high = np.array(intervals, float).T
+    return float(np.mean((low <= truth) & (truth <= high)))
+
+
+if __name__ == "__main__":
+    print(
+        "| cluster sizes | p < 0.05 | p < 0.01 | ratio covered | curve covered | median covered "
+        "| median ratio |\n|---|---|---|---|---|---|---|"
+    )
+    for cohort in COHORTS:
+        print(measure(cohort, int(sys.argv[1]) if sys.argv[1:] else 1000), flush=True)
