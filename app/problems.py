@@ -35,8 +35,10 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
-    suggestions: Sequence[dict[str, str]] = Field(
-        (), description='The reading options that may settle it, each as {"option": name}.'
+    suggestions: Sequence[dict[str, str | list[str]]] = Field(
+        (),
+        description='The reading options that may settle it, each as {"option": name}, with the '
+        "`file` to name before = where it concerns one, and the `values` where they are known.",
     )
 
 

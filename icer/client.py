@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 
 from icer.connection import Connection
 from icer.job import Job
-from icer.uploads import as_fields, as_files
+from icer.uploads import as_fields, as_form
 from icer_core import InputError
 
 _PAGE = 1000
@@ -49,6 +49,11 @@ class Client:
         mask: Any = None,
         labels: Any = None,
         annotations: Any = None,
+        batch: Any = None,
+        known_labels: Any = None,
+        survival_time: Any = None,
+        survival_event: Any = None,
+        survival_covariates: Any = None,
         name: str | None = None,
         idempotency_key: str | None = None,
         **options: Any,
@@ -58,22 +63,36 @@ class Client:
         Parameters
         ----------
         data : The views, as for ``ICER.fit``: a list or dict of arrays, sparse matrices or data
-            frames; a ``Dataset``; or the path or paths of files.
+            frames; AnnData or MuData; a ``Dataset``; or the paths of files, folders or archives.
         n_clusters : The number of clusters, or ``"auto"``.
         mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
         labels : True classes, only to score the result: a path if the views are, or else a vector.
         annotations : What else is known about the samples, such as their batch: paths if the views
             are, or else a data frame or a dict.
+        batch, known_labels, survival_time, survival_event, survival_covariates : For data in
+            memory, an array in sample order or a series by sample ID, and for the covariates a
+            data frame. For files, name a column of the annotations in ``batch_from`` and so on.
         name : Your own name for the job.
         idempotency_key : Retries within this call never make a second job. Give a key of your own
             to have a later call with the same key and data return this job too.
-        options : Training options, such as ``seed`` and ``preset``, and for files reading options.
+        options : Training options, such as ``seed`` and ``preset``, and for files and AnnData
+            reading options.
         """
         key = idempotency_key or uuid4().hex
         if not (key.isascii() and key.isprintable() and key == key.strip()):
             raise InputError(f"idempotency_key is {key!r:.80}. Write one line of ASCII.")
-        fields = as_fields({"n_clusters": n_clusters, "name": name, **options})
-        with as_files(data, mask, labels, annotations) as files:
+        given = {
+            "n_clusters": n_clusters,
+            "name": name,
+            "labels": labels,
+            "annotations": annotations,
+            "batch": batch,
+            "known_labels": known_labels,
+            "survival_time": survival_time,
+            "survival_event": survival_event,
+            "survival_covariates": survival_covariates,
+        }
+        with as_form(data, mask, given | options) as (files, fields):
             headers = {"Idempotency-Key": key}
             info = self._connection.json("POST", "/jobs", files, data=fields, headers=headers)
         return Job(self._connection, info)

@@ -17,7 +17,7 @@ from icer_core import InputError, __version__
 
 log = logging.getLogger("icer.client")
 
-Files = Sequence[tuple[str, Path]]
+Files = Sequence[tuple[str, str, Path]]  # the field, the file's name, and where it lies
 
 _TRANSIENT = (None, 429, 502, 503, 504)
 # The service may read an upload for minutes before it answers.
@@ -63,7 +63,7 @@ class Connection:
 
     def _send(self, method: str, path: str, files: Files, arguments: Mapping[str, Any]) -> bytes:
         with ExitStack() as stack:
-            parts = [(field, (p.name, stack.enter_context(p.open("rb")))) for field, p in files]
+            parts = [(field, (name, stack.enter_context(p.open("rb")))) for field, name, p in files]
             try:
                 answer = self._http.request(method, path, files=parts, **arguments)
             except httpx.TransportError as error:

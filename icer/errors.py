@@ -14,7 +14,7 @@ class ServiceError(IcerError):
     """
 
     def __init__(
-        self, detail: str, status: int | None = None, suggestions: Iterable[dict[str, str]] = ()
+        self, detail: str, status: int | None = None, suggestions: Iterable[dict[str, Any]] = ()
     ) -> None:
         super().__init__(detail)
         self.status, self.suggestions = status, list(suggestions)

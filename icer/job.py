@@ -266,7 +266,7 @@ class Job:
     ) -> Any:
         address = f"{self._address}/{answer.name}?format=npz"
         if data is not None:
-            with as_new_samples(data, mask, reading, self.info) as (files, fields):
+            with as_new_samples(data, mask, reading, self._get) as (files, fields):
                 body = self._connection.request("POST", address, files, data=fields)
         elif mask is None and not reading:
             body = self._connection.request("GET", address)

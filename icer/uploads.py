@@ -2,17 +2,23 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import icer_core
 from icer.connection import Files
 from icer_core import InputError
-from icer_core.reading.file import as_paths
+from icer_core.reading.file import as_files, as_paths, common_start
+from icer_core.reading.options import ReadOptions
+
+Form: TypeAlias = tuple[Files, dict[str, str]]
+
+_FILE_FIELDS = ("labels", "annotations", "sample_map")
+_PER_SAMPLE = ("batch", "known_labels", "survival_time", "survival_event", "survival_covariates")
 
 
 def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
@@ -20,59 +26,123 @@ def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
 
 
 @contextmanager
-def as_files(
-    views: Any,
-    mask: Any = None,
-    labels: Any = None,
-    annotations: Any = None,
-    view_names: list[str] | None = None,
-) -> Iterator[Files]:
+def as_form(
+    views: Any, mask: Any, given: Mapping[str, Any], get_layout: Callable[[], Any] | None = None
+) -> Iterator[Form]:
     """Paths go as they are, and anything else as one canonical data set.
 
-    ``view_names`` are those of the job that is asked about new samples.
+    ``given`` are the caller's other keywords, and ``get_layout`` is for a job's new samples.
     """
-    if paths := as_paths(views):
-        if mask is not None:
-            raise InputError("Files carry their own mask. Leave mask out.")
-        files = [("file", path) for path in paths]
-        for field, given in (("labels", labels), ("annotations", annotations)):
-            if not (own_paths := as_paths(given)) and not _is_absent(given):
-                raise InputError(f"The views are files, so give {field} as a file too.")
-            files += [(field, path) for path in own_paths]
-        if absent := [path for _, path in files if not path.is_file()]:
-            advice = "Give the files in that folder" if absent[0].is_dir() else "Check its path"
-            raise InputError(f"There is no file {str(absent[0])!r}. {advice}.")
-        yield files
+    given = {name: value for name, value in given.items() if not _is_absent(value)}
+    if as_paths(views):
+        yield _form_of_paths(views, mask, given)
         return
 
     from icer_core.data.canonical import save_dataset
 
-    if isinstance(views, Mapping) and as_paths([*views.values()]):
-        raise InputError("Give the paths as a list. A table's view is named after its file.")
-    if view_names and hasattr(views, "shape"):
-        raise InputError(f"Say which view this is, as in {{{view_names[0]!r}: X}}.")
-    dataset = _build(views, mask, labels, annotations, to_fit=view_names is None)
-    if view_names and isinstance(views, list | tuple):
-        if len(views) != len(view_names):
-            raise InputError(
-                f"Got a list of {len(views)} views, but the job has {len(view_names)}. Give all "
-                f"in order, or a dict with some of {', '.join(map(repr, view_names))}."
-            )
-        dataset = replace(dataset, view_names=view_names)
+    dataset, fields = _read_here(views, mask, given, get_layout)
     with tempfile.TemporaryDirectory(prefix="icer-") as folder:
         save_dataset(dataset, path := Path(folder, "data.safetensors"))
         _sort_header(path)
-        yield [("file", path)]
+        yield [("file", path.name, path)], as_fields(fields)
 
 
-@contextmanager
 def as_new_samples(
-    views: Any, mask: Any, given: Mapping[str, Any], job: Mapping[str, Any]
-) -> Iterator[tuple[Files, dict[str, str]]]:
-    """The files and fields of a question to this job. ``given`` are the caller's other keywords."""
-    names = [view["name"] for view in job["dataset"]["views"]]
-    with as_files(views, mask, view_names=names) as files:
-        yield files, as_fields(given)
+    views: Any, mask: Any, given: Mapping[str, Any], get: Callable[[str], Any]
+) -> AbstractContextManager[Form]:
+    """The files and fields of a question to the job whose routes ``get`` asks."""
+    return as_form(views, mask, given, lambda: get("/layout"))
+
+
+def _form_of_paths(views: Any, mask: Any, given: dict[str, Any]) -> Form:
+    if mask is not None:
+        raise InputError("Files carry their own mask. Leave mask out.")
+    if name := next((name for name in _PER_SAMPLE if name in given), None):
+        raise InputError(
+            f"The views are files, so give {name} as a column of a file of annotations, and name "
+            f"that column in {name}_from."
+        )
+    parts = []
+    for field, own in (("file", views), *((f, given.pop(f)) for f in _FILE_FIELDS if f in given)):
+        if not (paths := as_paths(own)):
+            raise InputError(f"The views are files, so give {field} as a file too.")
+        if absent := [path for path in paths if not Path(path).exists()]:
+            raise InputError(f"There is no file {str(absent[0])!r}. Check its path.")
+        parts += [(field, file) for file in as_files(paths)]
+    # Folders tell apart the files of one name. Where no two have one, the service learns of none.
+    names = {file.name for _, file in parts}
+    needed = len(names) < len({file.path.resolve() for _, file in parts})
+    shared = len(common_start([file.folders for _, file in parts]))
+    files = [
+        (field, "/".join((*file.folders[shared:] * needed, file.name)), file.path)
+        for field, file in parts
+    ]
+    return files, as_fields(given)
+
+
+def _read_here(
+    views: Any, mask: Any, given: dict[str, Any], get_layout: Callable[[], Any] | None
+) -> tuple["icer_core.Dataset", dict[str, Any]]:
+    """The data set, and the fields that are left for the service."""
+    from icer_core.data.matching import Layout, check_list
+    from icer_core.inputs import as_annotations, as_dataset, goes_by_position, has_cells
+
+    labels, annotations = given.pop("labels", None), given.pop("annotations", None)
+    if isinstance(views, Mapping) and as_paths([*views.values()]):
+        raise InputError("Give the paths as a list. A table's view is named after its file.")
+    if isinstance(labels, str | PathLike) or as_paths(annotations) or "sample_map" in given:
+        raise InputError(
+            "The views are in memory, so give labels and annotations in memory too, and no sample "
+            "map."
+        )
+    own = ReadOptions.model_fields if has_cells(views) else ["layer"]
+    reading = {name: given.pop(name) for name in own if name in given and name != "view_kinds"}
+    fitted = Layout(**get_layout()) if get_layout else None
+    dataset = as_dataset(views, mask, fitted, labels, view_kinds=given.get("view_kinds"), **reading)
+    if fitted and goes_by_position(views):
+        check_list(len(views), fitted.view_names)
+        dataset = as_dataset(dict(zip(fitted.view_names, views, strict=True)), mask, fitted)
+
+    def aligned(columns: Any) -> dict[str, Any]:
+        return as_annotations(columns, dataset.sample_ids, dataset.n_samples)
+
+    found = dataset.annotations | ({} if annotations is None else aligned(annotations))
+    for name in (name for name in _PER_SAMPLE if name in given):
+        if f"{name}_from" in given:
+            raise InputError(f"Got both {name} and {name}_from. Give one of them.")
+        values = given.pop(name)
+        is_table = isinstance(values, Mapping) or hasattr(values, "columns")
+        columns = aligned(values if is_table else _columns(name, values))
+        if name != "survival_covariates" and len(columns) != 1:
+            raise InputError(f"{name} has {len(columns)} columns. Give one value per sample.")
+        keys = [_add(found, key, column) for key, column in columns.items()]
+        given[f"{name}_from"] = keys
+    return replace(dataset, annotations=found), given
+
+
+def _columns(name: str, values: Any) -> dict[str, Any]:
+    import numpy as np
+
+    if np.ndim(values) == 0:
+        raise InputError(
+            f"{name} is {values!r:.60}. Give a value per sample, or name an annotation in "
+            f"{name}_from."
+        )
+    if np.ndim(values) == 2:
+        return {f"{name}_{j}": column for j, column in enumerate(np.asarray(values).T)}
+    own = getattr(values, "name", None)
+    return {own if isinstance(own, str) and own else name: values}
+
+
+def _add(annotations: dict[str, Any], name: str, values: Any) -> str:
+    """Add it under a name that a field can hold, and that no other annotation has."""
+    import pandas as pd
+
+    name = name.replace(",", ";").strip()
+    while name in annotations and not pd.Series(annotations[name]).equals(pd.Series(values)):
+        name += "_"
+    annotations[name] = values
+    return name
 
 
 def _sort_header(path: Path) -> None:
@@ -84,31 +154,12 @@ def _sort_header(path: Path) -> None:
         file.write(header.encode().ljust(length))
 
 
-def _build(
-    views: Any, mask: Any, labels: Any, annotations: Any, to_fit: bool
-) -> "icer_core.Dataset":
-    from icer_core.data.validation import build_dataset
-    from icer_core.inputs import as_annotations
-
-    if isinstance(labels, str | PathLike) or as_paths(annotations):
-        raise InputError("The views are in memory, so give labels and annotations in memory too.")
-    if not isinstance(views, icer_core.Dataset):
-        dataset = build_dataset(views, mask, labels=labels, to_fit=to_fit)
-    elif mask is None and labels is None:
-        dataset = views
-    else:
-        raise InputError("A Dataset carries its own mask and labels. Leave them out.")
-    if _is_absent(annotations):
-        return dataset
-    more = as_annotations(annotations, dataset.sample_ids, dataset.n_samples)
-    return replace(dataset, annotations=dataset.annotations | more)
-
-
 def _is_absent(given: Any) -> bool:
     return given is None or (isinstance(given, list | tuple) and not given)
 
 
 def _as_text(value: Any) -> str:
     if isinstance(value, Mapping):
-        return ",".join(f"{name}={item}" for name, item in value.items())
+        lists = ((name, x if isinstance(x, list | tuple) else [x]) for name, x in value.items())
+        return ",".join(f"{name}={item}" for name, items in lists for item in items)
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,8 +1,9 @@
 """What ICER raises. Each message says what was found, where, and how to fix it."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 
 class IcerError(Exception):
@@ -13,12 +14,24 @@ class InputError(IcerError, ValueError):
     """The data or the options cannot be used as given.
 
     ``suggestions`` has a dict such as ``{"option": "samples_in"}`` for each reading option that
-    the message offers as a remedy, so that no program has to search the message for them.
+    the message offers as a remedy, so that no program has to search the message for them. It also
+    has the ``file`` to name before ``=`` where it concerns one, and the ``values`` if known.
     """
 
-    def __init__(self, *args: object, suggest: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        *args: object,
+        suggest: Iterable[str] = (),
+        file: str | None = None,
+        values: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
         super().__init__(*args)
-        self.suggestions = [{"option": option} for option in suggest]
+        self.suggestions: list[dict[str, Any]] = [{"option": option} for option in suggest]
+        for suggestion in self.suggestions:
+            if file:
+                suggestion["file"] = file
+            if choices := (values or {}).get(suggestion["option"]):
+                suggestion["values"] = list(choices)
 
 
 class LimitError(InputError):

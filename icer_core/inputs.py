@@ -1,35 +1,103 @@
 """The several forms in which Python callers give views and annotations."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from icer_core.data.dataset import Annotation, Dataset
-from icer_core.data.frames import series_part
+from icer_core.data.frames import is_pandas, is_resampled, series_part, split_frame
 from icer_core.data.matching import Layout
 from icer_core.data.parts import as_text, quoted
 from icer_core.data.validation import build_dataset
+from icer_core.data.vectors import as_classes
 from icer_core.errors import InputError
+from icer_core.reading.context import Reading
 from icer_core.reading.file import as_paths
-from icer_core.reading.reader import read_dataset, read_new_samples
+from icer_core.reading.gathering import is_cells
+from icer_core.reading.options import ReadOptions
+from icer_core.reading.reader import read
 
 
-def as_dataset(views: Any, mask: Any, fitted: Layout | None = None, **reading: Any) -> Dataset:
-    """The samples to fit, or new ones for the model that was ``fitted``."""
-    to_fit = fitted is None
-    paths = as_paths(views)
-    if not paths and not isinstance(views, Dataset):
-        return build_dataset(views, mask, to_fit=to_fit)
-    if mask is not None:
-        raise InputError("Files and a Dataset carry their own mask. Leave mask out.")
-    read = read_dataset if to_fit else read_new_samples
-    return read(*paths) if paths else views
+def as_dataset(
+    views: Any, mask: Any, fitted: Layout | None = None, labels: Any = None, **reading: Any
+) -> Dataset:
+    """The samples to fit, or new ones for the model that was ``fitted``.
+
+    ``reading`` holds reading options. Of these, arrays and data frames take only ``view_kinds``.
+    """
+    options = ReadOptions.parse(reading)
+    if isinstance(views, Dataset) or as_paths(views):
+        if mask is not None or labels is not None:
+            raise InputError("Files and a Dataset carry their own mask and labels. Leave them out.")
+        if not isinstance(views, Dataset):
+            return read(as_paths(views), {}, Reading(options, None, fitted))
+    elif has_cells(views):
+        given = views if isinstance(views, list | tuple) else [views]
+        dataset = read(given, {}, Reading(options, None, fitted), mask)
+        return dataset if labels is None else _with_labels(dataset, labels)
+    if options.layer:
+        raise InputError(
+            "Only AnnData, MuData and files have layers. For this data, do not set layer.",
+            suggest=["layer"],
+        )
+    if isinstance(views, Dataset):
+        return views
+    if is_resampled(views):  # as by scikit-learn's tools, so rows go by position
+        views = views.reset_index(drop=True)
+        mask, labels = (x.reset_index(drop=True) if is_pandas(x) else x for x in (mask, labels))
+    mixed = [name for name, kind in options.view_kinds.items() if kind == "mixed"]
+    return build_dataset(
+        _as_views(views, fitted), mask, labels=labels, mixed_views=mixed, fitted=fitted
+    )
+
+
+def has_cells(views: Any) -> bool:
+    """Whether it is an AnnData or a MuData, or a list or a dict with one."""
+    members = (
+        views.values()
+        if isinstance(views, Mapping)
+        else views
+        if isinstance(views, list | tuple)
+        else [views]
+    )
+    return any(map(is_cells, members))
 
 
 def goes_by_position(views: Any) -> bool:
-    return isinstance(views, list | tuple) and not as_paths(views)
+    is_list = isinstance(views, list | tuple) and not _is_one_matrix(views)
+    return is_list and not as_paths(views) and not has_cells(views)
+
+
+def _is_one_matrix(views: Any) -> bool:
+    if isinstance(views, list | tuple):  # of rows, and not of views
+        first = views[0] if views else None
+        return isinstance(first, list | tuple) and bool(first) and np.isscalar(first[0])
+    return hasattr(views, "shape") or hasattr(views, "__array__")
+
+
+def _as_views(views: Any, fitted: Layout | None) -> Any:
+    if isinstance(views, pd.DataFrame) and views.columns.nlevels > 1:
+        return split_frame(views)
+    if not _is_one_matrix(views):
+        return views
+    names = fitted.view_names if fitted else ["view_0"]
+    if len(names) > 1:
+        raise InputError(
+            f"Got one matrix, but the model has the views {quoted(names, 8)}. Say which view this "
+            f"is, as in {{{names[0]!r}: X}}."
+        )
+    return {names[0]: views}
+
+
+def _with_labels(dataset: Dataset, labels: Any) -> Dataset:
+    aligned = _aligned("labels", labels, dataset.sample_ids, dataset.n_samples)
+    classes, class_names = as_classes(
+        np.asarray(aligned, object if isinstance(aligned, list) else None)
+    )
+    return replace(dataset, labels=classes, class_names=class_names)
 
 
 def as_annotations(given: Any, ids: list[str] | None, n_samples: int) -> dict[str, Annotation]:
@@ -53,6 +121,8 @@ def as_annotations(given: Any, ids: list[str] | None, n_samples: int) -> dict[st
 def _aligned(name: str, given: Any, ids: list[str] | None, n_samples: int) -> Annotation:
     if getattr(given, "ndim", 1) > 1:
         raise InputError(f"{name!r} has shape {given.shape}. Give each column a name of its own.")
+    if ids is None and is_resampled(given):
+        given = given.reset_index(drop=True)
     part = series_part(name, pd.Series(given))
     values = pd.Series(part.values, part.ids, part.values.dtype)
     if part.ids is not None:

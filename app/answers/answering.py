@@ -16,7 +16,7 @@ from app.store.datasets import fetch_dataset
 from app.store.errors import StateError
 from app.store.keys import result_key
 from app.store.result_files import fetch_result, store_ablation
-from app.uploads.intake import copy_uploads
+from app.uploads.intake import copy_for_reading
 from app.uploads.submission import Submission
 from icer_core.errors import LimitError
 
@@ -37,8 +37,7 @@ class Answering:
         if submission.dataset_id:
             return self._for_dataset(job, question, submission.dataset_id)
         with self.blobs.scratch() as folder:
-            files = copy_uploads(submission.files, folder)["file"]
-            return self._ask(job, question, Upload(files, submission.reading))
+            return self._ask(job, question, Upload(*copy_for_reading(submission, folder)))
 
     def for_training_samples(self, job: Row, question: Question) -> BinaryIO:
         remedy = "POST the samples to this route as files."

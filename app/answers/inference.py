@@ -1,11 +1,11 @@
 """What runs in a helper process that has torch: a job's model answers for some samples."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,11 @@ from app.uploads.limits import check_shape
 from icer_core.errors import InputError, LimitError, collect_warnings
 from icer_core.export.declarations import ByView, SampleAnswer
 from icer_core.export.writers import Format, write_payload
+from icer_core.reading.file import File
 from icer_core.reports import Ablation
+
+if TYPE_CHECKING:
+    from icer_core.data.matching import Layout
 
 _MODELS_KEPT = 4
 _models: "OrderedDict[str, icer_core.ICER]" = OrderedDict()
@@ -25,17 +29,20 @@ _models: "OrderedDict[str, icer_core.ICER]" = OrderedDict()
 
 @dataclass(frozen=True)
 class Question:
-    """``view`` narrows an imputation to one view, and ``sample_ids`` narrow the samples."""
+    """``view`` narrows an imputation to one view, and ``sample_ids`` narrow the samples.
+    ``batch_from`` names the annotation that holds the batches of new samples.
+    """
 
     answer: SampleAnswer
     format: Format
     view: str | None = None
     sample_ids: tuple[str, ...] = ()
+    batch_from: str | None = None
 
 
 @dataclass(frozen=True)
 class Upload:
-    files: list[Path]
+    files: list[File]
     reading: dict[str, Any]
 
 
@@ -58,7 +65,7 @@ def write_answer(
     with _noticing_memory():
         if (model := _model(stored)) is None:
             return False
-        dataset = _read(samples, question.sample_ids, settings)
+        dataset = _read(samples, question, model.model_.layout, settings)
         if isinstance(shape, ByView):
             _check_imputed_size(4 * dataset.n_samples * stored.n_features, settings)
         with collect_warnings() as warnings:
@@ -76,6 +83,11 @@ def ablate(model_path: Path, canonical: Path) -> list[Ablation]:
     with _noticing_memory(), collect_warnings():
         model = icer_core.ICER.load(model_path).set_params(device="cpu")
         return table_records(model.ablation(load_dataset(canonical)))
+
+
+def describe_layout(model_path: Path) -> dict[str, Any]:
+    with _noticing_memory():
+        return asdict(icer_core.ICER.load(model_path).model_.layout)
 
 
 def write_stored(question: Question, path: Path, out: Path) -> None:
@@ -110,18 +122,21 @@ def _model(stored: StoredModel) -> "icer_core.ICER | None":
     return _models[stored.key]
 
 
-def _read(samples: Upload | Path, wanted: Sequence[str], settings: Settings) -> "icer_core.Dataset":
+def _read(
+    samples: Upload | Path, question: Question, fitted: "Layout", settings: Settings
+) -> "icer_core.Dataset":
     from icer_core.data.canonical import load_dataset
+    from icer_core.reading.reader import with_batches
 
     if isinstance(samples, Upload):
         limit = int(settings.max_decoded_bytes)
-        dataset = read_upload(samples.files, samples.reading, limit, to_fit=False)
+        dataset = read_upload(samples.files, samples.reading, limit, fitted)
         check_shape(dataset.summary(), settings)
     else:
         dataset = load_dataset(samples)
     ids = dataset.sample_ids or list(map(str, range(dataset.n_samples)))
-    dataset = replace(dataset, sample_ids=ids)
-    if not wanted:
+    dataset = with_batches(replace(dataset, sample_ids=ids), question.batch_from, fitted)
+    if not (wanted := question.sample_ids):
         return dataset
     rows = {name: row for row, name in enumerate(ids)}
     if unknown := [name for name in wanted if name not in rows]:

@@ -1,16 +1,18 @@
 """What a job's model says about each sample: GET for those it trained on, POST for new ones."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from app.answers.inference import Question
+from app.answers.inference import Question, describe_layout
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import sample_schema
+from app.store.result_files import fetch_result
 from app.uploads.submission import SamplesForm, parse_submission, request_body
 from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer, check_view
 from icer_core.export.writers import Format
@@ -24,6 +26,18 @@ router = APIRouter(
 _View = Annotated[str | None, Query(description="Only this view. CSV needs it.")]
 _SampleIds = Annotated[list[str] | None, Query(description="Only this sample. May be repeated.")]
 _NO_DATASET = documented({409: "The job has not succeeded, or its data set has been deleted."})
+
+
+@router.get("/layout")
+async def get_layout(job: SucceededJob, gateway: Gateway) -> dict[str, Any]:
+    """What new samples must match: the model's views, features, levels and reading options."""
+    answering = gateway.answering
+
+    def describe() -> dict[str, Any]:
+        with fetch_result(answering.blobs, job, "model.safetensors") as path:
+            return answering.helpers.call(describe_layout, path)
+
+    return await answering.helpers.admit(describe)
 
 
 def _add_routes(answer: SampleAnswer) -> None:
@@ -53,6 +67,7 @@ def _add_routes(answer: SampleAnswer) -> None:
         answering = gateway.answering
         async with request.form() as form:
             samples = parse_submission(form, SamplesForm)
+            question = replace(question, batch_from=samples.texts.get("batch_from"))
             file = await answering.helpers.admit(answering.for_new_samples, job, question, samples)
         return send_file(file, job, answer.name, question.format)
 

@@ -3,23 +3,45 @@
 No name in it is open to interpretation, but all that the reader guarantees has to be checked.
 """
 
+import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, with_config
 from safetensors import SafetensorError
 from scipy import sparse
+from typing_extensions import TypedDict
 
 from icer_core.data.canonical import FORMAT, load_dataset
-from icer_core.data.dataset import Dataset
+from icer_core.data.dataset import Dataset, Levels
+from icer_core.data.inspection import Origin, SetAside
 from icer_core.data.parts import Part
 from icer_core.data.validation import check_view_count
 from icer_core.data.vectors import check_text
 from icer_core.data.view_checks import check_view
 from icer_core.errors import IcerError, InputError, LimitError
+from icer_core.reading.options import ReadOptions
 
-_TEXTS = TypeAdapter(list[str])
+
+class _ReadWith(TypedDict, total=False):
+    reader: int
+    options: dict[str, dict[str, str | int | list[str]]]
+    layers: dict[str, str]
+    batches: dict[str, str]
+    stacked_as: str | None
+
+
+@with_config(ConfigDict(extra="forbid"))
+class _Described(TypedDict):
+    levels: Levels
+    batch_from: str | None
+    read_with: _ReadWith
+    origins: dict[str, Origin]
+    set_aside: tuple[SetAside, ...]
+
+
+_TEXTS, _DESCRIBED = TypeAdapter(list[str]), TypeAdapter(_Described)
 
 
 def read_canonical(path: Path, max_bytes: int) -> Dataset:
@@ -29,11 +51,12 @@ def read_canonical(path: Path, max_bytes: int) -> Dataset:
         dataset = load_dataset(path)
         _check_samples(dataset)
         _check_views(dataset)
+        _check_reading(dataset)
     except InputError:
         raise
     except (SafetensorError, IcerError, LookupError, TypeError, ValueError, AttributeError):
         raise InputError(
-            f"{path.name} is damaged, or is not a data set of format {FORMAT['version']} from "
+            f"{path.name} is damaged, or is not a data set of format 1 to {FORMAT['version']} from "
             "icer.Client. Use the server's version of the client, or send tables or an npz."
         ) from None
     return dataset
@@ -72,6 +95,26 @@ def _check_views(dataset: Dataset) -> None:
             rows.check_format(full_check=True)
             _require(rows.has_canonical_format)
         check_view(Part(name, rows), np.flatnonzero(seen), rows, has_mask=True)
+
+
+def _check_reading(dataset: Dataset) -> None:
+    described = {name: getattr(dataset, name) for name in _Described.__annotations__}
+    _DESCRIBED.validate_python(described, strict=True)
+    _texts([json.dumps(described, ensure_ascii=False).replace("\\u0000", "\0")])
+    _require(dataset.batch_from is None or dataset.batch_from in dataset.annotations)
+    _require({*dataset.levels, *dataset.origins} <= {*dataset.view_names})
+    for own in dataset.read_with.get("options", {}).values():
+        ReadOptions.parse(own)
+    for view, columns in dataset.levels.items():
+        v = dataset.view_names.index(view)
+        features = (dataset.feature_names or [])[v] or []
+        places = {name: j for j, name in enumerate(features)}
+        rows = dataset.observed[v]
+        _require(isinstance(rows, np.ndarray) and len(places) == rows.shape[1])
+        for column, levels in columns.items():
+            block = rows[:, [places[f"{column}={level}"] for level in levels]]
+            known = block[~np.isnan(block).all(axis=1)]
+            _require(levels and np.isin(known, (0, 1)).all() and (known.sum(axis=1) == 1).all())
 
 
 def _texts(values: Any) -> list[str]:

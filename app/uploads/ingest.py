@@ -2,8 +2,9 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
@@ -11,13 +12,17 @@ import icer_core
 from icer_core.data.inspection import Inspection
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
+from icer_core.reading.file import File
+
+if TYPE_CHECKING:
+    from icer_core.data.matching import Layout
 
 # In an npz of labels, every ID takes as much room as the longest.
 _MAX_ID_LENGTH = 1000
 
 
 def ingest(
-    files: list[Path], reading: dict[str, Any], options: Options | None, max_bytes: int, out: Path
+    files: list[File], reading: dict[str, Any], options: Options | None, max_bytes: int, out: Path
 ) -> Inspection:
     """Read the files, see that a job with ``options`` could train, and write ``out``."""
     from icer_core.data.canonical import save_dataset
@@ -38,17 +43,18 @@ def ingest(
 
 
 def read_upload(
-    files: list[Path], reading: dict[str, Any], max_bytes: int, to_fit: bool = True
+    files: list[File], reading: dict[str, Any], max_bytes: int, fitted: "Layout | None" = None
 ) -> "icer_core.Dataset":
+    """The samples to fit, or new ones for the model that was ``fitted``."""
     from app.uploads.canonical_upload import read_canonical
     from icer_core.reading.reader import read_dataset, read_new_samples
 
-    read = read_dataset if to_fit else read_new_samples
+    read = partial(read_new_samples, fitted=fitted) if fitted else read_dataset
     try:
         if not any(file.suffix == ".safetensors" for file in files):
             dataset = read(*files, max_bytes=max_bytes, **reading)
-        elif len(files) == 1 and not any(reading.values()):
-            dataset = read_canonical(files[0], max_bytes)
+        elif len(files) == 1 and not any(x for key, x in reading.items() if key != "view_kinds"):
+            dataset = read_canonical(Path(files[0]), max_bytes)
         else:
             raise InputError(
                 "A safetensors file holds a whole data set. Send it with no other file and no "

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Row
@@ -31,8 +32,9 @@ from app.uploads.limits import check_options, check_shape
 from app.uploads.submission import Submission
 from icer_core.errors import IcerError
 from icer_core.options import Options
+from icer_core.reading.file import File
 
-_MAX_NAME_BYTES = 240
+_MAX_NAME_BYTES, _MAX_DEPTH = 240, 8
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,7 @@ class Intake:
     def _stored(self, submission: Submission, options: Options | None) -> Iterator[StoredDataset]:
         """The files' data set, stored durably for a block that commits its row."""
         with self.blobs.scratch() as folder:
-            paths = copy_uploads(submission.files, folder)
-            views, labels = paths["file"], next(iter(paths["labels"]), None)
-            reading = {**submission.reading, "labels": labels, "annotations": paths["annotations"]}
+            views, reading = copy_for_reading(submission, folder)
             max_bytes, canonical = int(self.settings.max_decoded_bytes), folder / "canonical"
             inspection = self.helpers.call(ingest, views, reading, options, max_bytes, canonical)
             check_shape(inspection, self.settings)
@@ -98,41 +98,54 @@ class Intake:
             raise
 
 
-def copy_uploads(files: list[tuple[str, UploadFile]], folder: Path) -> dict[str, list[Path]]:
+def copy_for_reading(submission: Submission, folder: Path) -> tuple[list[File], dict[str, Any]]:
+    """The copies of the views, and the reader's keywords, among which are the other files."""
+    files = copy_uploads(submission.files, folder)
+    return files.pop("file", []), {**submission.reading, **files}
+
+
+def copy_uploads(uploads: list[tuple[str, UploadFile]], folder: Path) -> dict[str, list[File]]:
     """The copies by field. A file that came twice has one path, as it had for the client.
 
     By that the reader knows a table of labels that was also sent among the views.
     """
-    paths: dict[str, list[Path]] = defaultdict(list)
-    first_by_name: dict[str, Path] = {}
-    for i, (field, upload) in enumerate(files):
-        path = _copy(upload, folder / str(i))
-        first = first_by_name.setdefault(path.name, path)
-        paths[field].append(first if first == path or filecmp.cmp(first, path, False) else path)
-    return paths
+    files: dict[str, list[File]] = defaultdict(list)
+    first_by_name: dict[tuple[str, ...], File] = {}
+    for i, (field, upload) in enumerate(uploads):
+        *folders, name = _names(upload)
+        file = File(_copy(upload, folder / str(i)), name, tuple(folders))
+        first = first_by_name.setdefault((*folders, name), file)
+        files[field].append(first if first is file or filecmp.cmp(first, file, False) else file)
+    return files
 
 
 def _copy(upload: UploadFile, folder: Path) -> Path:
     folder.mkdir()
-    path = folder / _base_name(upload)
+    path = folder / _names(upload)[-1]
     with upload.file as spooled, path.open("wb") as copy:
         spooled.seek(0)
         shutil.copyfileobj(spooled, copy, 2**20)
     return path
 
 
-def _base_name(upload: UploadFile) -> str:
-    """The client's name for a file, which gives a view's name and format, but steers no path."""
-    name = re.sub(r"[\0-\x1f]", "_", re.split(r"[/\\]", upload.filename or "")[-1])
-    name = name.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore")
-    return name if name.strip(".") else "upload"
+def _names(upload: UploadFile) -> list[str]:
+    """The client's folders and name for a file. They name its view, but steer no path."""
+    parts = re.split(r"[/\\]", re.sub(r"[\0-\x1f]", "_", upload.filename or ""))[-_MAX_DEPTH:]
+    *folders, name = (
+        p.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore") for p in parts
+    )
+    return [*(f for f in folders if f.strip(".")), name if name.strip(".") else "upload"]
 
 
 def _digest(submission: Submission) -> str:
     """The same for a retry, whatever its multipart boundary and the order of its text fields."""
+    uploads = sorted(submission.files, key=lambda part: part[0])
+    names = [_names(upload) for _, upload in uploads]
+    # Folders count only where they tell files apart, as only there they change what is read.
+    depth = 1 if len({own[-1] for own in names}) == len(set(map(tuple, names))) else _MAX_DEPTH
     files = [
-        (field, _base_name(upload), hashlib.file_digest(upload.file, "sha256").hexdigest())  # type: ignore[call-overload]
-        for field, upload in sorted(submission.files, key=lambda part: part[0])
+        (field, "/".join(own[-depth:]), hashlib.file_digest(upload.file, "sha256").hexdigest())  # type: ignore[call-overload]
+        for (field, upload), own in zip(uploads, names, strict=True)
     ]
     request = json.dumps([files, submission.texts], sort_keys=True)
     return f"1:{hashlib.sha256(request.encode()).hexdigest()}"

@@ -1,6 +1,7 @@
 """The forms that carry files. Their fields derive from the options."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 from uuid import UUID
@@ -12,19 +13,23 @@ from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 
-_FILE_FIELDS = ("file", "labels", "annotations")
+_FILE_FIELDS = ("file", "labels", "annotations", "sample_map")
 _REPEATABLE = ("file", "annotations")
 _BINARY = {"type": "string", "format": "binary"}
 _Files = Annotated[None, WithJsonSchema({"type": "array", "items": _BINARY})]
 _File = Annotated[None, WithJsonSchema(_BINARY)]
 
 
-class DatasetForm(ReadOptions):
+class _FilesForm(ReadOptions):
     """The files are declared for the reference and for spelling hints, and hold no value."""
 
+    annotations: _Files = Field(None, description="Tables about the samples, such as their batch.")
+    sample_map: _File = Field(None, description="A table of each sample's ID and its other names.")
+
+
+class DatasetForm(_FilesForm):
     file: _Files = Field(None, description="The views, in one file or several. Repeat the field.")
     labels: _File = Field(None, description="True labels, to score the result and never to fit.")
-    annotations: _Files = Field(None, description="Tables about the samples, such as their batch.")
     name: str | None = Field(None, max_length=200, description="Your own name for it.")
 
     @field_validator("name")
@@ -39,9 +44,14 @@ class JobForm(Options, DatasetForm):
     dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
 
 
-class SamplesForm(ReadOptions):
+class SamplesForm(_FilesForm):
     file: _Files = Field(None, description="Any of the job's views. Repeat the field for several.")
     dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
+    batch_from: str | None = Field(
+        None,
+        max_length=1000,
+        description="The annotation that holds the batches, if not named as in the fit; or none.",
+    )
 
 
 @dataclass(frozen=True)
@@ -96,12 +106,17 @@ def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
 
     name, dataset_id = getattr(fields, "name", None), getattr(fields, "dataset_id", None)
     submission = Submission(files, texts, name, dataset_id)
-    if submission.dataset_id and (files or ReadOptions.parse(submission.reading) != ReadOptions()):
+    if submission.dataset_id and (files or sets_reading(submission.reading)):
         raise InputError(
             "dataset_id names a data set that has been read already. Send either dataset_id, or "
             "files and the options for reading them."
         )
     return submission
+
+
+def sets_reading(reading: Mapping[str, Any]) -> bool:
+    """``view_kinds`` is a training option too, and so may come with data that has been read."""
+    return ReadOptions.parse({**reading, "view_kinds": None}) != ReadOptions()
 
 
 def request_body(kind: type[ReadOptions]) -> dict[str, Any]:
@@ -130,6 +145,10 @@ def _blank(part: UploadFile | str) -> bool:
 def _as_form_field(schema: dict[str, Any], required: bool) -> dict[str, Any]:
     if "binary" in (schema.get("format"), schema.get("items", {}).get("format")):
         return {key: value for key, value in schema.items() if key != "default"}
+    if schema.get("x-per-file"):  # in a form, a value for some files is text
+        named = {"type": "string", "pattern": "="}
+        choices = [c for c in schema["anyOf"] if c.get("type") != "object"]
+        schema = schema | {"anyOf": [*choices, named]}
     if required or schema.get("default") is not None:
         return schema
     # A blank default stops /docs from filling in a value of its own, which would beat the preset's.

@@ -8,12 +8,11 @@ import click
 
 import icer_core
 from icer.commands.failures import warn
-from icer.commands.flags import device_flag, reading_flags, training_flags
+from icer.commands.flags import device_flag, read_for_fit, reading_flags, training_flags
 from icer.terminal.inspection_text import inspection_text
 from icer.terminal.printable import printable
 from icer.terminal.summaries import score_table
 from icer_core import __version__
-from icer_core.options import Options
 
 
 @click.command()
@@ -50,7 +49,7 @@ def example(out: Path, tables: bool) -> None:
 def inspect(as_json: bool, **flags: Any) -> None:
     """Show how files are read, with no server.
 
-    Prints the views, their gaps, and what was set aside.
+    Prints each view's top left corner, the gaps, and what was set aside.
     """
     inspection = icer_core.read_dataset(*flags.pop("files"), **flags).inspection()
     click.echo(json.dumps(inspection, indent=2) if as_json else inspection_text(inspection))
@@ -98,8 +97,7 @@ def evaluate(
     Prints the mean and standard deviation of ACC, NMI, ARI and I_psi at each rate. It needs true
     labels, and no server.
     """
-    options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
-    dataset = icer_core.read_dataset(*flags.pop("files"), **flags)
+    dataset, options = read_for_fit(flags)
     for warning in dataset.warnings:
         warn(warning)
 

@@ -46,7 +46,9 @@ def ablation(
             from icer_core.reading.reader import read_new_samples
 
             fitted.device = device
-            found = fitted.ablation(read_new_samples(*files, **reading))
+            found = fitted.ablation(
+                read_new_samples(*files, fitted=fitted.model_.layout, **reading)
+            )
         else:
             raise InputError(
                 "Give a job's ID alone, or a folder or model file with the files that were fitted."
@@ -69,12 +71,12 @@ def compare(first: str, second: str, as_json: bool, url: str, key: str) -> None:
     """
     from icer_core.answers.comparison import compare_labels
 
-    (one, k), (other, m) = (_labels(name, url, key) for name in (first, second))
+    (one, k), (other, m) = (read_labels(name, url, key) for name in (first, second))
     found = compare_labels(one, other, (k, m))
     click.echo(json.dumps(found) if as_json else comparison_text(found))
 
 
-def _labels(name: str, url: str | None, key: str | None) -> tuple["pd.Series", int]:
+def read_labels(name: str, url: str | None, key: str | None) -> tuple["pd.Series", int]:
     """With K. A job's IDs pass through CSV too, which marks those that look like formulas."""
     import pandas as pd
 

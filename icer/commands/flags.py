@@ -1,16 +1,19 @@
 """Command-line flags, derived from the declarations of the options."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
+import icer_core
 from icer_core.option_set import OptionSet
 from icer_core.options import Options
+from icer_core.reading.file import as_files
 from icer_core.reading.options import ReadOptions
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 
 device_flag = click.option(
     "--device",
@@ -35,20 +38,45 @@ def training_flags(command: click.Command) -> click.Command:
 
 
 def reading_flags(command: click.Command) -> click.Command:
-    """Add the ``files``, ``labels`` and ``annotations``, and the fields of ``ReadOptions``."""
+    """Add the files of a fit, and the fields of ``ReadOptions``."""
     labels = "True labels, to score the result and never to fit."
-    annotations = "A table about the samples, such as their batch. May be repeated."
     click.option("--labels", type=_FILE, help=labels)(command)
-    click.option("--annotations", type=_FILE, multiple=True, help=annotations)(command)
-    return new_sample_flags(command)
+    return file_flags(command, required=True)
 
 
 def new_sample_flags(command: click.Command, required: bool = True) -> click.Command:
-    """Add the ``files`` and the fields of ``ReadOptions``."""
+    """Add the files of new samples, their ``batch_from``, and the fields of ``ReadOptions``."""
+    batches = "The annotation that holds the batches, if not named as in the fit; or none."
+    click.option("--batch-from", metavar="COLUMN", help=batches)(command)
+    return file_flags(command, required)
+
+
+def file_flags(command: click.Command, required: bool) -> click.Command:
+    """Add the ``files``, ``annotations`` and ``sample_map``, and the fields of ``ReadOptions``."""
+    annotations = "A table about the samples, such as their batch. May be repeated."
+    sample_map = "A table of each sample's ID, and what the other files call it."
+    click.option("--annotations", type=_FILE, multiple=True, help=annotations)(command)
+    click.option("--sample-map", type=_FILE, help=sample_map)(command)
     metavar = "FILE..." if required else "[FILE]..."
-    files = click.Argument(["files"], nargs=-1, required=required, type=_FILE, metavar=metavar)
-    command.params += [files, *_flags(ReadOptions)]
+    files = click.Argument(
+        ["files"], nargs=-1, required=required, type=_FILE_OR_FOLDER, metavar=metavar
+    )
+    taken = {flag.name for flag in command.params}  # view_kinds is a training option too
+    command.params += [files, *(flag for flag in _flags(ReadOptions) if flag.name not in taken)]
     return command
+
+
+def input_files(flags: Mapping[str, Any]) -> list[Path]:
+    """Every file that these flags have a command read."""
+    single = filter(None, (flags.get("labels"), flags["sample_map"]))
+    return [file.path for file in as_files([*flags["files"], *flags["annotations"], *single])]
+
+
+def read_for_fit(flags: dict[str, Any]) -> tuple["icer_core.Dataset", Options]:
+    """From the flags of ``reading_flags`` and ``training_flags``."""
+    options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
+    files = flags.pop("files")
+    return icer_core.read_dataset(*files, view_kinds=options.view_kinds, **flags), options
 
 
 def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
@@ -61,7 +89,8 @@ def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
             yield click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
         else:
             spellings = ["-k", flag] if name == "n_clusters" else [flag]
-            metavar = "|".join(filter(None, map(_metavar, field.get("anyOf", [field]))))
+            choices = field["anyOf"][:1] if field.get("x-per-file") else field.get("anyOf", [field])
+            metavar = "|".join(filter(None, map(_metavar, choices)))
             required = name in schema.get("required", ())
             yield click.Option(spellings, metavar=metavar, required=required, help=text)
 

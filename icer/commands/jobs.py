@@ -7,9 +7,16 @@ from typing import Any
 import click
 
 import icer
-import icer_core
 from icer.commands.failures import EXIT_CODES, warn
-from icer.commands.flags import device_flag, json_flag, reading_flags, service_flags, training_flags
+from icer.commands.flags import (
+    device_flag,
+    input_files,
+    json_flag,
+    read_for_fit,
+    reading_flags,
+    service_flags,
+    training_flags,
+)
 from icer.commands.result_folder import ResultFolder
 from icer.errors import JobError
 from icer.terminal.printable import printable
@@ -45,9 +52,8 @@ _ablation = click.option(
 @_quiet
 def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
     """Cluster samples here, with no server."""
-    options = Options.parse({name: flags.pop(name) for name in Options.model_fields})
-    (folder := ResultFolder(out)).check(_inputs(flags))
-    dataset = icer_core.read_dataset(*flags.pop("files"), **flags)
+    (folder := ResultFolder(out)).check(input_files(flags))
+    dataset, options = read_for_fit(flags)
     for message in dataset.warnings:
         warn(message)
 
@@ -97,7 +103,7 @@ def submit(
         kind.parse({name: flags[name] for name in kind.model_fields})
     folder = ResultFolder(out)
     if wait:
-        folder.check(_inputs(flags))
+        folder.check(input_files(flags))
     elif ablation:
         raise InputError("--ablation needs the result. Drop --no-wait, or run icer ablation later.")
     with icer.Client(url, key) as client:
@@ -165,10 +171,6 @@ def cancel(job_id: str, url: str, key: str, as_json: bool) -> None:
 
 
 COMMANDS = [fit, submit, status, jobs, cancel]
-
-
-def _inputs(flags: dict[str, Any]) -> list[Path]:
-    return [*flags["files"], *flags["annotations"], *filter(None, [flags["labels"]])]
 
 
 def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:

@@ -14,7 +14,7 @@ import click
 import icer
 import icer_core
 from icer.commands.failures import warn
-from icer.commands.flags import json_flag, new_sample_flags, service_flags
+from icer.commands.flags import input_files, json_flag, new_sample_flags, service_flags
 from icer.commands.result_folder import MODEL, refuse_overwriting
 from icer.terminal.printable import printable
 from icer_core.errors import InputError, collect_warnings
@@ -42,7 +42,7 @@ def _command(answer: SampleAnswer) -> click.Command:
     def run(
         model: str, files: tuple[Path, ...], out: Path | None, url: str, key: str, **flags: Any
     ) -> None:
-        refuse_overwriting([out] if out else [], files)
+        refuse_overwriting([out] if out else [], input_files({**flags, "files": files}))
         with find_model(model, url, key) as fitted:
             _print_answer(answer, fitted, files, out, **flags)
 
@@ -104,7 +104,8 @@ def _print_answer(
         else:
             from icer_core.reading.reader import read_new_samples
 
-            found = compute(answer, model, read_new_samples(*files, **reading))
+            samples = read_new_samples(*files, fitted=model.model_.layout, **reading)
+            found = compute(answer, model, samples)
     for error in errors:
         if error["view"] == view and error["error"] is not None:
             click.echo(_HELD_OUT.format(**error), err=True)

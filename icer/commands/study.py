@@ -10,9 +10,9 @@ import click
 
 import icer
 import icer_core
-from icer.commands.evidence import _labels
+from icer.commands.evidence import read_labels
 from icer.commands.failures import warn
-from icer.commands.flags import json_flag, new_sample_flags, service_flags
+from icer.commands.flags import file_flags, json_flag, new_sample_flags, service_flags
 from icer.commands.result_folder import FINDINGS_FILE, refuse_overwriting
 from icer.commands.samples import find_job, find_model
 from icer.terminal.summaries import survival_text
@@ -119,7 +119,9 @@ def annotate(
         elif files and not isinstance(fitted, icer.Job):
             from icer_core.reading.reader import read_new_samples
 
-            fitted.save_annotated(read_new_samples(*files, **reading), out)
+            fitted.save_annotated(
+                read_new_samples(*files, fitted=fitted.model_.layout, **reading), out
+            )
         else:
             raise InputError("Give a job's ID alone, or a folder or model file with the files.")
     for message in warnings:
@@ -150,11 +152,12 @@ def _survival_here(
 
     from icer_core.answers.survival import survival_in
 
-    labels = _labels(folder_name, None, None)[0]
+    labels = read_labels(folder_name, None, None)[0]
     ids = labels.index.str.replace(r"^'(?=[\t\r\n]|\s*[=+\-@])", "", regex=True)
     with tempfile.TemporaryDirectory() as folder:
         view = Path(folder, "results.npz")
         np.savez(view, view_0=labels.to_numpy(float)[:, None], sample_ids=np.array(ids, str))
+        tables = [*tables, *reading.pop("annotations")]
         dataset = icer_core.read_dataset(view, annotations=tables, **reading)
     own = np.full(dataset.n_samples, -1)
     own[dataset.mask[:, 0]] = dataset.observed[0][:, 0]
@@ -162,7 +165,7 @@ def _survival_here(
 
 
 COMMANDS = [
-    new_sample_flags(survival, required=False),
+    file_flags(survival, required=False),
     figure,
     new_sample_flags(annotate, required=False),
 ]

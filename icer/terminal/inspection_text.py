@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from icer.terminal.printable import aligned, printable
-from icer_core.data.inspection import Inspection
+from icer_core.data.inspection import Inspection, Preview
+
+_LONGEST, _MOST_ASIDE = 24, 30
 
 
 def inspection_text(inspection: Inspection) -> str:
@@ -27,6 +29,10 @@ def _lines(inspection: Inspection) -> Iterator[str]:
     for line, first in zip(table, ["names" * any(features), *features], strict=True):
         yield f"{line}  {first}".rstrip()
 
+    for preview in inspection.get("previews", []):
+        yield ""
+        yield from _preview(preview)
+
     if len(views) > 1:
         yield ""
         overlap = zip(names, inspection["overlap"], strict=True)
@@ -42,10 +48,36 @@ def _lines(inspection: Inspection) -> Iterator[str]:
     if (n_rarer := inspection["n_patterns"] - len(patterns)) > 0:
         yield f"and {n_rarer:,} rarer pattern(s)"
 
+    if set_aside := inspection.get("set_aside"):
+        yield ""
+        rows = [
+            [item["file"], item["name"][:_LONGEST], item["reason"]]
+            for item in set_aside[:_MOST_ASIDE]
+        ]
+        yield from map(str.rstrip, aligned([["set aside from", "name", "reason"], *rows], "<<<"))
+        if len(set_aside) > _MOST_ASIDE:
+            yield "and more, which --json lists"
+
     if inspection["notes"] or inspection["warnings"]:
         yield ""
     yield from (f"Note: {note}" for note in inspection["notes"])
     yield from (f"Warning: {warning}" for warning in inspection["warnings"])
+
+
+def _preview(preview: Preview) -> Iterator[str]:
+    axis = f", samples in {preview['axis']}" if preview["axis"] else ""
+    low, high = _cell(preview["low"]), _cell(preview["high"])
+    yield f"{preview['name']}: {preview['kind']}, from {low} to {high}{axis}"
+    rows = [
+        [name[:_LONGEST], *map(_cell, row)]
+        for name, row in zip(preview["sample_ids"], preview["values"], strict=True)
+    ]
+    header = [["", *(name[:_LONGEST] for name in preview["feature_names"])]]
+    yield from aligned(header * bool(preview["feature_names"]) + rows)
+
+
+def _cell(value: float | None) -> str:
+    return "NA" if value is None else f"{value:.7g}"
 
 
 def _first(names: list[str], n_in_all: int) -> str:

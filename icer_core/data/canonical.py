@@ -1,4 +1,7 @@
-"""The stored form of a ``Dataset``: one versioned safetensors file, which is all a worker reads."""
+"""The stored form of a ``Dataset``: one versioned safetensors file, which is all a worker reads.
+
+Version 2 adds the levels of mixed views, the batches, and how the files were read.
+"""
 
 import json
 from pathlib import Path
@@ -11,7 +14,8 @@ from scipy import sparse
 from icer_core.data.dataset import Dataset, Matrix
 from icer_core.errors import IcerError
 
-FORMAT = {"format": "icer-dataset", "version": "1"}
+FORMAT = {"format": "icer-dataset", "version": "2"}
+_SINCE_2 = ("levels", "batch_from", "read_with", "origins")
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
@@ -29,6 +33,8 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
             for name, values in dataset.annotations.items()
         },
         "notes": dataset.notes,
+        "set_aside": dataset.set_aside,
+        **{name: getattr(dataset, name) for name in _SINCE_2},
     }
     tensors = {"text": np.frombuffer(json.dumps(text).encode(), np.uint8), "mask": dataset.mask}
     if dataset.labels is not None:
@@ -46,7 +52,7 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
 
 def load_dataset(path: Path) -> Dataset:
     with safe_open(path, framework="numpy") as file:
-        if file.metadata() != FORMAT:
+        if file.metadata() not in (FORMAT, FORMAT | {"version": "1"}):
             raise IcerError(
                 f"The stored data set is {file.metadata()}, and this version of ICER reads "
                 f"{FORMAT}. Run the same version on the gateway and the workers."
@@ -74,4 +80,6 @@ def load_dataset(path: Path) -> Dataset:
             for a, (name, values) in enumerate(text["annotations"].items())
         },
         notes=tuple(text["notes"]),
+        set_aside=tuple(text.get("set_aside", ())),
+        **{name: text[name] for name in _SINCE_2 if name in text},
     )

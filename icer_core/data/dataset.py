@@ -5,16 +5,27 @@ from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
-from icer_core.data.inspection import MAX_PATTERNS, Inspection, Missingness, Pattern
+from icer_core.data.inspection import (
+    MAX_PATTERNS,
+    MAX_SET_ASIDE,
+    Inspection,
+    Missingness,
+    Origin,
+    Pattern,
+    Preview,
+    SetAside,
+)
+from icer_core.data.kinds import detect_kind
+from icer_core.data.rows import Matrix as Matrix
+from icer_core.data.rows import stored_values as stored_values
 from icer_core.reports import DatasetSummary
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Annotation: TypeAlias = np.ndarray | list[str | None]
 Levels: TypeAlias = dict[str, dict[str, list[str]]]
 
 _N_EXAMPLES = 5
+_KIND_ENTRIES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +50,9 @@ class Dataset:
         0/1 feature named ``column=level``, and a gap is NaN in all of them.
     batch_from : The annotation that holds the batches, as where files were stacked, or None.
     read_with : As JSON, what a model keeps so that it reads new samples as these were read.
+    origins : By view that came from a file, where it lay there.
+    set_aside : The rows and columns that were not read as data. One with a value per sample is an
+        annotation, under its name or else as ``name (file)``.
     """
 
     view_names: list[str]
@@ -54,14 +68,15 @@ class Dataset:
     levels: Levels = field(default_factory=dict)
     batch_from: str | None = None
     read_with: dict[str, Any] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    set_aside: tuple[SetAside, ...] = ()
 
     @property
     def n_samples(self) -> int:
         return len(self.mask)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        """The views, mask, IDs and batches of these samples."""
-        batches = {self.batch_from: self.annotations[self.batch_from]} if self.batch_from else {}
+        """The views, mask, IDs and annotations of these samples."""
         positions, mask = self.mask.cumsum(axis=0)[rows] - 1, self.mask[rows]
         return Dataset(
             view_names=self.view_names,
@@ -71,10 +86,11 @@ class Dataset:
             feature_names=self.feature_names,
             annotations={
                 name: x[rows] if isinstance(x, np.ndarray) else [x[row] for row in rows]
-                for name, x in batches.items()
+                for name, x in self.annotations.items()
             },
             levels=self.levels,
             batch_from=self.batch_from,
+            read_with=self.read_with,
         )
 
     def summary(self) -> DatasetSummary:
@@ -99,6 +115,36 @@ class Dataset:
             "annotations": list(self.annotations),
             "notes": list(self.notes),
             "warnings": list(self.warnings),
+            "previews": [self._preview(v, names) for v, names in enumerate(feature_names)],
+            "set_aside": list(self.set_aside[:MAX_SET_ASIDE]),
+        }
+
+    def _preview(self, v: int, features: list[str] | None) -> Preview:
+        name, rows = self.view_names[v], self.observed[v]
+        samples = np.flatnonzero(self.mask[:, v])[:_N_EXAMPLES]
+        corner = rows[:_N_EXAMPLES, :_N_EXAMPLES]
+        values = stored_values(rows)
+        start = 0 if values.size < rows.shape[0] * rows.shape[1] else np.nan  # unstored zeros
+        low, high = (f.reduce(values, None, initial=start) for f in (np.fmin, np.fmax))
+        step = 1 + min(values.size // _KIND_ENTRIES, len(self.mask) // 1000)
+        origin = self.origins.get(name)
+        return {
+            "name": name,
+            "file": origin["file"] if origin else None,
+            "axis": origin["axis"] if origin else None,
+            "sample_ids": [self.sample_ids[i] if self.sample_ids else str(i) for i in samples],
+            "feature_names": (features or [])[:_N_EXAMPLES],
+            "values": [
+                list(map(_as_written, row))
+                for row in (corner if isinstance(corner, np.ndarray) else corner.toarray())
+            ],
+            "low": _as_written(low),
+            "high": _as_written(high),
+            "kind": "mixed"
+            if name in self.levels
+            else detect_kind(rows[::step])
+            if len(samples)
+            else "continuous",
         }
 
     def _missingness(self) -> Missingness:
@@ -115,6 +161,6 @@ class Dataset:
         return {"overlap": overlap, "patterns": patterns, "n_patterns": len(counts)}
 
 
-def stored_values(rows: Matrix) -> np.ndarray:
-    """Every value of a dense matrix, or the explicit ones of a sparse matrix."""
-    return rows if isinstance(rows, np.ndarray) else rows.data
+def _as_written(value: np.floating) -> float | None:
+    """0.1, and not the float32 nearest to it."""
+    return None if np.isnan(value) else float(str(value))

@@ -3,11 +3,16 @@
 The gateway imports these types, and has no need of NumPy.
 """
 
+from typing import Literal, NotRequired
+
 from typing_extensions import TypedDict
 
+from icer_core.options import Kind
 from icer_core.reports import DatasetSummary
 
-MAX_PATTERNS = 20
+MAX_PATTERNS, MAX_SET_ASIDE = 20, 200
+
+Axis = Literal["rows", "columns"]
 
 
 class Pattern(TypedDict):
@@ -26,10 +31,45 @@ class Missingness(TypedDict):
     n_patterns: int
 
 
+class Origin(TypedDict):
+    """Where a view was read from. ``part_of`` names the file of cells that it was split off."""
+
+    file: str | None
+    axis: Axis | None
+    part_of: str | None
+
+
+class Preview(TypedDict):
+    """A view's top left corner as it was read, with null for a gap, and the range and the kind of
+    all its values. ``file`` is what an option calls its file, and ``axis`` where the samples lay
+    there, if they could lie either way."""
+
+    name: str
+    file: str | None
+    axis: Axis | None
+    sample_ids: list[str]
+    feature_names: list[str]
+    values: list[list[float | None]]
+    low: float | None
+    high: float | None
+    kind: Kind
+
+
+class SetAside(TypedDict):
+    """What was not read as data, and why. ``axis`` says whether it was one of the rows or one of
+    the columns of its file. The option ``keep=FILE=NAME`` restores it."""
+
+    file: str
+    name: str
+    axis: Axis | None
+    reason: str
+
+
 class Inspection(DatasetSummary, Missingness):
     """How a data set was read. The first IDs and names are empty lists where it has none, and
     ``n_classes`` is null without labels. ``notes`` say what was transposed, taken as labels or
-    mask, or ignored, and ``warnings`` what needs a look."""
+    mask, or ignored, and ``warnings`` what needs a look. ``set_aside`` lists at most 200
+    entries. Data sets that 0.1.0 stored have neither it nor ``previews``."""
 
     first_sample_ids: list[str]
     first_feature_names: list[list[str]]
@@ -37,3 +77,5 @@ class Inspection(DatasetSummary, Missingness):
     annotations: list[str]
     notes: list[str]
     warnings: list[str]
+    previews: NotRequired[list[Preview]]
+    set_aside: NotRequired[list[SetAside]]

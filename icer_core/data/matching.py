@@ -1,12 +1,17 @@
 """New samples, arranged like the data that a model was fitted to."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from icer_core.data.dataset import Dataset, Levels, Matrix
+from icer_core.data import mixed
+from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
 from icer_core.data.parts import quoted
+from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
 
 
@@ -21,6 +26,44 @@ class Layout:
     batch_from: str | None
     read_with: dict[str, Any]
 
+    def features(self, view: str) -> list[str] | None:
+        return self.feature_names[self.view_names.index(view)] if self.feature_names else None
+
+    @cached_property
+    def columns(self) -> dict[str, set[str]]:
+        """By view whose features have names, the columns that a table of it has."""
+        named = ((view, self.features(view)) for view in self.view_names)
+        return {v: set(mixed.columns_of(f, self.levels.get(v, {}))) for v, f in named if f}
+
+    def views_with(self, columns: Iterable[str]) -> list[str]:
+        """Most of a view's columns suffice, so that a message can name those that are lacking."""
+        given = set(columns)
+        return [view for view, own in self.columns.items() if len(own & given) > len(own) / 2]
+
+    def view_for(self, name: str, columns: Iterable[str], taken: Sequence[str] = ()) -> str | None:
+        """The model's view that comes under this name, or else with these columns."""
+        if name in self.view_names:
+            return name
+        alike = [view for view in self.views_with(columns) if view not in taken]
+        return alike[0] if len(alike) == 1 else None
+
+
+@dataclass(frozen=True)
+class _View:
+    """``spare`` holds what the reader set aside from it, with a value for every sample."""
+
+    name: str
+    rows: Matrix
+    seen: np.ndarray
+    features: list[str] | None
+    levels: mixed.ColumnLevels
+    spare: dict[str, Annotation]
+    part_of: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        return [*mixed.columns_of(self.features or [], self.levels), *self.spare]
+
 
 def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     """``dataset`` with the model's views in the model's order, and a view that it lacks as missing.
@@ -28,37 +71,74 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     Views go by name, or by position if they came as a list. A view under another name, as
     from another file, is known by its features. Features go by name where both sides have names.
     """
-    names, widths, feature_names = fitted.view_names, fitted.widths, fitted.feature_names
-    given = dataset.view_names
+    names, warnings = fitted.view_names, [*dataset.warnings]
+    given = [_view(dataset, v) for v in range(len(dataset.view_names))]
     if by_position:
-        if len(given) != len(names):
-            raise InputError(
-                f"Got a list of {len(given)} views, but the model has {len(names)}. Give all in "
-                f"order, or a dict with some of {quoted(names, 8)}."
-            )
-        given = names
-    known_features = feature_names or [None] * len(names)
-    given_features = dataset.feature_names or [None] * len(given)
-    features = {name: set(f) for name, f in zip(names, known_features, strict=True) if f}
-    _refuse_transposed(dataset, features)
-    given = _recognise(given, given_features, names, features)
-    observed: list[Matrix] = [np.empty((0, width), np.float32) for width in widths]
+        check_list(len(given), names)
+        given = [replace(view, name=name) for view, name in zip(given, names, strict=True)]
+    _refuse_transposed(dataset, fitted)
+    observed: list[Matrix] = [np.empty((0, width), np.float32) for width in fitted.widths]
     mask = np.zeros((dataset.n_samples, len(names)), bool)
-    for source, name in enumerate(given):
-        v = names.index(name)
-        mask[:, v] = dataset.mask[:, source]
-        observed[v] = _match_features(
-            name, dataset.observed[source], given_features[source], known_features[v], widths[v]
-        )
+    for name, view in _recognise(_rejoined(given, fitted), fitted).items():
+        v, known, levels = names.index(name), fitted.features(name), fitted.levels.get(name, {})
+        mask[:, v] = view.seen
+        if (
+            known
+            and view.features
+            and (view.levels != levels or (levels and view.features != known))
+        ):
+            encoded = mixed.encode_as(name, _columns(view), known, levels)
+            rows = encoded.matrix()
+            mask[view.seen, v] = ~blank_rows(rows)
+            observed[v], warnings = rows[~blank_rows(rows)], warnings + encoded.warnings
+        else:
+            observed[v] = _match_features(name, view, known, fitted.widths[v])
+    # Stacked files are batches only for a model that took them for batches.
+    unused = dataset.read_with.get("stacked_as") == dataset.batch_from != fitted.batch_from
     return replace(
-        dataset, view_names=names, observed=observed, mask=mask, feature_names=feature_names
+        dataset,
+        view_names=names,
+        observed=observed,
+        mask=mask,
+        feature_names=fitted.feature_names,
+        levels=fitted.levels,
+        batch_from=None if unused else dataset.batch_from,
+        warnings=tuple(warnings),
+        origins={},
     )
 
 
-def _refuse_transposed(dataset: Dataset, features: dict[str, set[str]]) -> None:
+def check_list(n_views: int, names: list[str]) -> None:
+    if n_views != len(names):
+        raise InputError(
+            f"Got a list of {n_views} views, but the model has {len(names)}. Give all in "
+            f"order, or a dict with some of {quoted(names, 8)}."
+        )
+
+
+def _view(dataset: Dataset, v: int) -> _View:
+    name = dataset.view_names[v]
+    origin = dataset.origins.get(name)
+    spare = {}
+    for item in (item for item in dataset.set_aside if origin and item["file"] == origin["file"]):
+        for key in (item["name"], f"{item['name']} ({item['file']})"):
+            if key in dataset.annotations:
+                spare[item["name"]] = dataset.annotations[key]
+    features = dataset.feature_names[v] if dataset.feature_names else None
+    levels, part_of = dataset.levels.get(name, {}), origin and origin["part_of"]
+    return _View(name, dataset.observed[v], dataset.mask[:, v], features, levels, spare, part_of)
+
+
+def _columns(view: _View) -> mixed.Columns:
+    rows = np.flatnonzero(view.seen)
+    spare = {name: mixed.as_cells(x[i] for i in rows) for name, x in view.spare.items()}
+    return spare | mixed.decode(view.rows, view.features or [], view.levels)
+
+
+def _refuse_transposed(dataset: Dataset, fitted: Layout) -> None:
     ids = set(dataset.sample_ids or [])
     given = {feature for names in dataset.feature_names or [] for feature in names or []}
-    for view, known in features.items():
+    for view, known in fitted.columns.items():
         if known <= ids and not known & given:
             raise InputError(
                 f"The features of view {view!r} were read as sample IDs. Put the samples in rows, "
@@ -67,51 +147,73 @@ def _refuse_transposed(dataset: Dataset, features: dict[str, set[str]]) -> None:
             )
 
 
-def _recognise(
-    given: list[str],
-    given_features: list[list[str] | None],
-    names: list[str],
-    features: dict[str, set[str]],
-) -> list[str]:
-    """The model's name for each given view."""
-    recognised: list[str] = []
-    for name, own in zip(given, given_features, strict=True):
-        # Most of its features suffice, so that the message can name those that are lacking.
-        alike = [
-            view
-            for view, known in features.items()
-            if view not in (*given, *recognised) and len(known & {*(own or [])}) > len(known) / 2
-        ]
-        if name not in names and len(alike) != 1:
+def _rejoined(given: list[_View], fitted: Layout) -> list[_View]:
+    """Views that the reader split off one matrix, as one again for a model that has it whole."""
+    for whole in dict.fromkeys(view.part_of for view in given if view.part_of):
+        pieces = [view for view in given if view.part_of == whole]
+        if any(view.name in fitted.view_names for view in pieces):
+            continue
+        name = fitted.view_for(whole, (column for view in pieces for column in view.columns))
+        known = fitted.columns.get(name or "", set())
+        pieces = [view for view in pieces if known.intersection(view.columns)]
+        if len(pieces) > 1 and all(np.array_equal(p.seen, pieces[0].seen) for p in pieces):
+            rows = side_by_side([view.rows for view in pieces])
+            features = [feature for view in pieces for feature in view.features or []]
+            joined = replace(pieces[0], name=name or whole, rows=rows, features=features)
+            given = [joined, *(view for view in given if all(view is not p for p in pieces))]
+    return given
+
+
+def side_by_side(blocks: Sequence[Matrix]) -> Matrix:
+    if any(map(sparse.issparse, blocks)):
+        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.hstack(blocks)
+
+
+def _recognise(given: list[_View], fitted: Layout) -> dict[str, _View]:
+    """The given views by the model's names. A further assay in a file of cells is passed over."""
+    found: dict[str, _View] = {}
+    unknown = []
+    for view in given:
+        if name := fitted.view_for(view.name, view.columns, [*found, *(v.name for v in given)]):
+            found[name] = view
+        else:
+            unknown.append(view)
+    for view in unknown:
+        if not view.part_of or all(other.part_of != view.part_of for other in found.values()):
             raise InputError(
-                f"The model has no view {name!r}. Its views are {quoted(names, 8)}: give the "
-                "view, or its file, one of those names."
+                f"The model has no view {view.name!r}. Its views are "
+                f"{quoted(fitted.view_names, 8)}: give the view, or its file, one of those names."
             )
-        recognised.append(name if name in names else alike[0])
-    return recognised
+    return found
 
 
-def _match_features(
-    view: str, rows: Matrix, given: list[str] | None, known: list[str] | None, width: int
-) -> Matrix:
+def _match_features(name: str, view: _View, known: list[str] | None, width: int) -> Matrix:
+    rows, given = view.rows, view.features
     if known is None and given and sorted(given) == sorted(numbers := [*map(str, range(width))]):
         known = numbers  # a data frame's own 0, 1, 2, ..., in another order
     if given is None or known is None or given == known:
         if rows.shape[1] != width:
             raise InputError(
-                f"View {view!r} has {rows.shape[1]} features, but the model was fitted to {width}. "
+                f"View {name!r} has {rows.shape[1]} features, but the model was fitted to {width}. "
                 "Give the same features in the same order."
             )
         return rows
-    columns = {name: column for column, name in enumerate(given)}
-    if lacking := [name for name in known if name not in columns]:
+    absent = set(known).difference(given)
+    spare = {n: x for n, x in view.spare.items() if n in absent and isinstance(x, np.ndarray)}
+    if spare:
+        block = np.column_stack([*spare.values()])[view.seen].astype(np.float32)
+        rows, given = side_by_side([rows, block]), [*given, *spare]
+    columns = {feature: column for column, feature in enumerate(given)}
+    if lacking := [feature for feature in known if feature not in columns]:
+        raise mixed.lacking_features(name, lacking)
+    if len(columns) == len(given) and len(set(known)) == len(known):
+        return rows[:, [columns[feature] for feature in known]]
+    # Repeated names can be matched only if all but the spare ones are in the order of the fit.
+    if [feature for feature in known if feature not in spare] != view.features:
         raise InputError(
-            f"View {view!r} lacks {len(lacking)} of the model's features: {quoted(lacking, 8)}. "
-            "Add them, as empty columns if they were not measured."
-        )
-    if len(columns) < len(given) or len(set(known)) < len(known):
-        raise InputError(
-            f"View {view!r} repeats feature names, so they cannot be matched. Give the same "
+            f"View {name!r} repeats feature names, so they cannot be matched. Give the same "
             "features in the same order as in the fit."
         )
-    return rows[:, [columns[name] for name in known]]
+    in_turn = iter(range(len(given)))
+    return rows[:, [columns[feature] if feature in spare else next(in_turn) for feature in known]]

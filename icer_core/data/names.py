@@ -86,6 +86,35 @@ ANNOTATION_TABLE = _words(
     "annotations?|meta(~data)?|col~data|pheno~data|samples?~(info|sheet|annotations?|metadata)"
 )
 
+SAMPLE_MAP = _words("(samples?|ids?)~map(ping)?")
+TABLES_WITH_A_ROLE = (_words(_TRUTH), ANNOTATION_TABLE, SAMPLE_MAP)
+MAIN_ID = (_words("primary"), _words(f"({_SUBJECT})~(id)?|id"))  # in a sample map
+
+# Single cells
+BARCODE = re.compile(r".*[ACGT]{8,}.*")
+SAMPLE_TAGS = _words("multiplexing~capture|hto")
+ASSAY = _words("(.*[_.])?(prot(ein)?s?|adt|cite(~seq)?|antibod(y|ies)|atac|peaks?)([_.].*)?")
+EMBEDDING = _words(
+    "_.*|.*(pca|umap|tsne|lsi|svd|latent|harmony|scvi|totalvi|spatial|diffmap|emb|mofa|draw).*",
+    "x_(?!prot|adt|cite).*",
+)
+# A barcode of the NCI's cohorts. Its first group ends with the sample.
+ALIQUOT = re.compile(r"((?:TCGA|TARGET)([-._])\w{2}\2[A-Z0-9]{4,6}\2\d\d)(?:[A-Z](?:\2.*)?)?")
+
+# What stands in a cell for a gap
+_NA_WORDS = (
+    "NA|N/A|n.a.|NaN|-NaN|<NA>|Null|None|Missing|.|-|?|--|'--|Not Reported|Not Available|"
+    "Not Applicable|Filtered|[Not Available]|[Not Applicable]|[Not Evaluated]|[Not Reported]|"
+    "[Unknown]|[Discrepancy]|[Pending]"
+)
+NA_VALUES = frozenset(
+    spelling
+    for word in _NA_WORDS.split("|")
+    for spelling in (word, word.lower(), word.upper(), word.capitalize())
+) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
+NA_OR_LEVEL = ("none", "missing", "-", "filtered")  # among words they may well be classes
+UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only among numbers
+
 # Names that programs generate. Two tables may share them by chance.
 GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
 GENERATED_SAMPLE = _words(f"({_SAMPLE}|gsm|srr)~\\d+|tcga[.-].*")

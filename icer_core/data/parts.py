@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from icer_core.data.inspection import Axis
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -18,6 +20,13 @@ class Part:
     features : The name of each column, or None.
     default_ids : Whether ``ids`` only count the rows, as R and pandas do where there are no IDs.
     empty_rows : bool, per row, or None. In a table without IDs, the rows with nothing in any cell.
+    source : What an option may call its file or sheet, the usual name first.
+    axis : Where the samples lay in that file, if they could lie either way.
+    part_of : The file of cells that it was split off, as one assay of several.
+    layer : Which of its file's layers or measures it is, unless that is the usual one.
+    categories : For a mixed view, whose values are cells, the columns declared to hold categories.
+    kept : The columns of a mixed view that the user wants as they are written.
+    is_spare : Whether it is an annotation that was set aside from a view.
     """
 
     name: str
@@ -26,6 +35,18 @@ class Part:
     features: list[str] | None = None
     default_ids: bool = False
     empty_rows: np.ndarray | None = None
+    source: tuple[str, ...] = ()
+    axis: Axis | None = None
+    part_of: str | None = None
+    layer: str | None = None
+    categories: frozenset[str] | None = None
+    kept: frozenset[str] = frozenset()
+    is_spare: bool = False
+
+    @property
+    def file(self) -> str:
+        """What a message puts before ``=`` in an option for it."""
+        return self.source[0] if self.source else self.name
 
     def __len__(self) -> int:
         return int(self.values.shape[0])

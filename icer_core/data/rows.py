@@ -1,17 +1,25 @@
 """Questions about the rows of a dense or sparse matrix, asked without a copy of the whole."""
 
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from icer_core.data.dataset import Matrix
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _CHUNK_ENTRIES = 2**17
 
 
+def stored_values(rows: Matrix) -> np.ndarray:
+    """Every value of a dense matrix, or the explicit ones of a sparse matrix."""
+    return rows if isinstance(rows, np.ndarray) else rows.data
+
+
 def blank_rows(matrix: Matrix) -> np.ndarray:
-    """Which rows are all NaN."""
+    """Which rows are all NaN, or among the cells of a mixed view all None."""
+    if matrix.dtype == object:
+        return np.equal(matrix, np.array(None)).all(axis=1)
     if matrix.dtype.kind != "f":
         return np.zeros(matrix.shape[0], bool)
     if isinstance(matrix, np.ndarray):

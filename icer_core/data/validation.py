@@ -1,45 +1,52 @@
 """From the arrays that a user gives to a ``Dataset``, or to a message that names the fault."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from icer_core.data.alignment import spelling_variants
-from icer_core.data.dataset import Dataset, Matrix
-from icer_core.data.frames import align_frames, frame_part, is_pandas, series_part
+from icer_core.data import mixed
+from icer_core.data.alignment import first_repeated, spelling_variants
+from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
+from icer_core.data.frames import align_frames, frame_part, is_pandas, mixed_part, series_part
+from icer_core.data.inspection import Origin, SetAside
+from icer_core.data.matching import Layout
 from icer_core.data.parts import Part, in_sample_order, quoted
 from icer_core.data.rows import blank_rows, take_rows
-from icer_core.data.vectors import as_classes, as_ids, as_vector, check_text
+from icer_core.data.vectors import as_annotation, as_classes, as_ids, as_vector, check_text
 from icer_core.data.view_checks import check_view
 from icer_core.errors import InputError
 
 MAX_VIEWS = 32
+# A model keeps this in ``read_with``. Without it, its files were read by the rules of 0.1.0.
+READER = {"reader": 2}
 
 
 def build_dataset(
-    views: Any, mask: Any = None, sample_ids: Any = None, labels: Any = None, to_fit: bool = True
+    views: Any,
+    mask: Any = None,
+    sample_ids: Any = None,
+    labels: Any = None,
+    *,
+    mixed_views: Container[str] = (),
+    fitted: Layout | None = None,
 ) -> Dataset:
     """Check ``views``, a list or a dict of (N, d_v) matrices, and keep their observed rows.
 
     Without a mask, a row that is all NaN is a missing view. Data frames align on their index,
-    which gives the sample IDs, and their columns give the feature names. With ``to_fit`` False,
-    as for a model's new samples, each may hold other samples.
+    which gives the sample IDs, and their columns give the feature names. As new samples for
+    the model that was ``fitted``, each may hold other samples.
     """
-    parts = [
-        frame_part(name, view) if is_pandas(view) else Part(name, view)
-        for name, view in _name_views(views).items()
-    ]
-    parts = [replace(part, values=as_matrix(part.name, part.values)) for part in parts]
-    others = {} if mask is None else {"mask": _mask_part(mask, parts)}
+    parts = [as_part(name, view, mixed_views, fitted) for name, view in name_views(views).items()]
+    others = {} if mask is None else {"mask": mask_part(mask, parts)}
     for field, given in (("sample_ids", sample_ids), ("labels", labels)):
         if is_pandas(given):
             others[field] = series_part(field, given)
         elif given is not None:
             others[field] = Part(field, as_vector(field, given))
-    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts), to_fit)
+    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts), fitted is None)
     n_samples = _common_length(parts) if ids is None else len(ids)
 
     placed: dict[str, Any] = dict.fromkeys(("mask", "sample_ids", "labels"))
@@ -51,8 +58,23 @@ def build_dataset(
             placed[field] = in_sample_order(part, rows, n_samples)
     if sample_ids is not None:
         ids = as_ids(placed["sample_ids"])
-    dataset = assemble(parts, positions[: len(parts)], ids, placed["mask"], placed["labels"])
+    dataset = assemble(
+        parts, positions[: len(parts)], ids, placed["mask"], placed["labels"], fitted
+    )
     return replace(dataset, warnings=(*warnings, *dataset.warnings))
+
+
+def as_part(name: str, view: Any, mixed_views: Container[str], fitted: Layout | None) -> Part:
+    """A view in memory. It is mixed if it is named so, or if the model's view is."""
+    if not is_pandas(view):
+        return Part(name, as_matrix(name, view))
+    if fitted and fitted.levels:
+        known = fitted.view_for(name, map(str, view.columns if view.ndim == 2 else [view.name]))
+        mixed_views = [name] if known in fitted.levels else mixed_views
+    if name in mixed_views:
+        return mixed_part(name, view)
+    part = frame_part(name, view)
+    return replace(part, values=as_matrix(name, part.values))
 
 
 def assemble(
@@ -61,24 +83,50 @@ def assemble(
     sample_ids: list[str] | None,
     mask: np.ndarray | None,
     labels: np.ndarray | None,
+    fitted: Layout | None = None,
 ) -> Dataset:
     """The data set in which row i of view v is sample ``positions[v][i]``, or i for None."""
     check_view_count(len(views))
     n_samples = _common_length(views) if sample_ids is None else len(sample_ids)
     check_text("The sample IDs", sample_ids or [])
     present = np.zeros((n_samples, len(views)), bool)
-    observed, warnings = [], []
+    observed, feature_names, warnings = [], [], []
+    levels: Levels = {}
+    annotations: dict[str, Annotation] = {}
+    set_aside: list[SetAside] = []
+    origins: dict[str, Origin] = {}
     for v, (view, samples) in enumerate(zip(views, positions, strict=True)):
         check_text(f"The names of view {view.name!r}", [view.name, *(view.features or [])])
         if samples is None:
             check_length(view, n_samples)
-            seen = ~blank_rows(view.values) if mask is None else mask[:, v]
-            present[:, v], rows = seen, np.flatnonzero(seen)
+            rows = np.flatnonzero(~blank_rows(view.values) if mask is None else mask[:, v])
         else:
             rows = np.flatnonzero(~blank_rows(view.values) if mask is None else mask[samples, v])
             rows = rows[np.argsort(samples[rows])]
-            present[samples[rows], v] = True
-        observed.append(take_rows(view.values, rows))
+        seen = rows if samples is None else samples[rows]
+        if view.source or view.categories is not None:
+            origins[view.name] = Origin(file=view.file, axis=view.axis, part_of=view.part_of)
+        if view.categories is None:
+            observed.append(take_rows(view.values, rows))
+        else:
+            cells = view.take(rows)
+            encoded = _encode(cells, fitted)
+            for column, reason in encoded.unfit.items():
+                own = Part(column, cells.values[:, (cells.features or []).index(column)])
+                key = f"{column} ({view.file})" if column in annotations else column
+                annotations[key] = as_annotation(column, in_sample_order(own, seen, n_samples))
+                set_aside.append(
+                    SetAside(
+                        file=view.file, name=column, axis="columns", reason=f"It holds {reason}."
+                    )
+                )
+            view = replace(cells, values=encoded.matrix(), features=encoded.features)
+            rows = np.flatnonzero(~blank_rows(view.values))
+            seen, levels[view.name] = seen[rows], encoded.levels
+            observed.append(view.values[rows])
+            warnings += encoded.warnings
+        present[seen, v] = True
+        feature_names.append(view.features)
         warnings += check_view(view, rows, observed[v], has_mask=mask is not None)
     if count := int((~present.any(axis=1)).sum()):
         doubt = "" if mask is None else " In the mask, 1 must mean observed."
@@ -90,7 +138,6 @@ def assemble(
         warnings.append(
             f"The labels {quoted(variants)} count as two classes. Spell one class alike."
         )
-    feature_names = [view.features for view in views]
     return Dataset(
         view_names=[view.name for view in views],
         observed=observed,
@@ -100,7 +147,24 @@ def assemble(
         warnings=tuple(warnings),
         feature_names=feature_names if any(feature_names) else None,
         class_names=class_names,
+        annotations=annotations,
+        levels=levels,
+        read_with=dict(READER),
+        origins=origins,
+        set_aside=tuple(set_aside),
     )
+
+
+def _encode(view: Part, fitted: Layout | None) -> mixed.Encoded:
+    header = view.features or []
+    if repeated := first_repeated(header):
+        raise InputError(f"View {view.name!r} has two columns {repeated[0]!r:.60}. Rename one.")
+    columns = dict(zip(header, view.values.T.tolist(), strict=True))
+    if fitted and (known := fitted.view_for(view.name, header)) and known in fitted.levels:
+        return mixed.encode_as(
+            view.name, columns, fitted.features(known) or [], fitted.levels[known]
+        )
+    return mixed.encode(view.name, columns, view.categories or (), view.kept)
 
 
 def check_view_count(n_views: int) -> None:
@@ -130,6 +194,8 @@ def as_matrix(name: str, view: Any) -> Matrix:
             matrix = np.ma.filled(view.astype(float), np.nan)
         else:
             matrix = np.asarray(view)
+            is_numbers = matrix.dtype == object and not any(isinstance(x, str) for x in matrix.flat)
+            matrix = matrix.astype(float) if is_numbers else matrix
     except (TypeError, ValueError) as error:
         raise InputError(
             f"View {name!r} is not a table of numbers ({error}). Keep only numeric columns."
@@ -180,7 +246,7 @@ def in_view_order(mask: Part, views: Sequence[Part]) -> Part:
     return replace(mask, values=mask.values[:, [columns.index(view.name) for view in views]])
 
 
-def _name_views(views: Any) -> dict[str, Any]:
+def name_views(views: Any) -> dict[str, Any]:
     if isinstance(views, Mapping):
         named = {str(name): view for name, view in views.items()}
         if len(named) < len(views):
@@ -196,7 +262,7 @@ def _name_views(views: Any) -> dict[str, Any]:
     return named
 
 
-def _mask_part(mask: Any, views: Sequence[Part]) -> Part:
+def mask_part(mask: Any, views: Sequence[Part]) -> Part:
     if is_pandas(mask):
         return in_view_order(frame_part("mask", mask), views)
     return Part("mask", np.atleast_1d(mask))

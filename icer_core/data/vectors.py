@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from icer_core.data.alignment import first_repeated
+from icer_core.data.dataset import Annotation
 from icer_core.data.parts import as_text
 from icer_core.errors import InputError
 
@@ -62,6 +63,15 @@ def as_classes(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
     numbers = {name: k for k, name in enumerate(class_names)}
     classes[known] = [numbers[texts[value]] for value in given]
     return classes, class_names
+
+
+def as_annotation(name: str, values: np.ndarray) -> Annotation:
+    if values.dtype.kind in "biuf":
+        return values.astype(np.float64)
+    unknown = unknown_entries(values).tolist()
+    texts = [None if gap else as_text(x) for x, gap in zip(values.tolist(), unknown, strict=True)]
+    check_text(f"The values of {name!r:.60}", list(filter(None, texts)))
+    return texts
 
 
 def unknown_entries(vector: np.ndarray) -> np.ndarray:

@@ -16,6 +16,9 @@ def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -
     """The warnings about ``observed``, which holds these ``rows`` of the view."""
     name, warnings = view.name, []
     if n_empty := _count_empty_cells(view, rows, observed):
+        if view.categories is not None:  # a gap in a column of categories is in each level
+            columns = {(f or "").partition("=")[0]: j for j, f in enumerate(view.features or [])}
+            n_empty = int(np.isnan(observed[:, [*columns.values()]]).sum())
         warnings.append(
             f"View {name!r} has {n_empty} empty cells in observed rows. They were filled in."
         )

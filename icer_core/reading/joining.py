@@ -20,17 +20,21 @@ def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched
     """The first ``n_views`` parts are the views, which alone decide what samples there are."""
     how = reading.options.match_ids
     parts = _without_row_numbers(parts, n_views) if how == "auto" else list(parts)
+    if how != "position":
+        parts = _with_ids_by_position(parts, n_views, reading)
     views = parts[:n_views]
     named = [view for view in views if view.ids is not None]
     if how == "position" or not named:
         return _by_position(parts, n_views, reading)
     reference = named[0]
-    if without_ids := [view.name for view in views if view.ids is None]:
+    if without_ids := [view for view in views if view.ids is None]:
         raise InputError(
-            f"View {reference.name!r} has sample IDs, but {quoted(without_ids)} has none. Give "
-            "every table a column of IDs and name it in id_column, or set match_ids=position if "
-            "the rows are in the same order.",
+            f"View {reference.name!r} has sample IDs, but "
+            f"{quoted(view.name for view in without_ids)} has none. Give "
+            "every table a column of IDs and name it in id_column, or set "
+            f"match_ids={without_ids[0].file}=position if the rows are in the same order.",
             suggest=["id_column", "match_ids"],
+            file=without_ids[0].file,
         )
     in_order = all(view.ids == reference.ids for view in views)
     parts = [_with_ids_of(reference, p, in_order, reading) if p.ids is None else p for p in parts]
@@ -38,6 +42,36 @@ def match_rows(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched
     if in_order and how != "loose" and not first_repeated(reference.ids or []):
         return parts, [None] * len(parts), reference.ids
     return _by_id(parts, n_views, reading)
+
+
+def in_order_of(order: list[str] | None, matched: Matched) -> Matched:
+    """With the samples in this order, as a MuData lists them, if it has them all."""
+    parts, positions, ids = matched
+    if not order or not ids or order == ids or not set(order).issuperset(ids):
+        return matched
+    present = set(ids)
+    place = {name: row for row, name in enumerate(name for name in order if name in present)}
+    moves = np.array([*(place[name] for name in ids), -1])
+    return parts, [moves[:-1] if rows is None else moves[rows] for rows in positions], list(place)
+
+
+def _how(part: Part, reading: Reading) -> str:
+    return reading.of(*part.source).options.match_ids
+
+
+def _with_ids_by_position(parts: list[Part], n_views: int, reading: Reading) -> list[Part]:
+    """Parts that alone go by position take the IDs of the first view that has its own."""
+    chosen = [part for part in parts if _how(part, reading) == "position"]
+    reference = next((v for v in parts[:n_views] if v.ids and v not in chosen), None)
+    for part in chosen if reference else ():
+        if reference and len(part) != len(reference):
+            raise InputError(
+                f"{part.name!r} has {len(part)} rows and {reference.name!r} has {len(reference)}, "
+                "so they cannot be matched by position. Give both a column of IDs."
+            )
+    if reference is None:
+        return [replace(part, ids=None) if part in chosen else part for part in parts]
+    return [replace(p, ids=reference.ids, default_ids=False) if p in chosen else p for p in parts]
 
 
 def _without_row_numbers(parts: Sequence[Part], n_views: int) -> list[Part]:
@@ -53,27 +87,37 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
     how = reading.options.match_ids
     parts = [_without_repeats(part, reading) for part in parts]
     join = Join(parts, n_views, loosely=how == "loose")
-    if how == "auto" and (fault := join.near_match()):
+    doubted = [p for p, part in enumerate(parts) if _how(part, reading) != "exact"]
+    n_doubted = sum(p < n_views for p in doubted)
+    checked = (
+        join
+        if len(doubted) == len(parts)
+        else n_doubted and Join([parts[p] for p in doubted], n_doubted, how == "loose")
+    )
+    if checked and how != "loose" and (fault := checked.near_match()):
         raise InputError(
             f"{fault} Set match_ids=loose if they are one sample, or match_ids=exact if they are "
             "two.",
             suggest=["match_ids"],
         )
-    if how != "exact" and reading.to_fit and (fault := join.disjoint_view()):
+    if checked and not reading.fitted and (fault := checked.disjoint_view()):
         raise InputError(
-            f"{fault} Give both the same IDs. Or set id_column if the IDs are in another column, "
-            "samples_in if the samples lie the other way, match_ids=position if the rows are the "
-            "same samples in the same order, or match_ids=exact if they are different samples.",
-            suggest=["id_column", "samples_in", "match_ids"],
+            f"{fault} Give both the same IDs, or a sample map. Or set id_column if the IDs are in "
+            "another column, samples_in if the samples lie the other way, match_ids=position if "
+            "the rows are the same samples in the same order, or match_ids=exact if they are "
+            "different samples. For batches of one view with much the same features, set "
+            "stack=yes.",
+            suggest=["id_column", "samples_in", "match_ids", "stack"],
         )
     reading.warnings += join.overlap_warnings()
     for part, n_shared in zip(parts[n_views:], join.shared_counts()[n_views:], strict=True):
         if not n_shared:
             raise InputError(
-                f"{no_overlap(part, parts[0])} Give both the same IDs, with a row per sample in a "
-                "table that describes the samples. Or set id_column or samples_in, or name the "
-                "file or sheet in ignore.",
+                f"{no_overlap(part, parts[0])} Give both the same IDs or a sample map, with a row "
+                "per sample in a table that describes the samples. Or set id_column or samples_in, "
+                "or name the file or sheet in ignore.",
                 suggest=["id_column", "samples_in", "ignore"],
+                file=part.file,
             )
     return parts, [*join.positions], join.sample_ids
 
@@ -167,7 +211,7 @@ def _without_repeats(part: Part, reading: Reading) -> Part:
     keys = loose_keys(ids) if reading.options.match_ids == "loose" else ids
     if not (repeated := first_repeated(keys)):
         return part
-    how = reading.options.repeated_ids
+    how = reading.of(*part.source).options.repeated_ids
     numbers: dict[str, int] = {}
     groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     firsts = part.take(np.unique(groups, return_index=True)[1])
@@ -176,13 +220,17 @@ def _without_repeats(part: Part, reading: Reading) -> Part:
         agree = (kept == part.values) | (unknown_entries(kept) & unknown_entries(part.values))
         if how == "first" or agree.all():
             return firsts
-    if how == "refuse" or part.values.ndim == 1:
-        choices = "first" if part.values.ndim == 1 else "first or mean"
+    has_mean = part.values.dtype != object and (part.values.ndim > 1 or part.is_spare)
+    if how == "refuse" or (how == "mean" and not has_mean):
+        choices = ["first", "mean"] if has_mean else ["first"]
         raise InputError(
             f"{part.name!r} has the ID {ids[keys.index(repeated[0])]!r:.60} repeated "
-            f"{repeated[1]} times. Keep one row per sample, or set repeated_ids to {choices}. If "
+            f"{repeated[1]} times. Keep one row per sample, or set "
+            f"repeated_ids={part.file}={' or '.join(choices)}. If "
             "these are not the sample IDs, set id_column or samples_in.",
             suggest=["repeated_ids", "id_column", "samples_in"],
+            file=part.file,
+            values={"repeated_ids": choices},
         )
     reading.notes.append(f"Of the rows of {part.name!r} that share an ID, the {how} was taken.")
     return firsts if how == "first" else replace(firsts, values=group_means(part.values, groups))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from icer_core.data.dataset import Annotation
-from icer_core.data.parts import Part, as_text, in_sample_order, quoted
-from icer_core.data.vectors import check_text, unknown_entries
+from icer_core.data.parts import Part, in_sample_order, quoted
+from icer_core.data.vectors import as_annotation, unknown_entries
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 
@@ -24,6 +24,7 @@ def merge_labels(placed: Sequence[Placed], n_samples: int, reading: Reading) -> 
                 f"There are several sets of labels, and they disagree: {sources}. Set labels_from "
                 "to one of them, or to none.",
                 suggest=["labels_from"],
+                values={"labels_from": [*dict.fromkeys(part.name for part, _ in placed), "none"]},
             )
         labels = merged
     if any(part.name != "labels" for part, _ in placed):
@@ -41,16 +42,16 @@ def merge_annotations(
     placed: Sequence[Placed], n_samples: int, reading: Reading
 ) -> dict[str, Annotation]:
     columns: dict[str, np.ndarray] = {}
-    for part, positions in placed:
+    for part, positions in sorted(placed, key=lambda pair: pair[0].is_spare):
         name, values = part.name, in_sample_order(part, positions, n_samples)
         copy = 1
         while name in columns and (merged := _merge(columns[name], values)) is None:
             copy += 1
-            name = f"{part.name} ({copy})"
+            name = f"{part.name} ({part.file if part.is_spare and copy == 2 else copy})"
         columns[name] = merged if name in columns and merged is not None else values
     if columns:
         reading.notes.append(f"Kept as annotations: {quoted(columns, most=20)}.")
-    return {name: _as_annotation(name, values) for name, values in columns.items()}
+    return {name: as_annotation(name, values) for name, values in columns.items()}
 
 
 def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
@@ -60,12 +61,3 @@ def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     if first.dtype == object or second.dtype == object:
         first, second = first.astype(object), second.astype(object)
     return np.where(unknown, second, first) if (first[both] == second[both]).all() else None
-
-
-def _as_annotation(name: str, values: np.ndarray) -> Annotation:
-    if values.dtype.kind in "biuf":
-        return values.astype(np.float64)
-    unknown = unknown_entries(values).tolist()
-    texts = [None if gap else as_text(x) for x, gap in zip(values.tolist(), unknown, strict=True)]
-    check_text(f"The values of {name!r:.60}", list(filter(None, texts)))
-    return texts

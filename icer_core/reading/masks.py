@@ -16,7 +16,7 @@ def orient_mask(mask: Part, n_views: int, reading: Reading) -> Part:
     if mask.values.ndim != 2 or mask.values.shape[0] != n_views or mask.values.shape[1] == n_views:
         return mask
     reading.note_transposed(f"The mask {mask.name!r}")
-    return Part(mask.name, mask.values.T, mask.features, mask.ids)
+    return Part(mask.name, mask.values.T, mask.features, mask.ids, source=mask.source)
 
 
 def interpret_mask(

@@ -1,138 +1,134 @@
 """From a user's files to a ``Dataset``: read each, classify what it holds, and match the rows."""
 
-from collections.abc import Sequence
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from icer_core.data import validation
 from icer_core.data.alignment import first_repeated
 from icer_core.data.dataset import Dataset
-from icer_core.data.parts import quoted
+from icer_core.data.groups import with_batch_column
+from icer_core.data.matching import Layout
+from icer_core.data.parts import Part, quoted
 from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
-from icer_core.reading.arrays.roles import classify_variables
-from icer_core.reading.arrays.variables import Variable
-from icer_core.reading.arrays.vectors import vector_parts
+from icer_core.options import NONE
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.file import File
-from icer_core.reading.formats.detection import read_file
-from icer_core.reading.joining import match_rows
+from icer_core.reading.file import as_paths
+from icer_core.reading.gathering import Given, gather, is_cells, list_files
+from icer_core.reading.joining import in_order_of, match_rows
 from icer_core.reading.labels import merge_annotations, merge_labels
 from icer_core.reading.masks import interpret_mask, orient_mask
-from icer_core.reading.options import ReadOptions
-
-if TYPE_CHECKING:
-    from icer_core.reading.tables.roles import Role
-    from icer_core.reading.tables.table import Table
+from icer_core.reading.options import CHOICES, OF_VIEWS, ReadOptions
+from icer_core.reading.sample_names import unify_ids
+from icer_core.reading.stacking import Stacking, stack_views
 
 AnyPath = str | PathLike[str]
 
 
 def read_dataset(
-    *paths: AnyPath,
+    *paths: Any,
     labels: AnyPath | None = None,
     annotations: AnyPath | Sequence[AnyPath] | None = None,
+    sample_map: AnyPath | None = None,
     max_bytes: int | None = None,
     **reading_options: Any,
 ) -> Dataset:
-    """Read views from npz, npy, MATLAB, CSV, TSV, Parquet, xlsx, h5ad or h5mu files.
+    """Read views from tables, arrays and files of single cells, which ``docs/formats.md`` lists.
 
     Parameters
     ----------
-    paths : The files that hold the views, and perhaps the labels and the mask.
+    paths : The files, folders or zip archives that hold the views, and perhaps the labels and the
+        mask. AnnData and MuData may also be given in memory, or as a dict by name.
     labels : A file of true classes, which are used only to score a result.
     annotations : Files that describe the samples, such as their batch, site or age.
+    sample_map : A table with a row per sample: its ID, and what the other files call it.
     max_bytes : A cap on the decoded size of the data, beyond which ``LimitError`` is raised.
     reading_options : The fields of ``icer_core.reading.options.ReadOptions``.
 
     Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
     ``inspection()`` shows how the files were read.
     """
-    return _read(paths, Reading(ReadOptions.parse(reading_options), max_bytes), labels, annotations)
+    others = {"labels": labels, "annotations": annotations, "sample_map": sample_map}
+    return read(paths, others, Reading(ReadOptions.parse(reading_options), max_bytes))
 
 
 def read_new_samples(
-    *paths: AnyPath, max_bytes: int | None = None, **reading_options: Any
-) -> Dataset:
-    """As ``read_dataset``, but each view may hold other samples."""
-    return _read(paths, Reading(ReadOptions.parse(reading_options), max_bytes, to_fit=False))
-
-
-def _read(
-    paths: Sequence[AnyPath],
-    reading: Reading,
-    labels: AnyPath | None = None,
+    *paths: Any,
+    fitted: Layout,
     annotations: AnyPath | Sequence[AnyPath] | None = None,
+    sample_map: AnyPath | None = None,
+    batch_from: str | None = None,
+    max_bytes: int | None = None,
+    **reading_options: Any,
 ) -> Dataset:
-    if not paths:
+    """As the model's own files were read, except that each view may hold other samples."""
+    reading = Reading(ReadOptions.parse(reading_options), max_bytes, fitted)
+    dataset = read(paths, {"annotations": annotations, "sample_map": sample_map}, reading)
+    return with_batches(dataset, batch_from, fitted)
+
+
+def with_batches(dataset: Dataset, column: str | None, fitted: Layout) -> Dataset:
+    """New samples whose batches are in this annotation, if the user names one."""
+    if column is None:
+        return dataset
+    if column == NONE and column not in dataset.annotations:
+        rest = {k: x for k, x in dataset.annotations.items() if k != fitted.batch_from}
+        return replace(dataset, batch_from=None, annotations=rest)
+    dataset = with_batch_column(dataset, column)
+    return replace(dataset, read_with=dataset.read_with | {"stacked_as": None})
+
+
+def read(
+    views: Sequence[Any], others: Mapping[Any, Any], reading: Reading, mask: Any = None
+) -> Dataset:
+    """``others`` are paths by their role. Only views in memory may come with a ``mask``."""
+    if not views:
         raise InputError("Got no files. Give one that holds all the views, or one per view.")
-    if isinstance(annotations, str | PathLike):
-        annotations = [annotations]
-    extra: list[tuple[Path, Role | None]] = [] if labels is None else [(Path(labels), "labels")]
-    extra += [(Path(path), "annotations") for path in annotations or []]
-    # A file that is among the paths and is given as labels too, as with *.csv, is only labels.
-    apart = {path.resolve() for path, _ in extra}
-    main = [Path(path) for path in paths if Path(path).resolve() not in apart] or map(Path, paths)
-    given = [*((path, None) for path in main), *extra]
-    found = _gather(given, reading)
-    reading.check_names()
-    _check_views(found, [Path(path).name for path in paths], reading)
-    return _join(found, reading)
+    paths: dict[Given, Sequence[Any]] = {None: [view for view in views if as_paths(view)]}
+    paths[None] = [path for given in paths[None] for path in as_paths(given)]
+    for role, given in others.items():
+        paths[role] = [given] if isinstance(given, str | PathLike) else list(given or [])
+    objects = _by_name(views)
+    try:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            files = list_files(paths, Path(scratch), reading)
+            found = gather(files, objects, reading.of())
+            reading.check_names()
+            _check_views(found, [*objects, *(f.name for f, role in files if not role)], reading)
+            unify_ids(found, reading)
+            stacking = stack_views(found, reading)
+            _check_view_names(found)
+            whole = [x for x in objects.values() if is_cells(x)] if len(objects) == 1 else []
+            order = list(map(str, whole[0].obs_names)) if whole and not files else None
+            dataset = _join(found, order, mask, reading)
+    except InputError as error:
+        for suggestion in error.suggestions:
+            if suggestion["option"] in CHOICES:
+                suggestion.setdefault("values", list(CHOICES[suggestion["option"]]))
+        raise
+    kept = dataset.read_with | _to_remember(found.views, stacking, reading)
+    batch_from = stacking.column if stacking.column in dataset.annotations else None
+    return replace(dataset, batch_from=batch_from, read_with=kept)
 
 
-def _gather(given: "list[tuple[Path, Role | None]]", reading: Reading) -> Parts:
-    found = Parts()
-    tables: list[tuple[Table, Role | None]] = []
-    variables: list[Variable] = []
-    order: list[str] = []
-    for path, role in given:
-        file = File(path, path.name)
-        if role is None and reading.ignores(file.name):
-            continue
-        contents = read_file(file, reading)
-        arrays = [content for content in contents if isinstance(content, Variable)]
-        for content in contents:
-            if isinstance(content, Parts):
-                _add_parts(content, role, file, found)
-                order += [view.name for view in content.views]
-            elif not isinstance(content, Variable):
-                tables.append((content, role))
-                order.append(content.name)
-        if role is None:
-            variables += arrays
-            order.append(file.stem)
-        elif len(arrays) == len(contents):
-            parts = found.given_labels if role == "labels" else found.annotations
-            parts += vector_parts(arrays, role, file.name, reading)
-    if tables:
-        from icer_core.reading.tables.roles import classify_tables
-
-        classify_tables(tables, found, reading)
-    mixed = bool(found.views)
-    classify_variables(variables, found, reading)
-    if mixed:  # views of several kinds go back into the order of their files
-        found.views.sort(key=lambda view: order.index(found.sources.get(view.name, view.name)))
-    if found.given_labels and found.labels:
-        ignored = quoted(dict.fromkeys(part.name for part in found.labels))
-        reading.notes.append(f"{ignored} was ignored, since a file of labels was given.")
-    return replace(found, labels=found.given_labels or found.labels)
-
-
-def _add_parts(parts: Parts, role: "Role | None", file: File, found: Parts) -> None:
-    if role == "labels" and not parts.labels:
-        raise InputError(
-            f"{file.name} was given as labels. Set labels_from to the column that holds them: it "
-            f"has {quoted(part.name for part in parts.annotations) or 'none'}.",
-            suggest=["labels_from"],
-        )
-    found.views += [] if role else parts.views
-    found.given_labels += parts.labels if role == "labels" else []
-    found.labels += [] if role else parts.labels
-    found.annotations += parts.annotations + (parts.labels if role == "annotations" else [])
+def _by_name(views: Sequence[Any]) -> dict[str, Any]:
+    objects: dict[str, Any] = {}
+    for v, given in enumerate(views):
+        if isinstance(given, Mapping):
+            objects |= validation.name_views(given)
+        elif not as_paths(given):
+            objects[f"view_{v}"] = given
+    if objects and not any(map(is_cells, objects.values())):
+        kind = type(next(iter(objects.values()))).__name__
+        raise InputError(f"Got a {kind} to read. Give paths, AnnData or MuData.")
+    return objects
 
 
 def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
@@ -144,6 +140,25 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             f"the views, or name them in views. {' '.join(remarks)}".strip(),
             suggest=["views"],
         )
+    if layer := reading.options.layer:
+        if not any(view.layer for view in found.views) and layer != "X":
+            raise InputError(
+                f"No view has a layer, obsm entry or measure {layer!r:.60}. Set layer to another.",
+                suggest=["layer"],
+            )
+        if lacking := reading.lacking_layer:
+            reading.warnings.append(f"{quoted(lacking)} has no layer {layer!r:.60}, so X was read.")
+
+
+def _check_view_names(found: Parts) -> None:
+    """The assays of two files of the same cells may have one name."""
+    counts = Counter(view.name for view in found.views)
+    found.views[:] = [
+        replace(view, name=f"{view.part_of}.{view.name}")
+        if view.part_of and counts[view.name] > 1
+        else view
+        for view in found.views
+    ]
     validation.check_view_count(len(found.views))
     if repeated := first_repeated([view.name for view in found.views]):
         raise InputError(
@@ -152,17 +167,21 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
         )
 
 
-def _join(found: Parts, reading: Reading) -> Dataset:
-    views = [replace(v, values=validation.as_matrix(v.name, v.values)) for v in found.views]
+def _join(found: Parts, order: list[str] | None, given_mask: Any, reading: Reading) -> Dataset:
+    views = [
+        v if v.categories is not None else replace(v, values=validation.as_matrix(v.name, v.values))
+        for v in found.views
+    ]
     if len(found.masks) > 1:
         raise InputError(
             f"There are several masks: {quoted(m.name for m in found.masks)}. Set mask_from.",
             suggest=["mask_from"],
+            values={"mask_from": [mask.name for mask in found.masks]},
         )
     n_views = len(views)
     masks = [validation.in_view_order(orient_mask(m, n_views, reading), views) for m in found.masks]
     parts = [*views, *masks, *found.labels, *found.annotations]
-    parts, positions, sample_ids = match_rows(parts, n_views, reading)
+    parts, positions, sample_ids = in_order_of(order, match_rows(parts, n_views, reading))
     rest = list(zip(parts, positions, strict=True))[n_views:]
     views, positions = parts[:n_views], positions[:n_views]
     n_samples = len(sample_ids or views[0])
@@ -170,18 +189,49 @@ def _join(found: Parts, reading: Reading) -> Dataset:
     mask: np.ndarray | None = None
     if masks:
         mask = validation.place_mask(*rest.pop(0), n_samples, n_views)
-        mask = interpret_mask(masks[0].name, mask, views, positions, reading)
+        mask = interpret_mask(masks[0].name, mask, views, positions, reading.of(*masks[0].source))
+    elif given_mask is not None:
+        part = validation.mask_part(given_mask, views)
+        row_of = {name: row for row, name in enumerate(sample_ids or [])}
+        rows = np.array([row_of.get(name, -1) for name in part.ids]) if part.ids else None
+        mask = validation.place_mask(part, rows, n_samples, n_views)
     labels = merge_labels(rest[: len(found.labels)], n_samples, reading)
     annotations = merge_annotations(rest[len(found.labels) :], n_samples, reading)
-    dataset = validation.assemble(views, positions, sample_ids, mask, labels)
-    check_text("The names in the files", [*reading.notes, *reading.warnings, *annotations])
+    dataset = validation.assemble(views, positions, sample_ids, mask, labels, reading.fitted)
+    aside = [text for item in reading.aside for text in (item["file"], item["name"])]
+    check_text("The names in the files", [*reading.notes, *reading.warnings, *annotations, *aside])
     return replace(
         dataset,
         observed=[  # what is read-only may still be the file itself
             rows.copy() if isinstance(rows, np.ndarray) and not rows.flags.writeable else rows
             for rows in dataset.observed
         ],
-        annotations=annotations,
+        annotations=annotations
+        | {k: x for k, x in dataset.annotations.items() if k not in annotations},
         notes=tuple(dict.fromkeys(reading.notes)),
         warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
+        set_aside=(*reading.aside, *dataset.set_aside),
     )
+
+
+def _to_remember(views: list[Part], stacking: Stacking, reading: Reading) -> dict[str, Any]:
+    """The layers, the batches, and by file and by view the options that were given by name."""
+    options: dict[str, dict[str, Any]] = {}
+    for view in views:
+        members = stacking.members.get(view.name, [view])
+        named = [reading.given.named((member.name, *member.source)) for member in members]
+        named = [{k: x for k, x in own.items() if k not in (*OF_VIEWS, "stack")} for own in named]
+        agreed = {
+            k: x
+            for k, x in named[0].items()
+            if k != "views" and all(own.get(k) == x for own in named)
+        }
+        options[view.name] = agreed
+        options |= {member.file: own for member, own in zip(members, named, strict=True)}
+    kept = {
+        "options": {name: own for name, own in options.items() if own},
+        "layers": {view.name: view.layer for view in views if view.layer},
+        "batches": stacking.batches,
+        "stacked_as": stacking.column,
+    }
+    return {key: value for key, value in kept.items() if value}

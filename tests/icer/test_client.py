@@ -112,11 +112,11 @@ def test_a_refusal_carries_the_services_explanation(live, client, tmp_path):
     ("call", "phrase"),
     [
         (lambda client: client.submit("absent.csv", 3), "no file 'absent.csv'"),
-        (lambda client: client.submit(".", 3), "the files in that folder"),
+        (lambda client: client.submit(frames(), 3, layer="counts"), "layer"),
         (lambda client: client.submit({"rna": "rna.csv"}, 3), "paths as a list"),
         (lambda client: client.submit(__file__, 3, labels=[0, 1]), "labels as a file"),
         (lambda client: client.submit(frames(), 3, annotations="a.csv"), "in memory"),
-        (lambda client: client.submit(np.eye(3), 3), "list or a dict"),
+        (lambda client: client.submit(7, 3), "list or a dict"),
         (lambda client: client.job("../metrics"), "not a job's ID"),
         (lambda client: Client("localhost:8000"), "http://localhost:8000"),
         (lambda client: Client(key="a\r\nb"), "secret alone"),

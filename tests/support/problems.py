@@ -6,7 +6,7 @@ def assert_problem(answer, status, *phrases, suggests=()):
     assert answer.headers["Content-Type"] == "application/problem+json"
     problem = answer.json()
     if suggests:
-        assert problem.pop("suggestions") == [{"option": option} for option in suggests]
+        assert [own["option"] for own in problem.pop("suggestions")] == list(suggests)
     assert problem.keys() == {"type", "title", "status", "detail"}
     assert problem["status"] == status
     for phrase in phrases:

@@ -4,17 +4,20 @@ import numpy as np
 from scipy import sparse
 
 from icer_core.data import names
+from icer_core.data.inspection import Axis
 from icer_core.data.parts import quoted
 from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Reading
-from icer_core.reading.options import Axis
 
 
-def sample_axes(views: list[Variable], hints: list[set[int]], reading: Reading) -> list[Axis]:
+def sample_axes(
+    named: list[tuple[str, Variable]], hints: list[set[int]], reading: Reading
+) -> list[Axis]:
     """Each of ``hints`` holds the numbers of samples that the labels, IDs or mask allow."""
-    given = [reading.options.axis_of(*view.names, view.file.stem) for view in views]
+    views = [view for _, view in named]
+    given = [reading.of(name, *v.names, *v.file.aliases).options.samples_in for name, v in named]
     allowed = [
         {view.shape[axis == "columns"]} if axis else set(view.shape)
         for view, axis in zip(views, given, strict=True)
@@ -89,9 +92,10 @@ def _axis_of_square(view: Variable, layout: set[Axis]) -> Axis:
     if not symmetric:
         raise InputError(
             f"{view.name!r} is square, {matrix.shape[0]} by {matrix.shape[1]}, and neither "
-            "symmetry nor the other views show where its samples lie. Set samples_in to rows "
-            "or columns.",
+            "symmetry nor the other views show where its samples lie. Set "
+            f"samples_in={view.name}=rows or columns.",
             suggest=["samples_in"],
+            file=view.name,
         )
     return "rows"
 

@@ -9,8 +9,9 @@ from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import blank_rows, zero_rows
 from icer_core.data.validation import MAX_VIEWS
 from icer_core.errors import InputError
+from icer_core.options import NONE
 from icer_core.reading.arrays.variables import Variable
-from icer_core.reading.context import NONE, Reading
+from icer_core.reading.context import Reading
 from icer_core.reading.masks import orient_mask, overruled_by_nan
 
 
@@ -26,7 +27,7 @@ def is_mask(variable: Variable) -> bool:
 
 def looks_like_mask(variable: Variable, views: list[Variable], reading: Reading) -> bool:
     """Whether it holds a 0 or a 1 for each sample and view, under some other name."""
-    options = reading.options
+    options = variable.options(reading)
     if variable.is_in([*options.views, *options.ignore]) or not variable.is_matrix:
         return False
     in_their_cell = variable.cell and any(view.cell == variable.cell for view in views)
@@ -40,7 +41,7 @@ def looks_like_mask(variable: Variable, views: list[Variable], reading: Reading)
 def confirm_mask(variable: Variable, views: list[Part], has_mask: bool, reading: Reading) -> bool:
     """Whether to take it as the mask: only if it marks rows that hold nothing anyway."""
     name = variable.base_name
-    if has_mask or reading.options.mask_from == NONE:
+    if has_mask or variable.options(reading).mask_from == NONE:
         reading.notes.append(f"{name!r} was ignored: it looks like a mask, but is not the mask.")
         return False
     marks = _by_sample(variable.dense(), len(views)) == 1
@@ -72,7 +73,11 @@ def mask_part(masks: list[Variable], n_views: int, kept: list[int], reading: Rea
         values = values[:, None]
     if values.ndim == 2 and n_views in values.shape and len(kept) < n_views and not features:
         values = _by_sample(values, n_views)[:, kept]
-    return orient_mask(Part(first.base_name, values, features=features), len(kept), reading)
+    return orient_mask(
+        Part(first.base_name, values, features=features, source=first.file.aliases),
+        len(kept),
+        reading,
+    )
 
 
 def _first_of(masks: list[Variable], n_views: int, reading: Reading) -> np.ndarray:

@@ -4,17 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import attrgetter
+from typing import Any
 
 from icer_core.data import names
 from icer_core.data.parts import Part, quoted
 from icer_core.data.validation import as_matrix, check_matrix, check_view_count
 from icer_core.data.vectors import as_vector
 from icer_core.errors import InputError
+from icer_core.options import NONE
 from icer_core.reading.arrays import vectors
 from icer_core.reading.arrays.axes import sample_axes
 from icer_core.reading.arrays.masks import confirm_mask, is_mask, looks_like_mask, mask_part
 from icer_core.reading.arrays.variables import Variable
-from icer_core.reading.context import NONE, Parts, Reading
+from icer_core.reading.context import Parts, Reading
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
@@ -26,16 +29,20 @@ class _Unassigned:
         self.rest = _in_view_order(variables)
         self._reading = reading
         for variable in variables:
-            reading.register_names(*variable.names, variable.file.stem)
+            reading.of(*variable.file.aliases).register_names(*variable.names, variable.file.stem)
 
-    def take(self, test: Callable[[Variable], object], asked: str | None = None) -> list[Variable]:
-        """What the user ``asked`` for, or else what passes the test. Both leave ``rest``."""
-        options = self._reading.options
-        taken = [
-            v for v in self.rest if asked in v.names or (not v.is_in(options.views) and test(v))
-        ]
+    def take(
+        self, test: Callable[[Variable], object], ask: Callable[[Any], str | None] = lambda _: None
+    ) -> list[Variable]:
+        """What a file's options ``ask`` for, or else what passes the test. Both leave ``rest``."""
+        taken, kept = [], []
+        for v in self.rest:
+            options = v.options(self._reading)
+            asked = ask(options)
+            if asked in v.names or (not v.is_in(options.views) and test(v)):
+                taken.append(v)
+                kept += [v] * ((not asked or asked in v.names) and not v.is_in(options.ignore))
         self.rest = [v for v in self.rest if v not in taken]
-        kept = [v for v in taken if (not asked or asked in v.names) and not v.is_in(options.ignore)]
         if not any(v.cell for v in kept):
             _note_ignored([v for v in taken if v not in kept], ", as asked", self._reading.notes)
         return kept
@@ -43,21 +50,24 @@ class _Unassigned:
 
 def classify_variables(variables: Sequence[Variable], found: Parts, reading: Reading) -> None:
     """Add the variables of all the array files to ``found``."""
-    options = reading.options
     unassigned = _Unassigned(variables, reading)
     titles = unassigned.take(lambda v: names.VIEW_NAMES.fullmatch(v.base_name) and not v.is_numeric)
-    labels = list(map(vectors.label_part, unassigned.take(vectors.is_labels, options.labels_from)))
-    masks = unassigned.take(is_mask, options.mask_from)
+    labels = list(
+        map(vectors.label_part, unassigned.take(vectors.is_labels, attrgetter("labels_from")))
+    )
+    masks = unassigned.take(is_mask, attrgetter("mask_from"))
     known = {NONE, *(v.name for v in variables)}
     per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
-    asked = next((name for name in options.id_column if name in known), None)
-    ids = unassigned.take(lambda v: vectors.is_ids(v) or v.name in per_view, asked)
+    ids = unassigned.take(
+        lambda v: vectors.is_ids(v) or v.name in per_view,
+        lambda options: next((name for name in options.id_column if name in known), None),
+    )
     pool = _candidates(unassigned.rest, reading)
     mask_like = [
         v for v in unassigned.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
     ]
     pool = [v for v in pool if v not in mask_like]
-    kept = [i for i, v in enumerate(pool) if reading.keeps_view(*v.names)]
+    kept = [i for i, v in enumerate(pool) if reading.of(*v.file.aliases).keeps_view(*v.names)]
 
     hints = [{len(part)} for part in (*found.given_labels, *labels, *found.labels)]
     hints += [{v.value.size} for v in ids]
@@ -75,7 +85,6 @@ def classify_variables(variables: Sequence[Variable], found: Parts, reading: Rea
         return replace(part, ids=sample_ids) if len(part) == len(sample_ids or []) else part
 
     found.views += map(with_ids, views)
-    found.sources |= {view_names[i]: pool[i].file.stem for i in kept}
     found.labels += map(with_ids, labels)
     if masks:
         found.masks.append(with_ids(mask_part(masks, len(pool), kept, reading)))
@@ -91,10 +100,10 @@ def _views(
     for name, variable in named:
         check_matrix(name, variable.value)
     views = []
-    axes = sample_axes([variable for _, variable in named], hints, reading)
+    axes = sample_axes(named, hints, reading)
     for (name, variable), axis in zip(named, axes, strict=True):
         matrix = as_matrix(name, variable.value if axis == "rows" else variable.value.T)
-        views.append(Part(name, matrix))
+        views.append(Part(name, matrix, source=variable.file.aliases, axis=axis))
         if axis == "columns":
             reading.note_transposed(f"View {name!r}")
         integer_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
@@ -121,7 +130,9 @@ def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
 
 def _is_declared_view(variable: Variable, reading: Reading) -> bool:
     """Whether the user has said, one way or another, that this is a view."""
-    if variable.is_in(reading.options.views) or names.STANDARD_VIEW.fullmatch(variable.name):
+    if variable.is_in(variable.options(reading).views) or names.STANDARD_VIEW.fullmatch(
+        variable.name
+    ):
         return True
     named = bool(names.VIEW.fullmatch(variable.base_name))
     return named and variable.is_numeric and variable.value.size > 1
@@ -133,15 +144,19 @@ def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
     for path in dict.fromkeys(v.file.path for v in variables):
         own = [v for v in variables if v.file.path == path]
         cells = {v.cell for v in own if v.cell and v.is_matrix and v.is_numeric}
-        cells -= set(reading.options.ignore)
-        asked = {v.cell for v in own if v.is_in(reading.options.views)}
+        options = own[0].options(reading)
+        cells -= set(options.ignore)
+        asked = {v.cell for v in own if v.is_in(options.views)}
         usual = {cell for cell in cells if names.VIEW_CELL.fullmatch(cell)}
         cells = cells & asked if asked else usual or cells
         if len(cells) > 1 and not asked:
             raise InputError(
                 f"{own[0].file.name} has several cell arrays of matrices: "
-                f"{quoted(sorted(cells))}. Set views to the one that holds the views.",
+                f"{quoted(sorted(cells))}. Set views={own[0].file.stem}=NAME to the one that holds "
+                "the views.",
                 suggest=["views"],
+                file=own[0].file.stem,
+                values={"views": sorted(cells)},
             )
         series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
         for v in own:
@@ -181,7 +196,9 @@ def _view_names(
 
 def _note_unused(variables: list[Variable], views: list[Part], reading: Reading) -> None:
     """What has an entry per sample may have been meant to count, so it gets a warning."""
-    variables = [v for v in variables if not reading.ignores(v.base_name, *v.names)]
+    variables = [
+        v for v in variables if not reading.of(*v.file.aliases).ignores(v.base_name, *v.names)
+    ]
     fitting = [v for v in variables if views and len(views[0]) in v.shape]
     cause = (
         ", though it has an entry per sample. To use it, name it in views, labels_from, mask_from "

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 
 
@@ -55,6 +56,10 @@ class Variable:
     @property
     def is_matrix(self) -> bool:
         return len(self.shape) == 2 and min(self.shape) > 1
+
+    def options(self, reading: Reading) -> Any:
+        """The options for its file."""
+        return reading.of(*self.file.aliases).options
 
     def is_in(self, aliases: Sequence[str]) -> bool:
         return any(name in aliases for name in self.names)

@@ -17,7 +17,7 @@ def label_part(variable: Variable) -> Part:
     values = variable.dense()
     if variable.is_matrix and (axis := one_hot_axis(variable)) is not None:
         values = values.argmax(axis=axis)
-    return Part(variable.base_name, as_vector(variable.name, values))
+    return Part(variable.base_name, as_vector(variable.name, values), source=variable.file.aliases)
 
 
 def vector_parts(variables: list[Variable], role: str, source: str, reading: Reading) -> list[Part]:
@@ -93,7 +93,11 @@ def name_features(views: list[Part], rest: list[Variable], reading: Reading) -> 
         fits = [v for v, view in enumerate(named) if view.values.shape[1] == variable.value.size]
         fits = [v for v in fits if f"_{named[v].name}_" in f"_{variable.name}_"] or fits
         fits = [v for v in fits if named[v].name == variable.file.stem] or fits
-        if len(fits) == 1 and not named[fits[0]].features and not reading.ignores(*variable.names):
+        if (
+            len(fits) == 1
+            and not named[fits[0]].features
+            and not reading.of(*variable.file.aliases).ignores(*variable.names)
+        ):
             features = list(map(as_text, as_vector(variable.name, variable.value)))
             named[fits[0]] = view = replace(named[fits[0]], features=features)
             reading.notes.append(f"{variable.name!r} names the features of view {view.name!r}.")

@@ -28,7 +28,7 @@ _MAX_BLOCK = 2**30
 
 def read(file: File, reading: Reading) -> list[Table]:
     reading.check_size(file.name, file.path.stat().st_size)
-    text = _decode(file, reading.options.encoding)
+    text = _decode(file, reading)
     lines = _first_lines(text, reading.options.header_row or 0)
     delimiter = _DELIMITERS.get(reading.options.delimiter) or _sniff(lines, file)
     if delimiter == " " and '"' not in text:  # columns that are lined up with runs of spaces
@@ -58,7 +58,8 @@ def read(file: File, reading: Reading) -> list[Table]:
     return [make_table(file.stem, file.name, header, columns, reading, layout.shift, origin)]
 
 
-def _decode(file: File, encoding: str) -> str:
+def _decode(file: File, reading: Reading) -> str:
+    encoding = reading.options.encoding
     try:
         text = file.path.read_bytes().decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
@@ -68,10 +69,12 @@ def _decode(file: File, encoding: str) -> str:
             return text if text.endswith("\n") else text + "\n"
         fault = f"holds a NUL character, so it is not {encoding} text"
     raise InputError(
-        f"{file.name} {fault}. If it is a table, save it as UTF-8 or set encoding, such as cp1252 "
-        "for Excel's CSV or utf-16 for its Unicode Text. Otherwise give npz, npy, MATLAB, "
-        "Parquet, xlsx, h5ad or h5mu.",
+        f"{file.name} {fault}. If it is a table, save it as UTF-8, or set "
+        f"encoding={file.stem}=cp1252 for Excel's CSV or encoding={file.stem}=utf-16 for its "
+        "Unicode Text. Otherwise give npz, npy, MATLAB, Parquet, xlsx, h5ad or h5mu.",
         suggest=["encoding"],
+        file=file.stem,
+        values={"encoding": ["cp1252", "utf-16"]},
     )
 
 
@@ -145,7 +148,8 @@ def _columns(body: bytes, delimiter: str, width: int, file: File) -> list[pa.Arr
             f"In {file.name} the row that starts with {ragged[0].text[:40]!r} has "
             f"{n_cells} cell{'s' * (n_cells > 1)}, and the others have {width}. Complete or remove "
             f"it, and quote any cell that holds {delimiter!r}; if that is not what separates the "
-            "cells, set delimiter.",
+            f"cells, set delimiter={file.stem}=NAME.",
             suggest=["delimiter"],
+            file=file.stem,
         ) from None
     return columns_of(table)

@@ -1,17 +1,13 @@
 """What kind of file a path holds, by its first bytes, and the reader for that kind."""
 
-import gzip
-import tempfile
 import zipfile
-from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import BINARY_SUFFIXES, File
-from icer_core.reading.formats.guards import errors_reported_as
+from icer_core.reading.formats.guards import GZIP, errors_reported_as, gunzipped
 
 if TYPE_CHECKING:
     from icer_core.reading.arrays.variables import Variable
@@ -20,11 +16,12 @@ if TYPE_CHECKING:
     Content = Table | Variable | Parts
 
 _SIGNATURES = {
-    "gzip": (b"\x1f\x8b",),
+    "gzip": (GZIP,),
     "zip": (b"PK\x03\x04", b"PK\x05\x06"),
     "npy": (b"\x93NUMPY",),
     "matlab": (b"MATLAB 5.0", b"MATLAB 7.3"),
     "h5ad": (b"\x89HDF", b"MuData ("),
+    "matrix_market": (b"%%MatrixMarket",),
     "parquet": (b"PAR1",),
     "workbook": (b"\xd0\xcf\x11\xe0",),
 }
@@ -32,29 +29,27 @@ _FOREIGN_FORMATS = {
     ".rds .rda .rdata": "R's own format. Save each view with write.csv",
     ".pkl .pickle .pt .pth .joblib": "a pickle, which is never loaded. Save the views with "
     "numpy.savez",
-    ".tar .tgz .bz2 .xz .7z .zst": "an archive. Unpack it",
-    ".mtx": "a Matrix Market file. Save it with scipy.sparse.save_npz, or as h5ad",
+    ".tar .tgz .bz2 .xz .7z .zst": "an archive other than zip. Unpack it",
     ".json": "JSON. Save each view as a CSV table",
 }
 
 
-def read_file(file: File, reading: Reading, unzipped: bool = False) -> "list[Content]":
-    kind = _kind(file)
-    if kind != "gzip":
-        return import_module(f"{__package__}.{kind}").read(file, reading)
-    if unzipped:
-        raise InputError(f"{file.name} was gzipped twice. Unpack it once.")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        plain = replace(file, path=Path(folder, "plain"))
-        with gzip.open(file.path) as source, plain.path.open("wb") as copy:
-            while True:
-                with errors_reported_as(file.damaged("a gzip file")):
-                    block = source.read(2**22)
-                if not block:
-                    break
-                reading.check_size(file.name, copy.tell() + len(block))
-                copy.write(block)
-        return read_file(plain, reading, unzipped=True)
+def read_file(file: File, reading: Reading) -> "list[Content]":
+    if (kind := _kind(file)) != "gzip":
+        return _read(kind, file, reading)
+    with gunzipped(file, reading) as plain:
+        return _read(_kind(plain), plain, reading)
+
+
+def is_archive(file: File) -> bool:
+    """Whether it is a zip of other files, and no npz or workbook."""
+    return zipfile.is_zipfile(file.path) and _kind(file) == "archive"
+
+
+def _read(kind: str, file: File, reading: Reading) -> "list[Content]":
+    if kind in ("gzip", "archive"):
+        raise InputError(f"{file.name} was packed twice. Unpack it once.")
+    return import_module(f"{__package__}.{kind}").read(file, reading)
 
 
 def _kind(file: File) -> str:
@@ -84,8 +79,5 @@ def _zip_kind(file: File) -> str:
         members = archive.namelist()
     if "[Content_Types].xml" in members or "content.xml" in members:
         return "workbook"
-    if members and not any(member.endswith(".npy") for member in members):
-        raise InputError(
-            f"{file.name} is a zip archive, not an npz. Unpack it, and give its files."
-        )
-    return "npz"
+    is_npz = file.suffix != ".zip" and any(member.endswith(".npy") for member in members)
+    return "npz" if is_npz or (not members and file.suffix != ".zip") else "archive"

@@ -1,8 +1,12 @@
 """Guards around the libraries that decode files, which trust what they read."""
 
+import gzip
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from scipy import sparse
@@ -10,6 +14,8 @@ from scipy import sparse
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
+
+GZIP = b"\x1f\x8b"
 
 
 @contextmanager
@@ -26,6 +32,27 @@ def errors_reported_as(message: str) -> Iterator[None]:
         raise
     except BaseException as error:
         raise InputError(message) from error
+
+
+@contextmanager
+def gunzipped(file: File, reading: Reading) -> Iterator[File]:
+    """The file itself, or if it is gzipped a plain copy within the limit on the size."""
+    with errors_reported_as(file.damaged("a file")), file.path.open("rb") as stream:
+        start = stream.read(len(GZIP))
+    if start != GZIP:
+        yield file
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        plain = replace(file, path=Path(folder, "plain"))
+        with gzip.open(file.path) as source, plain.path.open("wb") as copy:
+            while True:
+                with errors_reported_as(file.damaged("a gzip file")):
+                    block = source.read(2**22)
+                if not block:
+                    break
+                reading.check_size(file.name, copy.tell() + len(block))
+                copy.write(block)
+        yield plain
 
 
 def checked_sparse(matrix: Any, file: File, reading: Reading) -> Any:

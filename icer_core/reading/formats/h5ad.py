@@ -1,43 +1,43 @@
-"""An AnnData file as one view, or a MuData file as a view per modality."""
+"""Cells in an HDF5 file: AnnData, MuData, Cell Ranger's matrix or loom."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import h5py
+from scipy import sparse
 
-from icer_core.data.frames import series_part
-from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
+from icer_core.reading.cells import Cells, as_parts, counts_as_parts
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats import hdf5
 from icer_core.reading.formats.guards import checked_sparse, errors_reported_as
 
-_UNREAD = frozenset({"layers", "raw", "obsm", "obsp", "varm", "varp", "uns", "obsmap", "varmap"})
+# These are counted against the limit only if they are read.
+_ON_DEMAND = frozenset({"layers", "raw", "obsm", "obsp", "varm", "varp", "uns", "obsmap", "varmap"})
 
 
 def read(file: File, reading: Reading) -> list[Parts]:
-    found = Parts()
     with errors_reported_as(file.damaged("an h5ad or h5mu file")), h5py.File(file.path) as root:
-        reading.count_bytes(file.name, hdf5.decoded_size(root, file, _UNREAD))
-        if "obs" not in root:
-            raise InputError(
-                f"{file.name} is an HDF5 file, but neither AnnData nor MuData. Save it as h5ad, "
-                "h5mu or npz, or from MATLAB."
-            )
-        groups = {file.stem: root}
-        if "mod" in root:
+        reading.count_bytes(file.name, hdf5.decoded_size(root, file, _ON_DEMAND))
+        if "obs" in root and "mod" in root:
             order = [*root["mod"].attrs.get("mod-order", []), *root["mod"]]
-            groups = {name: root["mod"][name] for name in order if name in root["mod"]}
-            shared = _element(root["obs"], file)
-            copies = [c for c in shared.columns if c.partition(":")[0] in groups]
-            _add_columns(shared.drop(columns=copies), found, reading)
-        for name, group in groups.items():
-            if reading.keeps_view(name):
-                obs = _element(group["obs"], file)
-                found.views.append(_view(name, group, obs, file, reading))
-                _add_columns(obs, found, reading)
-    return [found]
+            names = [name for name in dict.fromkeys(order) if name in root["mod"]]
+            modalities = {name: partial(_cells, root["mod"][name], file, reading) for name in names}
+            return [as_parts(modalities, _element(root["obs"], file), reading)]
+        if "obs" in root:
+            return [as_parts({file.stem: partial(_cells, root, file, reading)}, None, reading)]
+        if "row_attrs" in root:
+            return [_loom(root, file, reading)]
+        # Before its version 3, Cell Ranger wrote a group for each genome.
+        groups = [g for g in root.values() if isinstance(g, h5py.Group) and "barcodes" in g]
+        if not groups:
+            raise InputError(
+                f"{file.name} is an HDF5 file, but neither AnnData nor MuData, nor from Cell "
+                "Ranger. Save it as h5ad, h5mu or npz, or from MATLAB."
+            )
+        names = [file.stem] if len(groups) == 1 else [group.name.strip("/") for group in groups]
+        return [_cell_ranger(n, g, file, reading) for n, g in zip(names, groups, strict=True)]
 
 
 def _element(element: Any, file: File) -> Any:
@@ -50,27 +50,34 @@ def _element(element: Any, file: File) -> Any:
     return read_elem(element)
 
 
-def _view(name: str, group: h5py.Group, obs: Any, file: File, reading: Reading) -> Part:
-    matrix = _element(group["X"], file) if "X" in group else None
-    if matrix is None:
-        raise InputError(f"{name!r} in {file.name} has no X. Put the values to cluster in X.")
-    matrix = checked_sparse(matrix, file, reading)
-    features = list(map(str, _element(group["var"], file).index))
-    if matrix.shape != (len(obs), len(features)):
-        raise ValueError("X does not fit obs and var")
-    if layers := list(group.get("layers", [])):
-        reading.notes.append(f"View {name!r} is X. Its layers {quoted(layers)} were ignored.")
-    return Part(name, matrix, features=features, **_index(obs))
+def _cells(group: h5py.Group, file: File, reading: Reading) -> Cells:
+    def load(key: str) -> Any:
+        if key != "X":
+            reading.count_bytes(f"{key} of {file.name}", hdf5.decoded_size(group[key], file))
+        return checked_sparse(_element(group[key], file), file, reading)
+
+    keys = [key for key in ("X", "raw/X") if key in group]
+    keys += [f"{kind}/{name}" for kind in ("layers", "obsm") for name in group.get(kind, [])]
+    return Cells(_element(group["obs"], file), _element(group["var"], file), keys, load)
 
 
-def _index(obs: Any) -> dict[str, Any]:
-    ids = list(map(str, obs.index.tolist()))
-    return {"ids": ids, "default_ids": ids[:1] == ["0"] and ids == list(map(str, range(len(ids))))}
+def _cell_ranger(name: str, group: h5py.Group, file: File, reading: Reading) -> Parts:
+    n_features, n_cells = group["shape"][:]
+    arrays = tuple(group[key][:] for key in ("data", "indices", "indptr"))
+    matrix = checked_sparse(sparse.csr_array(arrays, shape=(n_cells, n_features)), file, reading)
+    keys = ("features/id", "genes"), ("features/name", "gene_names"), ("features/feature_type",)
+    ids, symbols, types = (_texts(group, *own) for own in keys)
+    return counts_as_parts(name, matrix, _texts(group, "barcodes"), ids, symbols, types, reading)
 
 
-def _add_columns(obs: Any, found: Parts, reading: Reading) -> None:
-    index = _index(obs)
-    for column in obs.columns:
-        if not reading.ignores(column):
-            part = series_part(column, obs[column].reset_index(drop=True))
-            found.add_column(replace(part, **index), reading)
+def _loom(root: h5py.File, file: File, reading: Reading) -> Parts:
+    cells = _texts(root["col_attrs"], "CellID", "obs_names")
+    ids, symbols = (_texts(root["row_attrs"], *k) for k in (["Accession"], ["Gene", "var_names"]))
+    return counts_as_parts(
+        file.stem, root["matrix"][:].T, cells, ids or symbols, symbols, None, reading
+    )
+
+
+def _texts(group: h5py.Group, *keys: str) -> Any:
+    """The first of these lists that the group has, or None."""
+    return next((group[key].asstr("utf-8")[:].tolist() for key in keys if key in group), None)

@@ -66,7 +66,7 @@ def _open(
     name: str, value: Any, cell: str | None, file: File, reading: Reading
 ) -> Iterator[Variable | Table]:
     if isinstance(value, pd.DataFrame):
-        yield table_of_frame(name, f"{name!r} in {file.name}", value, reading)
+        yield table_of_frame(name, f"{name!r} in {file.name}", value, reading.of(name))
         return
     if isinstance(value, pd.Categorical):
         value = np.asarray(value, dtype=object)

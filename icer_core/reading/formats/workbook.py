@@ -41,12 +41,17 @@ def read(file: File, reading: Reading) -> list[Table]:
 
 def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: Reading) -> Table:
     source = f"sheet {sheet!r} of {file.name}"
+    named = not only or sheet in (
+        *reading.options.views,
+        *reading.given.samples_in,
+        *reading.given.view_kinds,
+    )
+    name = sheet if named else file.stem
+    reading = reading.of(name, sheet)
     head = [list(map(_text, row)) for row in rows[: HEAD_ROWS + (reading.options.header_row or 0)]]
     layout = find_header(head, source, reading)
     header = None if layout.header is None else head[layout.header]
     columns = [_column(cells) for cells in zip(*rows[layout.body :], strict=True)]
-    unnamed = only and sheet not in (*reading.options.views, *reading.options.samples_in)
-    name = file.stem if unnamed else sheet
     return make_table(name, source, header, columns, reading, shift=layout.shift, origin="sheet")
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from icer_core.data import names
 from icer_core.data.alignment import loose_keys
+from icer_core.data.inspection import Axis
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
-from icer_core.reading.options import Axis
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.row_names import KeyedTable
 
@@ -18,7 +18,7 @@ _FEW_SAMPLES = 10
 
 def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Reading) -> list[Axis]:
     """``known`` holds lists of names that are sample IDs for certain, such as those of labels."""
-    given = [reading.options.axis_of(keyed.table.name) for keyed in tables]
+    given = [reading.of(*keyed.table.names).options.samples_in or keyed.axis for keyed in tables]
     rows = [[] if keyed.default_ids else keyed.ids or [] for keyed in tables]
     columns = [_informative(keyed.column_names or []) for keyed in tables]
     certain = [*known]
@@ -118,11 +118,7 @@ def _axis_by_overlap(
     if names.GENERIC_ID.fullmatch(keyed.corner) and by_row[1] > by_column[1]:
         more = "rows"
     elif too_few and not by_row[0]:
-        raise InputError(
-            f"The row IDs do not overlap: {shared}. Give the tables the same sample IDs, or set "
-            "samples_in=columns if the samples are in columns.",
-            suggest=["samples_in"],
-        )
+        return "rows"
     elif too_few or by_row[0] == by_column[0] or (by_column[1] > by_row[1]) != (more == "columns"):
         raise InputError(
             f"It is not clear where the samples lie: {shared}. Set samples_in to rows or columns.",

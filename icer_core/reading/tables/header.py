@@ -32,14 +32,16 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
     rows = {i: row for i, row in enumerate(edges) if any(row)}
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
-    top = _FirstRows(rows)
+    top = _FirstRows(rows, reading.file)
     given = reading.options.header_row
     if given is None:
         header = top.header(source)
     elif given and given - 1 not in rows:
         raise InputError(
-            f"header_row is {given}, but that row of {source} is empty. Name another.",
+            f"header_row is {given}, but that row of {source} is empty. Name another, as "
+            f"header_row={reading.file}=ROW.",
             suggest=["header_row"],
+            file=reading.file,
         )
     else:
         header = given - 1 if given else None
@@ -69,8 +71,8 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
 class _FirstRows:
     """The first rows that are not empty. The lower half of them shows what data looks like."""
 
-    def __init__(self, rows: dict[int, list[str]]) -> None:
-        self._rows = rows
+    def __init__(self, rows: dict[int, list[str]], file: str) -> None:
+        self._rows, self._file = rows, file
         lower = list(rows.values())[len(rows) // 2 :][-20:]
         self._width = Counter(map(len, lower)).most_common(1)[0][0]
         columns = list(zip(*(row for row in lower if len(row) == self._width), strict=True))
@@ -91,8 +93,10 @@ class _FirstRows:
         if len(candidates) > 1:
             raise InputError(
                 f"In {source}, rows {candidates[0] + 1} and {candidates[1] + 1} could each be the "
-                "header. Set header_row to the one that holds the column names.",
+                f"header. Set header_row={self._file}=ROW to the one that holds the column names.",
                 suggest=["header_row"],
+                file=self._file,
+                values={"header_row": [str(i + 1) for i in candidates]},
             )
         return candidates[0]
 
@@ -198,8 +202,11 @@ class _FirstRows:
         if in_order or (stands_out and len(cells) > 2) or (has_ids and not _has_digit(corner)):
             raise InputError(
                 f"Row {i + 1} of {source} starts with {quoted(self._rows[i][:3])}, which could be "
-                f"column names or data. Set header_row to {i + 1}, or to 0 if there is no header.",
+                f"column names or data. Set header_row={self._file}={i + 1}, or "
+                f"header_row={self._file}=0 if there is no header.",
                 suggest=["header_row"],
+                file=self._file,
+                values={"header_row": [str(i + 1), "0"]},
             )
         return None
 

@@ -43,10 +43,9 @@ def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -
         columns, header = _renumber(features[entries], feature_names)
         reading.count_bytes(f"view {view_names[v]!r} of {table.source}", 4 * len(ids) * len(header))
         empty = np.full((len(ids), len(header)), np.nan, np.float32)
-        part = Part(view_names[v], empty, ids, header)
+        part = Part(view_names[v], empty, ids, header, source=table.names)
         _fill(part, rows * len(header) + columns, table.values[roles["value"]][entries], reading)
         found.views.append(part)
-        found.sources[part.name] = table.name
         for role, texts in (("samples", ids), ("features", header)):
             if variants := spelling_variants(texts):
                 reading.warnings.append(
@@ -82,7 +81,9 @@ def _add_sample_columns(
             reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
         else:
             firsts = np.unique(samples, return_index=True)[1]
-            found.add_column(Part(name, table.vector(j)[firsts], sample_ids), reading)
+            found.add_column(
+                Part(name, table.vector(j)[firsts], sample_ids, source=table.names), reading
+            )
 
 
 def _warn_of_view_column(table: Table, features: np.ndarray, reading: Reading) -> None:
@@ -123,14 +124,15 @@ def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -
         flat[cells] = values
         return
     distinct, firsts, groups, counts = np.unique(cells, True, True, True)
-    how = reading.options.repeated_ids
+    how = reading.of(view.name).options.repeated_ids
     if how == "refuse":
         i, j = divmod(int(distinct[counts.argmax()]), view.values.shape[1])
         sample, feature = (view.ids or [])[i], (view.features or [])[j]
         raise InputError(
             f"View {view.name!r} has {counts.max()} values for the sample {sample!r:.60} and the "
-            f"feature {feature!r:.60}. Keep one, or set repeated_ids to first or mean.",
+            f"feature {feature!r:.60}. Keep one, or set repeated_ids={view.file}=first or mean.",
             suggest=["repeated_ids"],
+            file=view.file,
         )
     flat[distinct] = values[firsts] if how == "first" else group_means(values, groups)
     reading.notes.append(f"Of repeated values in view {view.name!r}, the {how} was taken.")

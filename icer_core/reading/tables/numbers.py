@@ -9,18 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from icer_core.data.names import NA_VALUES
 from icer_core.errors import InputError
+from icer_core.reading.context import Reading
 
 Column: TypeAlias = pa.Array
 Origin = Literal["text", "semicolons", "sheet", "typed"]
 
 NUMBER, EMPTY, NA, TEXT = range(4)  # what a cell can hold
 
-_NA_WORDS = ("NA", "N/A", "n.a.", "NaN", "-NaN", "<NA>", "Null", "None", "Missing", ".", "-", "?")
-_NA_VALUES = frozenset(
-    spelling for word in _NA_WORDS for spelling in (word, word.lower(), word.upper())
-) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
-_EMPTY_OR_NA = pa.array(["", *sorted(_NA_VALUES)])
+_EMPTY_OR_NA = pa.array(["", *sorted(NA_VALUES)])
 _BOOLEANS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 _GROUP_SEPARATORS = " '\u00a0\u202f\u2019"
 _OTHER_MARK = bytes.maketrans(b",.", b".,")
@@ -43,7 +41,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_na(cell: str) -> bool:
-    return not cell or cell in _NA_VALUES
+    return not cell or cell in NA_VALUES
 
 
 @dataclass(frozen=True)
@@ -105,12 +103,28 @@ class NumberFormat:
 
 
 def detect_format(
-    columns: Sequence[Column], source: str, origin: Origin, given: str
+    columns: Sequence[Column], source: str, origin: Origin, reading: Reading
 ) -> NumberFormat:
     """Most numbers show the decimal mark: 0.5 and 1,25 can each be read in only one way."""
-    if given != "auto":
-        return NumberFormat("." if given == "point" else ",", origin)
     texts = [column for column in columns if column.type == pa.string()]
+    if (given := reading.options.decimal) != "auto":
+        mark, other = ".," if given == "point" else ",."
+        starts = pa.chunked_array([column[:100] for column in texts[:50]], pa.string())
+        used = {
+            m
+            for m in ".,"
+            if pc.any(pc.match_substring_regex(starts, f"^[-+0-9]*[{m}][0-9]+$")).as_py()
+        }
+        if (
+            used == {other}
+            and "decimal" not in reading.given.named(reading.names)
+            and reading.n_files > 1
+        ):
+            reading.warnings.append(
+                f"The numbers of {source} have only the mark {other!r}, which with decimal={given} "
+                f"groups thousands. If it sets off decimals there, set decimal={reading.file}=auto."
+            )
+        return NumberFormat(mark, origin)
     for sample in ([column[:100] for column in texts[:50]], texts):
         votes, doubtful = {".": 0, ",": 0}, None
         for _, cells in _batches(sample):
@@ -131,8 +145,9 @@ def detect_format(
     if doubtful:
         raise InputError(
             f"In {source}, the mark in {doubtful!r} could set off decimals or thousands. Set "
-            "decimal to point or comma.",
+            f"decimal={reading.file}=point or decimal={reading.file}=comma.",
             suggest=["decimal"],
+            file=reading.file,
         )
     return NumberFormat(".", origin)
 

@@ -13,7 +13,7 @@ def vector_part(keyed: KeyedTable, j: int) -> Part:
     empty_rows = table.empty_rows() if keyed.ids is None else None
     nameless = not table.has_header or table.header[j] in ("", "x", "0")
     name = table.name if nameless and len(table.header) == 1 else table.header[j]
-    return Part(name, table.vector(j), keyed.ids, None, keyed.default_ids, empty_rows)
+    return Part(name, table.vector(j), keyed.ids, None, keyed.default_ids, empty_rows, table.names)
 
 
 def matrix_part(keyed: KeyedTable) -> Part:
@@ -22,13 +22,27 @@ def matrix_part(keyed: KeyedTable) -> Part:
         refuse_text(keyed)
     empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
     features = keyed.column_names
-    return Part(table.name, table.values.T, keyed.ids, features, keyed.default_ids, empty_rows)
+    return Part(
+        table.name, table.values.T, keyed.ids, features, keyed.default_ids, empty_rows, table.names
+    )
+
+
+def cells_part(keyed: KeyedTable) -> Part:
+    """With each cell as a number, a text or None."""
+    table = keyed.table
+    cells = np.empty((len(table), len(table.header)), object)
+    for j in range(len(table.header)):
+        cells[:, j] = table.cells(j)
+    empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
+    return Part(
+        table.name, cells, keyed.ids, table.header, keyed.default_ids, empty_rows, table.names
+    )
 
 
 def refuse_text(keyed: KeyedTable) -> None:
     table = keyed.table
     faulty = np.flatnonzero(table.n_text).tolist()
-    j = faulty[0]
+    j, file = faulty[0], table.names[0]
     i = int((table.kinds[j] == TEXT).argmax())
     cell, column = table.strings(j)[i].as_py(), table.header[j]
     # A column with (0.5) or <0.01 beside plain numbers is a feature, and is not to be ignored.
@@ -42,14 +56,19 @@ def refuse_text(keyed: KeyedTable) -> None:
         )
         raise InputError(
             f"Among the numbers of {table.source} there is text: {quoted(texts)}, with values "
-            f"such as {cell!r:.60}. Set ignore={','.join(texts[:5]):.200}, or name the column in "
-            f"id_column or labels_from. {otherwise}",
-            suggest=["ignore", "id_column", "labels_from"],
+            f"such as {cell!r:.60}. Set ignore={','.join(f'{file}={t}' for t in texts[:5]):.300}, "
+            f"or name the column in id_column or labels_from. To cluster on categories too, set "
+            f"view_kinds={table.name}=mixed. {otherwise}",
+            suggest=["ignore", "id_column", "labels_from", "view_kinds"],
+            file=file,
+            values=dict.fromkeys(("ignore", "id_column", "labels_from"), texts[:20]),
         )
     row = f"data row {i + 1}" if keyed.ids is None else f"the row {keyed.ids[i]!r:.60}"
     raise InputError(
         f"In {table.source}, {row} has {cell!r:.60} in the column {column!r:.60}, which is not a "
         f"number with the decimal mark {table.number_format.mark!r}. Correct or empty the cell, "
-        "set decimal, or name the column or the row in ignore.",
+        f"set decimal={file}=point or comma, or name the column or the row in ignore.",
         suggest=["decimal", "ignore"],
+        file=file,
+        values={"ignore": [column]},
     )

@@ -2,23 +2,26 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from icer_core.data import names
+from icer_core.data.inspection import Axis
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
-from icer_core.reading.context import NONE, Parts, Reading
+from icer_core.options import NONE
+from icer_core.reading.context import Parts, Reading
 from icer_core.reading.tables.axes import sample_axes
 from icer_core.reading.tables.long_table import long_columns, pivot
-from icer_core.reading.tables.numbers import TEXT
+from icer_core.reading.tables.numbers import TEXT, is_na
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
 from icer_core.reading.tables.row_names import KeyedTable, split_row_names
 from icer_core.reading.tables.table import Table
 from icer_core.reading.tables.views import view_part
 
-Role = Literal["view", "labels", "annotations", "mask", "text"]
+Role = Literal["view", "labels", "annotations", "mask", "sample_map", "text"]
 
 
 def classify_tables(
@@ -28,36 +31,87 @@ def classify_tables(
     firsts = Counter(table.header[0] for table, _ in tables)
     views = []
     for table, given in tables:
-        if given is None and reading.ignores(table.name):
+        own = reading.of(*table.names)
+        if given is None and own.ignores(table.name):
             continue
         if given is None and (roles := long_columns(table)):
-            pivot(table, roles, found, reading)
+            pivot(table, roles, found, own)
             continue
-        role = given or _role_by_name(table, reading)
-        if role == "view" and table.has_numbers() and not reading.selects(table.name):
+        view = _view_of_model(table, own)
+        is_mixed = own.options.view_kinds == "mixed" or (
+            reading.fitted is not None and view in reading.fitted.levels
+        )
+        role = given or ("view" if is_mixed else _role_by_name(table, own))
+        if role == "sample_map":
+            found.sample_maps.append(_sample_map(table))
             continue
-        keyed = split_row_names(table, firsts[table.header[0]] > 1, role == "view", reading)
-        if role == "view" and not keyed.table.has_numbers():
-            role = _role_of_text(keyed, reading)
+        if role == "view" and (is_mixed or table.has_numbers()) and not own.selects(table.name):
+            continue
+        features = (
+            reading.fitted.columns.get(view or "", set()) if reading.fitted and not given else set()
+        )
+        keyed = split_row_names(table, firsts[table.header[0]] > 1, role == "view", features, own)
+        if role == "view" and not is_mixed and not keyed.table.has_numbers():
+            role = _role_of_text(keyed, own)
         if role == "view":
-            views.append(keyed)
+            views.append(replace(keyed, is_mixed=is_mixed, axis=_known_axis(keyed, is_mixed, own)))
         elif role == "mask":
             found.masks.append(matrix_part(keyed))
         elif role == "labels":
-            _add_labels(keyed, given is not None, found, reading)
+            _add_labels(keyed, given is not None, found, own)
         elif role == "annotations":
-            _add_annotations(keyed, found, reading)
+            _add_annotations(keyed, found, own)
 
     sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
     known = [part.ids for part in sure if part.ids and not part.default_ids]
+    known += [[name for name in own.values.ravel().tolist() if name] for own in found.sample_maps]
     for keyed, axis in zip(views, sample_axes(views, known, reading), strict=True):
-        found.views.append(view_part(keyed, axis, found, reading))
+        found.views.append(view_part(keyed, axis, found, reading.of(*keyed.table.names)))
+
+
+def _view_of_model(table: Table, reading: Reading) -> str | None:
+    """For new samples, the view that the table is, by its name or its columns."""
+    if not (fitted := reading.fitted):
+        return None
+    name = next((name for name in table.names if name in fitted.view_names), table.name)
+    is_named_otherwise = any(pattern.fullmatch(name) for pattern in names.TABLES_WITH_A_ROLE)
+    return (
+        None
+        if is_named_otherwise and name not in fitted.view_names
+        else fitted.view_for(name, table.header)
+    )
+
+
+def _known_axis(keyed: KeyedTable, is_mixed: bool, reading: Reading) -> Axis | None:
+    """A model's samples lie across its features, and a column of a mixed view has one type."""
+    if reading.fitted and reading.fitted.views_with(keyed.table.header):
+        return "rows"
+    if reading.fitted and reading.fitted.views_with(keyed.ids or []):
+        return "columns"
+    return "rows" if is_mixed else None
+
+
+def _sample_map(table: Table) -> Part:
+    table = table.without(0) if table.header[0] == "" and table.is_integral(0) else table
+    if len(table.header) < 2:
+        raise InputError(
+            f"The sample map {table.source} has one column. Give it a row per sample: its ID, and "
+            "what the other files call it."
+        )
+    columns = [
+        [cell if not is_na(cell) else "" for cell in [*table.header[j : j + 1], *table.text(j)]]
+        for j in range(len(table.header))
+    ]
+    # The header is a row too, in case it was none.
+    return Part(table.name, np.array(columns, object).T, features=table.header, source=table.names)
 
 
 def _role_by_name(table: Table, reading: Reading) -> Role:
     options = reading.options
     if table.name in options.views:
         return "view"
+    if names.SAMPLE_MAP.fullmatch(table.name):
+        return "sample_map"
     named_as_mask = names.MASK.fullmatch(table.name) and "mask" in table.name.lower()
     if table.name == options.mask_from or (named_as_mask and not options.mask_from):
         return "mask"
@@ -94,7 +148,7 @@ def _add_labels(keyed: KeyedTable, given: bool, found: Parts, reading: Reading) 
         _add_annotations(keyed, found, reading)
         return
     if len(table) == 1 and keyed.ids is None and not table.has_header:  # one row of numbers
-        labels.append(Part(table.name, table.values[:, 0]))
+        labels.append(Part(table.name, table.values[:, 0], source=table.names))
         return
     if keyed.ids is None and names.SAMPLE_ID.fullmatch(table.header[0]) and len(table.header) == 1:
         raise InputError(f"{table.source} has sample IDs but no labels. Add a column of classes.")
@@ -102,15 +156,17 @@ def _add_labels(keyed: KeyedTable, given: bool, found: Parts, reading: Reading) 
     choices = choices or names.matches(names.CLASS_COLUMNS, table.header)
     if not choices and len(table) == 1 and len(table.header) > 2:  # the samples are in columns
         classes = np.concatenate([table.vector(j) for j in range(len(table.header))])
-        labels.append(Part(table.name, classes, keyed.column_names))
+        labels.append(Part(table.name, classes, keyed.column_names, source=table.names))
         return
     if len(choices := choices or list(range(len(table.header)))) != 1:
         otherwise = "" if given else f", or name {table.name!r} in views"
         raise InputError(
             f"The labels in {table.source} could be any of "
-            f"{quoted(table.header[j] for j in choices)}. Set labels_from to one of "
-            f"them{otherwise}.",
+            f"{quoted(table.header[j] for j in choices)}. Set labels_from={reading.file}=NAME to "
+            f"one of them{otherwise}.",
             suggest=["labels_from"] if given else ["labels_from", "views"],
+            file=reading.file,
+            values={"labels_from": [table.header[j] for j in choices[:50]]},
         )
     labels.append(vector_part(keyed, choices[0]))
     if others := table.without(choices[0]).header:

@@ -1,5 +1,6 @@
 """Which column of a table names its rows."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated
+from icer_core.data.inspection import Axis
 from icer_core.errors import InputError
-from icer_core.reading.context import NONE, Reading
+from icer_core.options import NONE
+from icer_core.reading.context import Reading
 from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER
 from icer_core.reading.tables.table import Table, no_rows
 
@@ -17,12 +20,16 @@ _MAX_FOOTNOTES = 10
 
 @dataclass(frozen=True, eq=False)
 class KeyedTable:
-    """``table`` has the other columns. ``corner`` is the name of the column that held ``ids``."""
+    """``table`` has the other columns. ``corner`` is the name of the column that held ``ids``.
+    ``axis`` is where the samples lie, if that is known without a look at the other tables.
+    """
 
     table: Table
     ids: list[str] | None = None
     corner: str = ""
     default_ids: bool = False
+    axis: Axis | None = None
+    is_mixed: bool = False
 
     @cached_property
     def column_names(self) -> list[str] | None:
@@ -30,9 +37,11 @@ class KeyedTable:
 
 
 def split_row_names(
-    table: Table, shared_first: bool, is_view: bool, reading: Reading
+    table: Table, shared_first: bool, is_view: bool, features: Container[str], reading: Reading
 ) -> KeyedTable:
-    """``shared_first`` says whether another table starts with a column of the same name."""
+    """``shared_first`` says whether another table starts with a column of the same name.
+    ``features`` are columns that hold no IDs for certain.
+    """
     filled = table.filter(~table.empty_rows())
     if not len(filled):
         raise no_rows(table.source)
@@ -40,7 +49,11 @@ def split_row_names(
     row_index = 0 if _has_row_numbers(filled) else None
     j = next((filled.header.index(name) for name in asked if name in filled.header), None)
     if j is None and (NONE not in asked or filled.header[0] == "") and len(filled.header) > 1:
-        j = row_index if NONE in asked else _find_column(filled, row_index, shared_first, is_view)
+        j = (
+            row_index
+            if NONE in asked
+            else _find_column(filled, row_index, shared_first, is_view, features)
+        )
     if j is None:
         return KeyedTable(table)
 
@@ -80,13 +93,15 @@ def _has_row_numbers(table: Table) -> bool:
 
 
 def _find_column(
-    table: Table, row_index: int | None, shared_first: bool, is_view: bool
+    table: Table, row_index: int | None, shared_first: bool, is_view: bool, features: Container[str]
 ) -> int | None:
     """The column of IDs. ``row_index`` is 0 if the first column only numbers the rows."""
 
     def could_be_ids(j: int) -> bool:
         certain = j == first and names.FRONT_ID.fullmatch(header[j])
-        return bool(table.is_text(j) or table.is_integral(j) or certain)
+        return header[j] not in features and bool(
+            table.is_text(j) or table.is_integral(j) or certain
+        )
 
     def is_distinct(j: int) -> bool:
         return first_repeated(table.text(j)) is None
@@ -108,8 +123,10 @@ def _find_column(
         numbered = header[0] == "" and not table.n_text[0] and not table.has_leading_zeros(0)
         copied = by_name and table.strings(by_name[0]).equals(table.strings(0))
         return by_name[0] if by_name and (numbered or copied) else 0
-    if names.FEATURE_ID.fullmatch(header[first]) and (
-        table.is_text(first) or (table.is_integral(first) and is_distinct(first))
+    if (
+        header[first] not in features
+        and names.FEATURE_ID.fullmatch(header[first])
+        and (table.is_text(first) or (table.is_integral(first) and is_distinct(first)))
     ):
         return first
     if names.SPECTRAL_AXIS.fullmatch(header[first]) and not by_name and len(table) >= 10:
@@ -122,14 +139,23 @@ def _find_column(
         return by_name[0]
     if len(header) == first + 1:
         return row_index
-    texts = [j for j in np.flatnonzero(table.n_text).tolist() if table.is_text(j)]
+    texts = [
+        j
+        for j in np.flatnonzero(table.n_text).tolist()
+        if table.is_text(j) and header[j] not in features
+    ]
     if (j := next((j for j in texts[:5] if is_distinct(j)), None)) is not None:
         return j
     if first in texts and not names.LABEL_COLUMN.fullmatch(header[first]):
         ids = table.text(first)
         if 2 * len(set(ids)) > len(ids):
             return first
-    if not table.is_integral(first) or EMPTY in table.kinds[first] or not is_distinct(first):
+    if (
+        header[first] in features
+        or not table.is_integral(first)
+        or EMPTY in table.kinds[first]
+        or not is_distinct(first)
+    ):
         return row_index
     own_name = table.has_header and not names.GENERATED_FEATURE.fullmatch(header[first])
     if table.has_leading_zeros(first) or (own_name and shared_first):
@@ -143,8 +169,10 @@ def _find_column(
     if len(table) > 4 and stands_out:
         raise InputError(
             f"The column {header[first]!r:.60} of {table.source} holds distinct whole numbers, "
-            f"which could be sample IDs or a feature. Set id_column={header[first]:.60}, or "
-            "id_column=none.",
+            "which could be sample IDs or a feature. Set "
+            f"id_column={table.names[0]}={header[first]:.60}, or id_column={table.names[0]}=none.",
             suggest=["id_column"],
+            file=table.names[0],
+            values={"id_column": [header[first], NONE]},
         )
     return row_index

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icer_core.data import names
+from icer_core.data.mixed import Cell, as_cells
 from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
@@ -28,14 +29,17 @@ class Table:
     Attributes
     ----------
     name : The file's stem or the sheet's name.
+    names : What an option may call it, the usual name first.
     source : What messages call it.
     header : d column names. Without ``has_header`` they are generated, for options and messages.
     columns : d columns of n cells as they were written.
     values, kinds : (d, n) each cell as a number or NaN, and what kind of cell it is.
     indexed : Whether the format itself says that the first column names the rows.
+    categories : The columns that the format declares to hold categories.
     """
 
     name: str
+    names: tuple[str, ...]
     source: str
     header: list[str]
     has_header: bool
@@ -44,6 +48,7 @@ class Table:
     kinds: np.ndarray
     number_format: numbers.NumberFormat
     indexed: bool = False
+    categories: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -97,9 +102,20 @@ class Table:
         # Among words, none and missing may well be classes.
         cells = self.strings(j).to_numpy(zero_copy_only=False).copy()
         for i in np.flatnonzero((self.kinds[j] == EMPTY) | (self.kinds[j] == NA)):
-            if cells[i].lower() not in ("none", "missing", "-"):
+            if cells[i].lower() not in names.NA_OR_LEVEL:
                 cells[i] = None
         return np.asarray(cells)
+
+    def cells(self, j: int) -> list[Cell]:
+        """A column of a mixed view: each cell as a number, a text or None."""
+        if self.has_leading_zeros(j) and self.is_integral(j):
+            return as_cells(self.text(j))
+        values = self.number_format.parse([self.columns[j]], np.float64)[0][0].tolist()
+        as_numbers = self.kinds[j] == NUMBER
+        return as_cells(
+            x if is_number else text
+            for x, text, is_number in zip(values, self.text(j), as_numbers, strict=True)
+        )
 
     def has_leading_zeros(self, j: int) -> bool:
         """Whether a cell has leading zeros, which only a code has."""
@@ -158,7 +174,7 @@ def make_table(
     if not kept:
         raise InputError(f"No column of {source} is left. Ignore the whole of {name!r} instead.")
     columns = [columns[j] for j in kept]
-    number_format = numbers.detect_format(columns, source, origin, reading.options.decimal)
+    number_format = numbers.detect_format(columns, source, origin, reading)
     if number_format.mark == ",":
         reading.notes.append(f"The numbers of {source} were read with a decimal comma.")
     shown = [column_names[j] for j in kept]
@@ -170,7 +186,17 @@ def make_table(
             "name them in ignore."
         )
     values, kinds = number_format.parse(columns, np.float32)
-    return Table(name, source, shown, header is not None, columns, values, kinds, number_format)
+    return Table(
+        name,
+        reading.names,
+        source,
+        shown,
+        header is not None,
+        columns,
+        values,
+        kinds,
+        number_format,
+    )
 
 
 def no_rows(source: str) -> InputError:
@@ -193,8 +219,10 @@ def table_of_arrow(
             if title not in reading.options.ignore:
                 raise InputError(
                     f"The column {title!r:.60} of {source} holds lists or records. Give each "
-                    f"feature a column of its own, or set ignore={title:.60}.",
+                    f"feature a column of its own, or set ignore={reading.file}={title:.60}.",
                     suggest=["ignore"],
+                    file=reading.file,
+                    values={"ignore": [title]},
                 )
         elif pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
             column = column.cast(pa.float64())
@@ -203,7 +231,10 @@ def table_of_arrow(
             column.validate(full=True)
         columns.append(column)
     table = make_table(name, source, data.column_names, columns, reading)
-    return replace(table, indexed=indexed and data.column_names[0] not in reading.options.ignore)
+    about = (data.schema.pandas_metadata or {}).get("columns", [])
+    categories = frozenset(str(c["name"]) for c in about if c["pandas_type"] == "categorical")
+    indexed = indexed and data.column_names[0] not in reading.options.ignore
+    return replace(table, indexed=indexed, categories=categories)
 
 
 def table_of_frame(name: str, source: str, frame: Any, reading: Reading) -> Table:
@@ -228,9 +259,10 @@ def _fit_header(
     if n_names > len(columns) or len(header) < n_used:
         raise InputError(
             f"The header of {source} has {n_names} names, but its rows have {len(columns)} cells. "
-            "Set header_row or delimiter if either was mistaken, and quote numbers that have a "
-            "decimal comma between commas.",
+            f"Set header_row={reading.file}=ROW or delimiter={reading.file}=NAME if either was "
+            "mistaken, and quote numbers that have a decimal comma between commas.",
             suggest=["header_row", "delimiter"],
+            file=reading.file,
         )
     return [*header, *[""] * len(columns)][: len(columns)]
 

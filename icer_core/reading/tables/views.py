@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from icer_core.data import names
+from icer_core.data.inspection import Axis
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.options import Axis
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.numbers import is_na
-from icer_core.reading.tables.parts import matrix_part, vector_part
+from icer_core.reading.tables.parts import cells_part, matrix_part, vector_part
 from icer_core.reading.tables.row_names import KeyedTable
 
 _EDGE = 8
@@ -20,13 +20,34 @@ _EDGE = 8
 def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> Part:
     """True classes go to ``found``, since as a feature they would give the answer away."""
     source = keyed.table.source
+    if keyed.is_mixed:
+        view = _mixed(keyed, axis, found, reading)
+        _check_ids(view, source, reading)
+        return replace(view, axis=axis)
     if axis == "rows":
         view = matrix_part(_without_labels(_without_row_numbers(keyed, reading), found, reading))
     else:
         view = _transposed(_without_feature_details(keyed, reading), found, reading)
     _check_ids(view, source, reading)
     _check_totals(view, source, reading)
-    return view
+    return replace(view, axis=axis)
+
+
+def _mixed(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> Part:
+    if axis == "rows":
+        view = cells_part(_without_labels(_without_row_numbers(keyed, reading), found, reading))
+    else:
+        part = cells_part(keyed)
+        view = replace(
+            part,
+            values=part.values.T,
+            ids=keyed.column_names,
+            features=keyed.ids or [*map(str, range(len(part)))],
+            default_ids=False,
+            empty_rows=None,
+        )
+        reading.note_transposed(f"View {part.name!r}")
+    return replace(view, categories=keyed.table.categories, kept=frozenset(reading.options.keep))
 
 
 def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
@@ -90,13 +111,23 @@ def _transposed(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
         is_integral = np.array_equal(row, np.rint(row), equal_nan=True)
         if name == asked or (is_integral and names.LABEL_COLUMN.fullmatch(name)):
             reading.register_names(name)
-            found.add_column(Part(name, row.astype(float), ids, default_ids=default_ids), reading)
+            found.add_column(
+                Part(name, row.astype(float), ids, default_ids=default_ids, source=reading.names),
+                reading,
+            )
             kept[i] = False
         elif is_integral and names.DOUBTFUL_FEATURE.fullmatch(name):
             _warn_of_feature(name, keyed.table.source, reading)
     part = part if kept.all() else part.take(np.flatnonzero(kept))
     reading.note_transposed(f"View {part.name!r}")
-    return Part(part.name, part.values.T, ids, None if keyed.default_ids else part.ids, default_ids)
+    return Part(
+        part.name,
+        part.values.T,
+        ids,
+        None if keyed.default_ids else part.ids,
+        default_ids,
+        source=part.source,
+    )
 
 
 def _check_ids(view: Part, source: str, reading: Reading) -> None:
@@ -111,8 +142,10 @@ def _check_ids(view: Part, source: str, reading: Reading) -> None:
     if totals := [name for name in ends[:1] + ends[-3:] if _is_total(name, ends)]:
         raise InputError(
             f"In {source}, {totals[0]!r} seems to sum up the samples, and not to be one. Set "
-            f"ignore={','.join(totals)}, or rename it.",
+            f"ignore={','.join(f'{view.file}={name}' for name in totals)}, or rename it.",
             suggest=["ignore"],
+            file=view.file,
+            values={"ignore": totals},
         )
     words = [name for name in ends if not any(map(str.isdigit, name)) and not is_na(name)]
     if len(ids) >= 10 and 0 < len(words) <= 2:

@@ -22,7 +22,13 @@ RICH = replace(
 )
 
 
-@pytest.mark.parametrize("dataset", [BARE, RICH])
+MIXED = replace(
+    build_dataset({"c": pd.DataFrame({"sex": [*"fmf"], "day": "2020-01-02"})}, mixed_views=["c"]),
+    batch_from="day",
+)
+
+
+@pytest.mark.parametrize("dataset", [BARE, RICH, MIXED])
 def test_every_field_survives_storage(dataset, tmp_path):
     save_dataset(dataset, tmp_path / "stored")
     loaded = load_dataset(tmp_path / "stored")
@@ -35,6 +41,6 @@ def test_every_field_survives_storage(dataset, tmp_path):
 
 
 def test_another_version_is_refused(tmp_path):
-    save_file({"mask": np.ones(1)}, tmp_path / "stored", FORMAT | {"version": "2"})
+    save_file({"mask": np.ones(1)}, tmp_path / "stored", FORMAT | {"version": "3"})
     with pytest.raises(IcerError, match="same version"):
         load_dataset(tmp_path / "stored")

@@ -7,7 +7,9 @@ import pytest
 from scipy import sparse
 
 from icer_core import InputError, read_dataset
+from icer_core.data.matching import Layout, match_views
 from icer_core.reading.formats.matlab import matio  # imported there without its side effect
+from icer_core.reading.reader import read_new_samples
 
 save_to_mat = matio.save_to_mat
 
@@ -63,3 +65,15 @@ def assert_refused(paths, *phrases, error=InputError, **options):
     assert all(s["option"] in str(caught.value) for s in caught.value.suggestions)
     assert str(Path.cwd()) not in str(caught.value)
     assert "allow_pickle" not in str(caught.value)
+
+
+def layout_of(dataset, released=False):
+    """What a model of the data set knows. One that 0.1.0 stored knows nothing of the reading."""
+    widths = [rows.shape[1] for rows in dataset.observed]
+    kept = dataset.levels, dataset.batch_from, {} if released else dataset.read_with
+    return Layout(dataset.view_names, widths, dataset.feature_names, *kept)
+
+
+def as_new(fitted, *paths, **options):
+    """New samples as a model with this layout gets them."""
+    return match_views(read_new_samples(*paths, fitted=fitted, **options), False, fitted)

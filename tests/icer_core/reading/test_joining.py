@@ -68,10 +68,13 @@ def test_accents_match_however_they_are_stored():
 
 @pytest.mark.parametrize("corner", ["", "id", "sample_id"])
 @pytest.mark.parametrize("features", [["f0", "f1"], ["size", "age"]])
-def test_ids_that_do_not_overlap_are_refused_even_if_the_features_do(corner, features):
+def test_ids_that_do_not_overlap_are_stacked_only_if_the_features_do(corner, features):
     table("a.csv", called("s", 0, 12), features, corner)
-    table("b.csv", called("t", 0, 12), features, corner)
+    table("b.csv", called("t", 0, 12), ["f2", "height"], corner)
     assert_refused(BOTH, "overlap", "samples_in")
+    table("b.csv", called("t", 0, 12), features, corner)
+    assert sizes(read_dataset(*BOTH)) == [("a+b", 2, 24)]
+    assert_refused(BOTH, "overlap", "samples_in", stack="no")
     assert read_dataset(*BOTH, match_ids="position", samples_in="rows").mask.all()
 
 
@@ -139,7 +142,8 @@ def test_a_first_column_that_the_tables_share_holds_the_ids():
 
 def test_a_table_without_ids_is_not_joined_to_one_with_ids(two_tables):
     text("b.csv", "q,r\n1,2\n3,4\n5,6\n")
-    assert_refused(BOTH, "'b' has none", "match_ids=position")
+    assert_refused(BOTH, "'b' has none", "match_ids=b=position")
+    assert read_dataset(*BOTH, match_ids="b=position").sample_ids == ["s1", "s2", "s3"]
     assert read_dataset(*BOTH, match_ids="position").sample_ids == ["s1", "s2", "s3"]
 
 
@@ -234,7 +238,7 @@ def test_ids_with_a_decimal_point_are_joined_as_text():
 
 def test_shuffled_numbers_among_counts_could_be_ids():
     text("a.csv", "Tier,p\n" + "".join(f"{100 + 5 * i % 12},{i % 3}\n" for i in range(12)))
-    assert_refused("a.csv", "id_column=Tier")
+    assert_refused("a.csv", "id_column=a=Tier")
 
 
 def test_a_table_of_similarities_reads_the_same_either_way():

@@ -98,12 +98,12 @@ AMBIGUOUS = {
     ),
     "a text column": (
         each_line("{},north").replace("north", "site", 1),
-        ["'site'", "'north'", "ignore=site"],
+        ["'site'", "'north'", "ignore=rna=site"],
         {"ignore": "site"},
     ),
     "a row of totals": (
         CLEAN + "Total,9.75,1212.125,15.5\n",
-        ["'Total'", "ignore=Total"],
+        ["'Total'", "ignore=rna=Total"],
         {"ignore": "Total"},
     ),
     "a repeated ID": (
@@ -131,7 +131,7 @@ FAULTY = {
     "decimal commas between commas": (CLEAN.replace(".", ","), ["cells"]),
     "a first sample that is all text": (CLEAN.replace("1.5,2,-3", "ND,ND,ND"), ["'007'", "'ND'"]),
     "a failed look-up for an ID": (CLEAN.replace("008", "#N/A"), ["sample 2", "no ID"]),
-    "a row of deviations": (CLEAN + "SD,1,2,3\n", ["ignore=SD"]),
+    "a row of deviations": (CLEAN + "SD,1,2,3\n", ["ignore=rna=SD"]),
     "tables side by side": ("id,a,,id,b\n11,1.5,,12,3\n12,2.5,,11,4\n", ["side by side"]),
     "every number split at its comma": ("a,b\n1,5,2,5\n3,25,4,75\n7,1,0,3\n", ["decimal comma"]),
     "a footnote": (CLEAN + "Source: the lab\n", ["'Source: the lab'"]),
@@ -216,7 +216,7 @@ def test_a_first_column_of_whole_numbers_is_an_id_by_its_name_or_by_the_option()
     frame.to_csv("named.csv", index_label="Patient ID")
     assert read_dataset("named.csv").sample_ids[1] == "1000000003"
     frame.to_csv("a.csv", index_label="eid")
-    assert_refused("a.csv", "'eid'", "id_column=eid", "id_column=none")
+    assert_refused("a.csv", "'eid'", "id_column=a=eid", "id_column=a=none")
     assert_views(read_dataset("a.csv", id_column="eid"), normal(8, 2))
     assert sizes(read_dataset("a.csv", id_column="none")) == [("a", 3, 8)]
 
@@ -290,7 +290,7 @@ def test_parquet_keeps_an_index_of_numbers_and_reads_every_numeric_type():
     assert_views(dataset, [[1, 1, 1], [np.nan, 0, 2]])
     assert dataset.sample_ids == ["5", "6"]
     pd.DataFrame({"a": [0.5, 1], "e": [[1, 2], [3, 4]]}).to_parquet("a.parquet")
-    assert_refused("a.parquet", "'e'", "ignore=e")
+    assert_refused("a.parquet", "'e'", "ignore=a=e")
     assert_views(read_dataset("a.parquet", ignore="e"), [[0.5], [1]])
 
 

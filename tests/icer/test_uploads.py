@@ -1,0 +1,78 @@
+"""What the client sends, as the service reads it."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app.uploads.ingest import read_upload
+from icer.uploads import as_form
+from icer_core import InputError
+from tests.support.live import annotations, as_files, frames
+
+RNA = frames()["rna"][:4]
+
+
+def sent(views, **given):
+    with as_form(views, None, given) as ([(_, _, path)], fields):
+        return read_upload([path], {}, 10**6), fields
+
+
+def test_what_is_given_for_each_sample_travels_as_annotations():
+    ids = RNA.index
+    dataset, fields = sent(
+        {"rna": RNA},
+        annotations={"batch": [*"wxyz"]},
+        batch=[*"aabb"],
+        known_labels=pd.Series(["T"], ids[2:3]),
+        survival_time=pd.Series([4.0, 3, 2, 1], ids[::-1], name="days"),
+        survival_event=np.array([1, 0, 1, 1]),
+        survival_covariates=pd.DataFrame({"age": 50, "sex, at birth": "f"}, ids),
+    )
+    assert dataset.annotations["batch"] == [*"wxyz"]
+    assert dataset.annotations[fields["batch_from"]] == [*"aabb"]
+    assert dataset.annotations[fields["known_labels_from"]] == [None, None, "T", None]
+    assert dataset.annotations[fields["survival_time_from"]].tolist() == [1, 2, 3, 4]
+    assert dataset.annotations[fields["survival_event_from"]].tolist() == [1, 0, 1, 1]
+    assert fields["survival_covariates_from"].split(",") == list(dataset.annotations)[-2:]
+
+
+@pytest.mark.parametrize(
+    ("views", "given", "phrase"),
+    [
+        ({"rna": RNA}, {"batch": "site"}, "batch_from"),
+        ({"rna": RNA}, {"batch": [1, 2]}, "2 values"),
+        ({"rna": RNA}, {"batch": [*"aabb"], "batch_from": "site"}, "both"),
+        (__file__, {"batch": [*"aabb"]}, "batch_from"),
+    ],
+)
+def test_a_faulty_argument_for_each_sample_is_named(views, given, phrase):
+    with pytest.raises(InputError, match=phrase):
+        sent(views, **given)
+
+
+def test_a_mixed_frame_travels_with_its_levels():
+    dataset, fields = sent({"c": RNA.assign(sex=[*"fmmf"])}, view_kinds={"c": "mixed"})
+    assert (dataset.levels, fields) == ({"c": {"sex": ["f", "m"]}}, {"view_kinds": "c=mixed"})
+
+
+def test_files_of_one_name_are_views_named_after_their_folders(live, tmp_path):
+    for name, table in zip(("mrna", "protein"), frames().values(), strict=True):
+        (tmp_path / name).mkdir()
+        table.to_csv(tmp_path / name / "data.csv")
+    archive = shutil.make_archive(tmp_path.with_name("study"), "zip", tmp_path)
+    for given in (tmp_path, sorted(tmp_path.glob("*/*")), archive):
+        with as_form(given, None, {}) as (files, _):
+            parts = [(field, (f"../../{name}", path.read_bytes())) for field, name, path in files]
+        assert str(tmp_path.name) not in "".join(name for _, name, _ in files)
+        answer = live.http.post("/datasets", files=parts).json()
+        assert [view["name"] for view in answer["views"]] == ["mrna", "protein"]
+
+
+def test_the_service_takes_the_batches_of_new_samples(live):
+    files = as_files(frames()) + as_files({"clinic": annotations()}, "annotations")
+    answer = live.http.post(f"{live.address}/predict", files=files, data={"batch_from": "lab"})
+    assert answer.status_code == 422
+    assert "batch_from names 'lab'" in answer.json()["detail"]
+    assert live.http.get(f"{live.address}/layout").json()["view_names"] == list(frames())
