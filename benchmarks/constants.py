@@ -15,7 +15,7 @@ from benchmarks.running import fit_tuned, print_header, print_row
 from benchmarks.tuning_set import score, tuning_cases
 from harness.cases import Arrays
 from harness.generated import draw_batches, draw_known, with_batch_shifts
-from icer_core.data import preparation
+from icer_core.data import kinds, preparation
 from icer_core.search import agreement, factors, judge, mixture, partition, selection
 from icer_core.search.tuning import TUNING, Tuning
 from icer_core.training import default_recipe
@@ -28,7 +28,6 @@ _BY_GIVEN = {
     "batch": ("group_size", "batch_steps"),
     "known": (
         "wrong_labels",
-        "known_penalty",
         "known_ridge",
         "clustering_weight",
         "learner_weight",
@@ -36,7 +35,8 @@ _BY_GIVEN = {
 }
 # The others that can change a label. The rest bound time or memory, or serve an answer.
 _IN_MODULES: dict[ModuleType, tuple[str, ...]] = {
-    preparation: ("WIDTH", "_FEWEST_AXES", "_ROWS_PER_AXIS", "_SPARSE_DENSITY", "_SPARSE_FEATURES"),
+    preparation: ("WIDTH", "_FEWEST_AXES", "_ROWS_PER_AXIS"),
+    kinds: ("_SPARSE_DENSITY", "_SPARSE_FEATURES"),
     agreement: ("_PERMUTATIONS", "_FACTORS", "_FAINT_LEVEL", "_FEW_SAMPLES"),
     partition: ("_EXTRA_VECTORS", "_FILTER_PASSES", "_FILTER_DEGREE", "_MOST_STEPS"),
     factors: ("_EM_STEPS",),

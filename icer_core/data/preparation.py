@@ -5,21 +5,19 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from icer_core.data.dataset import Matrix, stored_values
+from icer_core.data.kinds import column_means, in_form, is_sparse, kind_of, some_rows
 from icer_core.options import Kind
 
 WIDTH = 64
 _FEWEST_AXES, _ROWS_PER_AXIS = 8, 5
-_FIT_ROWS = 20_000
 _EXACT_ROWS = 500
-_FIT_ENTRIES = 2**26
 _CHUNK_ENTRIES = 2**22
-_SPARSE_DENSITY = 0.2
-_SPARSE_FEATURES = 100
+_FEW_FEATURES = 100
 
 
 class Measures(NamedTuple):
@@ -175,12 +173,12 @@ def fit_preparation(
     With each row's ``batch``, the scales and the axes are those within batches. ``categories``
     lists the 0/1 features of each column of a mixed view. Only ``top`` features are kept.
     """
-    stays_sparse = kind != "mixed" and _is_sparse(rows)
-    some = _some_rows(rows, stays_sparse, rng)
-    rows = _in_form(rows[some], stays_sparse)
-    kind = kind or _kind_of(rows)
+    stays_sparse = kind != "mixed" and is_sparse(rows)
+    some = some_rows(rows, stays_sparse, rng)
+    rows = in_form(rows[some], stays_sparse)
+    kind = kind or kind_of(rows)
     unit_rows = kind == "text" or (stays_sparse and kind != "continuous")
-    fill = np.zeros(rows.shape[1]) if stays_sparse else _column_means(rows)
+    fill = np.zeros(rows.shape[1]) if stays_sparse else column_means(rows)
     depth = _depth(rows) if kind == "counts" and not unit_rows else 0.0
     rows = _transform(_filled(rows, stays_sparse, fill), kind, depth)
     if batch is not None and not (stays_sparse or unit_rows):
@@ -200,61 +198,17 @@ def fit_preparation(
     return found.normalised(found._reduce(rows))
 
 
-def detect_kind(rows: Matrix) -> Kind:
-    """What a fit will take a view's observed rows for."""
-    stays_sparse = _is_sparse(rows)
-    some = _some_rows(rows, stays_sparse, np.random.default_rng(0))
-    return _kind_of(_in_form(rows[some], stays_sparse))
-
-
-def _is_sparse(rows: Matrix) -> bool:
-    density = np.count_nonzero(stored_values(rows)) / (rows.shape[0] * rows.shape[1])
-    return bool(rows.shape[1] > _SPARSE_FEATURES and density < _SPARSE_DENSITY)
-
-
-def _some_rows(rows: Matrix, stays_sparse: bool, rng: np.random.Generator) -> np.ndarray | slice:
-    """As many as a preparation is fitted to."""
-    n_rows, n_features = rows.shape
-    limit = _FIT_ROWS if stays_sparse else np.clip(_FIT_ENTRIES // n_features, 1000, _FIT_ROWS)
-    return np.sort(rng.permutation(n_rows)[:limit]) if n_rows > limit else slice(None)
-
-
-def _in_form(rows: Matrix, stays_sparse: bool, dtype: type = np.float64) -> Matrix:
-    """A copy. Content decides the form, whatever container it came in."""
-    if stays_sparse:
-        return sparse.csr_array(rows).astype(dtype)
-    return (rows if isinstance(rows, np.ndarray) else rows.toarray()).astype(dtype)
-
-
-def _column_means(rows: Matrix) -> np.ndarray:
-    return np.nansum(rows, axis=0) / np.maximum((~np.isnan(rows)).sum(axis=0), 1)
-
-
 def _filled(rows: Matrix, stays_sparse: bool, fill: np.ndarray, dtype: type = np.float64) -> Matrix:
-    rows = _in_form(rows, stays_sparse, dtype)
+    rows = in_form(rows, stays_sparse, dtype)
     values = stored_values(rows)
     np.copyto(values, 0.0 if stays_sparse else fill, where=np.isnan(values))
     return rows
 
 
-def _kind_of(rows: Matrix) -> Kind:
-    values = stored_values(rows)
-    if (values < 0).any():
-        return "continuous"
-    if ((values == 0) | (values == 1) | np.isnan(values)).all():
-        return "binary"
-    if not isinstance(rows, np.ndarray):
-        return "counts"
-    centred = np.nan_to_num(rows - _column_means(rows))
-    varying = centred[:, np.ptp(centred, axis=0) > 1e-9 * np.abs(centred).max(axis=0)]
-    skewed = varying.size and np.median(stats.skew(varying)) > 0.7
-    return "counts" if skewed else "continuous"
-
-
 def _depth(rows: Matrix) -> float:
     """The usual row total of many whole-number counts, whose totals are mostly sampling depth."""
     values = np.nan_to_num(stored_values(rows))
-    if rows.shape[1] <= _SPARSE_FEATURES or (values % 1).any():
+    if rows.shape[1] <= _FEW_FEATURES or (values % 1).any():
         return 0.0
     return float(values.sum() / rows.shape[0])
 

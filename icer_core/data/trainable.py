@@ -1,5 +1,7 @@
 """Whether a data set and a set of options go together. This is checked before a job is queued."""
 
+from pathlib import PurePath
+
 from icer_core.data.dataset import Dataset, stored_values
 from icer_core.data.groups import NO_BATCH, Groups, batches_of, known_in, with_batch_column
 from icer_core.data.parts import quoted
@@ -29,7 +31,12 @@ def _check_views(dataset: Dataset, options: Options) -> None:
     by_view = {"view_kinds": "kind", "view_weights": "weight", "top_features": "number"}
     for option, value in by_view.items():
         for name in getattr(options, option):
-            if name not in dataset.view_names and (option, name) != ("top_features", EVERY_VIEW):
+            # A mixed view may go by the name of its file, as in the reading options.
+            is_file = (
+                option == "view_kinds" and PurePath(name.removesuffix(".gz")).stem in dataset.levels
+            )
+            is_all = (option, name) == ("top_features", EVERY_VIEW)
+            if not (name in dataset.view_names or is_file or is_all):
                 raise InputError(
                     f"{option} names {name!r}, which is not a view. Write name={value}, with one "
                     f"of {', '.join(dataset.view_names)}."

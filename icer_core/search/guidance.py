@@ -5,6 +5,8 @@ and is weighted by how well it then finds them. The clustering is weighted in th
 the clusters already are the classes, or too few are known to tell, little changes.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from scipy import optimize, special
@@ -23,6 +25,7 @@ from icer_core.search.views import Views, equalise_lengths
 _FOLDS = 5
 _MOST_IN_KERNEL = 1500
 _OWN_SAY = 0.7  # so a known label stands unless nearly all opinions agree on another
+_SURPRISING = 3
 _FAIR_SHARE = 1 / 3  # of the known samples that a cluster's size would lead one to expect
 
 
@@ -61,6 +64,12 @@ def _by_class(labels: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
     return np.bincount(cells, minlength=k * k).reshape(k, k)
 
 
+def _surprise(labels: np.ndarray, is_known: np.ndarray, k: int) -> np.ndarray:
+    """(K,): the log-odds that a cluster has only a tenth of the usual known samples."""
+    expected = is_known.mean() * np.bincount(labels, minlength=k)
+    return 0.9 * expected + np.log(0.1) * np.bincount(labels[is_known], minlength=k)
+
+
 class Guide:
     """``known`` is each sample's class or -1. ``graphs`` have few and many neighbours."""
 
@@ -76,16 +85,23 @@ class Guide:
         self._known, self._views, self._weights = known, views, weights
         self._graphs, self._predictors, self._tuning = graphs, predictors, tuning
 
-    def bonus(self, candidates: Tensor, k: int) -> Tensor:
-        """(C,): for each candidate's score, by the known samples that it gets wrong."""
-        tables = (in_class_order(x, self._known, k)[1] for x in candidates.cpu().numpy())
-        wrong = self._weights.new_tensor([table.sum() - table.trace() for table in tables])
-        return -self._tuning.known_penalty * wrong / max((self._known >= 0).sum() / 20, 1)
+    def __call__(self, vote: Tensor, candidates: Tensor, finer: Callable[[], Tensor]) -> Tensor:
+        """(C, n) new labels, in which cluster c is class c.
 
-    def __call__(self, vote: Tensor, candidates: Tensor) -> Tensor:
-        """(C, n) new labels, in which cluster c is class c. ``vote`` is the (K, n) answer."""
+        ``vote`` is the (K, n) answer, and ``finer`` gives labels with more clusters.
+        """
         k, known = len(vote), self._known
         vote = vote[in_class_order(vote.argmax(dim=0).cpu().numpy(), known, k)[0]]
+        new_types = self._new_types(vote.argmax(dim=0).cpu().numpy(), k, candidates, finer)
+
+        def with_new_types(members: Tensor) -> Tensor:
+            members = members.clone()
+            for j, own in new_types.items():
+                members[j], members[:, own] = 0, 0
+                members[j, own] = 1
+            return members
+
+        plain, vote = vote, with_new_types(vote)
         seeds = self._seeds(vote.cpu().numpy())
         learnt, rows = self._learn(seeds, vote), np.flatnonzero(known >= 0)
         opinions = torch.cat([vote[None], learnt])[:, :, rows].permute(2, 1, 0).cpu().numpy()
@@ -95,15 +111,41 @@ class Guide:
 
         def guided(labels: Tensor) -> Tensor:
             members = as_members(labels, k)
-            overlap = (as_members(odds.add(vote, alpha=own).argmax(dim=0), k) @ members.T).cpu()
-            order = optimize.linear_sum_assignment(overlap, maximize=True)[1]
-            return odds.add(members[order], alpha=own).argmax(dim=0)
+            order = optimize.linear_sum_assignment((plain @ members.T).cpu(), maximize=True)[1]
+            return odds.add(with_new_types(members[order]), alpha=own).argmax(dim=0)
 
         return torch.stack([*map(guided, candidates)])
 
+    def _new_types(
+        self, labels: np.ndarray, k: int, candidates: Tensor, finer: Callable[[], Tensor]
+    ) -> dict[int, np.ndarray]:
+        """Better members for the clusters that are left over: groups that lack known samples.
+
+        The answer may have joined a new type to a known one, and split another in its place.
+        """
+        is_known = self._known >= 0
+        if not len(spare := np.setdiff1d(range(k), self._known)):
+            return {}
+        others = torch.cat([candidates, finer()]).cpu().numpy()
+        own = _surprise(labels, is_known, k)
+        free, found = ~np.isin(labels, spare[own[spare] > _SURPRISING]), {}
+        for j in spare[np.argsort(own[spare])][: (own[spare] <= _SURPRISING).sum()]:
+            width = others.max() + 1
+            scores = np.array([_surprise(x[free], is_known[free], width) for x in others])
+            i, c = np.unravel_index(scores.argmax(), scores.shape)
+            if scores[i, c] < _SURPRISING + np.log(k) / 2:
+                break
+            found[int(j)] = np.flatnonzero(free & (others[i] == c) & ~is_known)
+            free &= others[i] != c
+        return found
+
     def _seeds(self, vote: np.ndarray) -> np.ndarray:
         """The known classes, and as many members of each cluster that is left over."""
-        known, labels, k = self._known, vote.argmax(axis=0), len(vote)
+        known, labels, k = (
+            self._known,
+            np.where(vote.any(axis=0), vote.argmax(axis=0), -1),
+            len(vote),
+        )
         seeds, classes, rate = known.copy(), cluster_classes(labels, known, k), (known >= 0).mean()
         for j in np.setdiff1d(range(k), known):
             members = np.flatnonzero(labels == j)

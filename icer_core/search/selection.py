@@ -63,10 +63,7 @@ class Search:
         return Search(views, weights, *settings, self._known)
 
     def judge(self, labels: Tensor) -> Candidates:
-        found = self._judge(labels, self.n_clusters)
-        if self._guide is None:
-            return found
-        return found._replace(score=found.score + self._guide.bonus(labels, self.n_clusters))
+        return self._judge(labels, self.n_clusters)
 
     def run(self, embedding: Tensor | None, progress: Callable[[float], None]) -> Candidates:
         """All candidates, the best first. ``embedding`` is the pretrained network's."""
@@ -82,8 +79,13 @@ class Search:
         """They keep their order. The judge would count a class against them that is no cluster."""
         if self._guide is None:
             return found
-        labels = self._guide(self.vote(found), found.labels)
-        return self._judge(labels, self.n_clusters)._replace(score=found.score)
+        labels = self._guide(self.vote(found), found.labels, self._finer)
+        return self.judge(labels)._replace(score=found.score)
+
+    def _finer(self) -> Tensor:
+        k, generator = min(2 * self.n_clusters, self.views.n_samples), self._generator
+        spectra = spectral_embedding([self.near, self._far], k, generator, self.views.present)
+        return k_means(spectra, k, generator)
 
     def _propose(self, embedding: Tensor | None) -> Candidates:
         """Candidates that differ in distance, resolution and engine, the best first."""

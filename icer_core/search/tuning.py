@@ -40,7 +40,6 @@ class Tuning:
 
     # Known labels
     wrong_labels: float = 0.03  # the fraction that is expected to be wrong
-    known_penalty: float = 0.1  # on the judge's score, for each wrong one among 20 or more
     known_ridge: float = 0.3
     clustering_weight: float = 2.5  # these two stand until the known samples show otherwise
     learner_weight: float = 0.6

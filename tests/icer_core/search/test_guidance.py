@@ -85,3 +85,14 @@ def test_one_stray_label_does_not_name_a_cluster():
     labels, known = np.arange(200) // 100, np.full(200, -1)
     known[:10] = known[-1] = 0
     assert cluster_classes(labels, known, 2) == [0, None]
+
+
+def test_a_new_type_close_to_a_known_one_gets_the_spare_cluster():
+    """Without labels, three clusters would split class 0 and join the new type to class 1."""
+    groups = np.arange(400) % 4
+    centres = np.array([[0, 0], [14, 0], [0, 30], [6, 30]])
+    views = [centres[groups] + np.random.default_rng(v).normal(size=(400, 2)) for v in range(2)]
+    known = draw_known(np.array([0, 0, 1, -1])[groups], 0.1, 0)
+    model = ICER(3).fit(views, known_labels=known)
+    assert model.cluster_names_ == [0, 1, None]
+    assert (model.labels_ == np.array([0, 0, 1, 2])[groups]).mean() > 0.97
