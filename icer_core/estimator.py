@@ -27,6 +27,7 @@ from icer_core.export.declarations import (
     PREDICTION,
     PROJECTION,
     SAMPLE_CONTRIBUTIONS,
+    check_view,
 )
 from icer_core.export.frames import as_frames, by_sample, table_frame
 from icer_core.inputs import as_dataset, goes_by_position
@@ -247,16 +248,22 @@ class ICER(
         ids, shares = prepared.dataset.sample_ids, self.model_.predictor.sample_shares(prepared)
         return as_frames(SAMPLE_CONTRIBUTIONS.shape, ids, shares=shares, views=self.view_names_)
 
-    def impute(self, views: Any, *, mask: Any = None, batch: Any = None) -> dict[str, pd.DataFrame]:
-        """Every view in its own units, with estimates for what is missing.
+    def impute(
+        self, views: Any, *, mask: Any = None, batch: Any = None, view: str | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """Every view, or only ``view``, in its own units, with estimates for what is missing.
 
         A sample with no view stays NaN. It warns where estimates are no better than the mean.
         """
-        prepared = self._prepared(views, mask, batch)
-        warn_each(about_imputation(self.imputation_errors_, np.any(~prepared.mask, axis=0)))
-        features = self.feature_names_ or [None] * len(self.view_names_)
-        parts = zip(self.view_names_, self.model_.impute(prepared), features, strict=True)
-        return {name: by_sample(prepared.dataset.sample_ids, x, own) for name, x, own in parts}
+        prepared, names = self._prepared(views, mask, batch), self.view_names_
+        check_view(view, names, for_csv=False, option="view")
+        wanted = np.array([view in (None, name) for name in names])
+        warn_each(about_imputation(self.imputation_errors_, wanted & (~prepared.mask).any(axis=0)))
+        ids, features = prepared.dataset.sample_ids, self.feature_names_ or [None] * len(names)
+        return {
+            names[v]: by_sample(ids, self.model_.impute(prepared, v), features[v])
+            for v in np.flatnonzero(wanted).tolist()
+        }
 
     def markers(
         self, views: Any, *, mask: Any = None, batch: Any = None, top: int = 10

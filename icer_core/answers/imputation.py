@@ -38,7 +38,8 @@ class ViewImputer:
     bounds: np.ndarray
 
     def decode(self, prepared: np.ndarray) -> np.ndarray:
-        return np.clip(_affine(prepared) @ self.decoder, *self.bounds)
+        values = _affine(prepared) @ self.decoder
+        return np.clip(values, *self.bounds, out=values)
 
 
 def fit_imputers(

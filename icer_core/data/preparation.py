@@ -95,7 +95,7 @@ class Preparation:
         for part, chunk, shift in self._transformed(rows, correction):
             found.magnitude[part] = np.sqrt((chunk * chunk).mean(axis=1))
             chunk = self._standardise(chunk)
-            along = chunk @ self.components
+            along = self._along_axes(chunk)
             found.across[part] = np.maximum((chunk * chunk).sum(axis=1) - (along**2).sum(axis=1), 0)
             length = np.linalg.norm(along, axis=1, keepdims=True) if self.unit_rows else 1
             found.along[part] = along - shift * length
@@ -128,7 +128,12 @@ class Preparation:
         self, rows: Matrix, correction: Correction | None
     ) -> Iterator[tuple[slice, Matrix, np.ndarray | float]]:
         """Each chunk less its batches' offsets, with their shifts. An empty row has none."""
-        step = max(1, _CHUNK_ENTRIES // rows.shape[1])
+        held = (
+            (stored_values(rows).size // max(rows.shape[0], 1))
+            if self.stays_sparse
+            else rows.shape[1]
+        )
+        step = max(1, _CHUNK_ENTRIES // max(held, WIDTH))
         for part in (slice(start, start + step) for start in range(0, rows.shape[0], step)):
             chunk = _filled(rows[part], self.stays_sparse, self.fill)
             chunk = _transform(chunk, self.kind, self.depth)
@@ -154,8 +159,16 @@ class Preparation:
         np.clip(stored_values(rows), -limit, limit, out=stored_values(rows))
         return rows
 
+    def _along_axes(self, rows: Matrix) -> np.ndarray:
+        if isinstance(rows, np.ndarray):
+            return rows @ self.components
+        # SciPy would copy all the axes' entries, however few features these rows have.
+        features, columns = np.unique(rows.indices, return_inverse=True)
+        narrow = sparse.csr_array((rows.data, columns, rows.indptr), (rows.shape[0], len(features)))
+        return narrow @ self.components[features]
+
     def _reduce(self, rows: Matrix) -> np.ndarray:
-        reduced = rows @ self.components
+        reduced = self._along_axes(rows)
         return normalize(reduced) if self.unit_rows else reduced
 
 

@@ -5,6 +5,8 @@ from torch import Tensor
 
 from icer_core.equations.transport import unbalanced_cost
 
+_MOST_RIVALS = 256
+
 
 def reconstruction_loss(x: Tensor, rebuilt: Tensor, present: Tensor) -> Tensor:
     """L_rec: the squared error per input dimension, summed over the observed views."""
@@ -22,7 +24,12 @@ def clustering_loss(target: Tensor, q: Tensor) -> Tensor:
 
 
 def contrastive_loss(z: Tensor, anchors: Tensor, usable: Tensor, temperature: float) -> Tensor:
-    """InfoNCE: z[v, i] should pick anchors[v, i] out of anchors[v]. Both are unit (V, n, d)."""
-    logits = torch.bmm(z / temperature, anchors.mT)
-    missed = -logits.log_softmax(dim=2).diagonal(dim1=1, dim2=2)
-    return (missed * usable).sum(dim=0).mean()
+    """InfoNCE: z[v, i] should pick anchors[v, i] out of anchors[v]. Both are unit (V, n, d).
+
+    A large batch is cut into parts, or the memory would grow with its square.
+    """
+    n_parts, missed = -(-z.shape[1] // _MOST_RIVALS), []
+    for own, rivals in zip(*(x.tensor_split(n_parts, dim=1) for x in (z, anchors)), strict=True):
+        logits = torch.bmm(own / temperature, rivals.mT)
+        missed.append(-logits.log_softmax(dim=2).diagonal(dim1=1, dim2=2))
+    return (torch.cat(missed, dim=1) * usable).sum(dim=0).mean()

@@ -12,7 +12,7 @@ from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
 from icer_core.answers.verdict import UNSTABLE
-from icer_core.data.dataset import Dataset, Levels
+from icer_core.data.dataset import Dataset, Levels, stored_values
 from icer_core.data.groups import STACKED_FILES
 from icer_core.data.matching import Layout
 from icer_core.data.preparation import Preparation
@@ -98,24 +98,26 @@ class Model:
         found, messages = correct_samples(dataset, self.batches, self.preparations, self.predictor)
         return Prepared(dataset, self.preparations, found), messages
 
-    def impute(self, prepared: Prepared) -> list[np.ndarray]:
-        """Each view as (N, d): given values as they are, and estimates for the rest."""
-        shapes = [(len(prepared.mask), rows.shape[1]) for rows in prepared.dataset.observed]
-        complete = [np.full(shape, np.nan, np.float32) for shape in shapes]
+    def impute(self, prepared: Prepared, v: int) -> np.ndarray:
+        """View ``v`` as (N, d): given values as they are, and estimates for the rest."""
+        shape = len(prepared.mask), prepared.dataset.observed[v].shape[1]
+        complete = np.empty(shape, np.float32)
+        complete[~prepared.mask.any(axis=1)] = np.nan
         for rows in in_chunks(np.flatnonzero(prepared.mask.any(axis=1))):
             views, mask = take_samples(prepared, rows).on_host()
-            for v, seen in enumerate(mask.T):
+            if not (seen := mask[:, v]).all():
                 lacking = [view[~seen] for view in views], mask[~seen]
-                complete[v][rows[~seen]] = estimate(self.imputers, *lacking, v)
-                given = prepared.original(v, rows)
-                given = given if isinstance(given, np.ndarray) else given.toarray()
-                if (empty := np.isnan(given)).any():
-                    having = [view[seen] for view in views], mask[seen]
-                    given[empty] = typical(self.imputers, *having, v)[empty]
-                    # In a wide view, the row's other features then correct that first guess.
-                    guessed = self.preparations[v].apply(given, prepared.correction(v, rows))
-                    given[empty] = self.imputers[v].decode(guessed)[empty]
-                complete[v][rows[seen]] = given
+                complete[rows[~seen]] = estimate(self.imputers, *lacking, v)
+            given = prepared.original(v, rows)
+            has_gaps = np.isnan(stored_values(given)).any()
+            given = given if isinstance(given, np.ndarray) else given.toarray()
+            if has_gaps:
+                empty, having = np.isnan(given), ([view[seen] for view in views], mask[seen])
+                given[empty] = typical(self.imputers, *having, v)[empty]
+                # In a wide view, the row's other features then correct that first guess.
+                guessed = self.preparations[v].apply(given, prepared.correction(v, rows))
+                given[empty] = self.imputers[v].decode(guessed)[empty]
+            complete[rows[seen]] = given
         return complete
 
     def project(self, prepared: Prepared) -> np.ndarray:

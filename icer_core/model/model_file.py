@@ -4,12 +4,14 @@ Arrays are tensors under dotted names, and everything else is JSON in the tensor
 version also stands for what the file does not hold: the networks' layers and temperatures, and each
 kind's transform. A change to those needs a new version, and code that still reads this one.
 
-Version 2 adds ``used``, the views that the network and the densities know. In version 1 they know
+Version 2 has the tensors' SHA-256 in its header.
+It adds ``used``, the views that the network and the densities know. In version 1 they know
 all views, and one that the fit left out has a ``trust`` of 0.001. It also adds ``sharpness``,
 ``space``, ``range``, ``limit``, ``batches``, each preparation's ``unit_rows``, and the entries of
 ``_SINCE_2``. A model of version 1 is saved again without those that only a fit can give.
 """
 
+import hashlib
 import json
 from dataclasses import fields
 from os import PathLike
@@ -80,6 +82,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     text = json.dumps({k: x for k, x in entries.items() if k not in tensors})
     tensors["text"] = np.frombuffer(text.encode(), np.uint8)
     header = {"format": _FORMAT, "version": _VERSION, "written_by": __version__}
+    header["sha256"] = _digest(tensors)
     Path(path).write_bytes(save(tensors, header))
 
 
@@ -87,8 +90,10 @@ def load_model(path: str | PathLike[str]) -> Model:
     name = Path(path).name
     try:
         with safe_open(path, framework="numpy") as file:
-            _check_header(name, file.metadata() or {})
+            _check_header(name, header := file.metadata() or {})
             entries = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (no __iter__)
+        if header["version"] != "1" and header["sha256"] != _digest(entries):
+            raise ValueError("its checksum differs")
         return _assemble(entries | json.loads(entries["text"].tobytes()))
     except InputError:
         raise
@@ -97,6 +102,13 @@ def load_model(path: str | PathLike[str]) -> Model:
             f"{name} is damaged, or is not an ICER model ({error!s:.120}). Save or download the "
             "model again."
         ) from None
+
+
+def _digest(tensors: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for key in sorted(tensors):
+        digest.update(tensors[key].data)
+    return digest.hexdigest()
 
 
 def _check_header(name: str, header: dict[str, str]) -> None:
