@@ -63,20 +63,45 @@ FEATURE_AXIS = _words(FEATURE_ID, SPECTRAL_AXIS)
 # What the tools of sequencing and mass spectrometry write beside each feature
 FEATURE_DETAIL = _words(
     FEATURE_AXIS,
-    "(gene~|effective~)?(length|(bio)?type)|name|description|chr(om(osome)?)?|start|end|strand",
-    "taxonomy|rt|retention~time|formula",
+    "(gene~|effective~|transcript~)?(length|(bio)?type)|name|description|chr(om(osome)?)?|start",
+    "end|stop|strand|width|pos(ition)?|genomic~coordinate|cytoband|(locus|tax|ncbi~tax)~id|gc",
+    "taxonomy|rt|retention~(time|index)( ?[(\\[].*)?|formula|charge|neutral~mass.*|mw|base~mean",
+    "log2?~(fc|fold~change|cpm)|lfcse|p~val(ue)?|padj|adj~p~val|q~value|fdr|ave~expr",
 )
+# What describes a sample, where it stands beside an assay's features
+SAMPLE_DETAIL = _words(
+    DOUBTFUL_FEATURE,
+    CLASS_WORD,
+    "condition|treatment|arm|cohort|site|cent(er|re)|visit|time~point|timepoint|run|well|lane|age",
+    "replicate|sex|gender|bmi|stage|grade|(disease|vital)?~(status|state)|outcome|response|event",
+    "phenotype|genotype|disease|dx|tissue|(injection|run)~order|lib(rary)?~size|total~(reads|counts)",
+)
+# What a counter could give to no feature: htseq-count, STAR, featureCounts, HUMAnN and MetaPhlAn
+SUMMARY = _words(
+    "__.+|n_(unmapped|multimapping|nofeature|ambiguous)|no_feature|ambiguous|too_low_aqual",
+    "not_aligned|alignment_not_unique|unassigned_.+",
+    "(?-i:UNMAPPED|UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)",
+)
+SUBHEADER = _words(r"cde_id:.*|#q2:.*|#!\{.*")  # TCGA's, QIIME's and Perseus's
 FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*")
 UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")
 
-# The columns of a long table, in order of preference: MOFA's, melt's and MultiAssayExperiment's
+# The columns of a long table, in order of preference. The first of each is certain, as in MOFA's
+# and melt's; the others count only where samples and features repeat.
 LONG_COLUMNS = {
-    role: [_words(f"{word}s?([ _.]?(id|name))?") for word in words.split("|")]
+    role: [_words(f"({word})s?(~(id|name|symbol))?") for word in words]
     for role, words in {
-        "sample": _SUBJECT,
-        "feature": "feature|variable",
-        "view": "view|assay|modality|omic",
-        "value": "value",
+        "sample": (_SUBJECT, "primary", f"{_SAMPLE}|.*barcode|colname|run|file|id"),
+        "feature": (
+            "feature|variable",
+            f"rowname|{_FEATURE}|marker|compound|lipid|species|genus",
+            "name|key|test|parameter|measure|item|assay",
+        ),
+        "view": ("view|assay|modality|omic", "data~type"),
+        "value": (
+            "value",
+            "count|read|abundance|intensity|expr(ession)?|tpm|fpkm|cpm|beta|concentration|area|quantity|measurement|result|level|signal|score",
+        ),
     }.items()
 }
 
@@ -117,4 +142,12 @@ UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only
 
 # Names that programs generate. Two tables may share them by chance.
 GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
-GENERATED_SAMPLE = _words(f"({_SAMPLE}|gsm|srr)~\\d+|tcga[.-].*")
+GENERATED_SAMPLE = _words(
+    f"({_SAMPLE}|gsm|srr)~\\d+|(tcga|target|cptac|gtex|ccle|c3[ln])[.-].*|ach[.-]\\d{{6}}|[acgt]{{12,}}([-._].*)?"
+)
+# The accessions of features, which no sample has
+KNOWN_FEATURE = _words(
+    r"ens[a-z]*[gtp]\d{6,}.*|mimat\d+|[a-z]{3}[-.](mir|let)[-.].*|cg\d{8}|rs\d{3,}(_\w+)?|.*_at",
+    r"ilmn_\d+|hmdb\d+|[nx][mpr]_\d+.*|(otu|asv)_?\d+|[kd]__.*|chr\w+[:_-]\d+[-_]\d+",
+    r"(?-i:[A-Z][\w.-]+) \(\d{2,}\)|(?-i:[A-Z][A-Z0-9-]+)\|\d+",
+)

@@ -50,8 +50,8 @@ def unify_ids(found: Parts, reading: Reading) -> None:
     free = [own for own in lists if own.how in ("auto", "loose")]
     if any(own.ids != free[0].ids for own in free):
         if not reading.as_released:
-            _unwrap(free, reading)
             _join_barcodes(free, reading)
+            _unwrap(free, reading)
             _join_cuts(free, reading)
         if reading.options.match_ids != "loose":
             _spell_as_the_others(lists)
@@ -236,8 +236,9 @@ def _rename(lists: list[_List], mapping: dict[str, str], reading: Reading) -> No
 
 def _report(own: _List, count: int, before: str, after: str, reading: Reading) -> None:
     reading.warnings.append(
-        f"To match the other files, {count:,} IDs of {own.file!r} were read as {before!r:.80} was: "
-        f"as {after!r:.80}. If they are other samples, set match_ids={own.file}=exact."
+        f"To match the other files, {count:,} IDs of {own.file!r} were changed, such as "
+        f"{before!r:.80} to {after!r:.80}. If they are other samples, set "
+        f"match_ids={own.file}=exact."
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
-from icer_core.reading.file import MAX_FILES, File, in_natural_order
+from icer_core.reading.file import MAX_FILES, File
 from icer_core.reading.formats.guards import errors_reported_as
 
 
@@ -18,10 +18,9 @@ def unpack(file: File, folder: Path, reading: Reading) -> list[File]:
     damaged = file.damaged("a zip archive without a password")
     with errors_reported_as(damaged), zipfile.ZipFile(file.path) as archive:
         members = {}
-        for i, member in enumerate(
-            sorted(archive.infolist(), key=lambda m: in_natural_order(m.filename))
-        ):
-            *folders, name = (part for part in re.split(r"[/\\]", member.filename) if part != ".")
+        for i, member in enumerate(archive.infolist()):
+            *folders, name = re.split(r"[/\\]", member.filename)
+            folders = [folder for folder in folders if folder.strip(".")]
             own = File(folder / str(i), name, tuple(folders))
             if name and not own.is_clutter:
                 members[File(own.path, name, (*file.folders, file.stem, *folders))] = member

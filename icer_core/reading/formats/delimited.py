@@ -3,17 +3,19 @@
 import csv
 import re
 from collections import Counter
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, takewhile
 
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
+from icer_core.data import names
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats.guards import errors_reported_as
-from icer_core.reading.tables.header import HEAD_ROWS, find_header
-from icer_core.reading.tables.numbers import Origin
+from icer_core.reading.tables.header import HEAD_ROWS, Head, find_header
+from icer_core.reading.tables.numbers import Origin, is_number
 from icer_core.reading.tables.table import Table, columns_of, make_table
 
 # In the sniffer's order of preference: a comma may be a decimal mark, and a space part of a name.
@@ -21,7 +23,8 @@ _DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space":
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACES = re.compile("  +")
-_HEAD_CHARACTERS = 2**17
+_EMPTY_LINES = re.compile(r"\n*(?=.)|", re.DOTALL)
+_HEAD_CHARACTERS, _LAST_COMMENTS = 2**17, 5
 _SNIFFED_CELLS = 30
 _MAX_BLOCK = 2**30
 
@@ -29,33 +32,79 @@ _MAX_BLOCK = 2**30
 def read(file: File, reading: Reading) -> list[Table]:
     reading.check_size(file.name, file.path.stat().st_size)
     text = _decode(file, reading)
-    lines = _first_lines(text, reading.options.header_row or 0)
+    n_above = reading.options.header_row or 0
+    text = _with_short_preamble(text) if reading.options.header_row is None else text
+    lines = _first_lines(text, n_above)
     delimiter = _DELIMITERS.get(reading.options.delimiter) or _sniff(lines, file)
     if delimiter == " " and '"' not in text:  # columns that are lined up with runs of spaces
         text = re.sub(r"(?m)^ | (?=\r|$)", "", _SPACES.sub(" ", text))
-        lines = _first_lines(text, reading.options.header_row or 0)
+        lines = _first_lines(text, n_above)
 
     with errors_reported_as(f"{file.name} has a quote that is never closed. Remove it."):
         records = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-        head, ends = [], [0]
+        rows, ends = [], [0]
         for record in records:
-            head.append(record)
+            rows.append(record)
             ends.append(records.line_num)
-    layout = find_header(head, file.name, reading)
-    header = None if layout.header is None else head[layout.header]
-    if header and header[0] == "#":  # numpy.savetxt writes the header as a comment
-        header = header[1:] if delimiter == " " else header
-    elif header:
-        header[0] = header[0].removeprefix("# ")
-    widths = Counter(len(row) for row in head[layout.body :] if any(map(str.strip, row)))
+    head = (not n_above and _head_of_gct(rows)) or find_header(rows, file.name, reading)
+    if head.names and head.names[0] == "#":  # numpy.savetxt writes the header as a comment
+        head = replace(head, names=head.names[1:]) if delimiter == " " else head
+    elif head.names:
+        head.names[0] = head.names[0].removeprefix("# ")
+    widths = Counter(len(row) for row in rows[head.body :] if any(map(str.strip, row)))
     width = widths.most_common(1)[0][0]
-    n_lines = ends[layout.body]
-    body = text[sum(map(len, lines[:n_lines])) :].encode()
+    start = sum(map(len, lines[: ends[head.body]]))
+    body = text[
+        start : max(start + 1, _end_of_data(text, delimiter, width, file, reading))
+    ].encode()
     del text
     columns = _columns(body, delimiter, width, file)
     reading.count_bytes(file.name, max(len(body), 4 * width * len(columns[0])))
     origin: Origin = "semicolons" if delimiter == ";" else "text"
-    return [make_table(file.stem, file.name, header, columns, reading, layout.shift, origin)]
+    return [make_table(file.stem, file.name, head, columns, reading, origin)]
+
+
+def _with_short_preamble(text: str) -> str:
+    """With all but the last few opening comments emptied, so that rows keep their numbers."""
+    if not text.startswith(("#", "!")):
+        return text
+    comments = list(takewhile(lambda line: line[0][0] in "#!\r\n", _LINE.finditer(text)))
+    if len(comments) <= _LAST_COMMENTS or comments[-1].end() == len(text):
+        return text
+    named = next((i for i, line in enumerate(comments) if line[0][1:2].isdigit()), len(comments))
+    if (n_emptied := min(named - 1, len(comments) - _LAST_COMMENTS)) <= 0:  # IDs such as #1
+        return text
+    return "\n" * n_emptied + text[comments[n_emptied].start() :]
+
+
+def _head_of_gct(rows: list[list[str]]) -> Head | None:
+    """The second line of GCT 1.3 counts the columns and the rows that are not data."""
+    if len(rows) < 4 or rows[0][:1] != ["#1.3"] or len(sizes := [*filter(None, rows[1])]) != 4:
+        return None
+    if not all(map(str.isdecimal, sizes)) or (body := 3 + int(sizes[3])) >= len(rows):
+        return None
+    captions = [row for row in rows[3:body] if any(row)]
+    return Head(
+        rows[2], body, above=rows[0][:1], captions=captions, details=rows[2][1 : 1 + int(sizes[2])]
+    )
+
+
+def _end_of_data(text: str, delimiter: str, width: int, file: File, reading: Reading) -> int:
+    """Where a trailer starts: short lines of words that open with a remark or an empty line."""
+    end = start = len(text)
+    for line in reversed(
+        text[-_HEAD_CHARACTERS // 16 :].splitlines(keepends=True)[1:][-HEAD_ROWS:]
+    ):
+        cells = line.strip().split(delimiter)
+        if len(cells) >= width or 2 * sum(map(is_number, cells)) > len(cells):
+            break
+        start -= len(line)
+        end = start if not cells[0] or names.FOOTNOTE.fullmatch(cells[0]) else end
+    if trailer := text[end:].strip():
+        reading.notes.append(
+            f"The lines from {trailer.splitlines()[0]!r:.60} on, below {file.name}, were ignored."
+        )
+    return end
 
 
 def _decode(file: File, reading: Reading) -> str:
@@ -82,10 +131,11 @@ def _first_lines(text: str, n_skipped: int) -> list[str]:
     """Enough lines to see the header and the rows below it, but few of a very wide table."""
     lines: list[str] = []
     n_long = 0
-    for match in islice(_LINE.finditer(text), HEAD_ROWS + n_skipped):
+    n_empty = _EMPTY_LINES.match(text).end()  # type: ignore[union-attr]
+    for match in islice(_LINE.finditer(text), HEAD_ROWS + n_skipped + n_empty):
         lines.append(match[0])
         n_long += match.end() > _HEAD_CHARACTERS
-        if n_long > 6 + n_skipped:
+        if n_long > 6 + n_skipped + _LAST_COMMENTS * (text[n_empty] in "#!"):
             break
     return lines
 

@@ -27,5 +27,5 @@ def read(file: File, reading: Reading) -> list[Table]:
             elif (j := data.schema.get_field_index(index)) >= 0:
                 data = data.remove_column(j).add_column(0, index, data.column(j))
         index_names = (source.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        indexed = any(isinstance(index, str) or index["name"] for index in index_names)
-        return [table_of_arrow(file.stem, file.name, data, reading, indexed=indexed)]
+        n_index = sum(isinstance(index, str) or bool(index["name"]) for index in index_names)
+        return [table_of_arrow(file.stem, file.name, data, reading, n_index)]

@@ -49,10 +49,9 @@ def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: R
     name = sheet if named else file.stem
     reading = reading.of(name, sheet)
     head = [list(map(_text, row)) for row in rows[: HEAD_ROWS + (reading.options.header_row or 0)]]
-    layout = find_header(head, source, reading)
-    header = None if layout.header is None else head[layout.header]
-    columns = [_column(cells) for cells in zip(*rows[layout.body :], strict=True)]
-    return make_table(name, source, header, columns, reading, shift=layout.shift, origin="sheet")
+    found = find_header(head, source, reading)
+    columns = [_column(cells) for cells in zip(*rows[found.body :], strict=True)]
+    return make_table(name, source, found, columns, reading, origin="sheet")
 
 
 def _column(cells: Sequence[Any]) -> pa.Array:

@@ -1,4 +1,9 @@
-"""Whether a table has its samples in rows or in columns: on the axis whose names overlap more."""
+"""Whether a table has its samples in rows or in columns: by the look of its names, and by which
+of them the other tables have too."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,13 +12,21 @@ from icer_core.data.alignment import loose_keys
 from icer_core.data.inspection import Axis
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
+from icer_core.reading.sample_names import unwrapped
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.row_names import KeyedTable
 
-Overlap = tuple[float, int]
-
-_MANY = 0.5
+_MANY, _MOST = 0.5, 0.8
 _FEW_SAMPLES = 10
+
+
+class Overlap(NamedTuple):
+    """Of two lists of names: the ``share`` of the shorter that both have, how many those are, and
+    whether they are all of either."""
+
+    share: float = 0.0
+    n_names: int = 0
+    is_whole: bool = False
 
 
 def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Reading) -> list[Axis]:
@@ -32,28 +45,47 @@ def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Readi
             return "rows"
         others = [u for u in range(len(tables)) if u != t and not given[u]]
         other_rows, other_columns = [rows[u] for u in others], [columns[u] for u in others]
-        if (by_column := overlap(columns[t], certain))[0]:
+        if (by_column := overlap(columns[t], certain)).share:
             return "columns" if by_column > overlap(rows[t], certain) else "rows"
         across = overlap(columns[t], other_rows)
         if keyed.ids is None:
-            return "columns" if across[0] >= _MANY or hint == "columns" else "rows"
+            return "columns" if across.share >= _MANY or hint == "columns" else "rows"
         by_column = max(across, overlap(columns[t], other_columns))
-        if (not by_column[0] and hint != "columns") or overlap(rows[t], certain)[0]:
+        if not by_column.share and hint != "columns":
+            lists = [*certain, *other_rows, *other_columns]
+            return (
+                "columns"
+                if not hint and _has_wrapped_header(rows[t], columns[t], lists)
+                else "rows"
+            )
+        if overlap(rows[t], certain).share:
             return "rows"
         by_row = overlap(rows[t], other_rows + other_columns)
-        if across[0] >= _MANY > by_row[0]:
+        if across.share >= _MANY > by_row.share:
             return "columns"
-        # Tables with the same features and other samples overlap on the wrong axis. With the
-        # hint their join fails and says why, which is better than clustering genes.
-        return hint or _axis_by_overlap(keyed, by_row, by_column, reading)
+        axis, sure = (hint, True) if hint else _guess(keyed, by_row, by_column, other_rows)
+        if not sure or min(by_row.share, by_column.share) >= _MANY:
+            _say_guessed(
+                keyed,
+                axis,
+                f"It shares {by_row.n_names} row names and {by_column.n_names} column names with "
+                "another table. ",
+                reading.notes if sure else reading.warnings,
+            )
+        return axis
 
     axes = [given[t] or axis_of(t, keyed) for t, keyed in enumerate(tables)]
     if len(tables) == 1 and not (given[0] or known or _hint(tables[0])):
-        reading.notes.append(
-            f"The rows of {tables[0].table.source} were taken as samples. If they are features, "
-            "set samples_in=columns."
-        )
+        _say_guessed(tables[0], axes[0], "", reading.notes)
     return axes
+
+
+def _say_guessed(keyed: KeyedTable, axis: Axis, why: str, messages: list[str]) -> None:
+    other = "columns" if axis == "rows" else "rows"
+    messages.append(
+        f"The {axis} of {keyed.table.source} were taken as samples, which is a guess. {why}If they "
+        f"are features, set samples_in={keyed.table.names[0]}={other}."
+    )
 
 
 class _Names:
@@ -63,17 +95,40 @@ class _Names:
         self._keys: dict[int, tuple[list[str], set[str]]] = {}
 
     def overlap(self, these: list[str], others: list[list[str]]) -> Overlap:
-        """With the best match among ``others``: the share of the shorter list, and the count."""
-        best = (0.0, 0)
+        """With the best match among ``others``."""
+        best = Overlap()
         for those in others:
             if these and those and (count := len(self._of(these) & self._of(those))):
-                best = max(best, (count / min(len(self._of(these)), len(self._of(those))), count))
+                sizes = len(self._of(these)), len(self._of(those))
+                best = max(best, Overlap(count / min(sizes), count, count == max(sizes)))
         return best
 
     def _of(self, given: list[str]) -> set[str]:
         if id(given) not in self._keys:
             self._keys[id(given)] = given, set(loose_keys(given[:100_000])) - {""}
         return self._keys[id(given)][1]
+
+
+def _has_wrapped_header(rows: list[str], header: list[str], others: list[list[str]]) -> bool:
+    """Whether it names another table's samples, but for a prefix, a suffix or a path."""
+    if any(not set(rows[:1000]).isdisjoint(own) for own in others if own):
+        return False
+
+    def inner(entries: list[str]) -> list[str]:  # with no details
+        return entries[len(entries) // 4 : len(entries) - len(entries) // 5][:5000]
+
+    def keys(entries: list[str]) -> set[str]:
+        forms = [entries, *unwrapped(inner(entries))]
+        return {key for form in forms for key in loose_keys(form) if key and not key.isdigit()}
+
+    theirs = [keys(other[:5000]) for other in others if other]
+
+    def n_matching(entries: list[str]) -> int:
+        own = keys(entries[:5000]) if entries else set()
+        count = max((len(own & other) for other in theirs), default=0)
+        return count if count > min(len(entries), 5000) / 8 else 0
+
+    return n_matching(header) > max(1, n_matching(rows))
 
 
 def _is_symmetric(keyed: KeyedTable) -> bool:
@@ -90,41 +145,80 @@ def _informative(header: list[str]) -> list[str]:
 
 
 def _hint(keyed: KeyedTable) -> Axis | None:
-    """What a table says of itself, in the name of its first column or the look of its names."""
-    header = keyed.column_names
+    """What a table says of itself, in the name of its first column or the look of its names.
+
+    A bare "sample" in the corner says nothing, since it may as well name the header.
+    """
+    header = (keyed.column_names or [])[:100]
     if keyed.corner.lower() == "probe" and keyed.table.number_format.origin == "semicolons":
         return None  # in a German table it is a sample
     if header and names.FEATURE_AXIS.fullmatch(keyed.corner):
         return "columns"
     ids = [] if keyed.default_ids else (keyed.ids or [])[:100]
-    if ids and all(map(names.GENERATED_SAMPLE.fullmatch, ids)):
+
+    def look(pattern: re.Pattern[str], entries: list[str]) -> bool:
+        return sum(map(bool, map(pattern.fullmatch, entries))) >= max(1, _MOST * len(entries))
+
+    if look(names.GENERATED_SAMPLE, ids) or look(names.KNOWN_FEATURE, header):
         return "rows"
-    if header and len(header) > 1 and all(map(names.GENERATED_SAMPLE.fullmatch, header)):
+    if len(header) > 1 and look(names.GENERATED_SAMPLE, header):
         return "columns"
-    return "rows" if names.SAMPLE_ID.fullmatch(keyed.corner) else None
-
-
-def _axis_by_overlap(
-    keyed: KeyedTable, by_row: Overlap, by_column: Overlap, reading: Reading
-) -> Axis:
-    more: Axis = "columns" if by_column > by_row else "rows"
-    shared = (
-        f"{keyed.table.source} shares {by_row[1]} row names and {by_column[1]} column names with "
-        "another table"
-    )
-    too_few = more == "columns" and len(keyed.table.header) < min(_FEW_SAMPLES, len(keyed.table))
-    if min(by_row[0], by_column[0]) < _MANY and not too_few:
-        return more
-    if names.GENERIC_ID.fullmatch(keyed.corner) and by_row[1] > by_column[1]:
-        more = "rows"
-    elif too_few and not by_row[0]:
+    if names.SAMPLE_ID.fullmatch(keyed.corner) and not _is_bare(keyed):
         return "rows"
-    elif too_few or by_row[0] == by_column[0] or (by_column[1] > by_row[1]) != (more == "columns"):
+    described = any(map(names.LABEL_COLUMN.fullmatch, keyed.table.captions))
+    return "columns" if header and (described or look(names.KNOWN_FEATURE, ids)) else None
+
+
+def _is_bare(keyed: KeyedTable) -> bool:
+    return keyed.corner.lower() in ("sample", "samples")
+
+
+def _guess(
+    keyed: KeyedTable, by_row: Overlap, by_column: Overlap, other_rows: list[list[str]]
+) -> tuple[Axis, bool]:
+    """The axis, and whether it is beyond doubt, of a table whose header another table has too."""
+    n_rows, n_columns = len(keyed.table), len(keyed.table.header)
+    more: Axis = "columns" if by_column[:2] > by_row[:2] else "rows"
+    too_few = more == "columns" and n_columns < min(_FEW_SAMPLES, n_rows)
+    if not by_row.share:  # other features of the same samples, or other samples as in batches
+        scheme = _scheme(keyed.ids or [])
+        alike = scheme is not None and scheme in map(_scheme, other_rows)
+        if too_few or (
+            alike and by_column.is_whole and (_is_bare(keyed) or not _scheme(keyed.table.header))
+        ):
+            return "rows", _is_bare(keyed) or too_few
+        return "columns", not alike and not _is_bare(keyed)
+    if min(by_row.share, by_column.share) < _MANY and not too_few:
+        return ("rows", True) if _is_bare(keyed) and more == "rows" else (more, not _is_bare(keyed))
+    # Two assays of the same genes have them all, but seldom all of the samples, which are fewer.
+    if by_row.is_whole != by_column.is_whole and min(n_rows, n_columns) >= _FEW_SAMPLES:
+        shorter: Axis = "rows" if n_rows < n_columns else "columns"
+        if by_row.is_whole == (shorter == "columns") and not names.GENERIC_ID.fullmatch(
+            keyed.corner
+        ):
+            return shorter, False
+    if _is_bare(keyed) or (
+        names.GENERIC_ID.fullmatch(keyed.corner) and by_row.n_names > by_column.n_names
+    ):
+        return "rows", _is_bare(keyed) and not by_row.is_whole
+    if (
+        too_few
+        or by_row.share == by_column.share
+        or (by_column.n_names > by_row.n_names) != (more == "columns")
+    ):
         raise InputError(
-            f"It is not clear where the samples lie: {shared}. Set samples_in to rows or columns.",
+            f"It is not clear where the samples lie: {keyed.table.source} shares {by_row.n_names} "
+            f"row names and {by_column.n_names} column names with another table. Set "
+            f"samples_in={keyed.table.names[0]}=rows or columns.",
             suggest=["samples_in"],
+            file=keyed.table.names[0],
         )
-    reading.warnings.append(
-        f"The samples were taken to be in {more}, but {shared}. If that is wrong, set samples_in."
+    return more, False
+
+
+def _scheme(entries: list[str]) -> str | None:
+    """How most of these names are built, if they are numbered alike: aa0 for BK29 and FH768."""
+    shapes = Counter(re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", name)) for name in entries[:100])
+    return next(
+        (shape for shape, n in shapes.items() if "0" in shape and n >= _MOST * shapes.total()), None
     )
-    return more

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from icer_core.data import names
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
+from icer_core.reading.tables.layouts import recognise
 from icer_core.reading.tables.numbers import is_na, is_number
 
 HEAD_ROWS = 120
@@ -15,16 +17,28 @@ _EDGE = 20
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The index of the header, if any, and of the first row of data. ``shift`` is set where the
-    header has no cell for the first column, as R writes it."""
+class Head:
+    """What stands above a table's data.
 
-    header: int | None
-    body: int
+    Attributes
+    ----------
+    names : The cells of the header, if there is one.
+    body : The index of the first row of data.
+    shift : Whether the header has no cell for the first column, as R writes it.
+    above : The first cell of each row above the header.
+    captions : The named rows of text between the header and the data.
+    details : The columns that the format declares to be no data.
+    """
+
+    names: list[str] | None
+    body: int = 0
     shift: bool = False
+    above: list[str] = field(default_factory=list)
+    captions: list[list[str]] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
 
 
-def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Layout:
+def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Head:
     """``head`` holds the cells of the first rows, empty rows included."""
     # Both ends of a wide table tell as much as the whole.
     resume = max(_EDGE, max(map(len, head), default=0) - _EDGE)
@@ -32,10 +46,17 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
     rows = {i: row for i, row in enumerate(edges) if any(row)}
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
-    top = _FirstRows(rows, reading.file)
+    top = _FirstRows(rows, reading)
     given = reading.options.header_row
     if given is None:
-        header = top.header(source)
+        firsts = {i: next(filter(None, row)) for i, row in list(rows.items())[:_EDGE]}
+        known = (
+            i
+            for i in firsts
+            if not top.is_data(i) and recognise(head[i], (firsts[k] for k in firsts if k < i))
+        )
+        header = next(known, None)
+        header = top.header(source) if header is None else header
     elif given and given - 1 not in rows:
         raise InputError(
             f"header_row is {given}, but that row of {source} is empty. Name another, as "
@@ -53,27 +74,40 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Lay
         reading.notes.append(f"There is no header in {source}, so its first row is data.")
     else:
         body = header + 1
-        while body in rows and top.is_units(body) and body < max(rows):
+        while (
+            body in rows
+            and (top.is_units(body) or top.is_subheader(body, header))
+            and body < max(rows)
+        ):
             body += 1
     if body > max(rows):
         raise InputError(f"There is a header in {source}, but no rows of data. Save it again.")
-    if skipped := [i for i in rows if i < body and i != header]:
-        # Numbers above the header and a named row below it may be data, so their loss needs a look.
-        lost = given is None and any(top.is_data(i) and top.is_full(i) for i in skipped)
-        lost |= header is not None and any(i > header and top.is_named(i) for i in skipped)
+    below = range(body if header is None else header + 1, body)
+    captions = [i for i in below if top.is_named(i) and not top.is_subheader(i, below[0] - 1)]
+    if skipped := [i for i in rows if i < body and i != header and i not in captions]:
+        # Numbers above the header may be data, so their loss needs a look.
+        lost = given is None and any(
+            top.is_data(i) and top.is_full(i) and not top.is_comment(i) for i in skipped
+        )
         (reading.warnings if lost else reading.notes).append(
             f"In {source} the data starts in row {body + 1}. Above it, "
             f"{quoted(next(filter(None, rows[i])) for i in skipped)} began rows that were ignored."
         )
-    return Layout(header, body, header is not None and top.lacks_corner(header))
+    if header is None:
+        return Head(None, body)
+    above = [next(filter(None, rows[i])) for i in rows if i < header]
+    texts = [list(map(str.strip, head[i])) for i in captions]
+    return Head(head[header], body, top.lacks_corner(header), above, texts)
 
 
 class _FirstRows:
     """The first rows that are not empty. The lower half of them shows what data looks like."""
 
-    def __init__(self, rows: dict[int, list[str]], file: str) -> None:
-        self._rows, self._file = rows, file
-        lower = list(rows.values())[len(rows) // 2 :][-20:]
+    def __init__(self, rows: dict[int, list[str]], reading: Reading) -> None:
+        self._rows, self._file, self._reading = rows, reading.file, reading
+        plain = list(dropwhile(self.is_comment, rows)) or list(rows)
+        self._start = plain[0] if len(plain) > 1 else min(rows)  # below the opening comments
+        lower = [rows[i] for i in plain[len(plain) // 2 :][-20:]]
         self._width = Counter(map(len, lower)).most_common(1)[0][0]
         columns = list(zip(*(row for row in lower if len(row) == self._width), strict=True))
         self._used = [j for j, cells in enumerate(columns) if any(cells)]
@@ -88,7 +122,7 @@ class _FirstRows:
         candidates = self._rows_of_names()
         if not candidates:
             return self._header_of_numbers(source)
-        for test in (self._is_distinct, self._names_ids):
+        for test in (self._is_distinct, self._names_ids, lambda i: i >= self._start):
             candidates = [i for i in candidates if test(i)] or candidates
         if len(candidates) > 1:
             raise InputError(
@@ -117,6 +151,16 @@ class _FirstRows:
 
     def is_data(self, i: int) -> bool:
         return len(self._rows[i]) == self._width and _mostly_numbers(self._cells(i))
+
+    def is_comment(self, i: int) -> bool:
+        return self._rows[i][0].startswith(("#", "!"))
+
+    def is_subheader(self, i: int, header: int) -> bool:
+        """Whether the row names the columns once more, or gives their types."""
+        corner = self._corner(i)
+        return bool(names.SUBHEADER.fullmatch(corner)) or (
+            corner == self._corner(header) != "" and not self.is_data(i)
+        )
 
     def is_units(self, i: int) -> bool:
         cells = self._cells(i)
@@ -160,7 +204,7 @@ class _FirstRows:
         for i in filter(self.is_full, self._rows):
             if self._is_names(i):
                 run, n_data = [*run, i] if i - 1 in run else [i], 0
-            elif self.is_data(i):
+            elif self.is_data(i) and i >= self._start:
                 n_data += 1
                 # A detail such as "Rows, 20" looks like data only in a table of two columns.
                 if len(self._used) > 2 or n_data > 2 or any(map(self._names_ids, run)):
@@ -196,6 +240,14 @@ class _FirstRows:
             return None
         integers_below = any(all(map(str.isdecimal, row)) for row in below)
         stands_out = _distinct_integers(cells) and not integers_below
+        could_be_data = not has_ids and not self._reading.as_released and _are_scores(cells, below)
+        if is_enumeration(cells) and len(cells) > 3 and could_be_data:
+            self._reading.warnings.append(
+                f"Row {i + 1} of {source} counts up, and could be column names or a sample. It was "
+                f"read as {'names' if cells[0] == '0' else 'a sample'}. If that is wrong, set "
+                f"header_row={self._file}={0 if cells[0] == '0' else i + 1}."
+            )
+            return i if cells[0] == "0" else None  # pandas numbers its columns from 0
         if is_enumeration(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
             return i
         in_order = len(cells) > 5 and _is_monotonic(cells) and not any(map(_is_monotonic, below))
@@ -238,6 +290,17 @@ def is_enumeration(cells: list[str]) -> bool:
     """Whether they are 0, 1, 2 or 1, 2, 3, as programs number what has no name."""
     counts_up = (cell == str(int(cells[0]) + j) for j, cell in enumerate(cells))
     return cells[:1] in (["0"], ["1"]) and all(counts_up)
+
+
+def _are_scores(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the rows below are whole numbers, on a short scale that has these too."""
+    values = {cell for row in below for cell in row if not is_na(cell)}
+    return (
+        len(cells) <= 10
+        and values.issuperset(cells)
+        and len(values) <= 11
+        and all(map(str.isdecimal, values))
+    )
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:

@@ -10,17 +10,43 @@ from icer_core.data.rows import group_means
 from icer_core.data.validation import MAX_VIEWS, check_view_count
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.tables.layouts import find_columns
 from icer_core.reading.tables.numbers import EMPTY, NUMBER, TEXT
 from icer_core.reading.tables.table import Table, no_rows
 
 
 def long_columns(table: Table) -> dict[str, int] | None:
     """The column of each role, if the table is long. Without a view column it is one view."""
+    layout = table.layout
+    if layout and layout.long:
+        known = {role: find_columns(own, table.header) for role, own in layout.long.items()}
+        return {role: own[0] for role, own in known.items()} if all(known.values()) else None
+    header, is_certain = table.header[:20], True
     roles: dict[str, int] = {}
-    for role, patterns in names.LONG_COLUMNS.items():
-        if found := names.matches(patterns, table.header[:20]):
+    for role in ("sample", "value", "feature", "view"):
+        patterns = names.LONG_COLUMNS[role]
+        if found := [j for j in names.matches(patterns, header) if j not in roles.values()]:
             roles[role] = found[0]
-    return roles if {"sample", "feature", "value"} <= roles.keys() else None
+            is_certain &= role == "view" or bool(patterns[0].fullmatch(header[found[0]]))
+    if not {"sample", "feature"} <= roles.keys() or (layout and layout.role != "view"):
+        return None
+    if "value" not in roles:  # under any name, if it is the only column of numbers
+        numeric = [
+            j
+            for j, name in enumerate(table.header)
+            if name and j not in roles.values() and not table.is_text(j)
+        ]
+        roles, is_certain = roles | {"value": numeric[0]} if len(numeric) == 1 else {}, False
+    if is_certain or not roles:
+        return roles or None
+    samples, features = (_encode(table, roles[role]) for role in ("sample", "feature"))
+    repeat = all(len(own[1]) < len(table) for own in (samples, features))
+    is_crossed = repeat and not _is_function_of(features[0], samples[0])
+    return (
+        roles
+        if is_crossed and table.is_text(roles["feature"]) and not table.is_text(roles["value"])
+        else None
+    )
 
 
 def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -> None:
@@ -124,6 +150,9 @@ def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -
         flat[cells] = values
         return
     distinct, firsts, groups, counts = np.unique(cells, True, True, True)
+    if np.array_equal(values[firsts][groups], values, equal_nan=True):  # said again, as per peptide
+        flat[distinct] = values[firsts]
+        return
     how = reading.of(view.name).options.repeated_ids
     if how == "refuse":
         i, j = divmod(int(distinct[counts.argmax()]), view.values.shape[1])

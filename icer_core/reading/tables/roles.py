@@ -19,7 +19,7 @@ from icer_core.reading.tables.numbers import TEXT, is_na
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
 from icer_core.reading.tables.row_names import KeyedTable, split_row_names
 from icer_core.reading.tables.table import Table
-from icer_core.reading.tables.views import view_part
+from icer_core.reading.tables.views import view_part, warn_of_captions
 
 Role = Literal["view", "labels", "annotations", "mask", "sample_map", "text"]
 
@@ -34,14 +34,14 @@ def classify_tables(
         own = reading.of(*table.names)
         if given is None and own.ignores(table.name):
             continue
-        if given is None and (roles := long_columns(table)):
-            pivot(table, roles, found, own)
-            continue
         view = _view_of_model(table, own)
         is_mixed = own.options.view_kinds == "mixed" or (
             reading.fitted is not None and view in reading.fitted.levels
         )
         role = given or ("view" if is_mixed else _role_by_name(table, own))
+        if role == "view" and not is_mixed and (roles := long_columns(table)):
+            pivot(table, roles, found, own)
+            continue
         if role == "sample_map":
             found.sample_maps.append(_sample_map(table))
             continue
@@ -53,6 +53,8 @@ def classify_tables(
         keyed = split_row_names(table, firsts[table.header[0]] > 1, role == "view", features, own)
         if role == "view" and not is_mixed and not keyed.table.has_numbers():
             role = _role_of_text(keyed, own)
+        if role != "view":
+            warn_of_captions(keyed, own)
         if role == "view":
             views.append(replace(keyed, is_mixed=is_mixed, axis=_known_axis(keyed, is_mixed, own)))
         elif role == "mask":
@@ -88,6 +90,9 @@ def _known_axis(keyed: KeyedTable, is_mixed: bool, reading: Reading) -> Axis | N
         return "rows"
     if reading.fitted and reading.fitted.views_with(keyed.ids or []):
         return "columns"
+    if keyed.table.layout:
+        reading.notes.append(f"{keyed.table.source} has the layout of {keyed.table.layout.tool}.")
+        return keyed.table.layout.samples_in
     return "rows" if is_mixed else None
 
 
@@ -121,6 +126,9 @@ def _role_by_name(table: Table, reading: Reading) -> Role:
         return "labels"
     if names.LABEL_TABLE.fullmatch(table.name) and (len(table.header) < 4 or len(table.name) > 1):
         return "labels"
+    if table.layout and table.layout.role == "annotations":
+        reading.notes.append(f"{table.source} is {table.layout.tool}, and describes the samples.")
+        return "annotations"
     return "annotations" if names.ANNOTATION_TABLE.fullmatch(table.name) else "view"
 
 

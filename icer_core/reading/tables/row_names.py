@@ -1,8 +1,10 @@
 """Which column of a table names its rows."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from icer_core.data.inspection import Axis
 from icer_core.errors import InputError
 from icer_core.options import NONE
 from icer_core.reading.context import Reading
+from icer_core.reading.tables.layouts import find_columns
 from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER
 from icer_core.reading.tables.table import Table, no_rows
 
@@ -31,6 +34,14 @@ class KeyedTable:
     axis: Axis | None = None
     is_mixed: bool = False
 
+    def without_rows(self, rows: list[int]) -> Self:
+        if not rows:
+            return self
+        kept = ~np.isin(np.arange(len(self.table)), rows)
+        return replace(
+            self, table=self.table.filter(kept), ids=list(compress(self.ids or [], kept))
+        )
+
     @cached_property
     def column_names(self) -> list[str] | None:
         return self.table.header if self.table.has_header else None
@@ -48,6 +59,8 @@ def split_row_names(
     asked = reading.options.id_column
     row_index = 0 if _has_row_numbers(filled) else None
     j = next((filled.header.index(name) for name in asked if name in filled.header), None)
+    if j is None and NONE not in asked and table.layout:
+        j = next(iter(find_columns(table.layout.ids, filled.header)), None)
     if j is None and (NONE not in asked or filled.header[0] == "") and len(filled.header) > 1:
         j = (
             row_index

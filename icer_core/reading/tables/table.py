@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +16,8 @@ from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.tables import numbers
+from icer_core.reading.tables.header import Head
+from icer_core.reading.tables.layouts import ToolLayout, recognise
 from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER, TEXT, Column
 
 # What comes along when text is pasted from a web page: no-break and zero-width spaces.
@@ -36,6 +38,9 @@ class Table:
     values, kinds : (d, n) each cell as a number or NaN, and what kind of cell it is.
     indexed : Whether the format itself says that the first column names the rows.
     categories : The columns that the format declares to hold categories.
+    details : The columns that the format declares to be no data, such as a second index.
+    captions : By their names, the rows of text between header and data, each as cells by column.
+    layout : The tool's layout that its header shows, if any.
     """
 
     name: str
@@ -49,6 +54,9 @@ class Table:
     number_format: numbers.NumberFormat
     indexed: bool = False
     categories: frozenset[str] = frozenset()
+    details: frozenset[str] = frozenset()
+    captions: dict[str, dict[str, str]] = field(default_factory=dict)
+    layout: ToolLayout | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -154,18 +162,17 @@ class Table:
 def make_table(
     name: str,
     source: str,
-    header: list[str] | None,
+    head: Head,
     columns: Sequence[Column],
     reading: Reading,
-    shift: bool = False,
     origin: numbers.Origin = "typed",
 ) -> Table:
     """Parse the columns, except those that are ignored or have neither a name nor a value."""
     if not len(columns) or not len(columns[0]):
         raise no_rows(source)
-    given = [""] * len(columns)
+    header, given = head.names, [""] * len(columns)
     if header is not None:
-        given = _fit_header(list(map(_normalise, header)), columns, shift, source, reading)
+        given = _fit_header(list(map(_normalise, header)), columns, head.shift, source, reading)
     column_names = [cell or f"column {j + 1}" for j, cell in enumerate(given)]
     reading.register_names(name, *column_names)
     ignored = reading.ignored_among(column_names)
@@ -186,7 +193,7 @@ def make_table(
             "name them in ignore."
         )
     values, kinds = number_format.parse(columns, np.float32)
-    return Table(
+    table = Table(
         name,
         reading.names,
         source,
@@ -196,6 +203,16 @@ def make_table(
         values,
         kinds,
         number_format,
+    )
+    captions = {
+        next(filter(None, row)): dict(zip(column_names, row, strict=False)) for row in head.captions
+    }
+    captions = {name: row for name, row in captions.items() if not reading.ignores(name)}
+    return replace(
+        table,
+        captions=captions,
+        details=frozenset(head.details),
+        layout=recognise(shown, head.above),
     )
 
 
@@ -209,9 +226,8 @@ def columns_of(data: pa.Table) -> list[Column]:
     return list(batches[0].columns if len(batches) == 1 else (c.combine_chunks() for c in data))
 
 
-def table_of_arrow(
-    name: str, source: str, data: pa.Table, reading: Reading, indexed: bool
-) -> Table:
+def table_of_arrow(name: str, source: str, data: pa.Table, reading: Reading, n_index: int) -> Table:
+    """The first ``n_index`` columns are an index, whose first level names the rows."""
     columns = []
     for title, column in zip(data.column_names, columns_of(data), strict=True):
         kind = column.type
@@ -230,10 +246,11 @@ def table_of_arrow(
             column = column.cast(pa.string()).fill_null("")
             column.validate(full=True)
         columns.append(column)
-    table = make_table(name, source, data.column_names, columns, reading)
+    head = Head(data.column_names, details=data.column_names[1:n_index])
+    table = make_table(name, source, head, columns, reading)
     about = (data.schema.pandas_metadata or {}).get("columns", [])
     categories = frozenset(str(c["name"]) for c in about if c["pandas_type"] == "categorical")
-    indexed = indexed and data.column_names[0] not in reading.options.ignore
+    indexed = n_index > 0 and data.column_names[0] not in reading.options.ignore
     return replace(table, indexed=indexed, categories=categories)
 
 
@@ -242,7 +259,7 @@ def table_of_frame(name: str, source: str, frame: Any, reading: Reading) -> Tabl
     frame = frame.reset_index(names="") if indexed else frame
     data = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     reading.count_bytes(source, data.nbytes)
-    return table_of_arrow(name, source, data, reading, indexed)
+    return table_of_arrow(name, source, data, reading, int(indexed))
 
 
 def _fit_header(

@@ -264,3 +264,20 @@ def test_the_german_word_for_sample_does_not_turn_a_table():
     text("a.csv", "Probe;pH;Zink\nM1;1,5;2\nM2;2,5;3\nM3;1;1\n")
     text("b.csv", "Probe;Blei;Eisen\nM3;0,5;4\nM1;7;8\n")
     assert read_dataset(*BOTH).sample_ids == ["M1", "M2", "M3"]
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_two_assays_of_the_same_genes_have_their_samples_on_the_shorter_axis(transposed):
+    for name, start in (("a.csv", 0), ("b.csv", 3)):
+        axes = [called("s", start, start + 12), called("g", 0, 30)]
+        table(name, *axes[:: -1 if transposed else 1], "sample" if transposed else "")
+    dataset = read_dataset(*BOTH)
+    assert sizes(dataset) == [("a", 30, 12), ("b", 30, 12)]
+    assert says(dataset.warnings, "guess", f"samples_in=a={'rows' if transposed else 'columns'}")
+
+
+def test_a_corner_that_says_sample_may_name_the_header():
+    table("a.csv", [f"ENSG{i:011d}" for i in range(20)], called("s", 0, 12), "sample")
+    table("b.csv", called("hsa-mir-", 0, 15), called("s", 0, 12), "sample")
+    assert sizes(read_dataset(*BOTH)) == [("a", 20, 12), ("b", 15, 12)]
+    assert read_dataset("a.csv").n_samples == 12

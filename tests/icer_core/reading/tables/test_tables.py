@@ -63,6 +63,8 @@ SAME = {
     "IDs last": "".join("{2},{0}\n".format(*line.partition(",")) for line in CLEAN.split()),
     "a row of dashes for units": "id,a,b,c\n,-,-,-\n" + ROWS,
     "a footnote in the column of IDs": CLEAN + ",,,\n* measured twice,,,\n",
+    "a trailer": CLEAN + "\nExported by,Ann\nSource: the lab\n",
+    "a long preamble": "# a remark, of many\n" * 300 + "#1,2,3,4\n" + CLEAN,
     "a closing comment": CLEAN + "# end of export\n",
     "unseen spaces": CLEAN.replace("x4", "x4\u200b\u00a0"),
     "features in rows": "gene,007,008,NA,x4\na,1.5,0.25,7,1\nb,2,1200,8.125,2\nc,-3,6,9,3.5\n",
@@ -101,11 +103,6 @@ AMBIGUOUS = {
         ["'site'", "'north'", "ignore=rna=site"],
         {"ignore": "site"},
     ),
-    "a row of totals": (
-        CLEAN + "Total,9.75,1212.125,15.5\n",
-        ["'Total'", "ignore=rna=Total"],
-        {"ignore": "Total"},
-    ),
     "a repeated ID": (
         CLEAN + "008,0,0,0\n",
         ["'008'", "2 times", "repeated_ids"],
@@ -131,10 +128,10 @@ FAULTY = {
     "decimal commas between commas": (CLEAN.replace(".", ","), ["cells"]),
     "a first sample that is all text": (CLEAN.replace("1.5,2,-3", "ND,ND,ND"), ["'007'", "'ND'"]),
     "a failed look-up for an ID": (CLEAN.replace("008", "#N/A"), ["sample 2", "no ID"]),
-    "a row of deviations": (CLEAN + "SD,1,2,3\n", ["ignore=rna=SD"]),
     "tables side by side": ("id,a,,id,b\n11,1.5,,12,3\n12,2.5,,11,4\n", ["side by side"]),
     "every number split at its comma": ("a,b\n1,5,2,5\n3,25,4,75\n7,1,0,3\n", ["decimal comma"]),
-    "a footnote": (CLEAN + "Source: the lab\n", ["'Source: the lab'"]),
+    "a remark among the rows": (CLEAN.replace("x4", "Source: the lab\nx4"), ["'Source: the lab'"]),
+    "a last row cut short": (CLEAN + "x5\n", ["'x5'", "1 cell"]),
     "a repeated header": (CLEAN + CLEAN, ["the row 'id'", "'a'"]),
     "no ID": (CLEAN.replace("008", ""), ["sample 2", "no ID"]),
     "infinity": (CLEAN.replace("1200", "-Inf"), ["infinite", "'008'"]),
@@ -341,11 +338,24 @@ def test_odd_numbers_are_named_as_cells_and_not_as_a_column_to_ignore():
 
 
 def test_a_long_table_that_lacks_a_column_is_told_what_it_needs():
-    content = LONG.replace("value", "expression")
-    assert_refused(text("long.csv", content), "sample, feature, view and value")
+    content = LONG.replace("sample", "who")
+    assert_refused(text("long.csv", content), "sample, feature, view and value", id_column="none")
 
 
 def test_a_long_table_whose_views_go_by_another_word_gets_a_warning():
     content = "sample,feature,layer,value\ns1,a,rna,1\ns1,b,met,2\ns2,a,rna,3\ns2,b,met,4\n"
     assert says(read_dataset(text("long.csv", content)).warnings, "'layer'", "rename")
     assert read_dataset(text("long.csv", content.replace("met", "rna"))).warnings == ()
+
+
+def test_a_first_row_of_scores_that_counts_up_is_a_sample_with_a_warning():
+    dataset = read_dataset(text("scores.csv", "1,2,3,4\n4,4,1,5\n2,3,3,1\n"))
+    assert (dataset.n_samples, dataset.feature_names) == (3, None)
+    assert says(dataset.warnings, "header_row=scores=1")
+
+
+def test_a_second_level_of_a_parquet_index_describes_the_samples():
+    index = pd.MultiIndex.from_arrays([["s1", "s2"], [2, 1]], names=["id", "round"])
+    pd.DataFrame({"a": [0.5, 1.5]}, index).to_parquet("a.parquet")
+    dataset = read_dataset("a.parquet")
+    assert (dataset.feature_names, dataset.annotations["round"].tolist()) == ([["a"]], [2, 1])
