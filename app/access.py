@@ -1,13 +1,18 @@
 """Who may call, and how much they may send. As middleware, it refuses before a body is read."""
 
-import hashlib
+import asyncio
 import re
+import time
+from contextvars import ContextVar
+from dataclasses import dataclass
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.keyring import Keyring
 from app.problems import problem
 from app.settings import Settings
 from icer_core.errors import LimitError
@@ -16,35 +21,61 @@ ANONYMOUS = ""
 DOCS_FILES = "/docs/files"
 OPEN_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
 _OPEN_FOLDERS = (f"{DOCS_FILES}/", "/static/")
+_LEAST_BYTES_PER_SECOND = 5000
+
+
+@dataclass(frozen=True)
+class Caller:
+    owner: str
+    _receive: Receive
+
+    async def hung_up(self) -> None:
+        """Wait until the client has gone. The body must have been read, or be of no use."""
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+
+CALLER: ContextVar[Caller] = ContextVar("caller")
 
 
 class Guard:
-    """Notes the caller in ``state.owner``, or refuses the request. It also caps the body's size."""
+    """Notes the caller in ``state.owner`` and ``CALLER``, or refuses the request.
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app = app
-        self._hosts, self._max_bytes = set(settings.keyless_hosts), settings.max_upload_bytes
-        # Looking up a digest takes no longer for a guess that is nearly right.
-        self._owners = {_digest(secret): owner for secret, owner in settings.api_keys.items()}
+    It also caps the body's size and the time that it may take.
+    """
+
+    def __init__(self, app: ASGIApp, settings: Settings, keyring: Keyring) -> None:
+        self._app, self._settings, self._keyring = app, settings, keyring
+        self._hosts = set(settings.keyless_hosts)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
         if scope["type"] == "http":
-            refusal = self._require_key(scope) if self._owners else self._refuse_other_sites(scope)
-            receive = _limited(scope, receive, self._max_bytes)
+            path = scope["path"].removeprefix(scope["root_path"]) or "/"
+            # These must answer while the database hangs.
+            if not (is_open := path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS)):
+                await self._keyring.refresh()
+            if not self._keyring.required:
+                refusal = self._refuse_other_sites(scope)
+            elif not is_open:
+                refusal = await self._require_key(scope)
+            CALLER.set(Caller(scope["state"].get("owner", ANONYMOUS), receive))
+            receive = _limited(scope, receive, self._settings)
         await (refusal or self._app)(scope, receive, send)
 
-    def _require_key(self, scope: Scope) -> Response | None:
-        if scope["path"] in OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDERS):
-            return None
+    async def _require_key(self, scope: Scope) -> Response | None:
         scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            detail = "This service needs a key. Send the header Authorization: Bearer SECRET."
-        elif (owner := self._owners.get(_digest(secret.strip()))) is None:
-            detail = "The key is not one of ICER_API_KEYS. Send the secret alone, with no owner."
-        else:
-            scope["state"]["owner"] = owner
-            return None
+        detail = "This service needs a key. Send the header Authorization: Bearer SECRET."
+        if scheme.lower() == "bearer":
+            if self._keyring.owner_of(secret := secret.strip()) is None:
+                await self._keyring.refresh(age=0)  # it may be new
+            if (owner := self._keyring.owner_of(secret)) is not None:
+                scope["state"].update(owner=owner, secret=secret)
+                return None
+            detail = (
+                "The key is not one of ICER_API_KEYS or of `icer keys`, or it was withdrawn. Send "
+                "the secret alone, with no owner."
+            )
         return problem(401, detail, {"WWW-Authenticate": "Bearer"})
 
     def _refuse_other_sites(self, scope: Scope) -> Response | None:
@@ -72,17 +103,41 @@ class Guard:
         return None
 
 
-def _limited(scope: Scope, receive: Receive, max_bytes: int) -> Receive:
-    """Raise ``LimitError`` in the route that reads the body, before a byte too many is kept.
+def _limited(scope: Scope, receive: Receive, settings: Settings) -> Receive:
+    """Raise in the route that reads the body, before a byte too many is kept, or once it stalls.
 
     Starlette's own cap answers in plain text and names no setting.
     """
-    declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+    headers, max_bytes, seconds = (
+        Headers(scope=scope),
+        settings.max_upload_bytes,
+        settings.client_seconds,
+    )
+    declared, received, patience = int(headers.get("content-length", 0)), 0, seconds
+    more = bool(declared) or "transfer-encoding" in headers
+
+    async def receive_in_time() -> Message:
+        nonlocal patience, more
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(patience if more else None):
+                message = await receive()
+        except TimeoutError:
+            detail = (
+                f"The body came too slowly: it stopped, or fell behind {_LEAST_BYTES_PER_SECOND:,} "
+                f"bytes a second, for {seconds:g} seconds. Send it again, or raise "
+                "ICER_CLIENT_SECONDS."
+            )
+            raise HTTPException(408, detail, {"Connection": "close"}) from None
+        earned = len(message.get("body", b"")) / _LEAST_BYTES_PER_SECOND
+        patience = min(patience - (time.monotonic() - started) + earned, seconds)
+        more = message.get("more_body", False)
+        return message
 
     async def receive_within_limit() -> Message:
         nonlocal received
         if declared <= max_bytes:
-            message = await receive()
+            message = await receive_in_time()
             received += len(message.get("body", b""))
             if received <= max_bytes:
                 return message
@@ -99,7 +154,3 @@ def is_loopback(host: str) -> bool:
         return host in ("localhost", "127.0.0.1") or ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
-
-
-def _digest(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode()).digest()

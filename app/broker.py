@@ -1,5 +1,9 @@
 """Celery on Redis. A message only wakes a worker, which then claims a job from the database."""
 
+import os
+import ssl
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
 from celery import Celery
 
 QUEUE = "icer"
@@ -8,8 +12,17 @@ _MOST_WAITING = 100  # a woken worker drains the queue, so more messages than wo
 
 
 def celery_app(broker_url: str) -> Celery:
-    celery = Celery("icer", broker=broker_url, set_as_current=False)
+    # Celery puts these before its own configuration, and they may be meant for another program.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    url = urlsplit(broker_url)
+    query = dict(parse_qsl(url.query))
+    tls = {name: query.pop(name) for name in [*query] if name.startswith("ssl_")}
+    celery = Celery(
+        "icer", broker=url._replace(query=urlencode(query)).geturl(), set_as_current=False
+    )
     celery.conf.update(
+        broker_use_ssl=_verifying(tls) if url.scheme == "rediss" else False,
         task_default_queue=QUEUE,
         control_exchange=QUEUE,
         accept_content=["json"],
@@ -22,6 +35,17 @@ def celery_app(broker_url: str) -> Celery:
         broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5},
     )
     return celery
+
+
+def _verifying(given: dict[str, str]) -> dict[str, object]:
+    """Left to itself, kombu verifies nothing, and Celery drops the URL's ``ssl_`` parameters."""
+    level = given.get("ssl_cert_reqs", "required").upper().removeprefix("CERT_")
+    by_name = level != "NONE" and given.get("ssl_check_hostname", "").lower() not in ("false", "0")
+    return {
+        **given,
+        "ssl_cert_reqs": ssl.VerifyMode[f"CERT_{level}"],
+        "ssl_check_hostname": by_name,
+    }
 
 
 def check_broker(celery: Celery) -> None:

@@ -1,22 +1,29 @@
 """The HTTP application, put together."""
 
+import asyncio
 import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from socket import socket
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
 from app.access import DOCS_FILES, OPEN_PATHS, Guard
 from app.answers.answering import Answering
 from app.answers.exporting import Exporting
 from app.broker import celery_app
+from app.connections import TimedConnection
+from app.exchange import Exchange
 from app.helper_pool import INFERENCE, READING, HelperPool
 from app.job_reader import JobReader
+from app.keyring import Keyring
+from app.metrics import HttpMetrics
 from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
 from app.routes import (
@@ -36,8 +43,11 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.sweeper import sweeping
 from app.uploads.intake import Intake
+from app.watcher import Watcher
 from app.web import routes as page
 from icer_core import __version__
+
+_GRACE_SECONDS = 10
 
 
 class Server(uvicorn.Server):
@@ -47,9 +57,16 @@ class Server(uvicorn.Server):
         self, settings: Settings, database: Database, blobs: Blobs, host: str, port: int
     ) -> None:
         self.closing = threading.Event()
-        gateway = _create_gateway(settings, database, blobs, self.closing)
+        self._pools = HelperPool(settings, READING), HelperPool(settings, INFERENCE)
         config = uvicorn.Config(
-            gateway, host, port, workers=1, log_config=None, timeout_graceful_shutdown=10
+            _create_gateway(settings, database, blobs, self._pools, self.closing),
+            host,
+            port,
+            http=partial(TimedConnection, settings.client_seconds),  # type: ignore[arg-type]
+            ws="none",
+            workers=1,
+            log_config=None,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)
 
@@ -60,18 +77,26 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         self.closing.set()  # ends the streams and the waits, which uvicorn would wait for
+        for pool in self._pools:  # a long answer gets half of the time, and then a 503
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, pool.interrupt)
         await super().shutdown(sockets)
 
 
 def _create_gateway(
-    settings: Settings, database: Database, blobs: Blobs, closing: threading.Event
-) -> FastAPI:
+    settings: Settings,
+    database: Database,
+    blobs: Blobs,
+    pools: tuple[HelperPool, HelperPool],
+    closing: threading.Event,
+) -> ASGIApp:
+    keyring, http_metrics = Keyring(settings, database), HttpMetrics()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Components]]:
         celery = celery_app(settings.broker_url) if settings.broker_url else None
         with (
-            HelperPool(settings, READING) as readers,
-            HelperPool(settings, INFERENCE) as predictors,
+            pools[0] as readers,
+            pools[1] as predictors,
             Reconciler(database, celery, settings.lease_seconds) as reconciler,
             sweeping(database, blobs, settings),
         ):
@@ -84,7 +109,10 @@ def _create_gateway(
                 answering=Answering(settings, database, blobs, predictors),
                 exporting=Exporting(database, blobs, readers),
                 job_reader=JobReader(database),
+                watcher=Watcher(database, closing),
+                keyring=keyring,
                 reconciler=reconciler,
+                http_metrics=http_metrics,
                 closing=closing,
             )
             yield {"components": components}
@@ -100,14 +128,14 @@ def _create_gateway(
         generate_unique_id_function=lambda route: route.name,
         responses=documented({"default": "Any other error."}),
     )
-    gateway.add_middleware(Guard, settings=settings)
+    gateway.add_middleware(Guard, settings=settings, keyring=keyring)
     answer_errors_as_problems(gateway)
     of_jobs = jobs, results, findings, study, alternatives, samples
     for resource in (*of_jobs, datasets, dataset_names, operations, page):
         gateway.include_router(resource.router)
-    if settings.api_keys:
+    if keyring.required:
         _document_keys(gateway.openapi())
-    return gateway
+    return Exchange(gateway, settings.root_path, http_metrics)
 
 
 def _document_keys(spec: dict[str, Any]) -> None:

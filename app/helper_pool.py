@@ -1,22 +1,32 @@
-"""A bounded pool of processes, under caps on time and memory, for work on untrusted files."""
+"""Processes, under caps on time and memory, for work on untrusted files. Owners take turns."""
 
+import asyncio
 import multiprocessing
 import os
 import threading
+import time
+from collections import Counter, deque
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from pebble import ProcessExpired, ProcessPool
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
+from app.access import ANONYMOUS, CALLER
 from app.helper_process import prepare_helper
 from app.settings import Settings
 from icer_core.errors import InputError, LimitError
 
 T = TypeVar("T")
+
+_GRACE_SECONDS = 1  # for work whose client has gone, since a new helper takes longer to start
 
 
 @dataclass(frozen=True)
@@ -37,47 +47,116 @@ INFERENCE = PoolKind(
 )
 
 
-class HelperPool:
-    """A file that crashes its reader, or makes it swell or hang, costs a helper and no more."""
+class _Helper:
+    """One process. ``ready`` is done once it, or the one that replaces it, can take work."""
 
     def __init__(self, settings: Settings, kind: PoolKind) -> None:
         self._settings, self._kind = settings, kind
         self._pool: ProcessPool | None = None
-        self._threads = CapacityLimiter(settings.helper_backlog)
-        self._n_admitted = 0  # touched only on the event loop
-        self._restarting = threading.Lock()
+        self._lock = threading.Lock()
+        self.unwanted, self.closed = threading.Event(), False
+        self.ready: Future = Future()
+
+    def start(self) -> ProcessPool:
+        with self._lock:
+            if self.closed:
+                raise BrokenProcessPool
+            if self._pool is None or not self._pool.active:  # as after an idle helper is killed
+                self._stop()
+                # A spawned interpreter would otherwise import from the current folder first.
+                os.environ["PYTHONSAFEPATH"] = "1"
+                self._pool = ProcessPool(
+                    1,
+                    initializer=prepare_helper,
+                    initargs=(int(self._settings.helper_memory_bytes), self._kind.modules),
+                    context=multiprocessing.get_context("spawn"),
+                )
+                self.ready = self._pool.schedule(os.getpid)  # it starts with its first task
+            return self._pool
+
+    def run(self, function: Callable[..., T], arguments: tuple) -> T:
+        pool, started = self.start(), time.monotonic()
+        task = pool.schedule(function, arguments, timeout=self._settings.helper_seconds)
+        try:
+            while not wait([task], 0.1).done:
+                if self.closed:
+                    raise BrokenProcessPool
+                if self.unwanted.is_set() and time.monotonic() - started > _GRACE_SECONDS:
+                    task.cancel()  # which kills the process
+                    raise ClientDisconnect
+            return task.result()
+        except (ClientDisconnect, TimeoutError, ProcessExpired):
+            self.ready = self.start().schedule(os.getpid)
+            raise
+
+    def close(self) -> None:
+        with self._lock:
+            self.closed = True
+            self._stop()
+
+    def _stop(self) -> None:
+        if self._pool:
+            self._pool.stop()
+            self._pool.join()
+
+
+_HELD: ContextVar[_Helper] = ContextVar("helper")
+
+
+class HelperPool:
+    """A file that crashes its reader, or makes it swell or hang, costs a helper and no more.
+
+    A free helper goes to the waiting owner who holds the fewest. With keys there is one more, which
+    only an owner who holds none gets, so that no one owner can make another wait.
+    """
+
+    def __init__(self, settings: Settings, kind: PoolKind) -> None:
+        self._settings, self._kind = settings, kind
+        self._helpers = [_Helper(settings, kind) for _ in range(settings.helper_processes + 1)]
+        self._threads = CapacityLimiter(len(self._helpers))
+        # The rest is touched only on the event loop. Owners wait in the order of their last turn.
+        self._free = self._helpers[::-1]
+        self._n_started = 0
+        self._held: Counter[str] = Counter()
+        self._waiting: dict[str, deque[asyncio.Future[_Helper]]] = {}
 
     def __enter__(self) -> Self:
         if self._kind.starts_at_once:
-            self._start()
+            self._start(with_spare=False)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        for helper in self._helpers:
+            helper.close()
 
-    async def admit(self, work: Callable[..., T], *arguments: Any) -> T:
-        """Do ``work``, which may wait in ``call``, on a thread that no other request needs."""
-        if self._n_admitted >= self._settings.helper_backlog:
-            raise HTTPException(
-                429,
-                f"{self._n_admitted} request(s) are waiting for a helper, which is the limit. Try "
-                "again shortly, or raise ICER_HELPER_BACKLOG or ICER_HELPER_PROCESSES.",
-            )
-        self._n_admitted += 1
+    async def admit(self, work: Callable[..., T], *arguments: Any, is_stored: bool = False) -> T:
+        """In the caller's turn, do ``work``, which may use ``call``, on a thread of its own.
+
+        It is dropped if the client hangs up, unless it has begun and its result ``is_stored``.
+        """
+        caller, loop = CALLER.get(), asyncio.get_running_loop()
+        turn = self._join(caller.owner)
+        gone = asyncio.ensure_future(caller.hung_up())
         try:
+            either: list[asyncio.Future] = [turn, gone]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if gone.done():
+                raise ClientDisconnect
+            helper = turn.result()
+            _HELD.set(helper)
+            helper.unwanted = unwanted = threading.Event()
+            if not is_stored:
+                gone.add_done_callback(lambda _: unwanted.set())
             return await to_thread.run_sync(work, *arguments, limiter=self._threads)
         finally:
-            self._n_admitted -= 1
+            gone.cancel()
+            self._leave(caller.owner, turn, loop)
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Run ``function`` in a helper, and wait for it."""
+        """Run ``function`` in the helper that ``admit`` has given this thread, and wait for it."""
         settings, work = self._settings, self._kind.work
-        with self._restarting:
-            # pebble gives up on a pool once an idle helper is killed.
-            pool = self._pool if self._pool and self._pool.active else self._start()
-            task = pool.schedule(function, arguments, timeout=settings.helper_seconds)
         try:
-            return task.result()
+            return _HELD.get().run(function, arguments)
         except MemoryError:
             raise LimitError(
                 f"{work} takes more than {settings.helper_memory_bytes:,} bytes of "
@@ -96,20 +175,64 @@ class HelperPool:
         except BrokenProcessPool:
             raise HTTPException(503, "The helper processes are restarting. Try again.") from None
 
-    def _start(self) -> ProcessPool:
-        self._stop()
-        # A spawned interpreter would otherwise import from the current folder first.
-        os.environ["PYTHONSAFEPATH"] = "1"
-        self._pool = ProcessPool(
-            self._settings.helper_processes,
-            initializer=prepare_helper,
-            initargs=(int(self._settings.helper_memory_bytes), self._kind.modules),
-            context=multiprocessing.get_context("spawn"),
-        )
-        self._pool.schedule(os.getpid)  # the helpers start with the first task
-        return self._pool
+    def interrupt(self) -> None:
+        """End all work with a 503, so that the gateway can stop."""
+        for helper in self._helpers:
+            helper.closed = True
 
-    def _stop(self) -> None:
-        if self._pool:
-            self._pool.stop()
-            self._pool.join()
+    def _start(self, with_spare: bool) -> None:
+        wanted = self._settings.helper_processes + with_spare
+        for helper in self._helpers[self._n_started : wanted]:
+            with suppress(BrokenProcessPool):
+                helper.start()
+        self._n_started = max(self._n_started, wanted)
+
+    def _join(self, owner: str) -> asyncio.Future[_Helper]:
+        n_admitted = self._held[owner] + len(self._waiting.get(owner, ()))
+        if n_admitted >= self._settings.helper_backlog:
+            raise HTTPException(
+                429,
+                f"{n_admitted} request(s) of yours are waiting for a helper, which is the limit. "
+                "Try again shortly, or raise ICER_HELPER_BACKLOG or ICER_HELPER_PROCESSES.",
+            )
+        self._start(with_spare=owner != ANONYMOUS)
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(owner, deque()).append(turn)
+        self._hand_out()
+        return turn
+
+    def _leave(
+        self, owner: str, turn: asyncio.Future[_Helper], loop: asyncio.AbstractEventLoop
+    ) -> None:
+        """A helper that is being replaced stays on the account of the owner who cost it."""
+        if not turn.done():
+            self._waiting[owner].remove(turn)
+            if not self._waiting[owner]:
+                del self._waiting[owner]
+            return
+
+        def release() -> None:
+            self._held -= Counter([owner])
+            self._free.append(helper)
+            self._hand_out()
+
+        def when_ready(_: Future) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(release)
+
+        helper = turn.result()
+        if helper.ready.done() or helper.closed:
+            release()
+        else:
+            helper.ready.add_done_callback(when_ready)
+
+    def _hand_out(self) -> None:
+        while self._free and self._waiting:
+            owner = min(self._waiting, key=lambda name: self._held[name])
+            if len(self._free) == 1 and self._held[owner]:
+                return
+            turns = self._waiting.pop(owner)
+            turns.popleft().set_result(self._free.pop())  # the last used has the models at hand
+            self._held[owner] += 1
+            if turns:
+                self._waiting[owner] = turns

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.store.database import Database
 from app.store.jobs import find_jobs, no_job
 
-_Found = dict[tuple[str, UUID], Row]
+_Found = dict[UUID, Row]
 
 
 class JobReader:
@@ -24,11 +24,12 @@ class JobReader:
         self._wanted: set[UUID] = set()
         self._next_query: asyncio.Task[_Found] | None = None
 
-    async def read(self, owner: str, job_id: UUID) -> Row:
+    async def read(self, owner: str | None, job_id: UUID) -> Row:
+        """An operator, who may see any job, is None."""
         self._wanted.add(job_id)
         self._next_query = self._next_query or asyncio.create_task(self._query())
         found = await asyncio.shield(self._next_query)  # others wait for it if this client leaves
-        if (job := found.get((owner, job_id))) is None:
+        if (job := found.get(job_id)) is None or owner not in (None, job.owner):
             raise no_job(job_id)
         return job
 

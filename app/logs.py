@@ -1,4 +1,4 @@
-"""The log: a JSON object per line on stderr, with the job's ID if there is one, and no secret."""
+"""The log: a JSON object per line on stderr, with a job's and a request's ID, and no secret."""
 
 import logging
 import re
@@ -9,6 +9,7 @@ from structlog.stdlib import ProcessorFormatter
 from structlog.typing import EventDict, Processor
 
 from app.settings import Settings
+from app.store.api_keys import SECRET_PATTERN
 from app.store.keys import UUID_PATTERN
 
 _URL_PASSWORD = r"(?<=://)[^/\s:@]*:\S+(?=@)|(?<=password=)[^\s&]+"
@@ -27,7 +28,7 @@ def configure_logging(settings: Settings) -> None:
         structlog.contextvars.merge_contextvars,
         structlog.processors.format_exc_info,
         _describe_request,
-        partial(_redact, re.compile("|".join([*secrets, _URL_PASSWORD]))),
+        partial(_redact, re.compile("|".join([*secrets, SECRET_PATTERN, _URL_PASSWORD]))),
     ]
     as_json = structlog.processors.JSONRenderer(default=str)
     handler = logging.StreamHandler()
@@ -46,7 +47,7 @@ def _describe_request(_logger: object, _level: str, line: EventDict) -> EventDic
         client, method, target, _, status = line["positional_args"]
         path = target.partition("?")[0]
         line.update(event=f"{method} {path}", status=status, client=client)
-        if job := _JOB_PATH.match(path):
+        if job := _JOB_PATH.search(path):
             line["job_id"] = job[1]
     line.pop("positional_args", None)
     return line

@@ -1,8 +1,9 @@
-"""The Prometheus metrics. They come from the database, so every gateway gives the same figures."""
+"""The Prometheus metrics: the jobs', from the database, and this gateway's requests."""
 
 from collections.abc import Iterator, Sequence
+from http import HTTPMethod
 
-from prometheus_client import Metric
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
@@ -13,6 +14,25 @@ from app.store.durations import BOUNDS, read_durations
 from app.store.jobs import backlog
 from app.store.workers import list_workers
 from icer_core.reports import FINISHED
+
+
+class HttpMetrics:
+    def __init__(self) -> None:
+        self.registry, labels = CollectorRegistry(), ["method", "route", "status"]
+        self._requests = Counter("icer_http_requests", "Answers.", labels, registry=self.registry)
+        self._seconds = Histogram(
+            "icer_http_request_duration_seconds",
+            "From a request's head to that of its answer.",
+            labels[:2],
+            registry=self.registry,
+            buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300),
+        )
+
+    def record(self, method: str, route: str | None, status: int, seconds: float) -> None:
+        """No label comes from the client, who could make any number of them."""
+        labels = method if method in HTTPMethod.__members__ else "other", route or "other"
+        self._requests.labels(*labels, status).inc()
+        self._seconds.labels(*labels).observe(seconds)
 
 
 class Metrics(Collector):

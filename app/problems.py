@@ -14,8 +14,16 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from structlog.contextvars import get_contextvars
 
-from app.store.errors import NotFoundError, QueueFullError, StateError, StorageError, is_disk_full
+from app.store.errors import (
+    DamageError,
+    NotFoundError,
+    QueueFullError,
+    StateError,
+    StorageError,
+    is_disk_full,
+)
 from icer_core.errors import InputError, LimitError
 
 log = logging.getLogger("icer.gateway")
@@ -35,6 +43,7 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    request_id: str = Field(description="Also in the header X-Request-ID, and in the log.")
     suggestions: Sequence[dict[str, str | list[str]]] = Field(
         (),
         description='The reading options that may settle it, each as {"option": name}, with the '
@@ -66,7 +75,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return problem(400, "The connection closed before the whole body came. Send it again.")
+        return problem(400, "The connection closed before the answer. Send the request again.")
 
     @app.exception_handler(OperationalError)
     @app.exception_handler(PoolTimeoutError)
@@ -75,6 +84,11 @@ def answer_errors_as_problems(app: FastAPI) -> None:
             return await disk_full(request, error)
         log.warning("The database does not answer: %s", error)
         return problem(503, "The database does not answer. Try again.")
+
+    @app.exception_handler(DamageError)
+    async def damaged(request: Request, error: DamageError) -> JSONResponse:
+        log.error("%s", error)
+        return problem(500, str(error))
 
     @app.exception_handler(StorageError)
     async def storage_down(request: Request, error: StorageError) -> JSONResponse:
@@ -104,7 +118,14 @@ async def _explained(status: int, _request: Request, error: Exception) -> JSONRe
 def problem(
     status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any
 ) -> JSONResponse:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **members)
+    request_id = get_contextvars().get("request_id", "")
+    body = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=detail,
+        request_id=request_id,
+        **members,
+    )
     absent = set() if body.suggestions else {"suggestions"}
     headers = {"Retry-After": "5"} if status in (429, 503) else headers
     return JSONResponse(body.model_dump(exclude=absent), status, headers, MEDIA_TYPE)

@@ -19,13 +19,14 @@ log = logging.getLogger("icer.reconciler")
 class Reconciler:
     """Takes jobs back from silent workers, and wakes workers for the jobs that are queued.
 
-    All publishing happens here, so that no request waits for Redis.
+    All publishing happens here, so that no request waits for Redis. ``broker_down`` says that the
+    last try failed.
     """
 
     def __init__(self, database: Database, celery: Celery | None, lease_seconds: float) -> None:
         self._database, self._celery, self._lease_seconds = database, celery, lease_seconds
         self._nudged = threading.Event()
-        self._stopping = False
+        self._stopping = self.broker_down = False
         self._thread = threading.Thread(target=self._run, name="reconciler")
 
     def __enter__(self) -> Self:
@@ -68,5 +69,7 @@ class Reconciler:
             return
         try:
             wake_workers(self._celery, n_queued)
+            self.broker_down = False
         except Exception as error:  # kombu wraps only some of the Redis client's errors
+            self.broker_down = True
             log.warning("Cannot wake workers for %d queued job(s): %s", n_queued, error)

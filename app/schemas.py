@@ -2,11 +2,10 @@
 
 from datetime import datetime
 from types import GenericAlias
-from typing import Any, Literal, Self, get_type_hints
+from typing import Any, Literal, get_type_hints
 from uuid import UUID
 
 from pydantic import BaseModel, Field, create_model
-from sqlalchemy import Row
 
 from icer_core import reports
 from icer_core.data.inspection import Inspection
@@ -14,16 +13,15 @@ from icer_core.export.declarations import LABELS, ByView, Matrix, Shape, Table
 
 Rows = list[list[float | None]]
 
-_NO_WORKER = (
-    "No worker is alive, so the job is waiting for one. Start one with `icer worker`; "
-    "GET /workers lists them."
-)
-
 
 class Job(BaseModel):
     id: UUID
     name: str | None
+    owner: str = Field(description="Empty where the service has no keys.")
     status: reports.Status
+    queue_position: int | None = Field(
+        description="In a queued job, its place among those of all owners. 1 is next."
+    )
     progress: reports.Progress
     dataset_id: UUID | None = Field(description="Starts more jobs; null once it is deleted.")
     dataset: reports.DatasetSummary
@@ -41,13 +39,6 @@ class Job(BaseModel):
     created_at: datetime
     started_at: datetime | None = Field(description="The start of the latest attempt.")
     finished_at: datetime | None
-
-    @classmethod
-    def from_row(cls, row: Row) -> Self:
-        job = cls.model_validate(row._asdict())
-        if row.unattended:
-            job.warnings.append(_NO_WORKER)
-        return job
 
 
 class JobPage(BaseModel):
@@ -124,6 +115,30 @@ class Health(BaseModel):
 class Readiness(BaseModel):
     status: Literal["ok"]
     parts: list[str] = Field(description="The parts that were checked.")
+    degraded: list[str] = Field([], description="Those that are down, though jobs still run.")
+
+
+class OwnerUsage(BaseModel):
+    owner: str
+    queued: int
+    running: int
+    jobs: int
+    datasets: int
+    stored_bytes: int = Field(description="Of the data sets' and the results' files.")
+
+
+class Quotas(BaseModel):
+    """For one owner. Null is no limit."""
+
+    max_queued_jobs: int
+    max_running_jobs: int | None
+    max_stored_bytes: int | None
+
+
+class Usage(BaseModel):
+    operator: bool = Field(description="Whether you are one, and so see every owner.")
+    limits: Quotas
+    owners: list[OwnerUsage]
 
 
 class Worker(BaseModel):

@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import ByteSize, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -17,6 +19,9 @@ from icer_core.option_set import reason_for
 _GIB = 2**30
 _YEAR = 365 * 86_400
 _DRIVERS = ("postgresql", "postgresql+psycopg", "sqlite")
+_CERTIFICATE_CHECKS = ("required", "optional", "none")
+
+PATH_PREFIX = re.compile(r"(/[\w~-][\w.~-]{0,99}){1,10}", re.ASCII)
 
 
 class SetupError(IcerError):
@@ -33,7 +38,10 @@ class Settings(BaseSettings):
     device: str = "auto"
 
     api_keys: Annotated[dict[str, str], NoDecode] = Field({}, repr=False)  # secret -> owner
+    operators: Annotated[list[str], NoDecode] = []
     keyless_hosts: Annotated[list[str], NoDecode] = []
+    root_path: str = ""
+    client_seconds: float = Field(60, gt=0, le=86_400)
 
     lease_seconds: float = Field(30, ge=1, le=3600)
     checkpoint_seconds: float = Field(30, ge=0, le=_YEAR)
@@ -47,6 +55,8 @@ class Settings(BaseSettings):
     max_views: int = Field(32, ge=1, le=32)
     max_clusters: int = Field(1000, ge=2, le=1000)
     max_queued_jobs: int = Field(1000, ge=1)
+    max_running_jobs: int | None = Field(None, ge=1)
+    max_stored_bytes: ByteSize | None = Field(None, gt=0)
     max_training_seconds: float = Field(86_400, gt=0, le=_YEAR)
     max_training_memory_bytes: ByteSize = Field(ByteSize(64 * _GIB), gt=0)
 
@@ -73,6 +83,20 @@ class Settings(BaseSettings):
             if owners.setdefault(secret, owner) != owner:
                 raise ValueError(f"entry {position} has another owner's secret. Give it its own")
         return owners
+
+    @field_validator("operators", mode="before")
+    @classmethod
+    def _split_owners(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return [owner.strip() for owner in value.split(",") if owner.strip()]
+
+    @field_validator("root_path")
+    @classmethod
+    def _check_prefix(cls, value: str) -> str:
+        if (prefix := value.rstrip("/")) and not PATH_PREFIX.fullmatch(prefix):
+            raise ValueError("write the path under which the proxy offers the service, as in /icer")
+        return prefix
 
     @field_validator("keyless_hosts", mode="before")
     @classmethod
@@ -116,6 +140,9 @@ class Settings(BaseSettings):
     def _check_broker(cls, value: str | None) -> str | None:
         if value is not None and not value.startswith(("redis://", "rediss://")):
             raise ValueError("write redis://HOST:6379/0, or rediss:// for TLS")
+        for check in parse_qs(urlsplit(value or "").query).get("ssl_cert_reqs", []):
+            if check.lower().removeprefix("cert_") not in _CERTIFICATE_CHECKS:
+                raise ValueError("ssl_cert_reqs may be required, optional or none")
         return value
 
     @property
@@ -127,6 +154,10 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """The environment's settings, overridden by the ``flags`` that are not None."""
+    if sys.platform not in ("linux", "darwin"):
+        raise SetupError(
+            f"The ICER service runs on Linux and macOS, not on {sys.platform}: use Docker or WSL."
+        )
     try:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:

@@ -12,6 +12,7 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import erase_old, find_orphans
 from app.store.keys import id_in
+from app.store.usage import measure_old_files
 from app.store.workers import forget_dead_workers
 
 log = logging.getLogger("icer.sweeper")
@@ -38,6 +39,7 @@ def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None
         blobs.delete(key)
         log.info("Removed the orphaned file %s", key)
         yield
+    yield from measure_old_files(database, blobs)
 
 
 @contextmanager

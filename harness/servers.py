@@ -8,11 +8,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
+import psutil
 import psycopg
 import redis
 
@@ -41,6 +42,23 @@ def free_port() -> int:
         port = random.SystemRandom().randrange(15_000, 32_000)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+
+
+@contextmanager
+def paused(pid: int) -> Iterator[None]:
+    """SIGSTOP for a process and all below it."""
+    processes = [psutil.Process(pid)]
+    processes[0].suspend()  # so that it starts no other meanwhile
+    try:
+        for process in processes[0].children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                processes.append(process)
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 class Postgres:
@@ -81,11 +99,18 @@ class Postgres:
         finally:
             self.start()
 
-    def new_database(self) -> str:
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Its sockets stay open, and nothing answers."""
+        pid = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        with paused(int(pid)):
+            yield
+
+    def new_database(self, options: str = "") -> str:
         """The URL of an empty database."""
         name, server = f"icer_{uuid4().hex}", f"postgresql://icer@127.0.0.1:{self.port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
     def _run(self, program: str, *arguments: str) -> None:
@@ -100,7 +125,8 @@ class Postgres:
 
 
 class Redis:
-    def __init__(self) -> None:
+    def __init__(self, *flags: str) -> None:
+        self._flags = flags
         if not shutil.which("redis-server"):
             raise NotInstalledError("Redis", "apt install redis-server, or brew install redis")
         self.port = free_port()
@@ -108,7 +134,7 @@ class Redis:
         self.start()
 
     def start(self) -> None:
-        flags = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        flags = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *self._flags]
         self._process = subprocess.Popen(["redis-server", *flags], stdout=subprocess.DEVNULL)
         wait_for(self._answers, "Redis to start")
 
@@ -124,6 +150,9 @@ class Redis:
             yield
         finally:
             self.start()
+
+    def paused(self) -> AbstractContextManager[None]:
+        return paused(self._process.pid)
 
     def length(self, key: str) -> object:
         with redis.Redis.from_url(self.url) as client:

@@ -44,6 +44,7 @@ class Stack:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.http = local_client(port)
+        self.postgres: Postgres | None = None  # if it has one of its own
         self.gateway = self._start(["serve", "--port", str(port)])
 
     def add_worker(self, **settings: str) -> Program:
@@ -94,9 +95,11 @@ def throwaway_stack(mode: str, **settings: str) -> Iterator[tuple[Stack, Redis |
         handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
         cleanup.callback(signal.signal, signal.SIGTERM, handler)
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="icer-stack-")))
-        redis = None
+        redis = postgres = None
         if mode == "distributed":
             postgres = cleanup.enter_context(closing(Postgres()))
             redis = cleanup.enter_context(closing(Redis()))
             settings |= {"ICER_DATABASE_URL": postgres.new_database(), "ICER_BROKER_URL": redis.url}
-        yield cleanup.enter_context(closing(Stack(folder, (), **settings))), redis
+        stack = cleanup.enter_context(closing(Stack(folder, (), **settings)))
+        stack.postgres = postgres
+        yield stack, redis

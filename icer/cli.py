@@ -4,18 +4,25 @@ Each subcommand imports what it needs when it runs, so that ``--help`` is quick.
 """
 
 import gc
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from icer import keys
 from icer.commands import data, evidence, jobs, samples, study
 from icer.commands.failures import EXIT_CODES, Commands
 from icer_core import __version__
 
+if TYPE_CHECKING:
+    from app.settings import Settings
+
 
 @click.group(
     cls=Commands,
-    commands=[c for group in (data, jobs, samples, evidence, study) for c in group.COMMANDS],
+    commands=[c for group in (data, jobs, samples, evidence, study, keys) for c in group.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=EXIT_CODES,
 )
@@ -38,10 +45,8 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
 
     It also migrates the database and trains the jobs, unless ICER_BROKER_URL is set.
     """
-    from app.settings import load_settings
-    from icer import service
-
-    service.serve(load_settings(data_dir=data_dir), host, port)
+    settings, service = _load(data_dir=data_dir)
+    service.serve(settings, host, port)
 
 
 @main.command()
@@ -51,11 +56,9 @@ def worker(ping: bool) -> None:
 
     Celery wakes the worker when ICER_BROKER_URL is set. Otherwise it polls the database.
     """
-    from app.settings import load_settings
-    from icer import service
+    settings, service = _load()
     from worker import consumer
 
-    settings = load_settings()
     if not ping:
         service.work(settings)
     elif settings.broker_url is None:
@@ -68,10 +71,8 @@ def worker(ping: bool) -> None:
 @main.command()
 def migrate() -> None:
     """Create or upgrade the database's tables."""
-    from app.settings import load_settings
-    from icer import service
-
-    service.migrate(load_settings())
+    settings, service = _load()
+    service.migrate(settings)
     click.echo("The database is up to date.")
 
 
@@ -87,7 +88,12 @@ def adopt(sweep: bool) -> None:
     It is for a folder or bucket that the service refuses although the settings are right. The
     database that it belonged to is refused from then on. Stop the service first.
     """
-    from app.settings import load_settings
-    from icer import service
+    settings, service = _load()
+    click.echo(service.adopt(settings, sweep))
 
-    click.echo(service.adopt(load_settings(), sweep))
+
+def _load(**flags: Any) -> tuple["Settings", ModuleType]:
+    """The settings come first, since they refuse a platform on which the imports would fail."""
+    from app.settings import load_settings
+
+    return load_settings(**flags), import_module("icer.service")

@@ -6,9 +6,12 @@ import socket
 import sys
 from contextlib import ExitStack, closing, suppress
 
+from sqlalchemy.exc import SQLAlchemyError
+
 from app.logs import configure_logging
 from app.settings import Settings, SetupError
 from app.store import installation, schema
+from app.store.api_keys import list_keys
 from app.store.blobs import Blobs, FolderBlobs
 from app.store.database import Database
 from app.store.storage import open_blobs
@@ -20,10 +23,12 @@ def serve(settings: Settings, host: str, port: int) -> None:
     from app.access import is_loopback
     from app.gateway import Server
 
-    if not (settings.api_keys or settings.keyless_hosts or is_loopback(host)):
+    is_safe = settings.api_keys or settings.keyless_hosts or is_loopback(host)
+    if not (is_safe or _has_stored_keys(settings)):
         raise SetupError(
             f"With no keys, anyone who can reach {host} could read and delete every job. Set "
-            "ICER_API_KEYS, or set ICER_KEYLESS_HOSTS to the host names that clients will use."
+            "ICER_API_KEYS, run `icer keys add`, or set ICER_KEYLESS_HOSTS to the host names that "
+            "clients will use."
         )
     _check_address(host, port)
     with ExitStack() as stack:
@@ -43,9 +48,9 @@ def work(settings: Settings) -> None:
         database, blobs = _start(stack, settings)
         schema.check_schema(database)
         supervisor = stack.enter_context(Supervisor(settings, database, blobs))
-        if settings.broker_url:
-            sys.exit(consume(supervisor, settings.broker_url))
         with supervisor.polling():
+            if settings.broker_url:
+                sys.exit(consume(supervisor, settings.broker_url))
             supervisor.stopping.wait()
 
 
@@ -68,6 +73,12 @@ def adopt(settings: Settings, sweep: bool) -> str:
         f"Data sets and jobs that have files but are not in the database: {n_unknown:,}. "
         f"Their files {'will be removed by the gateway' if sweep else 'are kept'}."
     )
+
+
+def _has_stored_keys(settings: Settings) -> bool:
+    with closing(Database(settings.database)) as database, suppress(SQLAlchemyError):
+        return not schema.is_blank(database) and bool(list_keys(database))
+    return False
 
 
 def _check_address(host: str, port: int) -> None:

@@ -7,13 +7,20 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from icer_core.errors import DeviceError
+from icer_core.errors import DeviceError, warn_each
+
+# Only torch's own allocator has a class for it. cuBLAS, cuSOLVER and the runtime give text.
+_OUT_OF_MEMORY = re.compile(r"_STATUS_ALLOC_FAILED|CUDA (error: )?out of memory")
 
 
 def resolve_device(name: str) -> torch.device:
-    """The device for ``auto``, ``cpu``, ``cuda`` or ``cuda:N``. Never falls back from CUDA."""
+    """The device for ``auto``, ``cpu``, ``cuda`` or ``cuda:N``. Only ``auto`` falls back."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        try:
+            return resolve_device("cuda" if torch.cuda.is_available() else "cpu")
+        except DeviceError as error:
+            warn_each([f"The CPU is used. {error}"])
+            return torch.device("cpu")
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
         raise DeviceError(f"The device is {name!r}. Use auto, cpu, cuda or cuda:N.")
     device = torch.device(name)
@@ -22,7 +29,23 @@ def resolve_device(name: str) -> torch.device:
             f"The device is {name!r}, but torch {torch.__version__} sees "
             f"{torch.cuda.device_count()} CUDA devices. Make the GPU visible, or use cpu or auto."
         )
+    if device.type == "cuda":
+        check_usable(device)
     return device
+
+
+def check_usable(device: torch.device) -> None:
+    """torch lists a card for which it has no kernels, and fails only when one is run."""
+    try:
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).sum().item()
+    except RuntimeError as error:
+        if _OUT_OF_MEMORY.search(str(error)):  # it works, and may have room later
+            return
+        raise DeviceError(
+            f"torch {torch.__version__} cannot compute on {device}: {str(error).splitlines()[0]}. "
+            "Update the driver, install a build of torch for this card, or use the device cpu."
+        ) from error
 
 
 def seeded_generator(
@@ -35,7 +58,9 @@ def seeded_generator(
 def explain_out_of_memory(device: torch.device) -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not (isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error))):
+            raise
         raise DeviceError(
             f"The device {device} ran out of memory. Lower batch_size or n_clusters, stop other "
             "programs that use it, or use the device cpu."

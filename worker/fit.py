@@ -10,12 +10,14 @@ from typing import TypeVar
 
 from app.store.attempts import Attempt
 from app.store.blobs import Blobs
-from app.store.errors import StorageError, is_disk_full
+from app.store.checksums import check_file, checksum
+from app.store.errors import RefusedError, StorageError, is_disk_full
 from app.store.keys import ResultFile, checkpoint_key, dataset_key, result_key
 from app.store.result_files import save_embedding
 from app.store.results import Result
 from icer_core import IcerError
 from icer_core.data.canonical import load_dataset
+from icer_core.data.dataset import Dataset
 from icer_core.findings import run_job
 from icer_core.options import Options
 
@@ -24,13 +26,14 @@ Send = Callable[..., None]
 Write = Callable[[Path], object]
 
 _RETRY_SECONDS = 2
+_MOST_REFUSALS = 3  # credentials that are being renewed can be refused for a moment
 
 
 def fit_job(
     attempt: Attempt, device: str, blobs: Blobs, checkpoint_seconds: float, send: Send
 ) -> Result:
     try:
-        dataset = _with_retries(send, _read, blobs, dataset_key(attempt.dataset_id), load_dataset)
+        dataset = _with_retries(send, _read_dataset, blobs, attempt)
     except FileNotFoundError:
         raise IcerError(
             "The worker cannot find the job's data set. Give the gateway and every worker the "
@@ -50,8 +53,12 @@ def fit_job(
         "embedding.safetensors": partial(save_embedding, outcome.sample_ids, *by_sample),
         "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
     }
-    for file, write in writers.items():
-        _with_retries(send, blobs.write, result_key(attempt.job_id, attempt.number, file), write)
+    stored = {
+        file: _with_retries(
+            send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write
+        )
+        for file, write in writers.items()
+    }
     return {
         "sample_ids": outcome.sample_ids,
         "labels": outcome.fit.labels.tolist(),
@@ -61,6 +68,8 @@ def fit_job(
         "imbalance": findings["imbalance"],
         "scores": findings["scores"],
         "warnings": findings["warnings"],
+        "n_bytes": sum(size for size, _ in stored.values()),
+        "checksums": {file: digest for file, (_, digest) in stored.items()},
     }
 
 
@@ -95,18 +104,32 @@ class _StoredCheckpoints:
         self._saved_at = time.monotonic()
 
 
-def _read(blobs: Blobs, key: str, read: Callable[[Path], T]) -> T:
-    with blobs.fetch(key) as path:
-        return read(path)
+def _read_dataset(blobs: Blobs, attempt: Attempt) -> Dataset:
+    with blobs.fetch(key := dataset_key(attempt.dataset_id)) as path:
+        check_file(path, key, attempt.dataset_checksum)
+        return load_dataset(path)
+
+
+def _store(blobs: Blobs, key: str, write: Write) -> tuple[int, str]:
+    """The file's size and checksum."""
+    with blobs.scratch() as folder:
+        write(path := folder / "file")
+        facts = path.stat().st_size, checksum(path)
+        blobs.put(key, path)
+    return facts
 
 
 def _with_retries(send: Send, transfer: Callable[..., T], *arguments: object) -> T:
     """Wait out an outage or a full disk, for as long as the job's time limit allows."""
+    n_refusals = 0
     while True:
         try:
             return transfer(*arguments)
         except (OSError, StorageError) as error:
-            if isinstance(error, OSError) and not is_disk_full(error):
+            n_refusals += isinstance(error, RefusedError)
+            if n_refusals == _MOST_REFUSALS or (
+                isinstance(error, OSError) and not is_disk_full(error)
+            ):
                 raise
             send("stalled", warning=f"The job waits for the storage: {error}")
             time.sleep(_RETRY_SECONDS)

@@ -36,6 +36,7 @@ class AttemptMonitor:
     database: Database
     blobs: Blobs
     stopping: threading.Event
+    failed: bool = field(default=False, init=False)
     _pending: PendingUpdate = field(default_factory=PendingUpdate, init=False)
 
     def run(self) -> str:
@@ -116,6 +117,7 @@ class AttemptMonitor:
             return self._fail("The result could not be stored. The worker's log has the reason.")
 
     def _fail(self, error: str) -> str:
+        self.failed = True
         return self._end(partial(attempts.fail, error=error), f"failed: {error}")
 
     def _end(self, transition: Transition, outcome: str) -> str:

@@ -17,7 +17,7 @@ from app.store import attempts, installation, workers
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints, prune_results
-from app.store.errors import StorageError
+from app.store.errors import RefusedError, StorageError
 from app.store.jobs import any_queued
 from worker.monitor import RETRY_SECONDS, AttemptMonitor
 from worker.training_process import TrainingProcess
@@ -25,6 +25,7 @@ from worker.training_process import TrainingProcess
 log = logging.getLogger("icer.worker")
 
 _POLL_SECONDS = 0.05
+_SLOW_POLL_SECONDS = 5  # beside a broker, so that jobs also run while it is down
 
 
 class Supervisor:
@@ -35,6 +36,8 @@ class Supervisor:
         self.name = f"icer-{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
         self.stopping = threading.Event()  # once set, the job in hand goes back to the queue
         self._settings, self._database, self._blobs = settings, database, blobs
+        self._training = threading.Lock()
+        self._last_failed = False
 
     def __enter__(self) -> Self:
         """Raises before any job is claimed, if the storage is wrong or the device is absent."""
@@ -54,14 +57,16 @@ class Supervisor:
         self._stack.close()
 
     def polling(self) -> AbstractContextManager[None]:
-        """With no broker, look for work in a thread. On exit, the job in hand is handed back."""
-        return _repeating(self.drain, _POLL_SECONDS, self.stopping)
+        """Look for work in a thread. On exit, the job in hand is handed back."""
+        pause = _SLOW_POLL_SECONDS if self._settings.broker_url else _POLL_SECONDS
+        return _repeating(self.drain, pause, self.stopping)
 
     def drain(self) -> None:
         """Train jobs until none is queued. On a fault, log it, pause and return."""
         try:
-            while not self.stopping.is_set() and self._train_next():
-                pass
+            with self._training:
+                while not self.stopping.is_set() and self._train_next():
+                    pass
         except OperationalError as error:
             log.warning("The database does not answer: %s", error.orig)
             self.stopping.wait(RETRY_SECONDS)
@@ -82,27 +87,40 @@ class Supervisor:
             workers.remove_worker(self._database, self.name)
 
     def _may_claim(self) -> bool:
-        """While the storage is down the last answer stands, and a claimed job waits for it."""
+        """While the storage is down the last answer stands, and a claimed job waits for it.
+
+        But once a job has failed, a storage that refuses must not fail all the others too.
+        """
         reason: object = "No gateway has yet bound this storage to the database."
         try:
             with suppress(OSError, StorageError):
                 self._bound = installation.bind(self._database, self._blobs, worker=True)
         except SetupError as error:
             self._bound, reason = False, error
-        if not self._bound:
-            log.error("The worker takes no job. %s", reason, extra={"worker": self.name})
+        refusal = self._refusal() if self._last_failed else None
+        if refusal or not self._bound:
+            log.error("The worker takes no job. %s", refusal or reason, extra={"worker": self.name})
             self.stopping.wait(self._settings.lease_seconds / 3)
-        return self._bound
+        return self._bound and not refusal
+
+    def _refusal(self) -> RefusedError | None:
+        try:
+            self._blobs.check()
+        except (OSError, StorageError) as error:
+            return error if isinstance(error, RefusedError) else None
+        return None
 
     def _train_next(self) -> bool:
         settings, database, blobs = self._settings, self._database, self._blobs
         if not self._child.waiting:
             self._child.close()
             self._child = TrainingProcess(settings)
-        if not (any_queued(database) and self._may_claim()):
+        if not (any_queued(database, settings.max_running_jobs) and self._may_claim()):
             return False
         child = self._child
-        attempt = attempts.claim(database, self.name, child.device, settings.lease_seconds)
+        attempt = attempts.claim(
+            database, self.name, child.device, settings.lease_seconds, settings.max_running_jobs
+        )
         if attempt is None:
             return False
         with bound_contextvars(job_id=attempt.job_id, attempt=attempt.number, worker=self.name):
@@ -112,6 +130,7 @@ class Supervisor:
             with closing(child):
                 outcome = monitor.run()
             log.info("The attempt %s", outcome)
+            self._last_failed = monitor.failed
             prune_checkpoints(database, blobs, attempt.job_id)
             prune_results(database, blobs, attempt.job_id, range(1, attempt.number + 1))
             blobs.sweep_scratch(settings.orphan_seconds)  # with a bucket, no gateway sees it

@@ -7,19 +7,23 @@ from typing import Annotated
 from uuid import UUID
 
 from celery import Celery
-from fastapi import Depends, Query, Request
+from fastapi import Depends, HTTPException, Query, Request
 from sqlalchemy import Row
 
 from app.answers.answering import Answering
 from app.answers.exporting import Exporting
 from app.job_reader import JobReader
+from app.keyring import Keyring
+from app.metrics import HttpMetrics
 from app.reconciler import Reconciler
+from app.schemas import Job
 from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
 from app.store.jobs import no_job
 from app.uploads.intake import Intake
+from app.watcher import Watcher
 from icer_core.errors import InputError
 from icer_core.reports import UNFINISHED
 
@@ -34,7 +38,10 @@ class Components:
     answering: Answering
     exporting: Exporting
     job_reader: JobReader
+    watcher: Watcher
+    keyring: Keyring
     reconciler: Reconciler
+    http_metrics: HttpMetrics
     closing: threading.Event
 
 
@@ -59,13 +66,24 @@ def parse_id(text: str, not_found: Callable[[str], NotFoundError]) -> UUID:
 
 
 async def read_job(request: Request, job_id: UUID) -> Row:
-    """The caller's job as it is now."""
-    state = request.state
-    return await state.components.job_reader.read(state.owner, job_id)
+    """The job as it is now, if it is the caller's or the caller is an operator."""
+    owner, gateway = request.state.owner, request.state.components
+    is_operator = owner in gateway.settings.operators
+    return await gateway.job_reader.read(None if is_operator else owner, job_id)
+
+
+async def _visible_job(job_id: str, request: Request) -> Row:
+    return await read_job(request, parse_id(job_id, no_job))
+
+
+VisibleJob = Annotated[Row, Depends(_visible_job)]
 
 
 async def _job(job_id: str, request: Request) -> Row:
-    return await read_job(request, parse_id(job_id, no_job))
+    job = await _visible_job(job_id, request)
+    if job.owner != request.state.owner and request.method != "GET":
+        raise HTTPException(403, "An operator may only read and cancel another owner's job.")
+    return job
 
 
 AnyJob = Annotated[Row, Depends(_job)]
@@ -73,6 +91,28 @@ AnyJob = Annotated[Row, Depends(_job)]
 
 async def _succeeded_job(job: AnyJob) -> Row:
     return check_succeeded(job)
+
+
+def describe(job: Row, gateway: Components) -> Job:
+    """With the reasons why it waits, if it does."""
+    described = Job.model_validate(job._asdict())
+    if job.status != "queued":
+        return described
+    quota = gateway.settings.max_running_jobs
+    if job.unattended:
+        described.warnings.append(
+            "No worker is alive, so the job is waiting for one. Start one with `icer worker`; "
+            "GET /workers lists them."
+        )
+    elif quota is not None and (job.n_running or 0) >= quota:
+        described.warnings.append(
+            f"The job waits for another of yours to end, since ICER_MAX_RUNNING_JOBS is {quota}."
+        )
+    elif gateway.reconciler.broker_down:
+        described.warnings.append(
+            "The broker is down, so the job may wait some seconds until a worker looks for it."
+        )
+    return described
 
 
 def check_succeeded(job: Row) -> Row:

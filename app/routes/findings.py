@@ -74,7 +74,7 @@ def _add_route(table: Table, route: str) -> None:
             findings = await run_in_threadpool(read_findings, gateway.blobs, job)
             check_current(findings, "The ablation")
             if not findings["ablation"]:
-                await gateway.answering.helpers.admit(gateway.answering.ablate, job)
+                await gateway.answering.helpers.admit(gateway.answering.ablate, job, is_stored=True)
         return await run_in_threadpool(get, job, gateway, format)
 
     router.add_api_route(

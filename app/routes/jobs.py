@@ -4,12 +4,12 @@ import logging
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
-from app.routes.dependencies import AnyJob, Gateway, Owner, Page
+from app.routes.dependencies import AnyJob, Gateway, Owner, Page, VisibleJob, describe
 from app.routes.waiting import PREFER, wait_as_preferred
 from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
@@ -20,6 +20,7 @@ log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 NO_JOB = documented({404: "You have no such job."})
+_WHOSE = Query(pattern=r"^[^\x00]*$", description="For an operator: this owner's, or * for all.")
 _IDEMPOTENCY_KEY = Header(
     pattern=r"^[ -~]{1,255}$",
     description="A retry with the same key and body gives the same job, not a second.",
@@ -48,40 +49,43 @@ async def submit_job(
     gateway.reconciler.nudge()
     log.info("The job is accepted", extra={"job_id": job.id, "dataset_id": job.dataset_id})
     response.headers["Location"] = f"/jobs/{job.id}"
-    return Job.from_row(await wait_as_preferred(request, response, job))
+    return describe(await wait_as_preferred(request, response, job), gateway)
 
 
-@router.get("")
+@router.get("", responses=documented({403: "Only an operator may name another owner."}))
 def list_jobs(
     gateway: Gateway,
-    owner: Owner,
+    caller: Owner,
     page: Page,
     status: Status | None = None,
     dataset_id: UUID | None = None,
+    owner: Annotated[str | None, _WHOSE] = None,
 ) -> JobPage:
-    """Your jobs, or those on one data set, newest first."""
-    found = jobs.list_jobs(
-        gateway.database, owner, page.limit + 1, status, page.before_seq, dataset_id
-    )
-    rows, next_cursor = page.cut(found)
-    return JobPage(jobs=[Job.from_row(row) for row in rows], next_cursor=next_cursor)
+    """Your jobs, newest first."""
+    if owner not in (None, caller) and caller not in gateway.settings.operators:
+        raise HTTPException(403, "Only those named in ICER_OPERATORS may list others' jobs.")
+    whose = caller if owner is None else None if owner == "*" else owner
+    filters = status, page.before_seq, dataset_id
+    rows, next_cursor = page.cut(jobs.list_jobs(gateway.database, whose, page.limit + 1, *filters))
+    return JobPage(jobs=[describe(row, gateway) for row in rows], next_cursor=next_cursor)
 
 
 @router.get("/{job_id}", responses=NO_JOB, openapi_extra={"parameters": [PREFER]})
-async def get_job(job: AnyJob, request: Request, response: Response) -> Job:
+async def get_job(job: AnyJob, request: Request, response: Response, gateway: Gateway) -> Job:
     """The job's status and progress. A failed job is a 200 whose `error` says why."""
-    return Job.from_row(await wait_as_preferred(request, response, job))
+    return describe(await wait_as_preferred(request, response, job), gateway)
 
 
 @router.post(
     "/{job_id}/cancel", responses=NO_JOB | documented({409: "The job has succeeded or failed."})
 )
-def cancel_job(job: AnyJob, gateway: Gateway, owner: Owner) -> Job:
+def cancel_job(job: VisibleJob, gateway: Gateway, owner: Owner) -> Job:
     """Stop a queued or running job. It keeps its history, and has no result."""
-    attempts.cancel(gateway.database, owner, job.id)
-    log.info("The job is cancelled", extra={"job_id": job.id})
+    attempts.cancel(gateway.database, job.owner, job.id)
+    by = "" if owner == job.owner else f" by the operator {owner}"
+    log.info("The job is cancelled%s", by, extra={"job_id": job.id})
     erasure.prune_checkpoints(gateway.database, gateway.blobs, job.id)
-    return Job.from_row(jobs.get_job(gateway.database, owner, job.id))
+    return describe(jobs.get_job(gateway.database, job.owner, job.id), gateway)
 
 
 @router.delete("/{job_id}", status_code=204, responses=NO_JOB)

@@ -16,15 +16,16 @@ from app.broker import check_broker
 from app.metrics import Metrics
 from app.problems import documented
 from app.routes.dependencies import Gateway, Owner
-from app.schemas import Health, Readiness, Worker, Workers
+from app.schemas import Health, OwnerUsage, Quotas, Readiness, Usage, Worker, Workers
 from app.store import installation, workers
 from app.store.jobs import backlog
+from app.store.usage import read_usage
 from icer_core import __version__
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(tags=["operations"])
 
-_CHECK_SECONDS = 5
+_CHECK_SECONDS = {"database": 5, "storage": 5, "broker": 0.8}  # a probe may allow only a second
 
 
 @router.get("/healthz")
@@ -33,9 +34,13 @@ async def get_health() -> Health:
     return Health(status="ok", version=__version__)
 
 
-@router.get("/readyz", responses=documented({503: "The detail names the parts that are down."}))
+@router.get(
+    "/readyz",
+    responses=documented({503: "The detail names the parts that are down."}),
+    response_model_exclude_defaults=True,
+)
 async def get_readiness(gateway: Gateway) -> Readiness:
-    """Whether the database, the storage and the broker, if there is one, can be used."""
+    """Whether the database and the storage can be used. Without the broker, jobs still run."""
     checks: dict[str, Callable[[], object]] = {
         "database": partial(backlog, gateway.database),
         "storage": partial(_check_storage, gateway),
@@ -43,9 +48,22 @@ async def get_readiness(gateway: Gateway) -> Readiness:
     if gateway.celery is not None:
         checks["broker"] = partial(check_broker, gateway.celery)
     passed = await asyncio.gather(*(_passes(part, check) for part, check in checks.items()))
-    if down := [part for part, ok in zip(checks, passed, strict=True) if not ok]:
+    down = [part for part, ok in zip(checks, passed, strict=True) if not ok]
+    if {*down} - {"broker"}:
         raise HTTPException(503, f"Down: {', '.join(down)}. The gateway's log says why.")
-    return Readiness(status="ok", parts=list(checks))
+    return Readiness(status="ok", parts=list(checks), degraded=down)
+
+
+@router.get("/usage")
+def get_usage(gateway: Gateway, owner: Owner) -> Usage:
+    """What you store and run, beside the quotas. An operator sees every owner."""
+    settings = gateway.settings
+    operator = owner in settings.operators
+    rows = [row._asdict() for row in read_usage(gateway.database, None if operator else owner)]
+    idle = dict.fromkeys(OwnerUsage.model_fields, 0) | {"owner": owner}
+    owners = rows if any(row["owner"] == owner for row in rows) else [*rows, idle]
+    limits = settings.model_dump(include={*Quotas.model_fields})
+    return Usage.model_validate({"operator": operator, "limits": limits, "owners": owners})
 
 
 @router.get("/workers")
@@ -53,15 +71,18 @@ def list_workers(gateway: Gateway, owner: Owner) -> Workers:
     """Each worker's device, job and last heartbeat. One that has died is listed for an hour."""
     found = []
     for row in workers.list_workers(gateway.database):
-        job = {"busy": row.job_id is not None, "job_id": row.job_id if row.owner == owner else None}
+        is_shown = row.owner == owner or owner in gateway.settings.operators
+        job = {"busy": row.job_id is not None, "job_id": row.job_id if is_shown else None}
         found.append(Worker.model_validate(row._asdict() | job))
     return Workers(workers=found)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(gateway: Gateway) -> PlainTextResponse:
-    """Queue depth, waits, durations and failures over all owners, for Prometheus."""
-    text = generate_latest(Metrics(gateway.database))
+    """For Prometheus: the queue and the jobs of all owners, and this gateway's requests."""
+    text = b"".join(
+        map(generate_latest, (Metrics(gateway.database), gateway.http_metrics.registry))
+    )
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -73,7 +94,7 @@ def _check_storage(gateway: Gateway) -> None:
 
 async def _passes(part: str, check: Callable[[], object]) -> bool:
     try:
-        with fail_after(_CHECK_SECONDS):
+        with fail_after(_CHECK_SECONDS[part]):
             await to_thread.run_sync(check, abandon_on_cancel=True)
     except Exception as error:  # the route needs no key, so the reason goes only to the log
         log.warning("The %s is down: %r", part, error)

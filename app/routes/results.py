@@ -1,8 +1,10 @@
 """A job's labels, history and progress, which the database holds."""
 
+from bisect import bisect_right
 from collections.abc import AsyncIterable
 from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request
@@ -12,11 +14,11 @@ from sqlalchemy import Row
 from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 
-from app.routes.dependencies import AnyJob, Gateway, SucceededJob
+from app.routes.dependencies import AnyJob, Gateway, SucceededJob, describe
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
 from app.routes.jobs import NO_JOB
 from app.routes.waiting import follow
-from app.schemas import FoundSamples, History, Job, sample_schema
+from app.schemas import FoundSamples, History, sample_schema
 from app.store.database import Database
 from app.store.errors import NotFoundError
 from app.store.result_files import read_cluster_names
@@ -26,6 +28,8 @@ from icer_core.export.writers import Format, Payload, Stream
 from icer_core.reports import UNFINISHED
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
+
+_KEY_SECONDS = 30  # between two looks at the key of a stream with nothing to say
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
 
@@ -80,12 +84,14 @@ async def stream_events(
     seq, shown = max(after, last_event_id), None
     # The 200 has gone out. A client whose stream stops short connects again, and hears why.
     with suppress(NotFoundError, OperationalError):
-        async for row in follow(request, job):
-            for point in await run_in_threadpool(read_history, gateway.database, row.seq, seq):
+        async for row, points in follow(request, job, _KEY_SECONDS):
+            if shown is None or row.status not in UNFINISHED:  # the watcher may be behind
+                points = await run_in_threadpool(read_history, gateway.database, row.seq, seq)
+            for point in points[bisect_right(points, seq, key=itemgetter("seq")) :]:
                 seq = point["seq"]
                 yield ServerSentEvent(event="point", id=str(seq), data=point)
             if row.status not in UNFINISHED:
-                yield ServerSentEvent(event="end", data=Job.from_row(row))
+                yield ServerSentEvent(event="end", data=describe(row, gateway))
             elif shown != (shown := {"status": row.status, **row.progress}):
                 yield ServerSentEvent(event="progress", data=shown)
 

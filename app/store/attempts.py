@@ -15,15 +15,16 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from app.store.clock import now
-from app.store.database import Database
+from app.store.database import Database, advisory_lock
 from app.store.durations import record_duration
 from app.store.errors import StateError
 from app.store.jobs import no_job, no_progress
+from app.store.queue import next_claim
 from app.store.results import Result, insert_result, record_history
-from app.store.tables import jobs
+from app.store.tables import datasets, jobs
 from icer_core import __version__
 from icer_core.reports import UNFINISHED, HistoryPoint, Progress, Status
 
@@ -40,6 +41,7 @@ class Attempt:
     options: dict[str, Any]
     dataset_id: UUID
     checkpoint: str | None
+    dataset_checksum: str | None = None
 
 
 @dataclass
@@ -54,18 +56,15 @@ class PendingUpdate:
     checkpoint: str | None = None
 
 
-def claim(database: Database, worker: str, device: str, lease_seconds: float) -> Attempt | None:
-    """Take the oldest queued job of the owner who has the fewest running.
-
-    Among such owners, the one whose last claim is oldest goes first.
-    """
-    queued, other = jobs.alias("queued"), jobs.alias("other")
-    same_owner = other.c.owner == queued.c.owner
-    n_running = select(func.count()).where(same_owner, other.c.status == "running")
-    last_claim = select(func.max(other.c.started_at)).where(same_owner)
-    order = n_running.scalar_subquery(), last_claim.scalar_subquery().nulls_first(), queued.c.seq
-    waiting = select(queued.c.seq).where(queued.c.status == "queued").order_by(*order)
-    next_seq = waiting.limit(1).with_for_update(skip_locked=True)
+def claim(
+    database: Database,
+    worker: str,
+    device: str,
+    lease_seconds: float,
+    max_running: int | None = None,
+) -> Attempt | None:
+    """Take the next job of an owner who has fewer than ``max_running`` running."""
+    next_seq = next_claim(max_running).with_for_update(skip_locked=True)
     statement = (
         update(jobs)
         .where(jobs.c.seq == next_seq.scalar_subquery())
@@ -82,10 +81,16 @@ def claim(database: Database, worker: str, device: str, lease_seconds: float) ->
         .returning(jobs)
     )
     with database.write() as connection:
+        if max_running is not None:  # or two claims could each see room for one more
+            advisory_lock(connection, "claim")
         if (job := connection.execute(statement).one_or_none()) is None:
             return None
         record_duration(connection, "wait", "claimed", job.started_at - job.queued_at)
-        return Attempt(job.seq, job.id, job.attempt, job.options, job.dataset_id, job.checkpoint)
+        checksum = connection.scalar(
+            select(datasets.c.checksum).where(datasets.c.id == job.dataset_id)
+        )
+        facts = job.options, job.dataset_id, job.checkpoint, checksum
+        return Attempt(job.seq, job.id, job.attempt, *facts)
 
 
 def report(

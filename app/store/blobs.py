@@ -38,6 +38,10 @@ class Blobs(ABC):
     def find(self, prefix: str) -> Iterator[tuple[str, float]]:
         """The keys that start with ``prefix``, each with its file's age in seconds."""
 
+    @abstractmethod
+    def size(self, key: str) -> int:
+        """In bytes, and 0 if there is no such file."""
+
     def read(self, key: str) -> bytes:
         with self.fetch(key) as path:
             return path.read_bytes()
@@ -83,6 +87,11 @@ class FolderBlobs(Blobs):
 
     def delete(self, key: str) -> None:
         (self._root / key).unlink(missing_ok=True)
+
+    def size(self, key: str) -> int:
+        with suppress(FileNotFoundError):
+            return (self._root / key).stat().st_size
+        return 0
 
     def find(self, prefix: str) -> Iterator[tuple[str, float]]:
         for path in self._root.glob(f"{prefix}*"):

@@ -12,13 +12,15 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from app.store.blobs import Blobs
-from app.store.errors import StorageError
+from app.store.errors import RefusedError, StorageError
 
 _CLIENT = Config(
     connect_timeout=5, read_timeout=30, retries={"mode": "standard", "max_attempts": 1}
 )
 _TRANSFER = TransferConfig(max_concurrency=4)  # each thread holds a part in memory
 _NO_SUCH_KEY = ("404", "NoSuchKey")
+_REFUSALS = (401, 403)
+_PROBE = "write-probe"
 
 
 class BucketBlobs(Blobs):
@@ -49,6 +51,13 @@ class BucketBlobs(Blobs):
         with suppress(FileNotFoundError), _explaining_errors():
             self._s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
+    def size(self, key: str) -> int:
+        with suppress(FileNotFoundError), _explaining_errors():
+            return self._s3.head_object(Bucket=self._bucket, Key=self._prefix + key)[
+                "ContentLength"
+            ]
+        return 0
+
     def find(self, prefix: str) -> Iterator[tuple[str, float]]:
         pages = self._s3.get_paginator("list_objects_v2")
         with _explaining_errors():
@@ -61,6 +70,8 @@ class BucketBlobs(Blobs):
         super().check()
         with _explaining_errors():
             self._s3.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
+            self._s3.put_object(Bucket=self._bucket, Key=self._prefix + _PROBE, Body=b"\0")
+        self.delete(_PROBE)
 
 
 @contextmanager
@@ -70,6 +81,10 @@ def _explaining_errors() -> Iterator[None]:
     except (Boto3Error, BotoCoreError, ClientError) as error:
         if isinstance(error, ClientError) and error.response["Error"]["Code"] in _NO_SUCH_KEY:
             raise FileNotFoundError(str(error)) from None
-        raise StorageError(
+        cause = error.__context__ if isinstance(error, Boto3Error) else error  # as of an upload
+        answer = (
+            cause.response.get("ResponseMetadata", {}) if isinstance(cause, ClientError) else {}
+        )
+        raise (RefusedError if answer.get("HTTPStatusCode") in _REFUSALS else StorageError)(
             f"Cannot use the object storage: {error}. Check ICER_STORAGE_URL and AWS_*."
         ) from None

@@ -14,8 +14,6 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
 
-# A server that vanishes with no reset is given up within half a minute, not TCP's hours.
-_POSTGRES_SOCKET = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 _LOCK_SPACE = int.from_bytes(b"ICER")
 
 
@@ -37,6 +35,11 @@ class Database:
             # another has it, whatever the busy timeout.
             begin = "BEGIN IMMEDIATE"
         else:
+            from app.store.postgres import Server
+
+            server = Server()
+            for engine in (self._reader, self._writer):
+                event.listen(engine, "do_connect", server.connect)
             begin = f"SET LOCAL idle_in_transaction_session_timeout = {idle_seconds * 1000:.0f}"
         event.listen(self._writer, "begin", lambda connection: connection.exec_driver_sql(begin))
 
@@ -84,7 +87,7 @@ def _engine(url: URL, **options: Any) -> sa.Engine:
     on_sqlite = url.get_backend_name() == "sqlite"
     engine = sa.create_engine(
         url,
-        connect_args={"timeout": 60} if on_sqlite else _POSTGRES_SOCKET,
+        connect_args={"timeout": 60} if on_sqlite else {},
         json_serializer=partial(json.dumps, allow_nan=False),  # only SQLite would take NaN
         hide_parameters=True,
         **options,

@@ -9,11 +9,13 @@ from uuid import UUID
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from app.store.blobs import Blobs
+from app.store.checksums import check_file
 from app.store.clock import now
-from app.store.database import Database
+from app.store.database import Database, advisory_lock
 from app.store.errors import NotFoundError
 from app.store.keys import dataset_key
 from app.store.tables import datasets
+from app.store.usage import check_storage_quota
 from icer_core.data.inspection import Inspection
 
 
@@ -23,12 +25,27 @@ class StoredDataset:
 
     id: UUID
     inspection: Inspection
+    n_bytes: int = 0
+    checksum: str | None = None
 
 
-def add_dataset(database: Database, owner: str, dataset: StoredDataset, name: str | None) -> Row:
+def add_dataset(
+    database: Database,
+    owner: str,
+    dataset: StoredDataset,
+    name: str | None,
+    max_stored: int | None = None,
+) -> Row:
     """Commit a data set that stays until it is deleted."""
     with database.write() as connection:
+        lock_owner(connection, owner)
+        check_storage_quota(connection, owner, dataset.n_bytes, max_stored)
         return insert_dataset(connection, owner, dataset, name, kept=True)
+
+
+def lock_owner(connection: Connection, owner: str) -> None:
+    """One owner's jobs and data sets are added and erased one at a time."""
+    advisory_lock(connection, f"owner {owner}")
 
 
 def insert_dataset(
@@ -55,9 +72,10 @@ def rename_dataset(database: Database, owner: str, dataset_id: UUID, name: str |
 
 @contextmanager
 def fetch_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> Iterator[Path]:
-    get_dataset(database, owner, dataset_id)
+    row = get_dataset(database, owner, dataset_id)
     try:
-        with blobs.fetch(dataset_key(dataset_id)) as canonical:
+        with blobs.fetch(key := dataset_key(dataset_id)) as canonical:
+            check_file(canonical, key, row.checksum)
             yield canonical
     except FileNotFoundError:  # deleted meanwhile
         raise no_dataset(dataset_id) from None

@@ -13,9 +13,9 @@ from app.store import keys
 from app.store.blobs import Blobs
 from app.store.clock import now
 from app.store.database import Database
-from app.store.datasets import no_dataset, select_dataset
+from app.store.datasets import lock_owner, no_dataset, select_dataset
 from app.store.errors import NotFoundError, StateError, StorageError
-from app.store.jobs import lock_owner, no_job
+from app.store.jobs import no_job
 from app.store.tables import datasets, jobs
 from icer_core.reports import UNFINISHED
 

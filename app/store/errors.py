@@ -24,6 +24,19 @@ class StorageError(IcerError):
     """The object storage does not answer, or refuses."""
 
 
+class RefusedError(StorageError):
+    """The object storage answers, but does not allow this. Waiting will not help."""
+
+
+class DamageError(IcerError):
+    """A stored file is not as it was written."""
+
+    def __init__(self, key: str) -> None:
+        super().__init__(
+            f"The stored file {key} is damaged. Restore it from a backup, or submit the data again."
+        )
+
+
 def is_disk_full(error: Exception) -> bool:
     cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's error
     return (

@@ -1,25 +1,49 @@
-"""Adding jobs and looking them up, always within one owner's."""
+"""Adding jobs and looking them up."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, Row, and_, bindparam, func, insert, select
+from sqlalchemy import (
+    Connection,
+    Row,
+    Select,
+    Text,
+    and_,
+    bindparam,
+    cast,
+    func,
+    insert,
+    null,
+    select,
+)
 
 from app.store.clock import now
-from app.store.database import Database, advisory_lock
-from app.store.datasets import StoredDataset, insert_dataset, no_dataset, select_dataset
+from app.store.database import Database
+from app.store.datasets import StoredDataset, insert_dataset, lock_owner, no_dataset, select_dataset
 from app.store.errors import NotFoundError, QueueFullError
+from app.store.queue import claimable, positions
 from app.store.tables import jobs
+from app.store.usage import check_storage_quota
 from app.store.workers import any_worker_alive
 from icer_core import __version__
 from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reports import UNFINISHED, Progress, Status
 
-_JOBS = select(jobs, and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended"))
-_SOME_JOBS = _JOBS.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
-_FIRST_QUEUED = select(jobs.c.seq).where(jobs.c.status == "queued").limit(1)
+_UNATTENDED = and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended")
+_JOBS = select(jobs, _UNATTENDED, null().label("queue_position"), null().label("n_running"))
+# This ranks the whole queue, so it is asked only for a job that is known to be queued.
+_QUEUE = positions()
+_RANKED_JOBS = select(
+    jobs, _UNATTENDED, _QUEUE.c.position.label("queue_position"), _QUEUE.c.n_running
+).outerjoin_from(jobs, _QUEUE, _QUEUE.c.seq == jobs.c.seq)
+_CHOSEN = jobs.c.id.in_(bindparam("ids", expanding=True))
+_SOME_JOBS, _SOME_RANKED = _JOBS.where(_CHOSEN), _RANKED_JOBS.where(_CHOSEN)
+_STATES = select(jobs.c.id, jobs.c.status, jobs.c.attempt, cast(jobs.c.progress, Text)).where(
+    _CHOSEN
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +66,7 @@ def add_job(
     options: Options,
     *,
     max_queued: int,
+    max_stored: int | None = None,
     name: str | None = None,
     idempotency: Idempotency | None = None,
 ) -> Row:
@@ -54,6 +79,8 @@ def add_job(
         if idempotency and (job := _replay(connection, owner, idempotency)):
             return job
         _check_queue_limit(connection, owner, max_queued)
+        more = dataset.n_bytes if isinstance(dataset, StoredDataset) else 0
+        check_storage_quota(connection, owner, more, max_stored)
         if isinstance(dataset, StoredDataset):
             stored = insert_dataset(connection, owner, dataset, None, kept=False)
         elif found := connection.execute(select_dataset(owner, dataset)).one_or_none():
@@ -77,12 +104,7 @@ def add_job(
             queued_at=now(),
         )
         seq = connection.scalar(statement.returning(jobs.c.seq))
-        return connection.execute(_JOBS.where(jobs.c.seq == seq)).one()
-
-
-def lock_owner(connection: Connection, owner: str) -> None:
-    """One owner's jobs and data sets are added and erased one at a time."""
-    advisory_lock(connection, f"owner {owner}")
+        return connection.execute(_RANKED_JOBS.where(jobs.c.seq == seq)).one()
 
 
 def check_room(database: Database, owner: str, max_queued: int, key: str | None) -> None:
@@ -99,38 +121,55 @@ def replay(database: Database, owner: str, idempotency: Idempotency) -> Row | No
 
 
 def get_job(database: Database, owner: str, job_id: UUID) -> Row:
-    if (job := find_jobs(database, [job_id]).get((owner, job_id))) is None:
+    job = find_jobs(database, [job_id]).get(job_id)
+    if job is None or job.owner != owner:
         raise no_job(job_id)
     return job
 
 
-def find_jobs(database: Database, job_ids: Collection[UUID]) -> dict[tuple[str, UUID], Row]:
-    """Those that exist, by owner and ID."""
-    return {(job.owner, job.id): job for job in database.rows(_SOME_JOBS, {"ids": list(job_ids)})}
+def find_jobs(database: Database, job_ids: Collection[UUID]) -> dict[UUID, Row]:
+    """Those that exist, whoever owns them."""
+    found = database.rows(_SOME_JOBS, {"ids": list(job_ids)})
+    return {job.id: job for job in _with_positions(database, found)}
+
+
+def read_states(database: Database, job_ids: Collection[UUID]) -> dict[UUID, Row]:
+    """For each that exists, a cheap row that changes whenever the job moves on."""
+    return {row.id: row for row in database.rows(_STATES, {"ids": list(job_ids)})}
 
 
 def list_jobs(
     database: Database,
-    owner: str,
+    owner: str | None,
     limit: int,
     status: Status | None = None,
     before_seq: int | None = None,
     dataset_id: UUID | None = None,
 ) -> Sequence[Row]:
-    """Newest first."""
-    query = _JOBS.where(jobs.c.owner == owner).order_by(jobs.c.seq.desc()).limit(limit)
-    if status is not None:
-        query = query.where(jobs.c.status == status)
-    if dataset_id is not None:
-        query = query.where(jobs.c.dataset_id == dataset_id)
+    """Newest first. None stands for every owner."""
+    query = _JOBS.order_by(jobs.c.seq.desc()).limit(limit)
+    for name, value in (("owner", owner), ("status", status), ("dataset_id", dataset_id)):
+        query = query if value is None else query.where(jobs.c[name] == value)
     if before_seq is not None:
         query = query.where(jobs.c.seq < before_seq)
-    return database.rows(query)
+    return _with_positions(database, database.rows(query))
 
 
-def any_queued(database: Database) -> bool:
+def any_queued(database: Database, max_running: int | None = None) -> bool:
     """Over all owners. Unlike a claim, this takes no lock, so an idle worker may ask often."""
-    return bool(database.rows(_FIRST_QUEUED))
+    return bool(database.rows(_first_claimable(max_running)))
+
+
+@cache
+def _first_claimable(max_running: int | None) -> Select:
+    return claimable(max_running).limit(1)
+
+
+def _with_positions(database: Database, found: Sequence[Row]) -> Sequence[Row]:
+    if not (queued := [job.id for job in found if job.status == "queued"]):
+        return found
+    ranked = {job.id: job for job in database.rows(_SOME_RANKED, {"ids": queued})}
+    return [ranked.get(job.id, job) for job in found]
 
 
 def backlog(database: Database) -> Row:
@@ -150,7 +189,7 @@ def no_job(job_id: UUID | str) -> NotFoundError:
 
 
 def _with_key(connection: Connection, owner: str, key: str) -> Row | None:
-    query = _JOBS.where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
+    query = _RANKED_JOBS.where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
     return connection.execute(query).one_or_none()
 
 

@@ -12,7 +12,8 @@ from safetensors.numpy import save
 from sqlalchemy import Row
 
 from app.store.blobs import Blobs
-from app.store.errors import NotFoundError, StateError
+from app.store.checksums import check_file
+from app.store.errors import DamageError, NotFoundError, StateError
 from app.store.keys import ResultFile, result_key
 from icer_core.answers.verdict import with_ablation
 from icer_core.reports import FINDINGS_VERSION, Ablation, Findings
@@ -25,7 +26,8 @@ _EMBEDDING_FORMATS = [{"format": "icer-embedding", "version": version} for versi
 def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
     """A succeeded job's file, which is that of the attempt that committed."""
     try:
-        with blobs.fetch(result_key(job.id, job.attempt, file)) as path:
+        with blobs.fetch(key := result_key(job.id, job.attempt, file)) as path:
+            check_file(path, key, (job.checksums or {}).get(file))
             yield path
     except FileNotFoundError:
         raise NotFoundError(
@@ -37,12 +39,12 @@ def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
 def read_findings(blobs: Blobs, job: Row) -> Findings:
     """As they were stored, with the job's name and with the ablation if that has been made."""
     with fetch_result(blobs, job, "findings.json") as path:
-        findings = _readable(json.loads(path.read_bytes()), job)
+        findings = _readable(path.read_bytes(), job, "findings.json")
     if job.name and findings["format_version"] > 1:
         findings["name"] = job.name
     try:
-        later = _readable(json.loads(blobs.read(_ablation_key(job))), job)
-    except FileNotFoundError:
+        later = _readable(blobs.read(_ablation_key(job)), job, "ablation.json")
+    except (FileNotFoundError, DamageError):  # the next request makes it anew
         return findings
     return with_ablation(findings, later["ablation"])
 
@@ -99,7 +101,11 @@ def _ablation_key(job: Row) -> str:
     return result_key(job.id, job.attempt, "ablation.json")
 
 
-def _readable(stored: Any, job: Row) -> Any:
+def _readable(text: bytes, job: Row, file: ResultFile) -> Any:
+    try:
+        stored = json.loads(text)
+    except ValueError:
+        raise DamageError(result_key(job.id, job.attempt, file)) from None
     if stored["format_version"] > FINDINGS_VERSION:
         raise StateError(
             f"ICER {job.version} wrote the job's findings in format {stored['format_version']}, "

@@ -1,7 +1,7 @@
 """A job's labels, contributions and history, as rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from sqlalchemy import Connection, Row, Table, Text, case, cast, func, insert, select, text, update
 
@@ -34,6 +34,8 @@ class Result(TypedDict):
     imbalance: float
     scores: Scores | None
     warnings: list[str]
+    n_bytes: NotRequired[int]
+    checksums: NotRequired[dict[str, str]]
 
 
 def insert_result(connection: Connection, job_seq: int, result: Result) -> None:

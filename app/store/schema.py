@@ -1,5 +1,7 @@
 """Bringing a database up to this version's schema, and checking that it is there."""
 
+import logging
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,10 @@ from sqlalchemy.exc import DBAPIError
 
 from app.settings import SetupError
 from app.store.database import Database, advisory_lock
+
+log = logging.getLogger("icer.store")
+
+_OLDEST_SQLITE = (3, 35)  # for RETURNING
 
 
 def migrate(database: Database) -> None:
@@ -54,7 +60,23 @@ def _alembic_config() -> Config:
     return config
 
 
+def _check_server(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise SetupError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and ICER needs 3.35. Use a "
+                "newer Python, or Postgres in ICER_DATABASE_URL."
+            )
+    elif (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        log.warning(
+            "The database's encoding is %s, so it may refuse names and sample IDs that are not "
+            "ASCII. Create it with ENCODING 'UTF8'.",
+            encoding,
+        )
+
+
 def _is_current(connection: Connection) -> bool:
+    _check_server(connection)
     scripts = ScriptDirectory.from_config(_alembic_config())
     found = MigrationContext.configure(connection).get_current_revision()
     if found is not None and found not in {s.revision for s in scripts.walk_revisions()}:

@@ -28,6 +28,8 @@ datasets = sa.Table(
     sa.Column("kept", sa.Boolean, nullable=False),  # if not, it goes with the last of its jobs
     sa.Column("inspection", sa.JSON, nullable=False),
     sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("n_bytes", sa.BigInteger),  # null for a file of 0.1, until the sweep has measured it
+    sa.Column("checksum", sa.Text),
     sa.Index(None, "owner", "kept", "seq"),
     sqlite_autoincrement=True,
 )
@@ -62,6 +64,8 @@ jobs = sa.Table(
     sa.Column("queued_at", UtcDateTime, nullable=False),  # the start of its latest wait
     sa.Column("started_at", UtcDateTime),  # of the latest attempt
     sa.Column("finished_at", UtcDateTime),
+    sa.Column("n_bytes", sa.BigInteger),  # of its result files
+    sa.Column("checksums", sa.JSON),  # by file
     sa.CheckConstraint(f"status IN {STATUSES}", name="status"),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner", "seq"),
@@ -117,6 +121,16 @@ workers = sa.Table(
     sa.Column("started_at", UtcDateTime, nullable=False),
     sa.Column("heartbeat_at", UtcDateTime, nullable=False),
     sa.Column("alive_until", UtcDateTime, nullable=False),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("withdrawn_at", UtcDateTime),
 )
 
 # Histograms of all that ever happened. Counting job rows would go down as jobs are erased.

@@ -21,6 +21,7 @@ from app.helper_pool import HelperPool
 from app.settings import Settings
 from app.store import datasets, jobs
 from app.store.blobs import Blobs
+from app.store.checksums import checksum
 from app.store.database import Database
 from app.store.datasets import StoredDataset
 from app.store.erasure import discard_dataset_file
@@ -28,7 +29,7 @@ from app.store.errors import is_disk_full
 from app.store.installation import renew_token
 from app.store.keys import dataset_key
 from app.uploads.ingest import check_stored, ingest
-from app.uploads.limits import check_options, check_shape
+from app.uploads.limits import check_options, check_shape, check_steps
 from app.uploads.submission import Submission
 from icer_core.errors import IcerError
 from icer_core.options import Options
@@ -48,7 +49,8 @@ class Intake:
 
     def add_dataset(self, owner: str, submission: Submission) -> Row:
         with self._stored(submission, None) as dataset:
-            row = datasets.add_dataset(self.database, owner, dataset, submission.name)
+            quota = self.settings.max_stored_bytes
+            row = datasets.add_dataset(self.database, owner, dataset, submission.name, quota)
         renew_token(self.database, self.blobs)
         return row
 
@@ -64,15 +66,19 @@ class Intake:
             owner,
             options=options,
             max_queued=self.settings.max_queued_jobs,
+            max_stored=self.settings.max_stored_bytes,
             name=submission.name,
             idempotency=idempotency,
         )
         if dataset_id := submission.dataset_id:
             with datasets.fetch_dataset(self.database, self.blobs, owner, dataset_id) as canonical:
                 self.helpers.call(check_stored, canonical, options)
+            inspection = datasets.get_dataset(self.database, owner, dataset_id).inspection
+            check_steps(options, inspection["n_samples"], self.settings)
             job = add(dataset_id)
         else:
             with self._stored(submission, options) as dataset:
+                check_steps(options, dataset.inspection["n_samples"], self.settings)
                 job = add(dataset)
             if job.dataset_id != dataset.id:  # a request with the same key got there first
                 discard_dataset_file(self.blobs, dataset.id)
@@ -87,7 +93,9 @@ class Intake:
             max_bytes, canonical = int(self.settings.max_decoded_bytes), folder / "canonical"
             inspection = self.helpers.call(ingest, views, reading, options, max_bytes, canonical)
             check_shape(inspection, self.settings)
-            dataset = StoredDataset(uuid4(), inspection)
+            dataset = StoredDataset(
+                uuid4(), inspection, canonical.stat().st_size, checksum(canonical)
+            )
             self.blobs.put(dataset_key(dataset.id), canonical)
         try:
             yield dataset

@@ -5,6 +5,9 @@ from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
 from icer_core.reports import DatasetSummary
 
+_STEP_SECONDS = 0.001
+_DEFAULT_SAMPLES = 5000
+
 
 def check_shape(summary: DatasetSummary, settings: Settings) -> None:
     views = summary["views"]
@@ -28,4 +31,18 @@ def check_options(options: Options, settings: Settings) -> None:
         raise InputError(
             f"{field} is {options.most_clusters:,}, and the limit is {settings.max_clusters:,}. "
             "Ask for fewer, or raise ICER_MAX_CLUSTERS."
+        )
+    check_steps(options, 1, settings)  # the fewest that it can be, before the upload is read
+
+
+def check_steps(options: Options, n_samples: int, settings: Settings) -> None:
+    """The default preset trains on a bounded number of the samples, whatever its epochs."""
+    n_trained = n_samples if options.preset == "paper" else min(n_samples, _DEFAULT_SAMPLES)
+    epochs = options.pretrain_epochs + options.epochs
+    if (steps := epochs * options.steps_in_epoch(n_trained)) * _STEP_SECONDS > (
+        limit := settings.max_training_seconds
+    ):
+        raise InputError(
+            f"The job has {steps:,} steps, which even at 1 ms each would take over {limit:g} "
+            "seconds. Lower epochs or steps_per_epoch, or raise ICER_MAX_TRAINING_SECONDS."
         )

@@ -61,11 +61,13 @@ def test_another_owners_job_or_data_set_is_a_404_on_every_route(serve, database,
     http, job = serve(api_keys=KEYS), queue_job(database, blobs, "ann")
     attempts.succeed(database, claim(database), PendingUpdate(), result())
     ids = {"job_id": str(job()["id"]), "dataset_id": str(job()["dataset_id"])}
-    ids["other_id"] = ids["job_id"]
+    ids |= {"other_id": ids["job_id"], "name": "map"}
     owned = [(method, path.format(**ids)) for method, path, _ in operations(http) if "{" in path]
     assert len(owned) >= 9
     for method, path in owned:
-        assert_problem(http.request(method, path, headers=bearer("bob-1")), 404, "There is no")
+        body = {"name": "mine"} if method == "patch" else None
+        answer = http.request(method, path, json=body, headers=bearer("bob-1"))
+        assert_problem(answer, 404, "There is no")
     fields = {**QUICK, "dataset_id": ids["dataset_id"]}
     assert_problem(http.post("/jobs", data=fields, headers=bearer("bob-1")), 404, "no data set")
     assert http.get("/jobs", headers=bearer("bob-1")).json()["jobs"] == []

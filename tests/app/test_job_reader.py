@@ -29,7 +29,7 @@ def test_one_query_answers_many_and_each_owner_gets_only_its_own(database, blobs
         event.remove(Engine, "before_cursor_execute", note)
     assert [job.id for job in answers[:3]] == [anns, bobs, anns]
     assert [type(error) for error in answers[3:]] == [NotFoundError] * 2
-    assert len(queries) == 1
+    assert len(queries) == 2  # the second ranks those that are queued
 
 
 def test_a_client_that_leaves_spoils_no_others_answer_and_no_answer_is_reused(database, blobs):

@@ -52,3 +52,9 @@ def test_an_owner_may_have_several_keys_and_a_bare_secret_is_its_own_owner(monke
 def test_every_setting_is_documented_and_reaches_the_containers(file):
     text = (ROOT / file).read_text()
     assert [name for name in Settings.model_fields if f"ICER_{name.upper()}" not in text] == []
+
+
+def test_another_platform_is_refused_in_a_sentence(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SetupError, match="Linux and macOS"):  # noqa: PT012
+        patch.setattr("sys.platform", "win32")
+        load_settings()

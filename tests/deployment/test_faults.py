@@ -157,10 +157,9 @@ class TestEmbedded(Faults):
 class TestDistributed(Faults):
     mode = MODES[1]
 
-    def test_redis_is_down_at_submit(self, redis):
+    def test_jobs_run_while_redis_is_down(self, redis):
         with redis.stopped():
-            address = submit(self.http)
-        assert succeeded(self.http, address)["attempt"] == 1
+            assert succeeded(self.http, submit(self.http))["attempt"] == 1
 
     def test_redis_restarts_empty_with_messages_waiting(self, redis):
         running = submit(self.http, fields=ENDLESS)

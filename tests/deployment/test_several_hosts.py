@@ -6,10 +6,12 @@ from uuid import UUID
 
 import pytest
 
+from app.store.bucket import BucketBlobs
+from app.store.errors import RefusedError
 from app.store.jobs import get_job
 from app.store.keys import checkpoint_key
-from harness.servers import wait_for
-from harness.workload import outcome, post_job, submit, succeeded
+from harness.servers import paused, wait_for
+from harness.workload import ended, outcome, post_job, submit, succeeded
 from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
 from tests.support.programs import pause_when
@@ -61,8 +63,28 @@ def test_the_log_carries_the_jobs_id_and_no_secret(service):
     wait_for(lambda: log_lines(stack, job_id=job_id, event="The attempt succeeded"), "the line")
     loggers = {line["logger"] for line in log_lines(stack, job_id=job_id)}
     assert loggers == {"icer.gateway", "icer.worker", "uvicorn.access"}
-    assert log_lines(stack, event="GET /jobs", status=401)
+    assert log_lines(stack, event="GET /jobs", status=401)[0]["request_id"]
+    assert log_lines(stack, job_id=job_id, logger="icer.gateway")[0]["request_id"]
     assert "secret" not in stack.log.read_text()
+
+
+def test_a_worker_that_may_not_write_fails_one_job_at_once_and_leaves_the_rest(service):
+    http, stack = service.http, service.stack
+    with paused(service.worker.process.pid):
+        reader = stack.add_worker(AWS_ACCESS_KEY_ID="reader")
+        first, second = submit(http), submit(http)
+        assert "AccessDenied" in ended(http, first)["error"]
+        wait_for(lambda: "takes no job" in stack.log.read_text(), "the worker to hold back")
+        assert http.get(second).json()["status"] == "queued"
+        reader.close()
+    assert succeeded(http, second)["attempt"] == 1
+
+
+def test_a_bucket_that_is_read_only_is_not_ready(seaweedfs, tmp_path, monkeypatch):
+    for name, value in (seaweedfs.env | {"AWS_ACCESS_KEY_ID": "reader"}).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(RefusedError):
+        BucketBlobs(tmp_path, "s3://icer/hosts").check()
 
 
 def test_while_the_storage_is_down_uploads_are_refused_and_a_job_waits(service, seaweedfs):

@@ -1,5 +1,6 @@
 """Servers for the tests, which skip with a hint where a server's program is not installed."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -31,7 +32,10 @@ def started(kind, *arguments):
 
 
 class SeaweedFS:
-    """An S3 server with the bucket ``icer``. ``env`` is what a client of it needs."""
+    """An S3 server with the bucket ``icer``. ``env`` is what a client of it needs.
+
+    With the same secret, the access key ``reader`` may not write.
+    """
 
     def __init__(self, folder):
         if not shutil.which("weed"):
@@ -52,12 +56,22 @@ class SeaweedFS:
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "s3": "true",
+            "s3.config": folder / "identities.json",
             "s3.port.iceberg": 0,
             "master.telemetry": "false",
             "master.peers": "none",
             "master.volumeSizeLimitMB": 64,
             "volume.max": 50,
         }
+        identities = [
+            {
+                "name": name,
+                "credentials": [{"accessKey": name, "secretKey": "storage-secret"}],
+                "actions": actions,
+            }
+            for name, actions in (("icer", ["Admin"]), ("reader", ["Read", "List"]))
+        ]
+        flags["s3.config"].write_text(json.dumps({"identities": identities}))
         self._command = ["weed", "server", *(f"-{flag}={value}" for flag, value in flags.items())]
         self._folder = folder
         self.client = boto3.client(

@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from app.store import attempts, tables, workers
 from app.store.attempts import PendingUpdate
+from harness.servers import wait_for
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite
@@ -21,12 +22,12 @@ def metrics(http):
 def test_readiness_names_the_parts_that_are_down(serve, settings, postgres, redis):
     http = serve(broker_url=redis.url)
     ready = {"status": "ok", "parts": ["database", "storage", "broker"]}
-    assert http.get("/readyz").json() == ready
+    wait_for(lambda: http.get("/readyz").json() == ready, "all parts")
     with redis.stopped():
-        assert_problem(http.get("/readyz"), 503, "Down: broker.")
+        assert http.get("/readyz").json() == ready | {"degraded": ["broker"]}
     with postgres.stopped():
         assert_problem(http.get("/readyz"), 503, "Down: database.")
-    assert http.get("/readyz").json() == ready
+    wait_for(lambda: http.get("/readyz").json() == ready, "all parts")
     shutil.rmtree(settings.data_dir)
     assert_problem(http.get("/readyz"), 503, "Down: storage.")
 
@@ -67,7 +68,7 @@ def test_a_queued_job_says_when_no_worker_is_alive(serve, database, blobs):
 
 def test_metrics_count_each_event_once_and_outlive_the_jobs(serve, database, blobs):
     http = serve()
-    assert set(metrics(http).values()) == {0}
+    assert {x for name, x in metrics(http).items() if "_http_" not in name} == {0}
     ids = [queue_job(database, blobs)()["id"] for _ in range(5)]
     attempts.crash(database, claim(database), PendingUpdate(), "it was killed")
     attempts.succeed(database, claim(database), PendingUpdate(), result())

@@ -11,7 +11,7 @@ from uuid import uuid4
 import psycopg
 import pytest
 from alembic import command
-from sqlalchemy import delete, event, make_url, update
+from sqlalchemy import delete, event, inspect, make_url, update
 from sqlalchemy.exc import OperationalError
 
 from app.settings import Settings, SetupError
@@ -118,12 +118,33 @@ def leave_orphan(blobs):
     return put(blobs, dataset_key(uuid4()))
 
 
+@contextmanager
+def todays_columns(database):
+    """So that today's code can write the rows of an older schema."""
+    with database.write() as connection:
+        lacking = [
+            column
+            for table in (tables.jobs, tables.datasets)
+            for held in [{c["name"] for c in inspect(connection).get_columns(table.name)}]
+            for column in table.c
+            if column.name not in held
+        ]
+        for c in lacking:
+            kind = c.type.compile(connection.dialect)
+            connection.exec_driver_sql(f"ALTER TABLE {c.table.name} ADD {c.name} {kind}")
+    yield
+    with database.write() as connection:
+        for c in lacking:
+            connection.exec_driver_sql(f"ALTER TABLE {c.table.name} DROP {c.name}")
+
+
 def finish_job(database, blobs):
-    queue_job(database, blobs)
-    attempt = claim(database)
-    for file in RESULT_FILES:
-        put(blobs, result_key(attempt.job_id, attempt.number, file))
-    attempts.succeed(database, attempt, PendingUpdate(), result())
+    with todays_columns(database):
+        queue_job(database, blobs)
+        attempt = claim(database)
+        for file in RESULT_FILES:
+            put(blobs, result_key(attempt.job_id, attempt.number, file))
+        attempts.succeed(database, attempt, PendingUpdate(), result())
     return attempt.job_id
 
 
@@ -178,10 +199,11 @@ def legacy(new_database, blobs):
     database = new_database("0001")
     for _ in range(2):
         finish_job(database, blobs)
-    queue_job(database, blobs)
-    attempt = claim(database)
-    checkpoint = store_checkpoint(blobs, attempt, 1)
-    attempts.report(database, attempt, PendingUpdate(checkpoint=checkpoint), 600)
+    with todays_columns(database):
+        queue_job(database, blobs)
+        attempt = claim(database)
+        checkpoint = store_checkpoint(blobs, attempt, 1)
+        attempts.report(database, attempt, PendingUpdate(checkpoint=checkpoint), 600)
     return database
 
 
@@ -209,8 +231,9 @@ def test_gateways_and_workers_that_start_at_once_agree(legacy, blobs):
 
 def test_an_upgrade_after_every_job_was_deleted_starts_and_keeps_the_leftovers(new_database, blobs):
     database = new_database("0001")
-    dataset = add_dataset(database, "", store_dataset(blobs), None)
-    erasure.erase_dataset(database, blobs, "", dataset.id)
+    with todays_columns(database):
+        dataset = add_dataset(database, "", store_dataset(blobs), None)
+        erasure.erase_dataset(database, blobs, "", dataset.id)
     leave_orphan(blobs)
     assert_sweeps_only_new_orphans(database, blobs)
 
@@ -257,7 +280,8 @@ def test_a_stale_database_that_starts_first_loses_nothing_and_gives_way(
     stale = new_database("0001")
     job_id = finish_job(stale, blobs)
     if emptied:
-        erasure.erase_job(stale, blobs, "", job_id)
+        with todays_columns(stale):
+            erasure.erase_job(stale, blobs, "", job_id)
     assert_sweeps_only_new_orphans(stale, blobs)
     assert_sweeps_only_new_orphans(legacy, blobs)
     assert_refused(stale, blobs, FOREIGN)
