@@ -80,9 +80,8 @@ def list_workers(gateway: Gateway, owner: Owner) -> Workers:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(gateway: Gateway) -> PlainTextResponse:
     """For Prometheus: the queue and the jobs of all owners, and this gateway's requests."""
-    text = b"".join(
-        map(generate_latest, (Metrics(gateway.database), gateway.http_metrics.registry))
-    )
+    text = generate_latest(Metrics(gateway.database))
+    text += generate_latest(gateway.http_metrics.registry)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -11,8 +11,12 @@ _QUIET_SECONDS = 2  # of a statement, after which a new connection asks whether 
 _CONNECT_SECONDS = 4
 _RETRY_SECONDS = 2  # for which all calls fail at once, so that none waits behind the others
 # A server that vanishes with no reset is given up within half a minute, not TCP's hours.
-_SOCKET = {"connect_timeout": _CONNECT_SECONDS, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
-_TEXT = {"client_encoding": "utf8"}  # or psycopg would give the text of SQL_ASCII as bytes
+_SOCKET: dict[str, Any] = {
+    "connect_timeout": _CONNECT_SECONDS,
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 30_000,
+    "client_encoding": "utf8",  # or psycopg would give the text of SQL_ASCII as bytes
+}
 
 
 class Server:
@@ -47,7 +51,7 @@ class Server:
     def _open(self, given: tuple, named: dict) -> "_Connection":
         self.check_not_hung()
         try:
-            return _Connection.connect(*given, **_SOCKET | _TEXT | named)
+            return _Connection.connect(*given, **_SOCKET | named)
         except ConnectionTimeout:
             self._hung_until = time.monotonic() + _RETRY_SECONDS
             raise
@@ -66,7 +70,7 @@ class _Connection(psycopg.Connection):
             self.pgconn.finish()  # so that the pool sees a broken connection
             raise
 
-    def _watched(self, steps: Generator, server: Server) -> Generator:
+    def _watched(self, steps: Generator[Any, Any, Any], server: Server) -> Generator[Any, Any, Any]:
         """psycopg resumes ``steps`` ten times a second, with 0 if the socket has nothing."""
         heard = time.monotonic()
         try:

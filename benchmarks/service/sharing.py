@@ -71,9 +71,9 @@ def main(mode: str) -> bool:
                     1
                 )
             busy = _seconds(lambda: http.get(anns), 200)
-        slower = median(busy) / median(quiet), np.mean(busy) / np.mean(quiet)
+        slower = median(busy) / median(quiet), sum(busy) / sum(quiet)
         print(
-            f"  a poll: {median(quiet) * 1000:.1f} ms; with 500 streams {slower[0]:.2f} times that, "
+            f"  a poll: {median(quiet) * 1000:.1f} ms; with 500 streams {slower[0]:.2f} times, "
             f"and {slower[1]:.2f} times by the mean"
         )
 
