@@ -10,13 +10,14 @@ from icer_core.options import FEWEST_EPOCHS
 from icer_core.progress import Reporter
 from icer_core.reports import HistoryPoint
 from icer_core.training.checkpoints import Checkpoints, State, decode, encode
-from icer_core.training.contributions import Contributions, evaluate_contributions
+from icer_core.training.contributions import Contributions, Solver, evaluate_contributions
 from icer_core.training.recipe import Losses, Recipe
 from icer_core.training.samples import spread_over_views
 from icer_core.training.stepper import Stepper
 
 _EPOCHS_PER_EVALUATION = 10
 _STEERING_SAMPLES, _REPORTED_SAMPLES = 200, 2000
+_MOST_PROVEN_CLUSTERS = 200  # the proof takes a K by K plan for each sample and coalition
 
 
 def train(
@@ -87,11 +88,12 @@ def _evaluate(stepper: Stepper, final: bool) -> Contributions:
     """The evaluations that steer the curriculum are quick, and the reported one is exact."""
     stepper.check_finite()
     recipe = stepper.recipe
-    if final:
-        exact = reference_cost if recipe.options.contribution_solver == "pot" else unbalanced_cost
-        return evaluate_contributions(recipe.game(_REPORTED_SAMPLES), exact, 8, recipe.rng)
     quick = partial(unbalanced_cost, tolerance=None)
-    return evaluate_contributions(recipe.game(_STEERING_SAMPLES), quick, 2, recipe.rng)
+    if not final:
+        return evaluate_contributions(recipe.game(_STEERING_SAMPLES), quick, 2, recipe.rng)
+    exact: Solver = unbalanced_cost if recipe.n_clusters <= _MOST_PROVEN_CLUSTERS else quick
+    solver = reference_cost if recipe.options.contribution_solver == "pot" else exact
+    return evaluate_contributions(recipe.game(_REPORTED_SAMPLES), solver, 8, recipe.rng)
 
 
 def _point(
