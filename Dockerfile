@@ -1,3 +1,7 @@
+# mat-io has no wheel for ARM, so this stage has a compiler, and the image does not.
+FROM python:3.11 AS wheels
+RUN pip wheel --no-deps --wheel-dir /wheels "mat-io>=1.0"
+
 FROM python:3.11-slim
 
 # PyTorch's CPU build. docker-compose.gpu.yml sets the index to one with a CUDA build.
@@ -13,7 +17,8 @@ COPY icer_core /src/icer_core
 COPY app /src/app
 COPY worker /src/worker
 COPY migrations /src/migrations
-RUN pip install "/src[anndata,figures]"
+COPY --from=wheels /wheels /wheels
+RUN pip install /wheels/*.whl "/src[anndata,figures]"
 
 # A real account, since torch looks up the user's name. A new volume takes on the owner of /data.
 RUN useradd --create-home --uid 10001 icer && install -d -o icer -g icer /data

@@ -3,16 +3,18 @@ PROCESSES ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 # Many tests wait for a service, so even two cores have room for three processes. They start
 # hundreds of programs, each of which would compile the source if Python may not cache it.
-test: $(INSTALLED)
+test: MARKS = not slow
+test-slow: MARKS = slow
+test test-slow: $(INSTALLED)
 	$(BIN)/python -m compileall -q icer icer_core app worker harness
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(PROCESSES) --dist loadgroup --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m '$(MARKS)' --numprocesses $(PROCESSES) --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

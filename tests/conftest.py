@@ -15,6 +15,12 @@ from harness.servers import Postgres, Redis  # noqa: E402
 from tests.support.live import live_service  # noqa: E402
 from tests.support.servers import SeaweedFS, started  # noqa: E402
 
+SLOW = (
+    "tests/deployment",
+    "tests/app/test_openapi",
+    "tests/icer/test_how_to",
+    "tests/icer/test_tutorial",
+)
 SLOWEST_FIRST = (
     "tests/deployment/test_faults",
     "live",
@@ -46,6 +52,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=rank)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
+        if item.nodeid.startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

@@ -31,8 +31,8 @@ from harness.stack import QUICK_TO_RECOVER, SHORT_LEASE_SECONDS, Stack, throwawa
 from harness.workload import QUICK, npz, outcome, post_job, submit
 from icer_core.reports import UNFINISHED
 
-_N_SAMPLES, _N_VIEWS, _N_SEEDS = 90, 2, 5
-_DATA = npz(three_blobs(_N_SAMPLES, apart=2))  # clusters that overlap, so that a slip would show
+_N_SAMPLES, _N_VIEWS, _N_SEEDS = 45, 2, 5
+_DATA = npz(three_blobs(_N_SAMPLES))  # a slip would show in the digits of its history
 _MOST_QUEUED = 40  # which keeps submissions coming for as long as the kills do
 _OWNERS = ("ann", "bob", *["mal"] * 8)  # by a job's number. The last also floods the gateway
 _LARGE = npz({key: np.tile(x.T, 500).T for key, x in three_blobs(_N_SAMPLES).items()})

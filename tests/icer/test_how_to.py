@@ -16,8 +16,6 @@ from icer_core.answers.scores import score_labels
 from tests.support.programs import ROOT, run
 from tests.support.servers import cannot_run
 
-pytestmark = pytest.mark.slow
-
 MAKE_MAE = """
 suppressMessages(library(MultiAssayExperiment))
 tables <- lapply(c(RNA = "rna.csv", `DNA meth` = "methylation.csv"), read.csv, row.names = 1)
