@@ -67,9 +67,15 @@ def write_answer(
             return False
         dataset = _read(samples, question, model.model_.layout, settings)
         if isinstance(shape, ByView):
-            _check_imputed_size(4 * dataset.n_samples * stored.n_features, settings)
+            widths = dict(zip(model.view_names_, model.model_.layout.widths, strict=True))
+            n_features = widths.get(question.view, stored.n_features)
+            _check_imputed_size(4 * dataset.n_samples * n_features, settings)
         with collect_warnings() as warnings:
-            found = compute(question.answer, model, dataset)
+            found = (
+                model.impute(dataset, view=question.view)
+                if question.view
+                else compute(question.answer, model, dataset)
+            )
     payload = as_payload(shape, found, warnings, question.view, model.imputation_errors_)
     with out.open("wb") as file:
         write_payload(payload, question.format, file)
@@ -150,6 +156,7 @@ def _read(
 def _check_imputed_size(n_bytes: int, settings: Settings) -> None:
     if n_bytes > settings.max_decoded_bytes:
         raise LimitError(
-            f"With every view filled in, the samples take {n_bytes:,} bytes, and the limit is "
-            f"{settings.max_decoded_bytes:,}. Send fewer at once, or raise ICER_MAX_DECODED_BYTES."
+            f"With their gaps filled in, the samples take {n_bytes:,} bytes, and the limit is "
+            f"{settings.max_decoded_bytes:,}. Send fewer or ask for one view, or raise "
+            "ICER_MAX_DECODED_BYTES."
         )

@@ -52,7 +52,9 @@ def read_upload(
     read = partial(read_new_samples, fitted=fitted) if fitted else read_dataset
     try:
         if not any(file.suffix == ".safetensors" for file in files):
-            dataset = read(*files, max_bytes=max_bytes, **reading)
+            # A helper that is killed tidies nothing, but the gateway erases the upload's folder.
+            scratch = Path(files[0]).parent if files else None
+            dataset = read(*files, max_bytes=max_bytes, scratch=scratch, **reading)
         elif len(files) == 1 and not any(x for key, x in reading.items() if key != "view_kinds"):
             dataset = read_canonical(Path(files[0]), max_bytes)
         else:

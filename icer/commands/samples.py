@@ -98,6 +98,7 @@ def _print_answer(
         else:
             errors = model.imputation_errors_
         check_view(view, [error["view"] for error in errors], bool(out) or not as_json, "--view")
+    asked = {"view": view} if view else {}
     with collect_warnings() as warnings:
         if isinstance(model, icer.Job):
             found = getattr(model, answer.python_name)(files, **reading)
@@ -105,7 +106,7 @@ def _print_answer(
             from icer_core.reading.reader import read_new_samples
 
             samples = read_new_samples(*files, fitted=model.model_.layout, **reading)
-            found = compute(answer, model, samples)
+            found = model.impute(samples, **asked) if asked else compute(answer, model, samples)
     for error in errors:
         if error["view"] == view and error["error"] is not None:
             click.echo(_HELD_OUT.format(**error), err=True)

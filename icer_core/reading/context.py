@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -48,13 +49,18 @@ class Reading:
     ----------
     fitted : For new samples, the model's layout. No two of their views need share a sample.
     names : What an option may call the file or sheet at hand, the usual name first. See ``of``.
+    scratch : The folder for unpacked files. The default is the system's.
     options : Each option's one value for that file or sheet.
     """
 
     def __init__(
-        self, given: ReadOptions, max_bytes: int | None, fitted: Layout | None = None
+        self,
+        given: ReadOptions,
+        max_bytes: int | None,
+        fitted: Layout | None = None,
+        scratch: Path | None = None,
     ) -> None:
-        self.given, self.fitted = given, fitted
+        self.given, self.fitted, self.scratch = given, fitted, scratch
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.aside: list[SetAside] = []
@@ -121,6 +127,10 @@ class Reading:
             )
         return carried
 
+    @property
+    def is_limited(self) -> bool:
+        return self._max_bytes is not None
+
     def check_size(self, what: str, n_bytes: int) -> None:
         """Refuse ``n_bytes`` more if they exceed the limit. ``count_bytes`` also adds them."""
         if self._max_bytes is not None and (total := sum(self._sizes) + n_bytes) > self._max_bytes:
@@ -135,7 +145,7 @@ class Reading:
 
     def trial(self, *aliases: str) -> "Reading":
         """A reading under the same options and limit, of which nothing is kept."""
-        other = Reading(self.given, self._max_bytes, self.fitted)
+        other = Reading(self.given, self._max_bytes, self.fitted, self.scratch)
         other.files = self.files
         return other.of(*aliases)
 

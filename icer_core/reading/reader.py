@@ -38,6 +38,7 @@ def read_dataset(
     annotations: AnyPath | Sequence[AnyPath] | None = None,
     sample_map: AnyPath | None = None,
     max_bytes: int | None = None,
+    scratch: Path | None = None,
     **reading_options: Any,
 ) -> Dataset:
     """Read views from tables, arrays and files of single cells, which ``docs/formats.md`` lists.
@@ -50,13 +51,16 @@ def read_dataset(
     annotations : Files that describe the samples, such as their batch, site or age.
     sample_map : A table with a row per sample: its ID, and what the other files call it.
     max_bytes : A cap on the decoded size of the data, beyond which ``LimitError`` is raised.
+    scratch : The folder in which gzip and zip files are unpacked, if not the system's.
     reading_options : The fields of ``icer_core.reading.options.ReadOptions``.
 
     Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
     ``inspection()`` shows how the files were read.
     """
     others = {"labels": labels, "annotations": annotations, "sample_map": sample_map}
-    return read(paths, others, Reading(ReadOptions.parse(reading_options), max_bytes))
+    return read(
+        paths, others, Reading(ReadOptions.parse(reading_options), max_bytes, None, scratch)
+    )
 
 
 def read_new_samples(
@@ -66,10 +70,11 @@ def read_new_samples(
     sample_map: AnyPath | None = None,
     batch_from: str | None = None,
     max_bytes: int | None = None,
+    scratch: Path | None = None,
     **reading_options: Any,
 ) -> Dataset:
     """As the model's own files were read, except that each view may hold other samples."""
-    reading = Reading(ReadOptions.parse(reading_options), max_bytes, fitted)
+    reading = Reading(ReadOptions.parse(reading_options), max_bytes, fitted, scratch)
     dataset = read(paths, {"annotations": annotations, "sample_map": sample_map}, reading)
     return with_batches(dataset, batch_from, fitted)
 
@@ -97,7 +102,9 @@ def read(
         paths[role] = [given] if isinstance(given, str | PathLike) else list(given or [])
     objects = _by_name(views)
     try:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(
+            dir=reading.scratch, ignore_cleanup_errors=True
+        ) as scratch:
             files = list_files(paths, Path(scratch), reading)
             found = gather(files, objects, reading.of())
             reading.check_names()

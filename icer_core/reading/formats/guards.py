@@ -42,7 +42,7 @@ def gunzipped(file: File, reading: Reading) -> Iterator[File]:
     if start != GZIP:
         yield file
         return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(dir=reading.scratch, ignore_cleanup_errors=True) as folder:
         plain = replace(file, path=Path(folder, "plain"))
         with gzip.open(file.path) as source, plain.path.open("wb") as copy:
             while True:

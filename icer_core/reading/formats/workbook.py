@@ -3,26 +3,34 @@
 import datetime
 import zipfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from icer_core.data.parts import as_text
+from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats.guards import errors_reported_as
+from icer_core.reading.formats.sheet_size import Reach, reach, sheet_members
 from icer_core.reading.tables.header import HEAD_ROWS, find_header
 from icer_core.reading.tables.table import Table, make_table
+
+_CELL_BYTES = 32  # what the library takes for a cell, even an empty one
+_MANY_CELLS = 10**6
 
 
 def read(file: File, reading: Reading) -> list[Table]:
     sheets = {}
     damaged = file.damaged("a workbook without a password")
-    with errors_reported_as(damaged), file.path.open("rb") as stream:
+    with errors_reported_as(damaged), ExitStack() as stack:
+        stream, members = stack.enter_context(file.path.open("rb")), {}
         if zipfile.is_zipfile(file.path):
-            with zipfile.ZipFile(file.path) as archive:
-                reading.check_size(file.name, sum(m.file_size for m in archive.infolist()))
+            archive = stack.enter_context(zipfile.ZipFile(file.path))
+            reading.check_size(file.name, sum(m.file_size for m in archive.infolist()))
+            members = sheet_members(archive)
         workbook = CalamineWorkbook.from_filelike(stream)
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet or reading.ignores(about.name):
@@ -31,12 +39,25 @@ def read(file: File, reading: Reading) -> list[Table]:
             if hidden and about.name not in reading.options.views:
                 reading.notes.append(f"The hidden sheet {about.name!r} was ignored.")
                 continue
+            source = f"sheet {about.name!r} of {file.name}"
+            if about.name in members:
+                _check_reach(reach(archive, members[about.name]), source, reading)
             sheet = workbook.get_sheet_by_name(about.name)
             if sheet.end is not None:
                 n_cells = (sheet.end[0] + 1) * (sheet.end[1] + 1)
-                reading.count_bytes(f"sheet {about.name!r} of {file.name}", 4 * n_cells)
+                reading.check_size(source, _CELL_BYTES * n_cells)
+                reading.count_bytes(source, 4 * n_cells)
                 sheets[about.name] = sheet.to_python(skip_empty_area=False)
     return [_table(name, rows, file, len(sheets) == 1, reading) for name, rows in sheets.items()]
+
+
+def _check_reach(found: Reach, source: str, reading: Reading) -> None:
+    if found.n_cells > max(_MANY_CELLS, 100 * found.n_filled):
+        raise InputError(
+            f"The {found.n_filled:,} values of {source} are spread as far as the cell "
+            f"{found.corner}. Delete the stray cells outside the table."
+        )
+    reading.check_size(source, _CELL_BYTES * found.n_cells)
 
 
 def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: Reading) -> Table:

@@ -3,15 +3,20 @@
 import gzip
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
 import h5py
 import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.lib import format as npy
 from scipy import io, sparse
 
+from app.uploads.ingest import read_upload
 from icer_core import InputError, LimitError, read_dataset
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
@@ -84,6 +89,48 @@ def test_a_small_file_that_would_swell_is_refused():
     text("long.csv", "sample,feature,value\n" + "".join(f"s{i},f{i},1\n" for i in range(1024)))
     for name in ("a.npz", "five.mat", "seven.mat", "a.csv.gz", "b.npz", "long.csv"):
         assert_refused(name, name, "2,097,152", error=LimitError, max_bytes=2**21)
+
+
+@pytest.mark.parametrize("form", ["text", "dictionary", "prefixes", "lists"])
+def test_a_text_that_parquet_stores_once_is_counted_before_it_is_repeated(form):
+    texts = pa.DictionaryArray.from_arrays(np.zeros(2000, np.int32), ["x" * 20_000])
+    column = pa.ListArray.from_arrays(range(2001), texts) if form == "lists" else texts
+    layout = {"store_schema": form == "dictionary"}
+    if form == "prefixes":
+        column, layout = (
+            texts.cast(pa.string()),
+            {
+                "use_dictionary": False,
+                "column_encoding": "DELTA_BYTE_ARRAY",
+                "write_batch_size": 2000,
+                "data_page_size": 2**30,
+            },
+        )
+    pq.write_table(pa.table({"s": column}), "a.parquet", **layout)
+    pool, before = pa.default_memory_pool(), pa.default_memory_pool().total_bytes_allocated()
+    assert_refused("a.parquet", "a.parquet", error=LimitError, max_bytes=2**20)
+    assert pool.total_bytes_allocated() - before < 2000 * 20_000 * (
+        3 if form == "prefixes" else 0.1
+    )
+
+
+def test_a_stray_cell_far_out_in_a_sheet_is_named():
+    book = openpyxl.Workbook()
+    book.active.append(["id", "a"]), book.active.append(["s1", 1])
+    book.active["XFD1000000"].number_format = "0.0"
+    book.save("a.xlsx")
+    assert read_dataset("a.xlsx").n_samples == 1
+    book.active["ZZ17000"] = 1
+    book.save("a.xlsx")
+    assert_refused("a.xlsx", "ZZ17000", "stray")
+
+
+def test_an_upload_is_unpacked_in_its_own_folder(monkeypatch):
+    Path("a.csv.gz").write_bytes(gzip.compress(b"0,0\n" * 2**18))
+    monkeypatch.setattr(tempfile, "tempdir", "absent")
+    with pytest.raises(LimitError):
+        read_upload([Path("a.csv.gz")], {}, 2**19)
+    assert [path.name for path in Path().iterdir()] == ["a.csv.gz"]
 
 
 def test_hdf5_that_points_to_another_file_is_refused():
