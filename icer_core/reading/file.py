@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 from operator import eq
 from os import PathLike
@@ -68,12 +69,12 @@ class File:
     def stem(self) -> str:
         return self.title or self.base_stem
 
-    @property
+    @cached_property
     def base_stem(self) -> str:
         known = self.suffix in BINARY_SUFFIXES or self.suffix in _TEXT_SUFFIXES
         return PurePath(self._unzipped_name).stem if known else self._unzipped_name
 
-    @property
+    @cached_property
     def aliases(self) -> tuple[str, ...]:
         """Whatever an option may call it."""
         plain = (self.name, self._unzipped_name, self.base_stem, PurePath(self._unzipped_name).stem)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from icer_core.reading.stacking import share_features
 _SEPARATOR = re.compile(r"[\W_]+")
 _FOLDERS = re.compile(r".*[/\\]")
 _DECIMAL = re.compile(r"\d+\.\d+")
-_MOST_WORDS, _PROBED = 8, 2000
+# A vial's letter follows the number of a long barcode with no separator.
+_CUT = re.compile(r"[\W_]|(?<=.{9}\d)[A-Za-z]")
+_MOST_WORDS, _PROBED = 8, 300
 
 
 @dataclass(eq=False)
@@ -113,6 +115,9 @@ def _apply_map(table: Part, lists: list[_List], reading: Reading) -> None:
 
 def _unwrap(lists: list[_List], reading: Reading) -> None:
     """Join groups of tables that share no ID, if they do without a prefix, a suffix or a path."""
+    first = set(lists[0].ids)
+    if not any(first.isdisjoint(own.ids) for own in lists):
+        return
     groups: list[tuple[list[_List], set[str]]] = []
     for own in lists:
         members, ids = [own], set(own.ids)
@@ -167,6 +172,14 @@ def _join_barcodes(lists: list[_List], reading: Reading) -> None:
 
 def _join_cuts(lists: list[_List], reading: Reading) -> None:
     """An ID that is the start of one in another table, up to a separator, is the same sample."""
+    probed = (
+        name
+        for own in lists
+        for name in (*own.ids[:: 1 + len(own.ids) // _PROBED], max(own.ids, key=len))
+    )
+    starts = {start for name in probed for start in _starts(name)}
+    if all(starts.isdisjoint(own.ids) for own in lists):
+        return
     views = [own for own in lists if own.is_view]
     held = [set(own.ids) for own in views]
     known = set().union(*held)
@@ -191,23 +204,12 @@ def _join_cuts(lists: list[_List], reading: Reading) -> None:
 
 
 def _cuts(ids: list[str], shorter: set[str]) -> dict[str, str]:
-    lengths = sorted(n for n in set(map(len, shorter)) if n > 1)
+    return {name: start for name in ids for start in _starts(name)[::-1] if start in shorter}
 
-    def cut(name: str) -> str | None:
-        # A vial's letter follows the number of a long barcode with no separator.
-        ends = (
-            n
-            for n in lengths
-            if n < len(name)
-            and (not name[n].isalnum() or (n > 9 and name[n - 1].isdigit() and name[n].isalpha()))
-        )
-        return next(
-            (name[:n] for n in ends if name[:n] in shorter and not _DECIMAL.fullmatch(name)), None
-        )
 
-    if not any(map(cut, islice(ids, 0, None, 1 + len(ids) // _PROBED))):
-        return {}
-    return {name: start for name in ids if (start := cut(name))}
+def _starts(name: str) -> list[str]:
+    """What it could be cut to, the shortest first."""
+    return [] if _DECIMAL.fullmatch(name) else [name[: m.start()] for m in _CUT.finditer(name, 2)]
 
 
 def _rename(lists: list[_List], mapping: dict[str, str], reading: Reading) -> None:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 # A cell that has only a format closes itself, and takes no room.
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
+_CELL = re.compile(rb"""r=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]*+>""")
+_SMALL = re.compile(rb'<dimension ref="\w+:[A-Z]{1,2}\d{1,4}"')
 _BLOCK, _LONGEST_TAG = 2**22, 2**10
 
 
@@ -33,6 +34,11 @@ def sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
         for key, value in sheet.items()
         if key.endswith("}id") and value in targets
     }
+
+
+def says_it_is_small(archive: zipfile.ZipFile, member: str) -> bool:
+    with archive.open(member) as stream:
+        return bool(_SMALL.search(stream.read(2 * _LONGEST_TAG)))
 
 
 def reach(archive: zipfile.ZipFile, member: str) -> Reach:

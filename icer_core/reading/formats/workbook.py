@@ -14,7 +14,7 @@ from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats.guards import errors_reported_as
-from icer_core.reading.formats.sheet_size import Reach, reach, sheet_members
+from icer_core.reading.formats.sheet_size import Reach, reach, says_it_is_small, sheet_members
 from icer_core.reading.tables.header import HEAD_ROWS, find_header
 from icer_core.reading.tables.table import Table, make_table
 
@@ -40,8 +40,9 @@ def read(file: File, reading: Reading) -> list[Table]:
                 reading.notes.append(f"The hidden sheet {about.name!r} was ignored.")
                 continue
             source = f"sheet {about.name!r} of {file.name}"
-            if about.name in members:
-                _check_reach(reach(archive, members[about.name]), source, reading)
+            member = members.get(about.name)
+            if member and (reading.is_limited or not says_it_is_small(archive, member)):
+                _check_reach(reach(archive, member), source, reading)
             sheet = workbook.get_sheet_by_name(about.name)
             if sheet.end is not None:
                 n_cells = (sheet.end[0] + 1) * (sheet.end[1] + 1)

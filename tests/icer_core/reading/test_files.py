@@ -123,6 +123,7 @@ def test_a_stray_cell_far_out_in_a_sheet_is_named():
     book.active["ZZ17000"] = 1
     book.save("a.xlsx")
     assert_refused("a.xlsx", "ZZ17000", "stray")
+    assert_refused("a.xlsx", "ZZ17000", "stray", max_bytes=10**8)
 
 
 def test_an_upload_is_unpacked_in_its_own_folder(monkeypatch):
