@@ -1,5 +1,6 @@
-"""The fixtures of the tests that drive Chromium."""
+"""The fixtures of the tests that drive Chromium, or with TEST_BROWSER=firefox, Firefox."""
 
+import os
 import shutil
 
 import pytest
@@ -8,18 +9,24 @@ from playwright.sync_api import expect, sync_playwright
 from harness.servers import DEADLINE_SECONDS, NotInstalledError
 from tests.support.servers import cannot_run
 
-PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
+PROGRAMS = (
+    ("firefox-esr", "firefox") if IN_FIREFOX else ("chromium", "chromium-browser", "google-chrome")
+)
 
 
 @pytest.fixture(scope="module")  # Playwright holds this thread's event loop while it runs
 def browser():
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if program is None:
-        cannot_run(NotInstalledError("Chromium", "apt-get install chromium"))
+        cannot_run(NotInstalledError(PROGRAMS[0], f"apt-get install {PROGRAMS[0]}"))
     expect.set_options(timeout=1000 * DEADLINE_SECONDS)
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+        if IN_FIREFOX:  # a stock one, over WebDriver BiDi
+            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Data whose names would break a careless page, and what the tests do in a browser."""
 
+import base64
 import csv
 import io
 
@@ -16,6 +17,16 @@ VIEWS = [IMAGE, "__proto__"]
 SAMPLE_IDS = [END_TAG, FORMULA, LONG, *(f"s{i}" for i in range(3, 60))]
 FEATURES = [END_TAG, FORMULA, LONG, "constructor"]
 LEVELS = ["__proto__", END_TAG, FORMULA]
+# Playwright hears of no download from a stock Firefox, so the file is taken as it is handed over.
+_CATCH_DOWNLOAD = """() => {
+    const reader = new FileReader();
+    URL.createObjectURL = (blob) => reader.readAsDataURL(blob);
+    window.saved = new Promise((resolve) => {
+        HTMLAnchorElement.prototype.click = function () {
+            reader.onload = () => resolve([this.download, reader.result]);
+        };
+    });
+}"""
 
 
 def hostile_tables():
@@ -66,10 +77,18 @@ def plotted(page, description):
 
 
 def download(page, name, saved_as=None):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=name, exact=True).click()
-    assert saved_as in (None, started.value.suggested_filename)
-    return started.value.path().read_bytes()
+    button = page.get_by_role("button", name=name, exact=True)
+    if page.context.browser.browser_type.name == "firefox":
+        page.evaluate(_CATCH_DOWNLOAD)
+        button.click()
+        file_name, address = page.evaluate("saved")
+        content = base64.b64decode(address.partition("base64,")[2])
+    else:
+        with page.expect_download() as started:
+            button.click()
+        file_name, content = started.value.suggested_filename, started.value.path().read_bytes()
+    assert saved_as in (None, file_name)
+    return content
 
 
 def download_csv(page, name):

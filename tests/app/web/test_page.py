@@ -124,7 +124,7 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     drop(page, tables | {"clinic": clinic(SAMPLE_IDS)})
     page.get_by_label("What clinic.csv holds").select_option("annotations")
     expect(card(page, "How the files were read")).to_contain_text("OS_MONTHS")
-    page.get_by_label("Name of the data set").fill("The cohort")
+    page.get_by_label("Name of the data set").press_sequentially("The cohort")
     settings = {
         "Number of clusters": 3,
         "Name": "Trial 7/b",
@@ -186,8 +186,8 @@ def test_no_file_data_set_or_click_is_lost_and_no_job_is_doubled(page, http):
     assert [cells[0] for cells in rows(page, "Views")] == ["data", "data_2"]
     assert http.get(earlier).json()["dataset_id"] == used["id"]
     drop(page, {"data": second})  # the same file is no third view
-    page.get_by_label("Name for data_2.csv").fill("protein")
-    page.keyboard.press("Enter")
+    page.get_by_label("Name for data_2.csv").select_text()
+    page.keyboard.type("protein\n")
     assert [cells[0] for cells in rows(page, "Views")] == ["data", "protein"]
 
     def lose_the_answer(route):
@@ -196,7 +196,7 @@ def test_no_file_data_set_or_click_is_lost_and_no_job_is_doubled(page, http):
 
     page.route("**/jobs", lose_the_answer, times=1)
     page.get_by_text("Reading options").click()
-    page.get_by_label("ignore", exact=True).fill("f")
+    page.get_by_label("ignore", exact=True).press("f")
     page.get_by_role("button", name="Start").click(delay=200)
     expect(card(page, "Find the clusters").get_by_role("alert")).to_contain_text("does not answer")
     page.get_by_role("button", name="Start").click()
@@ -212,8 +212,9 @@ def test_any_sample_is_found_and_imputation_begins_at_the_view_that_is_lacking(p
         route.fulfill(json=findings | {"scatter": scatter})
 
     page.route("**/findings", keep_ten_on_the_map)
-    page.add_init_script(f"sessionStorage.setItem('icer-key', '{KEY}')")
     visit(page, live.http, live.address)
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
     page.get_by_label("Find a sample").fill("s1")
     expect(page.locator(".sample")).to_contain_text("No sample has that ID.")
     page.get_by_role("button", name="s14").click()

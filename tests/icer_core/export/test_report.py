@@ -68,7 +68,7 @@ def test_the_report_shows_the_findings_and_asks_for_no_other_file(page, show, fi
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     show(findings)
-    assert requests == [page.url]
+    assert {*requests} <= {page.url}
 
     assert rows(page, "Size, stability and confidence") == [
         [str(c["cluster"]), str(c["size"]), f"{c['stability']:.2f}", f"{c['confidence']:.2f}"]

@@ -41,7 +41,7 @@ export function jobStarter(signal) {
 export async function request(path, options = {}) {
   const { status, response } = await send(path, options);
   if (status >= 200 && status < 300) return response;
-  if (status !== 401) throw new ServiceError(status, await problemOf(status, response, options.body));
+  if (status !== 401) throw new ServiceError(status, await problemOf(status, response));
   askForKey();
   return new Promise(() => {}); // the page loads again once it has a key
 }
@@ -74,22 +74,8 @@ async function parse(blob, signal) {
 }
 
 /** The service's problem, or one in its shape where the service sent none. */
-async function problemOf(status, blob, body) {
-  if (status === UNREACHABLE) {
-    const detail = await unreadableFile(body);
-    return { detail: detail ?? "The service does not answer. Check that it is running." };
-  }
+async function problemOf(status, blob) {
+  if (status === UNREACHABLE) return { detail: "The service does not answer. Check that it is running." };
   if (blob?.type === "application/problem+json") return parse(blob);
   return { detail: `The service, or a proxy in front of it, answered with status ${status}.` };
 }
-
-/** A browser reports a file that it cannot send as it does a service that is down. */
-async function unreadableFile(body) {
-  for (const part of body?.values?.() ?? [])
-    if (part instanceof File && !(await isReadable(part)))
-      return `${part.name} cannot be read. If it has changed since you chose it, choose it again.`;
-  return null;
-}
-
-/** A browser will not read a file that has changed since it was chosen. */
-export const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(Boolean, () => false);

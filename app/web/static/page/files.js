@@ -3,8 +3,8 @@
 import { el, fill } from "shared/dom.js";
 import { percent, rounded } from "shared/format.js";
 import { named } from "shared/widgets.js";
-import { isReadable } from "./api.js";
 import { chosenFiles, droppedFiles } from "./dropping.js";
+import { areEqual, isUnchanged, remember } from "./file-contents.js";
 import { fileOptions } from "./file-options.js";
 
 const EXTENSION = /(\.\w+)?(\.(gz|bz2|xz))?$/i;
@@ -49,9 +49,10 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
 
   /** A browser does not tell a file's folder, so a namesake is kept unless it is the same file. */
   async function addOne(file, name, before) {
+    await remember(file);
     const namesakes = chosen.filter((entry) => entry.given === name);
     for (const entry of namesakes.filter((entry) => before.includes(entry)))
-      if (!(await isReadable(entry.file)) || (await areEqual(entry.file, file)))
+      if (!(await isUnchanged(entry.file)) || (await areEqual(entry.file, file)))
         return Object.assign(entry, { file });
     const options = fileOptions(schemas, onChange);
     const entry = { file, given: name, name, role: roles[0][0], options, namesake: namesakes[0] };
@@ -132,9 +133,11 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     settled: () => adding,
     has: (...some) => chosen.some((entry) => some.includes(entry.role)),
     /** Adds the files to a form, and their options to those for all files. */
-    appendTo(body) {
+    async appendTo(body) {
       const join = (option, text) => body.set(option, [...body.getAll(option), text].join(","));
       for (const { file, name, role, options } of chosen) {
+        if (!(await isUnchanged(file)))
+          throw new Error(`${name} cannot be read. If it has changed since you chose it, choose it again.`);
         body.append(role === "mixed" ? "file" : role, file, name);
         if (role === "mixed") join("view_kinds", `${name}=mixed`);
         for (const pair of options.pairs(name)) join(...pair);
@@ -153,16 +156,6 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
 
 /** What to say while files are on their way, and after. */
 export const uploadStatus = (sent, after) => (sent < 1 ? `Uploading: ${percent(sent)}` : after);
-
-async function areEqual(one, other) {
-  if (one.size !== other.size) return false;
-  for (let start = 0; start < one.size; start += 2 ** 24) {
-    const parts = [one, other].map((file) => file.slice(start, start + 2 ** 24).arrayBuffer());
-    const [a, b] = (await Promise.all(parts).catch(() => [1, 0])).map((part) => new Uint8Array(part));
-    if (a.some((byte, i) => byte !== b[i])) return false;
-  }
-  return true;
-}
 
 function fileSize(bytes) {
   if (bytes < 1000) return `${bytes} B`;

@@ -24,7 +24,8 @@ export async function newSamplesCard(job, findings, signal) {
     onChange: label,
   });
   const outcome = el("div.stack");
-  const ask = (route, more) => post(`jobs/${job.id}/${route}`, { body: sender.body(), signal, ...more });
+  const ask = async (route, more) =>
+    post(`jobs/${job.id}/${route}`, { body: await sender.body(), signal, ...more });
   let latest = new AbortController();
 
   async function label() {

@@ -41,7 +41,7 @@ export async function fileSender(path, signal, settings) {
     fail({ message, status: code, passing, suggestions = [] }) {
       setText(status, "");
       setText(errors, message);
-      retryRow.hidden = !passing && code < 500;
+      retryRow.hidden = !(passing || code >= 500);
       for (const suggestion of suggestions) if (suggestion.file) files.offer(suggestion);
       options.open ||= suggestions.some(({ file }) => !file) || [...filledIn(form)].length > 0;
     },

@@ -53,7 +53,7 @@ export async function showUpload(main, signal) {
       if (!hasViews) return;
       const onProgress = (sent) => sender.say(uploadStatus(sent, "Reading the files…"));
       onProgress(0);
-      const body = sender.body();
+      const body = await sender.body();
       body.set("name", name.value.trim());
       draft = await post("datasets", { body, onProgress });
       await sender.ready();
