@@ -122,8 +122,10 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     tables = hostile_tables()
     visit(page, http)
     drop(page, tables | {"clinic": clinic(SAMPLE_IDS)})
+    page.get_by_role("button", name="Cluster on it too").click()
+    expect(page.get_by_role("group", name="First values of clinic")).to_contain_text("OS_STATUS=")
     page.get_by_label("What clinic.csv holds").select_option("annotations")
-    expect(card(page, "How the files were read")).to_contain_text("OS_MONTHS")
+    expect(page.locator(".read")).to_contain_text("OS_MONTHS")
     page.get_by_label("Name of the data set").press_sequentially("The cohort")
     settings = {
         "Number of clusters": 3,
@@ -186,15 +188,22 @@ def test_no_file_data_set_or_click_is_lost_and_no_job_is_doubled(page, http):
     assert [cells[0] for cells in rows(page, "Views")] == ["data", "data_2"]
     assert http.get(earlier).json()["dataset_id"] == used["id"]
     drop(page, {"data": second})  # the same file is no third view
+    assert len(rows(page, "Views")) == 2
     page.get_by_label("Name for data_2.csv").select_text()
     page.keyboard.type("protein\n")
     assert [cells[0] for cells in rows(page, "Views")] == ["data", "protein"]
 
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
-    page.route("**/jobs", lose_the_answer, times=1)
+    page.evaluate(
+        """() => {  // The service takes the next request, and its answer is lost.
+            const { open } = XMLHttpRequest.prototype;
+            XMLHttpRequest.prototype.open = function (method, path) {
+                open.call(this, method, path);
+                if (method !== "POST" || path !== "jobs") return;
+                Object.defineProperty(this, "status", { value: 0 });
+                XMLHttpRequest.prototype.open = open;
+            };
+        }"""
+    )
     page.get_by_text("Reading options").click()
     page.get_by_label("ignore", exact=True).press("f")
     page.get_by_role("button", name="Start").click(delay=200)
@@ -257,18 +266,44 @@ def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):
     visit(page, http)
     drop(page, {"samples_in": table[:0]})
     expect(card(page, "Files").get_by_role("alert")).to_contain_text("samples_in.csv")
-    expect(page.get_by_label("repeated_ids")).to_be_hidden()  # a file's name is no suggestion
+    expect(
+        page.get_by_label("repeated_ids", exact=True)
+    ).to_be_hidden()  # a file's name is no suggestion
     page.get_by_role("button", name="Remove samples_in.csv").click()
 
     drop(page, {"twice": pd.concat([table, table[5:6] + 1])})
     expect(card(page, "Files").get_by_role("alert")).to_contain_text("repeated_ids")
-    page.get_by_label("repeated_ids").select_option("mean")
+    page.get_by_label("repeated_ids for twice.csv").select_option("mean")
     assert rows(page, "Views")[0][:3] == ["twice", "6", "57"]
 
     page.get_by_label("Number of clusters").fill("500")
     page.get_by_role("button", name="Start").click()
     expect(card(page, "Find the clusters").get_by_role("alert")).to_contain_text("500")
     assert http.get("/jobs").json()["jobs"] == []
+
+
+def test_an_option_for_one_file_and_the_previews_buttons_change_that_file_alone(page, http):
+    rna = pd.DataFrame(np.arange(64).reshape(8, 8) % 7, [*"ABCDEFGH"], [*"stuvwxyz"])
+    rna.loc["__no_feature"] = 900
+    protein = "id;p;q\n" + "".join(f"{x};1,04{i};2,5{i}0\n" for i, x in enumerate("stuvwxyz"))
+    mirna = pd.DataFrame({"m": 11.836, "n": range(8)}, [*"stuvwxyz"]).rename_axis("id")
+    visit(page, http)
+    drop(page, {"rna": rna.rename_axis("gene")})
+    assert rows(page, "Set aside")[0][:2] == ["__no_feature", "a row of rna"]
+    corner = rows(page, "First values of rna")
+    assert corner[1] == ["t", "1", "2", "3", "4", "5"]
+    page.get_by_role("button", name="Swap the axes of rna").click()
+    assert rows(page, "First values of rna")[1][0] == "B"
+    page.get_by_role("button", name="Swap the axes of rna").click()
+    page.get_by_role("button", name="Restore __no_feature").click()
+    assert rows(page, "Views")[0][:3] == ["rna", "9", "8"]
+
+    drop(page, {"protein": protein.replace(";", "\t"), "mirna": mirna})
+    page.get_by_label("Add an option to protein.csv").select_option("decimal")
+    page.get_by_label("decimal for protein.csv").select_option("comma")
+    assert rows(page, "First values of protein")[1] == ["t", "1.041", "2.51"]
+    assert rows(page, "First values of mirna")[1] == ["t", "11.836", "1"]
+    assert fits_a_phone(page)
 
 
 def test_a_file_that_has_changed_since_it_was_chosen_is_named(page, http, tmp_path):

@@ -76,6 +76,8 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
   function fileRow(entry) {
     const onchange = (event) => {
       entry.role = event.target.value;
+      entry.hasText = false;
+      event.target.parentElement.querySelector(".text-notice")?.remove();
       onChange();
     };
     const options = roles.map(([value, label]) =>
@@ -93,6 +95,7 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
       adder,
       el("button.small", removal, "Remove"),
       chosen.includes(entry.namesake) && namesakeNotice(entry),
+      entry.hasText && textNotice(entry),
       fields,
     );
   }
@@ -118,13 +121,27 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     return el("p.row.aside", text, button);
   }
 
+  function textNotice(entry) {
+    const button = (role, text) => {
+      const onclick = () => {
+        Object.assign(entry, { role, hasText: false });
+        input.focus();
+        draw();
+        onChange();
+      };
+      return el("button.small", { type: "button", onclick }, text);
+    };
+    const buttons = [button("annotations", "Use it as annotations"), button("mixed", "Cluster on it too")];
+    return el("p.row.aside.text-notice", "It has text among its numbers, as a clinical table does.", buttons);
+  }
+
   /** The file that the service calls by this name, or else the archive that it may lie in. */
   function holderOf(file) {
     const stem = (name) => name.replace(EXTENSION, "");
     const calls = ({ name }) => [name, stem(name), ...name.split("/").flatMap((x) => [x, stem(x)])];
     const [entry, ...others] = chosen.filter((entry) => calls(entry).includes(file));
-    if (entry && !others.length) return [entry.options, null];
-    return [(chosen.find(({ name }) => /\.zip$/i.test(name)) ?? entry ?? chosen[0]).options, file];
+    if (entry && !others.length) return [entry, null];
+    return [chosen.find(({ name }) => /\.zip$/i.test(name)) ?? entry ?? chosen[0], file];
   }
 
   return {
@@ -146,10 +163,16 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     },
     /** Puts a field for a suggested option beside its file, or with a `value`, sets the option. */
     offer({ file, ...choice }) {
-      const [options, part] = holderOf(file);
-      options.offer({ part, ...choice });
+      const [entry, part] = holderOf(file);
+      const asksRole = choice.option === "view_kinds" && !part && roles.some(([role]) => role === "mixed");
+      if (asksRole) entry.hasText = true;
+      else entry.options.offer({ part, ...choice });
       draw();
       if (choice.value) onChange();
+    },
+    /** Once the files have been read, what was suggested and not used goes. */
+    tidy() {
+      if (chosen.filter((entry) => entry.options.tidy()).length) draw();
     },
   };
 }

@@ -18,12 +18,11 @@ export function previewSection({ previews = [], set_aside = [] }, choose) {
     const facts = [kind, low != null && `from ${range(low)} to ${range(high)}`, axis && `samples in ${axis}`];
     const swap = { file, option: "samples_in", value: axis === "rows" ? "columns" : "rows" };
     const header = el(
-      "div.row",
+      "div.row.spread",
       el("strong", viewTag(name, v)),
-      el("span.muted", facts.filter(Boolean).join(", ")),
       axis && action("Swap the axes", `Swap the axes of ${name}`, swap),
     );
-    return el("div.preview", { "data-view": v, tabindex: -1 }, header, corner(preview));
+    return el("div.preview", { "data-view": v, tabindex: -1 }, header, el("p.muted", facts.filter(Boolean).join(", ")), corner(preview));
   });
   const rows = set_aside.slice(0, MOST_LISTED).map(({ file, name, axis, reason }) => [
     named(name),

@@ -61,6 +61,7 @@ export async function showUpload(main, signal) {
       if (!isLatest()) return;
       fill(reading, readingCard(draft, files.offer));
       markStale(false);
+      files.tidy();
       start.show(draft);
       if (focused) reading.querySelector(`[data-view="${focused.dataset.view}"]`)?.focus();
     } catch (error) {
