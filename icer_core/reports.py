@@ -347,3 +347,7 @@ class Findings(TypedDict):
 def cluster_title(cluster: int, names: Sequence[str | None] | None) -> str:
     """Its number, and its name if it has one."""
     return f"{cluster} ({names[cluster]})" if names and names[cluster] else str(cluster)
+
+
+def log_rank_text(p_value: float) -> str:
+    return "log-rank p < 1e-16" if p_value < 1e-16 else f"log-rank p = {p_value:.2g}"

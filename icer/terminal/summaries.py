@@ -7,7 +7,7 @@ from typing import Any
 
 from icer.terminal.printable import aligned, printable
 from icer.terminal.progress import progress_text
-from icer_core.reports import Ablation, Comparison, Findings, Survival, cluster_title
+from icer_core.reports import Ablation, Comparison, Findings, Survival, cluster_title, log_rank_text
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _WIDTH = 3, 5, 88
 _BULKY = ("format_version", "history", "markers", "scatter", "heat_map")
@@ -113,7 +113,7 @@ def survival_text(survival: Survival, names: Sequence[str | None] | None) -> str
         for curve in survival["curves"]
     ]
     columns, p_value = survival["columns"], survival["p_value"]
-    test = "no test" if p_value is None else f"log-rank p = {max(p_value, 1e-300):.2g}"
+    test = "no test" if p_value is None else log_rank_text(p_value)
     lines = [f"Survival by {columns['time']!r:.40} and {columns['event']!r:.40}: {test}"]
     lines += _table(_SURVIVAL, records)
     adjusted = f"The hazard ratios are adjusted for {', '.join(map(repr, columns['covariates']))}."

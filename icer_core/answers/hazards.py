@@ -17,7 +17,7 @@ from icer_core.reports import HazardRatio, Hazards
 Z_95 = float(stats.norm.isf(0.025))
 _MOST_SAMPLES, _MOST_TIMES, _MOST_TERMS = 50_000, 2000, 100
 _EVENTS_PER_TERM = 5
-_UNBOUNDED = 20.0  # a standard error this large, on the log scale, means that there is no maximum
+_UNBOUNDED = 5.0  # with this standard error on the log scale, an interval spans 8 powers of ten
 _NO_RATIO: HazardRatio = {"hazard_ratio": None, "low": None, "high": None, "p_value": None}
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from icer_core.export.figures.colours import cluster_colour
 from icer_core.export.figures.style import MUTED, Names, cluster_label, new_figure, plain, width_of
-from icer_core.reports import Survival, SurvivalCurve
+from icer_core.reports import Survival, SurvivalCurve, log_rank_text
 
 _WIDTH, _HEIGHT, _LINE = 290, 190, 11
 _MOST_BANDS, _MOST_CURVES, _MOST_MARKS = 4, 30, 150
@@ -39,7 +39,8 @@ def draw(survival: Survival, names: Names) -> Figure:
     axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     axes.set(xlim=(0, 1.02 * max(last, ticks[-1]) or 1), ylim=(0, 1.02))
     axes.set(xlabel=plain(survival["columns"]["time"], 60), ylabel="Survival probability")
-    axes.set_title(_test(survival["p_value"]), loc="left")
+    test = "no test" if survival["p_value"] is None else log_rank_text(survival["p_value"])
+    axes.set_title(test.capitalize(), loc="left")
     if len(curves) < len(survival["curves"]):
         axes.set_title(f"The {len(curves)} largest clusters", loc="right", color=MUTED)
     elif len(curves) <= _MOST_BANDS:
@@ -58,9 +59,3 @@ def _draw_curve(axes: Axes, curve: SurvivalCurve, title: str, colour: str, band:
         axes.fill_between(time, *ends, step="post", color=colour, alpha=0.15, lw=0)
     if len(marks := np.flatnonzero(curve["censored"]) + 1) <= _MOST_MARKS:
         axes.plot(time[marks], alive[marks], "|", color=colour, ms=5, mew=0.8, clip_on=False)
-
-
-def _test(p_value: float | None) -> str:
-    if p_value is None:
-        return "No log-rank test"
-    return "Log-rank p < 1e-16" if p_value < 1e-16 else f"Log-rank p = {p_value:.2g}"

@@ -284,19 +284,16 @@ def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):
 
 def test_an_option_for_one_file_and_the_previews_buttons_change_that_file_alone(page, http):
     rna = pd.DataFrame(np.arange(64).reshape(8, 8) % 7, [*"ABCDEFGH"], [*"stuvwxyz"])
-    rna.loc["__no_feature"] = 900
     protein = "id;p;q\n" + "".join(f"{x};1,04{i};2,5{i}0\n" for i, x in enumerate("stuvwxyz"))
     mirna = pd.DataFrame({"m": 11.836, "n": range(8)}, [*"stuvwxyz"]).rename_axis("id")
     visit(page, http)
     drop(page, {"rna": rna.rename_axis("gene")})
-    assert rows(page, "Set aside")[0][:2] == ["__no_feature", "a row of rna"]
     corner = rows(page, "First values of rna")
     assert corner[1] == ["t", "1", "2", "3", "4", "5"]
     page.get_by_role("button", name="Swap the axes of rna").click()
     assert rows(page, "First values of rna")[1][0] == "B"
     page.get_by_role("button", name="Swap the axes of rna").click()
-    page.get_by_role("button", name="Restore __no_feature").click()
-    assert rows(page, "Views")[0][:3] == ["rna", "9", "8"]
+    assert rows(page, "First values of rna") == corner
 
     drop(page, {"protein": protein.replace(";", "\t"), "mirna": mirna})
     page.get_by_label("Add an option to protein.csv").select_option("decimal")

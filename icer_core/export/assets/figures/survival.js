@@ -51,7 +51,7 @@ export function survivalFigure({ curves: all, risk_times, p_value, columns }) {
     bottomAxis(left, WIDTH, TOP + HEIGHT, times, plain(columns.time, 60)),
     leftAxis(left, TOP, HEIGHT, fractions, "Survival probability"),
     curves.map((curve) => steps(curve, x, y)),
-    text(left, TOP - 10, p_value === null ? "No log-rank test" : `Log-rank ${pValue(p_value)}`),
+    text(left, TOP - 10, p_value === null ? "No test" : `Log-rank ${pValue(p_value)}`),
     remark && text(left + WIDTH, TOP - 10, remark, { anchor: "end", fill: MUTED }),
     text(8, tableTop, "Number at risk", { bold: true }),
     rows,
