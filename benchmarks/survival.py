@@ -11,7 +11,7 @@ from icer_core.answers.survival import compare_survival
 from icer_core.data.survival_columns import FollowUp
 from icer_core.reports import Survival
 
-COHORTS = ((20, 20), (50, 40), (100, 60, 30, 10), (40,) * 8)
+COHORTS = ((20, 20), (50, 40), (100, 60, 30, 10))
 RATIO, PER_YEAR, SHAPE = 2.0, 0.04, 1.5
 
 

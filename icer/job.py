@@ -215,9 +215,11 @@ class Job:
         """Whether each training sample, or each of these new ones, lies outside every cluster."""
         return self._ask(declared.OUTLIERS, data, mask, reading)
 
-    def impute(self, data: Any, *, mask: Any = None, **reading: Any) -> dict[str, pd.DataFrame]:
-        """Every view of these samples in its own units, with estimates for what is missing."""
-        return self._ask(declared.IMPUTATION, data, mask, reading)
+    def impute(
+        self, data: Any, *, mask: Any = None, view: str | None = None, **reading: Any
+    ) -> dict[str, pd.DataFrame]:
+        """Every view of these samples, or one, in its own units, with estimates for the gaps."""
+        return self._ask(declared.IMPUTATION, data, mask, reading, view)
 
     def embedding(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """The training samples, or these new ones, in one space."""
@@ -262,9 +264,15 @@ class Job:
         return table_frame(table, found[table.json_key], found.get("cluster_names"))
 
     def _ask(
-        self, answer: declared.SampleAnswer, data: Any, mask: Any, reading: dict[str, Any]
+        self,
+        answer: declared.SampleAnswer,
+        data: Any,
+        mask: Any,
+        reading: dict[str, Any],
+        view: str | None = None,
     ) -> Any:
         address = f"{self._address}/{answer.name}?format=npz"
+        address += "" if view is None else f"&view={quote(view, safe='')}"
         if data is not None:
             with as_new_samples(data, mask, reading, self._get) as (files, fields):
                 body = self._connection.request("POST", address, files, data=fields)

@@ -101,7 +101,7 @@ def _print_answer(
     asked = {"view": view} if view else {}
     with collect_warnings() as warnings:
         if isinstance(model, icer.Job):
-            found = getattr(model, answer.python_name)(files, **reading)
+            found = getattr(model, answer.python_name)(files, **asked, **reading)
         else:
             from icer_core.reading.reader import read_new_samples
 

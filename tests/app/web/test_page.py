@@ -284,16 +284,20 @@ def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):
 
 def test_an_option_for_one_file_and_the_previews_buttons_change_that_file_alone(page, http):
     rna = pd.DataFrame(np.arange(64).reshape(8, 8) % 7, [*"ABCDEFGH"], [*"stuvwxyz"])
+    rna.loc["__no_feature"] = 900
     protein = "id;p;q\n" + "".join(f"{x};1,04{i};2,5{i}0\n" for i, x in enumerate("stuvwxyz"))
     mirna = pd.DataFrame({"m": 11.836, "n": range(8)}, [*"stuvwxyz"]).rename_axis("id")
     visit(page, http)
     drop(page, {"rna": rna.rename_axis("gene")})
+    assert rows(page, "Set aside")[0][:2] == ["__no_feature", "a row of rna"]
     corner = rows(page, "First values of rna")
     assert corner[1] == ["t", "1", "2", "3", "4", "5"]
     page.get_by_role("button", name="Swap the axes of rna").click()
     assert rows(page, "First values of rna")[1][0] == "B"
     page.get_by_role("button", name="Swap the axes of rna").click()
     assert rows(page, "First values of rna") == corner
+    page.get_by_role("button", name="Restore __no_feature").click()
+    assert rows(page, "Views")[0][:3] == ["rna", "9", "8"]
 
     drop(page, {"protein": protein.replace(";", "\t"), "mirna": mirna})
     page.get_by_label("Add an option to protein.csv").select_option("decimal")
@@ -393,6 +397,33 @@ def test_the_list_reaches_older_jobs_and_cancels_one(page, serve):
     expect(page.get_by_role("link", name="job 4 cancelled")).to_be_focused()
     stopped = [i for i, address in enumerate(addresses) if http.get(address).json()["finished_at"]]
     assert stopped == [4]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_an_operator_sees_every_owner_and_cancels_a_job(page, serve):
+    http = serve(api_keys={KEY: "ann", OTHERS_KEY: "bob"}, operators={"ann"}, max_queued_jobs=5)
+    http.headers["Authorization"] = f"Bearer {OTHERS_KEY}"
+    addresses = [submit(http, fields=QUICK | {"name": name}) for name in ("first", "second")]
+    visit(page, http, "/usage")
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
+    assert sorted(cells[:2] for cells in rows(page, "Usage by owner")) == [
+        *(["ann", "0 of 5"], ["bob", "2 of 5"])
+    ]
+    assert rows(page, "Every owner's jobs")[0][:3] == [
+        "second",
+        "bob",
+        "queued number 2 in the queue",
+    ]
+    assert fits_a_phone(page)
+    page.get_by_role("button", name="Cancel first of bob").click()
+    expect(card(page, "Owners")).to_contain_text("1 of 5")
+    page.get_by_role("link", name="second").click()
+    expect(card(page, "Progress")).to_contain_text("next in the queue")
+    page.get_by_role("button", name="Cancel job").click()
+    expect(page.locator("main")).to_contain_text("The job was cancelled")
+    expect(page.get_by_role("button", name="Delete job")).to_have_count(0)
+    assert [http.get(address).json()["status"] for address in addresses] == ["cancelled"] * 2
 
 
 def test_the_page_outlasts_an_outage(page, http):

@@ -1,6 +1,7 @@
 // Controls that the page's views share.
 
 import { el, setText } from "shared/dom.js";
+import { rounded, whole } from "shared/format.js";
 import { erase } from "./api.js";
 
 /** A view's title. It takes the focus, so that the keyboard goes on from the view's start. */
@@ -50,6 +51,9 @@ export function deleteButton(label, question, address, errors) {
 
 export const statusBadge = (status) => el(`span.badge.${status}`, status);
 
+export const queuePlace = ({ queue_position: place }) =>
+  place ? (place === 1 ? "next" : `number ${whole(place)}`) + " in the queue" : "";
+
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 
 /** A job or data set that has no name goes by its views. */
@@ -72,4 +76,10 @@ export function briefTimeOf(moment) {
 export function duration(seconds) {
   if (seconds < 90) return `${Math.ceil(seconds)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function fileSize(bytes) {
+  if (bytes < 1000) return `${bytes} B`;
+  const power = Math.min(Math.floor(Math.log10(bytes) / 3), 4);
+  return `${rounded(bytes / 1000 ** power)} ${["kB", "MB", "GB", "TB"][power - 1]}`;
 }

@@ -1,8 +1,9 @@
 // Choosing files, by dropping them or through the browser's dialog.
 
 import { el, fill } from "shared/dom.js";
-import { percent, rounded } from "shared/format.js";
+import { percent } from "shared/format.js";
 import { named } from "shared/widgets.js";
+import { fileSize } from "./controls.js";
 import { chosenFiles, droppedFiles } from "./dropping.js";
 import { areEqual, isUnchanged, remember } from "./file-contents.js";
 import { fileOptions } from "./file-options.js";
@@ -179,9 +180,3 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
 
 /** What to say while files are on their way, and after. */
 export const uploadStatus = (sent, after) => (sent < 1 ? `Uploading: ${percent(sent)}` : after);
-
-function fileSize(bytes) {
-  if (bytes < 1000) return `${bytes} B`;
-  const power = Math.min(Math.floor(Math.log10(bytes) / 3), 3);
-  return `${rounded(bytes / 1000 ** power)} ${["kB", "MB", "GB"][power - 1]}`;
-}

@@ -29,6 +29,8 @@ import { survivalChooser } from "./survival.js";
 
 export async function showJob(main, signal, address) {
   let job = await get(address, signal);
+  // An operator can open another owner's job, but can only read it and cancel it.
+  const isOwn = (await get("jobs?limit=1", signal)).jobs[0]?.owner === job.owner;
   setSubject(job);
   const facts = el("p.muted.facts", { role: "status" });
   const actions = el("div.row");
@@ -48,12 +50,12 @@ export async function showJob(main, signal, address) {
     const { started_at: start, finished_at: end } = job;
     const seconds = start && end && (new Date(end) - new Date(start)) / 1000;
     const took = seconds ? ` · took ${duration(seconds)}` : "";
-    fill(facts, statusBadge(job.status), timeOf(job.created_at), took);
+    fill(facts, statusBadge(job.status), timeOf(job.created_at), took, !isOwn && ` · by ${job.owner}`);
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =
       job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}?again=${job.id}` }, "Run again");
-    fill(actions, isUnfinished(job) ? cancel : [again, remove]);
+    fill(actions, isUnfinished(job) ? cancel : isOwn && [again, remove]);
   }
 
   describe();
@@ -62,16 +64,17 @@ export async function showJob(main, signal, address) {
     refreshSidebar();
   }
   const shown =
-    job.status === "succeeded" ? await results(job, signal) : await remains(job, signal);
+    job.status === "succeeded" ? await results(job, isOwn, signal) : await remains(job, signal);
   destroyCharts(body);
   fill(body, shown);
 }
 
-async function results(job, signal) {
+async function results(job, isOwn, signal) {
+  if (!isOwn) job = { ...job, dataset_id: null };
   const read = () => get(`jobs/${job.id}/findings`, signal);
   const findings = await read();
   const warnings = [...new Set([...job.warnings, ...findings.warnings])];
-  const newSamples = await newSamplesCard(job, findings, signal);
+  const newSamples = isOwn && (await newSamplesCard(job, findings, signal));
   const errors = errorBox();
   const onclick = () => {
     newSamples.scrollIntoView();
@@ -91,7 +94,7 @@ async function results(job, signal) {
   const samples = sampleService(job, signal);
   const cards = [await compareCard(job, signal), newSamples];
   return [
-    el("div.row.spread.screen-only", downloadButtons(job, errors, () => survivalQuery), toNewSamples),
+    el("div.row.spread.screen-only", downloadButtons(job, errors, () => survivalQuery), isOwn && toNewSamples),
     errors,
     findingsView({ ...findings, name: job.name, warnings }, { samples, survival, ablation, alternatives, cards }),
   ];

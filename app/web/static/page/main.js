@@ -8,6 +8,7 @@ import { showDataset } from "./dataset.js";
 import { showJob } from "./job.js";
 import { refreshSidebar } from "./sidebar.js";
 import { showUpload } from "./upload.js";
+import { showUsage } from "./usage.js";
 
 const ADDRESS = /^#\/((jobs|datasets)\/[\w-]+)(?:\?again=([\w-]+))?$/;
 const main = document.querySelector("main");
@@ -23,7 +24,8 @@ async function route() {
   setSubject();
   refreshSidebar();
   const [, address, kind, again] = location.hash.match(ADDRESS) ?? [];
-  const show = { jobs: showJob, datasets: showDataset }[kind] ?? showUpload;
+  const plain = location.hash === "#/usage" ? showUsage : showUpload;
+  const show = { jobs: showJob, datasets: showDataset }[kind] ?? plain;
   try {
     await show(main, signal, address, again);
   } catch (error) {

@@ -5,7 +5,7 @@ import { el, fill, setText } from "shared/dom.js";
 import { fixed, percent, whole } from "shared/format.js";
 import { card, imbalanceSymbol, warningList } from "shared/widgets.js";
 import { get } from "./api.js";
-import { duration, errorBox, isUnfinished } from "./controls.js";
+import { duration, errorBox, isUnfinished, queuePlace } from "./controls.js";
 import { forPeople } from "./wording.js";
 
 const POLL_MS = 500;
@@ -53,7 +53,7 @@ function progressCard() {
     else meter.removeAttribute("value");
     const done = `epoch ${whole(epoch)} of ${whole(epochs)} (${percent(fraction)})`;
     setText(stage, epoch ? `${name}: ${done}` : `${name}…`);
-    setText(left, eta_seconds ? `about ${duration(eta_seconds)} left` : "");
+    setText(left, eta_seconds ? `about ${duration(eta_seconds)} left` : queuePlace(job));
     setText(imbalance, fixed(job.progress.imbalance, 3));
     if (warned !== (warned = job.warnings.join("\n"))) fill(warnings, warningList(job.warnings.map(forPeople)));
   }

@@ -8,6 +8,7 @@ import {
   briefTimeOf,
   errorBox,
   isUnfinished,
+  queuePlace,
   statusBadge,
   titleOf,
 } from "./controls.js";
@@ -89,10 +90,11 @@ function listOf(kind, title, describe, control = () => null) {
   };
 }
 
-function describeJob({ status, progress, n_clusters, created_at }) {
+function describeJob(job) {
+  const { status, progress, n_clusters, created_at } = job;
   const found = n_clusters ? `K = ${n_clusters} · ` : "";
   const text = status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at);
-  return [statusBadge(status), text];
+  return [statusBadge(status), queuePlace(job) || text];
 }
 
 function describeDataset({ n_samples, created_at }) {
