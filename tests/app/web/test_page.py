@@ -70,7 +70,7 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     hosts, tables = set(), hostile_tables()
     page.on("request", lambda request: hosts.add(re.search(r"//([^/]*)", request.url)[1]))
     visit(page, http)
-    drop(page, tables | {"clinic": hostile_annotations()})
+    drop(page, tables | {"clinic": hostile_annotations().join(clinic(SAMPLE_IDS).iloc[:, :2])})
     page.get_by_label("What clinic.csv holds").select_option("annotations")
     assert [cells[:4] for cells in rows(page, "Views")] == [
         [VIEWS[0], "4", "60", "100%"],
@@ -91,6 +91,9 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     expect(page.locator("main h1")).to_have_text(IMAGE)
     expect(card(page, "Jobs")).to_contain_text(f"{IMAGE}succeeded")
     expect(card(page, "Annotations")).to_contain_text(IMAGE)
+    expect(card(page, "Warnings")).to_contain_text("look like survival times and events")
+    page.get_by_role("button", name="Compare survival").click()
+    assert len(rows(page, "Survival by cluster")) == 3
     [job] = http.get("/jobs").json()["jobs"]
     assert job["options"].items() >= (QUICK | {"n_clusters": "auto"}).items()
     labels = http.get(f"/jobs/{job['id']}/labels").json()["labels"]
@@ -137,6 +140,7 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     page.get_by_text("Training options").click()
     for name, value in settings.items():
         page.get_by_label(name, exact=True).fill(str(value))
+    page.get_by_label("Batch to correct for").select_option("stage")
     page.get_by_label("Survival time").select_option("OS_MONTHS")
     page.get_by_label("Survival event").select_option("OS_STATUS")
     page.get_by_role("checkbox", name="age", exact=True).check()
@@ -152,6 +156,12 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     pd.testing.assert_frame_equal(*(pd.read_csv(io.BytesIO(text)) for text in (served, saved)))
     assert download(page, "Download heat-map.png").startswith(b"\x89PNG")
     assert download(page, "AnnData", "Trial-7-b-annotated.h5ad").startswith(b"\x89HDF")
+
+    expect(page.locator(".guidance")).to_contain_text("batches in stage was removed")
+    drop(page, {"new": tables[IMAGE], "runs": clinic(SAMPLE_IDS)[["stage"]]})
+    page.get_by_label("What runs.csv holds").select_option("annotations")
+    expect(card(page, "Label new samples")).to_contain_text("60 samples labelled")
+    assert card(page, "Label new samples").locator(".notice").count() == 0
 
     page.get_by_text("Other columns").click()
     page.get_by_role("checkbox", name="stage").check()
