@@ -135,7 +135,13 @@ _NA_WORDS = (
 NA_VALUES = frozenset(
     spelling
     for word in _NA_WORDS.split("|")
-    for spelling in (word, word.lower(), word.upper(), word.capitalize())
+    for spelling in (
+        word,
+        word.lower(),
+        word.upper(),
+        word.capitalize(),
+        word.replace(" ", "\u00a0"),
+    )
 ) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
 NA_OR_LEVEL = ("none", "missing", "-", "filtered")  # among words they may well be classes
 UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only among numbers

@@ -105,7 +105,7 @@ def _alike(views: list[Part], reading: Reading) -> list[list[Part]]:
         asked = _wish(first, reading) == _wish(second, reading) == "yes"
         if not first.features or not second.features:
             return (
-                asked
+                (asked or bool(_assay(first)))
                 and first.features == second.features
                 and first.values.shape[1] == second.values.shape[1]
             )

@@ -5,11 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from icer_core.data import names
-from icer_core.data.parts import Part, quoted
-from icer_core.data.validation import as_matrix, check_matrix, check_view_count
+from icer_core.data.parts import Part, as_text, quoted
+from icer_core.data.validation import (
+    as_matrix,
+    check_matrix,
+    check_view_count,
+    in_view_order,
+    place_mask,
+)
 from icer_core.data.vectors import as_vector
 from icer_core.errors import InputError
 from icer_core.options import NONE
@@ -18,6 +27,7 @@ from icer_core.reading.arrays.axes import sample_axes
 from icer_core.reading.arrays.masks import confirm_mask, is_mask, looks_like_mask, mask_part
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.masks import interpret_mask
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
@@ -49,7 +59,44 @@ class _Unassigned:
 
 
 def classify_variables(variables: Sequence[Variable], found: Parts, reading: Reading) -> None:
-    """Add the variables of all the array files to ``found``."""
+    """Add the variables of all the array files to ``found``.
+
+    They describe the same samples in one order, unless each file has other IDs of its own.
+    """
+    by_file: dict[Path, list[Variable]] = {}
+    for variable in variables:
+        by_file.setdefault(variable.file.path, []).append(variable)
+    ids = [[v for v in own if vectors.is_ids(v)] for own in by_file.values()]
+    texts = (as_vector(own[0].name, own[0].dense()).tolist() for own in ids)
+    if (
+        len(ids) < 2
+        or not all(ids)
+        or reading.options.id_column
+        or len({tuple(map(as_text, x)) for x in texts}) == 1
+    ):
+        _classify(variables, found, bool(found.views), reading)
+        return
+    for own in by_file.values():
+        _classify(own, parts := Parts(), True, reading)
+        found.views += _masked(parts, reading.of(*own[0].file.aliases))
+        found.labels += parts.labels
+
+
+def _masked(parts: Parts, reading: Reading) -> list[Part]:
+    """The views of one file, without the rows that its own mask hides."""
+    views = parts.views
+    for part in parts.masks if views else ():
+        mask = place_mask(in_view_order(part, views), None, len(views[0]), len(views))
+        if (
+            seen := interpret_mask(part.name, mask, views, [None] * len(views), reading)
+        ) is not None:
+            return [view.take(np.flatnonzero(own)) for view, own in zip(views, seen.T, strict=True)]
+    return views
+
+
+def _classify(
+    variables: Sequence[Variable], found: Parts, other_views: bool, reading: Reading
+) -> None:
     unassigned = _Unassigned(variables, reading)
     titles = unassigned.take(lambda v: names.VIEW_NAMES.fullmatch(v.base_name) and not v.is_numeric)
     labels = list(
@@ -72,7 +119,7 @@ def classify_variables(variables: Sequence[Variable], found: Parts, reading: Rea
     hints = [{len(part)} for part in (*found.given_labels, *labels, *found.labels)]
     hints += [{v.value.size} for v in ids]
     hints += [_sizes(v, len(pool)) for v in masks[:1] or mask_like[:1] if len(pool) in v.shape]
-    view_names = _view_names(pool, titles, bool(found.views), reading)
+    view_names = _view_names(pool, titles, other_views, reading)
     views = _views([(view_names[i], pool[i]) for i in kept], hints, reading)
     for variable in mask_like:
         has_mask = any(mask.base_name != variable.base_name for mask in masks)

@@ -194,7 +194,9 @@ class _FirstRows:
             return bool(row[-1]) and not misplaced
         # A spreadsheet pads R's short header at the wrong end.
         could_be_ids = all(cell.isdecimal() or not is_number(cell) for cell in corners)
-        padded = not row[last] and all(row[first:last]) and self._is_names(i)
+        padded = (
+            not row[last] and last in self._numeric and all(row[first:last]) and self._is_names(i)
+        )
         return padded and could_be_ids and not self._names_ids(i)
 
     def _rows_of_names(self) -> list[int]:

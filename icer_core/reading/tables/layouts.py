@@ -9,7 +9,7 @@ from importlib.resources import files
 from icer_core.data.alignment import loose_keys
 from icer_core.data.inspection import Axis
 
-_LEADING = 40
+_EDGE = 40
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ _NEEDS = [set(loose_keys(layout.has)) for layout in _LAYOUTS]
 
 def recognise(header: Sequence[str], above: Iterable[str] = ()) -> ToolLayout | None:
     """``above`` holds the first cell of each line above the header."""
-    keys, above = set(loose_keys(header[:_LEADING])), list(above)
+    keys, above = set(loose_keys([*header[:_EDGE], *header[-_EDGE:]])), list(above)
     for layout, needs in zip(_LAYOUTS, _NEEDS, strict=True):
         if needs <= keys and (not layout.above or any(re.match(layout.above, x) for x in above)):
             return layout

@@ -31,14 +31,20 @@ def shape_of(name: str) -> str:
     return _DIGITS.sub("0", _LETTERS.sub("a", name))
 
 
-def without_odd_samples(view: Part, reading: Reading) -> Part:
-    ids, axis = view.ids or [], view.axis
-    if view.default_ids or len(ids) < 2:
-        return view
+def without_totals(view: Part, reading: Reading) -> Part:
+    ids = [] if view.default_ids else view.ids or []
     ends = [ids[i] for i in edges(len(ids))]
     among_initials = all(len(name) <= 3 and name.isalpha() for name in ends)  # SD is a person
     totals = [name for name in ends[:1] + ends[-6:] if names.TOTAL.fullmatch(name)]
-    aside = reading.set_aside(totals * (not among_initials), axis, "It sums up the samples.", True)
+    totals *= not among_initials and len(set(totals)) < len(ids)
+    return _without(view, reading.set_aside(totals, view.axis, "It sums up the samples.", True))
+
+
+def without_odd_samples(view: Part, reading: Reading) -> Part:
+    ids, axis, aside = view.ids or [], view.axis, set[str]()
+    if view.default_ids or len(ids) < 2:
+        return view
+    ends = [ids[i] for i in edges(len(ids))]
     if axis == "columns" and len(named := [*filter(names.FEATURE_DETAIL.fullmatch, ends)]) < len(
         ids
     ):
@@ -61,7 +67,11 @@ def without_odd_samples(view: Part, reading: Reading) -> Part:
             f"In {view.file!r}, {quoted(doubtful)} is unlike the other IDs, but was read as a "
             f"sample. If it is not one, set ignore={view.file}={doubtful[0]:.60}."
         )
-    return view.take(np.flatnonzero([name not in aside for name in ids])) if aside else view
+    return _without(view, aside)
+
+
+def _without(view: Part, aside: set[str]) -> Part:
+    return view.take(np.flatnonzero([x not in aside for x in view.ids or []])) if aside else view
 
 
 def without_odd_features(

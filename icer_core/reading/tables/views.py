@@ -22,6 +22,7 @@ from icer_core.reading.tables.unlike import (
     warn_of_feature,
     without_odd_features,
     without_odd_samples,
+    without_totals,
 )
 
 
@@ -42,6 +43,7 @@ def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> 
         )
     view = replace(view, axis=axis)
     _check_ids(view, source)
+    view = without_totals(view, reading)
     if keyed.is_mixed:
         features = view.features or [*map(str, range(view.values.shape[1]))]
         return replace(

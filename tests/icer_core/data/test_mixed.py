@@ -141,3 +141,8 @@ def test_an_unseen_level_is_a_gap_with_a_warning(on_its_own):
 def test_a_lacking_column_is_named():
     with pytest.raises(InputError, match="lacks 1 of the model's features: 'sex'"):
         as_dataset(CLINIC.drop(columns="sex"), None, layout_of(mixed(CLINIC)))
+
+
+def test_a_row_of_totals_is_no_sample(tmp_path):
+    (path := tmp_path / "clinic.csv").write_text(CLINIC.to_csv() + "Total,178.5,,,\n")
+    assert read_dataset(path, view_kinds="clinic=mixed").sample_ids == list(CLINIC.index)

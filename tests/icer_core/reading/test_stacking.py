@@ -11,6 +11,7 @@ from tests.icer_core.reading.support import (
     assert_views,
     layout_of,
     normal,
+    npz,
     says,
     sizes,
     text,
@@ -122,3 +123,18 @@ def test_the_batches_of_new_samples_may_be_a_column():
     assert new.annotations[new.batch_from] == ["v", "v", "u"]
     with pytest.raises(ValueError, match=r"batch_from names 'lab'.*'site'"):
         as_new(fitted, "rna.csv", annotations="about.csv", batch_from="lab")
+
+
+def test_array_files_with_their_own_ids_and_masks_stack_by_variable():
+    for name, ids in (("run1.npz", [*"abc"]), ("run2.npz", [*"def"])):
+        npz(
+            name,
+            view_0=normal(3, 4),
+            view_1=normal(3, 5),
+            sample_ids=ids,
+            mask=[[1, 1], [1, 0], [0, 1]],
+        )
+    dataset = read_dataset("run1.npz", "run2.npz")
+    assert sizes(dataset) == [("view_0", 4, 4), ("view_1", 5, 4)]
+    batches = dict(zip(dataset.sample_ids, dataset.annotations["file"], strict=True))
+    assert batches == dict.fromkeys("abc", "run1") | dict.fromkeys("def", "run2")

@@ -63,7 +63,9 @@ def test_a_file_with_one_view_names_it_when_there_are_several():
 
 def test_arrays_whose_ids_differ_are_not_matched_by_position():
     ids = np.array([f"s{i}" for i in range(20)])
-    assert_refused([npz("a.npz", X=A, ids=ids), npz("b.npz", X=B, ids=ids[::-1])], "differ")
+    assert_views(
+        read_dataset(npz("a.npz", X=A, ids=ids), npz("b.npz", X=B, ids=ids[::-1])), A, B[::-1]
+    )
     assert_refused(npz(rna=A, atac=B, rna_ids=ids, atac_ids=ids[::-1]), "differ")
 
 

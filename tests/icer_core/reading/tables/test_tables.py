@@ -359,3 +359,8 @@ def test_a_second_level_of_a_parquet_index_describes_the_samples():
     pd.DataFrame({"a": [0.5, 1.5]}, index).to_parquet("a.parquet")
     dataset = read_dataset("a.parquet")
     assert (dataset.feature_names, dataset.annotations["round"].tolist()) == ([["a"]], [2, 1])
+
+
+def test_unnamed_ids_in_the_last_column_do_not_shift_the_header():
+    dataset = read_dataset(text("a.csv", "p,q,\n1,2,s1\n3,4,s2\n"))
+    assert (dataset.feature_names, dataset.sample_ids) == ([["p", "q"]], ["s1", "s2"])
