@@ -105,15 +105,24 @@ class Client:
             raise InputError(f"{job_id!r:.80} is not a job's ID. `icer jobs` lists them.") from None
         return Job(self._connection, self._connection.json("GET", address))
 
-    def jobs(self, status: str | None = None, limit: int | None = None) -> list[Job]:
-        """Your jobs, newest first: all, or those with this status, up to ``limit``."""
+    def jobs(
+        self, status: str | None = None, limit: int | None = None, *, owner: str | None = None
+    ) -> list[Job]:
+        """Your jobs, newest first: all, or those with this status, up to ``limit``.
+
+        An operator may name another ``owner``, or ``"*"`` for all.
+        """
         found: list[Job] = []
         cursor = None
         while limit is None or len(found) < limit:
             size = _PAGE if limit is None else min(limit - len(found), _PAGE)
-            query = as_fields({"status": status, "limit": size, "cursor": cursor})
+            query = as_fields({"status": status, "owner": owner, "limit": size, "cursor": cursor})
             page = self._connection.json("GET", "/jobs", params=query)
             found += [Job(self._connection, info) for info in page["jobs"]]
             if (cursor := page["next_cursor"]) is None:
                 break
         return found
+
+    def usage(self) -> dict[str, Any]:
+        """What you run and store, beside the ``limits``. An operator sees all ``owners``."""
+        return self._connection.json("GET", "/usage")

@@ -22,6 +22,7 @@ from icer.errors import JobError
 from icer.terminal.printable import printable
 from icer.terminal.progress import showing_progress
 from icer.terminal.summaries import Info, job_text, jobs_text, summary_json, summary_text
+from icer.terminal.usage_text import usage_text
 from icer_core import InputError
 from icer_core.export.declarations import LABELS
 from icer_core.options import Options
@@ -150,13 +151,36 @@ def status(
 @click.command()
 @click.option("--status", type=click.Choice(STATUSES))
 @click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@click.option("--owner", metavar="NAME", help="For an operator: this owner's jobs, or * for all.")
 @service_flags
 @json_flag
-def jobs(status: str | None, limit: int, url: str, key: str, as_json: bool) -> None:
+def jobs(
+    status: str | None, limit: int, owner: str | None, url: str, key: str, as_json: bool
+) -> None:
     """List your jobs, newest first."""
     with icer.Client(url, key) as client:
-        found = [job.info for job in client.jobs(status, limit)]
-    click.echo(json.dumps({"jobs": found}, indent=2) if as_json else jobs_text(found))
+        found = [job.info for job in client.jobs(status, limit, owner=owner)]
+    if as_json:
+        click.echo(json.dumps({"jobs": found}, indent=2))
+    elif owner == "*" and found:
+        for name in dict.fromkeys(job["owner"] for job in found):
+            own = [job for job in found if job["owner"] == name]
+            click.echo(f"Owner: {printable(name)}\n{jobs_text(own)}\n")
+    else:
+        click.echo(jobs_text(found))
+
+
+@click.command()
+@service_flags
+@json_flag
+def usage(url: str, key: str, as_json: bool) -> None:
+    """Show what you run and store, beside the quotas.
+
+    An operator sees every owner.
+    """
+    with icer.Client(url, key) as client:
+        found = client.usage()
+    click.echo(json.dumps(found, indent=2) if as_json else usage_text(found))
 
 
 @click.command()
@@ -170,7 +194,7 @@ def cancel(job_id: str, url: str, key: str, as_json: bool) -> None:
     _print_job(job, as_json, f"Job {job.id} is cancelled.")
 
 
-COMMANDS = [fit, submit, status, jobs, cancel]
+COMMANDS = [fit, submit, status, jobs, usage, cancel]
 
 
 def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
@@ -208,4 +232,5 @@ def _print_results(
 
 
 def _print_job(job: "icer.Job", as_json: bool, text: str | None = None) -> None:
-    click.echo(json.dumps(job.info, indent=2) if as_json else text or job_text(job.info))
+    place = f"\nPlace in the queue: {n:,}" if (n := job.info.get("queue_position")) else ""
+    click.echo(json.dumps(job.info, indent=2) if as_json else text or job_text(job.info) + place)

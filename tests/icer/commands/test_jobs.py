@@ -89,3 +89,12 @@ def test_the_summary_shows_which_annotation_the_clusters_follow(icer, live):
     lines = icer("status", live.job_id, "--out=results").stdout.splitlines()
     strengths = {line.split()[0]: line.split()[1] for line in lines if line}
     assert float(strengths["site"]) > 0.9 > 0.2 > float(strengths["batch"])
+
+
+def test_usage_counts_your_jobs_and_only_an_operator_lists_anothers(icer):
+    [own] = json.loads(icer("usage", "--json").stdout)["owners"]
+    assert (own["owner"], own["jobs"] > 0) == ("ann", True)
+    assert f"{own['stored_bytes']:,}" in icer("usage").stdout
+    assert icer("jobs", "--owner", "ann").stdout == icer("jobs").stdout
+    refused = icer("jobs", "--owner", "*")
+    assert (refused.exit_code, "operator" in refused.stderr) == (1, True)
