@@ -68,7 +68,7 @@ def write_answer(
         dataset = _read(samples, question, model.model_.layout, settings)
         if isinstance(shape, ByView):
             widths = dict(zip(model.view_names_, model.model_.layout.widths, strict=True))
-            n_features = widths.get(question.view, stored.n_features)
+            n_features = widths.get(question.view or "", stored.n_features)
             _check_imputed_size(4 * dataset.n_samples * n_features, settings)
         with collect_warnings() as warnings:
             found = (
