@@ -43,7 +43,9 @@ MISSING = _words(".*(miss|absent).*")
 _ENDS_IN_ID = r"(.*[ _.\-])?id"
 ID_VARIABLE = _words(f"({_SAMPLE})s?~(({_KEY})s?)?|ids?|names|row~names|barcodes?")
 SAMPLE_ID = _words(f"({_SAMPLE})s?~({_KEY})?|(.*[ _.])?barcode|#~sample~id")
-FEATURE_ID = _words(f"#?~({_FEATURE})s?~({_KEY}|symbol)?s?|symbol|id~ref")
+FEATURE_ID = _words(
+    f"#?~({_FEATURE})s?~({_KEY}|symbol)?s?|symbol|(id|composite~element|hybridization)~ref"
+)
 GENERIC_ID = _words(_ENDS_IN_ID, "ids|identifier|name|index|row~names?|key|(?-i:.*[a-z]I[Dd])")
 ID_HEADER = _words(SAMPLE_ID, FEATURE_ID, GENERIC_ID)
 FRONT_ID = _words(SAMPLE_ID, "id")  # in the first column, even over 12.1 and 12.2
@@ -60,13 +62,17 @@ TOTAL = _words("((grand~)?totals?|sum|summe|gesamt|mean|median|average|avg|sd|st
 ROW_NUMBER = _words(r"unnamed: 0(\.\d)?|level_0|index|\.\.\.\d|x(\.\d)?|row|no\.?|nr\.?|#")
 SPECTRAL_AXIS = _words("(m/?z|mass|ppm|wave~(length|number)|raman~shift)( ?[(\\[].*)?")
 FEATURE_AXIS = _words(FEATURE_ID, SPECTRAL_AXIS)
-# What the tools of sequencing and mass spectrometry write beside each feature
+# What the tools of sequencing and mass spectrometry write beside each feature, and never a sample
+SURE_DETAIL = _words(
+    "chr(om(osome)?)?|strand|cytoband|genomic~coordinate|gene~(name|symbol)|taxonomy|m/?z",
+    "neutral~mass.*|base~mean|log2?~(fc|fold~change|cpm)|padj|adj~p~val|q~values?|rt ?[(\\[]min.",
+)
 FEATURE_DETAIL = _words(
     FEATURE_AXIS,
-    "(gene~|effective~|transcript~)?(length|(bio)?type)|name|description|chr(om(osome)?)?|start",
-    "end|stop|strand|width|pos(ition)?|genomic~coordinate|cytoband|(locus|tax|ncbi~tax)~id|gc",
-    "taxonomy|rt|retention~(time|index)( ?[(\\[].*)?|formula|charge|neutral~mass.*|mw|base~mean",
-    "log2?~(fc|fold~change|cpm)|lfcse|p~val(ue)?|padj|adj~p~val|q~value|fdr|ave~expr",
+    SURE_DETAIL,
+    "(gene~|effective~|transcript~)?(length|(bio)?type)|name|description|start|end|stop|width",
+    "pos(ition)?|(locus|tax|ncbi~tax)~id|gc|rt|retention~(time|index)( ?[(\\[].*)?|formula|charge",
+    "mw|lfcse|p~val(ue)?|fdr|ave~expr|%.*",
 )
 # What describes a sample, where it stands beside an assay's features
 SAMPLE_DETAIL = _words(
@@ -83,7 +89,7 @@ SUMMARY = _words(
     "(?-i:UNMAPPED|UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)",
 )
 SUBHEADER = _words(r"cde_id:.*|#q2:.*|#!\{.*")  # TCGA's, QIIME's and Perseus's
-FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*")
+FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*|\w+_end")
 UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")
 
 # The columns of a long table, in order of preference. The first of each is certain, as in MOFA's
@@ -91,16 +97,17 @@ UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")
 LONG_COLUMNS = {
     role: [_words(f"({word})s?(~(id|name|symbol))?") for word in words]
     for role, words in {
-        "sample": (_SUBJECT, "primary", f"{_SAMPLE}|.*barcode|colname|run|file|id"),
+        "sample": (_SUBJECT, "primary", f"(.*_)?({_SAMPLE})|.*barcode|colname|.*run|file|id"),
         "feature": (
             "feature|variable",
-            f"rowname|{_FEATURE}|marker|compound|lipid|species|genus",
+            f"rowname|{_FEATURE}|marker|target|compound|lipid|species|genus",
             "name|key|test|parameter|measure|item|assay",
         ),
         "view": ("view|assay|modality|omic", "data~type"),
         "value": (
             "value",
-            "count|read|abundance|intensity|expr(ession)?|tpm|fpkm|cpm|beta|concentration|area|quantity|measurement|result|level|signal|score",
+            ".*(count|abundance|intensity|intensities|quantity)|read|expr(ession)?|tpm|fpkm|cpm",
+            "beta|concentration|area|ct|cq|measurement|result|level|signal|score",
         ),
     }.items()
 }
@@ -149,7 +156,7 @@ UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only
 # Names that programs generate. Two tables may share them by chance.
 GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
 GENERATED_SAMPLE = _words(
-    f"({_SAMPLE}|gsm|srr)~\\d+|(tcga|target|cptac|gtex|ccle|c3[ln])[.-].*|ach[.-]\\d{{6}}|[acgt]{{12,}}([-._].*)?"
+    f"({_SAMPLE})~\\d+|(gsm|srr)\\d+.*|(tcga|target|cptac|gtex|ccle|c3[ln])[.-].*|ach[.-]\\d{{6}}|[acgt]{{12,}}([-._].*)?"
 )
 # The accessions of features, which no sample has
 KNOWN_FEATURE = _words(

@@ -15,6 +15,7 @@ from icer_core.reading.context import Reading
 from icer_core.reading.sample_names import unwrapped
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.row_names import KeyedTable
+from icer_core.reading.tables.unlike import edges
 
 _MANY, _MOST = 0.5, 0.8
 _FEW_SAMPLES = 10
@@ -165,7 +166,9 @@ def _hint(keyed: KeyedTable) -> Axis | None:
         return "columns"
     if names.SAMPLE_ID.fullmatch(keyed.corner) and not _is_bare(keyed):
         return "rows"
+    ends = [keyed.table.header[j] for j in edges(len(keyed.table.header))]
     described = any(map(names.LABEL_COLUMN.fullmatch, keyed.table.captions))
+    described |= len(header) >= _FEW_SAMPLES and any(map(names.SURE_DETAIL.fullmatch, ends))
     return "columns" if header and (described or look(names.KNOWN_FEATURE, ids)) else None
 
 

@@ -51,7 +51,7 @@ def refuse_text(keyed: KeyedTable) -> None:
         texts = [table.header[k] for k in faulty if table.is_text(k)]
         otherwise = (
             "A table with a row per value needs the columns sample, feature, view and value."
-            if {"feature", "view"} & set(map(str.lower, texts))
+            if {"feature", "view", "var1", "var2"} & set(map(str.lower, texts))
             else "A table that describes the samples is passed as annotations."
         )
         raise InputError(

@@ -87,8 +87,8 @@ def without_odd_features(
         for j in ends
         if names.SAMPLE_DETAIL.fullmatch(features[j]) or names.TOTAL.fullmatch(features[j])
     ]
-    in_runs = [j for run in _odd_runs(features, 0.9) for j in run if j in ends]
-    candidates = sorted({*named, *in_runs}.difference(summaries))
+    runs = [[j for j in run if j in ends] for run in _odd_runs(features, 0.9)]
+    candidates = sorted(set(named).union(*runs).difference(summaries))
     if not summaries and not candidates:
         return view
     values = _some(view.values)
@@ -113,7 +113,10 @@ def without_odd_features(
 
     counted = [features[j] for j in summaries] * bool(len(others))
     aside = reading.set_aside(counted, axis, "It counts what no feature was given.")
-    odd = (features[j] for j in candidates if is_odd(j))
+    unlike = set(filter(is_odd, candidates))
+    for run in runs:  # what stands further out is no feature either
+        unlike.update(run[: max((k for k, j in enumerate(run) if j in unlike), default=0)])
+    odd = (features[j] for j in sorted(unlike.difference(summaries)))
     aside |= reading.set_aside(odd, axis, "It describes the samples, unlike the features.", True)
     for j in named:
         name = features[j]

@@ -97,4 +97,4 @@ def test_usage_counts_your_jobs_and_only_an_operator_lists_anothers(icer):
     assert f"{own['stored_bytes']:,}" in icer("usage").stdout
     assert icer("jobs", "--owner", "ann").stdout == icer("jobs").stdout
     refused = icer("jobs", "--owner", "*")
-    assert (refused.exit_code, "operator" in refused.stderr) == (1, True)
+    assert (refused.exit_code, "ICER_OPERATORS" in refused.stderr) == (1, True)

@@ -123,12 +123,14 @@ EXPORTS = {
     .to_csv(sep=" ", index=False),
     "a coded diagnosis": SAMPLES.assign(diagnosis=[0, 1, 2] * 4).to_csv(),
     "a depth": SAMPLES.assign(n_reads=np.arange(12)[::-1] * 1e5).to_csv(),
+    "survival": SAMPLES.assign(days=np.arange(12) % 5 * 300, OS=[0, 1] * 6).to_csv(),
     "a column of text": SAMPLES.assign(site="north").to_csv(),
     "a column of totals": SAMPLES.assign(Total=SAMPLES.sum(axis=1)).to_csv(),
     "rows of totals": pd.concat([SAMPLES, SAMPLES.agg(["mean", "sum"])]).to_csv(index_label="id"),
     "a row of limits": SAMPLES.to_csv() + "LOD" + ",1" * 30 + "\nNormalization" + ",IPC" * 30,
     "MultiAssayExperiment": long(assay="a", primary="s", rowname="f", colname="x", value="v"),
     "Olink": long(SampleID="s", OlinkID="f", Assay="IL6", Panel="CVD", LOD=0.5, NPX="v"),
+    "qPCR": long(**{"Sample Name": "s", "Target Name": "f", "Well": 1, "CT": "v"}),
     "phyloseq": long(OTU="f", Sample="s", Abundance="v", Phylum="Firmicutes"),
     "a long table of any measure": long(patient_id="s", gene="f", z="v"),
 }
@@ -217,6 +219,10 @@ def test_a_known_clinical_table_describes_the_samples(source):
     dataset = read_dataset(text("a.txt", export("gene")), text("b.txt", CLINICAL[source]))
     assert (dataset.view_names, dataset.warnings) == (["a"], ())
     np.testing.assert_array_equal(dataset.annotations["age"][:3], [np.nan, 61, np.nan])
+
+
+def test_columns_that_only_features_have_show_the_axis_of_a_lone_table():
+    assert_views(read_dataset(text("a.txt", export("", chr="chr1", start=MASS))), SAMPLES)
 
 
 def test_a_spectrum_has_its_samples_in_columns():
