@@ -8,6 +8,7 @@ import numpy as np
 
 from icer_core.answers.scores import score_labels
 from icer_core.data.dataset import Dataset
+from icer_core.data.groups import known_in
 from icer_core.data.trainable import check_trainable
 from icer_core.errors import IcerWarning, InputError
 from icer_core.estimator import ICER
@@ -50,11 +51,16 @@ def evaluate(
 
 
 def measure(dataset: Dataset, options: Options, device: str = "auto") -> dict[str, float]:
-    """Fit a labelled data set once, and give its acc, nmi, ari and imbalance."""
+    """Fit a labelled data set once, and give its acc, nmi, ari and imbalance.
+
+    Samples whose label the fit was told are not scored.
+    """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IcerWarning)
         model = ICER.from_options(options, device).fit(dataset)
-    scores = score_labels(dataset.labels, model.labels_)
+    known = known_in(dataset, options)
+    unknown = model.labels_ if known is None else np.where(known.codes < 0, model.labels_, -1)
+    scores = score_labels(dataset.labels, unknown)
     if scores is None:
         raise InputError("No sample has both a true label and a view. Check labels and the mask.")
     return {

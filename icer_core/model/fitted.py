@@ -13,7 +13,6 @@ from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
 from icer_core.answers.verdict import UNSTABLE
 from icer_core.data.dataset import Dataset, Levels, stored_values
-from icer_core.data.groups import STACKED_FILES
 from icer_core.data.matching import Layout
 from icer_core.data.preparation import Preparation
 from icer_core.data.prepared import Prepared
@@ -90,7 +89,7 @@ class Model:
     def prepare(self, dataset: Dataset) -> tuple[Prepared, list[str]]:
         """With the warnings about its batches, which by default are in the fit's own column."""
         column = dataset.batch_from
-        if column == STACKED_FILES and self.options.batch_from:  # the option overruled the files
+        if column == self.read_with.get("stacked_as") != self.batch_from:  # it was overruled
             column = None
         if column is None and self.batch_from in dataset.annotations:
             column = self.batch_from
