@@ -12,7 +12,7 @@ from icer_core.data.parts import quoted
 from icer_core.data.preparation import BatchEffects, Preparation
 from icer_core.data.prepared import Corrections, Prepared
 from icer_core.devices import seeded_generator
-from icer_core.search.batch_shifts import Mixture, Rows, fit_shifts, place_batch
+from icer_core.search.batch_shifts import Mixture, Rows, fit_shifts, place_batch, shows_batches
 from icer_core.search.landmarks import choose_rows
 from icer_core.search.tuning import TUNING, Tuning
 
@@ -29,22 +29,35 @@ class Batches:
 
 
 def fit_batches(
-    dataset: Dataset, groups: Groups, preparations: list[Preparation], seed: int, tuning: Tuning
+    dataset: Dataset,
+    groups: Groups,
+    plain: list[Preparation],
+    preparations: list[Preparation],
+    seed: int,
+    tuning: Tuning,
 ) -> tuple[list[Preparation], Batches]:
-    """Also the preparations, with the gain that suits the corrected rows."""
+    """``preparations`` were fitted within batches, and come back with a gain for corrected rows.
+
+    A view that shows no effect keeps its ``plain`` one, and is exactly as it is without batches.
+    """
     rng = np.random.default_rng([seed, 9])
     limit = max(tuning.landmarks // len(groups.names), _FEWEST_DRAWN)
     drawn = [own[choose_rows(dataset.mask[own], limit, rng)] for own in _by_batch(groups)]
     rows = np.sort(np.concatenate(drawn))
     present, batch = np.unique(groups.codes[rows], return_inverse=True)
-    views, effects = _off_axis(dataset.take(rows), batch, preparations)
-    shifts = fit_shifts(views, batch, seeded_generator(rng), tuning)
-    normalised = [
-        p.normalised(view.less(shift) / _gain(p) + p.centre)
-        for p, view, shift in zip(preparations, views, shifts, strict=True)
-    ]
-    names = [groups.names[b] for b in present]
-    return normalised, Batches(names, [*map(_shifted, effects, shifts, preparations)])
+    some = dataset.take(rows)
+    views, effects = _off_axis(some, batch, preparations)
+    shifts, members = fit_shifts(views, batch, seeded_generator(rng), tuning)
+    chosen, level = [*plain], tuning.batch_level / len(plain)
+    for v, (own, points) in enumerate(
+        zip(preparations, Prepared(some, plain).observed, strict=True)
+    ):
+        if shows_batches(Rows(points, some.mask[:, v], batch), members, level):
+            chosen[v] = own.normalised(views[v].less(shifts[v]) / _gain(own) + own.centre)
+            effects[v] = _shifted(effects[v], shifts[v], own)
+        else:
+            effects[v] = BatchEffects(0 * effects[v].offsets, 0 * effects[v].shifts)
+    return chosen, Batches([groups.names[b] for b in present], effects)
 
 
 def corrections_for(groups: Groups, batches: Batches) -> Corrections:

@@ -15,10 +15,12 @@ def prepare_views(
     dataset: Dataset, options: Options, groups: Groups | None, known: Groups | None, tuning: Tuning
 ) -> tuple[Prepared, Batches | None]:
     """``groups`` are the batches."""
-    preparations = [_fit(dataset, v, options, groups) for v in range(len(dataset.view_names))]
+    views = range(len(dataset.view_names))
+    preparations = [_fit(dataset, v, options, None) for v in views]
     batches = corrections = None
     if groups:
-        preparations, batches = fit_batches(dataset, groups, preparations, options.seed, tuning)
+        both = preparations, [_fit(dataset, v, options, groups) for v in views]
+        preparations, batches = fit_batches(dataset, groups, *both, options.seed, tuning)
         corrections = corrections_for(groups, batches)
     return Prepared(dataset, preparations, corrections, known and known.codes), batches
 

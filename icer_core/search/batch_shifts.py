@@ -51,8 +51,8 @@ class Mixture(NamedTuple):
 
 def fit_shifts(
     views: Sequence[Rows], batch: np.ndarray, generator: torch.Generator, tuning: Tuning
-) -> list[np.ndarray]:
-    """(B, w) for each view. K plays no part.
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """(B, w) for each view, and the (n, G) members of the groups. K plays no part.
 
     Many groups would soon each take a batch for itself, so a few groups go first.
     """
@@ -69,7 +69,18 @@ def fit_shifts(
             ]
             groups, shifts = map(list, zip(*found, strict=True))
             members = _assign(views, groups, shifts, batch, members, members.mean(axis=0))[0]
-    return shifts
+    return shifts, members
+
+
+def shows_batches(view: Rows, members: np.ndarray, level: float) -> bool:
+    """Whether the batches differ within the groups by more than chance, in a chi-square test."""
+    own = members[view.seen]
+    rest = view.points - own @ np.linalg.lstsq(own, view.points, rcond=1e-3)[0]
+    variances = rest.var(axis=0)
+    rest = rest[:, variances > 1e-9] / np.sqrt(variances[variances > 1e-9])
+    free = (np.count_nonzero(view.sizes) - 1) * rest.shape[1]
+    between = view.sizes @ np.square(view.means(rest)).sum(axis=1)
+    return bool(free and special.chdtrc(free, between) < level)
 
 
 def place_batch(

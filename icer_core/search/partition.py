@@ -12,6 +12,7 @@ from icer_core.search.views import in_batches
 
 _EXTRA_VECTORS, _FILTER_PASSES, _FILTER_DEGREE = 10, 5, 5
 _MOST_STEPS = 20
+_MANY_CLUSTERS = 200  # beyond this a run is costly, and its luck evens out over the clusters
 
 
 def spectral_embedding(
@@ -53,6 +54,7 @@ def k_means(
     points: Tensor, n_clusters: int, generator: torch.Generator, restarts: int = 4
 ) -> Tensor:
     """(C, n) labels of (C, n, d) points, each the best of some runs from k-means++."""
+    restarts = restarts if n_clusters <= _MANY_CLUSTERS else 1
     owners = torch.arange(len(points), device=points.device).repeat_interleave(restarts)
     runs = [
         _lloyd(points[some], _first_centres(points[some], n_clusters, generator))

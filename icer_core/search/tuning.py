@@ -37,6 +37,7 @@ class Tuning:
     group_counts: tuple[int, ...] = (3, 6, 12)  # by which batches are aligned, in turn
     group_size: int = 30  # the fewest samples in a group, on average
     batch_steps: int = 6
+    batch_level: float = 0.01  # the chance that batches with no effect change a fit
 
     # Known labels
     wrong_labels: float = 0.03  # the fraction that is expected to be wrong

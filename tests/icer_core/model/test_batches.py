@@ -44,6 +44,11 @@ def test_batches_that_differ_only_in_their_mix_are_left_alone():
     assert accuracy(CLEAN, fit(CLEAN, draw_batches(CLEAN.labels, 3, 0.8, 1)).labels_) > 0.97
 
 
+def test_random_batches_change_nothing():
+    with_batches = fit(CLEAN, draw_batches(CLEAN.labels, 4, 0, 0))
+    np.testing.assert_array_equal(with_batches.confidence_, fit(CLEAN, None).confidence_)
+
+
 def test_a_saved_model_labels_any_sample_of_a_known_batch_as_the_fit_did(model, tmp_path):
     model.save(tmp_path / "model")
     loaded, names = ICER.load(tmp_path / "model"), np.array(["a", "b", "c"])[BATCH]
