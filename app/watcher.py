@@ -2,13 +2,15 @@
 
 import asyncio
 import contextvars
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
+from fastapi.sse import format_sse_event
 from sqlalchemy import Row
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
@@ -20,19 +22,28 @@ from app.store.results import read_history
 # Between two looks: short, so that a short job is not kept waiting, unless many follow.
 _SECONDS_PER_FOLLOWER, _LEAST_SECONDS, _MOST_SECONDS = 0.002, 0.05, 1.0
 
-_Change = tuple[object, Row | None, list[Any]]
+
+class Point(NamedTuple):
+    """A point of the history as a server-sent event, which is encoded once for all streams."""
+
+    seq: int
+    event: bytes
+
+
+_Change = tuple[object, Row | None, list[Point]]
 
 
 @dataclass(eq=False)
 class Watch:
     """A job and its history as last seen. ``job`` is None once it has been deleted.
 
-    ``changed`` is set, and replaced, whenever they change or the gateway closes.
+    ``state`` is empty until the first look. ``changed`` is set, and replaced, whenever they
+    change or the gateway closes.
     """
 
     job: Row | None
     state: object = ()
-    points: list[Any] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     n_followers: int = 0
 
@@ -78,7 +89,12 @@ class Watcher:
         changes: dict[UUID, _Change] = {}
         for job_id in changed:
             job, seen = jobs.get(job_id), watches[job_id].points
-            after = seen[-1]["seq"] if seen else 0
+            after = seen[-1].seq if seen else 0
             points = read_history(self._database, job.seq, after) if job and job.attempt else []
-            changes[job_id] = states.get(job_id), job, [*points]
+            changes[job_id] = states.get(job_id), job, [*map(_encoded, points)]
         return changes
+
+
+def _encoded(point: dict[str, Any]) -> Point:
+    event = format_sse_event(event="point", id=str(point["seq"]), data_str=json.dumps(point))
+    return Point(point["seq"], event)

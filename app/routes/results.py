@@ -1,37 +1,34 @@
 """A job's labels, history and progress, which the database holds."""
 
-from bisect import bisect_right
-from collections.abc import AsyncIterable
-from contextlib import suppress
 from functools import partial
-from operator import itemgetter
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
-from fastapi.sse import EventSourceResponse, ServerSentEvent
 from sqlalchemy import Row
-from sqlalchemy.exc import OperationalError
-from starlette.concurrency import run_in_threadpool
 
-from app.routes.dependencies import AnyJob, Gateway, SucceededJob, describe
+from app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
 from app.routes.jobs import NO_JOB
-from app.routes.waiting import follow
+from app.routes.waiting import job_events
 from app.schemas import FoundSamples, History, sample_schema
 from app.store.database import Database
-from app.store.errors import NotFoundError
 from app.store.result_files import read_cluster_names
 from app.store.results import find_samples, longest_sample_id, read_history, read_labels
 from icer_core.export.declarations import LABELS, NAME
 from icer_core.export.writers import Format, Payload, Stream
-from icer_core.reports import UNFINISHED
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
 
-_KEY_SECONDS = 30  # between two looks at the key of a stream with nothing to say
+_UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
+
+
+class _EventStream(StreamingResponse):
+    """FastAPI's own class for these makes a write of each event."""
+
+    media_type = "text/event-stream"
 
 
 @router.get(
@@ -71,29 +68,17 @@ def get_history(job: AnyJob, gateway: Gateway, after: After = 0) -> History:
     return History.model_validate({"views": views, "points": points})
 
 
-@router.get("/events", response_class=EventSourceResponse)
+@router.get("/events", response_class=_EventStream)
 async def stream_events(
     job: AnyJob,
     request: Request,
-    gateway: Gateway,
     after: After = 0,
     last_event_id: Annotated[int, Header(ge=0, le=2**53)] = 0,
-) -> AsyncIterable[ServerSentEvent]:
+) -> StreamingResponse:
     """`point` is a point of the history, with its `seq` as the event's ID. `progress` is the
     job's status and progress, whenever they change. `end` is the finished job, and comes last."""
-    seq, shown = max(after, last_event_id), None
-    # The 200 has gone out. A client whose stream stops short connects again, and hears why.
-    with suppress(NotFoundError, OperationalError):
-        async for row, points in follow(request, job, _KEY_SECONDS):
-            if shown is None or row.status not in UNFINISHED:  # the watcher may be behind
-                points = await run_in_threadpool(read_history, gateway.database, row.seq, seq)
-            for point in points[bisect_right(points, seq, key=itemgetter("seq")) :]:
-                seq = point["seq"]
-                yield ServerSentEvent(event="point", id=str(seq), data=point)
-            if row.status not in UNFINISHED:
-                yield ServerSentEvent(event="end", data=describe(row, gateway))
-            elif shown != (shown := {"status": row.status, **row.progress}):
-                yield ServerSentEvent(event="progress", data=shown)
+    events = job_events(request, job, max(after, last_event_id))
+    return _EventStream(events, headers=_UNBUFFERED)
 
 
 def _stored_labels(database: Database, job: Row, format: Format) -> Payload:
