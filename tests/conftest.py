@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 gc.set_threshold(10_000)  # as the command does, for quicker imports
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.icer_core.reading.support")
 
 from app.settings import Settings  # noqa: E402
 from app.store.blobs import FolderBlobs  # noqa: E402

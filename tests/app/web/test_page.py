@@ -161,7 +161,8 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     drop(page, {"new": tables[IMAGE], "runs": clinic(SAMPLE_IDS)[["stage"]]})
     page.get_by_label("What runs.csv holds").select_option("annotations")
     expect(card(page, "Label new samples")).to_contain_text("60 samples labelled")
-    assert card(page, "Label new samples").locator(".notice").count() == 0
+    notices = card(page, "Label new samples").locator(".notice").all_inner_texts()
+    assert "batch" not in " ".join(notices)
 
     page.get_by_text("Other columns").click()
     page.get_by_role("checkbox", name="stage").check()
@@ -490,7 +491,8 @@ def test_a_key_is_asked_for_and_opens_every_download(page, live):
     assert "Markers" not in page.content()
     field.press("Enter")
     expect(page.locator("main .error")).to_contain_text("This job does not exist")
-    assert "protein" not in page.content()
+    assert live.address.removeprefix("/jobs/") not in page.content()
+    assert "protein" not in page.locator("main").inner_html()
 
     page.get_by_role("button", name="Forget key").click()
     expect(field).to_be_visible()

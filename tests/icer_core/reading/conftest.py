@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.icer_core.reading.support")
-
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
