@@ -46,8 +46,8 @@ def planted(panel: Path, studies: Path) -> None:
     rows = []
     for title, arrays in _sets(panel, studies).items():
         runs = []
-        for seed in DRAWS:
-            batch = draw_batches(arrays.labels, 2 + seed, 0.5, seed)
+        for seed in range(12) if len(arrays.labels) < 300 else DRAWS:
+            batch = draw_batches(arrays.labels, 2 + seed % 3, 0.5, seed)
             shifted = with_batch_shifts(arrays, batch, seed)
             runs.append([_ari(x, seed, own) for x in (arrays, shifted) for own in (None, batch)])
         rows.append(np.mean(runs, axis=0))

@@ -106,10 +106,12 @@ class Preparation:
         shifts = np.zeros((n_batches, len(self.gain)))
         if self.unit_rows or self.stays_sparse:
             return BatchEffects(np.zeros((n_batches, 0), np.float32), shifts)
-        sums = np.zeros((n_batches, len(self.shift)))
+        sums, counts = np.zeros((2, n_batches, len(self.shift)))
         for part, chunk, _ in self._transformed(rows, None):
-            sums += _members(batch[part], n_batches) @ (chunk - self.shift)
-        sums /= np.bincount(batch, minlength=n_batches).clip(1)[:, None]
+            members, held = _members(batch[part], n_batches), _holds_value(rows[part])
+            sums += members @ ((chunk - self.shift) * held)
+            counts += members @ held
+        sums /= counts.clip(1)
         return BatchEffects(sums.astype(np.float32), -(sums * self.scale) @ self.components)
 
     def normalised(self, reduced: np.ndarray) -> Self:
@@ -142,7 +144,7 @@ class Preparation:
                 continue
             batch, effects = correction.batch[part], correction.effects
             if effects.offsets.shape[1]:
-                chunk -= effects.offsets[batch]
+                chunk -= effects.offsets[batch] * _holds_value(rows[part])
             has_words = (abs(chunk) @ self.scale > 0)[:, None] if self.unit_rows else 1
             yield part, chunk, effects.shifts[batch] * has_words
 
@@ -193,9 +195,9 @@ def fit_preparation(
     unit_rows = kind == "text" or (stays_sparse and kind != "continuous")
     fill = np.zeros(rows.shape[1]) if stays_sparse else column_means(rows)
     depth = _depth(rows) if kind == "counts" and not unit_rows else 0.0
-    rows = _transform(_filled(rows, stays_sparse, fill), kind, depth)
+    given, rows = rows, _transform(_filled(rows, stays_sparse, fill), kind, depth)
     if batch is not None and not (stays_sparse or unit_rows):
-        _centre_batches(rows, batch[some])
+        _centre_batches(rows, _holds_value(given), batch[some])
     shift, scale = _row_scaling(rows, kind) if unit_rows else _feature_scaling(rows, kind)
     for features in categories:  # all levels together count as much as one number
         scale[features] = (scale[features] > 0) / (rows[:, features].var(axis=0).sum() or 1) ** 0.5
@@ -241,17 +243,23 @@ def _members(batch: np.ndarray, n_batches: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(n), (batch, np.arange(n))), shape=(n_batches, n))
 
 
-def _centre_batches(rows: np.ndarray, batch: np.ndarray) -> None:
+def _holds_value(rows: Matrix) -> np.ndarray:
+    """An empty cell is filled with the mean of all batches, so no batch's effect is in it."""
+    return ~np.isnan(in_form(rows, False, np.float32))
+
+
+def _centre_batches(rows: np.ndarray, held: np.ndarray, batch: np.ndarray) -> None:
     """In place, and only by as much as the batches' means differ beyond chance."""
     _, batch, sizes = np.unique(batch, return_inverse=True, return_counts=True)
-    means = _members(batch, len(sizes)) @ rows / sizes[:, None] - rows.mean(axis=0)
-    variances = rows.var(axis=0)
+    members, variances = _members(batch, len(sizes)), rows.var(axis=0)
+    sums = members @ ((rows - rows.mean(axis=0)) * held)
+    means = sums / (members @ held).clip(1)
     if len(sizes) == len(rows) or not (varying := variances > 0).any():
         return
-    between = sizes @ (means[:, varying] ** 2 / variances[varying]).mean(axis=1)
+    between = ((sums * means)[:, varying] / variances[varying]).mean(axis=1).sum()
     within = max(len(rows) - between, 1e-9) / (len(rows) - len(sizes))
     spread = max(between - within * (len(sizes) - 1), 0) / len(rows)
-    rows -= (means * (spread / (spread + within / sizes))[:, None])[batch]
+    rows -= (means * (spread / (spread + within / sizes))[:, None])[batch] * held
 
 
 def _row_scaling(rows: Matrix, kind: Kind) -> tuple[np.ndarray, np.ndarray]:

@@ -73,14 +73,20 @@ def fit_shifts(
 
 
 def shows_batches(view: Rows, members: np.ndarray, level: float) -> bool:
-    """Whether the batches differ within the groups by more than chance, in a chi-square test."""
-    own = members[view.seen]
-    rest = view.points - own @ np.linalg.lstsq(own, view.points, rcond=1e-3)[0]
-    variances = rest.var(axis=0)
-    rest = rest[:, variances > 1e-9] / np.sqrt(variances[variances > 1e-9])
-    free = (np.count_nonzero(view.sizes) - 1) * rest.shape[1]
-    between = view.sizes @ np.square(view.means(rest)).sum(axis=1)
-    return bool(free and special.chdtrc(free, between) < level)
+    """Whether the batches differ within the groups by more than chance.
+
+    Each axis gets an F-test, and Fisher's method joins them.
+    """
+    own, varying = members[view.seen], view.points[:, view.points.std(axis=0) > 1e-5]
+    within = [x - view.means(x)[view.batch] for x in (own, varying)]
+    fits = [(x, y, *np.linalg.lstsq(x, y, rcond=1e-3)) for x, y in ((own, varying), within)]
+    without, rest = (np.square(y - x @ slopes).sum(axis=0) + 1e-9 for x, y, slopes, *_ in fits)
+    gained = np.count_nonzero(view.sizes) - 1
+    free = len(own) - gained - fits[0][4]
+    if not gained or free < 1 or not varying.size:
+        return False
+    p = special.fdtrc(gained, free, (without / rest - 1).clip(0) * free / gained)
+    return bool(special.chdtrc(2 * len(p), -2 * np.log(p + 1e-300).sum()) < level)
 
 
 def place_batch(

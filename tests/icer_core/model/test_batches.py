@@ -11,6 +11,7 @@ from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
 from icer_core.errors import collect_warnings
 from icer_core.per_sample import with_batch
+from icer_core.search.batch_shifts import Rows, shows_batches
 
 CLEAN = gaussian_views(n=360, width=20, spread=1.0)
 BATCH = draw_batches(CLEAN.labels, 3, 0.5, 0)
@@ -38,6 +39,23 @@ def test_a_shift_is_removed_where_batches_hold_unequal_mixes(model):
 def test_a_shift_far_beyond_the_clipping_is_removed_too():
     shifted = with_batch_shifts(CLEAN, BATCH, 0, size=100)
     assert accuracy(CLEAN, fit(shifted, BATCH).labels_) > 0.97
+
+
+def test_empty_cells_get_no_shift():
+    shifted, rng = with_batch_shifts(CLEAN, BATCH, 0, size=10), np.random.default_rng(0)
+    views = [np.where(rng.random(x.shape) < 0.2, np.nan, x) for x in shifted.views]
+    assert accuracy(CLEAN, fit(shifted._replace(views=views), BATCH).labels_) > 0.95
+
+
+def test_a_shift_is_seen_in_a_few_samples_and_the_test_keeps_its_level():
+    rng, batch, found = np.random.default_rng(0), np.arange(36) % 2, []
+    for _ in range(400):
+        members = np.eye(6)[rng.integers(4, size=36) + 2 * batch]
+        points = members @ rng.normal(0, 3, (6, 8)) + rng.normal(size=(36, 8))
+        shifted = points + 10 * np.outer(batch, np.eye(8)[0])
+        views = (Rows(x, np.ones(36, bool), batch) for x in (points, shifted))
+        found.append([shows_batches(view, members, 0.05) for view in views])
+    assert np.mean(found, axis=0) == pytest.approx([0.05, 1], abs=0.03)
 
 
 def test_batches_that_differ_only_in_their_mix_are_left_alone():
