@@ -44,7 +44,8 @@ def test_a_shift_far_beyond_the_clipping_is_removed_too():
 def test_empty_cells_get_no_shift():
     shifted, rng = with_batch_shifts(CLEAN, BATCH, 0, size=10), np.random.default_rng(0)
     views = [np.where(rng.random(x.shape) < 0.2, np.nan, x) for x in shifted.views]
-    assert accuracy(CLEAN, fit(shifted._replace(views=views), BATCH).labels_) > 0.95
+    with pytest.warns(IcerWarning, match="empty cells"):
+        assert accuracy(CLEAN, fit(shifted._replace(views=views), BATCH).labels_) > 0.95
 
 
 def test_a_shift_is_seen_in_a_few_samples_and_the_test_keeps_its_level():
