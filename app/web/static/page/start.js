@@ -51,7 +51,7 @@ export async function startCard(signal, datasetId, earlier) {
     const pickers = Object.entries(COLUMNS).map(([name, title]) => {
       if (name !== "batch_from") return columnPicker(title, annotations, chosen[name], { name });
       const choices = new Set([...annotations, "none"]);
-      return columnPicker(title, choices, chosen[name], { name }, "only stacked files");
+      return columnPicker(title, choices, chosen[name], { name }, "none, or each stacked file");
     });
     const covariates = covariatePicker(annotations, chosen[COVARIATES], COVARIATES);
     fill(study, annotations.length > 0 && [el("div.fields", pickers), covariates]);
