@@ -1,3 +1,4 @@
+import gzip
 import io
 import multiprocessing
 import sys
@@ -97,6 +98,20 @@ def test_a_large_request_is_refused_with_or_without_a_length(serve):
     headers = {"Content-Type": request.headers["Content-Type"]}
     chunked = http.post("/jobs", content=iter([request.read()]), headers=headers)
     assert_problem(chunked, 413, "ICER_MAX_UPLOAD_BYTES")
+
+
+@on_sqlite
+def test_a_refused_gzip_or_zip_leaves_no_temporary_file(serve, settings, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    http, large, ragged = serve(max_decoded_bytes=2**20), b"0,0\n" * 2**19, b"a,b\n1,2\n3,4\n5,6,7"
+    for content, status in ((large, 413), (ragged, 422)):
+        with zipfile.ZipFile(zipped := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("a.csv", content)
+        for file in (("a.csv.gz", gzip.compress(content)), ("a.zip", zipped.getvalue())):
+            assert http.post("/datasets", files={"file": file}).status_code == status
+    assert stored_files(settings.data_dir) == []
+    assert not [path for path in temporary.rglob("*") if path.is_file()]
 
 
 @on_sqlite
