@@ -58,38 +58,51 @@ MAYBE_LABEL_COLUMN = _words("y|target|cluster")
 CLASS_WORD = _words("(.*~)?subtypes?|(cell~)?types?|diagnosis|category|categories|species")
 CLASS_COLUMNS = (LABEL_COLUMN, MAYBE_LABEL_COLUMN, CLASS_WORD)  # the likeliest first
 DOUBTFUL_FEATURE = _words(MAYBE_LABEL_COLUMN, f"({_SAMPLE})~({_KEY})|id|batch|plate|group|subtype")
-TOTAL = _words("((grand~)?totals?|sum|summe|gesamt|mean|median|average|avg|sd|std(~dev)?|sem):?")
+TOTAL = _words(
+    "((grand~)?totals?|sum|summe|gesamt|mean|median|average|avg|sd|std(~dev)?|sem):?",
+    "(row|col)~(sum|mean)s?",
+)
+STATISTIC = _words(
+    r"(.*[ _.(\-])?(mean|median|average|avg|sd|st~d(~dev)?|variance|cv|min(imum)?"
+    r"|max(imum)?|sum|total)s?([ _.(\-%]\D*)?|\d\d%|count"
+)
 ROW_NUMBER = _words(r"unnamed: 0(\.\d)?|level_0|index|\.\.\.\d|x(\.\d)?|row|no\.?|nr\.?|#")
 SPECTRAL_AXIS = _words("(m/?z|mass|ppm|wave~(length|number)|raman~shift)( ?[(\\[].*)?")
 FEATURE_AXIS = _words(FEATURE_ID, SPECTRAL_AXIS)
 # What the tools of sequencing and mass spectrometry write beside each feature, and never a sample
 SURE_DETAIL = _words(
-    "chr(om(osome)?)?|strand|cytoband|genomic~coordinate|gene~(name|symbol)|taxonomy|m/?z",
+    "chr(om(osome)?)?|strand|cytoband|genomic~coordinate|gene~(name|symbol)|taxonomy|m/z",
+    "(?-i:[Mm]z)|eff(ective)?~length",
     "neutral~mass.*|base~mean|log2?~(fc|fold~change|cpm)|padj|adj~p~val|q~values?|rt ?[(\\[]min.",
 )
 FEATURE_DETAIL = _words(
     FEATURE_AXIS,
     SURE_DETAIL,
-    "(gene~|effective~|transcript~)?(length|(bio)?type)|name|description|start|end|stop|width",
+    "(gene~|transcript~)?(length|(bio)?type)|name|description|start|end|stop|width",
     "pos(ition)?|(locus|tax|ncbi~tax)~id|gc|rt|retention~(time|index)( ?[(\\[].*)?|formula|charge",
     "mw|lfcse|p~val(ue)?|fdr|ave~expr|%.*",
 )
+# What describes a sample beside an assay's features, but is itself one in a clinical table
+TRAIT = _words("age|sex|gender|bmi|stage|grade|time|day|year|rin")
 # What describes a sample, where it stands beside an assay's features
 SAMPLE_DETAIL = _words(
     DOUBTFUL_FEATURE,
     CLASS_WORD,
-    "condition|treatment|arm|cohort|site|cent(er|re)|visit|time~point|timepoint|run|well|lane|age",
-    "replicate|sex|gender|bmi|stage|grade|(disease|vital)?~(status|state)|outcome|response|event",
-    "phenotype|genotype|disease|dx|tissue|(injection|run)~order|lib(rary)?~size|total~(reads|counts)",
+    TRAIT,
+    "condition|treatment|arm|cohort|site|cent(er|re)|visit|time~point|run|well|lane|replicate",
+    "(disease|vital)?~(status|state)|outcome|response|event|phenotype|genotype|disease|dx|tissue",
+    "(injection|run)~order|lib(rary)?~size|total~(.*~)?(reads|counts)|metadata_.+",
+    "(os|pfs|dfs|dss|rfs)~(time|days|months|status|event)|n~(count|feature|gene|read|umi)s?(_.+)?",
 )
 # What a counter could give to no feature: htseq-count, STAR, featureCounts, HUMAnN and MetaPhlAn
 SUMMARY = _words(
-    "__.+|n_(unmapped|multimapping|nofeature|ambiguous)|no_feature|ambiguous|too_low_aqual",
-    "not_aligned|alignment_not_unique|unassigned_.+",
-    "(?-i:UNMAPPED|UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)",
+    "__.+|n_(unmapped|multimapping|nofeature|ambiguous)|no_feature|too_low_aqual",
+    "not_aligned|alignment_not_unique|unassigned_.+|unmapped",
+    "(?-i:UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)",
 )
+LEFT_OVER = _words(r"ambiguous|unassigned|unclassified|\*")  # likewise, but only among many
 SUBHEADER = _words(r"cde_id:.*|#q2:.*|#!\{.*")  # TCGA's, QIIME's and Perseus's
-FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*|\w+_end")
+FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*|\w+_end|\(\d+ rows?\)")
 UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")
 
 # The columns of a long table, in order of preference. The first of each is certain, as in MOFA's
@@ -137,7 +150,7 @@ ALIQUOT = re.compile(r"((?:TCGA|TARGET)([-._])\w{2}\2[A-Z0-9]{4,6}\2\d\d)(?:[A-Z
 _NA_WORDS = (
     "NA|N/A|n.a.|NaN|-NaN|<NA>|Null|None|Missing|.|-|?|--|'--|Not Reported|Not Available|"
     "Not Applicable|Filtered|[Not Available]|[Not Applicable]|[Not Evaluated]|[Not Reported]|"
-    "[Unknown]|[Discrepancy]|[Pending]"
+    "[Unknown]|[Discrepancy]|[Pending]|[Completed]|Unknown|Not Done|Not Measured|\\N"
 )
 NA_VALUES = frozenset(
     spelling
@@ -150,17 +163,20 @@ NA_VALUES = frozenset(
         word.replace(" ", "\u00a0"),
     )
 ) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
-NA_OR_LEVEL = ("none", "missing", "-", "filtered")  # among words they may well be classes
+# Among words these may well be classes.
+NA_OR_LEVEL = ("none", "missing", "-", "filtered", "unknown", "not done", "not measured")
 UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only among numbers
 
 # Names that programs generate. Two tables may share them by chance.
 GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
 GENERATED_SAMPLE = _words(
-    f"({_SAMPLE})~\\d+|(gsm|srr)\\d+.*|(tcga|target|cptac|gtex|ccle|c3[ln])[.-].*|ach[.-]\\d{{6}}|[acgt]{{12,}}([-._].*)?"
+    f"({_SAMPLE})~\\d+|(gsm|srr)\\d+.*|(tcga|target|cptac|gtex|ccle|c3[ln])[.-].*|ach[.-]\\d{{6}}",
+    "[acgt]{12,18}([-._].*)?",
 )
+GENE_SYMBOL = re.compile(r"[A-Z](?!.*\d{3})[A-Za-z\d-]+")
 # The accessions of features, which no sample has
 KNOWN_FEATURE = _words(
     r"ens[a-z]*[gtp]\d{6,}.*|mimat\d+|[a-z]{3}[-.](mir|let)[-.].*|cg\d{8}|rs\d{3,}(_\w+)?|.*_at",
     r"ilmn_\d+|hmdb\d+|[nx][mpr]_\d+.*|(otu|asv)_?\d+|[kd]__.*|chr\w+[:_-]\d+[-_]\d+",
-    r"(?-i:[A-Z][\w.-]+) \(\d{2,}\)|(?-i:[A-Z][A-Z0-9-]+)\|\d+",
+    r"(?-i:[A-Z][A-Z0-9.-]+)( \(\d{2,}\)|\|\d+)|[acgt]{60,}",
 )

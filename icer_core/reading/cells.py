@@ -77,6 +77,10 @@ def counts_as_parts(
     repeated = {symbol for (symbol, _), n in counts.items() if n > 1}
     index = [f"{s} ({i})" if s in repeated else s for s, i in zip(symbols or ids, ids, strict=True)]
     var = pd.DataFrame({"feature_types": types} if types else {}, index)
+    summaries = filter(names.SUMMARY.fullmatch, index[1:][-5:])
+    if aside := reading.set_aside(summaries, None, "It counts what no feature was given."):
+        kept = np.flatnonzero(~var.index.isin(aside))
+        matrix, var = as_matrix(name, matrix)[:, kept], var.iloc[kept]
     cells = Cells(pd.DataFrame(index=barcodes), var, ["X"], lambda _: matrix)
     return as_parts({name: lambda: cells}, None, reading)
 

@@ -35,7 +35,8 @@ MAX_FILES = 1000
 # What systems and programs leave in a folder, and what people write about its data
 _CLUTTER = re.compile(r"\..*|__MACOSX|~\$.*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _PROSE = re.compile(
-    r"(read_?me|licen[sc]e|manifest|md5sums?|changelog|citation)\b.*|.*\.(md|rst|pdf|docx?|pptx?"
+    r"(.*[ _.-])?read_?me([ _.-].*)?|notes(\.txt)?"
+    r"|(licen[sc]e|manifest|(md5|sha\d+)sums?|changelog|citation)\b.*|.*\.(md|rst|pdf|docx?|pptx?"
     r"|html?|png|jpe?g|svg|tiff?|log|json|ya?ml|toml|xml|r|rmd|py|ipynb|sh|m|md5)",
     re.IGNORECASE,
 )

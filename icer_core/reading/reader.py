@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from icer_core.data import validation
+from icer_core.data import names, validation
 from icer_core.data.alignment import first_repeated
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import with_batch_column
@@ -147,6 +147,12 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             f"the views, or name them in views. {' '.join(remarks)}".strip(),
             suggest=["views"],
         )
+    narrow = [view for view in found.views if _is_one_sample(view)]
+    if len(narrow) > 3:
+        reading.warnings.append(
+            f"{quoted(view.file for view in narrow)} seem to hold one sample each, but were "
+            "read as views. Put the samples of one assay in one table, with a column for each."
+        )
     if layer := reading.options.layer:
         if not any(view.layer for view in found.views) and layer != "X":
             raise InputError(
@@ -155,6 +161,15 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             )
         if lacking := reading.lacking_layer:
             reading.warnings.append(f"{quoted(lacking)} has no layer {layer!r:.60}, so X was read.")
+
+
+def _is_one_sample(view: Part) -> bool:
+    """Whether it has a few values for each of many genes, as a counter writes for each sample."""
+    ids = view.ids or []
+    genes = ids if len(ids) > view.values.shape[1] else view.features or []
+    is_measured = genes is ids or not any(map(str.isdigit, "".join(ids)))  # TPM and NumReads
+    is_gene = any(map(names.KNOWN_FEATURE.fullmatch, genes[10:11]))
+    return min(view.values.shape) < 4 and is_measured and is_gene
 
 
 def _check_view_names(found: Parts) -> None:

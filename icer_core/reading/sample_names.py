@@ -67,7 +67,7 @@ def unify_ids(found: Parts, reading: Reading) -> None:
         parts[:] = [renamed.get(part, part) for part in parts]
 
 
-def unwrapped(ids: Sequence[str]) -> Iterator[list[str]]:
+def _unwrapped(ids: Sequence[str]) -> Iterator[list[str]]:
     """The IDs as they are, and then without more and more of the words that all of them share."""
     forms = [list(ids)]
     if all(map(_FOLDERS.match, ids)):
@@ -130,17 +130,20 @@ def _unwrap(lists: list[_List], reading: Reading) -> None:
         sides = [list(dict.fromkeys(name for own in g for name in own.ids)) for g in (main, group)]
         views = ([p for own in g if own.is_view for p in own.parts] for g in (main, group))
         could_be_batches = any(share_features(a, b) for a, b in product(*views))
-        if forms := _best_forms(sides[0], sides[1], could_be_batches):
+        if forms := match_wrapped(sides[0], sides[1], could_be_batches):
             for members, before, after in zip((main, group), sides, forms, strict=True):
                 _rename(members, dict(zip(before, after, strict=True)), reading)
             main = main + group
 
 
-def _best_forms(
+def match_wrapped(
     these: list[str], those: list[str], could_be_batches: bool
 ) -> tuple[list[str], list[str]] | None:
-    """Both sides lose something only if that leaves more than a count, and they are no batches."""
-    forms = [[(form, set(loose_keys(form))) for form in unwrapped(ids)] for ids in (these, those)]
+    """Both lists of IDs, without what keeps most of the shorter from matching the other.
+
+    Both lose something only if that leaves more than a count, and they are no batches.
+    """
+    forms = [[(form, set(loose_keys(form))) for form in _unwrapped(ids)] for ids in (these, those)]
     best, most = None, min(len(these), len(those)) / 2 - 0.25
     if forms[0][0][1] & forms[1][0][1]:
         return None
@@ -150,7 +153,36 @@ def _best_forms(
             continue
         if len(shared) > most and not (first_repeated(first) or first_repeated(second)):
             best, most = (first, second), len(shared)
-    return best
+    if best or could_be_batches:
+        return best
+    for first, second in ((_within(these, those), those), (these, _within(those, these))):
+        if len(set(first) & set(second)) > max(1, most):
+            return None if first_repeated(first) or first_repeated(second) else (first, second)
+    return None
+
+
+def _within(ids: list[str], others: list[str]) -> list[str]:
+    """Each ID as the longest of the others that it holds, such as S1 for GSM7_S1.CEL.
+
+    That must end at a separator on either side, or at what all of the IDs have there.
+    """
+    known = {name for name in others if not name.isdigit() and len(name) > 1}
+    lengths = sorted(set(map(len, known)), reverse=True)
+    front, back = len(common_start(ids)), len(common_start([name[::-1] for name in ids]))
+
+    def is_cut(name: str, i: int, is_shared: bool) -> bool:
+        around = name[max(0, i - 1) : i + 1]
+        return len(around) < 2 or not around.isalnum() or (is_shared and not around.isdigit())
+
+    def held(name: str) -> str:
+        for n in lengths:
+            for i in (i for i in range(len(name) - n + 1) if name[i : i + n] in known):
+                if is_cut(name, i, i <= front) and is_cut(name, i + n, len(name) - i - n <= back):
+                    return name[i : i + n]
+        return name
+
+    probed = ids[:: 1 + len(ids) // _PROBED]
+    return ids if list(map(held, probed)) == probed else list(map(held, ids))
 
 
 def _join_barcodes(lists: list[_List], reading: Reading) -> None:

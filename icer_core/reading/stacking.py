@@ -164,12 +164,14 @@ def _stacks(group: list[Part], reading: Reading) -> list[list[Part]]:
     share, first, second = _most_shared(group)
     barcodes = names.BARCODE.fullmatch((first.ids or [""])[0])
     if 0 < share < (_BARCODES_BY_CHANCE if barcodes else _BY_CHANCE):
-        raise InputError(
+        question = (
             f"{first.file!r} and {second.file!r} have the same features, and share {share:.1%} of "
             "their IDs. Set stack=yes if they are batches of one view, whose IDs repeat by chance, "
-            "or stack=no if they are two views of those samples.",
-            suggest=["stack"],
+            "or stack=no if they are two views of those samples."
         )
+        if barcodes:
+            raise InputError(question, suggest=["stack"])
+        reading.warnings.append(question)
     return [] if share else [group]
 
 
@@ -233,16 +235,10 @@ def _repeated(stacks: list[list[Part]], runs: list[_Run]) -> set[str]:
     """The IDs that stand for different samples in different runs."""
     counts = Counter(name for run in runs for name in run.ids)
     repeated = {name for name, n in counts.items() if n > 1}
-    within_a_stack = (
-        any(
-            sum(len(set(v.ids or [])) for v in stack)
-            > len({name for v in stack for name in v.ids or []})
-            for stack in stacks
-        )
-        if repeated
-        else False
-    )
-    return repeated if within_a_stack else set(filter(names.BARCODE.fullmatch, repeated))
+    ids_by_stack = ([name for view in stack for name in set(view.ids or [])] for stack in stacks)
+    if repeated and any(map(first_repeated, ids_by_stack)):
+        return repeated
+    return set(filter(names.BARCODE.fullmatch, repeated))
 
 
 def _distinct(part: Part, run: _Run | None, repeated: set[str], reading: Reading) -> Part:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from icer_core.data import names
 from icer_core.errors import InputError
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Parts, Reading
@@ -14,29 +15,40 @@ from icer_core.reading.formats.guards import checked_sparse, errors_reported_as,
 if TYPE_CHECKING:
     import pandas as pd
 
-_SIBLINGS = ("barcodes", "features|genes|peaks")
+# As Cell Ranger, STARsolo, kallisto, alevin, Parse and the Expression Atlas name them
+_SIBLINGS = [
+    re.compile(rf"(?i)(.*?)({words})(?:\.names)?(\.(tsv|txt|csv|bed))?(\.gz)?")
+    for words in ("barcodes|cell_metadata|rows", "features|(?:all_)?genes|peaks|cols")
+]
 
 
 def bundle(files: Sequence[File]) -> list[File]:
     """The files, with those that name a matrix's rows and columns as its siblings.
 
-    They lie in its folder and have its prefix, as in GEO's GSM1_matrix.mtx and GSM1_barcodes.tsv.
+    They lie in its folder and start as it does, as GEO's GSM1_matrix.mtx and GSM1_barcodes.tsv.
     """
     bundled = list(files)
     for matrix in (file for file in files if file.suffix == ".mtx"):
-        prefix = re.sub(r"(?i)(matrix|counts?)$", "", matrix.stem)
         near = [file for file in files if file.folders == matrix.folders]
-        patterns = (
-            f"{re.escape(prefix)}[_.-]?({words})" + r"\.(tsv|txt|bed)(\.gz)?" for words in _SIBLINGS
-        )
-        found = [[f for f in near if re.fullmatch(p, f.name, re.IGNORECASE)][:1] for p in patterns]
+        found = [
+            {
+                f: m[1].rstrip("_.-")
+                for f in near
+                if (m := pattern.fullmatch(f.name))
+                and re.match(rf"{re.escape(m[1].rstrip('_.-'))}(?!\d)", matrix.name)
+            }
+            for pattern in _SIBLINGS
+        ]
         if any(found) and not all(found):
             raise InputError(
                 f"{matrix.name} needs both its file of barcodes and its file of features."
             )
-        if siblings := tuple(file for own in found for file in own):
-            whole = replace(matrix, siblings=siblings, title=prefix.strip("_.-") or None)
-            bundled = [whole if f is matrix else f for f in bundled if f not in siblings]
+        if all(found):
+            siblings = tuple(max(own, key=lambda f: len(f.name)) for own in found)
+            prefix = found[0][siblings[0]].removesuffix(".mtx")
+            whole = replace(matrix, siblings=siblings, title=prefix or None)
+            used = {*found[0], *found[1]}
+            bundled = [whole if f is matrix else f for f in bundled if f not in used]
     return bundled
 
 
@@ -51,12 +63,18 @@ def read(file: File, reading: Reading) -> list[Variable | Parts]:
     if not file.siblings:
         return [Variable(file.stem, matrix, file, is_whole_file=True)]
     barcodes, features = (_lines(sibling, reading) for sibling in file.siblings)
+    if sorted(matrix.shape) == sorted((len(barcodes) - 1, len(features) - 1)):
+        barcodes, features = barcodes[1:], features.iloc[1:, :2]  # below their headers
+    if names.KNOWN_FEATURE.fullmatch(barcodes.iat[0, 0]):  # the rows are the genes
+        barcodes, features = features, barcodes
+    elif "rows" in file.siblings[0].name.rpartition("_")[2]:
+        matrix = matrix.T  # which matters only if it is square
     if matrix.shape == (len(features), len(barcodes)):
         matrix = matrix.T
     elif matrix.shape != (len(barcodes), len(features)):
         raise InputError(
             f"{file.name} has shape {matrix.shape}, but there are {len(features):,} features and "
-            f"{len(barcodes):,} barcodes. Give the three files of one run, with no header."
+            f"{len(barcodes):,} barcodes. Give the three files of one run."
         )
     columns: list[Any] = [features[j].tolist() for j in features]
     if file.siblings[1].name.lower().removesuffix(".gz").endswith(".bed"):
@@ -64,7 +82,8 @@ def read(file: File, reading: Reading) -> list[Variable | Parts]:
             [f"{chrom}:{start}-{end}" for chrom, start, end, *_ in zip(*columns, strict=True)]
         ]
     ids, (symbols, types) = columns[0], (*columns, None, None)[1:3]
-    return [counts_as_parts(file.stem, matrix, barcodes[0].tolist(), ids, symbols, types, reading)]
+    cells = barcodes.iloc[:, 0].tolist()
+    return [counts_as_parts(file.stem, matrix, cells, ids, symbols, types, reading)]
 
 
 def _lines(file: File, reading: Reading) -> "pd.DataFrame":
@@ -72,6 +91,9 @@ def _lines(file: File, reading: Reading) -> "pd.DataFrame":
 
     with gunzipped(file, reading) as plain, errors_reported_as(file.damaged("a list of names")):
         reading.count_bytes(file.name, plain.path.stat().st_size)
-        return pd.read_csv(
-            plain.path, sep="\t", header=None, dtype=str, na_filter=False, compression=None
+        sep = "," if file.suffix == ".csv" else "\t"
+        lines = pd.read_csv(
+            plain.path, sep=sep, header=None, dtype=str, na_filter=False, compression=None
         )
+        # R's write.csv numbers the rows, under an empty name.
+        return lines.iloc[:, int(lines.iat[0, 0] == "" and lines.iat[1, 0] == "1") :]

@@ -12,13 +12,13 @@ from icer_core.data.alignment import loose_keys
 from icer_core.data.inspection import Axis
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
-from icer_core.reading.sample_names import unwrapped
+from icer_core.reading.sample_names import match_wrapped
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reading.tables.unlike import edges
 
 _MANY, _MOST = 0.5, 0.8
-_FEW_SAMPLES = 10
+_FEW_SAMPLES, _PROBED = 10, 5000
 
 
 class Overlap(NamedTuple):
@@ -54,11 +54,12 @@ def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Readi
         by_column = max(across, overlap(columns[t], other_columns))
         if not by_column.share and hint != "columns":
             lists = [*certain, *other_rows, *other_columns]
-            return (
-                "columns"
-                if not hint and _has_wrapped_header(rows[t], columns[t], lists)
-                else "rows"
-            )
+            if not hint and _has_wrapped_header(rows[t], columns[t], lists):
+                return "columns"
+            is_tall = len(rows[t]) > len(columns[t])
+            if not hint and is_tall and _axis_of_numbered(keyed) == "columns":
+                _say_guessed(keyed, "rows", "Their names look like genes. ", reading.warnings)
+            return "rows"
         if overlap(rows[t], certain).share:
             return "rows"
         by_row = overlap(rows[t], other_rows + other_columns)
@@ -112,24 +113,41 @@ class _Names:
 
 def _has_wrapped_header(rows: list[str], header: list[str], others: list[list[str]]) -> bool:
     """Whether it names another table's samples, but for a prefix, a suffix or a path."""
-    if any(not set(rows[:1000]).isdisjoint(own) for own in others if own):
+    others = [own[:_PROBED] for own in others if own]
+    if any(not set(rows[:_PROBED]).isdisjoint(own) for own in others):
         return False
 
-    def inner(entries: list[str]) -> list[str]:  # with no details
-        return entries[len(entries) // 4 : len(entries) - len(entries) // 5][:5000]
-
-    def keys(entries: list[str]) -> set[str]:
-        forms = [entries, *unwrapped(inner(entries))]
-        return {key for form in forms for key in loose_keys(form) if key and not key.isdigit()}
-
-    theirs = [keys(other[:5000]) for other in others if other]
-
     def n_matching(entries: list[str]) -> int:
-        own = keys(entries[:5000]) if entries else set()
-        count = max((len(own & other) for other in theirs), default=0)
-        return count if count > min(len(entries), 5000) / 8 else 0
+        inner = entries[len(entries) // 4 : len(entries) - len(entries) // 5]  # with no details
+        inner = (inner if len(entries) > _FEW_SAMPLES else entries)[:_PROBED]
+        pairs = (match_wrapped(inner, own, False) for own in others if inner)
+        shared = (set(loose_keys(a)) & set(loose_keys(b)) for a, b in filter(None, pairs))
+        return max((sum(not key.isdigit() for key in keys) for keys in shared), default=0)
 
-    return n_matching(header) > max(1, n_matching(rows))
+    return (count := n_matching(header)) > 1 and count > n_matching(rows)
+
+
+def _axis_of_numbered(keyed: KeyedTable) -> Axis | None:
+    """Where the names are numbered as IDs are, if those across them are like symbols of genes."""
+    ids, header = (keyed.ids or [])[:100], keyed.table.header[:100]
+
+    def are_symbols(entries: list[str]) -> bool:
+        stems = {name[:3] for name in entries if name[:3].isalpha()}
+        return _look(names.GENE_SYMBOL, entries) and 3 * len(stems) > len(entries)
+
+    def are_numbered(entries: list[str]) -> bool:
+        alike = _scheme(entries) is not None and not _look(names.GENERATED_FEATURE, entries)
+        return alike and not are_symbols(entries)
+
+    if min(len(ids), len(header)) < _FEW_SAMPLES:
+        return None
+    if are_numbered(ids) and are_symbols(header):
+        return "rows"
+    return "columns" if are_numbered(header) and are_symbols(ids) else None
+
+
+def _look(pattern: re.Pattern[str], entries: list[str]) -> bool:
+    return sum(map(bool, map(pattern.fullmatch, entries))) >= max(1, _MOST * len(entries))
 
 
 def _is_symmetric(keyed: KeyedTable) -> bool:
@@ -156,20 +174,17 @@ def _hint(keyed: KeyedTable) -> Axis | None:
     if header and names.FEATURE_AXIS.fullmatch(keyed.corner):
         return "columns"
     ids = [] if keyed.default_ids else (keyed.ids or [])[:100]
-
-    def look(pattern: re.Pattern[str], entries: list[str]) -> bool:
-        return sum(map(bool, map(pattern.fullmatch, entries))) >= max(1, _MOST * len(entries))
-
-    if look(names.GENERATED_SAMPLE, ids) or look(names.KNOWN_FEATURE, header):
+    if _look(names.GENERATED_SAMPLE, ids) or _look(names.KNOWN_FEATURE, header):
         return "rows"
-    if len(header) > 1 and look(names.GENERATED_SAMPLE, header):
+    if len(header) > 1 and _look(names.GENERATED_SAMPLE, header):
         return "columns"
     if names.SAMPLE_ID.fullmatch(keyed.corner) and not _is_bare(keyed):
         return "rows"
     ends = [keyed.table.header[j] for j in edges(len(keyed.table.header))]
-    described = any(map(names.LABEL_COLUMN.fullmatch, keyed.table.captions))
+    about_samples = names.LABEL_COLUMN, names.SAMPLE_DETAIL
+    described = bool(names.matches(about_samples, list(keyed.table.captions)))
     described |= len(header) >= _FEW_SAMPLES and any(map(names.SURE_DETAIL.fullmatch, ends))
-    return "columns" if header and (described or look(names.KNOWN_FEATURE, ids)) else None
+    return "columns" if header and (described or _look(names.KNOWN_FEATURE, ids)) else None
 
 
 def _is_bare(keyed: KeyedTable) -> bool:
@@ -191,6 +206,8 @@ def _guess(
         ):
             return "rows", _is_bare(keyed) or too_few
         return "columns", not alike and not _is_bare(keyed)
+    if min(by_row.share, by_column.share) >= _MANY and (numbered := _axis_of_numbered(keyed)):
+        return numbered, False
     if min(by_row.share, by_column.share) < _MANY and not too_few:
         return ("rows", True) if _is_bare(keyed) and more == "rows" else (more, not _is_bare(keyed))
     # Two assays of the same genes have them all, but seldom all of the samples, which are fewer.

@@ -22,6 +22,7 @@ class ToolLayout:
     ids: list[str] = field(default_factory=list)
     details: str = "(?!)"
     measures: dict[str, str] = field(default_factory=dict)
+    least: int = 1
     flags: list[str] = field(default_factory=list)
     long: dict[str, list[str]] = field(default_factory=dict)
 
@@ -34,7 +35,11 @@ class ToolLayout:
             name: {j: m[1] for j, column in enumerate(header) if (m := re.fullmatch(own, column))}
             for name, own in self.measures.items()
         }
-        return {name: samples for name, samples in found.items() if samples}
+        return {
+            name: samples
+            for name, samples in found.items()
+            if len({*samples.values()}) >= self.least
+        }
 
 
 _TEXT = files(__package__).joinpath("layouts.toml").read_text("utf-8")
@@ -46,7 +51,11 @@ def recognise(header: Sequence[str], above: Iterable[str] = ()) -> ToolLayout | 
     """``above`` holds the first cell of each line above the header."""
     keys, above = set(loose_keys([*header[:_EDGE], *header[-_EDGE:]])), list(above)
     for layout, needs in zip(_LAYOUTS, _NEEDS, strict=True):
-        if needs <= keys and (not layout.above or any(re.match(layout.above, x) for x in above)):
+        if (
+            needs <= keys
+            and (not layout.above or any(re.match(layout.above, x) for x in above))
+            and (not layout.measures or layout.samples_by_measure(header))
+        ):
             return layout
     return None
 

@@ -28,25 +28,54 @@ def long_columns(table: Table) -> dict[str, int] | None:
         if found := [j for j in names.matches(patterns, header) if j not in roles.values()]:
             roles[role] = found[0]
             is_certain &= role == "view" or bool(patterns[0].fullmatch(header[found[0]]))
-    if not {"sample", "feature"} <= roles.keys() or (layout and layout.role != "view"):
+    if layout and layout.role != "view":
         return None
-    if "value" not in roles:  # under any name, if it is the only column of numbers
-        numeric = [
-            j
-            for j, name in enumerate(table.header)
-            if name and j not in roles.values() and not table.is_text(j)
-        ]
-        roles, is_certain = roles | {"value": numeric[0]} if len(numeric) == 1 else {}, False
-    if is_certain or not roles:
-        return roles or None
-    samples, features = (_encode(table, roles[role]) for role in ("sample", "feature"))
-    repeat = all(len(own[1]) < len(table) for own in (samples, features))
-    is_crossed = repeat and not _is_function_of(features[0], samples[0])
-    return (
-        roles
-        if is_crossed and table.is_text(roles["feature"]) and not table.is_text(roles["value"])
-        else None
+    if is_certain and {"sample", "feature", "value"} <= roles.keys():
+        return roles
+    if "value" not in roles or not is_named(table, roles):
+        # Under any names, if the values are the only numbers and the keys the only text.
+        free = [j for j, name in enumerate(table.header[:21]) if name and j not in roles.values()]
+        keys = [role for role in ("sample", "feature") if role not in roles]
+        texts = list(filter(table.is_text, free))
+        numbers = [j for j in free if j not in texts]
+        if len(numbers) != ("value" not in roles) or (keys and len(texts) != len(keys)):
+            return None
+        roles |= dict([*zip(keys, texts, strict=False), *(("value", j) for j in numbers)])
+    if not table.is_text(roles["feature"]) or table.is_text(roles["value"]):
+        return None
+    (samples, ids), (features, labels) = (_encode(table, roles[r]) for r in ("sample", "feature"))
+    is_crossed = 1.5 * max(len(ids), len(labels)) <= len(table)
+    if is_crossed and not is_named(table, roles):
+        is_crossed = len(np.unique(samples.astype(int) * len(labels) + features)) == len(table)
+    return roles if is_crossed and not _is_function_of(features, samples) else None
+
+
+def is_named(table: Table, roles: dict[str, int]) -> bool:
+    """Whether the names of the columns say which holds the samples and which the features."""
+    return bool(table.layout and table.layout.long) or all(
+        role in roles and names.matches(names.LONG_COLUMNS[role], [table.header[roles[role]]])
+        for role in ("sample", "feature")
     )
+
+
+def with_guessed_keys(
+    table: Table, roles: dict[str, int], found: Parts, reading: Reading
+) -> dict[str, int]:
+    """The samples are in the column that has other views' IDs, or lacks a model's features."""
+    first, second = (set(_encode(table, roles[role])[1]) for role in ("sample", "feature"))
+    ids = {name for view in found.views for name in view.ids or []}
+    swapped = len(second & ids) > len(first & ids)
+    if reading.fitted and not reading.fitted.views_with(second):
+        swapped = bool(reading.fitted.views_with(first))
+    if given := reading.options.samples_in:
+        swapped = given == "columns"
+    elif not reading.fitted and ids.isdisjoint(first | second):
+        reading.warnings.append(
+            f"The column {table.header[roles['sample']]!r:.60} of {table.source} was taken for the "
+            f"samples, which is a guess. If {table.header[roles['feature']]!r:.60} holds them, set "
+            f"samples_in={reading.file}=columns."
+        )
+    return roles | {"sample": roles["feature"], "feature": roles["sample"]} if swapped else roles
 
 
 def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -> None:

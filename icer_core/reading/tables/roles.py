@@ -14,7 +14,7 @@ from icer_core.errors import InputError
 from icer_core.options import NONE
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.tables.axes import sample_axes
-from icer_core.reading.tables.long_table import long_columns, pivot
+from icer_core.reading.tables.long_table import is_named, long_columns, pivot, with_guessed_keys
 from icer_core.reading.tables.numbers import TEXT, is_na
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
 from icer_core.reading.tables.row_names import KeyedTable, split_row_names
@@ -29,7 +29,7 @@ def classify_tables(
 ) -> None:
     """Add the tables to ``found``. Each comes with the role that the user gave it, if any."""
     firsts = Counter(table.header[0] for table, _ in tables)
-    views = []
+    views, unnamed = [], []
     for table, given in tables:
         own = reading.of(*table.names)
         if given is None and own.ignores(table.name):
@@ -40,7 +40,10 @@ def classify_tables(
         )
         role = given or ("view" if is_mixed else _role_by_name(table, own))
         if role == "view" and not is_mixed and (roles := long_columns(table)):
-            pivot(table, roles, found, own)
+            if is_named(table, roles):
+                pivot(table, roles, found, own)
+            else:
+                unnamed.append((table, roles, own))
             continue
         if role == "sample_map":
             found.sample_maps.append(_sample_map(table))
@@ -69,6 +72,8 @@ def classify_tables(
     known += [[name for name in own.values.ravel().tolist() if name] for own in found.sample_maps]
     for keyed, axis in zip(views, sample_axes(views, known, reading), strict=True):
         found.views.append(view_part(keyed, axis, found, reading.of(*keyed.table.names)))
+    for table, roles, own in unnamed:
+        pivot(table, with_guessed_keys(table, roles, found, own), found, own)
 
 
 def _view_of_model(table: Table, reading: Reading) -> str | None:

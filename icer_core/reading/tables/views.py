@@ -22,7 +22,6 @@ from icer_core.reading.tables.unlike import (
     warn_of_feature,
     without_odd_features,
     without_odd_samples,
-    without_totals,
 )
 
 
@@ -43,7 +42,7 @@ def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> 
         )
     view = replace(view, axis=axis)
     _check_ids(view, source)
-    view = without_totals(view, reading)
+    view = without_odd_samples(view, reading)
     if keyed.is_mixed:
         features = view.features or [*map(str, range(view.values.shape[1]))]
         return replace(
@@ -53,7 +52,7 @@ def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> 
             kept=frozenset(reading.options.keep),
         )
     of_model = set().union(*fitted.columns.values()) if fitted else set()
-    view = without_odd_features(without_odd_samples(view, reading), of_model, found, reading)
+    view = without_odd_features(view, of_model, found, reading)
     _check_last_row(view, source, reading)
     return view
 

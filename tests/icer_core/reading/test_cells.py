@@ -154,6 +154,48 @@ def test_each_type_of_feature_is_a_view(write):
     assert_views(dataset, COUNTS[:, :3], COUNTS[:, 3:])
 
 
+ENSEMBL = [f"ENSG{j:011d}" for j in range(5)]
+# The matrix, whether it has a row per cell, and the lines of the files beside it
+COUNTERS = {
+    "kallisto": (
+        "c_x_genes.mtx",
+        True,
+        {
+            "c_x_genes.barcodes.txt": BARCODES,
+            "c_x_genes.genes.txt": GENES,
+            "c_x_genes.genes.names.txt": ENSEMBL,
+        },
+    ),
+    "alevin": ("q.mtx", True, {"q_rows.txt": BARCODES, "q_cols.txt": ENSEMBL}),
+    "Expression Atlas": ("e.mtx", False, {"e.mtx_rows": ENSEMBL, "e.mtx_cols": BARCODES}),
+    "GEO": ("G1_raw.mtx", False, {"G1_barcodes.tsv": BARCODES, "G1_genes.tsv": ENSEMBL}),
+    "Parse": (
+        "count_matrix.mtx",
+        True,
+        {
+            "cell_metadata.csv": [f"{name},all" for name in ["bc_wells", *BARCODES]],
+            "all_genes.csv": [f"id,{name},hg38" for name in ["gene_name", *ENSEMBL]],
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", COUNTERS)
+def test_a_matrix_finds_its_names_as_other_counters_write_them(tool):
+    matrix, by_cell, lists = COUNTERS[tool]
+    io.mmwrite(matrix, sparse.coo_array(COUNTS if by_cell else COUNTS.T))
+    for name, lines in lists.items():
+        Path(name).write_text("\n".join(lines))
+    dataset = read_dataset(matrix, *lists)
+    assert (dataset.sample_ids, dataset.feature_names) == (BARCODES, [ENSEMBL])
+    assert_views(dataset, COUNTS)
+
+
+def test_the_unmapped_reads_of_a_matrix_are_set_aside():
+    Path(write_mtx("run"), "features.tsv.gz").write_text("\n".join([*GENES[:4], "unmapped"]))
+    assert_views(read_dataset("run"), COUNTS[:, :4])
+
+
 def test_older_files_and_loom_are_one_view():
     with h5py.File("old.loom", "w") as root:
         root.update({"matrix": COUNTS.T, "row_attrs/Gene": GENES, "col_attrs/CellID": BARCODES})

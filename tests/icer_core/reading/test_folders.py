@@ -13,6 +13,8 @@ STUDY = {
     "study/protein/data.csv": 'id,q\ns2,"1,500"\n',
     "study/labels.csv": "id,label\ns1,u\ns2,v\n",
     "study/README.txt": "Our study, in brief\n",
+    "study/data_readme.txt": "Ask Ann, or Bob\n",
+    "study/notes.txt": "Ask Ann, or Bob\n",
     "study/.DS_Store": "\0",
     "__MACOSX/study/._labels.csv": "\0",
 }

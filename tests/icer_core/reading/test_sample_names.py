@@ -39,6 +39,9 @@ def forms(form, ids=PLAIN):
             forms("{}-01", TCGA),
         ),
         ([*forms("{}-01", TCGA[:3]), f"{TCGA[3]}-01B"], forms("{}-01", TCGA), forms("{}-01", TCGA)),
+        (forms("{}Aligned.out.bam"), PLAIN, PLAIN),
+        (PLAIN, forms("X{}"), PLAIN),
+        ([f"GSM{i}_{name}.CEL" for i, name in enumerate(PLAIN)], PLAIN, PLAIN),
         (["AB12_S1_L001", "AB13_S2_L001", "CD14", "CD15_S9"], PLAIN, PLAIN),
     ],
 )
@@ -51,6 +54,10 @@ def test_wrapped_and_cut_ids_are_joined_with_a_warning(first, second, joined):
 
 def test_samples_that_only_count_alike_are_not_joined():
     assert_refused(tables(forms("case_{}", "1234"), forms("control_{}", "1234")), "sample map")
+
+
+def test_a_longer_number_is_another_sample():
+    assert_refused(tables(forms("{}0"), PLAIN), "sample map")
 
 
 def test_two_aliquots_of_one_sample_are_asked_about():

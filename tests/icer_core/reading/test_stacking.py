@@ -60,7 +60,9 @@ def test_files_that_share_samples_stay_apart_as_do_those_matched_exactly():
 
 def test_a_few_ids_in_common_need_the_option():
     two_runs(range(19, 40))
-    assert_refused(FOUR, "'rna_1' and 'rna_2'", "stack=yes", "stack=no")
+    apart = read_dataset(*FOUR)
+    assert len(apart.view_names) == 4
+    assert says(apart.warnings, "'rna_1' and 'rna_2'", "stack=yes", "stack=no")
     assert len(read_dataset(*FOUR, stack="no").view_names) == 4
     dataset = read_dataset(*FOUR, stack="yes")
     assert (dataset.n_samples, sizes(dataset)) == (42, [("rna", 14, 41), ("adt", 3, 40)])

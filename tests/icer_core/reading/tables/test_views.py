@@ -1,12 +1,22 @@
 """Columns and rows of a view's table that are neither samples nor features."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from icer_core import read_dataset
 from icer_core.data.matching import match_views
-from tests.icer_core.reading.support import as_new, assert_views, layout_of, normal, says, text
+from tests.icer_core.reading.support import (
+    as_new,
+    assert_refused,
+    assert_views,
+    layout_of,
+    normal,
+    says,
+    text,
+)
 
 IDS = [f"M{i:02d}" for i in range(12)]
 GENES = pd.DataFrame(normal(30, 12), [f"g{j}a" for j in range(30)], IDS)
@@ -93,6 +103,18 @@ EXPORTS = {
     "Spectronaut": export(
         "PG.ProteinGroups", measures("[1] {}.raw.PG.NrOfPrecursors", "[1] {}.raw.PG.Quantity")
     ),
+    "CPTAC": export("Gene", measures("{} Unshared Log Ratio", "{} Log Ratio"), NCBIGeneID=7),
+    "TMT-Integrator": export("Index", NumberPSM=3, MaxPepProb=0.99, ReferenceIntensity=MASS / 500),
+    "counts and TPM": export("gene_id", measures("{}_TPM", "{}_count")),
+    "Illumina at GEO": export("ID_REF", measures("{}.Detection Pval", "{}")),
+    "Firehose": with_rows(export("Hybridization REF"), ["gene_id", *["normalized_count"] * 12]),
+    "means by group": export("gene", mean_ctrl=GENES.M00, mean_case=GENES.M01),
+    "a pivot table": export("gene", GENES.assign(All=GENES.sum(axis=1))),
+    "describe()": pd.concat([SAMPLES, SAMPLES.describe()[-3:]]).to_csv(index_label="id"),
+    "reads of no taxon": export("taxon") + extra_rows("unclassified"),
+    "psql": SAMPLES.to_csv() + "(12 rows)\n",
+    "a long table under any names": long(Var1="f", Var2="s", Freq="v"),
+    "CDISC": long(USUBJID="s", PARAMCD="f", AVAL="v"),
     "MZmine": export(
         "row ID",
         measures("{}.mzML Peak RT", "{}.mzML Peak area"),
@@ -196,6 +218,104 @@ def test_a_clinical_table_of_numbers_keeps_its_codes():
     assert (dataset.observed[0].shape, dataset.set_aside) == ((12, 6), ())
 
 
+def table(*names, rest=(), **columns):
+    """Twelve samples, with these further columns in front."""
+    frame = pd.DataFrame(normal(12, len(names) + len(rest)) + 8, IDS, [*names, *rest])
+    return pd.concat([pd.DataFrame(columns, IDS), frame], axis=1)
+
+
+def numbered(stem, n):
+    return [f"{stem}{j}" for j in range(n)]
+
+
+LABS = ["ALT", "AST", "ALP", "GGT", "CRP", "WBC", "RBC", "HGB", "PLT", "HDL", "LDL", "HbA1c"]
+SYMBOLS = [f"{a}{b}X{j % 9}" for j, (a, b) in enumerate(product("CDFGH", "KLMNPR"))]
+RISING = SAMPLES.abs().cumsum(axis=1).rename(index={"M00": "WT"})
+ORDINARY = {
+    "laboratory tests": table(rest=LABS, age=range(50, 62), sex=[0, 1] * 6),
+    "axes beside sensors": table("x", "y", "z", rest=numbered("s", 20)),
+    "statistics of a signal": table("mean", "std", "sum", rest=numbered("fft_", 20)),
+    "weather beside sensors": table("wind", rest=numbered("s", 15), humidity=range(50, 62)),
+    "genes of the fly": table("arm", "run", "dx", rest=numbered("CG", 20)),
+    "two numbered blocks": table(rest=numbered("mfcc", 30), chroma_1=0.1, chroma_2=0.2),
+    "many words before a block": table(
+        rest=numbered("f", 60), **dict.fromkeys("abcdefghijklmn", 0.1)
+    ),
+    "land cover": table("forest", "water", "unclassified", "ambiguous"),
+    "a column like a tool's": table(rest=numbered("f", 12), target_id=0.5),
+    "twins": table(rest=numbered("f", 12), MZ=[0, 1] * 6),
+    "sequences": table(rest=[base * 70 for base in "ACGT"]),
+    "films": table("budget", "gross").set_axis([f"Jaws ({1975 + i})" for i in range(12)]),
+    "faint controls": SAMPLES.mul([0.01] * 3 + [1] * 9, axis=0).set_axis(
+        [*numbered("ctrl_", 3), *IDS[3:]]
+    ),
+    "curves that all rise": RISING,
+    "a sample with no mutation": SAMPLES.gt(0).mul([0] + [1] * 11, axis=0).set_axis(RISING.index),
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_an_ordinary_table_loses_nothing(kind):
+    dataset = read_dataset(text("a.csv", ORDINARY[kind].to_csv()))
+    assert_views(dataset, ORDINARY[kind])
+
+
+def test_initials_in_the_header_are_samples():
+    people = ["AB", "MW", "JK", "GC", "LP", "RT", "SD", "TT", "UV", "WX", "YZ", "KL"]
+    assert_views(
+        read_dataset(text("a.txt", export("gene", GENES.set_axis(people, axis=1)))), SAMPLES
+    )
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"age": range(50, 62), "sex": [0, 1] * 6},
+        {"OS_MONTHS": np.linspace(1, 12, 12), "OS_STATUS": [0, 1] * 6},
+        {"percent.mt": normal(12) + 8, "seurat_clusters": [0, 1, 2] * 4},
+        {"smoker": [0, 1] * 6},
+    ],
+)
+def test_words_beside_the_symbols_of_genes_describe_the_samples(columns):
+    dataset = read_dataset(text("a.csv", table(rest=[*SYMBOLS, "MYC"], **columns).to_csv()))
+    assert (dataset.feature_names, [*dataset.annotations]) == ([[*SYMBOLS, "MYC"]], [*columns])
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_symbols_of_genes_show_the_axis_where_both_overlap(transposed):
+    first = table(rest=SYMBOLS)
+    second = first.iloc[2:, 5:].rename(index={"M11": "M12"})
+    for name, frame in (("a.csv", first), ("b.csv", second)):
+        (frame.T if transposed else frame).to_csv(name, index_label="ID")
+    dataset = read_dataset("a.csv", "b.csv")
+    assert dataset.sample_ids == [*IDS, "M12"]
+    assert says(dataset.warnings, "a guess", "samples_in=a=")
+
+
+def test_genes_that_were_taken_as_samples_get_a_warning():
+    table(rest=SYMBOLS).T.to_csv("a.csv")
+    assert says(read_dataset("a.csv").warnings, "look like genes", "samples_in=a=columns")
+
+
+def test_a_lone_long_table_under_any_names_says_that_its_samples_are_a_guess():
+    text("a.txt", long(Var1="f", Var2="s", Freq="v"))
+    assert says(read_dataset("a.txt").warnings, "'Var1'", "samples_in=a=columns")
+    dataset = read_dataset("a.txt", samples_in="columns")
+    assert_views(dataset, SAMPLES)
+    assert_views(as_new(layout_of(dataset), "a.txt"), SAMPLES)
+
+
+def test_one_repeated_id_does_not_make_a_table_long():
+    frame = table("area", "width", species=[*"uv" * 6]).rename(index={"M11": "M00"})
+    assert_refused(text("a.csv", frame.to_csv(index_label="sample")), "'species'")
+
+
+def test_a_file_for_each_sample_gets_a_warning():
+    genes = GENES.set_axis([f"ENSG{j:011d}" for j in range(30)])
+    files = [text(f"{name}.txt", genes[name].to_csv(header=False)) for name in IDS[:4]]
+    assert says(read_dataset(*files).warnings, "'M00'", "one sample each")
+
+
 def test_a_sample_with_another_kind_of_name_stays_one():
     GENES.rename(columns={"M00": "Control", "M11": "QC_pool_1"}).to_csv("a.csv", index_label="gene")
     dataset = read_dataset("a.csv")
@@ -210,6 +330,9 @@ CLINICAL = {
     "TCGA": "bcr_patient_uuid\tbcr_patient_barcode\tage\n"
     "bcr_patient_uuid\tbcr_patient_barcode\tyears\n"
     "CDE_ID:\tCDE_ID:20\tCDE_ID:21\nu1\tM01\t61\nu2\tM02\t[Not Applicable]\n",
+    "GDC since 2025": "cases.case_id\tcases.submitter_id\tage\nu1\tM01\t61\nu2\tM02\t'--\n",
+    "cBioPortal's page": "Study ID\tPatient ID\tSample ID\tage\n"
+    "x\tP1\tM01\t61\nx\tP2\tM02\tUnknown\n",
     "GDC": "case_id\tcase_submitter_id\tproject_id\tage\nu1\tM01\tX\t61\nu2\tM02\tX\t'--\n",
 }
 
