@@ -197,7 +197,9 @@ class ReadOptions(OptionSet):
                     for item in items
                     if item.startswith(f"{n}=")
                 ]
-                found |= {option: own if option in LISTS else own[0]} if own else {}
+                found |= (
+                    {option: [*dict.fromkeys(own)] if option in LISTS else own[0]} if own else {}
+                )
             elif isinstance(value := getattr(self, option), dict):
                 found |= next(({option: value[name]} for name in names if name in value), {})
         return found

@@ -141,7 +141,7 @@ def _by_name(views: Sequence[Any]) -> dict[str, Any]:
 def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
     if not found.views:
         held = "only masks" if found.masks else "no matrix or table of numbers"
-        remarks = [] if found.masks else [*reading.warnings, *reading.notes][:5]
+        remarks = [] if found.masks else [*dict.fromkeys(reading.warnings + reading.notes)][:5]
         raise InputError(
             f"There are no views in {quoted(files)}, which holds {held}. Add the files that hold "
             f"the views, or name them in views. {' '.join(remarks)}".strip(),

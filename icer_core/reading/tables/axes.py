@@ -79,6 +79,13 @@ def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Readi
     axes = [given[t] or axis_of(t, keyed) for t, keyed in enumerate(tables)]
     if len(tables) == 1 and not (given[0] or known or _hint(tables[0])):
         _say_guessed(tables[0], axes[0], "", reading.notes)
+    for keyed, axis, is_given in zip(tables, axes, given, strict=True):
+        is_spectrum = axis == "columns" and names.SPECTRAL_AXIS.fullmatch(keyed.corner)
+        if is_spectrum and not is_given and not any(map(str.isdigit, "".join(keyed.table.header))):
+            reading.warnings.append(
+                f"{keyed.table.source} was read as spectra in columns. If {keyed.corner!r:.60} is "
+                f"a feature that sorts its rows, set id_column={keyed.table.names[0]}=none."
+            )
     return axes
 
 

@@ -23,7 +23,7 @@ _PANEL = 50  # with so many features, a table is an assay whatever they are call
 _EDGE, _MOST_DETAILS, _SAMPLED, _MOST_CODES, _FACTOR = 12, 60, 500, 12, 5
 _LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 # What the name of a variable has, and the symbol of a gene does not
-_WORDY = re.compile(r"[a-z]{4}"), re.compile(r"[A-Za-z][ _.][A-Za-z]")
+_WORDY = re.compile(r"[a-z]{4}"), re.compile(r"[A-Za-z][ _][A-Za-z]{4}")
 
 
 def edges(n: int) -> list[int]:
@@ -153,7 +153,9 @@ def _odd_features(view: Part, ends: list[int], counted: list[int]) -> tuple[list
             return j == len(features) - 1
         if names.DOUBTFUL_FEATURE.fullmatch(name):
             return _is_whole(values[j])
-        is_word = any(pattern.search(name) for pattern in _WORDY)
+        # A single word may be an antibody or a gene that happens to stand at the edge.
+        in_run = any(j in run and len(run) > 1 for run in runs)
+        is_word = in_run and any(pattern.search(name) for pattern in _WORDY)
         return len(others) >= 2 * WIDE and bool(is_word or names.TRAIT.fullmatch(name))
 
     odd = set(filter(is_odd, candidates))

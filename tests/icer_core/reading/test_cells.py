@@ -238,3 +238,4 @@ def test_an_assay_in_obsm_is_a_view_and_anything_unclear_is_named(given):
 def test_a_model_of_the_unsplit_matrix_gets_it_whole():
     released = Layout(["old name"], [5], [GENES], {}, None, {})
     assert_views(match_views(read_dataset(write_h5ad()), False, released), COUNTS)
+    assert_views(as_new(released, "cite.h5ad"), COUNTS)

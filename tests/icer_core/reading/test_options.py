@@ -52,7 +52,7 @@ def test_an_option_for_a_file_carries_over_to_its_view(option, name):
     fitted = layout_of(read_dataset(*BOTH, **{option: {"protein": CASES[option][1]}}))
     new = as_new(fitted, write(option, name), text("other.csv", MIRNA))
     assert_views(new, PROTEIN, PLAIN)
-    assert says(new.warnings, f"{option}={CASES[option][1]}", "carried over", "'protein'")
+    assert says(new.warnings, f"{option}={CASES[option][1]} carried over", "'protein'")
 
 
 def test_a_bare_option_carries_nothing_over_and_overrules_what_does():

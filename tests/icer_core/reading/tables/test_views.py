@@ -63,7 +63,7 @@ EXPORTS = {
     "GCT": "#1.2\n30\t12\n" + export("Name", Description="na"),
     "GEO": f'!Series_title\t"x"\n!table_begin\n{export("ID_REF")}!table_end\n',
     "QIIME": "# Constructed from biom file\n" + export("#OTU ID", taxonomy="k__Bacteria"),
-    "htseq-count": export("") + extra_rows("__no_feature", "__ambiguous"),
+    "htseq-count": export("gene") + extra_rows("__no_feature", "__ambiguous"),
     "STAR": with_rows(
         export("gene"), *([name, *[9000] * 12] for name in ("N_unmapped", "N_ambiguous"))
     ),
@@ -180,17 +180,19 @@ def test_what_a_tool_writes_beside_the_values_is_not_data(tool):
     ],
 )
 def test_what_was_set_aside_can_be_kept(tool, name, shape):
-    axis = {"samples_in": "columns"} if tool == "htseq-count" else {}
-    assert name in [
-        item["name"] for item in read_dataset(text("a.txt", EXPORTS[tool]), **axis).set_aside
-    ]
-    dataset = read_dataset("a.txt", keep={"a.txt": name}, **axis)
+    assert name in [item["name"] for item in read_dataset(text("a.txt", EXPORTS[tool])).set_aside]
+    dataset = read_dataset("a.txt", keep={"a.txt": name})
     assert dataset.observed[0].shape == shape
     assert name not in [item["name"] for item in dataset.set_aside]
 
 
 @pytest.mark.parametrize(
-    ("tool", "names"), [("STAR", "N_unmapped,N_ambiguous"), ("a coded diagnosis", "diagnosis")]
+    ("tool", "names"),
+    [
+        ("htseq-count", "__no_feature,__ambiguous"),
+        ("STAR", "N_unmapped,N_ambiguous"),
+        ("a coded diagnosis", "diagnosis"),
+    ],
 )
 def test_a_model_gets_the_features_that_it_has_although_they_are_set_aside(tool, names):
     whole = read_dataset(text("a.txt", EXPORTS[tool]), keep=names)
@@ -241,6 +243,7 @@ ORDINARY = {
     "many words before a block": table(
         rest=numbered("f", 60), **dict.fromkeys("abcdefghijklmn", 0.1)
     ),
+    "genes as R spells them": table(rest=SYMBOLS, **{"HLA.A": normal(12) + 90}),
     "land cover": table("forest", "water", "unclassified", "ambiguous"),
     "a column like a tool's": table(rest=numbered("f", 12), target_id=0.5),
     "twins": table(rest=numbered("f", 12), MZ=[0, 1] * 6),
@@ -353,6 +356,12 @@ def test_a_spectrum_has_its_samples_in_columns():
     dataset = read_dataset("a.csv")
     assert_views(dataset, SAMPLES)
     assert dataset.feature_names[0][0] == "100.5"
+
+
+def test_a_table_that_is_only_sorted_by_mass_gets_a_warning():
+    planets = table("radius", "heat", mass=MASS[:12])
+    assert says(read_dataset(text("a.csv", planets.to_csv(index=False))).warnings, "column=a=none")
+    assert_views(read_dataset("a.csv", id_column="a=none"), planets)
 
 
 def test_a_row_of_true_classes_is_never_a_feature():
