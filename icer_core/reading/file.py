@@ -129,7 +129,7 @@ def _in_folder(top: Path) -> list[File]:
         inner[:] = sorted(name for name in inner if not _CLUTTER.fullmatch(name))
         if {"model.safetensors", "findings.json"} <= set(held) and folder != str(top):
             continue  # the results of an earlier run
-        found = (File(Path(folder, name), name) for name in sorted(held, key=in_natural_order))
+        found = (File(Path(folder, name), name) for name in sorted(held, key=_in_natural_order))
         folders = Path(folder).parts[1:]
         files += [
             replace(f, folders=folders)
@@ -152,7 +152,7 @@ def common_start(items: Sequence[Start]) -> Start:
     return first[:n_alike]
 
 
-def in_natural_order(name: str) -> str:
+def _in_natural_order(name: str) -> str:
     """A key by which view_10 comes after view_9."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
-from icer_core.reading.file import MAX_FILES, File, in_natural_order
+from icer_core.reading.file import MAX_FILES, File
 from icer_core.reading.formats.guards import errors_reported_as
 
 
 def unpack(file: File, folder: Path, reading: Reading) -> list[File]:
     """A member's name says what it is called, but never where it is written.
 
-    The files come in the order of a folder, whichever program packed them.
+    Its folders come by name, as on a disk, and the files of each as they were packed.
     """
     folder.mkdir()
     damaged = file.damaged("a zip archive without a password")
@@ -42,4 +42,4 @@ def unpack(file: File, folder: Path, reading: Reading) -> list[File]:
         for own, member in members.items():
             with archive.open(member) as source, own.path.open("wb") as copy:
                 shutil.copyfileobj(source, copy, 2**20)
-    return sorted(members, key=lambda own: (own.folders, in_natural_order(own.name)))
+    return sorted(members, key=lambda own: own.folders)

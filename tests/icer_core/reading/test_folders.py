@@ -37,6 +37,11 @@ def test_a_study_reads_the_same_zipped_as_a_folder_and_file_by_file(given, key):
     assert_views(dataset, [[1], [2]], [[float("nan")], [1.5]])
 
 
+def test_a_zips_folders_come_by_name_and_their_files_as_packed():
+    members = {f"{name}.csv": f"id,{name}\ns1,1\n" for name in ("b/cnv", "a/rna", "a/protein")}
+    assert read_dataset(archive(members)).view_names == ["rna", "protein", "cnv"]
+
+
 def test_a_members_name_steers_no_path():
     Path("inner").mkdir()
     assert read_dataset(archive({"../../a.csv": "id,p\ns1,1\n"}, "inner/a.zip")).view_names == ["a"]
