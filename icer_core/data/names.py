@@ -180,3 +180,13 @@ KNOWN_FEATURE = _words(
     r"ilmn_\d+|hmdb\d+|[nx][mpr]_\d+.*|(otu|asv)_?\d+|[kd]__.*|chr\w+[:_-]\d+[-_]\d+",
     r"(?-i:[A-Z][A-Z0-9.-]+)( \(\d{2,}\)|\|\d+)|[acgt]{60,}",
 )
+
+
+def most_match(pattern: re.Pattern[str], entries: list[str]) -> bool:
+    return sum(map(bool, map(pattern.fullmatch, entries))) >= max(1, 0.8 * len(entries))
+
+
+def are_gene_symbols(entries: list[str]) -> bool:
+    """Unlike IDs such as AB12, they begin in many ways."""
+    stems = {name[:3] for name in entries if name[:3].isalpha()}
+    return most_match(GENE_SYMBOL, entries) and 3 * len(stems) > len(entries)

@@ -149,10 +149,13 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
         )
     narrow = [view for view in found.views if _is_one_sample(view)]
     if len(narrow) > 3:
-        reading.warnings.append(
-            f"{quoted(view.file for view in narrow)} seem to hold one sample each, but were "
-            "read as views. Put the samples of one assay in one table, with a column for each."
+        message = (
+            f"{quoted(view.file for view in narrow)} seem to hold one sample each, but a file is "
+            "a view. Put the samples of one assay in one table, with a column for each."
         )
+        if len(narrow) > validation.MAX_VIEWS and narrow[0].ids == narrow[1].ids:
+            raise InputError(message)
+        reading.warnings.append(message)
     if layer := reading.options.layer:
         if not any(view.layer for view in found.views) and layer != "X":
             raise InputError(
@@ -168,8 +171,9 @@ def _is_one_sample(view: Part) -> bool:
     ids = view.ids or []
     genes = ids if len(ids) > view.values.shape[1] else view.features or []
     is_measured = genes is ids or not any(map(str.isdigit, "".join(ids)))  # TPM and NumReads
-    is_gene = any(map(names.KNOWN_FEATURE.fullmatch, genes[10:11]))
-    return min(view.values.shape) < 4 and is_measured and is_gene
+    some = genes[:: max(1, len(genes) // 30)]
+    are_genes = names.most_match(names.KNOWN_FEATURE, some) or names.are_gene_symbols(some)
+    return min(view.values.shape) < 7 < len(genes) and is_measured and are_genes
 
 
 def _check_view_names(found: Parts) -> None:

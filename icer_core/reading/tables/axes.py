@@ -138,23 +138,17 @@ def _axis_of_numbered(keyed: KeyedTable) -> Axis | None:
     """Where the names are numbered as IDs are, if those across them are like symbols of genes."""
     ids, header = (keyed.ids or [])[:100], keyed.table.header[:100]
 
-    def are_symbols(entries: list[str]) -> bool:
-        stems = {name[:3] for name in entries if name[:3].isalpha()}
-        return _look(names.GENE_SYMBOL, entries) and 3 * len(stems) > len(entries)
-
     def are_numbered(entries: list[str]) -> bool:
-        alike = _scheme(entries) is not None and not _look(names.GENERATED_FEATURE, entries)
-        return alike and not are_symbols(entries)
+        alike = _scheme(entries) is not None and not names.most_match(
+            names.GENERATED_FEATURE, entries
+        )
+        return alike and not names.are_gene_symbols(entries)
 
     if min(len(ids), len(header)) < _FEW_SAMPLES:
         return None
-    if are_numbered(ids) and are_symbols(header):
+    if are_numbered(ids) and names.are_gene_symbols(header):
         return "rows"
-    return "columns" if are_numbered(header) and are_symbols(ids) else None
-
-
-def _look(pattern: re.Pattern[str], entries: list[str]) -> bool:
-    return sum(map(bool, map(pattern.fullmatch, entries))) >= max(1, _MOST * len(entries))
+    return "columns" if are_numbered(header) and names.are_gene_symbols(ids) else None
 
 
 def _is_symmetric(keyed: KeyedTable) -> bool:
@@ -181,9 +175,11 @@ def _hint(keyed: KeyedTable) -> Axis | None:
     if header and names.FEATURE_AXIS.fullmatch(keyed.corner):
         return "columns"
     ids = [] if keyed.default_ids else (keyed.ids or [])[:100]
-    if _look(names.GENERATED_SAMPLE, ids) or _look(names.KNOWN_FEATURE, header):
+    if names.most_match(names.GENERATED_SAMPLE, ids) or names.most_match(
+        names.KNOWN_FEATURE, header
+    ):
         return "rows"
-    if len(header) > 1 and _look(names.GENERATED_SAMPLE, header):
+    if len(header) > 1 and names.most_match(names.GENERATED_SAMPLE, header):
         return "columns"
     if names.SAMPLE_ID.fullmatch(keyed.corner) and not _is_bare(keyed):
         return "rows"
@@ -191,7 +187,9 @@ def _hint(keyed: KeyedTable) -> Axis | None:
     about_samples = names.LABEL_COLUMN, names.SAMPLE_DETAIL
     described = bool(names.matches(about_samples, list(keyed.table.captions)))
     described |= len(header) >= _FEW_SAMPLES and any(map(names.SURE_DETAIL.fullmatch, ends))
-    return "columns" if header and (described or _look(names.KNOWN_FEATURE, ids)) else None
+    return (
+        "columns" if header and (described or names.most_match(names.KNOWN_FEATURE, ids)) else None
+    )
 
 
 def _is_bare(keyed: KeyedTable) -> bool:

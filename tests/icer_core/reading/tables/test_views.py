@@ -313,8 +313,11 @@ def test_one_repeated_id_does_not_make_a_table_long():
     assert_refused(text("a.csv", frame.to_csv(index_label="sample")), "'species'")
 
 
-def test_a_file_for_each_sample_gets_a_warning():
-    genes = GENES.set_axis([f"ENSG{j:011d}" for j in range(30)])
+@pytest.mark.parametrize("name", ["ENSG{0:011d}", "{1}K{1}{0}"])
+def test_a_file_for_each_sample_gets_a_warning_and_many_an_error(name):
+    genes = GENES.set_axis([name.format(j, chr(65 + j % 26)) for j in range(30)])
+    many = [text(f"s{i}.txt", genes[IDS[0]].to_csv(header=False)) for i in range(33)]
+    assert_refused(many, "one sample each")
     files = [text(f"{name}.txt", genes[name].to_csv(header=False)) for name in IDS[:4]]
     assert says(read_dataset(*files).warnings, "'M00'", "one sample each")
 
