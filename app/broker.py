@@ -2,7 +2,7 @@
 
 import os
 import ssl
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 
@@ -15,14 +15,13 @@ def celery_app(broker_url: str) -> Celery:
     # Celery puts these before its own configuration, and they may be meant for another program.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-    url = urlsplit(broker_url)
-    query = dict(parse_qsl(url.query))
+    address, _, parameters = broker_url.partition("?")  # urlunsplit would spoil redis:///0
+    query = dict(parse_qsl(parameters))
     tls = {name: query.pop(name) for name in [*query] if name.startswith("ssl_")}
-    celery = Celery(
-        "icer", broker=url._replace(query=urlencode(query)).geturl(), set_as_current=False
-    )
+    url = f"{address}?{urlencode(query)}" if query else address
+    celery = Celery("icer", broker=url, set_as_current=False)
     celery.conf.update(
-        broker_use_ssl=_verifying(tls) if url.scheme == "rediss" else False,
+        broker_use_ssl=_verifying(tls) if tls or url.startswith("rediss:") else False,
         task_default_queue=QUEUE,
         control_exchange=QUEUE,
         accept_content=["json"],
@@ -38,7 +37,7 @@ def celery_app(broker_url: str) -> Celery:
 
 
 def _verifying(given: dict[str, str]) -> dict[str, object]:
-    """Left to itself, kombu verifies nothing, and Celery drops the URL's ``ssl_`` parameters."""
+    """Left to itself, kombu verifies nothing, and a URL's ``ssl_`` parameters replace these."""
     level = given.get("ssl_cert_reqs", "required").upper().removeprefix("CERT_")
     by_name = level != "NONE" and given.get("ssl_check_hostname", "").lower() not in ("false", "0")
     return {

@@ -19,14 +19,21 @@ def test_tls_is_verified_unless_the_url_says_otherwise(tmp_path):
     flags = {"port": port, "cert-file": certificate, "key-file": key, "auth-clients": "no"}
     with started(Redis, *(str(x) for k, value in flags.items() for x in (f"--tls-{k}", value))):
 
-        def connect(query, host="127.0.0.1"):
-            check_broker(celery_app(f"rediss://{host}:{port}/0?{query}"))
+        def connect(query, host="127.0.0.1", scheme="rediss"):
+            check_broker(celery_app(f"{scheme}://{host}:{port}/0?{query}"))
 
         connect(f"ssl_ca_certs={certificate}")
+        connect(f"ssl_ca_certs={certificate}", scheme="redis")
         connect("ssl_cert_reqs=none")
         for refused in (("",), (f"ssl_ca_certs={certificate}", "localhost")):
             with pytest.raises((OperationalError, RedisError), match="CERTIFICATE_VERIFY_FAILED"):
                 connect(*refused)
+
+
+@pytest.mark.parametrize(("url", "number"), [("redis://", "/"), ("redis:///3", "3")])
+def test_a_url_may_leave_out_the_host(url, number):
+    with celery_app(url).connection_for_write() as unopened:
+        assert (unopened.transport_cls, unopened.virtual_host) == ("redis", number)
 
 
 def test_celerys_own_variables_do_not_redirect_the_messages(redis, monkeypatch):
