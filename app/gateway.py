@@ -97,7 +97,7 @@ def _create_gateway(
         with (
             pools[0] as readers,
             pools[1] as predictors,
-            Reconciler(database, celery, settings.lease_seconds) as reconciler,
+            Reconciler(database, celery, settings) as reconciler,
             sweeping(database, blobs, settings),
         ):
             components = Components(

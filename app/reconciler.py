@@ -9,22 +9,24 @@ from celery import Celery
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.broker import wake_workers
+from app.settings import Settings
 from app.store.attempts import expire_leases
 from app.store.database import Database
-from app.store.jobs import backlog
+from app.store.jobs import count_claimable
 
 log = logging.getLogger("icer.reconciler")
 
 
 class Reconciler:
-    """Takes jobs back from silent workers, and wakes workers for the jobs that are queued.
+    """Takes jobs back from silent workers, and wakes workers for the jobs that they may claim.
 
     All publishing happens here, so that no request waits for Redis. ``broker_down`` says that the
-    last try failed.
+    last round failed to.
     """
 
-    def __init__(self, database: Database, celery: Celery | None, lease_seconds: float) -> None:
-        self._database, self._celery, self._lease_seconds = database, celery, lease_seconds
+    def __init__(self, database: Database, celery: Celery | None, settings: Settings) -> None:
+        self._database, self._celery = database, celery
+        self._lease_seconds, self._max_running = settings.lease_seconds, settings.max_running_jobs
         self._nudged = threading.Event()
         self._stopping = self.broker_down = False
         self._thread = threading.Thread(target=self._run, name="reconciler")
@@ -51,7 +53,7 @@ class Reconciler:
                 if reachable_since and time.monotonic() - reachable_since > self._lease_seconds:
                     for job_id in expire_leases(self._database):
                         log.warning("The job's worker stopped answering", extra={"job_id": job_id})
-                n_queued = backlog(self._database).queued
+                n_queued = count_claimable(self._database, self._max_running)
             except SQLAlchemyError as error:
                 log.warning("The database does not answer: %s", error)
                 reachable_since = None
@@ -66,6 +68,7 @@ class Reconciler:
 
     def _wake(self, n_queued: int) -> None:
         if self._celery is None or n_queued == 0:
+            self.broker_down = False
             return
         try:
             wake_workers(self._celery, n_queued)

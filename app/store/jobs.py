@@ -160,6 +160,11 @@ def any_queued(database: Database, max_running: int | None = None) -> bool:
     return bool(database.rows(_first_claimable(max_running)))
 
 
+def count_claimable(database: Database, max_running: int | None) -> int:
+    """The queued jobs, without those of owners who are at their quota."""
+    return database.rows(select(func.count()).select_from(claimable(max_running).subquery()))[0][0]
+
+
 @cache
 def _first_claimable(max_running: int | None) -> Select:
     return claimable(max_running).limit(1)
