@@ -52,8 +52,9 @@ class Guard:
         refusal = None
         if scope["type"] == "http":
             path = scope["path"].removeprefix(scope["root_path"]) or "/"
-            # These must answer while the database hangs.
-            if not (is_open := path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS)):
+            is_open = path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS)
+            # An open path must answer while the database hangs, but a first key may admit it.
+            if not is_open or (not self._keyring.required and self._refuse_other_sites(scope)):
                 await self._keyring.refresh()
             if not self._keyring.required:
                 refusal = self._refuse_other_sites(scope)

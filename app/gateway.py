@@ -133,14 +133,15 @@ def _create_gateway(
     of_jobs = jobs, results, findings, study, alternatives, samples
     for resource in (*of_jobs, datasets, dataset_names, operations, page):
         gateway.include_router(resource.router)
-    if keyring.required:
-        _document_keys(gateway.openapi())
+    describe = gateway.openapi
+    gateway.openapi = lambda: _with_keys(describe()) if keyring.required else describe()  # type: ignore[method-assign]
     return Exchange(gateway, settings.root_path, http_metrics)
 
 
-def _document_keys(spec: dict[str, Any]) -> None:
+def _with_keys(spec: dict[str, Any]) -> dict[str, Any]:
     """FastAPI cannot see what middleware asks for. This gives /docs its Authorize button."""
     spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path in spec["paths"].keys() - OPEN_PATHS:
         for operation in spec["paths"][path].values():
             operation["security"] = [{"key": []}]
+    return spec

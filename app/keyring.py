@@ -20,7 +20,7 @@ class Keyring:
         self._database, self._turn = database, asyncio.Lock()
         # Looking up a digest takes no longer for a guess that is nearly right.
         self._fixed = {digest(secret): owner for secret, owner in settings.api_keys.items()}
-        self._read_at = 0.0
+        self._read_at, self.required = 0.0, bool(self._fixed)
         self._load()
 
     def owner_of(self, secret: str) -> str | None:
@@ -40,5 +40,6 @@ class Keyring:
     def _load(self) -> None:
         started, rows = time.monotonic(), list_keys(self._database)
         stored = {row.digest: row.owner for row in rows if row.withdrawn_at is None}
-        self._owners, self.required = stored | self._fixed, bool(rows or self._fixed)
+        self._owners = stored | self._fixed
+        self.required |= bool(rows)  # also if an older database is restored meanwhile
         self._read_at = started

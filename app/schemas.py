@@ -147,7 +147,7 @@ class Worker(BaseModel):
     version: str
     alive: bool = Field(description="Whether its last heartbeat is less than a lease old.")
     busy: bool
-    job_id: UUID | None = Field(description="The job that it trains, if that job is yours.")
+    job_id: UUID | None = Field(description="The job that it trains, if you may see that job.")
     started_at: datetime
     heartbeat_at: datetime
 

@@ -106,9 +106,9 @@ def describe(job: Row, gateway: Components) -> Job:
         )
     elif quota is not None and (job.n_running or 0) >= quota:
         described.warnings.append(
-            f"The job waits for another of yours to end, since ICER_MAX_RUNNING_JOBS is {quota}."
+            f"The job waits for another of its owner's to end: ICER_MAX_RUNNING_JOBS is {quota}."
         )
-    elif gateway.reconciler.broker_down:
+    if gateway.reconciler.broker_down:
         described.warnings.append(
             "The broker is down, so the job may wait some seconds until a worker looks for it."
         )

@@ -62,9 +62,9 @@ def list_jobs(
     owner: Annotated[str | None, _WHOSE] = None,
 ) -> JobPage:
     """Your jobs, newest first."""
-    if owner not in (None, caller) and caller not in gateway.settings.operators:
-        raise HTTPException(403, "Only those named in ICER_OPERATORS may list others' jobs.")
     whose = caller if owner is None else None if owner == "*" else owner
+    if whose != caller and caller not in gateway.settings.operators:
+        raise HTTPException(403, "Only those named in ICER_OPERATORS may list others' jobs.")
     filters = status, page.before_seq, dataset_id
     rows, next_cursor = page.cut(jobs.list_jobs(gateway.database, whose, page.limit + 1, *filters))
     return JobPage(jobs=[describe(row, gateway) for row in rows], next_cursor=next_cursor)
@@ -81,9 +81,9 @@ async def get_job(job: AnyJob, request: Request, response: Response, gateway: Ga
 )
 def cancel_job(job: VisibleJob, gateway: Gateway, owner: Owner) -> Job:
     """Stop a queued or running job. It keeps its history, and has no result."""
-    attempts.cancel(gateway.database, job.owner, job.id)
-    by = "" if owner == job.owner else f" by the operator {owner}"
-    log.info("The job is cancelled%s", by, extra={"job_id": job.id})
+    note = None if owner == job.owner else f"The operator {owner} cancelled the job."
+    attempts.cancel(gateway.database, job.owner, job.id, note)
+    log.info("%s", note or "The job is cancelled", extra={"job_id": job.id})
     erasure.prune_checkpoints(gateway.database, gateway.blobs, job.id)
     return describe(jobs.get_job(gateway.database, job.owner, job.id), gateway)
 

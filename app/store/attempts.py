@@ -151,14 +151,14 @@ def expire_leases(database: Database) -> Iterator[UUID]:
         yield job.id
 
 
-def cancel(database: Database, owner: str, job_id: UUID) -> None:
-    """End the job now. Its worker, if it has one, finds out with its next report."""
+def cancel(database: Database, owner: str, job_id: UUID, note: str | None = None) -> None:
+    """End the job now, with a ``note`` for its warnings. Its worker finds out as it reports."""
     query = select(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id).with_for_update()
     with database.write() as connection:
         if (job := connection.execute(query).one_or_none()) is None:
             raise no_job(job_id)
         if job.status in UNFINISHED:
-            _finish(connection, job, "cancelled")
+            _finish(connection, job, "cancelled", warnings=job.warnings + ([note] if note else []))
         elif job.status != "cancelled":
             raise StateError(f"The job has already {job.status}. To erase it, DELETE it.")
 

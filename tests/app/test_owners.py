@@ -1,12 +1,15 @@
 """Operators, quotas, the place in the queue, and keys that change while the gateway runs."""
 
+import asyncio
 import random
 
 import pytest
 from click.testing import CliRunner
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
+from app.keyring import Keyring
 from app.store import attempts, tables, workers
+from app.store.api_keys import add_key
 from app.store.attempts import PendingUpdate
 from app.store.jobs import any_queued, list_jobs
 from app.store.usage import measure_old_files, read_usage
@@ -17,8 +20,8 @@ from tests.support.jobs import claim, queue_job, result, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite
 
-KEYS = {"a": "ann", "b": "bob", "o": "olga"}
-ANN, BOB, OLGA = ({"Authorization": f"Bearer {secret}"} for secret in KEYS)
+KEYS = {"a": "ann", "b": "bob", "o": "olga", "s": "*"}
+ANN, BOB, OLGA, STAR = ({"Authorization": f"Bearer {secret}"} for secret in KEYS)
 
 
 def test_an_operator_sees_and_cancels_every_job_but_erases_none(serve, database, blobs):
@@ -33,6 +36,7 @@ def test_an_operator_sees_and_cancels_every_job_but_erases_none(serve, database,
     assert owners("/jobs?owner=ann", "jobs", OLGA) == owners("/jobs", "jobs", ANN) == ["ann"]
     assert owners("/jobs", "jobs", OLGA) == []
     assert_problem(http.get("/jobs?owner=ann", headers=BOB), 403, "ICER_OPERATORS")
+    assert_problem(http.get("/jobs?owner=*", headers=STAR), 403, "ICER_OPERATORS")
     assert owners("/usage", "owners", BOB) == ["bob"]
     usage = http.get("/usage", headers=OLGA).json()
     counts = [(x["owner"], x["queued"], x["running"], x["datasets"]) for x in usage["owners"]]
@@ -40,8 +44,10 @@ def test_an_operator_sees_and_cancels_every_job_but_erases_none(serve, database,
 
     assert http.get(f"{anns}/history", headers=OLGA).status_code == 200
     assert_problem(http.post(f"{anns}/cancel", headers=BOB), 404)
+    assert_problem(http.post(f"{anns}/predict", headers=OLGA), 403, "only read and cancel")
     assert_problem(http.delete(anns, headers=OLGA), 403, "only read and cancel")
     assert http.post(f"{anns}/cancel", headers=OLGA).json()["status"] == "cancelled"
+    assert "The operator olga cancelled the job." in http.get(anns, headers=ANN).json()["warnings"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -112,8 +118,11 @@ def test_keys_come_and_go_with_no_restart_and_no_secret_is_stored(serve, setting
 
     http = serve()
     assert status() == 200
+    assert "securitySchemes" not in http.get("/openapi.json").text
     secret = keys("add", "ann").stdout.strip()
-    wait_for(lambda: status() == 401, "the service to ask for keys")
+    wait_for(lambda: http.get("/", headers={"Host": "icer.lan"}).is_success, "the page to open")
+    assert status() == 401
+    assert "securitySchemes" in http.get("/openapi.json").text
     assert status(secret) == status(keys("add", "bob").stdout.strip()) == 200
     stored = b"".join(path.read_bytes() for path in settings.data_dir.glob("icer.db*"))
     assert secret[-48:].encode() not in stored
@@ -122,3 +131,13 @@ def test_keys_come_and_go_with_no_restart_and_no_secret_is_stored(serve, setting
     wait_for(lambda: status(secret) == 401, "the withdrawal")
     assert status() == 401
     assert "No key in use" in keys("withdraw", secret.split("_")[1]).stderr
+
+
+@on_sqlite
+def test_a_database_that_loses_its_keys_does_not_open_the_service(settings, database):
+    secret = add_key(database, "ann")
+    keyring = Keyring(settings, database)
+    with database.write() as connection:
+        connection.execute(delete(tables.api_keys))
+    asyncio.run(keyring.refresh(age=0))
+    assert (keyring.required, keyring.owner_of(secret)) == (True, None)
