@@ -43,12 +43,15 @@ async def get_readiness(gateway: Gateway) -> Readiness:
     """Whether the database and the storage can be used. Without the broker, jobs still run."""
     checks: dict[str, Callable[[], object]] = {
         "database": partial(backlog, gateway.database),
-        "storage": partial(_check_storage, gateway),
+        "storage": gateway.blobs.check,
     }
     if gateway.celery is not None:
         checks["broker"] = partial(check_broker, gateway.celery)
     passed = await asyncio.gather(*(_passes(part, check) for part, check in checks.items()))
     down = [part for part, ok in zip(checks, passed, strict=True) if not ok]
+    if {*down} <= {"broker"}:  # this needs both, and would blame the storage for the database
+        is_bound = await _passes("storage", partial(_check_bound, gateway))
+        down = down if is_bound else ["storage", *down]
     if {*down} - {"broker"}:
         raise HTTPException(503, f"Down: {', '.join(down)}. The gateway's log says why.")
     return Readiness(status="ok", parts=list(checks), degraded=down)
@@ -85,8 +88,7 @@ def get_metrics(gateway: Gateway) -> PlainTextResponse:
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _check_storage(gateway: Gateway) -> None:
-    gateway.blobs.check()
+def _check_bound(gateway: Gateway) -> None:
     with suppress(OperationalError):  # the database has a check of its own
         installation.check_bound(gateway.database, gateway.blobs)
 
