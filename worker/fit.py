@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from app.store.attempts import Attempt
 from app.store.blobs import Blobs
-from app.store.checksums import check_file, checksum
+from app.store.checksums import check_file, checked_content, checksum, with_checksum
 from app.store.errors import RefusedError, StorageError, is_disk_full
 from app.store.keys import ResultFile, checkpoint_key, dataset_key, result_key
 from app.store.result_files import save_embedding
@@ -85,10 +85,12 @@ class _StoredCheckpoints:
         if (key := self._attempt.checkpoint) is None:
             return None
         try:
-            return _with_retries(self._send, self._blobs.read, key)
+            state = checked_content(_with_retries(self._send, self._blobs.read, key))
         except FileNotFoundError:
-            self._send("warning", warning="The checkpoint is gone, so the fit starts over")
-            return None
+            state = None
+        if state is None:
+            self._send("warning", warning=f"The fit starts over, since it cannot use {key}")
+        return state
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self._seconds
@@ -96,7 +98,7 @@ class _StoredCheckpoints:
     def save(self, state: bytes) -> None:
         key = checkpoint_key(self._attempt.job_id, self._attempt.number, next(self._numbers))
         try:
-            self._blobs.write(key, lambda path: path.write_bytes(state))
+            self._blobs.write(key, lambda path: path.write_bytes(with_checksum(state)))
         except (OSError, StorageError) as error:
             self._send("warning", warning=f"Training goes on with no new checkpoint: {error}")
         else:

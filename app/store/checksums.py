@@ -1,4 +1,7 @@
-"""The SHA-256 of a stored file, which its row keeps. Files of ICER 0.1 have none."""
+"""The SHA-256 of a stored file. Files of ICER 0.1 have none.
+
+A row keeps that of a data set or a result. A file that can be made anew ends in its own.
+"""
 
 import hashlib
 from pathlib import Path
@@ -23,3 +26,13 @@ def check_file(path: Path, key: str, expected: str | None) -> None:
             safe_open(path, framework="numpy")
         except SafetensorError:
             raise DamageError(key) from None
+
+
+def with_checksum(content: bytes) -> bytes:
+    return content + hashlib.sha256(content).digest()
+
+
+def checked_content(stored: bytes) -> bytes | None:
+    """What ``with_checksum`` was given, or None if the file has changed."""
+    content = stored[: -hashlib.sha256().digest_size]
+    return content if with_checksum(content) == stored else None

@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from sqlalchemy import Row
 
 from app.store.blobs import Blobs
-from app.store.checksums import check_file
+from app.store.checksums import check_file, checked_content, with_checksum
 from app.store.errors import DamageError, NotFoundError, StateError
 from app.store.keys import ResultFile, result_key
 from icer_core.answers.verdict import with_ablation
@@ -43,10 +43,12 @@ def read_findings(blobs: Blobs, job: Row) -> Findings:
     if job.name and findings["format_version"] > 1:
         findings["name"] = job.name
     try:
-        later = _readable(blobs.read(_ablation_key(job)), job, "ablation.json")
-    except (FileNotFoundError, DamageError):  # the next request makes it anew
+        later = checked_content(blobs.read(_ablation_key(job)))
+    except FileNotFoundError:
+        later = None
+    if later is None:  # the next request for it makes it anew
         return findings
-    return with_ablation(findings, later["ablation"])
+    return with_ablation(findings, _readable(later, job, "ablation.json")["ablation"])
 
 
 def read_cluster_names(blobs: Blobs, job: Row) -> list[str | None] | None:
@@ -58,7 +60,7 @@ def read_cluster_names(blobs: Blobs, job: Row) -> list[str | None] | None:
 
 def store_ablation(blobs: Blobs, job: Row, ablation: list[Ablation]) -> None:
     text = json.dumps({"format_version": FINDINGS_VERSION, "ablation": ablation})
-    blobs.write(_ablation_key(job), lambda path: path.write_text(text))
+    blobs.write(_ablation_key(job), lambda path: path.write_bytes(with_checksum(text.encode())))
 
 
 def check_current(findings: Findings, question: str) -> None:

@@ -104,7 +104,10 @@ def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, c
     with database.write() as connection:  # only a fit that starts over reports this point again
         connection.execute(update(tables.history).filter_by(seq=1).values(imbalance=-1))
     if checkpoint == "damaged":
-        (settings.data_dir / job()["checkpoint"]).write_bytes(b"nonsense")
+        path = settings.data_dir / job()["checkpoint"]
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 1
+        path.write_bytes(content)
     elif checkpoint == "gone":
         blobs.delete(job()["checkpoint"])
 
