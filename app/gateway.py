@@ -42,6 +42,7 @@ from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.sweeper import sweeping
+from app.turns import Turns
 from app.uploads.intake import Intake
 from app.watcher import Watcher
 from app.web import routes as page
@@ -110,6 +111,7 @@ def _create_gateway(
                 exporting=Exporting(database, blobs, readers),
                 job_reader=JobReader(database),
                 watcher=Watcher(database, closing),
+                turns=Turns(),
                 keyring=keyring,
                 reconciler=reconciler,
                 http_metrics=http_metrics,

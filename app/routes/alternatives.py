@@ -8,7 +8,6 @@ import numpy as np
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from sqlalchemy import Row
-from starlette.concurrency import run_in_threadpool
 
 from app.routes.dependencies import Gateway, SucceededJob, check_succeeded, parse_id, read_job
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
@@ -18,12 +17,18 @@ from app.store.database import Database
 from app.store.jobs import no_job
 from app.store.result_files import check_current, fetch_result, load_part, read_findings
 from app.store.results import count_label_pairs, goes_by_row_number, read_labels
+from app.turns import RouteInTurns
 from icer_core.answers.comparison import check_same_rows, compare
 from icer_core.export.declarations import alternative_heading
 from icer_core.export.writers import Payload, Stream
 from icer_core.reports import Comparison
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
+router = APIRouter(
+    prefix="/jobs/{job_id}",
+    tags=["results"],
+    responses=NO_JOB | NOT_SUCCEEDED,
+    route_class=RouteInTurns,
+)
 
 
 @router.get("/alternatives", response_model=Alternatives, responses=other_formats("csv"))
@@ -49,7 +54,7 @@ async def compare_jobs(
 ) -> Comparison:
     """This job's clusters beside those of another of yours, on the samples that both have."""
     other = check_succeeded(await read_job(request, parse_id(other_id, no_job)))
-    return await run_in_threadpool(_compare, gateway.database, job, other)
+    return await gateway.turns.run(_compare, gateway.database, job, other)
 
 
 def _compare(database: Database, one: Row, other: Row) -> Comparison:

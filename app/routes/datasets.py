@@ -9,10 +9,11 @@ from app.problems import documented
 from app.routes.dependencies import Gateway, Owner, Page, parse_id
 from app.schemas import Dataset, DatasetPage
 from app.store import datasets, erasure
+from app.turns import RouteInTurns
 from app.uploads.submission import DatasetForm, parse_submission, request_body
 
 log = logging.getLogger("icer.gateway")
-router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=RouteInTurns)
 
 UPLOAD_ERRORS = documented(
     {

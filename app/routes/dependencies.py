@@ -22,6 +22,7 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
 from app.store.jobs import no_job
+from app.turns import Turns
 from app.uploads.intake import Intake
 from app.watcher import Watcher
 from icer_core.errors import InputError
@@ -39,6 +40,7 @@ class Components:
     exporting: Exporting
     job_reader: JobReader
     watcher: Watcher
+    turns: Turns
     keyring: Keyring
     reconciler: Reconciler
     http_metrics: HttpMetrics

@@ -7,7 +7,6 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, Response
-from starlette.concurrency import run_in_threadpool
 
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import (
@@ -21,11 +20,17 @@ from app.routes.jobs import NO_JOB
 from app.schemas import Verdict, table_schema
 from app.store.result_files import check_current, fetch_result, read_findings
 from app.store.results import read_contributions
+from app.turns import RouteInTurns
 from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
 from icer_core.export.writers import csv_text
 from icer_core.reports import Findings
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
+router = APIRouter(
+    prefix="/jobs/{job_id}",
+    tags=["results"],
+    responses=NO_JOB | NOT_SUCCEEDED,
+    route_class=RouteInTurns,
+)
 _ablating: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
 
@@ -68,14 +73,13 @@ def _add_route(table: Table, route: str) -> None:
     async def get_ablation(
         job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
     ) -> Any:
-        async with _ablating.setdefault(
-            job.id, asyncio.Lock()
-        ):  # later requests wait for the first
-            findings = await run_in_threadpool(read_findings, gateway.blobs, job)
+        # Later requests wait for the first.
+        async with _ablating.setdefault(job.id, asyncio.Lock()):
+            findings = await gateway.turns.run(read_findings, gateway.blobs, job)
             check_current(findings, "The ablation")
             if not findings["ablation"]:
                 await gateway.answering.helpers.admit(gateway.answering.ablate, job, is_stored=True)
-        return await run_in_threadpool(get, job, gateway, format)
+        return await gateway.turns.run(get, job, gateway, format)
 
     router.add_api_route(
         f"/{route}",

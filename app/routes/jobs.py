@@ -13,11 +13,12 @@ from app.routes.dependencies import AnyJob, Gateway, Owner, Page, VisibleJob, de
 from app.routes.waiting import PREFER, wait_as_preferred
 from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
+from app.turns import RouteInTurns
 from app.uploads.submission import JobForm, parse_submission, request_body
 from icer_core.reports import Status
 
 log = logging.getLogger("icer.gateway")
-router = APIRouter(prefix="/jobs", tags=["jobs"])
+router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=RouteInTurns)
 
 NO_JOB = documented({404: "You have no such job."})
 _WHOSE = Query(pattern=r"^[^\x00]*$", description="For an operator: this owner's, or * for all.")

@@ -15,10 +15,13 @@ from app.schemas import FoundSamples, History, sample_schema
 from app.store.database import Database
 from app.store.result_files import read_cluster_names
 from app.store.results import find_samples, longest_sample_id, read_history, read_labels
+from app.turns import RouteInTurns
 from icer_core.export.declarations import LABELS, NAME
 from icer_core.export.writers import Format, Payload, Stream
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB)
+router = APIRouter(
+    prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB, route_class=RouteInTurns
+)
 
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import HTMLResponse
-from starlette.concurrency import run_in_threadpool
 
 from app.answers.exporting import SurvivalQuestion
 from app.problems import documented
@@ -104,7 +103,7 @@ async def get_report(job: SucceededJob, gateway: Gateway, question: _Question) -
     findings = await _findings(job, gateway, question)
     if job.name:
         findings["name"] = job.name
-    text = await run_in_threadpool(render_report, findings)
+    text = await gateway.turns.run(render_report, findings)
     return HTMLResponse(text, headers=disposition("inline", job, "report", "html"))
 
 
@@ -123,7 +122,7 @@ async def get_annotated(
 async def _findings(
     job: SucceededJob, gateway: Gateway, question: _Question, figure: FigureName | None = None
 ) -> Findings:
-    findings = await run_in_threadpool(read_findings, gateway.blobs, job)
+    findings = await gateway.turns.run(read_findings, gateway.blobs, job)
     if question:
         exporting = gateway.exporting
         findings["survival"] = await exporting.helpers.admit(exporting.survival, job, question)
