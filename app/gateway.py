@@ -48,7 +48,7 @@ from app.watcher import Watcher
 from app.web import routes as page
 from icer_core import __version__
 
-_GRACE_SECONDS = 10
+_GRACE_SECONDS = 5  # for the requests in hand, once the gateway begins to stop
 
 
 class Server(uvicorn.Server):
@@ -67,7 +67,7 @@ class Server(uvicorn.Server):
             ws="none",
             workers=1,
             log_config=None,
-            timeout_graceful_shutdown=_GRACE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS + 2,
         )
         super().__init__(config)
 
@@ -78,9 +78,16 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         self.closing.set()  # ends the streams and the waits, which uvicorn would wait for
-        for pool in self._pools:  # a long answer gets half of the time, and then a 503
-            asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, pool.interrupt)
+        later = asyncio.get_running_loop().call_later
+        for pool in self._pools:
+            later(_GRACE_SECONDS, pool.interrupt)
+        later(_GRACE_SECONDS + 1, self._hang_up)
         await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        """uvicorn would answer an unfinished upload with a 500, which no client tries again."""
+        for connection in [*self.server_state.connections]:
+            connection.transport.abort()
 
 
 def _create_gateway(
@@ -96,10 +103,10 @@ def _create_gateway(
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Components]]:
         celery = celery_app(settings.broker_url) if settings.broker_url else None
         with (
-            pools[0] as readers,
-            pools[1] as predictors,
             Reconciler(database, celery, settings) as reconciler,
             sweeping(database, blobs, settings),
+            pools[0] as readers,  # these stop first, since the threads may wait for a hung server
+            pools[1] as predictors,
         ):
             components = Components(
                 settings=settings,

@@ -86,7 +86,8 @@ class _Helper:
                     raise ClientDisconnect
             return task.result()
         except (ClientDisconnect, TimeoutError, ProcessExpired):
-            self.ready = self.start().schedule(os.getpid)
+            # The limit ends the wait, should the process that is being killed take this task.
+            self.ready = self.start().schedule(os.getpid, timeout=10)
             raise
 
     def close(self) -> None:

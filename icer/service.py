@@ -1,9 +1,13 @@
 """The service's programs: the gateway, a worker, the migration and the adoption of a storage."""
 
+import logging
 import os
+import resource
 import signal
 import socket
 import sys
+import threading
+import time
 from contextlib import ExitStack, closing, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -16,6 +20,11 @@ from app.store.blobs import Blobs, FolderBlobs
 from app.store.database import Database
 from app.store.storage import open_blobs
 from worker.supervisor import Supervisor
+
+log = logging.getLogger("icer.gateway")
+
+_STOP_SECONDS = 9  # Docker kills a container after ten
+_OPEN_FILES = 65_536
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
@@ -35,10 +44,15 @@ def serve(settings: Settings, host: str, port: int) -> None:
         database, blobs = _start(stack, settings)
         (schema.check_schema if settings.broker_url else schema.migrate)(database)
         installation.bind(database, blobs)
+        supervisor = None
         if not settings.broker_url:
             supervisor = stack.enter_context(Supervisor(settings, database, blobs))
             stack.enter_context(supervisor.polling())
-        Server(settings, database, blobs, host, port).run()
+        server = Server(settings, database, blobs, host, port)
+        arguments = server.closing, supervisor
+        threading.Thread(target=_stop_in_time, args=arguments, daemon=True).start()
+        _allow_many_connections()
+        server.run()
 
 
 def work(settings: Settings) -> None:
@@ -73,6 +87,25 @@ def adopt(settings: Settings, sweep: bool) -> str:
         f"Data sets and jobs that have files but are not in the database: {n_unknown:,}. "
         f"Their files {'will be removed by the gateway' if sweep else 'are kept'}."
     )
+
+
+def _stop_in_time(closing: threading.Event, supervisor: Supervisor | None) -> None:
+    """Hand the job back at once, and wait for no hung server. An exit at any point is safe."""
+    closing.wait()
+    if supervisor:
+        supervisor.stopping.set()
+    time.sleep(_STOP_SECONDS)
+    log.warning("The gateway exits, with work that has not ended in %d seconds", _STOP_SECONDS)
+    os._exit(0)
+
+
+def _allow_many_connections() -> None:
+    """The usual soft limit on open files, 1,024 or 256, would let one owner's streams take all."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):  # macOS has a limit of its own below the hard one
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _has_stored_keys(settings: Settings) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,10 @@ def test_owners_take_turns_and_a_stop_ends_the_rest(pool, fifo):
             await stuck.answer
 
     asyncio.run(play())
+
+
+def test_a_helper_needs_no_python_code_to_run_before_it_stops(pool):
+    async def play():
+        return await Client(pool, "", signal.getsignal, signal.SIGTERM).answer
+
+    assert asyncio.run(play()) == signal.SIG_DFL

@@ -1,18 +1,22 @@
 """Every accepted job reaches one final state, whatever dies. Each test leaves the service up."""
 
+import os
 import socket
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 
 from app.broker import QUEUE
 from app.store.attempts import MAX_CRASHES
-from harness.servers import wait_for
+from harness.flooding import send_only
+from harness.generated import three_blobs
+from harness.servers import DEADLINE_SECONDS, wait_for
 from harness.stack import MODES, SHORT_LEASE_SECONDS
-from harness.workload import ended, outcome, post_job, submit, succeeded
+from harness.workload import ended, npz, outcome, post_job, submit, succeeded
 from tests.support.jobs import ENDLESS, LONG, stored_files
 from tests.support.programs import pause, pause_when, stop, wait_until_gone
 from tests.support.stacks import (
@@ -24,11 +28,18 @@ from tests.support.stacks import (
     wait_for_epoch,
 )
 
+FEW_FILES = ("sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh")  # as on macOS
+UPLOAD = (
+    b"POST /jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99000000\r\n"
+    b"Content-Type: multipart/form-data; boundary=x\r\n\r\n--x\r\n"
+    b'Content-Disposition: form-data; name="file"; filename="a.npz"\r\n\r\n'
+)
+
 
 @pytest.fixture(scope="class")
 def service(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    with running_stack(request, request.cls.mode, folder) as stack:
+    with running_stack(request, request.cls.mode, folder, FEW_FILES) as stack:
         trainer = stack.start_trainer()
         undisturbed = outcome(stack.http, submit(stack.http, fields=LONG))
         yield SimpleNamespace(stack=stack, trainer=trainer, undisturbed=undisturbed, folder=folder)
@@ -88,6 +99,42 @@ class Faults:
         self.stack.wait_until_up(self.trainer)
         self.assert_resumed_unharmed(address, crashes=0)
 
+    def test_sigterm_ends_the_gateway_beside_a_long_answer_a_stalled_client_and_a_hung_disk(self):
+        http, gateway, url = self.http, self.stack.gateway, self.http.base_url
+        job = succeeded(http, address := submit(http))
+        [findings] = self.folder.glob(f"data/results/{job['id']}.*.findings.json")
+        findings.unlink()
+        os.mkfifo(findings)  # a read of it waits for ever
+        large = npz({name: np.tile(x.T, 20_000).T for name, x in three_blobs().items()})
+        children = psutil.Process(gateway.process.pid).children
+        before = {*children()}
+        with (
+            socket.create_connection((url.host, url.port), DEADLINE_SECONDS) as upload,
+            send_only(http, "GET", f"{address}/findings"),
+            send_only(http, "POST", f"{address}/impute", files={"file": ("a.npz", large)}) as asker,
+        ):
+            upload.sendall(UPLOAD)
+            wait_for(lambda: {*children()} - before, "a helper for the answer")
+            started = time.monotonic()
+            stop(gateway.process)
+            assert time.monotonic() - started < 20
+            assert asker.recv(12) == b"HTTP/1.1 503"
+            with suppress(ConnectionResetError):
+                assert upload.recv(12) == b""
+        gateway.restart()
+        self.stack.wait_until_up(self.trainer)
+        http.delete(address).raise_for_status()
+
+    def test_a_job_is_accepted_beside_more_streams_than_the_shell_allows_files(self):
+        address = submit(self.http, fields=ENDLESS)
+        with ExitStack() as streams:
+            for _ in range(300):
+                stream = streams.enter_context(send_only(self.http, "GET", f"{address}/events"))
+                assert stream.recv(12) == b"HTTP/1.1 200"
+            second = submit(self.http)
+        self.http.post(f"{address}/cancel")
+        succeeded(self.http, second)
+
     def test_the_gateway_is_killed_during_one_upload_and_just_after_anothers_commit(self, request):
         http, key = self.http, {"Idempotency-Key": "sent before the kill"}
         jobs_before, url = http.get("/jobs").json()["jobs"], http.base_url
@@ -95,12 +142,7 @@ class Faults:
             if self.stack.distributed:  # so that the kill comes between the commit and the message
                 stack.enter_context(request.getfixturevalue("redis").stopped())
             upload = stack.enter_context(socket.create_connection((url.host, url.port)))
-            upload.sendall(
-                b"POST /jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99000000\r\n"
-                b"Content-Type: multipart/form-data; boundary=x\r\n\r\n--x\r\n"
-                b'Content-Disposition: form-data; name="file"; filename="a.npz"\r\n\r\n'
-                + bytes(20_000_000)
-            )
+            upload.sendall(UPLOAD + bytes(20_000_000))
             accepted = post_job(http, headers=key)
             self.stack.gateway.kill()
         self.stack.gateway.restart()
