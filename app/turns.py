@@ -18,7 +18,7 @@ from app.access import CALLER
 
 T = TypeVar("T")
 
-THREADS_PER_OWNER = 2  # they share one interpreter, so more would only slow the other owners
+THREADS_PER_OWNER = 4  # they share one interpreter, so more would only slow the other owners
 
 
 class Turns:

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from harness.servers import DEADLINE_SECONDS
+from harness.servers import DEADLINE_SECONDS, wait_for
 from harness.workload import post_job
 from tests.support.jobs import queue_job
 from tests.support.problems import assert_problem
@@ -87,3 +87,20 @@ def test_a_client_that_stalls_or_trickles_is_dropped(serve):
         client.close()
     assert [answer[9:12] for answer in answers] == [b"", b"", b"200", b"408"]
     assert b"ICER_CLIENT_SECONDS" in answers[3]
+
+
+@on_sqlite
+def test_a_client_that_stops_reading_is_dropped(serve):
+    url = serve(client_seconds=0.2).base_url
+    megabyte = b"GET /docs/files/swagger-ui-bundle.js HTTP/1.1\r\nHost: localhost\r\n\r\n"
+
+    def is_dropped():
+        try:
+            client.sendall(megabyte)
+        except ConnectionError:
+            return True
+        return False
+
+    with socket.create_connection((url.host, url.port), DEADLINE_SECONDS) as client:
+        client.sendall(megabyte * 100)
+        assert wait_for(is_dropped, "the gateway to hang up")

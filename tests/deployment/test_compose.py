@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from app.settings import Settings
 from harness.servers import free_port, wait_for
 from harness.workload import submit, succeeded
 from tests.support.jobs import ENDLESS
@@ -106,6 +107,13 @@ def test_the_servers_share_their_files_and_wait_for_the_migration(services):
         migration = services[name]["depends_on"]["migrate"]
         assert migration["condition"] == "service_completed_successfully"
         assert services[name]["init"]
+
+
+def test_every_setting_reaches_the_containers(services):
+    ours = {f"ICER_{name.upper()}" for name in Settings.model_fields}
+    of_s3 = {"AWS_REQUEST_CHECKSUM_CALCULATION", "AWS_RESPONSE_CHECKSUM_VALIDATION"}
+    for name in ("gateway", "worker"):
+        assert services[name]["environment"].keys() >= ours | of_s3
 
 
 def test_only_the_override_asks_for_a_gpu(services):
