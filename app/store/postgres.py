@@ -6,6 +6,7 @@ from typing import Any
 
 import psycopg
 from psycopg.errors import ConnectionTimeout
+from psycopg.waiting import Ready
 
 _QUIET_SECONDS = 2  # of a statement, after which a new connection asks whether the server lives
 _CONNECT_SECONDS = 4
@@ -25,7 +26,7 @@ class Server:
     """
 
     def __init__(self) -> None:
-        self._hung_until = 0.0
+        self._hung_until = self.answered_at = 0.0
 
     def connect(
         self, _dialect: object, _record: object, given: tuple, named: dict
@@ -45,7 +46,8 @@ class Server:
         return connection
 
     def check_not_hung(self) -> None:
-        if time.monotonic() < self._hung_until:
+        """An answer on any connection shows at once that the server is back."""
+        if self.answered_at + _QUIET_SECONDS < time.monotonic() < self._hung_until:
             raise ConnectionTimeout("the server does not answer")
 
     def _open(self, given: tuple, named: dict) -> "_Connection":
@@ -78,6 +80,8 @@ class _Connection(psycopg.Connection):
             while True:
                 if ready := (yield wanted):
                     heard = time.monotonic()
+                    if ready & Ready.R:  # a hung server's socket can still be written
+                        server.answered_at = heard
                 else:
                     server.check_not_hung()
                     if time.monotonic() - heard > _QUIET_SECONDS:
