@@ -19,11 +19,6 @@ def flip_a_bit(path):
 def test_each_damaged_file_is_named(live):
     address = submit(live.http)
     job = succeeded(live.http, address)
-    ablation = live.http.get(f"{address}/ablation").json()
-    [path] = live.folder.glob(f"results/{job['id']}.*.ablation.json")
-    path.write_bytes(path.read_bytes().replace(b'"changed": 0', b'"changed": 7'))
-    assert b'"changed": 7' in path.read_bytes()
-    assert live.http.get(f"{address}/ablation").json() == ablation
     routes = {"model": "model", "embedding": "embedding", "findings": "report"}
     for name, route in routes.items():
         [path] = live.folder.glob(f"results/{UUID(job['id'])}.*.{name}.*")

@@ -8,7 +8,7 @@ from app.store.attempts import PendingUpdate
 from app.store.errors import StateError
 from app.store.jobs import get_job
 from app.store.keys import result_key
-from app.store.result_files import read_findings
+from app.store.result_files import read_findings, store_ablation
 from app.sweeper import sweep
 from tests.support.jobs import claim, queue_job, result
 
@@ -39,6 +39,18 @@ def test_a_late_file_of_a_lost_attempt_is_never_served_and_is_pruned(database, b
     assert read_findings(blobs, get_job(database, "", lost.job_id))["attempt"] == 2
     erasure.prune_results(database, blobs, lost.job_id, [1, 2])
     assert results(blobs) == [kept]
+
+
+def test_an_ablation_that_has_changed_counts_as_not_made(settings, database, blobs):
+    queue_job(database, blobs)
+    store_findings(blobs, attempt := claim(database))
+    attempts.succeed(database, attempt, PendingUpdate(), result())
+    job = get_job(database, "", attempt.job_id)
+    before = read_findings(blobs, job)
+    store_ablation(blobs, job, [{"view": "rna", "changed": 0.25}])
+    path = settings.data_dir / result_key(job.id, 1, "ablation.json")
+    path.write_bytes(path.read_bytes().replace(b"0.25", b"0.75"))
+    assert read_findings(blobs, job) == before
 
 
 def test_the_sweep_takes_only_old_files_that_no_result_stands_on(settings, database, blobs):
