@@ -2,6 +2,10 @@
 
 import asyncio
 import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from uuid import uuid4
 
 import pytest
 from click.testing import CliRunner
@@ -9,14 +13,16 @@ from sqlalchemy import delete, update
 
 from app.keyring import Keyring
 from app.store import attempts, tables, workers
-from app.store.api_keys import add_key
+from app.store.api_keys import add_key, withdraw_key
 from app.store.attempts import PendingUpdate
+from app.store.datasets import add_dataset
 from app.store.jobs import any_queued, list_jobs
 from app.store.usage import measure_old_files, read_usage
 from harness.servers import wait_for
 from harness.workload import QUICK, post_job
 from icer.cli import main
-from tests.support.jobs import claim, queue_job, result, stored_files
+from icer_core.errors import LimitError
+from tests.support.jobs import claim, queue_job, result, store_dataset, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite
 
@@ -97,6 +103,22 @@ def test_what_passes_the_storage_quota_or_the_time_limit_is_refused_whole(serve,
     assert post_job(http).status_code == 202
 
 
+def test_neither_quota_is_passed_by_calls_that_come_at_once(database, blobs):
+    stored = store_dataset(blobs)
+    for _ in range(8):
+        queue_job(database, blobs, "ann")
+
+    def use(_):
+        attempts.claim(database, "worker", "cpu", 600, max_running=2)
+        with suppress(LimitError):
+            add_dataset(database, "ann", replace(stored, id=uuid4(), n_bytes=10), None, 30)
+
+    with ThreadPoolExecutor(8) as pool:
+        [*pool.map(use, range(8))]
+    [usage] = read_usage(database)
+    assert (usage.running, usage.stored_bytes) == (2, 30)
+
+
 def test_files_from_before_the_quota_are_measured(database, blobs, settings):
     queue_job(database, blobs)
     with database.write() as connection:
@@ -141,3 +163,17 @@ def test_a_database_that_loses_its_keys_does_not_open_the_service(settings, data
         connection.execute(delete(tables.api_keys))
     asyncio.run(keyring.refresh(age=0))
     assert (keyring.required, keyring.owner_of(secret)) == (True, None)
+
+
+@on_sqlite
+def test_an_open_stream_ends_with_its_key(serve, database, blobs):
+    secret, job_id = add_key(database, "ann"), queue_job(database, blobs, "ann")()["id"]
+    http = serve()
+    http.headers["Authorization"] = f"Bearer {secret}"
+    with http.stream("GET", f"/jobs/{job_id}/events") as answer:
+        lines = answer.iter_lines()
+        assert next(lines) == "event: progress"
+        withdraw_key(database, secret.split("_")[1])
+        wait_for(lambda: http.get("/jobs").status_code == 401, "the withdrawal")
+        attempts.cancel(database, "ann", job_id)
+        assert "event: end" not in lines

@@ -6,7 +6,6 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
-import numpy as np
 import psutil
 import pytest
 
@@ -14,7 +13,7 @@ from app.broker import QUEUE
 from app.store.attempts import MAX_CRASHES
 from harness.flooding import send_only
 from harness.generated import three_blobs
-from harness.servers import DEADLINE_SECONDS, wait_for
+from harness.servers import DEADLINE_SECONDS, paused, wait_for
 from harness.stack import MODES, SHORT_LEASE_SECONDS
 from harness.workload import ended, npz, outcome, post_job, submit, succeeded
 from tests.support.jobs import ENDLESS, LONG, stored_files
@@ -105,20 +104,26 @@ class Faults:
         [findings] = self.folder.glob(f"data/results/{job['id']}.*.findings.json")
         findings.unlink()
         os.mkfifo(findings)  # a read of it waits for ever
-        large = npz({name: np.tile(x.T, 20_000).T for name, x in three_blobs().items()})
-        children = psutil.Process(gateway.process.pid).children
+        children, files = psutil.Process(gateway.process.pid).children, {"file": npz(three_blobs())}
         before = {*children()}
+
+        def new_helpers():
+            return [c for c in {*children()} - before if "spawn_main" in " ".join(c.cmdline())]
+
         with (
             socket.create_connection((url.host, url.port), DEADLINE_SECONDS) as upload,
             send_only(http, "GET", f"{address}/findings"),
-            send_only(http, "POST", f"{address}/impute", files={"file": ("a.npz", large)}) as asker,
+            send_only(http, "POST", f"{address}/predict", files=files) as asker,
         ):
             upload.sendall(UPLOAD)
-            wait_for(lambda: {*children()} - before, "a helper for the answer")
-            started = time.monotonic()
-            stop(gateway.process)
+            [helper] = wait_for(new_helpers, "a helper for the answer")
+            with paused(helper.pid):  # while it still loads torch
+                everyone, started = children(recursive=True), time.monotonic()
+                gateway.process.terminate()
+                assert asker.recv(12) == b"HTTP/1.1 503"
+            assert gateway.process.wait(DEADLINE_SECONDS) == 0
             assert time.monotonic() - started < 20
-            assert asker.recv(12) == b"HTTP/1.1 503"
+            wait_until_gone(everyone)
             with suppress(ConnectionResetError):
                 assert upload.recv(12) == b""
         gateway.restart()

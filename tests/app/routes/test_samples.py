@@ -87,6 +87,8 @@ def test_impute_fills_the_gaps_and_keeps_what_was_sent(live, model):
     sheet = table(live.post("impute", frames(), params={"format": "csv", "view": "rna"}))
     assert (sheet.columns[0], sheet.index[0]) == (f"'{FEATURES[0]}", f"'{SAMPLE_IDS[0]}")
     assert sheet.values.tolist() == rna["values"]
+    assert live.post("impute", frames(), params={"view": "rna"}).json()["views"] == [rna]
+    assert [*model.impute(frames(), view="rna")] == ["rna"]
     for params in ({"format": "csv"}, {"view": "dna"}):
         assert_problem(live.post("impute", frames(), params=params), 422, "'rna', '@protein'")
 
