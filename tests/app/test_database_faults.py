@@ -21,12 +21,14 @@ on_postgres = pytest.mark.parametrize("backend", ["postgres"])
 def test_requests_get_a_503_while_postgres_is_paused(serve, database, blobs, postgres):
     http, address = serve(), f"/jobs/{queue_job(database, blobs)()['id']}"
     assert post_job(http).status_code == 202
+    with ThreadPoolExecutor(4) as pool:  # so that the pause meets open connections
+        assert all(answer.is_success for answer in pool.map(http.get, ["/readyz"] * 20))
     with postgres.paused(), ThreadPoolExecutor(60) as pool:
-        answers = [*pool.map(http.get, ["/readyz", *[address, "/jobs"] * 29]), post_job(http)]
+        assert_problem(http.get("/readyz"), 503, "Down: database.")
+        answers = [*pool.map(http.get, [address, "/jobs"] * 30), post_job(http)]
         assert http.get("/healthz").is_success
     for answer in answers:
         assert_problem(answer, 503, "database")
-    assert_problem(answers[0], 503, "Down: database.")
     wait_for(lambda: http.get(address).is_success, "the recovery")
     assert post_job(http).status_code == 202
 
