@@ -24,14 +24,11 @@ router = APIRouter(
 )
 
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+# FastAPI's own class for events would describe them, but it makes a write of each.
+_EVENT_STREAM = "text/event-stream"
+_EVENT = {"type": "object", "properties": {x: {"type": "string"} for x in ("event", "id", "data")}}
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
-
-
-class _EventStream(StreamingResponse):
-    """FastAPI's own class for these makes a write of each event."""
-
-    media_type = "text/event-stream"
 
 
 @router.get(
@@ -71,7 +68,11 @@ def get_history(job: AnyJob, gateway: Gateway, after: After = 0) -> History:
     return History.model_validate({"views": views, "points": points})
 
 
-@router.get("/events", response_class=_EventStream)
+@router.get(
+    "/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_EVENT_STREAM: {"itemSchema": _EVENT}}}},
+)
 async def stream_events(
     job: AnyJob,
     request: Request,
@@ -81,7 +82,7 @@ async def stream_events(
     """`point` is a point of the history, with its `seq` as the event's ID. `progress` is the
     job's status and progress, whenever they change. `end` is the finished job, and comes last."""
     events = job_events(request, job, max(after, last_event_id))
-    return _EventStream(events, headers=_UNBUFFERED)
+    return StreamingResponse(events, headers=_UNBUFFERED, media_type=_EVENT_STREAM)
 
 
 def _stored_labels(database: Database, job: Row, format: Format) -> Payload:
