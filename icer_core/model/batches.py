@@ -33,14 +33,14 @@ def fit_batches(
     groups: Groups,
     plain: list[Preparation],
     preparations: list[Preparation],
-    seed: int,
     tuning: Tuning,
 ) -> tuple[list[Preparation], Batches]:
     """``preparations`` were fitted within batches, and come back with a gain for corrected rows.
 
     A view that shows no effect keeps its ``plain`` one, and is exactly as it is without batches.
+    The fit's seed plays no part, since the shares' intervals know nothing of a second correction.
     """
-    rng = np.random.default_rng([seed, 9])
+    rng = np.random.default_rng(0)
     limit = max(tuning.landmarks // len(groups.names), _FEWEST_DRAWN)
     drawn = [own[choose_rows(dataset.mask[own], limit, rng)] for own in _by_batch(groups)]
     rows = np.sort(np.concatenate(drawn))

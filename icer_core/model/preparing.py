@@ -20,7 +20,7 @@ def prepare_views(
     batches = corrections = None
     if groups:
         both = preparations, [_fit(dataset, v, options, groups) for v in views]
-        preparations, batches = fit_batches(dataset, groups, *both, options.seed, tuning)
+        preparations, batches = fit_batches(dataset, groups, *both, tuning)
         corrections = corrections_for(groups, batches)
     return Prepared(dataset, preparations, corrections, known and known.codes), batches
 

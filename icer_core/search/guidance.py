@@ -140,18 +140,20 @@ class Guide:
         return found
 
     def _seeds(self, vote: np.ndarray) -> np.ndarray:
-        """The known classes, and as many members of each cluster that is left over."""
-        known, labels, k = (
-            self._known,
-            np.where(vote.any(axis=0), vote.argmax(axis=0), -1),
-            len(vote),
-        )
+        """The known classes, and members of each cluster that is left over or has too few.
+
+        A class may have only one known sample by chance, and the learners would then erase it.
+        """
+        known, k = self._known, len(vote)
+        labels = np.where(vote.any(axis=0), vote.argmax(axis=0), -1)
         seeds, classes, rate = known.copy(), cluster_classes(labels, known, k), (known >= 0).mean()
-        for j in np.setdiff1d(range(k), known):
+        for j in range(k):
             members = np.flatnonzero(labels == j)
-            seeds[members[known[members] == classes[j]]] = j  # a further cluster of that class
+            due = round(rate * len(members))
+            if is_spare := j not in known:
+                seeds[members[known[members] == classes[j]]] = j  # a further cluster of that class
             free = members[seeds[members] < 0]
-            lacking = max(round(rate * len(members)), 2) - (seeds == j).sum()
+            lacking = (max(due, 2) if is_spare else min(due, _FOLDS)) - (seeds == j).sum()
             seeds[free[np.argsort(-vote[j, free], kind="stable")[: max(lacking, 0)]]] = j
         return seeds
 
