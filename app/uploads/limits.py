@@ -4,9 +4,9 @@ from app.settings import Settings
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
 from icer_core.reports import DatasetSummary
+from icer_core.search.tuning import TUNING
 
 _STEP_SECONDS = 0.001
-_DEFAULT_SAMPLES = 5000
 
 
 def check_shape(summary: DatasetSummary, settings: Settings) -> None:
@@ -37,7 +37,7 @@ def check_options(options: Options, settings: Settings) -> None:
 
 def check_steps(options: Options, n_samples: int, settings: Settings) -> None:
     """The default preset trains on a bounded number of the samples, whatever its epochs."""
-    n_trained = n_samples if options.preset == "paper" else min(n_samples, _DEFAULT_SAMPLES)
+    n_trained = n_samples if options.preset == "paper" else min(n_samples, TUNING.landmarks)
     epochs = options.pretrain_epochs + options.epochs
     if (steps := epochs * options.steps_in_epoch(n_trained)) * _STEP_SECONDS > (
         limit := settings.max_training_seconds

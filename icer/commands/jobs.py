@@ -135,6 +135,8 @@ def status(
         if wait:
             _wait(job, quiet, as_json)
         elif job.status in ("failed", "cancelled"):
+            for message in job.info["warnings"]:
+                warn(message)
             _print_job(job, as_json)
             raise JobError(job)
         elif out and job.status != "succeeded":

@@ -51,6 +51,19 @@ def test_a_few_wrong_labels_are_overruled_and_counted():
     assert (model.labels_ == CLEAR.labels).mean() > 0.99
 
 
+@pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
+def test_a_class_with_one_known_sample_is_not_erased():
+    (views, mask, classes), rng = (
+        gaussian_views(90, k=2, width=20, spread=2),
+        np.random.default_rng(2),
+    )
+    zero, one = (rng.permutation(np.flatnonzero(classes == c)) for c in (0, 1))
+    known = np.full(90, -1)
+    known[[*zero[:5], *one[:2]]], known[one[2]] = 0, 1
+    model = ICER(2, **TINY).fit(views, mask=mask, known_labels=known)
+    assert (model.labels_ == classes).mean() > 0.9
+
+
 def test_with_no_label_known_the_fit_is_the_plain_one():
     with pytest.warns(IcerWarning, match="was not guided"):
         model = fit([None, -1, np.nan] * 100)
