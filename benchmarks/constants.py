@@ -25,7 +25,7 @@ _CASES = ["tcga-brca, r = 0", "acc", "cll", "100 of bbcsport", "cub, r = 0.3"]
 _NOT_VARIED = ("landmarks", "rare_samples", "alternative_margin", "use_shares")
 # These act only with batches or with known labels, which --given adds.
 _BY_GIVEN = {
-    "batch": ("group_size", "batch_steps", "batch_level"),
+    "batch": ("group_size", "batch_steps", "batch_runs", "missed_mix", "batch_level"),
     "known": (
         "wrong_labels",
         "known_ridge",

@@ -30,7 +30,7 @@ from icer_core.reports import Association, Survival, SurvivalColumns
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NO_LABELS = "This %(name)s has no labels_. Fit it first."
+NO_LABELS = "This %(name)s has no labels_. Fit it first: a saved model does not keep them."
 _MARKERS, _MAP_SAMPLES = 20, 100_000
 
 

@@ -19,6 +19,7 @@ from icer_core.search.views import Views
 _SPREADS = np.r_[0, np.logspace(-3, 3, 19)]  # of shifts, in mean variances of the rows
 _MIXES = (0, 0.01, 0.03, 0.1, 0.3, 1)  # how much of the widest axis unequal mixes explain
 _FACTORS = 10
+_RUN_BUDGET = 2500  # samples, over all runs
 
 
 class Rows:
@@ -54,8 +55,19 @@ def fit_shifts(
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """(B, w) for each view, and the (n, G) members of the groups. K plays no part.
 
-    Many groups would soon each take a batch for itself, so a few groups go first.
+    In a small set the groups turn on their start, so the shifts are the mean of several runs.
     """
+    count = max(min(tuning.batch_runs, _RUN_BUDGET // len(batch)), 1)
+    shifts, members = zip(
+        *(_run(views, batch, generator, tuning) for _ in range(count)), strict=True
+    )
+    return [np.mean(own, axis=0) for own in zip(*shifts, strict=True)], members[0]
+
+
+def _run(
+    views: Sequence[Rows], batch: np.ndarray, generator: torch.Generator, tuning: Tuning
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Many groups would soon each take a batch for itself, so a few groups go first."""
     shifts = [
         _shrunk(x.means(x.points - x.points.mean(axis=0)), x.sizes, x.covariance(x.points), _MIXES)
         for x in views
@@ -151,7 +163,7 @@ def _maximise(
         means = members.T @ view.less(shifts) / (members.sum(axis=0)[:, None] + 0.5)
         rest = view.points - members @ means
         covariance = view.covariance(rest)
-        shifts = _shrunk(view.means(rest), view.sizes, covariance)
+        shifts = _shrunk(view.means(rest), view.sizes, covariance, [tuning.missed_mix])
     sphere = (tuning.shrinkage * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
     return Mixture(means, (1 - tuning.shrinkage) * covariance + sphere), shifts
 

@@ -36,7 +36,9 @@ class Tuning:
     # Batches
     group_counts: tuple[int, ...] = (3, 6, 12)  # by which batches are aligned, in turn
     group_size: int = 30  # the fewest samples in a group, on average
-    batch_steps: int = 6
+    batch_steps: int = 12
+    batch_runs: int = 4
+    missed_mix: float = 0.05  # how much of the widest axis is a mix that the groups do not show
     batch_level: float = 0.01  # the chance that batches with no effect change a fit
 
     # Known labels
