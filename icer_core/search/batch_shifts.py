@@ -69,7 +69,7 @@ def _run(
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Many groups would soon each take a batch for itself, so a few groups go first."""
     shifts = [
-        _shrunk(x.means(x.points - x.points.mean(axis=0)), x.sizes, x.covariance(x.points), _MIXES)
+        _shrunk(x.means(x.points - x.points.mean(axis=0)), x.sizes, x.covariance(x.points))
         for x in views
     ]
     for count in tuning.group_counts:
@@ -111,14 +111,14 @@ def place_batch(
     usual, batch = sizes / sizes.sum(), np.zeros(len(views[0].seen), int)
     gaps = [x.means(x.points) - usual @ c.means for x, c in zip(views, clusters, strict=True)]
     totals = [c.covariance + np.cov(c.means.T, aweights=usual, ddof=0) for c in clusters]
-    between = [_shrunk(g, x.sizes, t, _MIXES) for g, x, t in zip(gaps, views, totals, strict=True)]
+    between = [_shrunk(g, x.sizes, t) for g, x, t in zip(gaps, views, totals, strict=True)]
     runs = []
     for shifts in ([0 * gap for gap in gaps], between, gaps):
         members = np.tile(usual, (len(batch), 1))
         for _ in range(tuning.batch_steps):
             members, fit = _assign(views, clusters, shifts, batch, members, usual)
             shifts = [
-                _shrunk(x.means(x.points - members[x.seen] @ c.means), x.sizes, c.covariance)
+                _shrunk(x.means(x.points - members[x.seen] @ c.means), x.sizes, c.covariance, 0)
                 for x, c in zip(views, clusters, strict=True)
             ]
         # Any cluster can be moved onto a batch that has only one. The shortest move is likeliest.
@@ -128,21 +128,23 @@ def place_batch(
 
 
 def _shrunk(
-    means: np.ndarray, sizes: np.ndarray, covariance: np.ndarray, mixes: Sequence[float] = (0,)
+    means: np.ndarray, sizes: np.ndarray, covariance: np.ndarray, mix: float | None = None
 ) -> np.ndarray:
     """The part of each batch's mean that is a shift, by empirical Bayes.
 
     A shift may point anywhere, but chance and an unequal mix move a mean along the directions in
-    which samples differ. With no sign of shifts, they are 0.
+    which samples differ. With no sign of shifts, they are 0. If the ``mix`` is given, any further
+    movement along those directions is a shift too, as that of a real assay often is.
     """
     variances, axes = np.linalg.eigh(covariance)
     variances = variances.clip(1e-3 * variances.mean() + 1e-9)
-    turned, held = means @ axes, sizes > 0
-    chance = variances / sizes.clip(1)[:, None]
+    turned, held, wide = means @ axes, sizes > 0, variances**2 / variances.max()
     spreads = _SPREADS[:, None, None] * variances.mean()
-    totals = np.concatenate([spreads + chance + x * variances**2 / variances.max() for x in mixes])
+    rest = variances / sizes.clip(1)[:, None] + (mix or 0) * wide
+    totals = np.concatenate([spreads + x * wide + rest for x in _MIXES])
     best = (turned**2 / totals + np.log(totals))[:, held].sum(axis=(1, 2)).argmin()
-    return turned * (spreads[best % len(spreads)] / totals[best]) @ axes.T * held[:, None]
+    shift = spreads[best % len(spreads)] if mix is None else totals[best] - rest
+    return turned * (shift / totals[best]) @ axes.T * held[:, None]
 
 
 def _first_groups(
@@ -159,11 +161,12 @@ def _first_groups(
 def _maximise(
     view: Rows, members: np.ndarray, shifts: np.ndarray, tuning: Tuning
 ) -> tuple[Mixture, np.ndarray]:
+    mix = tuning.missed_mix / len(view.seen)
     for _ in range(3):
         means = members.T @ view.less(shifts) / (members.sum(axis=0)[:, None] + 0.5)
         rest = view.points - members @ means
         covariance = view.covariance(rest)
-        shifts = _shrunk(view.means(rest), view.sizes, covariance, [tuning.missed_mix])
+        shifts = _shrunk(view.means(rest), view.sizes, covariance, mix)
     sphere = (tuning.shrinkage * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
     return Mixture(means, (1 - tuning.shrinkage) * covariance + sphere), shifts
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import sparse
 
 from harness.cases import Arrays
@@ -11,7 +12,8 @@ from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
 from icer_core.errors import collect_warnings
 from icer_core.per_sample import with_batch
-from icer_core.search.batch_shifts import Rows, shows_batches
+from icer_core.search.batch_shifts import Rows, fit_shifts, shows_batches
+from icer_core.search.tuning import TUNING
 
 CLEAN = gaussian_views(n=360, width=20, spread=1.0)
 BATCH = draw_batches(CLEAN.labels, 3, 0.5, 0)
@@ -57,6 +59,16 @@ def test_a_shift_is_seen_in_a_few_samples_and_the_test_keeps_its_level():
         views = (Rows(x, np.ones(36, bool), batch) for x in (points, shifted))
         found.append([shows_batches(view, members, 0.05) for view in views])
     assert np.mean(found, axis=0) == pytest.approx([0.05, 1], abs=0.03)
+
+
+def test_a_shift_along_the_widest_axis_is_removed_too():
+    rng, batch = np.random.default_rng(0), np.arange(1200) % 2
+    points = rng.normal(size=(1200, 20)) * [5, *[1] * 19]
+    points[:, 1:3] += 8 * np.eye(3)[rng.integers(3, size=1200), :2]
+    points[:, 0] += 5 * batch
+    view = Rows(points, np.ones(1200, bool), batch)
+    [shifts], _ = fit_shifts([view], batch, torch.Generator().manual_seed(0), TUNING)
+    assert shifts[1, 0] - shifts[0, 0] == pytest.approx(5, abs=1.2)
 
 
 def test_batches_that_differ_only_in_their_mix_are_left_alone():
