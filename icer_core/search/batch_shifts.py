@@ -161,7 +161,9 @@ def _first_groups(
 def _maximise(
     view: Rows, members: np.ndarray, shifts: np.ndarray, tuning: Tuning
 ) -> tuple[Mixture, np.ndarray]:
-    mix = tuning.missed_mix / len(view.seen)
+    # This also spares a modest real shift, so it ends where there are samples for all the groups.
+    enough = tuning.group_counts[-1] * tuning.group_size
+    mix = tuning.missed_mix * max(1 - len(view.seen) / enough, 0)
     for _ in range(3):
         means = members.T @ view.less(shifts) / (members.sum(axis=0)[:, None] + 0.5)
         rest = view.points - members @ means

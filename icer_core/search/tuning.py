@@ -38,7 +38,7 @@ class Tuning:
     group_size: int = 30  # the fewest samples in a group, on average
     batch_steps: int = 12
     batch_runs: int = 4
-    missed_mix: float = 10  # over N: how much of the widest axis is a mix that the groups miss
+    missed_mix: float = 0.1  # the most of the widest axis that is a mix which the groups miss
     batch_level: float = 0.01  # the chance that batches with no effect change a fit
 
     # Known labels

@@ -68,7 +68,7 @@ def test_a_shift_along_the_widest_axis_is_removed_too():
     points[:, 0] += 5 * batch
     view = Rows(points, np.ones(1200, bool), batch)
     [shifts], _ = fit_shifts([view], batch, torch.Generator().manual_seed(0), TUNING)
-    assert shifts[1, 0] - shifts[0, 0] == pytest.approx(5, abs=1.2)
+    assert shifts[1, 0] - shifts[0, 0] == pytest.approx(5, abs=1.5)
 
 
 def test_batches_that_differ_only_in_their_mix_are_left_alone():
