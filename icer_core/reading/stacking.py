@@ -164,14 +164,15 @@ def _stacks(group: list[Part], reading: Reading) -> list[list[Part]]:
     share, first, second = _most_shared(group)
     barcodes = names.BARCODE.fullmatch((first.ids or [""])[0])
     if 0 < share < (_BARCODES_BY_CHANCE if barcodes else _BY_CHANCE):
-        question = (
+        question = InputError(
             f"{first.file!r} and {second.file!r} have the same features, and share {share:.1%} of "
             "their IDs. Set stack=yes if they are batches of one view, whose IDs repeat by chance, "
-            "or stack=no if they are two views of those samples."
+            "or stack=no if they are two views of those samples.",
+            suggest=["stack"],
         )
         if barcodes:
-            raise InputError(question, suggest=["stack"])
-        reading.warnings.append(question)
+            raise question
+        reading.warnings.append(str(question))
     return [] if share else [group]
 
 
