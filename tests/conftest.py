@@ -20,6 +20,7 @@ SLOW = (
     "tests/app/test_openapi",
     "tests/icer/test_how_to",
     "tests/icer/test_tutorial",
+    "tests/releases/test_files",
 )
 SLOWEST_FIRST = (
     "tests/deployment/test_faults",

@@ -32,11 +32,13 @@ class Missingness(TypedDict):
 
 
 class Origin(TypedDict):
-    """Where a view was read from. ``part_of`` names the file of cells that it was split off."""
+    """Where a view was read from. ``part_of`` names the file of cells that it was split off, and
+    ``places`` are its columns there, if the assays' feature names repeat."""
 
     file: str | None
     axis: Axis | None
     part_of: str | None
+    places: NotRequired[list[int]]
 
 
 class Preview(TypedDict):

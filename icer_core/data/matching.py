@@ -59,6 +59,7 @@ class _View:
     levels: mixed.ColumnLevels
     spare: dict[str, Annotation]
     part_of: str | None
+    places: list[int]
 
     @property
     def columns(self) -> list[str]:
@@ -124,9 +125,13 @@ def _view(dataset: Dataset, v: int) -> _View:
         for key in (item["name"], f"{item['name']} ({item['file']})"):
             if key in dataset.annotations:
                 spare[item["name"]] = dataset.annotations[key]
+        if item["axis"] is None:  # a type of features, each of which is an annotation
+            start, held = f"{item['name']}: ", dataset.annotations
+            spare |= {key.removeprefix(start): held[key] for key in held if key.startswith(start)}
     features = dataset.feature_names[v] if dataset.feature_names else None
     levels, part_of = dataset.levels.get(name, {}), origin and origin["part_of"]
-    return _View(name, dataset.observed[v], dataset.mask[:, v], features, levels, spare, part_of)
+    rows, places = dataset.observed[v], origin.get("places", []) if origin else []
+    return _View(name, rows, dataset.mask[:, v], features, levels, spare, part_of, places)
 
 
 def _columns(view: _View) -> mixed.Columns:
@@ -159,6 +164,9 @@ def _rejoined(given: list[_View], fitted: Layout) -> list[_View]:
         if len(pieces) > 1 and all(np.array_equal(p.seen, pieces[0].seen) for p in pieces):
             rows = side_by_side([view.rows for view in pieces])
             features = [feature for view in pieces for feature in view.features or []]
+            order = np.argsort([place for view in pieces for place in view.places])
+            if len(order) == len(features):  # repeated names are matched by their order
+                rows, features = rows[:, order], [features[j] for j in order]
             joined = replace(pieces[0], name=name or whole, rows=rows, features=features)
             given = [joined, *(view for view in given if all(view is not p for p in pieces))]
     return given

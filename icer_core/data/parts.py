@@ -23,6 +23,7 @@ class Part:
     source : What an option may call its file or sheet, the usual name first.
     axis : Where the samples lay in that file, if they could lie either way.
     part_of : The file of cells that it was split off, as one assay of several.
+    places : Its columns in that file, where another assay's have some of the same names.
     layer : Which of its file's layers or measures it is, unless that is the usual one.
     categories : For a mixed view, whose values are cells, the columns declared to hold categories.
     kept : The columns of a mixed view that the user wants as they are written.
@@ -38,6 +39,7 @@ class Part:
     source: tuple[str, ...] = ()
     axis: Axis | None = None
     part_of: str | None = None
+    places: list[int] | None = None
     layer: str | None = None
     categories: frozenset[str] | None = None
     kept: frozenset[str] = frozenset()

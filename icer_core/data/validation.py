@@ -106,6 +106,8 @@ def assemble(
         seen = rows if samples is None else samples[rows]
         if view.source or view.categories is not None:
             origins[view.name] = Origin(file=view.file, axis=view.axis, part_of=view.part_of)
+        if view.places:
+            origins[view.name]["places"] = view.places
         if view.categories is None:
             observed.append(take_rows(view.values, rows))
         else:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from icer_core.data import names
 from icer_core.data.frames import frame_part, series_part
@@ -102,7 +103,7 @@ def as_parts(
         views = (
             [_view(name, cells, None, reading)]
             if shared is not None
-            else _assays(name, cells, reading)
+            else _assays(name, cells, found, reading)
         )
         found.views += [replace(view, source=reading.names, **index) for view in views]
         if views:
@@ -110,13 +111,17 @@ def as_parts(
     return found
 
 
-def _assays(name: str, cells: Cells, reading: Reading) -> list[Part]:
+def _assays(name: str, cells: Cells, found: Parts, reading: Reading) -> list[Part]:
     """A view for each type of feature, and one for each further assay in obsm."""
     key = _key(name, cells, cells.var.index, reading.of(name), required=False)
     types = {} if (key or "").startswith(("obsm/", "raw/")) else _types(cells.var)
     tags = reading.set_aside(
         filter(names.SAMPLE_TAGS.fullmatch, types), None, "It tags the samples."
     )
+    for kind in (kind for kind in types if key and kind in tags):
+        found.annotations += _tags(
+            kind, _entry(name, cells, key or "X"), types[kind], cells, reading
+        )
     pieces: dict[str, Any] = {k: columns for k, columns in types.items() if k not in tags} or {
         name: None
     }
@@ -128,6 +133,19 @@ def _assays(name: str, cells: Cells, reading: Reading) -> list[Part]:
     if not (key or "").startswith("obsm/"):
         views += _in_obsm(cells, {view.layer for view in views}, reading)
     return [replace(view, part_of=name) for view in views] if len(views) > 1 or types else views
+
+
+def _tags(
+    kind: str, whole: Part, columns: np.ndarray, cells: Cells, reading: Reading
+) -> list[Part]:
+    """Each tag's counts as an annotation, where a model that took it for a feature finds it."""
+    reading.count_bytes(f"the tags {kind!r:.60}", 8 * len(cells.obs) * len(columns))
+    counts, index = whole.values[:, columns], _index(cells.obs)
+    counts = counts.toarray() if sparse.issparse(counts) else counts
+    return [
+        Part(f"{kind}: {tag}", own.astype(float), source=reading.names, **index)
+        for tag, own in zip(cells.var.index[columns], counts.T, strict=True)
+    ]
 
 
 def _types(var: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -167,6 +185,7 @@ def _view(name: str, cells: Cells, columns: np.ndarray | None, reading: Reading)
     view = _entry(name, cells, key)
     if columns is not None and key.startswith(("X", "layers/")):
         view = replace(view, values=view.values[:, columns], features=list(map(str, features)))
+        view = replace(view, places=None if cells.var.index.is_unique else columns.tolist())
     if key != "X":
         reading.notes.append(f"View {name!r} is {key}.")
     elif layers := [key.removeprefix("layers/") for key in cells.keys if key.startswith("layers/")]:

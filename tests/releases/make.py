@@ -34,9 +34,7 @@ def main():
     parser.add_argument("commit")
     commit = parser.parse_args().commit
     with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
-        code = Path(scratch, "code")
-        subprocess.run(["git", "clone", "--quiet", HERE.parents[1], code], check=True)
-        subprocess.run(["git", "-C", code, "checkout", "--quiet", commit], check=True)
+        code = check_out(commit, Path(scratch, "code"))
         version = run_python(code, "-c", "import icer; print(icer.__version__)").strip()
         (out := HERE / version).mkdir()
         run_python(code, HERE / "models.py", out / "models")
@@ -49,6 +47,12 @@ def main():
 
         names = [*http_surface(openapi), *run_python(code, HERE / "surface.py").splitlines()]
         (out / "surface.txt").write_text("".join(f"{name}\n" for name in sorted(set(names))))
+
+
+def check_out(commit, code):
+    subprocess.run(["git", "clone", "--quiet", HERE.parents[1], code], check=True)
+    subprocess.run(["git", "-C", code, "checkout", "--quiet", commit], check=True)
+    return code
 
 
 def run_python(code, *arguments):
