@@ -101,6 +101,8 @@ SUMMARY = _words(
     "(?-i:UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)",
 )
 LEFT_OVER = _words(r"ambiguous|unassigned|unclassified|\*")  # likewise, but only among many
+# Which of a counter's measures are its counts: salmon, kallisto, RSEM, Bracken and the GDC
+COUNTS = _words("(est|expected|read|raw)?~counts?|(num|new~est)~reads|unstranded")
 SUBHEADER = _words(r"cde_id:.*|#q2:.*|#!\{.*")  # TCGA's, QIIME's and Perseus's
 FOOTNOTE = _words(r"[*#!†].*|\S+: .*|(\S+ ){3}.*|\w+_end|\(\d+ rows?\)")
 UNITS = _words(r"|units?|[(\[].*[)\]]|[^\w]+")

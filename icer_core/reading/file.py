@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from operator import eq
 from os import PathLike
 from pathlib import Path, PurePath
@@ -126,7 +126,7 @@ def as_files(paths: Iterable[str | PathLike[str]]) -> list[File]:
 def _in_folder(top: Path) -> list[File]:
     files = []
     for folder, inner, held in os.walk(top):
-        inner[:] = sorted(name for name in inner if not _CLUTTER.fullmatch(name))
+        inner[:] = sorted(filterfalse(_CLUTTER.fullmatch, inner), key=_in_natural_order)
         if {"model.safetensors", "findings.json"} <= set(held) and folder != str(top):
             continue  # the results of an earlier run
         found = (File(Path(folder, name), name) for name in sorted(held, key=_in_natural_order))

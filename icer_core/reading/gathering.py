@@ -54,7 +54,7 @@ def gather(
 ) -> Parts:
     """``objects`` are in memory, and at least one of them is an AnnData or a MuData."""
     found = Parts()
-    tables: list[tuple[Table, Given]] = []
+    tables: list[tuple[File, Table, Given]] = []
     variables: list[Variable] = []
     order = list(objects)
     reading.files.update(objects)
@@ -73,7 +73,7 @@ def gather(
             if isinstance(content, Parts):
                 _add_parts(content, role, file.name, found)
             elif not isinstance(content, Variable):
-                tables.append((content, role))
+                tables.append((file, content, role))
                 order.append(content.names[0])
         if role is None:
             variables += arrays
@@ -86,8 +86,14 @@ def gather(
             )
     if tables:
         from icer_core.reading.tables.roles import classify_tables
+        from icer_core.reading.tables.sample_files import merge_sample_files
 
-        classify_tables(tables, found, reading)
+        merged = merge_sample_files([(f, table) for f, table, role in tables if not role], reading)
+        for first, table in merged.items():
+            if table is not None:
+                order.insert(order.index(first.names[0]), table.name)
+        wholes = [(merged.get(own, own), role) for _, own, role in tables]
+        classify_tables([(own, role) for own, role in wholes if own is not None], found, reading)
     mixed = bool(found.views)
     classify_variables(variables, found, reading)
     if mixed:  # views of several kinds go back into the order of their files

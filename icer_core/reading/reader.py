@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from icer_core.data import names, validation
+from icer_core.data import validation
 from icer_core.data.alignment import first_repeated
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import with_batch_column
@@ -147,15 +147,6 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             f"the views, or name them in views. {' '.join(remarks)}".strip(),
             suggest=["views"],
         )
-    narrow = [view for view in found.views if _is_one_sample(view)]
-    if len(narrow) > 3:
-        message = (
-            f"{quoted(view.file for view in narrow)} seem to hold one sample each, but a file is "
-            "a view. Put the samples of one assay in one table, with a column for each."
-        )
-        if len(narrow) > validation.MAX_VIEWS and narrow[0].ids == narrow[1].ids:
-            raise InputError(message)
-        reading.warnings.append(message)
     if layer := reading.options.layer:
         if not any(view.layer for view in found.views) and layer != "X":
             raise InputError(
@@ -164,16 +155,6 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             )
         if lacking := reading.lacking_layer:
             reading.warnings.append(f"{quoted(lacking)} has no layer {layer!r:.60}, so X was read.")
-
-
-def _is_one_sample(view: Part) -> bool:
-    """Whether it has a few values for each of many genes, as a counter writes for each sample."""
-    ids = view.ids or []
-    genes = ids if len(ids) > view.values.shape[1] else view.features or []
-    is_measured = genes is ids or not any(map(str.isdigit, "".join(ids)))  # TPM and NumReads
-    some = genes[:: max(1, len(genes) // 30)]
-    are_genes = names.most_match(names.KNOWN_FEATURE, some) or names.are_gene_symbols(some)
-    return min(view.values.shape) < 7 < len(genes) and is_measured and are_genes
 
 
 def _check_view_names(found: Parts) -> None:

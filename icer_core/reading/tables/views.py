@@ -192,7 +192,7 @@ def _without_details(
     measure = asked if asked in by_measure else next(iter(by_measure))
     samples = by_measure[measure]
     others = (name for j, name in enumerate(table.header) if j not in samples)
-    aside = reading.set_aside(others, "columns", f"It is not the {measure} of a sample.")
+    aside = reading.set_aside(others, "columns", f"The values are in {measure!r:.60}.")
     if rivals := [name for name in by_measure if name != measure]:
         reading.notes.append(
             f"The values of {table.source} are its {measure}. For another measure, set "

@@ -313,15 +313,6 @@ def test_one_repeated_id_does_not_make_a_table_long():
     assert_refused(text("a.csv", frame.to_csv(index_label="sample")), "'species'")
 
 
-@pytest.mark.parametrize("name", ["ENSG{0:011d}", "{1}K{1}{0}"])
-def test_a_file_for_each_sample_gets_a_warning_and_many_an_error(name):
-    genes = GENES.set_axis([name.format(j, chr(65 + j % 26)) for j in range(30)])
-    many = [text(f"s{i}.txt", genes[IDS[0]].to_csv(header=False)) for i in range(33)]
-    assert_refused(many, "one sample each")
-    files = [text(f"{name}.txt", genes[name].to_csv(header=False)) for name in IDS[:4]]
-    assert says(read_dataset(*files).warnings, "'M00'", "one sample each")
-
-
 def test_a_sample_with_another_kind_of_name_stays_one():
     GENES.rename(columns={"M00": "Control", "M11": "QC_pool_1"}).to_csv("a.csv", index_label="gene")
     dataset = read_dataset("a.csv")
