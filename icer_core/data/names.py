@@ -79,8 +79,8 @@ FEATURE_DETAIL = _words(
     FEATURE_AXIS,
     SURE_DETAIL,
     "(gene~|transcript~)?(length|(bio)?type)|name|description|start|end|stop|width",
-    "pos(ition)?|(locus|tax|ncbi~tax)~id|gc|rt|retention~(time|index)( ?[(\\[].*)?|formula|charge",
-    "mw|lfcse|p~val(ue)?|fdr|ave~expr|%.*",
+    "pos(ition)?|(locus|tax(onomy)?|ncbi~tax)~id|gc|rt|retention~(time|index)( ?[(\\[].*)?",
+    "formula|charge|mw|lfcse|p~val(ue)?|fdr|ave~expr|%.*",
 )
 # What describes a sample beside an assay's features, but is itself one in a clinical table
 TRAIT = _words("age|sex|gender|bmi|stage|grade|time|day|year|rin")

@@ -97,7 +97,9 @@ def _as_sample(file: File, table: Table, reading: Reading) -> _Sample | None:
     if is_view_of_fit or reading.of(*table.names).options.samples_in == "rows":
         return None
     some = table.strings(0)[:: max(1, len(table) // 30)].to_pylist()
-    if not (names.most_match(names.KNOWN_FEATURE, some) or names.are_gene_symbols(some)):
+    are_genes = names.most_match(names.KNOWN_FEATURE, some) or names.are_gene_symbols(some)
+    marks = (names.COUNTS, names.FEATURE_DETAIL)  # a counter's header, whatever names its features
+    if not are_genes and not all(any(map(mark.fullmatch, header[1:])) for mark in marks):
         return None
     measures = [
         j

@@ -139,6 +139,14 @@ def test_a_file_unlike_the_others_is_refused(change, cause):
     assert_refused("rna", "'S2'", cause)
 
 
+def test_a_counters_header_suffices_where_the_features_are_species():
+    species = pd.Index([f"Bacillus {a}{b}us" for a in "bcdfg" for b in "aeiouy"], name="name")
+    details = pd.DataFrame({"taxonomy_id": range(500, 530), "taxonomy_lvl": "S"}, species)
+    tables = [details.assign(added_reads=3, new_est_reads=row) for row in COUNTS]
+    files = [text(f"{name}.csv", table.to_csv()) for name, table in zip(IDS, tables, strict=True)]
+    assert_views(read_dataset(*files), COUNTS)
+
+
 def test_a_faulty_cell_is_named_with_its_file():
     path = write("htseq-count")[2]
     path.write_text(path.read_text().replace(f"{GENES[9]}\t", f"{GENES[9]}\tx"))

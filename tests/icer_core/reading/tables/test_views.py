@@ -128,6 +128,9 @@ EXPORTS = {
     + export(
         "Alignment ID", **{"Average Rt(min)": 0.5, "Fill %": 0.9, "MS/MS spectrum": "1:2 3:4"}
     ),
+    "MS-DIAL with ion mobility": export(
+        "Alignment ID", **{"Average CCS": 150.5, "Fill %": 0.9, "Matched peaks count": 7}
+    ),
     "GCT 1.3": "#1.3\n30\t12\t1\t2\n"
     + with_rows(export("id", score=0.5), ["age", "na", *range(40, 52)], ["site", "na", *"uv" * 6]),
     "MetaboAnalyst": with_rows(export("Sample"), ["Label", *"uv" * 6]),
