@@ -31,9 +31,10 @@ class ToolLayout:
 
     def samples_by_measure(self, header: Sequence[str]) -> dict[str, dict[int, str]]:
         """For each measure that the header has, the sample of each of its columns."""
+        patterns = {name: re.compile(own, re.IGNORECASE) for name, own in self.measures.items()}
         found = {
-            name: {j: m[1] for j, column in enumerate(header) if (m := re.fullmatch(own, column))}
-            for name, own in self.measures.items()
+            name: {j: m[1] for j, column in enumerate(header) if (m := own.fullmatch(column))}
+            for name, own in patterns.items()
         }
         return {
             name: samples

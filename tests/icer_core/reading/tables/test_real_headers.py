@@ -101,6 +101,12 @@ def test_only_the_values_of_the_samples_are_read(tool):
     assert_read(read_dataset(write(wide(WIDE[tool]))))
 
 
+@pytest.mark.parametrize("tool", WIDE)
+def test_a_header_in_lower_case_reads_alike(tool):
+    frame = wide(WIDE[tool]).rename(columns=str.lower)
+    assert_read(read_dataset(write(frame)), [name.lower() for name in IDS])
+
+
 @pytest.mark.parametrize(
     ("header", "form"),
     [
