@@ -26,12 +26,7 @@ _NOT_VARIED = ("landmarks", "rare_samples", "alternative_margin", "use_shares")
 # These act only with batches or with known labels, which --given adds.
 _BY_GIVEN = {
     "batch": ("group_size", "batch_steps", "batch_runs", "missed_mix", "batch_level"),
-    "known": (
-        "wrong_labels",
-        "known_ridge",
-        "clustering_weight",
-        "learner_weight",
-    ),
+    "known": ("known_ridge", "clustering_weight", "learner_weight"),
 }
 # The others that can change a label. The rest bound time or memory, or serve an answer.
 _IN_MODULES: dict[ModuleType, tuple[str, ...]] = {

@@ -194,17 +194,15 @@ class Guide:
         return torch.stack(found)
 
     def _weigh(self, opinions: np.ndarray, classes: np.ndarray) -> list[float]:
-        """The weights under which (m, K, J) opinions best predict the classes, some being wrong."""
-        (m, k, count), tuning = opinions.shape, self._tuning
+        """The weights under which (m, K, J) opinions best predict the classes."""
+        (m, _, count), tuning = opinions.shape, self._tuning
         usual = np.array([tuning.clustering_weight, *[tuning.learner_weight] * (count - 1)])
-        right, wrong = opinions[np.arange(m), classes], tuning.wrong_labels
+        right = opinions[np.arange(m), classes].sum(axis=0)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            p = special.softmax(opinions @ weights, axis=1)
-            hit = (1 - wrong) * p[np.arange(m), classes]
-            slope = hit / (hit + wrong / k) @ (right - np.einsum("mk,mkj->mj", p, opinions))
-            gap = weights - usual
-            return gap @ gap / 2 - np.log(hit + wrong / k).sum(), gap - slope
+            log_p, gap = special.log_softmax(opinions @ weights, axis=1), weights - usual
+            slope = right - np.einsum("mk,mkj->j", np.exp(log_p), opinions)
+            return gap @ gap / 2 - log_p[np.arange(m), classes].sum(), gap - slope
 
         return optimize.minimize(loss, usual, jac=True, bounds=[(0, None)] * count).x.tolist()
 

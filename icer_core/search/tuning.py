@@ -42,7 +42,6 @@ class Tuning:
     batch_level: float = 0.01  # the chance that batches with no effect change a fit
 
     # Known labels
-    wrong_labels: float = 0.03  # the fraction that is expected to be wrong
     known_ridge: float = 0.3
     clustering_weight: float = 2.5  # these two stand until the known samples show otherwise
     learner_weight: float = 0.6
