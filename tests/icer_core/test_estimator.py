@@ -1,6 +1,8 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
+import ot
 import pandas as pd
 import pytest
 from scipy import sparse
@@ -73,12 +75,17 @@ def test_the_history_ends_with_the_reported_shares(preset):
 
 
 @either_preset
-def test_pot_gives_the_same_contributions(preset):
+def test_pot_gives_the_same_contributions(preset, monkeypatch):
+    # The solvers can agree to the last bit, so only the calls show which of them ran.
+    solve = Mock(wraps=ot.solve)
+    monkeypatch.setattr(ot, "solve", solve)
     views, mask, _ = gaussian_views(n=60, n_views=2, rate=0, spread=1.0)
-    ours, pot = (fit(views, mask, preset=preset, contribution_solver=s) for s in ("torch", "pot"))
+    ours = fit(views, mask, preset=preset, contribution_solver="torch")
+    solve.assert_not_called()
+    pot = fit(views, mask, preset=preset, contribution_solver="pot")
+    solve.assert_called()
     np.testing.assert_array_equal(ours.labels_, pot.labels_)
     np.testing.assert_allclose(ours.contributions_, pot.contributions_, atol=2e-3)
-    assert (ours.contributions_ != pot.contributions_).any()
 
 
 @any_warning
