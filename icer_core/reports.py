@@ -1,19 +1,23 @@
 """What a fit and a job report, as plain dicts that pass through JSON unchanged.
 
-Findings of format 1 lack the keys that are not required.
+``export.stored_findings`` brings the findings of earlier releases to these types.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, NotRequired, get_args
+from typing import Any, Literal, get_args
 
 from typing_extensions import TypedDict
 
 from icer_core.options import Kind
 
-FINDINGS_VERSION = 2
+FINDINGS_VERSION = 3
 HEAT_LIMIT = 2.5  # the largest z-score that the heat map tells apart
 
 Check = Literal["related", "unrelated", "unchecked"]
+# What the release that made a fit lacked, or did in a way that a reader must be told of
+Outdated = Literal[
+    "verdict", "alternatives", "ablation", "outliers", "heat_map", "map", "intervals", "codes"
+]
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 STATUSES = get_args(Status)
@@ -133,6 +137,7 @@ class Marker(TypedDict):
     """A feature's mean in a cluster and in the rest, and the numbers of values behind them.
 
     ``effect`` is their gap in standard deviations, less what few values could give by chance.
+    The numbers of values are None where the fit did not record them.
     """
 
     cluster: int
@@ -141,8 +146,8 @@ class Marker(TypedDict):
     effect: float
     mean: float
     others_mean: float
-    n_values: NotRequired[int]
-    others_n_values: NotRequired[int]
+    n_values: int | None
+    others_n_values: int | None
 
 
 class Association(TypedDict):
@@ -175,8 +180,8 @@ class ImputationError(TypedDict):
 class Scatter(TypedDict):
     """A random part of the samples on the two-dimensional map, each with its own shares.
 
-    ``missing`` has the numbers of the views that each sample lacks. ``unlabelled`` has the IDs of
-    some samples that have no cluster, and so no place on the map.
+    ``missing`` has the numbers of the views that each sample lacks, if the fit recorded them.
+    ``unlabelled`` has the IDs of some samples that have no cluster, and so no place on the map.
     """
 
     sample_ids: list[str]
@@ -185,9 +190,9 @@ class Scatter(TypedDict):
     labels: list[int]
     confidence: list[float]
     shares: list[list[float]]
-    missing: NotRequired[list[list[int]]]
-    annotations: NotRequired[dict[str, list[float | None] | list[str | None]]]
-    unlabelled: NotRequired[list[str]]
+    missing: list[list[int]] | None
+    annotations: dict[str, list[float | None] | list[str | None]]
+    unlabelled: list[str]
 
 
 class HeatMapView(TypedDict):
@@ -310,6 +315,9 @@ class Findings(TypedDict):
     it has been asked for. ``batch_from`` is the annotation that was corrected for, and ``n_known``
     counts the known labels. ``survival_hint`` has columns that look like survival, where none were
     named. ``name`` is that of a job on a service.
+
+    ``format_version`` is the format that they were stored in. ``needs_new_fit`` is empty unless an
+    earlier release made the fit, and what that release did not record is None.
     """
 
     format_version: int
@@ -329,19 +337,20 @@ class Findings(TypedDict):
     scatter: Scatter
     scores: Scores | None
     warnings: list[str]
-    verdict: NotRequired[str]
-    structure: NotRequired[bool]
-    count_choice: NotRequired[CountChoice | None]
-    alternatives: NotRequired[list[AlternativeSummary]]
-    ablation: NotRequired[list[Ablation]]
-    cluster_names: NotRequired[list[str | None] | None]
-    batch_from: NotRequired[str | None]
-    known_labels_from: NotRequired[str | None]
-    n_known: NotRequired[int]
-    heat_map: NotRequired[HeatMap | None]
-    survival: NotRequired[Survival | None]
-    survival_hint: NotRequired[SurvivalColumns | None]
-    name: NotRequired[str]
+    verdict: str | None
+    structure: bool | None
+    count_choice: CountChoice | None
+    alternatives: list[AlternativeSummary] | None
+    ablation: list[Ablation]
+    cluster_names: list[str | None] | None
+    batch_from: str | None
+    known_labels_from: str | None
+    n_known: int
+    heat_map: HeatMap | None
+    survival: Survival | None
+    survival_hint: SurvivalColumns | None
+    name: str | None
+    needs_new_fit: list[Outdated]
 
 
 def cluster_title(cluster: int, names: Sequence[str | None] | None) -> str:

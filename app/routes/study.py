@@ -31,6 +31,9 @@ _Reference = Annotated[int | None, Query(ge=0, description="The cluster to compa
 _ColourBy = Annotated[
     str | None, Query(description="For the map: confidence, missing views or an annotation.")
 ]
+_WithSamples = Annotated[
+    bool, Query(description="Include the sample IDs and the annotations of single samples.")
+]
 _LACKING = documented({409: "The job has not succeeded, or lacks what this needs."})
 
 
@@ -95,7 +98,9 @@ async def get_figure(
 
 
 @router.get("/report", response_class=HTMLResponse)
-async def get_report(job: SucceededJob, gateway: Gateway, question: _Question) -> HTMLResponse:
+async def get_report(
+    job: SucceededJob, gateway: Gateway, question: _Question, with_samples: _WithSamples = False
+) -> HTMLResponse:
     """The findings as one HTML file that needs no server, with the options that reproduce them.
 
     It takes the columns that `/survival` does.
@@ -103,7 +108,7 @@ async def get_report(job: SucceededJob, gateway: Gateway, question: _Question) -
     findings = await _findings(job, gateway, question)
     if job.name:
         findings["name"] = job.name
-    text = await gateway.turns.run(render_report, findings)
+    text = await gateway.turns.run(render_report, findings, with_samples)
     return HTMLResponse(text, headers=disposition("inline", job, "report", "html"))
 
 

@@ -15,7 +15,7 @@ ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings w
 _FOLDERS = ("findings", "figures", "shared")
 
 
-def render_report(findings: Findings) -> str:
+def render_report(findings: Findings, with_samples: bool = False) -> str:
     """The report is all ASCII, so it can be written in any encoding."""
     shown = {**findings, "survival": _with_rounded_times(findings.get("survival"))}
     data = json.dumps(dict(sorted(shown.items())), separators=(",", ":"), allow_nan=False)

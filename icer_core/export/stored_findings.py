@@ -1,0 +1,68 @@
+"""Findings of any release, brought to today's format as they are loaded.
+
+An upgrade only adds keys. Every stored value stays, ``format_version`` too, and what a release did
+not record is None. A key that is new in the findings gets a line here, so no reader has a default.
+"""
+
+from typing import Any, cast
+
+from icer_core.errors import InputError
+from icer_core.reports import FINDINGS_VERSION, Findings, Outdated
+
+_OUTDATED_IN_FORMAT_1: tuple[Outdated, ...] = (
+    "verdict",
+    "alternatives",
+    "ablation",
+    "outliers",
+    "heat_map",
+    "map",
+    "intervals",
+)
+_FIRST_ROUNDED_CODE = 10_000  # format 2 kept four digits of a whole number
+
+
+def upgrade_findings(stored: dict[str, Any]) -> Findings:
+    """With every key of ``Findings``. Raises ``InputError`` for the format of a later release."""
+    if stored["format_version"] > FINDINGS_VERSION:
+        raise InputError(
+            f"A later release of ICER wrote these findings, in format {stored['format_version']}, "
+            f"and this one reads up to format {FINDINGS_VERSION}. Upgrade ICER."
+        )
+    findings = _with_defaults(
+        stored,
+        verdict=None,
+        structure=None,
+        count_choice=None,
+        alternatives=None,
+        ablation=[],
+        cluster_names=None,
+        batch_from=None,
+        known_labels_from=None,
+        n_known=0,
+        heat_map=None,
+        survival=None,
+        survival_hint=None,
+        name=None,
+    )
+    findings["options"] = _with_defaults(stored["options"], view_weights={})
+    findings["markers"] = [
+        _with_defaults(marker, n_values=None, others_n_values=None) for marker in stored["markers"]
+    ]
+    findings["scatter"] = _with_defaults(
+        stored["scatter"], missing=None, annotations={}, unlabelled=[]
+    )
+    return cast(Findings, _with_defaults(findings, needs_new_fit=_outdated(findings)))
+
+
+def _with_defaults(record: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    return record | {key: value for key, value in defaults.items() if key not in record}
+
+
+def _outdated(findings: dict[str, Any]) -> list[Outdated]:
+    if findings["format_version"] == 1:
+        return list(_OUTDATED_IN_FORMAT_1)
+    if findings["format_version"] == 2:
+        for values in findings["scatter"]["annotations"].values():
+            if any(isinstance(x, float) and abs(x) >= _FIRST_ROUNDED_CODE for x in values):
+                return ["codes"]
+    return []
