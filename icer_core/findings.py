@@ -128,6 +128,8 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
         "scores": score_labels(truth, fit.labels),
         "n_known": int(fit.known.sum()),
         "warnings": [*fit.warnings, *doubts],
+        "name": None,
+        "needs_new_fit": [],
     }
 
 
