@@ -177,6 +177,6 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
 
 
 def table_schema(name: str, table: Table) -> type[BaseModel]:
-    types, required = get_type_hints(reports.Findings), reports.Findings.__required_keys__
-    fields: dict[str, Any] = {k: (types[k], ... if k in required else None) for k in table.extras}
+    types = get_type_hints(reports.Findings)
+    fields: dict[str, Any] = {key: types[key] for key in table.extras}
     return create_model(name, **fields, **{table.json_key: types[table.name]})

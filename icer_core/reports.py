@@ -150,6 +150,19 @@ class Marker(TypedDict):
     others_n_values: int | None
 
 
+class Concentration(TypedDict):
+    """A cluster that comes almost wholly from a few ``levels`` of an annotation, or from one end of
+    a number's range. The fractions are those of the cluster, and of the other samples, that are
+    there. ``p_value`` is adjusted for the clusters and the levels that were tried.
+    """
+
+    cluster: int
+    levels: list[str]
+    fraction: float
+    others_fraction: float
+    p_value: float
+
+
 class Association(TypedDict):
     """``strength`` runs from 0 to 1. ``by_cluster`` has counts for each level, or the medians.
 
@@ -162,6 +175,7 @@ class Association(TypedDict):
     p_value: float
     n_samples: int
     by_cluster: dict[str, list[int]] | dict[str, list[float | None]]
+    concentrated: list[Concentration]
 
 
 class ImputationError(TypedDict):
@@ -214,7 +228,7 @@ class HeatMap(TypedDict):
 
 
 class SurvivalColumns(TypedDict):
-    """The names of the annotations."""
+    """The names of the annotations. ``time`` may be two, with a comma between."""
 
     time: str
     event: str
@@ -226,6 +240,7 @@ class SurvivalCurve(TypedDict):
 
     A large cluster has only some of its times, and ``censored`` counts from the time before.
     ``numbers_at_risk`` go with the ``risk_times``. A median that is not reached is None.
+    A cluster with ``too_few`` samples has no part in the test.
     """
 
     cluster: int
@@ -240,15 +255,19 @@ class SurvivalCurve(TypedDict):
     at_risk: list[int]
     censored: list[int]
     numbers_at_risk: list[int]
+    too_few: bool
 
 
 class HazardRatio(TypedDict):
-    """With Wald's 95% interval and test. All are None where there is no finite estimate."""
+    """With Wald's 95% interval and test. All are None where there is no finite estimate, or
+    ``too_few`` samples to judge.
+    """
 
     hazard_ratio: float | None
     low: float | None
     high: float | None
     p_value: float | None
+    too_few: bool
 
 
 class ClusterRatio(HazardRatio):
@@ -275,8 +294,8 @@ class Hazards(TypedDict):
 
 
 class Survival(Hazards):
-    """``statistic`` and ``p_value`` are the log-rank test's over all clusters, with no covariate.
-    They are None where there is nothing to compare.
+    """``statistic`` and ``p_value`` are the log-rank test's over the clusters that are large
+    enough, with no covariate. They are None where there is nothing to compare.
     """
 
     columns: SurvivalColumns

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import count
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from fastapi import APIRouter, Request
@@ -11,17 +11,18 @@ from sqlalchemy import Row
 
 from app.routes.dependencies import Gateway, SucceededJob, check_succeeded, parse_id, read_job
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
+from app.routes.findings import check_current
 from app.routes.jobs import NO_JOB
 from app.schemas import Alternatives
 from app.store.database import Database
 from app.store.jobs import no_job
-from app.store.result_files import check_current, fetch_result, load_part, read_findings
+from app.store.result_files import fetch_result, load_part, read_findings
 from app.store.results import count_label_pairs, goes_by_row_number, read_labels
 from app.turns import RouteInTurns
 from icer_core.answers.comparison import check_same_rows, compare
 from icer_core.export.declarations import alternative_heading
 from icer_core.export.writers import Payload, Stream
-from icer_core.reports import Comparison
+from icer_core.reports import AlternativeSummary, Comparison
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
@@ -36,10 +37,12 @@ def get_alternatives(
     job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
 ) -> StreamingResponse:
     """Up to three other clusterings that the data supports. The CSV has only their labels."""
-    check_current(findings := read_findings(gateway.blobs, job), "Listing the alternatives")
+    findings = read_findings(gateway.blobs, job)
+    check_current(findings, "alternatives", "Listing the alternatives")
     with fetch_result(gateway.blobs, job, "embedding.safetensors") as path:
         labels = load_part(path, "alternatives")
-    found = [{**a, "labels": x} for a, x in zip(findings["alternatives"], labels, strict=True)]
+    summaries = cast(list[AlternativeSummary], findings["alternatives"])
+    found = [{**a, "labels": x} for a, x in zip(summaries, labels, strict=True)]
     read, places = partial(read_labels, gateway.database, job.seq, labels.shape[1]), count()
     ids = Stream("", labels.shape[1], ([x for (x,) in rows] for rows in read("sample_id")))
     batches = ([[x, *labels[:, next(places)].tolist()] for x in some] for some in ids.batches)

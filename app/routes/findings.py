@@ -18,12 +18,13 @@ from app.routes.downloads import (
 )
 from app.routes.jobs import NO_JOB
 from app.schemas import Verdict, table_schema
-from app.store.result_files import check_current, fetch_result, read_findings
+from app.store.errors import StateError
+from app.store.result_files import fetch_result, read_findings
 from app.store.results import read_contributions
 from app.turns import RouteInTurns
 from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
 from icer_core.export.writers import csv_text
-from icer_core.reports import Findings
+from icer_core.reports import Findings, Outdated
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
@@ -34,17 +35,25 @@ router = APIRouter(
 _ablating: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
 
+def check_current(findings: Findings, part: Outdated, question: str) -> None:
+    if part in findings["needs_new_fit"]:
+        raise StateError(
+            f"{question} needs a new fit, since ICER {findings['version']} ran this job. Start "
+            "another job on the same data."
+        )
+
+
 @router.get("/findings")
 def get_findings(job: SucceededJob, gateway: Gateway) -> Findings:
-    """All that the report shows, in one answer."""
+    """All that the report with samples shows, in one answer."""
     return read_findings(gateway.blobs, job)
 
 
 @router.get("/verdict")
 def get_verdict(job: SucceededJob, gateway: Gateway) -> Verdict:
     """Which clusters hold, which view they depend on and what to check next, in plain words."""
-    check_current(findings := read_findings(gateway.blobs, job), "A verdict")
-    return Verdict(verdict=findings["verdict"])
+    check_current(findings := read_findings(gateway.blobs, job), "verdict", "A verdict")
+    return Verdict.model_validate(findings)
 
 
 @router.get("/model", response_class=Response, responses={200: {"content": {BINARY: {}}}})
@@ -60,7 +69,7 @@ def _add_route(table: Table, route: str) -> None:
             views = read_contributions(gateway.database, job.seq)
             return {table.json_key: views, "imbalance": job.imbalance}
         findings: Mapping[str, Any] = read_findings(gateway.blobs, job)
-        extras = {key: findings[key] for key in table.extras if key in findings}
+        extras = {key: findings[key] for key in table.extras}
         return {table.json_key: findings[table.name]} | extras
 
     def get(job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json") -> Any:
@@ -76,7 +85,7 @@ def _add_route(table: Table, route: str) -> None:
         # Later requests wait for the first.
         async with _ablating.setdefault(job.id, asyncio.Lock()):
             findings = await gateway.turns.run(read_findings, gateway.blobs, job)
-            check_current(findings, "The ablation")
+            check_current(findings, "ablation", "The ablation")
             if not findings["ablation"]:
                 await gateway.answering.helpers.admit(gateway.answering.ablate, job, is_stored=True)
         return await gateway.turns.run(get, job, gateway, format)
@@ -87,7 +96,6 @@ def _add_route(table: Table, route: str) -> None:
         name=f"get_{route}",
         description=table.summary,
         response_model=table_schema(f"{route.title()}{'Table' * (table is ABLATION)}", table),
-        response_model_exclude_unset=True,
         responses=other_formats("csv") if table.has_csv else None,
     )
 

@@ -23,6 +23,13 @@ from icer_core.reports import Findings, Survival, SurvivalColumns
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
 
 _Column = Annotated[str | None, Query(description="An annotation, in place of the job's option.")]
+_Time = Annotated[
+    list[str] | None,
+    Query(
+        description="An annotation, in place of the job's option. Repeat it, or write name,name, "
+        "for the time of the event and that of the last follow-up."
+    ),
+]
 _Covariates = Annotated[
     list[str] | None,
     Query(description="An annotation to adjust for. May be repeated. A blank one means none."),
@@ -39,22 +46,30 @@ _LACKING = documented({409: "The job has not succeeded, or lacks what this needs
 
 async def _question(
     job: SucceededJob,
-    time: _Column = None,
+    time: _Time = None,
     event: _Column = None,
-    covariate: _Covariates = None,
+    covariate: _Time = Annotated[
+    list[str] | None,
+    Query(
+        description="An annotation, in place of the job's option. Repeat it, or write name,name, "
+        "for the time of the event and that of the last follow-up."
+    ),
+]
+_Covariates = None,
     reference: _Reference = None,
 ) -> SurvivalQuestion | None:
     """None asks for what the job has stored."""
-    if not (time or event or covariate) and reference is None:
+    times = ",".join(filter(None, time or []))
+    if not (times or event or covariate) and reference is None:
         return None
-    time = time or job.options.get("survival_time_from")
+    times = times or job.options.get("survival_time_from", "")
     event = event or job.options.get("survival_event_from")
-    if not (time and event):
+    if not (times and event):
         raise InputError("Survival needs both a time and an event. Name an annotation for each.")
     named = job.options.get("survival_covariates_from", []) if covariate is None else covariate
     covariates = [*dict.fromkeys(filter(None, named))]
     return SurvivalQuestion(
-        SurvivalColumns(time=time, event=event, covariates=covariates), reference
+        SurvivalColumns(time=times, event=event, covariates=covariates), reference
     )
 
 
@@ -75,7 +90,7 @@ async def get_survival(
     findings: Mapping[str, Any] = await _findings(job, gateway, question, "survival")
     if format == "json":
         return findings["survival"]
-    rows = survival_rows(findings["survival"], findings.get("cluster_names"))
+    rows = survival_rows(findings["survival"], findings["cluster_names"])
     return send_csv(csv_text(rows), job, "survival")
 
 
@@ -103,11 +118,10 @@ async def get_report(
 ) -> HTMLResponse:
     """The findings as one HTML file that needs no server, with the options that reproduce them.
 
-    It takes the columns that `/survival` does.
+    It holds no sample ID and no single sample's annotations, unless `with_samples` is set. It takes
+    the columns that `/survival` does.
     """
     findings = await _findings(job, gateway, question)
-    if job.name:
-        findings["name"] = job.name
     text = await gateway.turns.run(render_report, findings, with_samples)
     return HTMLResponse(text, headers=disposition("inline", job, "report", "html"))
 

@@ -10,7 +10,7 @@ from icer.terminal.progress import progress_text
 from icer_core.reports import Ablation, Comparison, Findings, Survival, cluster_title, log_rank_text
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _WIDTH = 3, 5, 88
-_BULKY = ("format_version", "history", "markers", "scatter", "heat_map")
+_BULKY = ("format_version", "history", "markers", "scatter", "heat_map", "name")
 
 # A table's headings, each with the format that makes its cell from a record
 _CLUSTERS = {
@@ -68,12 +68,12 @@ def summary_text(findings: Findings) -> str:
     n_samples, n_clusters = findings["dataset"]["n_samples"], findings["n_clusters"]
     chosen = ", chosen by auto" * bool(findings["candidates"])
     lines = [f"{n_samples:,} samples in {n_clusters} clusters{chosen}"]
-    if batch := findings.get("batch_from"):
+    if batch := findings["batch_from"]:
         lines.append(f"Corrected for the batches in {batch!r:.80}")
-    if known := findings.get("n_known"):
+    if known := findings["n_known"]:
         lines.append(f"Guided by {known:,} known labels")
-    choice, names = findings.get("count_choice"), findings.get("cluster_names")
-    for paragraph in filter(None, [findings.get("verdict"), choice and choice["reason"]]):
+    choice, names = findings["count_choice"], findings["cluster_names"]
+    for paragraph in filter(None, [findings["verdict"], choice and choice["reason"]]):
         lines += ["", *textwrap.wrap(printable(paragraph), _WIDTH)]
     clusters = [
         {
@@ -85,14 +85,14 @@ def summary_text(findings: Findings) -> str:
     ]
     lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
     lines += ["", *_table(_VIEWS, findings["contributions"])]
-    if ablation := findings.get("ablation"):
+    if ablation := findings["ablation"]:
         lines += ["", *ablation_text(ablation).splitlines()]
-    if alternatives := findings.get("alternatives"):
+    if alternatives := findings["alternatives"]:
         shown = [{**a, "shares": " ".join(f"{x:.2f}" for x in a["shares"])} for a in alternatives]
         lines += ["", *_table(_ALTERNATIVES, shown)]
     if annotations := findings["associations"][:_ANNOTATIONS_SHOWN]:
         lines += ["", *_table(_STRENGTHS, annotations)]
-    if survival := findings.get("survival"):
+    if survival := findings["survival"]:
         lines += ["", *survival_text(survival, names).splitlines()]
     lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings)]
     return _joined(lines)
@@ -101,7 +101,9 @@ def summary_text(findings: Findings) -> str:
 def survival_text(survival: Survival, names: Sequence[str | None] | None) -> str:
     ratios: dict[int | None, str] = {survival["reference"]: "reference"}
     for r in survival["hazard_ratios"]:
-        if r["hazard_ratio"] is not None:
+        if r["too_few"]:
+            ratios[r["cluster"]] = "too few to judge"
+        elif r["hazard_ratio"] is not None:
             ratios[r["cluster"]] = "{hazard_ratio:.3g} ({low:.3g} to {high:.3g})".format_map(r)
     records = [
         {
@@ -117,7 +119,8 @@ def survival_text(survival: Survival, names: Sequence[str | None] | None) -> str
     lines = [f"Survival by {columns['time']!r:.40} and {columns['event']!r:.40}: {test}"]
     lines += _table(_SURVIVAL, records)
     adjusted = f"The hazard ratios are adjusted for {', '.join(map(repr, columns['covariates']))}."
-    for note in [*[adjusted] * bool(columns["covariates"]), *survival["notes"]]:
+    notes = [adjusted, *survival["notes"]] if columns["covariates"] else survival["notes"]
+    for note in notes:
         lines += textwrap.wrap(printable(note), _WIDTH)
     return _joined(lines)
 

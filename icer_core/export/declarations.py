@@ -108,11 +108,11 @@ class Table:
         return get_args(get_type_hints(Findings)[self.name])[0]
 
     def rows(self, records: Sequence[Mapping[str, Any]], names: Names = None) -> list[list[Any]]:
-        """The headings, and then a row for each record. Older findings lack the newer fields.
+        """The headings, and then a row for each record.
 
         Clusters that have ``names`` get a last column for them.
         """
-        fields = [f for f in self.record.__annotations__ if not records or f in records[0]]
+        fields = self.record.__annotations__
         columns: dict[str, Callable[[Any], Any]]
         columns = dict(self.columns or {field: itemgetter(field) for field in fields})
         if names and "cluster" in columns:
@@ -241,14 +241,17 @@ def survival_rows(survival: Survival, names: Names = None) -> list[list[Any]]:
         [
             *("cluster", "n_samples", "n_events", "median", "median_low", "median_high"),
             *("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "p_value"),
-            *("reference", "log_rank_p_value", *[NAME] * bool(names)),
+            *("reference", "log_rank_p_value", "too_few"),
         ]
     ]
+    if names:
+        rows[0].append(NAME)
     for curve in survival["curves"]:
         ratio = ratios.get(k := curve["cluster"], {})
         row = [k, curve["n_samples"], curve["n_events"], curve["median"], *curve["median_interval"]]
         row += map(ratio.get, ("hazard_ratio", "low", "high", "p_value"))
-        rows.append([*row, survival["reference"], survival["p_value"], *(names or ())[k : k + 1]])
+        row += [survival["reference"], survival["p_value"], ratio.get("too_few", False)]
+        rows.append([*row, names[k]] if names else row)
     return rows
 
 

@@ -45,9 +45,13 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         name=None,
     )
     findings["options"] = _with_defaults(stored["options"], view_weights={})
-    findings["markers"] = [
-        _with_defaults(marker, n_values=None, others_n_values=None) for marker in stored["markers"]
-    ]
+    findings["markers"] = _each_with(stored["markers"], n_values=None, others_n_values=None)
+    findings["associations"] = _each_with(stored["associations"], concentrated=[])
+    if survival := findings["survival"]:
+        findings["survival"] = survival | {
+            key: _each_with(survival[key], too_few=False)
+            for key in ("curves", "hazard_ratios", "covariate_ratios")
+        }
     findings["scatter"] = _with_defaults(
         stored["scatter"], missing=None, annotations={}, unlabelled=[]
     )
@@ -56,6 +60,10 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
 
 def _with_defaults(record: dict[str, Any], **defaults: Any) -> dict[str, Any]:
     return record | {key: value for key, value in defaults.items() if key not in record}
+
+
+def _each_with(records: list[dict[str, Any]], **defaults: Any) -> list[dict[str, Any]]:
+    return [_with_defaults(record, **defaults) for record in records]
 
 
 def _outdated(findings: dict[str, Any]) -> list[Outdated]:

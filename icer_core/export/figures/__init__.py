@@ -29,12 +29,12 @@ def check_matplotlib() -> None:
 
 def check_figure(name: FigureName, findings: Mapping[str, Any]) -> None:
     """Raise ``InputError`` unless the findings hold what this figure shows."""
-    if name == "survival" and not findings.get("survival"):
+    if name == "survival" and not findings["survival"]:
         raise InputError(
             "The fit has no survival curves. Fit with survival_time_from and survival_event_from, "
             "or name the time and the event now."
         )
-    if name == "heat-map" and "heat_map" not in findings:
+    if name == "heat-map" and "heat_map" in findings["needs_new_fit"]:
         raise InputError("A heat map needs a new fit, since an earlier release made this one.")
     if name == "heat-map" and not findings["heat_map"]:
         raise InputError("There is no heat map, since no feature sets a cluster apart.")
@@ -48,7 +48,7 @@ def draw_figure(
     check_figure(name, findings)
     from icer_core.export.figures import heat_map, sample_map, shares, style, survival
 
-    names = findings.get("cluster_names")
+    names = findings["cluster_names"]
     with style.printed():
         if name == "heat-map":
             return heat_map.draw(findings["heat_map"], names)

@@ -77,9 +77,9 @@ def draw(scatter: Scatter, views: Sequence[str], names: Names, colour_by: str | 
 
 def _ways(scatter: Scatter, views: Sequence[str]) -> dict[str, Sequence[Any]]:
     ways: dict[str, Sequence[Any]] = {"confidence": scatter["confidence"]}
-    if "missing" in scatter:
+    if scatter["missing"] is not None:
         ways["missing views"] = [
             f"lacks {', '.join(views[v] for v in lacking)}" if lacking else "has all views"
             for lacking in scatter["missing"]
         ]
-    return ways | scatter.get("annotations", {})
+    return ways | scatter["annotations"]

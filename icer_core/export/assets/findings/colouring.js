@@ -4,8 +4,8 @@ import { scaleFor } from "figures/scales.js";
 import { clusterColour } from "shared/colours.js";
 import { clusterTitle } from "shared/subject.js";
 
-/** As `[title, make]` pairs. Findings of format 1 have neither `missing` nor `annotations`. */
-export function colourings({ labels, confidence, missing, annotations = {} }, views) {
+/** As `[title, make]` pairs. */
+export function colourings({ labels, confidence, missing, annotations }, views) {
   const lacks = (lacking) =>
     lacking.length ? `lacks ${lacking.map((v) => views[v]).join(", ")}` : "has all views";
   const byCluster = () => ({

@@ -13,6 +13,7 @@ const MOST_LISTED = 12;
  * The page's `service` can `search(text, limit)` all samples, and give `sharesOf(id)` any.
  */
 export function sampleFinder({ scatter, dataset }, mark, service) {
+  if (!scatter.sample_ids) return namelessSamples(scatter, dataset, mark);
   const placeholder = scatter.sample_ids[0];
   const field = el("input", { type: "search", placeholder, oninput: () => find(field.value) });
   const found = el("div.stack.sample", { role: "status" });
@@ -20,7 +21,7 @@ export function sampleFinder({ scatter, dataset }, mark, service) {
     ...scatter.sample_ids.map((sample_id, i) => {
       return { sample_id, label: scatter.labels[i], confidence: scatter.confidence[i] };
     }),
-    ...(scatter.unlabelled ?? []).map((sample_id) => ({ sample_id, label: -1 })),
+    ...scatter.unlabelled.map((sample_id) => ({ sample_id, label: -1 })),
   ];
   const holdsAll = held.length === dataset.n_samples;
   let turn = 0;
@@ -28,7 +29,8 @@ export function sampleFinder({ scatter, dataset }, mark, service) {
   async function find(typed) {
     const [mine, text] = [++turn, typed.trim()];
     mark(-1);
-    if (!text) return fill(found);
+    fill(found);
+    if (!text) return;
     try {
       const search = holdsAll || !service ? (...given) => searchIn(held, ...given) : service.search;
       const { samples, more } = await search(text, MOST_LISTED + 1);
@@ -67,22 +69,14 @@ export function sampleFinder({ scatter, dataset }, mark, service) {
     if (label < 0) return el("p", name, " is in no cluster, since it has none of the views in use.");
     const index = scatter.sample_ids.indexOf(sample_id);
     mark(index);
-    const place = ` is in cluster ${clusterTitle(label)}, with confidence ${fixed(confidence)}.`;
-    if (index >= 0) return [el("p", name, place), sharesTable(scatter.shares[index])];
+    const place = placeText(label, confidence);
+    if (index >= 0) return [el("p", name, place), sharesTable(scatter.shares[index], dataset)];
     const later = el("div");
     const onclick = () =>
-      service.sharesOf(sample_id).then(sharesTable, (error) => el("p.muted", error.message))
+      service.sharesOf(sample_id).then((shares) => sharesTable(shares, dataset), (error) => el("p.muted", error.message))
         .then((shown) => fill(later, shown));
     fill(later, el("button.small", { type: "button", onclick }, "Show its shares"));
     return [el("p", name, place, " It is not among those on the map."), later];
-  }
-
-  function sharesTable(shares) {
-    const rows = shares.map((share, v) => [
-      viewTag(dataset.views[v].name, v),
-      bar(share, percent(share), { colour: viewColour(v) }),
-    ]);
-    return table("The sample's own shares", ["View", "Share in this sample"], rows);
   }
 
   function pick(index) {
@@ -92,6 +86,29 @@ export function sampleFinder({ scatter, dataset }, mark, service) {
   }
 
   return { elements: [el("label.inline.screen-only", "Find a sample", field), found], pick };
+}
+
+/** A report without samples has nothing to search, but a click still shows a point's shares. */
+function namelessSamples(scatter, dataset, mark) {
+  const hint = el("p.muted.screen-only", "Click a point to see each view's share in that sample.");
+  const found = el("div.stack.sample", { role: "status" }, hint);
+  function pick(index) {
+    mark(index);
+    const place = placeText(scatter.labels[index], scatter.confidence[index]);
+    fill(found, el("p", "This sample", place), sharesTable(scatter.shares[index], dataset));
+  }
+  return { elements: [found], pick };
+}
+
+const placeText = (label, confidence) =>
+  ` is in cluster ${clusterTitle(label)}, with confidence ${fixed(confidence)}.`;
+
+function sharesTable(shares, dataset) {
+  const rows = shares.map((share, v) => [
+    viewTag(dataset.views[v].name, v),
+    bar(share, percent(share), { colour: viewColour(v) }),
+  ]);
+  return table("The sample's own shares", ["View", "Share in this sample"], rows);
 }
 
 /** As the service searches: the exact ID, and then the shortest that hold the text. */

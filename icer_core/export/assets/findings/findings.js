@@ -33,7 +33,7 @@ export function findingsView(findings, { samples, survival, ablation, alternativ
     heatMapCard(findings),
     survivalCard(findings, survival),
     sharesCard(findings),
-    ablationCard(findings, ablation),
+    !findings.needs_new_fit.includes("ablation") && ablationCard(findings, ablation),
     markersCard(findings),
     annotationsCard(findings),
     candidatesCard(findings),

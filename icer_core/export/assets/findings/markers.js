@@ -30,11 +30,12 @@ export function markersCard({ markers, clusters, dataset }) {
 
   show();
   const fields = ["cluster", "view", "feature", "effect", "mean", "others_mean"];
-  if (markers[0]?.n_values) fields.push("n_values", "others_n_values");
+  const hasCounts = markers.some((marker) => marker.n_values !== null);
+  if (hasCounts) fields.push("n_values", "others_n_values");
   const about =
     "The features whose mean in a cluster differs most from their mean in the rest. " +
     "The effect is that gap in standard deviations" +
-    (markers[0]?.n_values
+    (hasCounts
       ? ", less what few values could give by chance. Values counts them, in the cluster and in the rest."
       : ".");
   const choices = clusters.map(({ cluster, size }, i) =>

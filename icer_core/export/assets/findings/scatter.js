@@ -27,7 +27,7 @@ export function scatterPlot(scatter, onPick) {
     clip: false,
   }));
   const callbacks = {
-    title: ([{ raw }]) => scatter.sample_ids[raw.index].slice(0, 60),
+    title: ([{ raw }]) => (scatter.sample_ids ? scatter.sample_ids[raw.index].slice(0, 60) : ""),
     label: ({ raw, dataset }) =>
       ` Cluster ${clusterTitle(dataset.cluster).slice(0, 40)}, confidence ${fixed(scatter.confidence[raw.index])}`,
     afterLabel: ({ raw }) => describe?.(raw.index).slice(0, 60),

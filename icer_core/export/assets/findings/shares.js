@@ -8,8 +8,8 @@ import { percent, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
 import { bar, card, clusterTag, disclosure, shadedTable, table, viewTag } from "shared/widgets.js";
 
-export function sharesCard({ contributions, dataset, clusters, options, format_version }) {
-  const weights = new Map(Object.entries(options.view_weights ?? {}));
+export function sharesCard({ contributions, dataset, clusters, options, needs_new_fit }) {
+  const weights = new Map(Object.entries(options.view_weights));
   const allowed = contributions.filter(({ name }) => weights.get(name) !== 0).length;
   const remark = ({ name, check }) =>
     weights.get(name) === 0
@@ -44,7 +44,7 @@ export function sharesCard({ contributions, dataset, clusters, options, format_v
   const about =
     "How much each view helps to reach these clusters. A view that few samples have gets a small share, " +
     "and two views that say the same split theirs." +
-    (format_version > 1 ? " The interval is where another seed would put the share." : "");
+    (needs_new_fit.includes("intervals") ? "" : " The interval is where another seed would put the share.");
   const actions = [figureButtons("shares", () => sharesFigure(contributions)), csvButton("shares", csv)];
   return card(
     { title: "Each view's share", about, actions },

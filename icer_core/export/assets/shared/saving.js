@@ -7,8 +7,8 @@ const FORMULA = /^([\t\r\n]|\s*[=+\-@])/;
 const NEGATIVE_NUMBER = /^-\d+(\.\d+)?$/;
 
 /** The words of the job's name go in front of the file's. */
-export function save(blob, name) {
-  const words = (subject.name ?? "").match(/[\p{L}\p{M}\p{N}_]+/gu) ?? [];
+export function save(blob, name, title = subject.name) {
+  const words = (title ?? "").match(/[\p{L}\p{M}\p{N}_]+/gu) ?? [];
   const download = [[...words.join("-")].slice(0, 60).join(""), name].filter(Boolean).join("-");
   const href = URL.createObjectURL(blob);
   el("a", { href, download }).click();
