@@ -48,14 +48,7 @@ async def _question(
     job: SucceededJob,
     time: _Time = None,
     event: _Column = None,
-    covariate: _Time = Annotated[
-    list[str] | None,
-    Query(
-        description="An annotation, in place of the job's option. Repeat it, or write name,name, "
-        "for the time of the event and that of the last follow-up."
-    ),
-]
-_Covariates = None,
+    covariate: _Covariates = None,
     reference: _Reference = None,
 ) -> SurvivalQuestion | None:
     """None asks for what the job has stored."""
