@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.releases.questions")
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/models"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

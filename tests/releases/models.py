@@ -50,9 +50,8 @@ def _write(folder):
     views = _views(132)
     np.savez_compressed(folder / "samples.npz", **{k: x[:12] for k, x in views.items()})
     for preset in PRESETS:
-        model = ICER(
-            3, preset=preset, pretrain_epochs=4, epochs=10, view_kinds={"counts": "counts"}
-        )
+        kinds = {"counts": "counts", "text": "text"}
+        model = ICER(3, preset=preset, pretrain_epochs=4, epochs=10, view_kinds=kinds)
         with warnings.catch_warnings(action="ignore", category=IcerWarning):
             model.fit({name: view[12:] for name, view in views.items()})
         assert [view["kind"] for view in model.view_contributions_] == list(views)

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from harness.workload import QUICK, submit, succeeded
+from icer.cli import main
 from icer_core import ICER, InputError
 from tests.releases.models import PRESETS, ask_model
-from tests.releases.questions import ask_service, assert_still_says
+from tests.releases.questions import as_columns, ask_service, assert_still_says, folder_commands
 from tests.support.stacks import running_stack
 
+HERE = Path(__file__).parent
 ROUNDING = 1e-3  # between two CPUs
 
 
@@ -30,7 +33,7 @@ def test_a_model_file_gives_the_answers_that_it_gave(release, preset, tmp_path):
 @pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_model_of_the_first_release_says_which_answers_need_a_new_fit(preset):
-    folder = Path(__file__).with_name("0.1.0") / "models"
+    folder = HERE / "0.1.0" / "models"
     model, views = (
         ICER.load(folder / f"{preset}.safetensors"),
         dict(np.load(folder / "samples.npz")),
@@ -54,21 +57,47 @@ def test_a_service_serves_its_old_jobs_and_trains_on(request, release, backend, 
 
     with running_stack(request, "embedded", tmp_path, **settings) as stack:
         stack.start_trainer()
-        jobs = {job["name"]: job for job in stack.http.get("/jobs").json()["jobs"]}
+        http = stack.http
+        if "Authorization" in recorded.get("headers", {}):
+            assert http.get("/jobs").status_code == 401
+            http.headers.update(recorded["headers"])
+        jobs = {job["name"]: job for job in http.get("/jobs").json()["jobs"]}
         assert [jobs[name]["status"] for name in ("failed", "cancelled")] == ["failed", "cancelled"]
-        assert succeeded(stack.http, f"/jobs/{jobs['queued']['id']}")["n_clusters"] == 3
-        answers = ask_service(stack.http)
+        assert succeeded(http, f"/jobs/{jobs.pop('queued')['id']}")["n_clusters"] == 3
+        answers = ask_service(http, release / "inputs")
         assert_still_says(answers["stored"], recorded["stored"])
         assert_still_says(answers["computed"], recorded["computed"], ROUNDING)
-        old = f"/jobs/{jobs['default']['id']}"
-        assert "<h1>ICER report" in stack.http.get(f"{old}/report").text
-        for route in ("findings", "features", "candidates", "clusters"):
-            assert answers["stored"][f"{old}/{route}"] == recorded["stored"][f"{old}/{route}"]
-        if answers["stored"][f"{old}/findings"]["format_version"] == 1:
-            for route in ("verdict", "ablation", "alternatives", "outliers"):
-                assert "needs a new fit" in stack.http.get(f"{old}/{route}").json()["detail"]
-        assert stack.http.get(f"{old}/compare/{jobs['paper']['id']}").json()["agreement"] == 1
 
-        assert succeeded(stack.http, submit(stack.http))["scores"]["acc"] == 1
-        again = {"dataset_id": jobs["default"]["dataset_id"], **QUICK}
-        assert succeeded(stack.http, stack.http.post("/jobs", data=again).headers["Location"])
+        finished = [job for job in jobs.values() if job["status"] == "succeeded"]
+        for old in (f"/jobs/{job['id']}" for job in finished):
+            assert "<h1>ICER report" in http.get(f"{old}/report").text
+            assert http.get(f"{old}/compare/{old.removeprefix('/jobs/')}").json()["agreement"] == 1
+            if release.name == "0.1.0":
+                for route in ("verdict", "ablation", "alternatives", "outliers"):
+                    assert "needs a new fit" in http.get(f"{old}/{route}").json()["detail"]
+
+        assert succeeded(http, submit(http))["scores"]["acc"] == 1
+        for dataset in recorded["stored"]["/datasets"]["datasets"]:
+            again = http.post("/jobs", data={"dataset_id": dataset["id"], **QUICK})
+            assert succeeded(http, again.headers["Location"])["n_clusters"] == 3
+
+
+@pytest.mark.parametrize("fit", sorted(HERE.glob("*/fit")), ids=lambda fit: fit.parent.name)
+def test_the_commands_say_of_a_folder_of_results_what_they_said(fit, tmp_path):
+    def icer(*arguments):
+        done = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
+    folder = shutil.copytree(fit / "results", tmp_path / "results")
+    recorded = json.loads((fit / "answers.json").read_text())
+    answers = {
+        name: json.loads(icer(*arguments))
+        for name, arguments in folder_commands(folder, fit.with_name("inputs")).items()
+    }
+    assert_still_says(answers, recorded, ROUNDING)
+    labels = as_columns((folder / "labels.csv").read_text())["label"]
+    assert answers["predict"]["labels"] == [*map(int, labels)]
+    for name in ("heat-map", "survival", "map", "shares"):
+        icer("figure", folder, name, "--out", tmp_path / f"{name}.svg")
+        assert "<svg" in (tmp_path / f"{name}.svg").read_text()
