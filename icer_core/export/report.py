@@ -9,6 +9,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from icer_core.export.without_samples import without_samples
 from icer_core.reports import Findings, Survival
 
 ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings with these too
@@ -16,8 +17,12 @@ _FOLDERS = ("findings", "figures", "shared")
 
 
 def render_report(findings: Findings, with_samples: bool = False) -> str:
-    """The report is all ASCII, so it can be written in any encoding."""
-    shown = {**findings, "survival": _with_rounded_times(findings.get("survival"))}
+    """It holds sample IDs and single samples' annotations only if ``with_samples`` is set.
+
+    The report is all ASCII, so it can be written in any encoding.
+    """
+    shown: dict[str, Any] = dict(findings) if with_samples else without_samples(findings)
+    shown["survival"] = _with_rounded_times(shown["survival"])
     data = json.dumps(dict(sorted(shown.items())), separators=(",", ":"), allow_nan=False)
     data = data.replace("<", r"\u003c")  # so that no name can end the element that holds it
     # The policy admits scripts by a nonce, which a module passes on to those that it imports.

@@ -10,5 +10,12 @@ if (embedded.name) {
   document.title = `${embedded.name} \u00b7 ICER report`;
 }
 const viewNames = embedded.dataset.views.map((view, v) => [v ? ", " : "", named(view.name)]);
-document.querySelector("header").append(el("p.muted", "Clusters from ", viewNames));
+const kind = embedded.scatter.sample_ids
+  ? [el("strong", "With samples."), " This report holds sample IDs and single samples' annotations. Take care where you send it."]
+  : [
+      el("strong", "Without samples."),
+      " This report holds no sample ID and no single sample's annotations. A name that could be one is shown as \u2026 or " +
+        "numbered, and clusters of one or two samples have no annotations. The report with samples has them all.",
+    ];
+document.querySelector("header").append(el("p.muted", "Clusters from ", viewNames), el("p.muted", kind));
 document.querySelector("main").append(...findingsView(embedded));

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
+from icer_core.answers.colouring import MOST_LEVELS, RARER
 from icer_core.export.figures.style import plain
 
 UNKNOWN = "#c9cdd4"
@@ -24,7 +25,8 @@ _LEVELS = (
 _NUMBERS = LinearSegmentedColormap.from_list(
     "numbers", ["#fde725", "#5ec962", "#21918c", "#3b528b", "#440154"]
 )
-_MOST_CODES, _MOST_LEVELS, _RARER = 12, 24, "(rarer values)"
+_MOST_CODES = 12  # the colours of the palette
+_MOST_STEPS = 24  # one column of a legend
 
 
 class Scale(NamedTuple):
@@ -50,13 +52,14 @@ def scale_for(values: Sequence[Any], first: int = 0) -> Scale:
         colours, keys = _by_number(known)
     else:
         colours, keys = _by_level(known, first)
-    keys += [(UNKNOWN, "unknown")] * (len(known) < len(values))
+    if len(known) < len(values):
+        keys.append((UNKNOWN, "unknown"))
     return Scale([colours.get(value, UNKNOWN) for value in values], keys)
 
 
 def _by_level(known: list[Any], first: int) -> tuple[dict[Any, str], list[tuple[str, str]]]:
-    counts = Counter(value for value in known if value != _RARER)
-    levels = sorted((level for level, _ in counts.most_common(_MOST_LEVELS)), key=_naturally)
+    counts = Counter(value for value in known if value != RARER)
+    levels = sorted((level for level, _ in counts.most_common(MOST_LEVELS)), key=_naturally)
     wraps = len(levels) <= _MOST_CODES
     colours = {
         level: _from_palette(_LEVELS, 35, (first + i) % _MOST_CODES if wraps else i)
@@ -65,7 +68,7 @@ def _by_level(known: list[Any], first: int) -> tuple[dict[Any, str], list[tuple[
     keys = [(c, plain(x if isinstance(x, str) else int(x), 48)) for x, c in colours.items()]
     if rarer := {*known} - colours.keys():
         colours |= dict.fromkeys(rarer, "#7b8494")
-        keys.append(("#7b8494", _RARER))
+        keys.append(("#7b8494", RARER))
     return colours, keys
 
 
@@ -79,13 +82,30 @@ def _naturally(level: str | float) -> list[Any]:
 
 def _by_number(known: list[float]) -> tuple[dict[Any, str], list[tuple[str, str]]]:
     """By rank, so that a few extreme values do not leave all others one colour."""
+    distinct = sorted(set(known))
+    are_whole = not any(x % 1 for x in distinct)
+    if len(distinct) <= _MOST_STEPS and (are_whole or 2 * len(distinct) <= len(known)):
+        return _by_step(distinct)
     ordered, shades = sorted(known), [to_hex(_NUMBERS(i)) for i in range(_NUMBERS.N)]
     last = max(len(ordered) - 1, 1)
     colours = {value: shades[i * (len(shades) - 1) // last] for i, value in enumerate(ordered)}
     marks = dict.fromkeys(ordered[(len(ordered) - 1) * i // 4] for i in range(5))
+    if are_whole:
+        return colours, [(colours[x], _in_full(x)) for x in marks]
     digits = next((d for d in range(3, 9) if len({f"{x:.{d}g}" for x in marks}) == len(marks)), 9)
     shown = {x: round(x) if abs(x) >= 10**digits else float(f"{x:.{digits}g}") for x in marks}
     return colours, [(colours[x], f"{shown[x]:.10g}") for x in marks]
+
+
+def _by_step(distinct: list[float]) -> tuple[dict[Any, str], list[tuple[str, str]]]:
+    """A few numbers that are whole or that repeat may be codes, so each has its colour and key."""
+    last = max(len(distinct) - 1, 1)
+    colours = {value: to_hex(_NUMBERS(i / last)) for i, value in enumerate(distinct)}
+    return colours, [(colour, _in_full(value)) for value, colour in colours.items()]
+
+
+def _in_full(number: float) -> str:
+    return str(number) if number % 1 else str(int(number))
 
 
 def _from_palette(palette: str, lightness: int, index: int) -> str:

@@ -53,4 +53,9 @@ def test_the_contributions_come_as_csv_too(live):
 def test_the_report_draws_the_findings(live):
     answer = get(live, "report")
     assert answer.headers["Content-Type"] == "text/html; charset=utf-8"
-    assert answer.text == render_report(get(live, "findings").json())
+    findings = get(live, "findings").json()
+    assert answer.text == render_report(findings)
+    whole = get(live, "report?with_samples=true").text
+    assert whole == render_report(findings, with_samples=True)
+    assert '"s59"' in whole
+    assert '"s59"' not in answer.text

@@ -13,8 +13,10 @@ from playwright.sync_api import expect
 from harness.workload import QUICK
 from icer_core import read_dataset
 from icer_core.answers.associations import associate
-from icer_core.export.figures.colours import cluster_colour, view_colour
+from icer_core.answers.colouring import for_colouring
+from icer_core.export.figures.colours import cluster_colour, scale_for, view_colour
 from icer_core.export.report import render_report
+from icer_core.export.stored_findings import upgrade_findings
 from icer_core.findings import run_job
 from icer_core.options import Options
 from tests.support.browsing import (
@@ -56,18 +58,23 @@ def findings(tmp_path_factory):
 
 @pytest.fixture
 def show(page, tmp_path):
-    def show(findings):
+    def show(findings, with_samples=True):
         path = tmp_path / "report.html"
-        path.write_text(render_report(findings), encoding="ascii")
+        path.write_text(render_report(findings, with_samples), encoding="ascii")
         page.goto(path.as_uri())
 
     return show
 
 
-def test_the_report_shows_the_findings_and_asks_for_no_other_file(page, show, findings):
+@pytest.mark.parametrize("with_samples", [False, True])
+def test_the_report_shows_the_findings_and_asks_for_no_other_file(
+    page, show, findings, with_samples
+):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    show(findings)
+    show(findings, with_samples)
+    kind = "With samples." if with_samples else "Without samples."
+    expect(page.locator("main > header")).to_contain_text(kind)
     assert {*requests} <= {page.url}
 
     assert rows(page, "Size, stability and confidence") == [
@@ -121,10 +128,54 @@ def test_the_map_takes_the_colours_of_an_annotation_or_of_the_missing_views(page
         assert canvas.evaluate(colours) == n_colours
 
 
+def test_distinct_codes_keep_their_digits_and_get_a_colour_each(page, show, findings):
+    codes = {
+        "plate": [20231, 20232, 20233, 20234],
+        "day": [*range(20230101, 20230121)],
+        "barcode": [4006381333931, 4006381333932],
+        "run": [2023.01, 2023.02, 2024.5],
+        "well": [f"A{i}" for i in range(20)],
+    }
+    given = {name: own * (60 // len(own)) for name, own in codes.items()}
+    given = {name: x if name == "well" else np.array(x, float) for name, x in given.items()}
+    given["record"] = 12340001.0 + np.arange(60)
+    carried = {name: for_colouring(x, np.arange(60)) for name, x in given.items()}
+    show(
+        findings
+        | {key: findings[key] | {"annotations": carried} for key in ("scatter", "heat_map")}
+    )
+    canvas, legend = page.get_by_role("img", name="Scatter plot"), page.get_by_label("Colours")
+    colours = "c => new Set(Chart.getChart(c).data.datasets.flatMap(d => d.backgroundColor)).size"
+    tooltip = """c => Chart.getChart(c).config.options.plugins.tooltip.callbacks
+        .afterLabel({raw: {index: 1}})"""
+    heat_map = {*ElementTree.fromstring(download(page, "Download heat-map.svg")).itertext()}
+    marks = [12340001, 12340015, 12340030, 12340045, 12340060]
+    for name, keys in (codes | {"record": marks}).items():
+        page.get_by_label("Colour by").select_option(label=name)
+        texts, in_matplotlib = [*map(str, keys)], scale_for(carried[name])
+        assert legend.locator("li").all_text_contents() == texts
+        assert [text for _, text in in_matplotlib.keys] == texts
+        assert {*texts} <= heat_map
+        assert canvas.evaluate(colours) == len({*in_matplotlib.colours}) == len({*given[name]})
+        assert canvas.evaluate(tooltip) == str(carried[name][1]).removesuffix(".0")
+
+
+def test_without_samples_there_is_nothing_to_search_and_a_click_shows_shares(page, show, findings):
+    show(findings, with_samples=False)
+    assert page.get_by_label("Find a sample").count() == 0
+    ways = page.get_by_label("Colour by").locator("option").all_text_contents()
+    assert ways == ["Cluster", "Confidence", "Missing views"]
+    canvas = page.get_by_role("img", name="Scatter plot")
+    place = "c => (({x, y}) => ({x, y}))(Chart.getChart(c).getDatasetMeta(0).data[0])"
+    canvas.click(position=canvas.evaluate(place))
+    expect(card(page, "Clusters")).to_contain_text("This sample is in cluster")
+    assert [cells[0] for cells in rows(page, "The sample's own shares")] == VIEWS
+
+
 def test_the_findings_of_the_first_release_say_what_needs_a_new_fit(page, show):
     stored = Path(__file__).parents[2].glob("releases/0.1.0/sqlite/results/*.findings.json")
     for path in [*stored]:
-        show(json.loads(path.read_text()))
+        show(upgrade_findings(json.loads(path.read_text())), with_samples=False)
         expect(page.locator("main > p")).to_contain_text("need a new fit")
         assert len(rows(page, "Markers in rna")[0]) == 4
         assert page.get_by_label("Colour by").locator("option").count() == 2
@@ -195,7 +246,7 @@ def test_many_clusters_levels_and_close_numbers_can_be_read(page, show, findings
             fillText.call(this, text, ...rest);
         };"""
     )
-    show(findings | {"associations": associations, "scatter": scatter})
+    show(findings | {"associations": associations, "scatter": findings["scatter"] | scatter})
     page.wait_for_function("() => written.size === 100")
     assert rows(page, "year by cluster")[0][1:3] == ["2015.2", "2015.7"]
     levels = [cells[0] for cells in rows(page, "site by cluster")]

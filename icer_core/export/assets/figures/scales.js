@@ -8,7 +8,9 @@ export const HEAT_LIMIT = 2.5;
 const HEAT = ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#b2182b"];
 const NUMBERS = ["#fde725", "#5ec962", "#21918c", "#3b528b", "#440154"];
 const [RARER, RARER_COLOUR] = ["(rarer values)", "#7b8494"];
-const MOST_LEVELS = 12;
+const MOST_CODES = 12; // the colours of the palette
+const MOST_STEPS = 24; // one column of a legend
+const MOST_LEVELS = 48; // as many as a legend can list beside the map
 
 export const heatColour = (score) =>
   score === null ? UNKNOWN : between(HEAT, (score / HEAT_LIMIT + 1) / 2);
@@ -16,7 +18,7 @@ export const heatColour = (score) =>
 /** Null is unknown. Levels take the palette's colours from the `first` on. */
 export function scaleFor(values, first = 0) {
   const known = values.filter((value) => value !== null);
-  const areCodes = known.every(Number.isInteger) && new Set(known).size <= MOST_LEVELS;
+  const areCodes = known.every(Number.isInteger) && new Set(known).size <= MOST_CODES;
   const { colours, keys, format } =
     typeof known[0] === "number" && !areCodes ? byNumber(known) : byLevel(known, first);
   if (known.length < values.length) keys.push([UNKNOWN, "unknown"]);
@@ -36,7 +38,8 @@ function byLevel(known, first) {
     .sort((a, b) => counts.get(b) - counts.get(a))
     .slice(0, MOST_LEVELS)
     .sort((a, b) => (typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true })));
-  const colours = new Map(levels.map((level, i) => [level, levelColour(first + i)]));
+  const place = (i) => (levels.length <= MOST_CODES ? (first + i) % MOST_CODES : i);
+  const colours = new Map(levels.map((level, i) => [level, levelColour(place(i))]));
   const keys = [...colours].map(([level, colour]) => [colour, String(level)]);
   if (counts.size > levels.length) keys.push([RARER_COLOUR, RARER]);
   return { colours, keys, format: String };
@@ -45,11 +48,21 @@ function byLevel(known, first) {
 /** By rank, so that a few extreme values do not leave all others one colour. */
 function byNumber(known) {
   const sorted = known.sort((a, b) => a - b);
+  const distinct = [...new Set(sorted)];
+  const areWhole = distinct.every(Number.isInteger);
+  if (distinct.length <= MOST_STEPS && (areWhole || 2 * distinct.length <= known.length)) return byStep(distinct);
   const last = sorted.length - 1;
   const colours = new Map(sorted.map((value, i) => [value, between(NUMBERS, i / (last || 1))]));
   const marks = [...new Set([0, 1, 2, 3, 4].map((i) => sorted[(last * i) >> 2]))];
-  const format = distinctly(marks);
+  const format = areWhole ? String : distinctly(marks);
   return { colours, keys: marks.map((value) => [colours.get(value), format(value)]), format };
+}
+
+/** A few numbers that are whole or that repeat may be codes, so each has its own colour and key. */
+function byStep(distinct) {
+  const last = distinct.length - 1;
+  const colours = new Map(distinct.map((value, i) => [value, between(NUMBERS, i / (last || 1))]));
+  return { colours, keys: [...colours].map(([value, colour]) => [colour, String(value)]), format: String };
 }
 
 function between(stops, fraction) {

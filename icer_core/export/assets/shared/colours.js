@@ -44,6 +44,6 @@ function hex(hue, lightness) {
   return `#${channels.map((part) => Math.round(255 * part).toString(16).padStart(2, "0")).join("")}`;
 }
 
-export const levelColour = (index) => LEVEL_COLOURS[index % LEVEL_COLOURS.length];
+export const levelColour = fromPalette(LEVEL_COLOURS, 35);
 export const clusterColour = fromPalette(CLUSTER_COLOURS, 42);
 export const viewColour = fromPalette(VIEW_COLOURS, 28);

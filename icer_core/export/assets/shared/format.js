@@ -18,10 +18,11 @@ export const rounded = orDash((value, digits = 3) => {
   return size >= 10 ** (digits - 1) ? value.toFixed() : value.toPrecision(digits);
 });
 
-/** `rounded`, with the digits that it takes to tell these values apart, such as 2015.2 and 2015.7. */
+/** `rounded`, with the digits that it takes to tell these values apart, such as 2015.2 and 2015.7.
+ * Whole numbers may be codes, and are written in full. */
 export function distinctly(values) {
   const known = values.filter((value) => value != null);
-  if (known.every((value) => Number.isInteger(value) && Math.abs(value) < 1e4))
+  if (known.every(Number.isSafeInteger))
     return (value) => (Number.isInteger(value) ? String(value) : rounded(value));
   const [size, range] = [Math.max(...known.map(Math.abs)), Math.max(...known) - Math.min(...known)];
   const shared = range > 0 ? Math.floor(Math.log10(size)) - Math.floor(Math.log10(range)) : 0;

@@ -1,0 +1,155 @@
+"""Tables of annotations and survival, less what they say of one or two samples or of a person."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from statistics import median
+from typing import Any, NamedTuple
+
+from icer_core.answers.colouring import FEWEST_ALIKE
+from icer_core.export.without_samples.texts import HIDDEN
+from icer_core.reports import Association, Findings, Survival
+
+# These match the last words of an annotation's name, written in lower case with spaces between.
+_PERSON = "patient|pt|subject|participant|individual|donor|person|sample|specimen"
+_IDENTIFIER = re.compile(
+    rf"(.* )?(({_PERSON})s? ?(id|name|no|nr|num|number|code)?|(case|record) ?(id|no|nr|number)"
+    r"|id|identifier|ident|uuid|barcode|mrn|record|accession|(first|last|full|sur|given) ?name)"
+    r"|name|pid|usubjid|subjid"
+)
+_OF_A_GROUP = re.compile(
+    r"(.* )?(batch|plate|run|lane|chip|site|cent(er|re)|study|project|cluster|class|type|group) id"
+)
+_POOLED = re.compile(r"\(([\d,]+) rarer levels?\)")
+# Ten or more levels of up to five samples each are mostly people, each with a few biopsies.
+_MANY_LEVELS, _SAMPLES_OF_A_PERSON = 10, 5
+
+
+class Levels(NamedTuple):
+    """An ``association`` as it is shown, and the ``names`` that its shown levels have there."""
+
+    association: dict[str, Any]
+    names: dict[str, str]
+
+
+def hide_levels(
+    association: Association, findings: Findings, ids: set[str], small: set[int]
+) -> Levels:
+    """The ``small`` clusters get None in each row."""
+    concentrated = [c for c in association["concentrated"] if c["cluster"] not in small]
+    if association["kind"] == "categorical":
+        by_cluster, names = _counts(association, ids, small)
+    elif _is_numeric_id(association, ids):
+        by_cluster, names = {"median": [None] * len(association["by_cluster"]["median"])}, {}
+    else:
+        by_cluster = {"median": _medians(association, findings)}
+        names = {end: end for c in concentrated for end in c["levels"]}
+    renamed = [
+        {**c, "levels": [names.get(level, HIDDEN) for level in c["levels"]]} for c in concentrated
+    ]
+    return Levels({**association, "by_cluster": by_cluster, "concentrated": renamed}, names)
+
+
+def hide_in_survival(survival: Survival, levels: Mapping[str, Levels]) -> dict[str, Any]:
+    """The curve of one or two samples is their own time and event."""
+    few = [c["cluster"] for c in survival["curves"] if c["n_samples"] < FEWEST_ALIKE]
+
+    def shown(covariate: str, level: str | None) -> str | None:
+        names = levels[covariate].names if covariate in levels else {}
+        return None if level is None else names.get(level, HIDDEN)
+
+    notes = list(survival["notes"])
+    if few:
+        # Such a note names the clusters in which nobody had the event.
+        notes = [note for note in notes if "no hazard ratio for cluster" not in note]
+        notes.append(
+            f"This report has no curve or ratio for cluster(s) {', '.join(map(str, few))}, where "
+            f"fewer than {FEWEST_ALIKE} samples have a time and an event."
+        )
+    return {
+        **survival,
+        "curves": [c for c in survival["curves"] if c["cluster"] not in few],
+        "hazard_ratios": [r for r in survival["hazard_ratios"] if r["cluster"] not in few],
+        "covariate_ratios": [
+            {
+                **ratio,
+                "level": shown(ratio["covariate"], ratio["level"]),
+                "reference": shown(ratio["covariate"], ratio["reference"]),
+            }
+            for ratio in survival["covariate_ratios"]
+        ],
+        "notes": notes,
+    }
+
+
+def _counts(
+    association: Association, ids: set[str], small: set[int]
+) -> tuple[dict[str, list[Any]], dict[str, str]]:
+    """Rare levels are counted together, and those that identify someone get numbers for names."""
+    common: dict[str, list[Any]] = {}
+    rare, n_rare = [], 0
+    for level, stored in association["by_cluster"].items():
+        counts = [None if k in small else count for k, count in enumerate(stored)]
+        if pooled := _POOLED.fullmatch(level):
+            rare.append(counts)
+            n_rare += int(pooled[1].replace(",", ""))
+        elif _total(counts) < FEWEST_ALIKE:
+            rare.append(counts)
+            n_rare += 1
+        else:
+            common[level] = counts
+    names = {level: level for level in common}
+    if _identifies(association["annotation"], common, ids):
+        # By their counts, since the stored order is that of the names.
+        ordered = sorted(common, key=common.__getitem__, reverse=True)
+        names = {level: f"level {i}" for i, level in enumerate(ordered, 1)}
+    table = {name: common[level] for level, name in names.items()}
+    if rare:
+        title = "(1 rarer level)" if n_rare == 1 else f"({n_rare:,} rarer levels)"
+        columns = enumerate(zip(*rare, strict=True))
+        table[title] = [None if k in small else _total(column) for k, column in columns]
+    return table, names
+
+
+def _total(counts: Iterable[float | None]) -> float:
+    return sum(count for count in counts if count is not None)
+
+
+def _identifies(name: str, counts: Mapping[str, list[Any]], ids: set[str]) -> bool:
+    """By the annotation's name, by its many small levels, or by a level that is in an ID."""
+    if _is_named_as_id(name) or not ids.isdisjoint(counts):
+        return True
+    if len(counts) >= _MANY_LEVELS and median(map(_total, counts.values())) <= _SAMPLES_OF_A_PERSON:
+        return True
+    # As P07 is in P07-T1. A plain word or a small number there is rather a tissue or a replicate.
+    codes = [level for level in counts if not level.isalpha() and len(level) > 2]
+    every_id = "\n".join(ids)
+    return any(code in every_id for code in codes)
+
+
+def _is_numeric_id(association: Association, ids: set[str]) -> bool:
+    """A median of record numbers is one of them."""
+    medians = [f"{x:.0f}" for x in association["by_cluster"]["median"] if x is not None]
+    return _is_named_as_id(association["annotation"]) or not ids.isdisjoint(medians)
+
+
+def _is_named_as_id(name: str) -> bool:
+    split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    words = " ".join(re.findall(r"[a-z0-9]+", split_at_capitals.lower()))
+    return bool(_IDENTIFIER.fullmatch(words)) and not _OF_A_GROUP.fullmatch(words)
+
+
+def _medians(association: Association, findings: Findings) -> list[float | None]:
+    """Of the clusters in which enough samples are sure to have a value.
+
+    The findings do not count those. The map shows some or all of them, and a cluster cannot have
+    more gaps than the annotation has.
+    """
+    scatter, sizes = findings["scatter"], {c["cluster"]: c["size"] for c in findings["clusters"]}
+    values = scatter["annotations"].get(association["annotation"], [])
+    on_map = Counter(k for k, x in zip(scatter["labels"], values, strict=False) if x is not None)
+    n_gaps = sum(sizes.values()) - association["n_samples"]
+    return [
+        value if max(on_map[k], sizes.get(k, 0) - n_gaps) >= FEWEST_ALIKE else None
+        for k, value in enumerate(association["by_cluster"]["median"])
+    ]
