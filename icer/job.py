@@ -18,9 +18,18 @@ from icer.terminal.progress import showing_progress
 from icer.uploads import as_new_samples
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
-from icer_core.export.annotated import Placed, annotate, check_annotatable, check_extension
+from icer_core.export.annotated import (
+    Placed,
+    annotate,
+    check_annotatable,
+    check_annotated_path,
+    check_extension,
+    writing_annotated,
+)
 from icer_core.export.figures import FigureName, draw_figure, figure_format
 from icer_core.export.frames import as_frames, table_frame
+from icer_core.export.report import render_report
+from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reports import UNFINISHED, Comparison, Findings, Survival
 
 if TYPE_CHECKING:
@@ -160,11 +169,11 @@ class Job:
 
     def findings(self) -> Findings:
         """All that the report shows, as plain dicts and lists."""
-        return self._get("/findings")
+        return upgrade_findings(self._get("/findings"))
 
     def survival(
         self,
-        time: str | None = None,
+        time: str | Sequence[str] | None = None,
         event: str | None = None,
         covariates: str | Sequence[str] = (),
         *,
@@ -173,14 +182,19 @@ class Job:
         """The log-rank test, the curves and the hazard ratios, as from ``ICER.survival``.
 
         The arguments name annotations of the job's data set. They default to the job's options.
+        ``time`` may be a pair: the time of the event, and that of the last follow-up.
         """
+        if isinstance(time, list | tuple) and all(isinstance(name, str) for name in time):
+            time = ",".join(time)
         named = [covariates] if isinstance(covariates, str) else [*covariates]
         given = {"time": time, "event": event, "covariate": named, "reference": reference}
         if not all(isinstance(name, str | None) for name in (time, event, *named)):
             raise InputError("Give the names of the job's annotations, and not their values.")
         return self._get("/survival", params={k: v for k, v in given.items() if v is not None})
 
-    def plot_survival(self, time: str | None = None, event: str | None = None) -> "Figure":
+    def plot_survival(
+        self, time: str | Sequence[str] | None = None, event: str | None = None
+    ) -> "Figure":
         """The curves of ``survival`` as a matplotlib figure, with the numbers at risk."""
         return draw_figure("survival", {**self.findings(), "survival": self.survival(time, event)})
 
@@ -199,13 +213,7 @@ class Job:
     def annotate(self, data: Any, *, key: str = "icer") -> Any:
         """Write the training samples' answers into an AnnData or a MuData, as ``ICER.annotate``."""
         check_annotatable(data)
-        found = self._get("/labels")
-        labels, confidence = np.array(found["labels"]), np.array(found["confidence"])
-        points = self.embedding().to_numpy(), self.projection().to_numpy()
-        placed = Placed(
-            found["sample_ids"], labels, confidence, *points, found.get("cluster_names")
-        )
-        return annotate(data, placed, key)
+        return annotate(data, self._placed(), key)
 
     def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """Each new sample's ``label`` and ``confidence``, by sample ID."""
@@ -239,14 +247,38 @@ class Job:
         """Write the file that ``ICER.load`` and ``icer predict`` take."""
         Path(path).write_bytes(self._connection.request("GET", f"{self._address}/model"))
 
-    def save_report(self, path: str | PathLike[str]) -> None:
-        """Write the report, one HTML file that needs no server."""
-        Path(path).write_bytes(self._connection.request("GET", f"{self._address}/report"))
+    def save_report(self, path: str | PathLike[str], with_samples: bool = False) -> None:
+        """Write the report, one HTML file that needs no server.
 
-    def save_annotated(self, path: str | PathLike[str]) -> None:
-        """Write an .h5ad or .h5mu file: the answers, and the data set if it still exists."""
-        address = f"{self._address}/annotated?format={check_extension(path)}"
-        Path(path).write_bytes(self._connection.request("GET", address))
+        It holds the samples' IDs and single samples' annotations only ``with_samples``.
+        """
+        report = render_report(self.findings(), with_samples)  # an older service's has the IDs
+        Path(path).write_bytes(report.encode())
+
+    def save_annotated(
+        self, path: str | PathLike[str], data: Any = None, *, key: str = "icer", **reading: Any
+    ) -> None:
+        """Write an .h5ad or .h5mu file with the training samples' answers.
+
+        ``data`` is your AnnData or MuData, or their files, which are copied whole. Without it, the
+        file holds the job's data set, if that still exists. For the rest, see ``ICER``'s method.
+        """
+        from icer_core.export.cell_files import annotate_copy, given_paths, opened_cells
+
+        check_annotated_path(path, given_paths(data, reading), key)
+        if data is None:
+            if reading or key != "icer":
+                raise InputError(
+                    "Reading options and another key are for your own files. Add them."
+                )
+            address = f"{self._address}/annotated?format={check_extension(path)}"
+            with writing_annotated(path) as draft:
+                draft.write_bytes(self._connection.request("GET", address))
+            return
+        with opened_cells(data, reading) as cells, writing_annotated(path) as draft:
+            if not cells.files:
+                raise InputError("Give a job alone, or with AnnData, MuData or their files.")
+            annotate_copy(cells, self._placed(), None, draft, key)
 
     def save_figure(
         self, name: FigureName, path: str | PathLike[str], colour_by: str | None = None
@@ -259,8 +291,14 @@ class Job:
     def _get(self, route: str, **arguments: Any) -> Any:
         return self._connection.json("GET", self._address + route, **arguments)
 
+    def _placed(self) -> Placed:
+        found = self._get("/labels")
+        labels, confidence = np.array(found["labels"]), np.array(found["confidence"])
+        points = self.embedding().to_numpy(), self.projection().to_numpy()
+        return Placed(found["sample_ids"], labels, confidence, *points, found.get("cluster_names"))
+
     def _table(self, table: declared.Table) -> pd.DataFrame:
-        found = self._get(f"/{table.route or 'findings'}")
+        found: Any = self._get(f"/{table.route}") if table.route else self.findings()
         return table_frame(table, found[table.json_key], found.get("cluster_names"))
 
     def _ask(

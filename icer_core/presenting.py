@@ -12,19 +12,23 @@ from icer_core.answers.associations import about_survival_columns, associate, fo
 from icer_core.answers.heat_map import lay_out_heat_map
 from icer_core.answers.markers import find_markers
 from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.outcomes import about_clustered
 from icer_core.data.prepared import Prepared
-from icer_core.data.survival_columns import read_follow_up
+from icer_core.data.survival_columns import name_outcome, read_follow_up
 from icer_core.errors import InputError, warn_each
 from icer_core.export.annotated import (
     Placed,
     annotate,
     check_annotatable,
-    check_extension,
+    check_annotated_path,
     write_annotated,
+    writing_annotated,
 )
 from icer_core.export.figures import FigureName, check_matplotlib, draw_figure
 from icer_core.inputs import as_annotations
 from icer_core.model.fitted import Model
+from icer_core.reading.file import as_paths
+from icer_core.reading.reader import read_new_samples
 from icer_core.reports import Association, Survival, SurvivalColumns
 
 if TYPE_CHECKING:
@@ -49,8 +53,8 @@ class Presenting:
         """How strongly ``labels_`` follow each annotation, such as a batch or an age.
 
         ``annotations`` is a data frame indexed by sample ID, a dict with a value per training
-        sample under each name, or the ``Dataset`` that was fitted. Columns that look like a
-        survival time and its event are left out, with a warning.
+        sample under each name, or the ``Dataset`` that was fitted. Every column is tested, and
+        ``concentrated`` lists the clusters that come from one part of it.
         """
         aligned = self._by_training_sample(annotations)
         remedy = "Give {time!r:.60} and {event!r:.60} to survival(time, event)."
@@ -67,6 +71,8 @@ class Presenting:
         ----------
         time, event : Arrays in sample order, or series indexed by sample ID. The event is 1, TRUE
             or Dead, and a censored sample has 0, FALSE or Alive. A gap leaves the sample out.
+            ``time`` may be two columns, as a data frame or a pair: the time of the event, and that
+            of the last follow-up.
         covariates : Numbers or categories to adjust the hazard ratios for: a data frame, a series,
             a dict or an array.
         reference : The cluster to compare with, in place of the largest that has an event.
@@ -86,11 +92,15 @@ class Presenting:
             raise InputError(f"covariates is {covariates!r:.80}. Give its values, not its name.")
         else:
             others = self._by_training_sample(pd.DataFrame(covariates).add_prefix("covariate_"))
-        names = _name(time, "time"), _name(event, "event")
-        names = ("time", "event") if names[0] == names[1] else names
-        given = self._by_training_sample({names[0]: time, names[1]: event})
-        columns = SurvivalColumns(time=names[0], event=names[1], covariates=[*others])
-        return compare_survival(read_follow_up(others | given, columns), self.labels_, reference)
+        outcome = name_outcome(time, event)
+        *times, event_name = outcome
+        given = self._by_training_sample(outcome)
+        columns = SurvivalColumns(time=",".join(times), event=event_name, covariates=[*others])
+        found = compare_survival(read_follow_up(others | given, columns), self.labels_, reference)
+        circular = about_clustered(self.model_.view_names, self.model_.feature_names, outcome)
+        warn_each(circular)
+        found["notes"] = [*circular, *found["notes"]]
+        return found
 
     def plot_survival(self, time: Any, event: Any) -> "Figure":
         """The curves of ``survival``, with the log-rank test and the numbers at risk."""
@@ -182,13 +192,36 @@ class Presenting:
         return annotate(data, self._place(prepared, ids or [*data.obs_names]), key)
 
     def save_annotated(
-        self, views: Any, path: str | PathLike[str], *, mask: Any = None, batch: Any = None
+        self,
+        views: Any,
+        path: str | PathLike[str],
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        key: str = "icer",
+        **reading: Any,
     ) -> None:
-        """Write the views, with what ``annotate`` adds, as a new .h5ad or .h5mu file."""
-        check_extension(path)
-        dataset = (prepared := self._prepared(views, mask, batch)).dataset
-        ids = dataset.sample_ids or [*map(str, range(dataset.n_samples))]
-        write_annotated(self._place(prepared, ids), dataset, path)
+        """Write the views, with what ``annotate`` adds, as a new .h5ad or .h5mu file.
+
+        An AnnData, a MuData or a file of one is copied whole. Files take reading options.
+        ``path`` must not be an input or a file of yours, and an earlier output is moved aside.
+        """
+        from icer_core.export.cell_files import annotate_copy, given_paths, opened_cells
+
+        check_is_fitted(self, "model_")
+        check_annotated_path(path, given_paths(views, reading), key)
+        samples = views
+        if as_paths(views):
+            samples = read_new_samples(*as_paths(views), fitted=self.model_.layout, **reading)
+        elif reading:
+            raise InputError(f"{next(iter(reading))} is for files. Leave it out, or give paths.")
+        dataset = (prepared := self._prepared(samples, mask, batch)).dataset
+        placed = self._place(prepared, dataset.sample_ids or [*map(str, range(dataset.n_samples))])
+        with opened_cells(views, reading) as cells, writing_annotated(path) as draft:
+            if cells.files:
+                annotate_copy(cells, placed, dataset, draft, key)
+            else:
+                write_annotated(placed, dataset, draft, key)
 
     def _place(self, prepared: Prepared, sample_ids: list[str]) -> Placed:
         model = self.model_
@@ -196,7 +229,9 @@ class Presenting:
         return Placed(sample_ids, *model.predictor.label(prepared), *points, model.cluster_names)
 
     def _draw(self, name: FigureName, found: dict[str, Any], by: str | None = None) -> "Figure":
-        return draw_figure(name, found | {"cluster_names": self.model_.cluster_names}, by)
+        return draw_figure(
+            name, found | {"cluster_names": self.model_.cluster_names, "needs_new_fit": []}, by
+        )
 
     def _by_training_sample(self, annotations: Any) -> dict[str, Annotation]:
         check_is_fitted(self, "labels_", msg=NO_LABELS)

@@ -17,6 +17,7 @@ from app.store.datasets import fetch_dataset
 from app.store.result_files import fetch_result, load_embedding, load_part, read_cluster_names
 from app.store.results import read_labels
 from icer_core.export.figures import FigureName, draw_figure
+from icer_core.export.outputs import save_figure
 from icer_core.reports import Survival, SurvivalColumns
 
 
@@ -77,7 +78,7 @@ def _survival(canonical: Path, labels: np.ndarray, question: SurvivalQuestion) -
 def _write_figure(
     name: FigureName, findings: Mapping[str, Any], colour_by: str | None, out: Path
 ) -> None:
-    draw_figure(name, findings, colour_by).savefig(out)
+    save_figure(draw_figure(name, findings, colour_by), out)
 
 
 def _write_annotated(

@@ -1,6 +1,8 @@
 """The commands that write example data, show how files are read, and score the method on them."""
 
+import io
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from icer.terminal.inspection_text import inspection_text
 from icer.terminal.printable import printable
 from icer.terminal.summaries import score_table
 from icer_core import __version__
+from icer_core.export.outputs import check_output, writing
 
 
 @click.command()
@@ -24,9 +27,11 @@ def example(out: Path, tables: bool) -> None:
     OUT is an npz of handwritten digits, or with --tables a folder of wines in three tables.
     """
     if tables:
-        from icer.commands.example_tables import write_example_tables
+        from icer.commands.example_tables import example_tables
 
-        for path in write_example_tables(out):
+        contents = {out / name: text.encode() for name, text in example_tables().items()}
+        _write_example(contents, folders=[out, out / "new"])
+        for path in contents:
             click.echo(printable(f"Wrote {path}"), err=True)
         return
 
@@ -35,12 +40,31 @@ def example(out: Path, tables: bool) -> None:
     from icer_core.experiments.example import example_arrays
 
     arrays = example_arrays()
-    with click.open_file(str(out), "wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+    np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    if str(out) == "-":
+        click.echo(packed.getvalue(), nl=False)
+    else:
+        _write_example({out: packed.getvalue()}, folders=[])
     n_samples, n_views = arrays["mask"].shape
     n_classes = len(np.unique(arrays["labels"]))
     summary = f"Wrote {out}: {n_samples} samples, {n_views} views, {n_classes} classes."
     click.echo(printable(summary), err=True)
+
+
+def _write_example(contents: dict[Path, bytes], folders: list[Path]) -> None:
+    """An example is the same each time, so a file with other bytes is the user's."""
+    for path, content in contents.items():
+        if path.exists():
+            check_output(path, (), partial(_holds, content))
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    for path, content in contents.items():
+        with writing(path, partial(_holds, content)) as draft:
+            draft.write_bytes(content)
+
+
+def _holds(content: bytes, path: Path) -> bool:
+    return path.stat().st_size == len(content) and path.read_bytes() == content
 
 
 @reading_flags

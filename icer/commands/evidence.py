@@ -10,10 +10,10 @@ import click
 import icer
 from icer.commands.failures import warn
 from icer.commands.flags import device_flag, json_flag, new_sample_flags, service_flags
-from icer.commands.result_folder import LABELS_FILE
 from icer.commands.samples import find_job, find_model
 from icer.terminal.summaries import ablation_text, comparison_text
 from icer_core.errors import InputError, collect_warnings
+from icer_core.reading.run_files import LABELS_FILE
 
 if TYPE_CHECKING:
     import pandas as pd

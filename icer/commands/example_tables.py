@@ -4,8 +4,6 @@ The measurements and the cultivars are by M. Forina and others (UCI Machine Lear
 The split into views and the gaps are ours.
 """
 
-from pathlib import Path
-
 import numpy as np
 from sklearn.datasets import load_wine
 
@@ -20,8 +18,8 @@ _MISSING_RATES = np.array([0.1, 0.3, 0.2])
 _NEW_VIEWS = ("chemistry", "optics")
 
 
-def write_example_tables(folder: Path) -> list[Path]:
-    """Three views and the true labels, and in ``new`` two views of one more wine per cultivar."""
+def example_tables() -> dict[str, str]:
+    """Each file's text: three views, the labels, and in ``new`` one more wine per cultivar."""
     wines = load_wine(as_frame=True).frame
     wines = wines.rename(columns={"od280/od315_of_diluted_wines": "od280_od315"})
     wines = wines.set_axis([f"wine-{i:03d}" for i in wines.index]).rename_axis("sample_id")
@@ -31,7 +29,4 @@ def write_example_tables(folder: Path) -> list[Path]:
     tables = {name: old.loc[mask[:, v], _VIEWS[name]] for v, name in enumerate(_VIEWS)}
     tables["labels"] = old["target"].map(dict(enumerate("ABC"))).rename("cultivar")
     tables |= {f"new/{name}": new[_VIEWS[name]] for name in _NEW_VIEWS}
-    (folder / "new").mkdir(parents=True, exist_ok=True)
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.csv")
-    return [folder / f"{name}.csv" for name in tables]
+    return {f"{name}.csv": table.to_csv() for name, table in tables.items()}

@@ -1,6 +1,6 @@
 """Command-line flags, derived from the declarations of the options."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ import click
 import icer_core
 from icer_core.option_set import OptionSet
 from icer_core.options import Options
-from icer_core.reading.file import as_files
 from icer_core.reading.options import ReadOptions
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -66,10 +65,10 @@ def file_flags(command: click.Command, required: bool) -> click.Command:
     return command
 
 
-def input_files(flags: Mapping[str, Any]) -> list[Path]:
-    """Every file that these flags have a command read."""
+def input_paths(files: Sequence[Path], flags: Mapping[str, Any]) -> list[Path]:
+    """Every file and folder that these flags have a command read."""
     single = filter(None, (flags.get("labels"), flags["sample_map"]))
-    return [file.path for file in as_files([*flags["files"], *flags["annotations"], *single])]
+    return [*files, *flags["annotations"], *single]
 
 
 def read_for_fit(flags: dict[str, Any]) -> tuple["icer_core.Dataset", Options]:

@@ -1,6 +1,7 @@
 """The commands that fit, here or on a service, and that follow its jobs."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,14 @@ import icer
 from icer.commands.failures import EXIT_CODES, warn
 from icer.commands.flags import (
     device_flag,
-    input_files,
+    input_paths,
     json_flag,
     read_for_fit,
     reading_flags,
     service_flags,
     training_flags,
 )
-from icer.commands.result_folder import ResultFolder
+from icer.commands.result_folder import ResultFolder, Run
 from icer.errors import JobError
 from icer.terminal.printable import printable
 from icer.terminal.progress import showing_progress
@@ -35,7 +36,11 @@ _out = click.option(
     type=_FOLDER,
     default="icer-results",
     show_default=True,
-    help="The folder for the labels, contributions, markers, model and report.",
+    help="The folder for the labels, contributions, markers, model and report. An earlier run in "
+    "it is moved aside.",
+)
+_with_samples = click.option(
+    "--with-samples", is_flag=True, help="Put the samples' IDs and annotations in the report."
 )
 _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 _ablation = click.option(
@@ -47,13 +52,23 @@ _ablation = click.option(
 @training_flags
 @click.command()
 @_out
+@_with_samples
 @_ablation
 @device_flag
 @json_flag
 @_quiet
-def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **flags: Any) -> None:
+def fit(
+    out: Path,
+    with_samples: bool,
+    ablation: bool,
+    device: str,
+    as_json: bool,
+    quiet: bool,
+    **flags: Any,
+) -> None:
     """Cluster samples here, with no server."""
-    (folder := ResultFolder(out)).check(input_files(flags))
+    folder = ResultFolder(out, with_samples)
+    folder.check(input_paths(flags["files"], flags))
     dataset, options = read_for_fit(flags)
     for message in dataset.warnings:
         warn(message)
@@ -72,10 +87,11 @@ def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **fl
         if message not in dataset.warnings:
             warn(message)
     labels = as_frames(LABELS, dataset.sample_ids, labels=found.labels, confidence=found.confidence)
-    files = folder.write(labels, found.alternatives, findings, outcome.save_model)
+    run = Run(labels, found.alternatives, findings, outcome.save_model)
+    files = folder.write(run)
     if ablation:  # only now, so that the fit is kept if this is interrupted
         findings = outcome.with_ablation()
-        files = folder.write(labels, found.alternatives, findings, outcome.save_model)
+        files = folder.write(replace(run, findings=findings))
     _print_results(findings, folder, files, as_json, {})
 
 
@@ -83,6 +99,7 @@ def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **fl
 @training_flags
 @click.command(epilog=EXIT_CODES)
 @_out
+@_with_samples
 @_ablation
 @click.option("--name", help="Your own name for the job.")
 @click.option("--wait/--no-wait", default=True, help="With --no-wait, only print the job's ID.")
@@ -91,6 +108,7 @@ def fit(out: Path, ablation: bool, device: str, as_json: bool, quiet: bool, **fl
 @_quiet
 def submit(
     out: Path,
+    with_samples: bool,
     ablation: bool,
     wait: bool,
     url: str,
@@ -102,11 +120,13 @@ def submit(
     """Cluster samples on a service."""
     for kind in (Options, ReadOptions):  # refuse a bad flag before a long upload
         kind.parse({name: flags[name] for name in kind.model_fields})
-    folder = ResultFolder(out)
+    folder = ResultFolder(out, with_samples)
     if wait:
-        folder.check(input_files(flags))
+        folder.check(input_paths(flags["files"], flags))
     elif ablation:
         raise InputError("--ablation needs the result. Drop --no-wait, or run icer ablation later.")
+    elif with_samples:
+        raise InputError("--no-wait writes no report. Give --with-samples to icer status --out.")
     with icer.Client(url, key) as client:
         job = client.submit(flags.pop("files"), **flags)
         if wait:
@@ -121,15 +141,25 @@ def submit(
 @click.argument("job_id", metavar="ID")
 @click.option("--wait", is_flag=True, help="Follow the job until it ends.")
 @click.option("--out", type=_FOLDER, help="Write the job's results to this folder.")
+@_with_samples
 @service_flags
 @json_flag
 @_quiet
 def status(
-    job_id: str, wait: bool, out: Path | None, url: str, key: str, as_json: bool, quiet: bool
+    job_id: str,
+    wait: bool,
+    out: Path | None,
+    with_samples: bool,
+    url: str,
+    key: str,
+    as_json: bool,
+    quiet: bool,
 ) -> None:
     """Show a job, wait for it or fetch its results."""
     if out:
         ResultFolder(out).check()
+    elif with_samples:
+        raise InputError("--with-samples is for the report. Add --out DIR.")
     with icer.Client(url, key) as client:
         job = client.job(job_id)
         if wait:
@@ -145,7 +175,7 @@ def status(
             for message in job.info["warnings"]:
                 warn(message)
         if out:
-            _download(job, ResultFolder(out), as_json)
+            _download(job, ResultFolder(out, with_samples), as_json)
         else:
             _print_job(job, as_json)
 
@@ -213,12 +243,13 @@ def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
 
 def _download(job: "icer.Job", folder: ResultFolder, as_json: bool, ablation: bool = False) -> None:
     findings, labels = job.findings(), job.labels()
-    alternatives = job.alternatives() if findings.get("alternatives") else []
-    files = folder.write(labels, alternatives, findings, job.save_model)
+    alternatives = job.alternatives() if findings["alternatives"] else []
+    run = Run(labels, alternatives, findings, job.save_model)
+    files = folder.write(run)
     if ablation:
         job.ablation()
         findings = job.findings()
-        files = folder.write(labels, alternatives, findings, job.save_model)
+        files = folder.write(replace(run, findings=findings))
     _print_results(findings, folder, files, as_json, job.info)
 
 
@@ -227,7 +258,8 @@ def _print_results(
 ) -> None:
     if as_json:
         paths = [str(folder.path / name) for name in files]
-        click.echo(json.dumps({**job, **summary_json(findings), "files": paths}, indent=2))
+        written = {"files": paths, "earlier_run": str(folder.earlier) if folder.earlier else None}
+        click.echo(json.dumps({**job, **summary_json(findings), **written}, indent=2))
     else:
         click.echo(summary_text(findings))
         click.echo(printable(f"Wrote in {folder.path}: {', '.join(files)}"))

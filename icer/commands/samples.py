@@ -14,11 +14,12 @@ import click
 import icer
 import icer_core
 from icer.commands.failures import warn
-from icer.commands.flags import input_files, json_flag, new_sample_flags, service_flags
-from icer.commands.result_folder import MODEL, refuse_overwriting
+from icer.commands.flags import input_paths, json_flag, new_sample_flags, service_flags
 from icer.terminal.printable import printable
 from icer_core.errors import InputError, collect_warnings
 from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer, check_view
+from icer_core.export.outputs import check_output, is_answer_table, writing
+from icer_core.reading.run_files import MODEL_FILE
 from icer_core.reports import ImputationError
 
 _ARGUMENTS = (
@@ -42,7 +43,8 @@ def _command(answer: SampleAnswer) -> click.Command:
     def run(
         model: str, files: tuple[Path, ...], out: Path | None, url: str, key: str, **flags: Any
     ) -> None:
-        refuse_overwriting([out] if out else [], input_files({**flags, "files": files}))
+        if out:
+            check_output(out, [model_path(model), *input_paths(files, flags)], is_answer_table)
         with find_model(model, url, key) as fitted:
             _print_answer(answer, fitted, files, out, **flags)
 
@@ -52,10 +54,14 @@ def _command(answer: SampleAnswer) -> click.Command:
     return new_sample_flags(command)
 
 
+def model_path(name: str) -> Path:
+    return Path(name, MODEL_FILE) if Path(name).is_dir() else Path(name)
+
+
 @contextmanager
 def find_model(name: str, url: str | None, key: str | None) -> Iterator[Model]:
     """``name`` is a folder of results, a model file or a job's ID."""
-    path = Path(name, MODEL) if Path(name).is_dir() else Path(name)
+    path = model_path(name)
     if path.is_file():
         yield icer_core.ICER.load(path)
         return
@@ -115,7 +121,7 @@ def _print_answer(
 
     payload = as_payload(answer.shape, found, warnings, view, errors)
     if out:
-        with out.open("wb") as file:
+        with writing(out, is_answer_table) as draft, draft.open("wb") as file:
             write_payload(payload, "csv", file)
     # No name may reach the terminal with its control characters.
     if as_json:

@@ -12,12 +12,14 @@ import icer
 import icer_core
 from icer.commands.evidence import read_labels
 from icer.commands.failures import warn
-from icer.commands.flags import file_flags, json_flag, new_sample_flags, service_flags
-from icer.commands.result_folder import FINDINGS_FILE, refuse_overwriting
-from icer.commands.samples import find_job, find_model
+from icer.commands.flags import file_flags, input_paths, json_flag, new_sample_flags, service_flags
+from icer.commands.samples import find_job, find_model, model_path
 from icer.terminal.summaries import survival_text
 from icer_core.errors import InputError, collect_warnings
 from icer_core.export.figures import FIGURES, FigureName, draw_figure, figure_format
+from icer_core.export.outputs import check_output, is_figure, save_figure, writing
+from icer_core.export.stored_findings import upgrade_findings
+from icer_core.reading.run_files import FINDINGS_FILE
 from icer_core.reports import Findings, Survival, SurvivalColumns
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
@@ -26,7 +28,13 @@ _FOLDER = "a folder of results"
 
 @click.command()
 @click.argument("results")
-@click.option("--time", metavar="COLUMN", help="The time to the event or the last follow-up.")
+@click.option(
+    "--time",
+    "times",
+    metavar="COLUMN",
+    multiple=True,
+    help="The time to the event or the last follow-up. If each has a column, give both: A,B.",
+)
 @click.option("--event", metavar="COLUMN", help="Whether the event happened.")
 @click.option("--covariate", "covariates", metavar="COLUMN", multiple=True, help="May be repeated.")
 @click.option("--reference", type=click.IntRange(min=0), help="The cluster to compare with.")
@@ -36,7 +44,7 @@ _FOLDER = "a folder of results"
 def survival(
     results: str,
     files: tuple[Path, ...],
-    time: str | None,
+    times: tuple[str, ...],
     event: str | None,
     covariates: tuple[str, ...],
     reference: int | None,
@@ -51,9 +59,11 @@ def survival(
     RESULTS is a job's ID, or a folder of results with the clinical table as FILE. Without columns,
     it shows what the fit computed.
     """
+    time = ",".join(times) or None
     path, asked = Path(results, FINDINGS_FILE), time or event or covariates or reference is not None
     if figure:
         figure_format(figure)
+        check_output(figure, input_paths(files, reading), is_figure)
     if not path.is_file():
         with find_job(results, url, key, path, _FOLDER) as job:
             if files:
@@ -62,7 +72,7 @@ def survival(
                 job.findings(),
                 job.survival(time, event, covariates, reference=reference),
             )
-    elif (stored := (findings := _read_findings(path)).get("survival")) and not (asked or files):
+    elif (stored := (findings := _read_findings(path))["survival"]) and not (asked or files):
         found = stored
     elif files and time and event:
         columns = SurvivalColumns(time=time, event=event, covariates=[*covariates])
@@ -70,10 +80,9 @@ def survival(
     else:
         raise InputError("Give the clinical table, and name its columns with --time and --event.")
     if figure:
-        draw_figure("survival", {**findings, "survival": found}).savefig(figure)
-    click.echo(
-        json.dumps(found) if as_json else survival_text(found, findings.get("cluster_names"))
-    )
+        with writing(figure, is_figure) as draft:
+            save_figure(draw_figure("survival", {**findings, "survival": found}), draft)
+    click.echo(json.dumps(found) if as_json else survival_text(found, findings["cluster_names"]))
 
 
 @click.command()
@@ -91,53 +100,51 @@ def figure(
     """
     path, out = Path(results, FINDINGS_FILE), out or Path(f"{name}.svg")
     figure_format(out)
-    if path.is_file():
-        draw_figure(name, _read_findings(path), colour_by).savefig(out)
-    else:
-        with find_job(results, url, key, path, _FOLDER) as job:
-            job.save_figure(name, out, colour_by)
+    with writing(out, is_figure) as draft:
+        if path.is_file():
+            save_figure(draw_figure(name, _read_findings(path), colour_by), draft)
+        else:
+            with find_job(results, url, key, path, _FOLDER) as job:
+                job.save_figure(name, draft, colour_by)
 
 
 @click.command()
 @click.argument("model")
 @click.option("--out", type=_OUT, required=True, help="An .h5ad or .h5mu file.")
+@click.option("--prefix", default="icer", show_default=True, help="What the added keys are called.")
 @service_flags
 def annotate(
-    model: str, files: tuple[Path, ...], out: Path, url: str, key: str, **reading: Any
+    model: str, files: tuple[Path, ...], out: Path, prefix: str, url: str, key: str, **flags: Any
 ) -> None:
-    """Write the views with their labels, embedding and map, for scanpy or muon.
+    """Write the samples with their labels, embedding and map, for scanpy or muon.
 
-    MODEL is a job's ID, or a folder of results or a model file with the files of the samples.
+    MODEL is a folder of results or a model file with the files of the samples, or a job's ID, alone
+    or with your h5ad or h5mu files. Such a file is copied whole, and the copy gets the answers.
     """
-    from icer_core.export.annotated import check_extension
+    from icer_core.export.annotated import check_annotated_path
 
-    check_extension(out)
-    refuse_overwriting([out], files)
+    check_annotated_path(out, [model_path(model), *input_paths(files, flags)], prefix)
+    reading = {name: value for name, value in flags.items() if value not in (None, ())}
     with find_model(model, url, key) as fitted, collect_warnings() as warnings:
-        if isinstance(fitted, icer.Job) and not files:
-            icer.Job.save_annotated(fitted, out)
-        elif files and not isinstance(fitted, icer.Job):
-            from icer_core.reading.reader import read_new_samples
-
-            fitted.save_annotated(
-                read_new_samples(*files, fitted=fitted.model_.layout, **reading), out
-            )
+        if isinstance(fitted, icer.Job):
+            fitted.save_annotated(out, files or None, key=prefix, **reading)
+        elif files:
+            fitted.save_annotated(files, out, key=prefix, **reading)
         else:
-            raise InputError("Give a job's ID alone, or a folder or model file with the files.")
+            raise InputError("Give the files of the samples too. Only a job keeps its own.")
     for message in warnings:
         warn(message)
 
 
 def _read_findings(path: Path) -> Findings:
     try:
-        findings = json.loads(path.read_bytes())
-        if findings["format_version"] >= 1:
-            return findings
+        return upgrade_findings(json.loads(path.read_bytes()))
+    except InputError:
+        raise
     except (ValueError, LookupError, TypeError):
-        pass
-    raise InputError(
-        f"{path} is not as ICER wrote it. Fit again, or fetch the job's results again."
-    )
+        raise InputError(
+            f"{path} is not as ICER wrote it. Fit again, or fetch the job's results again."
+        ) from None
 
 
 def _survival_here(

@@ -6,7 +6,7 @@ import pytest
 from app.store.keys import dataset_key
 from harness.servers import free_port, wait_for
 from harness.workload import QUICK
-from icer.commands.result_folder import FILES
+from icer_core.reading.run_files import OF_EVERY_RUN
 from tests.support.jobs import ENDLESS, as_flags
 
 TABLES = ["rna.csv", "@protein.csv"]
@@ -18,7 +18,7 @@ def test_fit_and_submit_show_progress_and_write_the_same_results(icer, tmp_path)
     for outcome, folder in ((here, "here"), (served, "served")):
         assert outcome.exit_code == 0, outcome.stderr
         assert "I_psi" in outcome.stderr
-        assert {path.name for path in (tmp_path / folder).iterdir()} == set(FILES)
+        assert {path.name for path in (tmp_path / folder).iterdir()} == set(OF_EVERY_RUN)
     for name in ("labels.csv", "contributions.csv", "markers.csv"):
         tables = [pd.read_csv(f"{folder}/{name}") for folder in ("here", "served")]
         pd.testing.assert_frame_equal(*tables, atol=1e-3)

@@ -15,7 +15,8 @@ from PIL import Image
 
 from harness.workload import QUICK, succeeded
 from icer import Client
-from icer_core import IcerWarning
+from icer_core import IcerWarning, InputError
+from tests.support.cells import assert_whole, rich_cells
 from tests.support.cohort import SURVIVAL, clinic
 from tests.support.live import KEY, OTHERS_KEY, SAMPLE_IDS, as_files, frames
 from tests.support.problems import assert_problem
@@ -87,6 +88,27 @@ def test_the_answers_go_into_anndata_by_id(job):
     assert data.obs.icer_cluster[:0:-1].astype(int).tolist() == job.labels().label.tolist()
     np.testing.assert_array_equal(data.obsm["X_icer_map"][:0:-1], job.projection())
     assert np.isnan(data.obsm["X_icer"][0]).all()
+
+
+def test_a_job_annotates_a_copy_of_the_users_file_and_refuses_a_subset(job, icer):
+    (cells := rich_cells(frames()["rna"][::-1])).write_h5ad("cells.h5ad")
+    assert icer("annotate", job.id, "cells.h5ad", "--out=new.h5ad").exit_code == 0
+    assert_whole(found := anndata.read_h5ad("new.h5ad"), cells)
+    assert found.obs.icer_cluster[::-1].astype(int).tolist() == job.labels().label.tolist()
+    with pytest.raises(InputError, match="not replaced"):
+        job.save_annotated("cells.h5ad")
+    with pytest.raises(InputError, match=r"\.copy\(\)"):
+        job.annotate(mudata.MuData({"rna": cells})[:30])
+
+
+def test_booleans_stay_booleans_on_their_way_through_the_service(live, tmp_path):
+    cells = rich_cells(frames()["rna"])
+    with Client(live.url, KEY) as client:
+        job = client.submit({"rna": cells}, **QUICK).wait(progress=False)
+        job.save_annotated(tmp_path / "served.h5ad")
+        job.delete()
+    passed = anndata.read_h5ad(tmp_path / "served.h5ad").obs.passed
+    np.testing.assert_array_equal(passed, cells.obs.passed, strict=True)
 
 
 def test_known_labels_name_the_clusters_everywhere_and_are_not_scored(live, icer):
