@@ -9,10 +9,10 @@ import pandas as pd
 
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.frames import is_pandas, is_resampled, series_part, split_frame
+from icer_core.data.labels import as_true_classes
 from icer_core.data.matching import Layout
 from icer_core.data.parts import as_text, quoted
 from icer_core.data.validation import build_dataset
-from icer_core.data.vectors import as_classes
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import as_paths
@@ -94,7 +94,7 @@ def _as_views(views: Any, fitted: Layout | None) -> Any:
 
 def _with_labels(dataset: Dataset, labels: Any) -> Dataset:
     aligned = _aligned("labels", labels, dataset.sample_ids, dataset.n_samples)
-    classes, class_names = as_classes(
+    classes, class_names = as_true_classes(
         np.asarray(aligned, object if isinstance(aligned, list) else None)
     )
     return replace(dataset, labels=classes, class_names=class_names)

@@ -15,6 +15,8 @@ from icer_core.inputs import as_annotations
 def with_batch(dataset: Dataset, batch: Any) -> Dataset:
     if batch is None:
         return dataset
+    if isinstance(batch, str) and batch in dataset.annotations:  # new samples may have it too
+        return replace(dataset, batch_from=batch)
     annotations = dataset.annotations | {"batch": _aligned(dataset, "batch", batch)}
     return replace(dataset, annotations=annotations, batch_from="batch")
 

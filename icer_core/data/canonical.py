@@ -1,9 +1,11 @@
 """The stored form of a ``Dataset``: one versioned safetensors file, which is all a worker reads.
 
-Version 2 adds the levels of mixed views, the batches, and how the files were read.
+Version 2 adds the levels of mixed views, the batches, and how the files were read. In
+version 3, ``batch_from`` is only what a user named, and no class is a mark such as -1 or Unknown.
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,16 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from scipy import sparse
 
+from icer_core.data import names
 from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.labels import without_unknown
+from icer_core.data.outcomes import about_outcomes
+from icer_core.data.parts import Part
+from icer_core.data.view_checks import about_unlinked_views
 from icer_core.errors import IcerError
 
-FORMAT = {"format": "icer-dataset", "version": "2"}
+FORMAT = {"format": "icer-dataset", "version": "3"}
+_OLDER = [FORMAT | {"version": version} for version in ("1", "2")]
 _SINCE_2 = ("levels", "batch_from", "read_with", "origins")
 _CSR_PARTS = ("data", "indices", "indptr")
 
@@ -52,9 +60,9 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
 
 def load_dataset(path: Path) -> Dataset:
     with safe_open(path, framework="numpy") as file:
-        if file.metadata() not in (FORMAT, FORMAT | {"version": "1"}):
+        if (stored_as := file.metadata()) not in (FORMAT, *_OLDER):
             raise IcerError(
-                f"The stored data set is {file.metadata()}, and this version of ICER reads "
+                f"The stored data set is {stored_as}, and this version of ICER reads "
                 f"{FORMAT}. Run the same version on the gateway and the workers."
             )
         tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (no __iter__)
@@ -66,7 +74,7 @@ def load_dataset(path: Path) -> Dataset:
         parts = tuple(tensors[f"view.{v}.{part}"] for part in _CSR_PARTS)
         return sparse.csr_array(parts, shape=tuple(shape))
 
-    return Dataset(
+    dataset = Dataset(
         view_names=text["view_names"],
         observed=[view(v, shape) for v, shape in enumerate(text["shapes"])],
         mask=tensors["mask"],
@@ -83,3 +91,23 @@ def load_dataset(path: Path) -> Dataset:
         set_aside=tuple(text.get("set_aside", ())),
         **{name: text[name] for name in _SINCE_2 if name in text},
     )
+    return dataset if stored_as == FORMAT else _upgraded(dataset)
+
+
+def _upgraded(dataset: Dataset) -> Dataset:
+    """Its views stay, since stored models need them. A warning names those that mislead a fit."""
+    if dataset.batch_from == dataset.read_with.get("stacked_as"):
+        dataset = replace(dataset, batch_from=None)
+    if dataset.labels is not None:
+        labels, class_names = without_unknown(dataset.labels, dataset.class_names or [])
+        dataset = replace(dataset, labels=labels, class_names=class_names)
+    warnings = about_unlinked_views(dataset.view_names, dataset.mask)
+    for v, name in enumerate(dataset.view_names):
+        features = dataset.feature_names[v] if dataset.feature_names else None
+        warnings += about_outcomes(Part(name, dataset.observed[v], features=features))
+        if names.CONTROL_TYPE.fullmatch(name):
+            warnings.append(
+                f"View {name!r} holds controls, which measure noise. Upload the files again, or "
+                "give it the weight 0 in view_weights."
+            )
+    return replace(dataset, warnings=(*dataset.warnings, *warnings))

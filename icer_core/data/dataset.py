@@ -17,6 +17,7 @@ from icer_core.data.inspection import (
     SetAside,
 )
 from icer_core.data.kinds import detect_kind
+from icer_core.data.parts import Part
 from icer_core.data.rows import Matrix as Matrix
 from icer_core.data.rows import stored_values as stored_values
 from icer_core.reports import DatasetSummary
@@ -48,11 +49,12 @@ class Dataset:
     notes : How the files were read: what was transposed, taken as labels or mask, or ignored.
     levels : By mixed view and then by column of categories, the column's levels. Each level is a
         0/1 feature named ``column=level``, and a gap is NaN in all of them.
-    batch_from : The annotation that holds the batches, as where files were stacked, or None.
+    batch_from : The annotation that holds the batches, if the user has named one, or None.
     read_with : As JSON, what a model keeps so that it reads new samples as these were read.
     origins : By view that came from a file, where it lay there.
     set_aside : The rows and columns that were not read as data. One with a value per sample is an
         annotation, under its name or else as ``name (file)``.
+    controls : The control features that were set aside, for a model that has them. Not stored.
     """
 
     view_names: list[str]
@@ -70,6 +72,7 @@ class Dataset:
     read_with: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, Origin] = field(default_factory=dict)
     set_aside: tuple[SetAside, ...] = ()
+    controls: tuple[Part, ...] = field(default=(), repr=False)
 
     @property
     def n_samples(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from icer_core.data.alignment import spelling_variants
 from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.labels import without_unknown
 from icer_core.data.parts import quoted
 from icer_core.data.vectors import as_classes
 from icer_core.errors import InputError
@@ -63,11 +64,9 @@ def batches_of(dataset: Dataset) -> Groups | None:
 
 
 def known_classes(values: Annotation) -> Groups:
-    vector = _vector(values)
-    numbered = isinstance(values, np.ndarray)
-    unknown = vector == (-1 if numbered else "-1")
-    codes, names = as_classes(np.where(unknown, np.nan if numbered else None, vector))  # type: ignore[arg-type]
-    return Groups(names, codes, numbered)
+    """As in scikit-learn, -1 marks a sample with no class, also beside 1 alone."""
+    codes, names = without_unknown(*as_classes(_vector(values)), signed=False)
+    return Groups(names, codes, numbered=isinstance(values, np.ndarray))
 
 
 def known_in(dataset: Dataset, options: Options) -> Groups | None:

@@ -10,7 +10,9 @@ from scipy import sparse
 
 from icer_core.data import mixed
 from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
+from icer_core.data.outcomes import numbered_features
 from icer_core.data.parts import quoted
+from icer_core.data.restoring import restored_columns
 from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
 
@@ -80,7 +82,7 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     _refuse_transposed(dataset, fitted)
     observed: list[Matrix] = [np.empty((0, width), np.float32) for width in fitted.widths]
     mask = np.zeros((dataset.n_samples, len(names)), bool)
-    for name, view in _recognise(_rejoined(given, fitted), fitted).items():
+    for name, view in _with_restored(given, dataset, fitted).items():
         v, known, levels = names.index(name), fitted.features(name), fitted.levels.get(name, {})
         mask[:, v] = view.seen
         if (
@@ -94,8 +96,6 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
             observed[v], warnings = rows[~blank_rows(rows)], warnings + encoded.warnings
         else:
             observed[v] = _match_features(name, view, known, fitted.widths[v])
-    # Stacked files are batches only for a model that took them for batches.
-    unused = dataset.read_with.get("stacked_as") == dataset.batch_from != fitted.batch_from
     return replace(
         dataset,
         view_names=names,
@@ -103,7 +103,6 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
         mask=mask,
         feature_names=fitted.feature_names,
         levels=fitted.levels,
-        batch_from=None if unused else dataset.batch_from,
         warnings=tuple(warnings),
         origins={},
     )
@@ -132,6 +131,38 @@ def _view(dataset: Dataset, v: int) -> _View:
     levels, part_of = dataset.levels.get(name, {}), origin and origin["part_of"]
     rows, places = dataset.observed[v], origin.get("places", []) if origin else []
     return _View(name, rows, dataset.mask[:, v], features, levels, spare, part_of, places)
+
+
+def _with_restored(given: list[_View], dataset: Dataset, fitted: Layout) -> dict[str, _View]:
+    """The views by the model's names, with the outcomes and controls that it was fitted to."""
+    if not dataset.set_aside:
+        return _recognise(_rejoined(given, fitted), fitted)
+    features = {
+        name: fitted.features(name) or numbered_features(name, width)
+        for name, width in zip(fitted.view_names, fitted.widths, strict=True)
+    }
+    restored = restored_columns(dataset, set().union(*features.values()))
+
+    def completed(view: _View) -> _View:
+        akin = [own for own in fitted.columns.values() if not own.isdisjoint(view.features or [])]
+        spare = {name: x for name, x in restored.items() if any(name in own for own in akin)}
+        return replace(view, spare=spare | view.spare)
+
+    found = _recognise(_rejoined(list(map(completed, given)), fitted), fitted)
+    for name in (name for name in fitted.view_names if name not in found):
+        if restored.keys() >= set(features[name]):
+            rows = np.column_stack([restored[own] for own in features[name]]).astype(np.float32)
+            seen = ~blank_rows(rows)
+            found[name] = _View(name, rows[seen], seen, fitted.features(name), {}, {}, None, [])
+        elif item := next(
+            (x for x in dataset.set_aside if x["name"] == name and not x["axis"]), None
+        ):
+            raise InputError(
+                f"The model has the view {name!r}, which was set aside when this data set was "
+                f"read. Give the files themselves, or read them with keep={item['file']}={name}.",
+                suggest=["keep"],
+            )
+    return found
 
 
 def _columns(view: _View) -> mixed.Columns:

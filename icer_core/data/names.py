@@ -137,9 +137,55 @@ SAMPLE_MAP = _words("(samples?|ids?)~map(ping)?")
 TABLES_WITH_A_ROLE = (_words(_TRUTH), ANNOTATION_TABLE, SAMPLE_MAP)
 MAIN_ID = (_words("primary"), _words(f"({_SUBJECT})~(id)?|id"))  # in a sample map
 
+# Outcomes. A sure name is one by itself, and the others only as a time beside an event.
+_ENDPOINT = (
+    "os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|ttp|surv|fu|(last~)?follow~up"
+    "|(overall|(progression|disease|relapse|recurrence|event|metastasis)~free|disease~specific)?"
+    "~survival"
+)
+_ENDING = "death|event|relapse|recurrence|progression|metastasis"
+_UNIT = "days?|weeks?|months?|mos?|years?|yrs?"
+_IN_UNITS = rf"(~(in~)?[(\[]?({_UNIT})[)\]]?)?"
+_SURE_TIME = _words(
+    rf"_?({_ENDPOINT})~(time{_IN_UNITS}|(in~)?[(\[]?({_UNIT})[)\]]?)",
+    f"(time|{_UNIT})~(of~)?({_ENDPOINT})",
+    rf"(.*\.)?(time|{_UNIT})~to~(last~.+|(new~tumor~)?({_ENDING})).*",
+    "(death|last~contact)~days~to",
+)
+_SURE_EVENT = _words(
+    f"_?({_ENDPOINT})~(stat(us)?|event|ind(icator)?|cens(or(ed|ing)?)?)",
+    f"(status|event)~({_ENDPOINT})",
+    r"(.*\.)?vital~status|death~(event|status)|(is~)?(dead|died|deceased)|death",
+)
+SURE_OUTCOME = _words(_SURE_TIME, _SURE_EVENT, "overall~survival")
+TIME = _words(_SURE_TIME, f"_?({_ENDPOINT})|(event~)?(time|duration){_IN_UNITS}|{_UNIT}")
+EVENT = _words(
+    _SURE_EVENT,
+    f"_?({_ENDPOINT}|{_ENDING})(~(status|observed|occurred))?",
+    "events|status|outcome|cens(or(ed|ing)?)?|cnsr|alive|relapsed|recurred|progressed",
+)
+CLINICAL_DETAIL = _words(
+    SAMPLE_DETAIL, "(.*[ _.])?(age|sex|gender|female|male|stage|grade|race|birth)([ _.].*)?"
+)
+# The names of files, sheets and variables: those that may be such a table, and those that say so
+_OUTCOMES = "survival|surv|outcomes?|follow~up|endpoints?"
+ABOUT_OUTCOMES = _words(rf"(.*[ _.\-])?({_OUTCOMES})([ _.\-].*|data|\d+)?")
+OUTCOME_TABLE = _words(rf"(.*[ _.\-])?({_OUTCOMES})(~(data|table|info|\d+))?|os|pfs|dfs|rfs")
+
 # Single cells
 BARCODE = re.compile(r".*[ACGT]{8,}.*")
 SAMPLE_TAGS = _words("multiplexing~capture|hto")
+# The controls of Xenium, MERSCOPE, CosMx and GeoMx, as types of features and as features
+CONTROL_TYPE = _words(
+    "(neg(ative)?~control|unassigned|deprecated|blank)~(probe|codeword)s?",
+    "(neg(ative)?|genomic|system)~controls?|neg(ative)?~(probe|prb)s?|false~codes?",
+)
+CONTROL_FEATURE = _words(
+    r"(neg~control~(probe|codeword)|(unassigned|deprecated)~codeword|genomic~control)[_-].+",
+    r"(blank|neg~prb|neg~probe|system~control|false~code|intergenic~region)~\d+",
+    r"blanks?|neg~probe-.+|(?-i:antisense_[A-Z]\w+)",
+)
+NEGATIVE_PROBE = _words(r"negative|(?-i:Negative\d+)")
 ASSAY = _words("(.*[_.])?(prot(ein)?s?|adt|cite(~seq)?|antibod(y|ies)|atac|peaks?)([_.].*)?")
 EMBEDDING = _words(
     "_.*|.*(pca|umap|tsne|lsi|svd|latent|harmony|scvi|totalvi|spatial|diffmap|emb|mofa|draw).*",
@@ -168,6 +214,14 @@ NA_VALUES = frozenset(
 # Among words these may well be classes.
 NA_OR_LEVEL = ("none", "missing", "-", "filtered", "unknown", "not done", "not measured")
 UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only among numbers
+
+# What stands among labels for a sample whose class is not known. None may well be a class.
+NO_CLASS = _words(
+    r"[(\[<]?(unk(nown)?|un~(assigned|labell?ed|annotated|classified|determined|defined|typed"
+    r"|identified|specified)|not~(assigned|labell?ed|annotated|classified|determined|known"
+    r"|available|applicable|reported|evaluated)|no~label|missing|#?n[/.]?a\.?|nan|null)[)\]>]?",
+    r"[?.\-]*",
+)
 
 # Names that programs generate. Two tables may share them by chance.
 GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")

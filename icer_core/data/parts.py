@@ -57,6 +57,11 @@ class Part:
         ids = None if self.ids is None else [self.ids[row] for row in rows]
         return replace(self, values=self.values[rows], ids=ids, empty_rows=None)
 
+    def take_features(self, columns: list[int]) -> Self:
+        features = self.features and [self.features[j] for j in columns]
+        places = self.places and [self.places[j] for j in columns]
+        return replace(self, values=self.values[:, columns], features=features, places=places)
+
 
 def in_sample_order(part: Part, positions: np.ndarray | None, n_samples: int) -> np.ndarray:
     """A vector's values by sample, with NaN or None where it has none. Position -1 drops a row."""

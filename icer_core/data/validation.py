@@ -12,11 +12,13 @@ from icer_core.data.alignment import first_repeated, spelling_variants
 from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
 from icer_core.data.frames import align_frames, frame_part, is_pandas, mixed_part, series_part
 from icer_core.data.inspection import Origin, SetAside
+from icer_core.data.labels import as_true_classes
 from icer_core.data.matching import Layout
+from icer_core.data.outcomes import about_outcomes
 from icer_core.data.parts import Part, in_sample_order, quoted
 from icer_core.data.rows import blank_rows, take_rows
-from icer_core.data.vectors import as_annotation, as_classes, as_ids, as_vector, check_text
-from icer_core.data.view_checks import check_view
+from icer_core.data.vectors import as_annotation, as_ids, as_vector, check_text
+from icer_core.data.view_checks import about_unlinked_views, check_view
 from icer_core.errors import InputError
 
 MAX_VIEWS = 32
@@ -130,12 +132,16 @@ def assemble(
         present[seen, v] = True
         feature_names.append(view.features)
         warnings += check_view(view, rows, observed[v], has_mask=mask is not None)
+        if fitted is None:
+            warnings += about_outcomes(replace(view, values=observed[v]))
+    if fitted is None:  # new samples may each have one view
+        warnings += about_unlinked_views([view.name for view in views], present)
     if count := int((~present.any(axis=1)).sum()):
         doubt = "" if mask is None else " In the mask, 1 must mean observed."
         warnings.append(
             f"{count} of {n_samples} samples have no view at all, and get label -1.{doubt}"
         )
-    classes, class_names = (None, None) if labels is None else as_classes(labels)
+    classes, class_names = as_true_classes(labels)
     if variants := spelling_variants(class_names or []):
         warnings.append(
             f"The labels {quoted(variants)} count as two classes. Spell one class alike."

@@ -1,11 +1,13 @@
 """What is wrong with a view's observed rows, or needs a look. Masked rows are never seen here."""
 
+from itertools import compress
+
 import numpy as np
 
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated
 from icer_core.data.dataset import Matrix, stored_values
-from icer_core.data.parts import Part
+from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import blank_rows, zero_rows
 from icer_core.errors import InputError
 
@@ -45,6 +47,23 @@ def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -
             "missing value, write NaN instead."
         )
     return warnings
+
+
+def about_unlinked_views(view_names: list[str], mask: np.ndarray) -> list[str]:
+    """A warning if the views fall into groups that no sample links, even by way of other views."""
+    held = mask.any(axis=0)
+    if not held.any() or mask[:, held].all(axis=1).any():
+        return []
+    linked = np.arange(len(view_names)) == held.argmax()
+    while ((reached := mask[mask[:, linked].any(axis=1)].any(axis=0)) != linked).any():
+        linked = reached
+    if not (apart := held & ~linked).any():
+        return []
+    return [
+        f"The views {quoted(compress(view_names, linked))} share no sample with "
+        f"{quoted(compress(view_names, apart))}, so nothing shows which of their clusters belong "
+        "together. Check that they are of one study and write their IDs alike, or fit them apart."
+    ]
 
 
 def _count_empty_cells(view: Part, rows: np.ndarray, observed: Matrix) -> int:

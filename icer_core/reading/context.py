@@ -21,7 +21,8 @@ from icer_core.reading.options import DEFAULTS, LISTS, NAMES, OF_VIEWS, ReadOpti
 class Parts:
     """The parts that the files hold. ``given_labels`` come from a file given as labels.
 
-    ``sample_maps`` are tables of text, with a sample's names in each row.
+    ``sample_maps`` are tables of text, with a sample's names in each row. ``controls`` are the
+    control features that were taken from the views.
     """
 
     views: list[Part] = field(default_factory=list)
@@ -30,6 +31,7 @@ class Parts:
     masks: list[Part] = field(default_factory=list)
     annotations: list[Part] = field(default_factory=list)
     sample_maps: list[Part] = field(default_factory=list)
+    controls: list[Part] = field(default_factory=list)
 
     def add_column(self, column: Part, reading: "Reading") -> None:
         """Add a column that describes the samples: as labels by its name, or as an annotation."""
@@ -93,6 +95,14 @@ class Reading:
 
     def remembered(self, key: str) -> Any:
         return self.fitted.read_with.get(key, {}) if self.fitted else {}
+
+    def needed_by_model(self, view: str, features: Iterable[str]) -> set[str]:
+        """Those that the model was fitted to: all, if it knows this view's only by their place."""
+        if (fitted := self.fitted) is None:
+            return set()
+        if view in fitted.view_names and not fitted.features(view):
+            return set(features)
+        return {name for name in features if any(name in own for own in fitted.columns.values())}
 
     def _resolve(self) -> Any:
         given = self.given

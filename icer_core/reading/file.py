@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from icer_core.data import names
 from icer_core.errors import InputError
+from icer_core.reading.run_files import EARLIER, run_files
 
 Start = TypeVar("Start", str, tuple[str, ...])
 
@@ -33,7 +34,7 @@ _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".xls", ".ods", ".mat"
 MAX_FILES = 1000
 
 # What systems and programs leave in a folder, and what people write about its data
-_CLUTTER = re.compile(r"\..*|__MACOSX|~\$.*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_CLUTTER = re.compile(rf"\..*|__MACOSX|~\$.*|Thumbs\.db|desktop\.ini|{EARLIER}", re.IGNORECASE)
 _PROSE = re.compile(
     r"(.*[ _.-])?read_?me([ _.-].*)?|notes(\.txt)?"
     r"|(licen[sc]e|manifest|(md5|sha\d+)sums?|changelog|citation)\b.*|.*\.(md|rst|pdf|docx?|pptx?"
@@ -127,8 +128,10 @@ def _in_folder(top: Path) -> list[File]:
     files = []
     for folder, inner, held in os.walk(top):
         inner[:] = sorted(filterfalse(_CLUTTER.fullmatch, inner), key=_in_natural_order)
-        if {"model.safetensors", "findings.json"} <= set(held) and folder != str(top):
-            continue  # the results of an earlier run
+        results = {path.name for path in run_files(Path(folder))}
+        if results and folder != str(top):
+            continue  # a folder of results
+        held = [name for name in held if name not in results]
         found = (File(Path(folder, name), name) for name in sorted(held, key=_in_natural_order))
         folders = Path(folder).parts[1:]
         files += [

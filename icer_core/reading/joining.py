@@ -105,7 +105,7 @@ def _by_id(parts: Sequence[Part], n_views: int, reading: Reading) -> Matched:
             f"{fault} Give both the same IDs, or a sample map. Or set id_column if the IDs are in "
             "another column, samples_in if the samples lie the other way, match_ids=position if "
             "the rows are the same samples in the same order, or match_ids=exact if they are "
-            "different samples. For batches of one view with much the same features, set "
+            "different samples. For parts of one view with much the same features, set "
             "stack=yes.",
             suggest=["id_column", "samples_in", "match_ids", "stack"],
         )

@@ -80,7 +80,7 @@ class ReadOptions(OptionSet):
     )
     stack: PerFile[Literal["auto", "yes", "no"]] = _value(
         "auto",
-        "Whether files with the same features are batches of one view. auto stacks those that "
+        "Whether files with the same features are stacked as one view. auto stacks those that "
         "share no sample, and yes takes an ID in two of them for two samples.",
     )
     match_ids: PerFile[Literal["auto", "exact", "loose", "position"]] = _value(

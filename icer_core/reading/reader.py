@@ -20,12 +20,14 @@ from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
 from icer_core.options import NONE
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.controls import set_aside_controls
 from icer_core.reading.file import as_paths
 from icer_core.reading.gathering import Given, gather, is_cells, list_files
 from icer_core.reading.joining import in_order_of, match_rows
 from icer_core.reading.labels import merge_annotations, merge_labels
 from icer_core.reading.masks import interpret_mask, orient_mask
 from icer_core.reading.options import CHOICES, OF_VIEWS, ReadOptions
+from icer_core.reading.outcomes import set_aside_outcomes
 from icer_core.reading.sample_names import unify_ids
 from icer_core.reading.stacking import Stacking, stack_views
 
@@ -86,8 +88,7 @@ def with_batches(dataset: Dataset, column: str | None, fitted: Layout) -> Datase
     if column == NONE and column not in dataset.annotations:
         rest = {k: x for k, x in dataset.annotations.items() if k != fitted.batch_from}
         return replace(dataset, batch_from=None, annotations=rest)
-    dataset = with_batch_column(dataset, column)
-    return replace(dataset, read_with=dataset.read_with | {"stacked_as": None})
+    return with_batch_column(dataset, column)
 
 
 def read(
@@ -107,6 +108,8 @@ def read(
         ) as scratch:
             files = list_files(paths, Path(scratch), reading)
             found = gather(files, objects, reading.of())
+            set_aside_controls(found, reading)
+            set_aside_outcomes(found, reading)
             reading.check_names()
             _check_views(found, [*objects, *(f.name for f, role in files if not role)], reading)
             unify_ids(found, reading)
@@ -121,8 +124,7 @@ def read(
                 suggestion.setdefault("values", list(CHOICES[suggestion["option"]]))
         raise
     kept = dataset.read_with | _to_remember(found.views, stacking, reading)
-    batch_from = stacking.column if stacking.column in dataset.annotations else None
-    return replace(dataset, batch_from=batch_from, read_with=kept)
+    return replace(dataset, read_with=kept)
 
 
 def _by_name(views: Sequence[Any]) -> dict[str, Any]:
@@ -218,6 +220,7 @@ def _join(found: Parts, order: list[str] | None, given_mask: Any, reading: Readi
         notes=tuple(dict.fromkeys(reading.notes)),
         warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
         set_aside=(*reading.aside, *dataset.set_aside),
+        controls=tuple(found.controls),
     )
 
 

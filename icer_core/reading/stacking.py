@@ -1,4 +1,7 @@
-"""Files with the same features and other samples as one view, with the file as the batch."""
+"""Files with the same features and other samples as one view, and each sample's file noted.
+
+The files may be batches or conditions. Only the user knows, and says so in ``batch_from``.
+"""
 
 import hashlib
 import re
@@ -21,7 +24,7 @@ _BY_CHANCE, _BARCODES_BY_CHANCE = 0.1, 0.5
 
 @dataclass
 class Stacking:
-    """``column`` is the annotation of the batches, and ``batches`` gives each file's own.
+    """``column`` is the annotation of the runs, and ``batches`` gives each file's own.
 
     ``members`` are the views that each stack was made of.
     """
@@ -33,7 +36,7 @@ class Stacking:
 
 @dataclass(eq=False)
 class _Run:
-    """A batch: at most one file of each stack, all with much the same samples."""
+    """At most one file of each stack, all with much the same samples."""
 
     name: str
     views: list[Part]
@@ -41,7 +44,7 @@ class _Run:
 
 
 def stack_views(found: Parts, reading: Reading) -> Stacking:
-    """Stack the views of ``found`` in place, and add their batches to its annotations."""
+    """Stack the views of ``found`` in place, and add their runs to its annotations."""
     stacks = [stack for group in _alike(found.views, reading) for stack in _stacks(group, reading)]
     column = reading.remembered("stacked_as") or None
     if reading.fitted and column and column == reading.fitted.batch_from:  # one file is a batch too
@@ -49,14 +52,14 @@ def stack_views(found: Parts, reading: Reading) -> Stacking:
     if not stacks:
         return Stacking()
     runs = _runs(stacks, reading)
-    batches = {_key(view): run.name for run in runs for view in run.views}
+    batches = {batch_key(view): run.name for run in runs for view in run.views}
     repeated = _repeated(stacks, runs)
     run_of = {view: run for run in runs for view in run.views}
     if repeated:
         reading.notes.append(
-            f"{len(repeated):,} IDs are in several batches, and had the batch's name added."
+            f"{len(repeated):,} IDs are in several files, and had the file's name added."
         )
-    for parts in found.with_rows()[1:] if repeated else ():
+    for parts in (*found.with_rows()[1:], found.controls) if repeated else ():
         parts[:] = [_distinct(p, _run_for(p, runs), repeated, reading) for p in parts]
     run_of |= {v: run for v in found.views if v not in run_of and (run := _run_for(v, runs))}
     renamed = {view: _distinct(view, run_of.get(view), repeated, reading) for view in found.views}
@@ -72,6 +75,11 @@ def stack_views(found: Parts, reading: Reading) -> Stacking:
             found.annotations.append(
                 Part(column, values, own.ids, None, own.default_ids, own.empty_rows, own.source)
             )
+    if not reading.fitted:
+        reading.notes.append(
+            f"The annotation {column!r} says which file each sample came from. What differs "
+            f"between the files is kept. If they are batches, set batch_from={column} to remove it."
+        )
     stacking = Stacking(column, batches)
     for stack in (stack for stack in stacks if len(stack) > 1):
         name = _name(
@@ -116,7 +124,7 @@ def _alike(views: list[Part], reading: Reading) -> list[list[Part]]:
         if first.ids and second.ids and set(first.ids).isdisjoint(second.ids):
             reading.warnings.append(
                 f"{first.name!r} and {second.name!r} share most features and no sample. To stack "
-                "them as batches of one view, on the features that both have, set stack=yes."
+                "them as one view, on the features that both have, set stack=yes."
             )
         return False
 
@@ -166,7 +174,7 @@ def _stacks(group: list[Part], reading: Reading) -> list[list[Part]]:
     if 0 < share < (_BARCODES_BY_CHANCE if barcodes else _BY_CHANCE):
         question = InputError(
             f"{first.file!r} and {second.file!r} have the same features, and share {share:.1%} of "
-            "their IDs. Set stack=yes if they are batches of one view, whose IDs repeat by chance, "
+            "their IDs. Set stack=yes if they are parts of one view, whose IDs repeat by chance, "
             "or stack=no if they are two views of those samples.",
             suggest=["stack"],
         )
@@ -198,14 +206,14 @@ def _runs(stacks: list[list[Part]], reading: Reading) -> list[_Run]:
                 run.views.append(view)
                 run.ids.update(view.ids or [])
             else:
-                is_new = view.file in known.values() and _key(view) not in known
+                is_new = view.file in known.values() and batch_key(view) not in known
                 runs.append(_Run("new " * is_new + view.file, [view], set(view.ids or [])))
     for run in runs:
-        run.name = next((known[key] for key in map(_key, run.views) if key in known), run.name)
+        run.name = next((known[key] for key in map(batch_key, run.views) if key in known), run.name)
     return runs
 
 
-def _key(view: Part) -> str:
+def batch_key(view: Part) -> str:
     """What a model knows a batch by: its file's name, or the samples of an AnnData without one."""
     if not names.STANDARD_VIEW.fullmatch(view.file) or len(view.source) > 1:
         return view.file
@@ -247,8 +255,8 @@ def _distinct(part: Part, run: _Run | None, repeated: set[str], reading: Reading
         return part
     if run is None:
         reading.warnings.append(
-            f"{part.file!r} has IDs that are in several batches, and could not be matched there. "
-            f"Write each with its batch, as in {min(repeated):.60}_BATCH."
+            f"{part.file!r} has IDs that are in several files, and could not be matched there. "
+            f"Write each with its file, as in {min(repeated):.60}_FILE."
         )
         return part
     ids = [f"{name}_{run.name}" if name in repeated else name for name in part.ids]
@@ -295,7 +303,7 @@ def _stacked(name: str, views: list[Part], reading: Reading) -> Part:
     ids = [own for v in views for own in v.ids or (f"{i}_{v.file}" for i in range(len(v)))]
     (reading.notes if reading.fitted or _is_expected(views, reading) else reading.warnings).append(
         f"{quoted(view.file for view in views)} have the same features, and were stacked as "
-        f"batches of the view {name!r}. If they are separate views, set stack=no."
+        f"the view {name!r}. If they are separate views, set stack=no."
     )
     first = replace(views[0], name=name, values=values, ids=ids, features=features)
     return replace(first, default_ids=False, empty_rows=None, axis=None)

@@ -21,7 +21,7 @@ def test_stacked_and_mixed_views_give_the_same_labels_everywhere(live, icer, tmp
     files = ["rna_1.csv", "rna_2.csv", "clinic.csv"]
     options = {"view_kinds": {"clinic": "mixed"}, "encoding": {"clinic.csv": "utf-16"}}
     with Client(live.url, KEY) as client:
-        job = client.submit(files, **QUICK, **options).wait(progress=False)
+        job = client.submit(files, batch_from="file", **QUICK, **options).wait(progress=False)
         job.save_model("model.safetensors")
         model, labels = ICER.load("model.safetensors"), job.labels().label
         assert (model.view_names_, model.model_.batch_from) == (["rna", "clinic"], "file")

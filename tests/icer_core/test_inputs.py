@@ -1,5 +1,7 @@
 """One matrix or one data frame as the views."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy import sparse
 
 from icer_core import InputError
 from icer_core.inputs import as_annotations, as_dataset, goes_by_position
+from icer_core.per_sample import with_batch
 from tests.icer_core.reading.support import assert_views, layout_of, normal
 
 RNA, PROTEIN = normal(6, 3), normal(6, 2)
@@ -41,3 +44,9 @@ def test_one_matrix_is_one_view_and_the_only_view_of_a_model(form):
 def test_a_layer_of_plain_data_is_refused():
     with pytest.raises(InputError, match="layer"):
         as_dataset([RNA], None, layer="counts")
+
+
+def test_a_batch_that_is_given_by_name_keeps_that_name():
+    dataset = replace(as_dataset([RNA], None), annotations={"file": [*"aaabbb"]})
+    assert with_batch(dataset, "file").batch_from == "file"
+    assert with_batch(dataset, [*"ababab"]).batch_from == "batch"

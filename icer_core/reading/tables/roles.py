@@ -16,12 +16,13 @@ from icer_core.reading.context import Parts, Reading
 from icer_core.reading.tables.axes import sample_axes
 from icer_core.reading.tables.long_table import is_named, long_columns, pivot, with_guessed_keys
 from icer_core.reading.tables.numbers import TEXT, is_na
+from icer_core.reading.tables.outcomes import sets_aside_table
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
 from icer_core.reading.tables.row_names import KeyedTable, split_row_names
 from icer_core.reading.tables.table import Table
-from icer_core.reading.tables.views import view_part, warn_of_captions
+from icer_core.reading.tables.views import view_part, warn_of_captions, without_labels
 
-Role = Literal["view", "labels", "annotations", "mask", "sample_map", "text"]
+Role = Literal["view", "labels", "annotations", "mask", "sample_map", "text", "outcomes"]
 
 
 def classify_tables(
@@ -48,6 +49,8 @@ def classify_tables(
         if role == "sample_map":
             found.sample_maps.append(_sample_map(table))
             continue
+        if role == "view" and not is_mixed and view is None and sets_aside_table(table, own):
+            role = "outcomes"
         if role == "view" and (is_mixed or table.has_numbers()) and not own.selects(table.name):
             continue
         features = (
@@ -66,6 +69,8 @@ def classify_tables(
             _add_labels(keyed, given is not None, found, own)
         elif role == "annotations":
             _add_annotations(keyed, found, own)
+        elif role == "outcomes":
+            _add_annotations(without_labels(keyed, found, own), found, own)
 
     sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
     known = [part.ids for part in sure if part.ids and not part.default_ids]

@@ -14,6 +14,7 @@ from icer_core.reading.context import Parts, Reading
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.layouts import find_columns
 from icer_core.reading.tables.numbers import NUMBER, TEXT, is_number
+from icer_core.reading.tables.outcomes import without_outcomes
 from icer_core.reading.tables.parts import cells_part, matrix_part, vector_part
 from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reading.tables.unlike import (
@@ -32,7 +33,8 @@ def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> 
         keyed = replace(keyed, table=replace(keyed.table, layout=None))
     if axis == "rows":
         warn_of_captions(keyed, reading)
-        keyed = _without_labels(_without_row_numbers(keyed, reading), found, reading)
+        keyed = without_labels(_without_row_numbers(keyed, reading), found, reading)
+        keyed = without_outcomes(keyed, found, reading)
         view = cells_part(keyed) if keyed.is_mixed else _in_rows(keyed, found, reading)
     else:
         view = (
@@ -264,7 +266,7 @@ def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
     return replace(keyed, table=table.without(*dropped)) if dropped else keyed
 
 
-def _without_labels(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
+def without_labels(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
     table, asked = keyed.table, reading.options.labels_from
     taken = [
         j

@@ -3,7 +3,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from icer_core import IcerError
@@ -40,7 +40,44 @@ def test_every_field_survives_storage(dataset, tmp_path):
         np.testing.assert_equal(getattr(loaded, name), getattr(dataset, name))
 
 
+def stored_in_version_2(dataset, path):
+    save_dataset(dataset, path)
+    save_file(load_file(path), path, FORMAT | {"version": "2"})
+    return load_dataset(path)
+
+
+def test_stacked_files_are_stored_as_batches_only_if_a_user_named_them(tmp_path):
+    stacked = replace(
+        RICH, annotations={"file": [*"aab"]}, batch_from="file", read_with={"stacked_as": "file"}
+    )
+    loaded = stored_in_version_2(stacked, tmp_path / "old")
+    assert (loaded.batch_from, loaded.annotations) == (None, {"file": [*"aab"]})
+    assert stored_in_version_2(MIXED, tmp_path / "old").batch_from == "day"
+    save_dataset(stacked, tmp_path / "new")
+    assert load_dataset(tmp_path / "new").batch_from == "file"
+
+
+@pytest.mark.parametrize(
+    ("stored", "labels", "class_names"),
+    [(["-1", "0", "1"], [-1, 0, 1], ["0", "1"]), (["B", "Unknown", "t"], [0, -1, 1], ["B", "t"])],
+)
+def test_a_mark_that_was_stored_as_a_class_is_unknown(stored, labels, class_names, tmp_path):
+    old = replace(RICH, labels=np.arange(3), class_names=stored)
+    loaded = stored_in_version_2(old, tmp_path / "old")
+    assert (loaded.labels.tolist(), loaded.class_names) == (labels, class_names)
+
+
+def test_stored_views_of_outcomes_and_controls_stay_and_are_warned_of(tmp_path):
+    outcome = pd.DataFrame({"days": [30, 700, 41], "event": [1, 0, 1]})
+    views = {"rna": np.eye(3), "clinic": outcome, "Negative Control Probe": np.eye(3)}
+    loaded = stored_in_version_2(replace(build_dataset(views), warnings=()), tmp_path / "old")
+    assert loaded.view_names == list(views)
+    of_outcome, of_controls = loaded.warnings
+    assert "'clinic' has the outcome 'days', 'event'" in of_outcome
+    assert "'Negative Control Probe' holds controls" in of_controls
+
+
 def test_another_version_is_refused(tmp_path):
-    save_file({"mask": np.ones(1)}, tmp_path / "stored", FORMAT | {"version": "3"})
+    save_file({"mask": np.ones(1)}, tmp_path / "stored", FORMAT | {"version": "4"})
     with pytest.raises(IcerError, match="same version"):
         load_dataset(tmp_path / "stored")

@@ -145,3 +145,17 @@ def test_ids_that_are_a_column_and_not_the_index_are_refused(columns):
     with pytest.raises(InputError, match="set_index"):
         build_dataset([pd.DataFrame(X, columns=columns)])
     assert build_dataset([pd.DataFrame(X / 7, columns=columns)]).n_samples == 4
+
+
+@pytest.mark.parametrize(
+    ("patterns", "is_linked"),
+    [
+        ([[1, 1, 0], [0, 1, 1]], True),
+        ([[1, 1, 0], [1, 0, 0]], True),
+        ([[1, 1, 0], [0, 0, 1]], False),
+        ([[0, 1, 0], [0, 0, 1]], False),
+    ],
+)
+def test_views_that_no_sample_links_get_a_warning(patterns, is_linked):
+    dataset = build_dataset([np.ones((4, 2))] * 3, patterns * 2)
+    assert any("share no sample" in warning for warning in dataset.warnings) != is_linked

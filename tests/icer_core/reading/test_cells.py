@@ -2,6 +2,7 @@
 
 import gzip
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -103,9 +104,10 @@ def test_several_runs_stack_by_modality(given):
     runs = [given(both(0), "run1"), given(both(10), "run2")]
     dataset = as_dataset(runs, None)
     assert sizes(dataset) == [("rna", 5, 12), ("adt", 5, 12)]
-    batches = dataset.annotations[dataset.batch_from]
+    batches = dataset.annotations["file"]
     assert pd.Series(batches).value_counts().tolist() == [7, 7]
-    fitted = layout_of(dataset)
+    assert dataset.batch_from is None
+    fitted = layout_of(replace(dataset, batch_from="file"))
     assert set(as_dataset(runs[1], None, fitted).annotations["file"]) == {batches[7]}
     assert as_dataset(given(both(20), "run3"), None, fitted).annotations["file"][0] not in batches
 
@@ -203,7 +205,7 @@ def test_older_files_and_loom_are_one_view():
         assert_views(read_dataset(path), COUNTS)
 
 
-def test_the_folders_of_two_runs_are_batches():
+def test_the_folders_of_two_runs_are_stacked():
     others = [name.replace("AA", "TT") for name in BARCODES[1:]]
     runs = (
         write_mtx("a/outs/filtered"),

@@ -281,3 +281,14 @@ def test_a_corner_that_says_sample_may_name_the_header():
     table("b.csv", called("hsa-mir-", 0, 15), called("s", 0, 12), "sample")
     assert sizes(read_dataset(*BOTH)) == [("a", 20, 12), ("b", 15, 12)]
     assert read_dataset("a.csv").n_samples == 12
+
+
+def test_two_studies_in_one_upload_share_no_sample_and_get_a_warning():
+    for name, first in (("rna", 0), ("protein", 0), ("lipids", 10), ("metabolites", 10)):
+        rows = "".join(f"s{first + i},{i}.5,{i % 3}\n" for i in range(6))
+        text(f"{name}.csv", f"sample,{name}_a,{name}_b\n{rows}")
+    dataset = read_dataset("rna.csv", "protein.csv", "lipids.csv", "metabolites.csv")
+    assert says(
+        dataset.inspection()["warnings"],
+        "'rna', 'protein' share no sample with 'lipids', 'metabolites'",
+    )

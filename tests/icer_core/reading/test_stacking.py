@@ -1,4 +1,6 @@
-"""Files with the same features as batches of one view."""
+"""Files with the same features as one view."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -38,14 +40,11 @@ def two_runs(second):
     ]
 
 
-def test_each_assay_is_one_view_and_each_run_a_batch():
+def test_each_assay_is_one_view_and_its_files_are_an_annotation_but_no_batch():
     first, second, *adt = two_runs(range(30, 45))
     dataset = read_dataset(*FOUR)
-    assert (dataset.view_names, dataset.batch_from, dataset.warnings) == (
-        ["rna", "adt"],
-        "file",
-        (),
-    )
+    assert (dataset.view_names, dataset.batch_from, dataset.warnings) == (["rna", "adt"], None, ())
+    assert says(dataset.notes, "set batch_from=file")
     ids = dataset.sample_ids
     assert_views(dataset, pd.concat([first, second]).reindex(ids), pd.concat(adt).reindex(ids))
     assert dataset.annotations["file"] == ["rna_1"] * 20 + ["rna_2"] * 15 + ["rna_1"]
@@ -100,8 +99,23 @@ def test_files_with_mostly_the_same_features_stack_on_request():
 def test_a_new_file_is_a_batch_named_as_in_the_fit(files, batch):
     two_runs(range(30, 45))
     table("new.csv", range(60, 63)), table("its adt.csv", range(60, 63), PROTEINS)
-    new = as_new(layout_of(read_dataset(*FOUR)), *files)
-    assert set(new.annotations[new.batch_from]) == {batch}
+    new = as_new(layout_of(replace(read_dataset(*FOUR), batch_from="file")), *files)
+    assert set(new.annotations["file"]) == {batch}
+
+
+def test_new_files_are_batches_for_a_model_without_any_only_if_named():
+    two_runs(range(30, 45))
+    fitted = layout_of(read_dataset(*FOUR))
+    assert as_new(fitted, *FOUR).batch_from is None
+    assert as_new(fitted, *FOUR, batch_from="file").batch_from == "file"
+
+
+def test_the_note_names_the_annotation_of_the_files_where_file_is_taken():
+    two_runs(range(30, 45))
+    text("meta.csv", "cell,file\nc0,a.bam\nc30,a.bam\n")
+    dataset = read_dataset(*FOUR, annotations="meta.csv")
+    assert dataset.read_with["stacked_as"] == "file_"
+    assert says(dataset.notes, "set batch_from=file_ ")
 
 
 def test_the_files_of_the_fit_read_again_with_no_option():
