@@ -9,7 +9,12 @@ import json
 from typing import Any
 
 from icer_core.answers.colouring import FEWEST_ALIKE
-from icer_core.export.without_samples.annotations import Levels, hide_in_survival, hide_levels
+from icer_core.export.without_samples.annotations import (
+    Levels,
+    hide_in_survival,
+    hide_levels,
+    is_named_as_id,
+)
 from icer_core.export.without_samples.texts import HIDDEN, Redactor, distinctive_ids
 from icer_core.reports import Findings, HeatMap, Scatter, cluster_title
 
@@ -23,7 +28,7 @@ def without_samples(findings: Findings) -> dict[str, Any]:
     levels = {
         a["annotation"]: hide_levels(a, findings, ids, small) for a in findings["associations"]
     }
-    names = findings["cluster_names"]
+    names, nameless = findings["cluster_names"], _clusters_to_leave_nameless(findings, ids, small)
     by_samples = _views_whose_features_are_samples(findings, ids)
     shown: dict[str, Any] = {
         **findings,
@@ -35,16 +40,23 @@ def without_samples(findings: Findings) -> dict[str, Any]:
         ],
         "associations": [own.association for own in levels.values()],
         "survival": findings["survival"] and hide_in_survival(findings["survival"], levels),
-        # The name of a tiny cluster is the known label of its one or two samples.
-        "cluster_names": names and [None if k in small else name for k, name in enumerate(names)],
+        "cluster_names": names
+        and [None if k in nameless else name for k, name in enumerate(names)],
     }
-    titles = {cluster_title(k, names): str(k) for k in small}
+    titles = {cluster_title(k, names): str(k) for k in nameless}
     redact = Redactor(_harmless_names(shown, levels), ids, titles)
     shown["warnings"] = [redact(warning) for warning in findings["warnings"]]
     shown["verdict"] = findings["verdict"] and redact(findings["verdict"])
     if shown["survival"]:
         shown["survival"]["notes"] = [redact(note) for note in shown["survival"]["notes"]]
     return shown
+
+
+def _clusters_to_leave_nameless(findings: Findings, ids: set[str], small: set[int]) -> set[int]:
+    """A name is a known label, which may be an ID, or belong to one or two samples alone."""
+    are_ids = is_named_as_id(findings["known_labels_from"] or "")
+    names = findings["cluster_names"] or []
+    return {k for k, name in enumerate(names) if are_ids or name in ids or k in small}
 
 
 def _nameless_points(scatter: Scatter) -> dict[str, Any]:

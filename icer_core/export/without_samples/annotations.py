@@ -51,33 +51,46 @@ def hide_levels(
 
 
 def hide_in_survival(survival: Survival, levels: Mapping[str, Levels]) -> dict[str, Any]:
-    """The curve of one or two samples is their own time and event."""
-    few = [c["cluster"] for c in survival["curves"] if c["n_samples"] < FEWEST_ALIKE]
+    """With the covariates' levels as the annotations' tables show them."""
 
     def shown(covariate: str, level: str | None) -> str | None:
         names = levels[covariate].names if covariate in levels else {}
         return None if level is None else names.get(level, HIDDEN)
 
-    notes = list(survival["notes"])
-    if few:
-        # Such a note names the clusters in which nobody had the event.
-        notes = [note for note in notes if "no hazard ratio for cluster" not in note]
-        notes.append(
-            f"This report has no curve or ratio for cluster(s) {', '.join(map(str, few))}, where "
-            f"fewer than {FEWEST_ALIKE} samples have a time and an event."
-        )
+    ratios = [
+        {
+            **ratio,
+            "level": shown(ratio["covariate"], ratio["level"]),
+            "reference": shown(ratio["covariate"], ratio["reference"]),
+        }
+        for ratio in survival["covariate_ratios"]
+    ]
+    return {**_without_tiny_curves(survival), "covariate_ratios": ratios}
+
+
+def _without_tiny_curves(survival: Survival) -> Survival:
+    """The curve of one or two samples is their own times and events.
+
+    The totals, the end of the axis and the note on clusters with no event would give those away.
+    """
+    tiny = [c["cluster"] for c in survival["curves"] if c["n_samples"] < FEWEST_ALIKE]
+    if not tiny:
+        return survival
+    curves = [c for c in survival["curves"] if c["cluster"] not in tiny]
+    last = max((c["time"][-1] for c in curves), default=0)
+    ticks = [time for time in survival["risk_times"] if time <= last]
+    notes = [note for note in survival["notes"] if "no hazard ratio for cluster" not in note]
+    notes.append(
+        f"This report leaves out cluster(s) {', '.join(map(str, tiny))}, where fewer than "
+        f"{FEWEST_ALIKE} samples have a time and an event."
+    )
     return {
         **survival,
-        "curves": [c for c in survival["curves"] if c["cluster"] not in few],
-        "hazard_ratios": [r for r in survival["hazard_ratios"] if r["cluster"] not in few],
-        "covariate_ratios": [
-            {
-                **ratio,
-                "level": shown(ratio["covariate"], ratio["level"]),
-                "reference": shown(ratio["covariate"], ratio["reference"]),
-            }
-            for ratio in survival["covariate_ratios"]
-        ],
+        "n_samples": sum(c["n_samples"] for c in curves),
+        "n_events": sum(c["n_events"] for c in curves),
+        "risk_times": ticks,
+        "curves": [{**c, "numbers_at_risk": c["numbers_at_risk"][: len(ticks)]} for c in curves],
+        "hazard_ratios": [r for r in survival["hazard_ratios"] if r["cluster"] not in tiny],
         "notes": notes,
     }
 
@@ -117,7 +130,7 @@ def _total(counts: Iterable[float | None]) -> float:
 
 def _identifies(name: str, counts: Mapping[str, list[Any]], ids: set[str]) -> bool:
     """By the annotation's name, by its many small levels, or by a level that is in an ID."""
-    if _is_named_as_id(name) or not ids.isdisjoint(counts):
+    if is_named_as_id(name) or not ids.isdisjoint(counts):
         return True
     if len(counts) >= _MANY_LEVELS and median(map(_total, counts.values())) <= _SAMPLES_OF_A_PERSON:
         return True
@@ -130,10 +143,10 @@ def _identifies(name: str, counts: Mapping[str, list[Any]], ids: set[str]) -> bo
 def _is_numeric_id(association: Association, ids: set[str]) -> bool:
     """A median of record numbers is one of them."""
     medians = [f"{x:.0f}" for x in association["by_cluster"]["median"] if x is not None]
-    return _is_named_as_id(association["annotation"]) or not ids.isdisjoint(medians)
+    return is_named_as_id(association["annotation"]) or not ids.isdisjoint(medians)
 
 
-def _is_named_as_id(name: str) -> bool:
+def is_named_as_id(name: str) -> bool:
     split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     words = " ".join(re.findall(r"[a-z0-9]+", split_at_capitals.lower()))
     return bool(_IDENTIFIER.fullmatch(words)) and not _OF_A_GROUP.fullmatch(words)

@@ -13,7 +13,9 @@ _CUT = 60  # messages cut a quoted text here, and its closing quote with it
 _QUOTED = rf"""(?P<quote>['"])(?:.{{0,{_CUT - 2}}}?(?<!\\)(?P=quote)(?=[\s,.:;)]|$)|.*)"""
 # Where a remedy spells out an ID with no quotes, as in "set ignore=rna.csv=P17."
 _IN_REMEDY = re.compile(r"(?<=\bignore=).*|(?<=\bas in ).*(?=_BATCH)")
-_FILE_IN_SETTING = re.compile(r"(?<=\w=)[^=\s]+(?==)")
+# A file may be named after its sample.
+_EXTENSION = r"\.[a-z][a-z0-9]{1,6}(?:\.gz)?"
+_BARE_FILE = re.compile(rf"(?<=[\s=])[^\s='\"]+{_EXTENSION}(?=[\s=,.:;]|$)")
 
 
 def distinctive_ids(scatter: Scatter) -> set[str]:
@@ -37,7 +39,7 @@ class Redactor:
         for title, number in self.titles.items():
             text = text.replace(title, number)
         text = self._hide_quoted(_IN_REMEDY.sub(HIDDEN, text))
-        text = _FILE_IN_SETTING.sub(lambda m: m[0] if self._is_harmless(m[0]) else HIDDEN, text)
+        text = _BARE_FILE.sub(lambda m: m[0] if self._is_harmless(m[0]) else HIDDEN, text)
         # An ID of letters alone, such as "a", cannot be told from a word of the sentence.
         bare = [x for x in self.ids - self.harmless if x in text and not x.isalpha()]
         for sample_id in sorted(bare, key=lambda x: (-len(x), x)):
@@ -45,10 +47,10 @@ class Redactor:
         return text
 
     def _hide_quoted(self, text: str) -> str:
-        # A long harmless name is matched as a whole, so that the rest of the message stays.
-        long = [repr(name) for name in self.harmless if len(repr(name)) > _CUT]
-        whole = sorted({*long, *(name[:_CUT] for name in long)}, key=len, reverse=True)
-        pattern = "|".join([*(re.escape(name) for name in whole if name in text), _QUOTED])
+        # Harmless names are tried first, whole or cut, so that what follows a long one stays.
+        forms = {form for name in self.harmless for form in (repr(name), repr(name)[:_CUT])}
+        present = sorted((form for form in forms if form in text), key=len, reverse=True)
+        pattern = "|".join([*map(re.escape, present), _QUOTED])
 
         def replace(match: re.Match[str]) -> str:
             if match["quote"] is None or self._is_harmless(match[0][1:-1]):
@@ -59,7 +61,4 @@ class Redactor:
 
     def _is_harmless(self, name: str) -> bool:
         """Also a file that gave its name to a view, as rna.csv does."""
-        stem, _, extension = name.partition(".")
-        return name in self.harmless or (
-            stem in self.harmless and bool(re.fullmatch(r"[a-z]\w{1,6}(\.gz)?", extension))
-        )
+        return name in self.harmless or re.sub(f"{_EXTENSION}$", "", name) in self.harmless
