@@ -64,7 +64,7 @@ def _nameless_points(scatter: Scatter) -> dict[str, Any]:
     stored: dict[str, Any] = dict(scatter)
     recorded = [key for key in _OF_EACH_POINT if stored[key] is not None]
     points = sorted(zip(*(stored[key] for key in recorded), strict=True))
-    nameless = {"sample_ids": None, "missing": None, "annotations": {}, "unlabelled": []}
+    nameless = dict[str, Any](sample_ids=None, missing=None, annotations={}, unlabelled=[])
     return nameless | {key: [point[j] for point in points] for j, key in enumerate(recorded)}
 
 
