@@ -11,7 +11,6 @@ from app.store import installation
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import erase_old, find_orphans
-from app.store.keys import id_in
 from app.store.usage import measure_old_files
 from app.store.workers import forget_dead_workers
 
@@ -30,11 +29,12 @@ def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None
     for kind, row_id in erase_old(database, blobs, days * 86_400) if days else ():
         log.info("Erased, as ICER_RETENTION_DAYS has passed", extra={f"{kind}_id": row_id})
         yield
-    protected = installation.check_bound(database, blobs).protected
+    kept = installation.check_bound(database, blobs)
     for key in find_orphans(database, blobs, settings.orphan_seconds):
-        if id_in(key) in protected:
+        if kept.covers(key):
             continue
-        if installation.check_bound(database, blobs).protected != protected:
+        latest = installation.check_bound(database, blobs)
+        if (latest.protected, latest.results) != (kept.protected, kept.results):
             return  # the two were bound anew during the sweep
         blobs.delete(key)
         log.info("Removed the orphaned file %s", key)

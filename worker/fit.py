@@ -54,9 +54,7 @@ def fit_job(
         "findings.json": lambda path: path.write_text(json.dumps(findings, allow_nan=False)),
     }
     stored = {
-        file: _with_retries(
-            send, _store, blobs, result_key(attempt.job_id, attempt.number, file), write
-        )
+        file: _with_retries(send, _store, blobs, result_key(attempt.stem, file), write)
         for file, write in writers.items()
     }
     return {
@@ -96,7 +94,7 @@ class _StoredCheckpoints:
         return time.monotonic() - self._saved_at >= self._seconds
 
     def save(self, state: bytes) -> None:
-        key = checkpoint_key(self._attempt.job_id, self._attempt.number, next(self._numbers))
+        key = checkpoint_key(self._attempt.stem, next(self._numbers))
         try:
             self._blobs.write(key, lambda path: path.write_bytes(with_checksum(state)))
         except (OSError, StorageError) as error:

@@ -15,6 +15,8 @@ from app.store.attempts import Attempt, PendingUpdate
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.erasure import prune_checkpoints
+from app.store.errors import StorageError, is_worth_waiting
+from app.store.installation import outdate_copies
 from app.store.jobs import no_progress
 from app.store.results import Result
 from worker.training_process import Message, TrainingProcess
@@ -109,10 +111,13 @@ class AttemptMonitor:
         return held
 
     def _succeed(self, result: Result) -> str:
+        outdate = partial(outdate_copies, blobs=self.blobs, stem=self.attempt.stem)
+        succeed = partial(attempts.succeed, result=result, before_commit=outdate)
         try:
-            return self._end(partial(attempts.succeed, result=result), "succeeded")
-        except (SQLAlchemyError, ValueError):  # psycopg passes on the JSON encoder's error
-            log.exception("The database refuses the result")
+            return self._end(succeed, "succeeded")
+        # The ValueError is the JSON encoder's, which psycopg passes on.
+        except (SQLAlchemyError, ValueError, OSError, StorageError):
+            log.exception("The database or the storage refuses the result")
             self._pending = PendingUpdate()
             return self._fail("The result could not be stored. The worker's log has the reason.")
 
@@ -126,8 +131,10 @@ class AttemptMonitor:
         while True:
             try:
                 return outcome if transition(self.database, self.attempt, self._pending) else _LOST
-            except OperationalError as error:
-                log.warning("Cannot record the outcome yet: %s", error.orig)
+            except (OperationalError, OSError, StorageError) as error:
+                if not is_worth_waiting(error):
+                    raise
+                log.warning("Cannot record the outcome yet: %s", getattr(error, "orig", error))
             if self.stopping.is_set():
                 return "is left for its lease to expire"
             if not self._report():  # there may be room for a lease, if not for a result

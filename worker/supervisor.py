@@ -16,7 +16,7 @@ from app.settings import Settings, SetupError
 from app.store import attempts, installation, workers
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.store.erasure import prune_checkpoints, prune_results
+from app.store.erasure import discard_uncommitted, prune_checkpoints
 from app.store.errors import RefusedError, StorageError
 from app.store.jobs import any_queued
 from worker.monitor import RETRY_SECONDS, AttemptMonitor
@@ -132,7 +132,7 @@ class Supervisor:
             log.info("The attempt %s", outcome)
             self._last_failed = monitor.failed
             prune_checkpoints(database, blobs, attempt.job_id)
-            prune_results(database, blobs, attempt.job_id, range(1, attempt.number + 1))
+            discard_uncommitted(database, blobs, attempt)
             blobs.sweep_scratch(settings.orphan_seconds)  # with a bucket, no gateway sees it
         return True
 

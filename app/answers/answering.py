@@ -14,7 +14,7 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.datasets import fetch_dataset
 from app.store.errors import StateError
-from app.store.keys import result_key
+from app.store.keys import result_key, stem_of
 from app.store.result_files import fetch_result, store_ablation
 from app.uploads.intake import copy_for_reading
 from app.uploads.submission import Submission
@@ -66,7 +66,7 @@ class Answering:
 
     def _ask(self, job: Row, question: Question, samples: Upload | Path) -> BinaryIO:
         n_features = sum(view["n_features"] for view in job.dataset["views"])
-        model = StoredModel(result_key(job.id, job.attempt, "model.safetensors"), n_features)
+        model = StoredModel(result_key(stem_of(job), "model.safetensors"), n_features)
         with self.blobs.scratch() as folder:
             out = folder / "answer"
             if not self.helpers.call(write_answer, question, samples, model, self.settings, out):

@@ -2,15 +2,17 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import Connection, Row, insert, inspect, select, update
 
 from app.store.clock import now
 from app.store.database import Database
+from app.store.errors import KeyNeededError
 from app.store.tables import api_keys
 from icer_core.errors import InputError
 
+ANONYMOUS = ""  # the owner of what is made while the service has no keys
 SECRET_PATTERN = r"icer_[0-9a-f]{8}_[0-9a-f]{48}"
 
 
@@ -48,3 +50,31 @@ def withdraw_key(database: Database, key_id: str) -> str:
 def list_keys(database: Database) -> Sequence[Row]:
     """Also those that were withdrawn."""
     return database.rows(select(api_keys).order_by(api_keys.c.created_at))
+
+
+def has_keys(database: Database) -> bool:
+    """Also if all were withdrawn. The database need not be migrated."""
+    with database.read() as connection:
+        return inspect(connection).has_table(api_keys.name) and _ever_had_keys(connection)
+
+
+def possible_callers(connection: Connection, in_settings: Collection[str]) -> list[str]:
+    """The owners who can use the service: those of ``ICER_API_KEYS``, then by their first key."""
+    keys = connection.execute(select(api_keys).order_by(api_keys.c.created_at)).all()
+    if not (keys or in_settings):
+        return [ANONYMOUS]
+    current = {key.owner for key in keys if key.withdrawn_at is None}
+    return [*dict.fromkeys([*in_settings, *(key.owner for key in keys if key.owner in current)])]
+
+
+def check_may_add(connection: Connection, owner: str) -> None:
+    """Call this under the owner's lock, so that nothing slips in after the first key's handover."""
+    if owner == ANONYMOUS and _ever_had_keys(connection):
+        raise KeyNeededError(
+            "The service has just got its first key, and nothing was stored. Send the request "
+            "again with the header Authorization: Bearer SECRET."
+        )
+
+
+def _ever_had_keys(connection: Connection) -> bool:
+    return connection.execute(select(api_keys.c.id).limit(1)).first() is not None

@@ -10,7 +10,7 @@ A claim raises the job's attempt number, and each later write names that number.
 attempt that is over therefore matches no row: it changes nothing, and returns False.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -22,6 +22,7 @@ from app.store.database import Database, advisory_lock
 from app.store.durations import record_duration
 from app.store.errors import StateError
 from app.store.jobs import no_job, no_progress
+from app.store.keys import new_stem
 from app.store.queue import next_claim
 from app.store.results import Result, insert_result, record_history
 from app.store.tables import datasets, jobs
@@ -38,6 +39,7 @@ class Attempt:
     job_seq: int
     job_id: UUID
     number: int
+    stem: str  # of the names of its files
     options: dict[str, Any]
     dataset_id: UUID
     checkpoint: str | None
@@ -90,7 +92,8 @@ def claim(
             select(datasets.c.checksum).where(datasets.c.id == job.dataset_id)
         )
         facts = job.options, job.dataset_id, job.checkpoint, checksum
-        return Attempt(job.seq, job.id, job.attempt, *facts)
+        stem = new_stem(job.id, job.attempt, job.dataset_id)
+        return Attempt(job.seq, job.id, job.attempt, stem, *facts)
 
 
 def report(
@@ -101,14 +104,23 @@ def report(
         return _renew_lease(connection, attempt, pending, lease_seconds) is not None
 
 
-def succeed(database: Database, attempt: Attempt, pending: PendingUpdate, result: Result) -> bool:
-    """Commit the labels, the contributions and the status together."""
+def succeed(
+    database: Database,
+    attempt: Attempt,
+    pending: PendingUpdate,
+    result: Result,
+    before_commit: Callable[[Connection], None] | None = None,
+) -> bool:
+    """Commit the labels, the contributions, the name of the files and the status together."""
     done = {"stage": "done", "fraction": 1.0, "imbalance": result["imbalance"], "eta_seconds": 0.0}
     summary: dict[str, Any] = {key: value for key, value in result.items() if key in jobs.c}
+    summary["file_stem"] = attempt.stem
     with database.write() as connection:
         if job := _renew_lease(connection, attempt, pending):
             insert_result(connection, job.seq, result)
             _finish(connection, job, "succeeded", progress=job.progress | done, **summary)
+            if before_commit:
+                before_commit(connection)
         return job is not None
 
 

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
+from app.store.api_keys import check_may_add
 from app.store.blobs import Blobs
 from app.store.checksums import check_file
 from app.store.clock import now
@@ -39,6 +40,7 @@ def add_dataset(
     """Commit a data set that stays until it is deleted."""
     with database.write() as connection:
         lock_owner(connection, owner)
+        check_may_add(connection, owner)
         check_storage_quota(connection, owner, dataset.n_bytes, max_stored)
         return insert_dataset(connection, owner, dataset, name, kept=True)
 
@@ -62,9 +64,11 @@ def get_dataset(database: Database, owner: str, dataset_id: UUID) -> Row:
 
 
 def rename_dataset(database: Database, owner: str, dataset_id: UUID, name: str | None) -> Row:
+    """With a name, one that came with a job also stays until it is deleted."""
+    values = {"name": name, "kept": True} if name else {"name": None}
     statement = update(datasets).where(datasets.c.owner == owner, datasets.c.id == dataset_id)
     with database.write() as connection:
-        row = connection.execute(statement.values(name=name).returning(datasets)).one_or_none()
+        row = connection.execute(statement.values(values).returning(datasets)).one_or_none()
     if row is None:
         raise no_dataset(dataset_id)
     return row

@@ -1,4 +1,8 @@
-"""Removing rows, then their files. A file that outlives its row is an orphan for the sweep."""
+"""Removing rows, then their files. A file that outlives its row is an orphan for the sweep.
+
+Deleting a job erases the result that it serves, and deleting a data set erases its file. Any other
+result or data set goes only if it is not protected, since another database may need it.
+"""
 
 import logging
 from collections.abc import Collection, Iterator
@@ -10,12 +14,15 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.exc import OperationalError
 
 from app.store import keys
+from app.store.attempts import Attempt
 from app.store.blobs import Blobs
 from app.store.clock import now
 from app.store.database import Database
 from app.store.datasets import lock_owner, no_dataset, select_dataset
 from app.store.errors import NotFoundError, StateError, StorageError
+from app.store.installation import protection
 from app.store.jobs import no_job
+from app.store.protection import Protection, ids_in
 from app.store.tables import datasets, jobs
 from icer_core.reports import UNFINISHED
 
@@ -27,6 +34,7 @@ _unused = ~exists().where(jobs.c.dataset_id == datasets.c.id)
 
 def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> None:
     """Whatever its state. A data set that came with a job goes with the last that uses it."""
+    kept = _protection_if_known(database, blobs)
     statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
     with database.write() as connection:
         lock_owner(connection, owner)
@@ -34,24 +42,36 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
             raise no_job(job_id)
         unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused
         dataset_deleted = connection.execute(delete(datasets).where(*unneeded)).rowcount
-    if dataset_deleted:
-        discard_dataset_file(blobs, job.dataset_id)
+    if kept is None:
+        return
     prune_checkpoints(database, blobs, job_id)
-    prune_results(database, blobs, job_id, range(1, job.attempt + 1))
+    with _deferring_to_sweep():
+        if job.status == "succeeded":
+            _delete_result(blobs, keys.stem_of(job))
+        others = [key for key, _ in blobs.find(f"{keys.RESULTS}{job_id}") if keys.stem_in(key)]
+        if dataset_deleted:
+            others.append(keys.dataset_key(job.dataset_id))
+        _delete_unprotected(blobs, others, kept)
 
 
 def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
     """Its finished jobs keep their results."""
-    users = select(jobs).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(UNFINISHED))
+    _delete_dataset_row(database, owner, dataset_id)
+    discard_dataset_file(blobs, dataset_id)
+
+
+def erase_draft(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
+    """Erase a data set unless it has a name or a job, in one statement, as a rename may race."""
+    kept = protection(database, blobs)
+    is_draft = datasets.c.id == dataset_id, datasets.c.name.is_(None), _unused
     with database.write() as connection:
         lock_owner(connection, owner)
         if connection.execute(select_dataset(owner, dataset_id)).first() is None:
             raise no_dataset(dataset_id)
-        if job := connection.execute(users.limit(1)).first():
-            called = f"{job.name!r} ({job.id})" if job.name else job.id
-            raise StateError(f"Job {called} still needs the data set. Wait for it, or cancel it.")
-        connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
-    discard_dataset_file(blobs, dataset_id)
+        if not connection.execute(delete(datasets).where(*is_draft)).rowcount:
+            raise StateError("The data set has a name or a job, so it is no draft and stays.")
+    with _deferring_to_sweep():
+        _delete_unprotected(blobs, [keys.dataset_key(dataset_id)], kept)
 
 
 def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tuple[str, UUID]]:
@@ -62,7 +82,7 @@ def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tupl
     old_jobs = select(jobs.c.owner, jobs.c.id).where(jobs.c.finished_at < now(-seconds))
     old = datasets.c.created_at < now(-seconds)
     old_sets = select(datasets.c.owner, datasets.c.id).where(old, _unused)
-    for kind, query, erase in (("job", old_jobs, erase_job), ("dataset", old_sets, erase_dataset)):
+    for kind, query, erase in (("job", old_jobs, erase_job), ("dataset", old_sets, _erase_unused)):
         for owner, row_id in database.rows(query):
             with suppress(NotFoundError, StateError):  # another gateway, or a new job, came first
                 erase(database, blobs, owner, row_id)
@@ -81,13 +101,14 @@ def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID) -> None:
             blobs.delete(key)
 
 
-def prune_results(database: Database, blobs: Blobs, job_id: UUID, numbers: Collection[int]) -> None:
-    """Remove the files of these attempts, unless one has succeeded or still may."""
+def discard_uncommitted(database: Database, blobs: Blobs, attempt: Attempt) -> None:
+    """Remove the result of an attempt that is over, unless it has succeeded or still may."""
     with _deferring_to_sweep():
-        live = _live_attempts(database, [job_id])
-        for number in numbers:
-            for file in keys.RESULT_FILES if (job_id, number) not in live else ():
-                blobs.delete(keys.result_key(job_id, number, file))
+        for job in database.rows(select(jobs).where(jobs.c.id == attempt.job_id)):
+            is_current = job.status == "running" and job.attempt == attempt.number
+            if is_current or job.file_stem == attempt.stem:
+                return
+        _delete_result(blobs, attempt.stem)
 
 
 def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> Iterator[str]:
@@ -102,10 +123,58 @@ def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> It
         rows = database.rows(select(datasets.c.id).where(datasets.c.id.in_(batch)))
         yield from (batch[unknown] for unknown in batch.keys() - {row.id for row in rows})
     old = (key for key, age in blobs.find(keys.RESULTS) if age > min_age_seconds)
-    results = ((key, attempt) for key in old if (attempt := keys.attempt_in(key)))
-    while files := dict(islice(results, _BATCH)):
-        live = _live_attempts(database, {job_id for job_id, _ in files.values()})
-        yield from (key for key, attempt in files.items() if attempt not in live)
+    results = filter(keys.stem_in, old)
+    while files := list(islice(results, _BATCH)):
+        rows = database.rows(select(jobs).where(jobs.c.id.in_(ids_in(files))))
+        served = {keys.stem_of(job) for job in rows if job.status == "succeeded"}
+        running = {job.id for job in rows if job.status == "running"}
+        for key in files:
+            if keys.stem_in(key) not in served and keys.id_in(key) not in running:
+                yield key
+
+
+def _delete_dataset_row(database: Database, owner: str, dataset_id: UUID) -> None:
+    users = select(jobs).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(UNFINISHED))
+    with database.write() as connection:
+        lock_owner(connection, owner)
+        if connection.execute(select_dataset(owner, dataset_id)).first() is None:
+            raise no_dataset(dataset_id)
+        if job := connection.execute(users.limit(1)).first():
+            called = f"{job.name!r} ({job.id})" if job.name else job.id
+            raise StateError(f"Job {called} still needs the data set. Wait for it, or cancel it.")
+        connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
+
+
+def _erase_unused(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
+    """No job of this database uses the data set, but one of another may."""
+    kept = protection(database, blobs)
+    _delete_dataset_row(database, owner, dataset_id)
+    with _deferring_to_sweep():
+        _delete_unprotected(blobs, [keys.dataset_key(dataset_id)], kept)
+
+
+def _protection_if_known(database: Database, blobs: Blobs) -> Protection | None:
+    """None while the storage is down, which must not keep a row from being deleted."""
+    with _deferring_to_sweep():
+        return protection(database, blobs)
+    return None
+
+
+def _delete_result(blobs: Blobs, stem: str) -> None:
+    for file in keys.RESULT_FILES:
+        blobs.delete(keys.result_key(stem, file))
+
+
+def _delete_unprotected(blobs: Blobs, files: Collection[str], kept: Protection) -> None:
+    for key in files:
+        if kept.covers(key):
+            log.warning(
+                "The file %s is kept, since another copy of the database may need it. To have it "
+                "removed, run `icer adopt --sweep`",
+                key,
+            )
+        else:
+            blobs.delete(key)
 
 
 def _stale_checkpoints(database: Database, blobs: Blobs, prefix: str) -> Iterator[str]:
@@ -119,12 +188,6 @@ def _stale_checkpoints(database: Database, blobs: Blobs, prefix: str) -> Iterato
             rows = database.rows(select(jobs.c.checkpoint).where(*unfinished))
             if not rows or key < (rows[0].checkpoint or ""):
                 yield key
-
-
-def _live_attempts(database: Database, job_ids: Collection[UUID]) -> set[tuple[UUID, int]]:
-    live = jobs.c.id.in_(job_ids), jobs.c.status.in_(("running", "succeeded"))
-    query = select(jobs.c.id, jobs.c.attempt).where(*live)
-    return {(job.id, job.attempt) for job in database.rows(query)}
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 import errno
 import sqlite3
 
+from sqlalchemy.exc import OperationalError
+
 from icer_core.errors import IcerError
 
 _POSTGRES_DISK_FULL = "53100"
@@ -14,6 +16,10 @@ class NotFoundError(IcerError):
 
 class StateError(IcerError):
     """The job or the data set is not in a state that allows this."""
+
+
+class KeyNeededError(IcerError):
+    """The service got its first key while a request with none was under way."""
 
 
 class QueueFullError(IcerError):
@@ -35,6 +41,13 @@ class DamageError(IcerError):
         super().__init__(
             f"The stored file {key} is damaged. Restore it from a backup, or submit the data again."
         )
+
+
+def is_worth_waiting(error: Exception) -> bool:
+    """Whether a write that failed in this way can be expected to succeed later."""
+    if isinstance(error, RefusedError):
+        return False
+    return isinstance(error, OperationalError | StorageError) or is_disk_full(error)
 
 
 def is_disk_full(error: Exception) -> bool:

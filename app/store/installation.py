@@ -1,9 +1,9 @@
 """Binding a folder or a bucket to its database, so that no other database sweeps its files.
 
 The database's ``installation`` row and the storage's marker file hold the same ID and token. The ID
-names the installation. The token changes with each new data set or job, so a copy of the database
-that lacks one has an outdated token. Whenever the two are bound anew, the files that the database
-does not know are listed in the marker as protected, and no sweep removes them.
+names the installation. The token changes with each new data set, job or result, so a copy of the
+database that lacks one has an outdated token. Whenever the two are bound anew, the files that the
+database does not know are listed in the marker as protected, and it never removes them unasked.
 
 The marker is written before the token commits, so a crash leaves the same ID and another token.
 """
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID, uuid4
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from sqlalchemy import Connection, delete, insert, select, text
 from sqlalchemy.exc import DBAPIError
 
@@ -22,7 +22,8 @@ from app.store import schema
 from app.store.blobs import Blobs
 from app.store.database import Database, advisory_lock
 from app.store.errors import StorageError
-from app.store.keys import FOLDERS, MARKER, id_in
+from app.store.keys import MARKER
+from app.store.protection import Protection, ids_in, protect_unknown, stored_keys
 from app.store.tables import datasets, installation, jobs
 
 log = logging.getLogger("icer.store")
@@ -37,16 +38,15 @@ _EVER_HAD_DATA = {
 }
 
 
-class Marker(BaseModel):
+class Marker(Protection):
     id: UUID
     token: UUID
-    protected: set[UUID]  # the data sets and jobs whose files are never swept
 
 
 def check_new_database(database: Database, blobs: Blobs) -> None:
     """Refuse a database with no tables beside a used storage, before a migration touches it."""
     marker = _read_marker(blobs)
-    if (marker or any(_stored_ids(blobs))) and schema.is_blank(database):
+    if (marker or any(stored_keys(blobs))) and schema.is_blank(database):
         raise _mismatch(_FOREIGN if marker else _UNKNOWN, database, blobs)
 
 
@@ -58,7 +58,8 @@ def bind(database: Database, blobs: Blobs, *, worker: bool = False) -> bool:
     """
     if bound_marker(database, blobs):
         return True
-    stored = set(_stored_ids(blobs))  # this may take long, so it comes before the lock
+    files = list(stored_keys(blobs))  # this may take long, so it comes before the lock
+    stored = ids_in(files)
     with _tolerating_write_errors(), _locked(database) as connection:
         if _matching_marker(database, blobs):
             return True  # another process came first
@@ -82,12 +83,14 @@ def bind(database: Database, blobs: Blobs, *, worker: bool = False) -> bool:
 
         if worker and not (never_bound and found):
             return never_bound
-        _write(connection, blobs, own_id, unknown := stored - known)
-        if unknown:
+        _write(connection, blobs, own_id, unknown := protect_unknown(connection, files))
+        if unknown.protected or unknown.results:
             log.warning(
-                "The storage has files of %d data set(s) or job(s) that the database does not "
-                "know. They are kept. To have them removed, run `icer adopt --sweep`",
-                len(unknown),
+                "The storage has files of %d data set(s) or job(s), and %d result(s), that the "
+                "database does not know. They are kept. To have them removed, run "
+                "`icer adopt --sweep`",
+                len(unknown.protected),
+                len(unknown.results),
             )
     return bound_marker(database, blobs) is not None
 
@@ -112,7 +115,33 @@ def renew_token(database: Database, blobs: Blobs) -> None:
         bind(database, blobs)
         with _locked(database) as connection:
             if marker := _matching_marker(database, blobs):
-                _write(connection, blobs, marker.id, marker.protected)
+                _write(connection, blobs, marker.id, marker)
+
+
+def outdate_copies(connection: Connection, blobs: Blobs, stem: str) -> None:
+    """Call this last in the transaction that commits a result, whose files have this stem.
+
+    No copy of the database can then lack the result and have the storage's token.
+    """
+    advisory_lock(connection, "installation")
+    with suppress(SetupError):  # no database is bound to a damaged marker
+        if (marker := _read_marker(blobs)) is None:
+            return
+        if (marker.id, marker.token) in connection.execute(select(installation)).all():
+            marker.results.pop(stem, None)  # listed if the two were bound while it was stored
+            _write(connection, blobs, marker.id, marker)
+        else:  # whichever database has the storage now must be bound anew as well
+            _write_marker(blobs, marker.id, marker)
+
+
+def protection(database: Database, blobs: Blobs) -> Protection:
+    """What is protected, or will be once the two are bound. It writes nothing, for a full disk."""
+    with suppress(SetupError):
+        if marker := bound_marker(database, blobs):
+            return marker
+    files = list(stored_keys(blobs))
+    with database.read() as connection:
+        return protect_unknown(connection, files)
 
 
 def adopt(database: Database, blobs: Blobs, *, sweep: bool) -> tuple[int, int]:
@@ -120,10 +149,12 @@ def adopt(database: Database, blobs: Blobs, *, sweep: bool) -> tuple[int, int]:
 
     Counts the data sets and jobs that have files but no row, and those that lack their files.
     """
-    stored = set(_stored_ids(blobs))
+    files = list(stored_keys(blobs))
+    stored = ids_in(files)
     with _locked(database) as connection:
         known, needed = _recorded_ids(connection)
-        _write(connection, blobs, uuid4(), set() if sweep else stored - known)
+        kept = Protection(protected=set()) if sweep else protect_unknown(connection, files)
+        _write(connection, blobs, uuid4(), kept)
     return len(stored - known), len(needed - stored)
 
 
@@ -132,10 +163,6 @@ def _locked(database: Database) -> Iterator[Connection]:
     with database.write() as connection:
         advisory_lock(connection, "installation")
         yield connection
-
-
-def _stored_ids(blobs: Blobs) -> Iterator[UUID]:
-    return filter(None, (id_in(key) for folder in FOLDERS for key, _ in blobs.find(folder)))
 
 
 def _recorded_ids(connection: Connection) -> tuple[set[UUID], set[UUID]]:
@@ -163,11 +190,16 @@ def _read_marker(blobs: Blobs) -> Marker | None:
         ) from None
 
 
-def _write(connection: Connection, blobs: Blobs, own_id: UUID, protected: set[UUID]) -> None:
-    marker = Marker(id=own_id, token=uuid4(), protected=protected)
-    blobs.write(MARKER, lambda path: path.write_text(marker.model_dump_json()))
+def _write(connection: Connection, blobs: Blobs, own_id: UUID, kept: Protection) -> None:
+    marker = _write_marker(blobs, own_id, kept)
     connection.execute(delete(installation))
     connection.execute(insert(installation).values(id=marker.id, token=marker.token))
+
+
+def _write_marker(blobs: Blobs, own_id: UUID, kept: Protection) -> Marker:
+    marker = Marker(id=own_id, token=uuid4(), protected=kept.protected, results=kept.results)
+    blobs.write(MARKER, lambda path: path.write_text(marker.model_dump_json()))
+    return marker
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from sqlalchemy import (
     select,
 )
 
+from app.store.api_keys import check_may_add
 from app.store.clock import now
 from app.store.database import Database
 from app.store.datasets import StoredDataset, insert_dataset, lock_owner, no_dataset, select_dataset
@@ -41,7 +42,7 @@ _RANKED_JOBS = select(
 ).outerjoin_from(jobs, _QUEUE, _QUEUE.c.seq == jobs.c.seq)
 _CHOSEN = jobs.c.id.in_(bindparam("ids", expanding=True))
 _SOME_JOBS, _SOME_RANKED = _JOBS.where(_CHOSEN), _RANKED_JOBS.where(_CHOSEN)
-_STATES = select(jobs.c.id, jobs.c.status, jobs.c.attempt, cast(jobs.c.progress, Text)).where(
+_STATES = select(*jobs.c["id", "owner", "status", "attempt"], cast(jobs.c.progress, Text)).where(
     _CHOSEN
 )
 
@@ -76,6 +77,7 @@ def add_job(
     """
     with database.write() as connection:
         lock_owner(connection, owner)
+        check_may_add(connection, owner)
         if idempotency and (job := _replay(connection, owner, idempotency)):
             return job
         _check_queue_limit(connection, owner, max_queued)

@@ -14,8 +14,9 @@ from sqlalchemy import Row
 from app.store.blobs import Blobs
 from app.store.checksums import check_file, checked_content, with_checksum
 from app.store.errors import DamageError, NotFoundError, StateError
-from app.store.keys import ResultFile, result_key
+from app.store.keys import ResultFile, result_key, stem_of
 from icer_core.answers.verdict import with_ablation
+from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reports import FINDINGS_VERSION, Ablation, Findings
 
 # Version 2 adds the (A, N) labels of the alternatives.
@@ -26,7 +27,7 @@ _EMBEDDING_FORMATS = [{"format": "icer-embedding", "version": version} for versi
 def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
     """A succeeded job's file, which is that of the attempt that committed."""
     try:
-        with blobs.fetch(key := result_key(job.id, job.attempt, file)) as path:
+        with blobs.fetch(key := result_key(stem_of(job), file)) as path:
             check_file(path, key, (job.checksums or {}).get(file))
             yield path
     except FileNotFoundError:
@@ -37,16 +38,11 @@ def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
 
 
 def read_findings(blobs: Blobs, job: Row) -> Findings:
-    """As they were stored, with the job's name and with the ablation if that has been made."""
+    """In today's format, with the job's name and with the ablation if that has been made."""
     with fetch_result(blobs, job, "findings.json") as path:
-        findings = _readable(path.read_bytes(), job, "findings.json")
-    if job.name and findings["format_version"] > 1:
-        findings["name"] = job.name
-    try:
-        later = checked_content(blobs.read(_ablation_key(job)))
-    except FileNotFoundError:
-        later = None
-    if later is None:  # the next request for it makes it anew
+        findings = upgrade_findings(_readable(path.read_bytes(), job, "findings.json"))
+    findings["name"] = job.name
+    if (later := _stored_ablation(blobs, job)) is None:  # the next request for it makes it anew
         return findings
     return with_ablation(findings, _readable(later, job, "ablation.json")["ablation"])
 
@@ -54,21 +50,16 @@ def read_findings(blobs: Blobs, job: Row) -> Findings:
 def read_cluster_names(blobs: Blobs, job: Row) -> list[str | None] | None:
     """Only a fit with known labels has them, so no other needs the storage."""
     if job.options.get("known_labels_from"):
-        return read_findings(blobs, job).get("cluster_names")
+        return read_findings(blobs, job)["cluster_names"]
     return None
 
 
 def store_ablation(blobs: Blobs, job: Row, ablation: list[Ablation]) -> None:
+    """One that another gateway has stored meanwhile stays, since it may have been served."""
+    if _stored_ablation(blobs, job) is not None:
+        return
     text = json.dumps({"format_version": FINDINGS_VERSION, "ablation": ablation})
     blobs.write(_ablation_key(job), lambda path: path.write_bytes(with_checksum(text.encode())))
-
-
-def check_current(findings: Findings, question: str) -> None:
-    if findings["format_version"] == 1:
-        raise StateError(
-            f"{question} needs a new fit, since ICER {findings['version']} ran this job. Start "
-            "another job on the same data."
-        )
 
 
 def save_embedding(
@@ -100,14 +91,22 @@ def load_part(path: Path, part: str) -> np.ndarray:
 
 
 def _ablation_key(job: Row) -> str:
-    return result_key(job.id, job.attempt, "ablation.json")
+    return result_key(stem_of(job), "ablation.json")
+
+
+def _stored_ablation(blobs: Blobs, job: Row) -> bytes | None:
+    """None if it is missing or damaged."""
+    try:
+        return checked_content(blobs.read(_ablation_key(job)))
+    except FileNotFoundError:
+        return None
 
 
 def _readable(text: bytes, job: Row, file: ResultFile) -> Any:
     try:
         stored = json.loads(text)
     except ValueError:
-        raise DamageError(result_key(job.id, job.attempt, file)) from None
+        raise DamageError(result_key(stem_of(job), file)) from None
     if stored["format_version"] > FINDINGS_VERSION:
         raise StateError(
             f"ICER {job.version} wrote the job's findings in format {stored['format_version']}, "

@@ -66,6 +66,7 @@ jobs = sa.Table(
     sa.Column("finished_at", UtcDateTime),
     sa.Column("n_bytes", sa.BigInteger),  # of its result files
     sa.Column("checksums", sa.JSON),  # by file
+    sa.Column("file_stem", sa.Text),  # of its result files; null if ICER 0.1 or 0.2 stored them
     sa.CheckConstraint(f"status IN {STATUSES}", name="status"),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner", "seq"),

@@ -35,7 +35,7 @@ def measure_old_files(database: Database, blobs: Blobs) -> Iterator[None]:
             if table is datasets:
                 files = [keys.dataset_key(row.id)]
             else:
-                files = [keys.result_key(row.id, row.attempt, x) for x in keys.RESULT_FILES]
+                files = [keys.result_key(keys.stem_of(row), x) for x in keys.RESULT_FILES]
             n_bytes = sum(map(blobs.size, files))
             with database.write() as connection:
                 connection.execute(

@@ -159,4 +159,5 @@ def _as_form_field(schema: dict[str, Any], required: bool) -> dict[str, Any]:
         values = ", ".join(f"{value} with preset {name}" for name, value in presets.items())
         description = f"{description} Left blank: {values}."
     choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
-    return {"anyOf": [*choices, {"const": ""}], "default": "", "description": description}
+    field = {"anyOf": [*choices, {"const": ""}], "default": "", "description": description}
+    return field | {"x-presets": presets} if presets else field

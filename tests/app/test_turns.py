@@ -24,8 +24,8 @@ def test_one_owners_downloads_hold_up_nobody_and_end_when_their_clients_go(
     http.headers["Authorization"] = "Bearer a"
     for owner in ("ann", "mal"):
         jobs[owner] = queue_job(database, blobs, owner)()["id"]
-        attempts.succeed(database, claim(database), PendingUpdate(), result())
-    os.mkfifo(fifo := settings.data_dir / result_key(jobs["mal"], 1, "findings.json"))
+        attempts.succeed(database, attempt := claim(database), PendingUpdate(), result())
+    os.mkfifo(fifo := settings.data_dir / result_key(attempt.stem, "findings.json"))
 
     def answered(*statuses):
         counts = COUNT.findall(http.get("/metrics").text)

@@ -9,7 +9,6 @@ import pytest
 from app.store.bucket import BucketBlobs
 from app.store.errors import RefusedError
 from app.store.jobs import get_job
-from app.store.keys import checkpoint_key
 from harness.servers import paused, wait_for
 from harness.workload import ended, outcome, post_job, submit, succeeded
 from tests.support.jobs import LONG, stored_files
@@ -42,7 +41,9 @@ def test_a_job_resumes_from_the_bucket_and_delete_empties_it(service, seaweedfs)
     http = service.http
     disturbed, child = start_and_pause(http, service.worker)
     job_id = UUID(disturbed.removeprefix("/jobs/"))
-    pause_when(child, lambda: recorded() >= checkpoint_key(job_id, 1, 2), "a second checkpoint")
+    pause_when(child, recorded, "a checkpoint")
+    first = recorded()
+    pause_when(child, lambda: recorded() > first, "a later one")
     wait_for(lambda: min(seaweedfs.keys("hosts/check")) == f"hosts/{recorded()}", "pruning")
     child.kill()
     undisturbed = submit(http, fields=LONG)

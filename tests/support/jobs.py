@@ -45,7 +45,7 @@ def claim(database, lease_seconds=600):
 
 
 def store_checkpoint(blobs, attempt, number):
-    key = checkpoint_key(attempt.job_id, attempt.number, number)
+    key = checkpoint_key(attempt.stem, number)
     with blobs.scratch() as folder:
         (folder / "state").write_bytes(b"state")
         blobs.put(key, folder / "state")

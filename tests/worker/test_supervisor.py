@@ -1,15 +1,19 @@
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
-from sqlalchemy import update
+from sqlalchemy import make_url, update
 
 from app.store import attempts, tables
 from app.store.blobs import FolderBlobs
+from app.store.database import Database
+from app.store.installation import bind
+from app.store.jobs import get_job
 from app.store.keys import RESULT_FILES, dataset_key, result_key
 from app.store.results import read_history
 from app.store.workers import list_workers
 from harness.servers import wait_for
+from tests.support.installations import files, replace, start
 from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
 from tests.support.programs import pause_when, wait_until_gone
 from tests.support.servers import on_sqlite
@@ -116,7 +120,7 @@ def test_a_fit_resumes_or_else_starts_over(working, settings, database, blobs, c
     points = read_history(database, job()["seq"])
     assert (points[0]["imbalance"] == -1) == (checkpoint == "intact")
     assert len({point["epoch"] for point in points}) == len(points) == points[-1]["seq"]
-    results = sorted(result_key(job()["id"], 2, file) for file in RESULT_FILES[:3])
+    results = sorted(result_key(job()["file_stem"], file) for file in RESULT_FILES[:3])
     assert stored_files(settings.data_dir) == [dataset_key(job()["dataset_id"]), *results]
 
 
@@ -146,6 +150,25 @@ def test_jobs_go_on_after_the_fork_server_and_the_waiting_child_are_killed(
             process.kill()
         wait_until_gone(processes)
         assert wait_until_ended(queue_job(database, blobs)) == ("succeeded", 1)
+
+
+@on_sqlite
+def test_a_copy_of_the_database_trains_a_job_again_beside_its_first_result(
+    working, settings, database, blobs, tmp_path
+):
+    job = queue_job(database, blobs)
+    bind(database, blobs)
+    with closing(Database(make_url(f"sqlite:///{tmp_path}/copy.db"))) as copy:
+        replace(copy, database)
+        with working():
+            assert wait_until_ended(job) == ("succeeded", 1)
+        first = {key: blobs.read(key) for key in files(blobs)}
+        assert not bind(copy, blobs, worker=True)
+        with Supervisor(settings, start(copy, blobs), blobs) as supervisor:
+            supervisor.drain()
+        assert get_job(start(copy, blobs), "", job()["id"]).status == "succeeded"
+    assert {key: blobs.read(key) for key in first} == first
+    assert len(files(blobs)) == len(first) + 3
 
 
 @on_sqlite

@@ -1,17 +1,13 @@
 """No database sweeps files that are not its own. Every sweep here takes every file for old."""
 
 import errno
-import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, nullcontext
-from itertools import count
+from contextlib import contextmanager, nullcontext
 from threading import Barrier
 from uuid import uuid4
 
-import psycopg
 import pytest
-from alembic import command
-from sqlalchemy import delete, event, inspect, make_url, update
+from sqlalchemy import delete, event, update
 from sqlalchemy.exc import OperationalError
 
 from app.settings import Settings, SetupError
@@ -19,35 +15,24 @@ from app.store import attempts, erasure, schema, tables
 from app.store.attempts import PendingUpdate
 from app.store.blobs import FolderBlobs
 from app.store.bucket import BucketBlobs
-from app.store.database import Database
 from app.store.datasets import add_dataset
 from app.store.installation import adopt, bind, bound_marker, check_new_database, renew_token
-from app.store.keys import FOLDERS, MARKER, RESULT_FILES, dataset_key, result_key
+from app.store.keys import MARKER, dataset_key
 from app.sweeper import sweep, sweeping
 from harness.servers import wait_for
-from tests.support.jobs import claim, queue_job, result, store_checkpoint, store_dataset
-
-EAGER = Settings.model_construct(orphan_seconds=-60)
-FOREIGN, UNKNOWN, MISSING = "belongs to another", "none of them is known", "holds none of the files"
-
-# Every rule runs on both databases. The rules are the same for any storage, so the slower bucket
-# takes only those tests that together use each of its operations.
-also_in_a_bucket = pytest.mark.parametrize(
-    ("backend", "storage"), [("sqlite", "folder"), ("postgres", "bucket")]
+from tests.support.installations import (
+    EAGER,
+    also_in_a_bucket,
+    files,
+    put,
+    replace,
+    start,
+    todays_columns,
+    train,
 )
+from tests.support.jobs import claim, queue_job, store_checkpoint, store_dataset
 
-
-@pytest.fixture
-def storage():
-    return "folder"
-
-
-@pytest.fixture
-def new_storage(request, storage, tmp_path):
-    if storage == "folder":
-        return lambda: FolderBlobs(tmp_path / str(uuid4()))
-    request.getfixturevalue("s3")
-    return lambda: BucketBlobs(tmp_path, f"s3://icer/{uuid4()}")
+FOREIGN, UNKNOWN, MISSING = "belongs to another", "none of them is known", "holds none of the files"
 
 
 @pytest.fixture
@@ -55,97 +40,14 @@ def blobs(new_storage):
     return new_storage()
 
 
-@pytest.fixture
-def new_database(request, backend, tmp_path):
-    """Makes a database with no tables, or with those of a revision, or as a copy of another."""
-    numbers = count()
-
-    def make(revision=None, copy_of=None):
-        if backend == "postgres":
-            url = make_url(request.getfixturevalue("postgres").new_database())
-            stack.callback(on_server, url, f"DROP DATABASE {url.database}")
-        else:
-            url = make_url(f"sqlite:///{tmp_path}/{next(numbers)}.db")
-        database = stack.enter_context(closing(Database(url)))
-        if copy_of:
-            replace(database, copy_of)
-        if revision:
-            config = schema._alembic_config()
-            with database.write() as config.attributes["connection"]:
-                command.upgrade(config, revision)
-        return database
-
-    with ExitStack() as stack:
-        yield make
-
-
-def replace(database, source):
-    database.close()
-    source.close()
-    name = database.url.database
-    if database.url.drivername == "sqlite":
-        shutil.copy(source.url.database, name)
-        return
-    copy = f"CREATE DATABASE {name} TEMPLATE {source.url.database}"
-    on_server(database.url, f"DROP DATABASE {name}", copy)
-
-
-def on_server(url, *statements):
-    with psycopg.connect(str(url.set(database="postgres")), autocommit=True) as server:
-        for statement in statements:
-            server.execute(statement)
-
-
-def start(database, blobs):
-    """What an embedded gateway does, up to the end of its first sweep."""
-    check_new_database(database, blobs)
-    schema.migrate(database)
-    bind(database, blobs)
-    list(sweep(database, blobs, EAGER))
-    return database
-
-
-def files(blobs):
-    return {key for folder in FOLDERS for key, _ in blobs.find(folder)}
-
-
-def put(blobs, key, content=b"content"):
-    blobs.write(key, lambda path: path.write_bytes(content))
-    return key
-
-
 def leave_orphan(blobs):
     return put(blobs, dataset_key(uuid4()))
-
-
-@contextmanager
-def todays_columns(database):
-    """So that today's code can write the rows of an older schema."""
-    with database.write() as connection:
-        lacking = [
-            column
-            for table in (tables.jobs, tables.datasets)
-            for held in [{c["name"] for c in inspect(connection).get_columns(table.name)}]
-            for column in table.c
-            if column.name not in held
-        ]
-        for c in lacking:
-            kind = c.type.compile(connection.dialect)
-            connection.exec_driver_sql(f"ALTER TABLE {c.table.name} ADD {c.name} {kind}")
-    yield
-    with database.write() as connection:
-        for c in lacking:
-            connection.exec_driver_sql(f"ALTER TABLE {c.table.name} DROP {c.name}")
 
 
 def finish_job(database, blobs):
     with todays_columns(database):
         queue_job(database, blobs)
-        attempt = claim(database)
-        for file in RESULT_FILES:
-            put(blobs, result_key(attempt.job_id, attempt.number, file))
-        attempts.succeed(database, attempt, PendingUpdate(), result())
-    return attempt.job_id
+    return train(database, blobs).job_id
 
 
 def copy_files(source, target):

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from app.store import attempts, erasure
+from app.store import attempts, erasure, installation
 from app.store.attempts import PendingUpdate
 from app.store.errors import StateError
 from app.store.jobs import get_job
@@ -14,9 +14,10 @@ from tests.support.jobs import claim, queue_job, result
 
 
 def store_findings(blobs, attempt, format_version=1):
-    key = result_key(attempt.job_id, attempt.number, "findings.json")
+    key = result_key(attempt.stem, "findings.json")
     with blobs.scratch() as folder:
         findings = {"format_version": format_version, "attempt": attempt.number}
+        findings |= {"options": {}, "markers": [], "associations": [], "scatter": {}}
         (folder / "file").write_text(json.dumps(findings))
         blobs.put(key, folder / "file")
     return key
@@ -32,28 +33,33 @@ def test_a_late_file_of_a_lost_attempt_is_never_served_and_is_pruned(database, b
     attempts.crash(database, lost, PendingUpdate(), "its worker stopped answering")
     winner = claim(database)
     kept = store_findings(blobs, winner)
-    erasure.prune_results(database, blobs, lost.job_id, [1, 2])  # the winner has yet to commit
+    erasure.discard_uncommitted(database, blobs, winner)  # it has yet to commit
     attempts.succeed(database, winner, PendingUpdate(), result())
     store_findings(blobs, lost)
 
     assert read_findings(blobs, get_job(database, "", lost.job_id))["attempt"] == 2
-    erasure.prune_results(database, blobs, lost.job_id, [1, 2])
+    for attempt in (lost, winner):
+        erasure.discard_uncommitted(database, blobs, attempt)
     assert results(blobs) == [kept]
 
 
-def test_an_ablation_that_has_changed_counts_as_not_made(settings, database, blobs):
+def test_an_ablation_is_stored_once_and_is_void_if_changed(settings, database, blobs):
     queue_job(database, blobs)
     store_findings(blobs, attempt := claim(database))
     attempts.succeed(database, attempt, PendingUpdate(), result())
     job = get_job(database, "", attempt.job_id)
     before = read_findings(blobs, job)
     store_ablation(blobs, job, [{"view": "rna", "changed": 0.25}])
-    path = settings.data_dir / result_key(job.id, 1, "ablation.json")
+    path = settings.data_dir / result_key(attempt.stem, "ablation.json")
+    stored = path.read_bytes()
+    store_ablation(blobs, job, [{"view": "rna", "changed": 0.5}])  # by a slower gateway
+    assert path.read_bytes() == stored
     path.write_bytes(path.read_bytes().replace(b"0.25", b"0.75"))
     assert read_findings(blobs, job) == before
 
 
 def test_the_sweep_takes_only_old_files_that_no_result_stands_on(settings, database, blobs):
+    installation.bind(database, blobs)
     for _ in range(3):
         queue_job(database, blobs)
     succeeded, running, cancelled = (claim(database) for _ in range(3))
