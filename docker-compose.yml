@@ -8,13 +8,12 @@ x-icer: &icer
     ICER_DATABASE_URL: postgresql://icer:${POSTGRES_PASSWORD:-icer}@postgres:5432/icer
     ICER_BROKER_URL: redis://redis:6379/0
     ICER_DATA_DIR: /data
-    # With no keys, the gateway listens on its container's network, but serves only this name.
-    ICER_KEYLESS_HOSTS: ${ICER_KEYLESS_HOSTS:-localhost}
     # With no value here, each is passed on from the shell or from .env, if it is set there.
     ICER_STORAGE_URL:
     ICER_DEVICE:
     ICER_API_KEYS:
     ICER_OPERATORS:
+    ICER_KEYLESS_HOSTS:
     ICER_ROOT_PATH:
     ICER_CLIENT_SECONDS:
     ICER_LEASE_SECONDS:
@@ -93,7 +92,9 @@ services:
 
   gateway:
     <<: *server
-    command: [icer, serve, --host, 0.0.0.0, --port, "8000"]
+    # With no keys, it refuses to start unless it is published on a loopback address.
+    command:
+      [icer, serve, --host, 0.0.0.0, --port, "8000", "--published-on=${ICER_ADDRESS:-127.0.0.1}"]
     ports:
       - ${ICER_ADDRESS:-127.0.0.1}:${ICER_PORT:-8000}:8000
     healthcheck:

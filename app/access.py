@@ -15,9 +15,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.keyring import Keyring
 from app.problems import problem
 from app.settings import Settings
+from app.store.api_keys import ANONYMOUS
 from icer_core.errors import LimitError
 
-ANONYMOUS = ""
 DOCS_FILES = "/docs/files"
 OPEN_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
 _OPEN_FOLDERS = (f"{DOCS_FILES}/", "/static/")
@@ -47,6 +47,7 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings, keyring: Keyring) -> None:
         self._app, self._settings, self._keyring = app, settings, keyring
         self._hosts = set(settings.keyless_hosts)
+        self._is_local = not serves_network(settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
@@ -83,7 +84,7 @@ class Guard:
         """With no keys, keep a web page in the user's browser from calling the service.
 
         Such a page either gives itself away in ``Origin``, or points a name of its own at this
-        address, which then shows in ``Host``.
+        address, which then shows in ``Host``. Also keep a proxy from opening a local service.
         """
         headers = Headers(scope=scope)
         address, origin = headers.get("host", "").lower(), headers.get("origin")
@@ -99,6 +100,13 @@ class Guard:
                 403,
                 f"The Origin is {origin!r:.80}, and with no keys the service answers only its own "
                 "pages. Set ICER_API_KEYS to call it from another.",
+            )
+        if self._is_local and (client := _remote_client(headers)):
+            return problem(
+                403,
+                f"A proxy passed on this request from {client!r:.80}, and with no keys the service "
+                "answers only this machine. Set ICER_API_KEYS, or add the proxy's public name to "
+                "ICER_KEYLESS_HOSTS.",
             )
         scope["state"]["owner"] = ANONYMOUS
         return None
@@ -148,6 +156,19 @@ def _limited(scope: Scope, receive: Receive, settings: Settings) -> Receive:
         )
 
     return receive_within_limit
+
+
+def _remote_client(headers: Headers) -> str | None:
+    """The first address outside this machine for which a proxy says that it is calling."""
+    named = ",".join(headers.getlist("x-forwarded-for") + headers.getlist("x-real-ip"))
+    # A proxy that listens on IPv6 writes an IPv4 client with this prefix.
+    clients = (client.strip().removeprefix("::ffff:") for client in named.split(","))
+    return next((client for client in clients if client and not is_loopback(client)), None)
+
+
+def serves_network(settings: Settings) -> bool:
+    """Whether other machines may call with no key. To name only localhost does not allow that."""
+    return not all(map(is_loopback, settings.keyless_hosts))
 
 
 def is_loopback(host: str) -> bool:

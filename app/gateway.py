@@ -36,6 +36,7 @@ from app.routes import (
     results,
     samples,
     study,
+    transfers,
 )
 from app.routes.dependencies import Components
 from app.settings import Settings
@@ -140,7 +141,7 @@ def _create_gateway(
     gateway.add_middleware(Guard, settings=settings, keyring=keyring)
     answer_errors_as_problems(gateway)
     of_jobs = jobs, results, findings, study, alternatives, samples
-    for resource in (*of_jobs, datasets, dataset_names, operations, page):
+    for resource in (*of_jobs, datasets, dataset_names, operations, transfers, page):
         gateway.include_router(resource.router)
     describe = gateway.openapi
     gateway.openapi = lambda: _with_keys(describe()) if keyring.required else describe()  # type: ignore[method-assign]

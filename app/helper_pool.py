@@ -19,9 +19,10 @@ from pebble import ProcessExpired, ProcessPool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.access import ANONYMOUS, CALLER
+from app.access import CALLER
 from app.helper_process import prepare_helper
 from app.settings import Settings
+from app.store.api_keys import ANONYMOUS
 from icer_core.errors import InputError, LimitError
 
 T = TypeVar("T")

@@ -18,6 +18,7 @@ from structlog.contextvars import get_contextvars
 
 from app.store.errors import (
     DamageError,
+    KeyNeededError,
     NotFoundError,
     QueueFullError,
     StateError,
@@ -72,6 +73,10 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, partial(_explained, status))
+
+    @app.exception_handler(KeyNeededError)
+    async def key_needed(request: Request, error: KeyNeededError) -> JSONResponse:
+        return problem(401, str(error), {"WWW-Authenticate": "Bearer"})
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> JSONResponse:

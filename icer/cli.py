@@ -40,13 +40,19 @@ def main() -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Where data sets and the SQLite database go.  [default: ICER_DATA_DIR, or icer-data]",
 )
-def serve(host: str, port: int, data_dir: Path | None) -> None:
+@click.option(
+    "--published-on",
+    metavar="ADDRESS",
+    help="In a container: the address on which its port is published. With no keys, that must be "
+    "a loopback address, and --host may then be any.",
+)
+def serve(host: str, port: int, data_dir: Path | None, published_on: str | None) -> None:
     """Run the HTTP service.
 
     It also migrates the database and trains the jobs, unless ICER_BROKER_URL is set.
     """
     settings, service = _load(data_dir=data_dir)
-    service.serve(settings, host, port)
+    service.serve(settings, host, port, published_on)
 
 
 @main.command()

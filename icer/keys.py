@@ -1,6 +1,6 @@
 """The commands that manage keys. Like ``icer migrate``, they need only the database."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def keys() -> None:
-    """Add and withdraw keys, with no restart.
+    """Add and withdraw keys, and hand jobs to another owner, with no restart.
 
     Run these with the service's settings. A gateway follows within a second.
     """
@@ -23,17 +23,24 @@ def keys() -> None:
 @keys.command()
 @click.argument("owner")
 def add(owner: str) -> None:
-    """Print a new secret for OWNER. It is not stored, and cannot be shown again."""
-    with _database() as database:
-        from app.store.api_keys import add_key
+    """Print a new secret for OWNER. It is not stored, and cannot be shown again.
 
-        click.echo(add_key(database, owner))
+    Jobs and data sets that were made with no key go to the owner of the first key.
+    """
+    with _database() as (database, in_settings):
+        from app.store.api_keys import add_key
+        from app.store.owners import hand_over_keyless
+
+        click.echo(add_key(database, owner))  # alone on stdout, for scripts
+        click.echo(f"The key is for the service on the database at {database.location}.", err=True)
+        if moved := hand_over_keyless(database, in_settings):
+            click.echo(moved, err=True)
 
 
 @keys.command("list")
 def list_all() -> None:
     """List the keys, without those of ICER_API_KEYS."""
-    with _database() as database:
+    with _database() as (database, _):
         from app.store.api_keys import list_keys
 
         rows = [["id", "owner", "added", "withdrawn"]]
@@ -47,29 +54,57 @@ def list_all() -> None:
 @click.argument("key_id", metavar="ID")
 def withdraw(key_id: str) -> None:
     """Withdraw a key. Its owner keeps their jobs."""
-    with _database() as database:
+    with _database() as (database, _):
         from app.store.api_keys import withdraw_key
 
         click.echo(f"The key {key_id} of {withdraw_key(database, key_id)} is withdrawn.")
+
+
+@keys.command()
+def owners() -> None:
+    """List who has jobs or data sets, and whether they can reach them."""
+    with _database() as (database, in_settings):
+        from app.store.owners import owners_without_keys
+        from app.store.usage import read_usage
+
+        stranded = owners_without_keys(database, in_settings)
+        rows = [["owner", "jobs", "data sets", "reachable"]]
+        for row in read_usage(database):
+            reachable = "no" if row.owner in stranded else "yes"
+            rows.append([row.owner or '""', str(row.jobs), str(row.datasets), reachable])
+    click.echo("\n".join(line.rstrip() for line in aligned(rows, "<>><")))
+
+
+@keys.command()
+@click.argument("source")
+@click.argument("target")
+def transfer(source: str, target: str) -> None:
+    """Hand all jobs and data sets of the owner SOURCE to TARGET. Running jobs go on.
+
+    `icer keys owners` lists the names. That of a service with no keys is "".
+    """
+    with _database() as (database, in_settings):
+        from app.store import owners
+
+        click.echo(owners.transfer(database, source, target, in_settings))
 
 
 COMMANDS = [keys]
 
 
 @contextmanager
-def _database() -> Iterator["Database"]:
+def _database() -> Iterator[tuple["Database", Collection[str]]]:
+    """With the owners that ``ICER_API_KEYS`` names."""
     from app.settings import SetupError, load_settings
     from app.store import schema
     from app.store.database import Database
 
-    with (
-        closing(Database(load_settings().database)) as database,
-        schema.explaining_errors(database),
-    ):
+    settings = load_settings()
+    with closing(Database(settings.database)) as database, schema.explaining_errors(database):
         if schema.is_blank(database):
             raise SetupError(
                 f"There is no ICER database at {database.location}. Use the service's "
                 "ICER_DATA_DIR or ICER_DATABASE_URL, or run `icer migrate` to create one."
             )
         schema.check_schema(database)
-        yield database
+        yield database, settings.api_keys.values()

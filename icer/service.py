@@ -10,12 +10,12 @@ import threading
 import time
 from contextlib import ExitStack, closing, suppress
 
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError
 
 from app.logs import configure_logging
 from app.settings import Settings, SetupError
-from app.store import installation, schema
-from app.store.api_keys import list_keys
+from app.store import installation, owners, schema
+from app.store.api_keys import has_keys
 from app.store.blobs import Blobs, FolderBlobs
 from app.store.database import Database
 from app.store.storage import open_blobs
@@ -27,23 +27,19 @@ _STOP_SECONDS = 9  # Docker kills a container after ten
 _OPEN_FILES = 65_536
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
+def serve(settings: Settings, host: str, port: int, published_on: str | None) -> None:
     """With no broker, also migrate and train, so that nothing else has to run."""
-    from app.access import is_loopback
     from app.gateway import Server
 
-    is_safe = settings.api_keys or settings.keyless_hosts or is_loopback(host)
-    if not (is_safe or _has_stored_keys(settings)):
-        raise SetupError(
-            f"With no keys, anyone who can reach {host} could read and delete every job. Set "
-            "ICER_API_KEYS, run `icer keys add`, or set ICER_KEYLESS_HOSTS to the host names that "
-            "clients will use."
-        )
+    is_open = _check_exposure(settings, published_on or host)
     _check_address(host, port)
     with ExitStack() as stack:
         database, blobs = _start(stack, settings)
         (schema.check_schema if settings.broker_url else schema.migrate)(database)
         installation.bind(database, blobs)
+        _settle_owners(database, settings)
+        if is_open:
+            log.warning("With no keys, anyone who can reach the service can read and delete jobs")
         supervisor = None
         if not settings.broker_url:
             supervisor = stack.enter_context(Supervisor(settings, database, blobs))
@@ -108,10 +104,37 @@ def _allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _has_stored_keys(settings: Settings) -> bool:
-    with closing(Database(settings.database)) as database, suppress(SQLAlchemyError):
-        return not schema.is_blank(database) and bool(list_keys(database))
-    return False
+def _check_exposure(settings: Settings, address: str) -> bool:
+    """Whether other machines can call with no key, which takes ``ICER_KEYLESS_HOSTS``."""
+    from app.access import is_loopback, serves_network
+
+    if settings.api_keys or is_loopback(address):
+        return False
+    with closing(Database(settings.database)) as database, schema.explaining_errors(database):
+        if not schema.is_blank(database) and has_keys(database):
+            return False
+    if serves_network(settings):
+        return True
+    raise SetupError(
+        f"With no keys, anyone who can reach {address} could read and delete every job. Set "
+        "ICER_API_KEYS, or run `icer keys add`. To trust the whole network, set "
+        "ICER_KEYLESS_HOSTS to the host names that clients will use, other than localhost."
+    )
+
+
+def _settle_owners(database: Database, settings: Settings) -> None:
+    """Keys in ``ICER_API_KEYS`` come and go with no command, so a start must look."""
+    in_settings = settings.api_keys.values()
+    try:
+        if moved := owners.hand_over_keyless(database, in_settings):
+            log.warning("%s", moved)
+    except OperationalError as error:  # a service on a full disk must still start
+        log.warning("Cannot hand over what was made with no key: %s", error.orig)
+    if stranded := owners.owners_without_keys(database, in_settings):
+        log.warning(
+            "No key reaches the jobs and data sets of %s. `icer keys transfer` hands them on",
+            ", ".join(map(repr, stranded)),
+        )
 
 
 def _check_address(host: str, port: int) -> None:

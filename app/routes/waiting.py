@@ -38,8 +38,8 @@ async def _follow(
 ) -> AsyncGenerator[tuple[Row, list[Point] | None], None]:
     """The job and its history as they change, and at least every ``heartbeat`` seconds.
 
-    The history is None until it has been read. It ends with the job, the gateway, or the
-    caller's key.
+    The history is None until it has been read. It ends with the job, the gateway, the
+    caller's key, or a change of the job's owner.
     """
     gateway, secret = request.state.components, getattr(request.state, "secret", None)
     with gateway.watcher.watching(job) as watch:
@@ -52,7 +52,7 @@ async def _follow(
             await gateway.keyring.refresh()
             if latest is None:
                 raise no_job(job.id)
-            if secret and gateway.keyring.owner_of(secret) is None:
+            if latest.owner != job.owner or (secret and gateway.keyring.owner_of(secret) is None):
                 return
             yield latest, points
             if latest.status not in UNFINISHED and points is not None:

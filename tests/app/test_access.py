@@ -98,6 +98,16 @@ def test_with_no_keys_a_foreign_host_or_origin_is_refused(serve):
     assert http.get("/jobs").json()["jobs"] == []
 
 
+def test_with_no_keys_a_proxy_brings_other_machines_only_if_a_name_is_allowed(serve):
+    local, named = serve(), serve(keyless_hosts=["icer.lan"])
+    for header in ("X-Forwarded-For", "X-Real-IP"):
+        for clients in ("127.0.0.1", "::1, ::ffff:127.0.0.1"):
+            assert local.get("/jobs", headers={header: clients}).status_code == 200
+        remote = {header: "127.0.0.1, 192.0.2.7"}
+        assert_problem(local.get("/jobs", headers=remote), 403, "192.0.2.7", "ICER_KEYLESS_HOSTS")
+        assert named.get("/jobs", headers=remote).status_code == 200
+
+
 def test_with_keys_any_host_is_served(serve):
     headers = bearer("ann-1") | {"Host": "icer.example"}
     assert serve(api_keys=KEYS).get("/jobs", headers=headers).status_code == 200

@@ -24,7 +24,7 @@ from tests.support.programs import (
 from tests.support.servers import cannot_run
 
 
-def compose_config(*files):
+def compose_config(*files, **variables):
     """The services as Compose resolves them, which needs no Docker engine."""
     for compose in (["docker-compose"], ["docker", "compose"]):
         if shutil.which(compose[0]):
@@ -34,7 +34,8 @@ def compose_config(*files):
     else:
         cannot_run("Install Docker Compose 2: micromamba install -c conda-forge docker-compose")
     flags = ["--env-file=/dev/null", *(f"--file={file}" for file in files)]
-    outcome = run([*compose, *flags, "config", "--format=json"], ROOT, POSTGRES_PASSWORD="")
+    variables["POSTGRES_PASSWORD"] = ""
+    outcome = run([*compose, *flags, "config", "--format=json"], ROOT, **variables)
     assert (outcome.returncode, outcome.stderr) == (0, "")
     return json.loads(outcome.stdout)["services"]
 
@@ -56,7 +57,6 @@ class LocalStack:
             "redis://redis:6379/0": redis.url,
             services["gateway"]["volumes"][0]["target"]: str(folder / "data"),
             "0.0.0.0": "127.0.0.1",
-            "localhost": "localhost",
         }
 
     def run(self, name, command=None):
@@ -98,6 +98,22 @@ def test_only_the_gateway_is_published_and_only_on_loopback(services):
     published = {name: s["ports"] for name, s in services.items() if "ports" in s}
     assert published.keys() == {"gateway"}
     assert [port["host_ip"] for port in published["gateway"]] == ["127.0.0.1"]
+
+
+def test_on_another_address_the_gateway_starts_only_once_there_is_a_key(postgres, redis, tmp_path):
+    services = compose_config("docker-compose.yml", ICER_ADDRESS="0.0.0.0")
+    stack = LocalStack(services, postgres.new_database(), redis, tmp_path)
+    assert stack.run("migrate").returncode == 0
+    refused = stack.run("gateway")
+    assert refused.returncode == 1
+    assert "With no keys, anyone who can reach 0.0.0.0" in refused.stderr
+    secret = stack.run("migrate", ["icer", "keys", "add", "ann"]).stdout.strip()
+    with (
+        stack.running("gateway") as gateway,
+        client(stack.port, lambda: gateway.poll() is None) as http,
+    ):
+        assert http.get("/jobs", headers={"Host": "localhost"}).status_code == 401
+        assert http.get("/jobs", headers={"Authorization": f"Bearer {secret}"}).status_code == 200
 
 
 def test_the_servers_share_their_files_and_wait_for_the_migration(services):

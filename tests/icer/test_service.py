@@ -2,11 +2,14 @@ import shutil
 import socket
 
 import pytest
+from click.testing import CliRunner
 
+from app.settings import SetupError
 from app.store.installation import bind
 from harness.servers import free_port, wait_for
+from icer.cli import main
 from tests.support.jobs import ENDLESS, queue_job, stored_files
-from tests.support.programs import ROOT, run, running, stop
+from tests.support.programs import ROOT, run, running, serving, stop
 from tests.support.servers import on_sqlite
 
 either_program = pytest.mark.parametrize(
@@ -40,11 +43,41 @@ def test_a_port_in_use_stops_the_start(tmp_path):
     assert "--port" in outcome.stderr
 
 
-def test_with_no_keys_another_address_takes_an_explicit_setting(tmp_path):
-    outcome = run(["icer", "serve", "--host", "0.0.0.0"], tmp_path)
-    assert outcome.returncode == 1
-    assert "ICER_API_KEYS" in outcome.stderr
-    assert "ICER_KEYLESS_HOSTS" in outcome.stderr
+@pytest.mark.parametrize(
+    ("flags", "env", "is_refused"),
+    [
+        ("--host 0.0.0.0", {}, True),
+        ("--host ::", {"ICER_API_KEYS": ""}, True),
+        ("--host 0.0.0.0", {"ICER_KEYLESS_HOSTS": "localhost,127.0.0.1"}, True),
+        ("--host 0.0.0.0 --published-on 192.0.2.1", {}, True),
+        ("--host 0.0.0.0 --published-on 127.0.0.1", {}, False),
+        ("--host 0.0.0.0 --published-on [::1]", {}, False),
+        ("--host 0.0.0.0", {"ICER_KEYLESS_HOSTS": "icer.lan"}, False),
+        ("--host 0.0.0.0", {"ICER_API_KEYS": "ann:secret"}, False),
+    ],
+)
+def test_with_no_keys_another_address_takes_an_explicit_setting(
+    tmp_path, monkeypatch, flags, env, is_refused
+):
+    def stop_before_listening(*_):
+        raise SetupError("It would listen")
+
+    monkeypatch.setattr("icer.service._check_address", stop_before_listening)
+    env = env | {"ICER_DATA_DIR": str(tmp_path)}
+    outcome = CliRunner().invoke(main, ["serve", *flags.split()], env=env)
+    assert ("With no keys" if is_refused else "It would listen") in outcome.stderr
+
+
+@on_sqlite
+def test_the_first_start_with_keys_in_the_settings_hands_over_the_keyless_jobs(
+    settings, database, blobs, tmp_path
+):
+    job_id = queue_job(database, blobs)()["id"]
+    env = {"ICER_DATA_DIR": str(settings.data_dir), "ICER_API_KEYS": "zoe:z,ann:a"}
+    env["ICER_BROKER_URL"] = f"redis://127.0.0.1:{free_port()}"  # so that no worker starts
+    with serving(tmp_path, **env) as (http, _):
+        answer = http.get(f"/jobs/{job_id}", headers={"Authorization": "Bearer z"})
+    assert answer.json()["owner"] == "zoe"
 
 
 @on_sqlite
