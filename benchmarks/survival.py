@@ -9,9 +9,16 @@ import numpy as np
 
 from icer_core.answers.survival import compare_survival
 from icer_core.data.survival_columns import FollowUp
-from icer_core.reports import Survival
+from icer_core.reports import Survival, SurvivalColumns
 
 COHORTS = ((20, 20), (50, 40), (100, 60, 30, 10))
+# Many clusters are tiny in these, as when K is far too large.
+FRAGMENTED = {
+    "30, 20 and 14 of 1 to 5": (30, 20, *(1, 2, 3, 4, 5) * 2, 1, 2, 2, 3),
+    "40, 40 and 2 of 2": (40, 40, 2, 2),
+    "20, 12, 10, 10 and 5 of 5 to 9": (20, 12, 10, 10, 5, 6, 7, 8, 9),
+    "9 of 10": (10,) * 9,
+}
 RATIO, PER_YEAR, SHAPE = 2.0, 0.04, 1.5
 
 
@@ -57,15 +64,47 @@ def measure(sizes: tuple[int, ...], draws: int) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def measure_fragmented(sizes: tuple[int, ...], draws: int, end: float) -> list[float]:
+    """How often the test and the ratios reject by chance, and the test with a real effect.
+
+    The effect is a hazard four times as high in the first cluster. Follow-up lasts up to ``end``.
+    """
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+
+    def draw(hazard: np.ndarray) -> Survival:
+        death = 1000 * (rng.exponential(size=len(labels)) / hazard) ** (1 / SHAPE)
+        left = rng.uniform(0, end, len(labels))
+        columns = SurvivalColumns(time="days", event="died", covariates=[])
+        time = np.ceil(np.minimum(death, left))
+        return compare_survival(FollowUp(time, 1.0 * (death < left), {}, columns), labels)
+
+    alike = [draw(np.ones(len(labels))) for _ in range(draws)]
+    unlike = [draw(np.where(labels == 0, 4.0, 1.0)) for _ in range(draws // 4)]
+    tests = np.array([found["p_value"] for found in alike], float)
+    ratios = np.array([r["p_value"] for found in alike for r in found["hazard_ratios"]], float)
+    ratios = ratios[~np.isnan(ratios)]
+    power = np.mean(np.array([found["p_value"] for found in unlike], float) < 0.05)
+    return [*(np.mean(p < level) for p in (tests, ratios) for level in (0.05, 0.01)), power]
+
+
 def _covered(intervals: list, truth: float) -> float:
     low, high = np.array(intervals, float).T
     return float(np.mean((low <= truth) & (truth <= high)))
 
 
 if __name__ == "__main__":
+    n_draws = int(sys.argv[1]) if sys.argv[1:] else 1000
     print(
         "| cluster sizes | p < 0.05 | p < 0.01 | ratio covered | curve covered | median covered "
         "| median ratio |\n|---|---|---|---|---|---|---|"
     )
     for cohort in COHORTS:
-        print(measure(cohort, int(sys.argv[1]) if sys.argv[1:] else 1000), flush=True)
+        print(measure(cohort, n_draws), flush=True)
+    print(
+        "\n| cluster sizes | events | test, p < 0.05 | p < 0.01 | ratios, p < 0.05 | p < 0.01 "
+        "| effect found |\n|---|---|---|---|---|---|---|"
+    )
+    for title, cohort in FRAGMENTED.items():
+        for events, longest in (("57%", 2000), ("30%", 1000)):
+            cells = [f"{x:.1%}" for x in measure_fragmented(cohort, n_draws * 2 // 5, longest)]
+            print(f"| {title} | {events} | {' | '.join(cells)} |", flush=True)

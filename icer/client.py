@@ -71,7 +71,8 @@ class Client:
             are, or else a data frame or a dict.
         batch, known_labels, survival_time, survival_event, survival_covariates : For data in
             memory, an array in sample order or a series by sample ID, and for the covariates a
-            data frame. For files, name a column of the annotations in ``batch_from`` and so on.
+            data frame. The time may be two columns, the event's and the last follow-up's. For
+            files, name a column of the annotations in ``batch_from`` and so on.
         name : Your own name for the job.
         idempotency_key : Retries within this call never make a second job. Give a key of your own
             to have a later call with the same key and data return this job too.

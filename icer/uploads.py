@@ -111,23 +111,28 @@ def _read_here(
         if f"{name}_from" in given:
             raise InputError(f"Got both {name} and {name}_from. Give one of them.")
         values = given.pop(name)
-        is_table = isinstance(values, Mapping) or hasattr(values, "columns")
-        columns = aligned(values if is_table else _columns(name, values))
-        if name != "survival_covariates" and len(columns) != 1:
+        columns = aligned(_columns(name, values))
+        if name not in ("survival_time", "survival_covariates") and len(columns) != 1:
             raise InputError(f"{name} has {len(columns)} columns. Give one value per sample.")
         keys = [_add(found, key, column) for key, column in columns.items()]
         given[f"{name}_from"] = keys
     return replace(dataset, annotations=found), given
 
 
-def _columns(name: str, values: Any) -> dict[str, Any]:
+def _columns(name: str, values: Any) -> Any:
     import numpy as np
 
-    if np.ndim(values) == 0:
+    from icer_core.data.survival_columns import name_times
+
+    if isinstance(values, Mapping) or hasattr(values, "columns"):
+        return name_times(values, name) if name == "survival_time" else values
+    if not isinstance(values, list | tuple) and np.ndim(values) == 0:
         raise InputError(
             f"{name} is {values!r:.60}. Give a value per sample, or name an annotation in "
             f"{name}_from."
         )
+    if name == "survival_time":
+        return name_times(values, name)
     if np.ndim(values) == 2:
         return {f"{name}_{j}": column for j, column in enumerate(np.asarray(values).T)}
     own = getattr(values, "name", None)

@@ -106,14 +106,15 @@ class Options(OptionSet):
         "view, or name=number,name=number.",
     )
     batch_from: str | None = _column(
-        "The annotation that holds each sample's batch, whose effect is removed. Stacked files are "
-        "batches unless this is none."
+        "The annotation that holds each sample's batch, whose effect is removed: file for files "
+        "that were stacked, or none. Nothing is corrected unless it is named."
     )
     known_labels_from: str | None = _column(
         "The annotation that holds the class of some samples. It guides the fit and names clusters."
     )
     survival_time_from: str | None = _column(
-        "The annotation that holds the time to the event, or else to the last follow-up."
+        "The annotation that holds the time to the event, or else to the last follow-up. If each "
+        "has a column, give both, as days_to_death,days_to_last_follow_up."
     )
     survival_event_from: str | None = _column(
         "The annotation that says whether the event happened, as 0/1, TRUE/FALSE or Alive/Dead."
@@ -168,6 +169,13 @@ class Options(OptionSet):
         if isinstance(pairs, Mapping):
             return {name or EVERY_VIEW: number for name, number in pairs.items()}
         return {EVERY_VIEW: pairs}
+
+    @field_validator("survival_time_from", mode="before")
+    @classmethod
+    def _join_names(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
+            return ",".join(value)
+        return value
 
     @field_validator("survival_covariates_from", mode="before")
     @classmethod

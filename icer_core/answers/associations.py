@@ -7,15 +7,20 @@ import numpy as np
 from scipy import stats
 
 from icer_core.answers.colouring import FEWEST_ALIKE
+from icer_core.answers.concentration import in_levels, in_ranges
 from icer_core.answers.verdict import is_followed
-from icer_core.data.dataset import Annotation
+from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.parts import quoted
-from icer_core.data.survival_columns import likely_columns, likely_pair
+from icer_core.data.survival_columns import outcome_names
+from icer_core.data.survival_hints import likely_columns, likely_pair
 from icer_core.reports import Association
 
 _MOST_CODES, _BARS = 12, 5
 _FEW_LEVELS, _MOST_LEVELS, _MOST_CELLS = 20, 500, 10_000
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")  # in this form, dates sort as text
+# How often chance may mark a cluster: for one annotation, and for all of them together.
+_ALPHA, _ALPHA_OF_ALL = 0.01, 0.05
+_MOST_NAMED = 3  # clusters in one warning
 
 
 def associate(
@@ -23,12 +28,13 @@ def associate(
 ) -> list[Association]:
     """The strongest first. A constant scores 0, and so does a name unique to each sample.
 
-    These tests ignore censoring, so survival times and events are left out: those that are named
-    as ``censored``, and those that look it.
+    These tests ignore censoring, so the fit's own survival time and event are left out, which are
+    named as ``censored``.
     """
-    times, events = likely_columns(annotations)
-    skipped = {*times, *events, *censored}
-    found = [_one(name, x, labels) for name, x in annotations.items() if name not in skipped]
+    alpha = _alpha(annotations)
+    found = [
+        _one(name, x, labels, alpha) for name, x in annotations.items() if name not in censored
+    ]
     return sorted(found, key=lambda association: -association["strength"])
 
 
@@ -41,50 +47,130 @@ def for_bars(
     return {name: annotations[name] for name in names if name and name in annotations}
 
 
+def about_batch_clusters(dataset: Dataset, labels: np.ndarray) -> list[str]:
+    """Warnings on clusters that follow the batch that was corrected for, or the stacked files."""
+    messages = []
+    for name in _batch_and_files(dataset):
+        association = _one(name, dataset.annotations[name], labels, _alpha(dataset.annotations))
+        is_files = name == dataset.read_with.get("stacked_as")
+        if name == dataset.batch_from:
+            subject = f"the {'files' if is_files else 'batch'} {name!r:.80}"
+            advice = (
+                "Its effect has been removed, so either the batches hold different kinds of sample "
+                "or some of the effect is left. Check whether the markers are what you expect of "
+                "your samples."
+            )
+        else:
+            subject = f"the files, in the annotation {name!r:.80}"
+            advice = (
+                f"If the difference between the files is technical, batch_from={name} removes it. "
+                "If they hold different conditions, such as tumour and normal, this is expected."
+            )
+        if finding := _finding(association, subject):
+            messages.append(f"{finding} {advice}")
+    return messages
+
+
 def about_associations(
-    associations: list[Association], batch_from: str | None = None, known_from: str | None = None
+    associations: list[Association], dataset: Dataset, known_from: str | None = None
 ) -> list[str]:
-    technical = "If it is technical, such as a batch or a site, fit again with it as batch_from."
-    corrected = (
-        "Its effect has been removed, so either the batches hold different kinds of sample or some "
-        "of the effect is left. Check whether the markers are what you expect of your samples."
-    )
-    return [
-        f"The clusters follow the annotation {a['annotation']!r} (strength {a['strength']:.2f} of "
-        f"1). {corrected if a['annotation'] == batch_from else technical}"
-        for a in associations
-        if is_followed(a) and a["annotation"] != known_from
-    ]
+    """Warnings on the annotations that ``about_batch_clusters`` leaves."""
+    times, events = likely_columns(dataset.annotations)
+    skipped, messages = {*_batch_and_files(dataset), known_from}, []
+    for association in associations:
+        name = association["annotation"]
+        finding = _finding(association, f"the annotation {name!r:.80}")
+        if not finding or name in skipped:
+            continue
+        if name in (*times, *events):
+            advice = "If it is an outcome, test it as survival, since this test ignores censoring."
+        elif association["kind"] == "numeric":
+            advice = (
+                "If it is technical, such as a storage time, group it into a few ranges and fit "
+                "again with those as batch_from."
+            )
+        else:
+            advice = (
+                "If it is technical, such as a batch or a site, fit again with it as batch_from."
+            )
+        messages.append(f"{finding} {advice}")
+    return messages
 
 
 def about_survival_columns(annotations: Mapping[str, Annotation], remedy: str) -> list[str]:
     """``remedy`` has a place for the ``time`` and the ``event``."""
     if (pair := likely_pair(annotations)) is None:
         return []
-    times, events = likely_columns(annotations)
     return [
-        f"The annotations {quoted(times + events, 8)} look like survival times and events, so they "
-        f"are not tested as plain values, which would ignore censoring. {remedy.format_map(pair)}"
+        f"The annotations {quoted(outcome_names(annotations, pair))} look like survival times and "
+        "events. Their associations take them as plain values, which ignores censoring. "
+        + remedy.format_map(pair)
     ]
 
 
-def _one(name: str, values: Annotation, labels: np.ndarray) -> Association:
+def _batch_and_files(dataset: Dataset) -> list[str]:
+    names = dict.fromkeys([dataset.batch_from, dataset.read_with.get("stacked_as")])
+    return [name for name in names if name and name in dataset.annotations]
+
+
+def _finding(association: Association, subject: str) -> str | None:
+    """What there is to warn of: all the clusters, or else single ones."""
+    if is_followed(association):
+        return f"The clusters follow {subject} (strength {association['strength']:.2f} of 1)."
+    if not (concentrated := association["concentrated"]):
+        return None
+    parts = [
+        f"{found['fraction']:.0%} of cluster {found['cluster']} has "
+        f"{' or '.join(f'{level!r:.60}' for level in found['levels'])}, against "
+        f"{found['others_fraction']:.0%} of the other samples"
+        for found in concentrated[:_MOST_NAMED]
+    ]
+    if len(concentrated) > _MOST_NAMED:
+        parts.append(f"and so on for {len(concentrated) - _MOST_NAMED} more")
+    start = "One cluster follows" if len(concentrated) == 1 else "Some clusters follow"
+    return f"{start} {subject}: {'; '.join(parts)}."
+
+
+def _alpha(annotations: Mapping[str, Annotation]) -> float:
+    return min(_ALPHA, _ALPHA_OF_ALL / max(len(annotations), 1))
+
+
+def _one(name: str, values: Annotation, labels: np.ndarray, alpha: float) -> Association:
     n_clusters = labels.max() + 1
     if isinstance(values, np.ndarray):
         known = np.isfinite(values) & (labels >= 0)
-        numbers = values[known]
-        # A few whole numbers are mostly codes, such as a batch's, whose order means nothing.
-        if (numbers % 1).any() or len(np.unique(numbers)) > _MOST_CODES:
-            return _numeric(name, numbers, labels[known], n_clusters)
-        levels, codes = np.unique(numbers, return_inverse=True)
-        return _categorical(name, [f"{x:.0f}" for x in levels], codes, labels[known], n_clusters)
+        return _of_numbers(name, values[known], labels[known], n_clusters, alpha)
     known = np.array([value is not None for value in values]) & (labels >= 0)
     levels, codes = np.unique(np.array(values, object)[known], return_inverse=True)
     groupings = [(levels.tolist(), codes)]
     if len(levels) > _MOST_CODES and all(map(_DATE.match, levels)):
         groupings.append(_periods(levels, codes))
-    found = (_categorical(name, *grouping, labels[known], n_clusters) for grouping in groupings)
-    return max(found, key=lambda association: association["strength"])
+    found = [_categorical(name, *g, labels[known], n_clusters, alpha) for g in groupings]
+    return max(found, key=lambda association: (_concern(association), association["strength"]))
+
+
+def _of_numbers(
+    name: str, numbers: np.ndarray, labels: np.ndarray, n_clusters: int, alpha: float
+) -> Association:
+    """A few whole numbers are mostly codes, such as a batch's, whose order means nothing.
+
+    Many are taken as codes only if that shows what their order hides, as with 30 numbered plates.
+    """
+    if (numbers % 1).any():
+        return _numeric(name, numbers, labels, n_clusters, alpha)
+    levels, codes = np.unique(numbers, return_inverse=True)
+    names = [f"{x:.0f}" for x in levels]
+    if len(levels) <= _MOST_CODES:
+        return _categorical(name, names, codes, labels, n_clusters, alpha)
+    found = [_numeric(name, numbers, labels, n_clusters, alpha)]
+    if len(levels) <= min(_MOST_LEVELS, len(numbers) / FEWEST_ALIKE):
+        found.append(_categorical(name, names, codes, labels, n_clusters, alpha))
+    return max(found, key=_concern)
+
+
+def _concern(association: Association) -> int:
+    """2 if the clusters follow it, 1 if single ones do, and else 0."""
+    return 2 if is_followed(association) else int(bool(association["concentrated"]))
 
 
 def _periods(dates: np.ndarray, codes: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -95,7 +181,12 @@ def _periods(dates: np.ndarray, codes: np.ndarray) -> tuple[list[str], np.ndarra
 
 
 def _categorical(
-    name: str, levels: list[str], codes: np.ndarray, labels: np.ndarray, n_clusters: int
+    name: str,
+    levels: list[str],
+    codes: np.ndarray,
+    labels: np.ndarray,
+    n_clusters: int,
+    alpha: float,
 ) -> Association:
     """Cramér's V with Bergsma's correction, which takes off what chance would give."""
     n, totals, sizes = len(codes), np.bincount(codes), np.bincount(labels, minlength=n_clusters)
@@ -115,6 +206,7 @@ def _categorical(
         "p_value": p_value,
         "n_samples": n,
         "by_cluster": _counts(levels, codes, labels, n_clusters),
+        "concentrated": in_levels(levels, codes, labels, alpha),
     }
 
 
@@ -132,7 +224,9 @@ def _counts(
     return {level: np.bincount(x, minlength=n_clusters).tolist() for level, x in members.items()}
 
 
-def _numeric(name: str, values: np.ndarray, labels: np.ndarray, n_clusters: int) -> Association:
+def _numeric(
+    name: str, values: np.ndarray, labels: np.ndarray, n_clusters: int, alpha: float
+) -> Association:
     """The root of the share of the ranks' variance that the clusters explain, less chance."""
     n, sizes = len(values), np.bincount(labels, minlength=n_clusters)
     ranks, free = stats.rankdata(values), np.count_nonzero(sizes) - 1
@@ -150,4 +244,5 @@ def _numeric(name: str, values: np.ndarray, labels: np.ndarray, n_clusters: int)
         "p_value": p_value,
         "n_samples": n,
         "by_cluster": {"median": medians},
+        "concentrated": in_ranges(values, labels, alpha),
     }

@@ -1,6 +1,8 @@
 """Hazard ratios between the clusters, from Cox's model with Efron's rule for ties."""
 
+import math
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -18,7 +20,10 @@ Z_95 = float(stats.norm.isf(0.025))
 _MOST_SAMPLES, _MOST_TIMES, _MOST_TERMS = 50_000, 2000, 100
 _EVENTS_PER_TERM = 5
 _UNBOUNDED = 5.0  # with this standard error on the log scale, an interval spans 8 powers of ten
-_NO_RATIO: HazardRatio = {"hazard_ratio": None, "low": None, "high": None, "p_value": None}
+_NO_RATIO = HazardRatio(hazard_ratio=None, low=None, high=None, p_value=None, too_few=False)
+_TOO_FEW = HazardRatio(hazard_ratio=None, low=None, high=None, p_value=None, too_few=True)
+# In a smaller group, the p-values of the log-rank test and of Wald's are far too small.
+_FEWEST_SAMPLES, _FEWEST_EXPECTED = 10, 3
 
 
 class _Term(NamedTuple):
@@ -29,16 +34,45 @@ class _Term(NamedTuple):
     reference: int | str | None = None
 
 
+def fewest_to_judge(event: np.ndarray) -> int:
+    """The samples that a group needs, so that a few events are expected at the cohort's rate.
+
+    The group's own events do not count. That would keep the groups that were unlucky, and drop a
+    large one in which nobody died.
+    """
+    if not event.any():
+        return _FEWEST_SAMPLES
+    return max(_FEWEST_SAMPLES, math.ceil(_FEWEST_EXPECTED * len(event) / event.sum()))
+
+
+def smaller_than(fewest: int, values: np.ndarray) -> list:
+    """The levels that fewer samples have."""
+    levels, counts = np.unique(values, return_counts=True)
+    return levels[counts < fewest].tolist()
+
+
 def estimate_hazards(
     follow_up: FollowUp, labels: np.ndarray, rows: np.ndarray, reference: int | None
 ) -> Hazards:
     """On those of the ``rows`` that have every covariate. Unless it is given, the ``reference`` is
-    the largest cluster that has an event.
+    the largest cluster that has an event. Clusters that are too small to judge have no part.
     """
     clusters, notes = np.unique(labels[rows]).tolist(), list[str]()
     columns: dict[str | None, np.ndarray] = {None: labels.astype(object)}
     columns |= {name: _as_array(values) for name, values in follow_up.covariates.items()}
-    rows = _informative(columns, follow_up.event, _complete(columns, rows, notes), notes)
+    fewest = fewest_to_judge(follow_up.event[rows])
+    small_at_first = smaller_than(fewest, labels[rows])
+    rows = _complete(columns, rows, notes)
+    sizes = Counter(labels[rows].tolist())
+    small = [k for k in clusters if sizes[k] < fewest]
+    if thinned := [k for k in small if k not in small_at_first]:
+        notes.append(f"That leaves too few to judge in cluster(s) {quoted(thinned, 8)}.")
+    if reference in small:
+        raise InputError(
+            f"The reference is cluster {reference}, whose {sizes[reference]} sample(s) are too few "
+            f"to judge. Choose one with at least {fewest:,}, or leave the reference out."
+        )
+    rows = _informative(columns, follow_up.event, rows[~np.isin(labels[rows], small)], notes)
     with_events = _by_size(labels[rows])
     if reference is not None and reference not in with_events:
         raise InputError(
@@ -58,10 +92,14 @@ def estimate_hazards(
     if len(terms) > _MOST_TERMS:
         notes.append(f"There are no hazard ratios for over {_MOST_TERMS} clusters and covariates.")
     elif len(with_events) > 1:
+        rare = [
+            t for t in terms if t.covariate and _n_apart(t, columns[t.covariate][rows]) < fewest
+        ]
         if len(rows) > _MOST_SAMPLES:
             rows = _fewer(rows, labels)
             notes.append(f"The hazard ratios come from a random {len(rows):,} of the samples.")
-        ratios = _fit(terms, columns, follow_up, rows, notes)
+        ratios = _fit(terms, columns, follow_up, rows, rare, notes)
+    ratios |= {_Term(None, k, reference): _TOO_FEW for k in small}
     return {
         "reference": reference,
         "hazard_ratios": [
@@ -130,6 +168,13 @@ def _informative(
     return rows if len(happened) else happened
 
 
+def _n_apart(term: _Term, values: np.ndarray) -> int:
+    """The samples that a covariate's ratio rests on. A number may be a flag that few have."""
+    if term.level is not None:
+        return int((values == term.level).sum())
+    return len(values) - int(np.unique(values, return_counts=True)[1].max())
+
+
 def _fewer(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """As many from each cluster, so that the small ones stay whole."""
     rows, clusters = np.random.default_rng(0).permutation(rows), np.unique(labels[rows])
@@ -142,8 +187,10 @@ def _fit(
     columns: Mapping[str | None, np.ndarray],
     follow_up: FollowUp,
     rows: np.ndarray,
+    rare: list[_Term],
     notes: list[str],
 ) -> dict[_Term, HazardRatio]:
+    """The ``rare`` terms are adjusted for, but get no ratio of their own."""
     event = follow_up.event[rows]
     if not event.any():
         return {}
@@ -174,6 +221,12 @@ def _fit(
         terms[j]: _ratio(log / scales[j], error / scales[j]) if error < _UNBOUNDED else _NO_RATIO
         for j, log, error in zip(kept, logs, errors, strict=True)
     }
+    if withheld := [term for term in rare if term in ratios]:
+        ratios |= dict.fromkeys(withheld, _TOO_FEW)
+        notes.append(
+            f"Some values of {quoted(dict.fromkeys(term.covariate for term in withheld))} have too "
+            "few samples to judge. They are adjusted for, but have no hazard ratio."
+        )
     if _NO_RATIO in ratios.values():
         notes.append(
             "Some hazard ratios have no finite estimate, as happens when all of a group's events "
@@ -211,4 +264,4 @@ def _ratio(log: float, error: float) -> HazardRatio:
         return _NO_RATIO
     low, ratio, high = np.exp(log + Z_95 * error * np.array([-1, 0, 1])).tolist()
     p_value = float(2 * stats.norm.sf(abs(log / error)))
-    return {"hazard_ratio": ratio, "low": low, "high": high, "p_value": p_value}
+    return {"hazard_ratio": ratio, "low": low, "high": high, "p_value": p_value, "too_few": False}

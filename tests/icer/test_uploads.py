@@ -9,6 +9,7 @@ import pytest
 from app.uploads.ingest import read_upload
 from icer.uploads import as_form
 from icer_core import InputError
+from icer_core.data.survival_columns import chosen_columns, read_follow_up
 from tests.support.live import annotations, as_files, frames
 
 RNA = frames()["rna"][:4]
@@ -36,6 +37,15 @@ def test_what_is_given_for_each_sample_travels_as_annotations():
     assert dataset.annotations[fields["survival_time_from"]].tolist() == [1, 2, 3, 4]
     assert dataset.annotations[fields["survival_event_from"]].tolist() == [1, 0, 1, 1]
     assert fields["survival_covariates_from"].split(",") == list(dataset.annotations)[-2:]
+
+
+def test_a_pair_of_times_travels_as_two_annotations():
+    times = pd.DataFrame({"death": [5, None, 7, None], "visit": [None, 6, None, 8]}, RNA.index)
+    for pair in (times, (times.death, times.visit[::-1])):
+        dataset, fields = sent({"rna": RNA}, survival_time=pair, survival_event=[1, 0, 1, 0])
+        assert fields["survival_time_from"] == "death,visit"
+        found = read_follow_up(dataset.annotations, chosen_columns(fields))
+        assert found.time.tolist() == [5, 6, 7, 8]
 
 
 @pytest.mark.parametrize(

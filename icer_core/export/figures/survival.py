@@ -15,7 +15,7 @@ _MOST_BANDS, _MOST_CURVES, _MOST_MARKS = 4, 30, 150
 def draw(survival: Survival, names: Names) -> Figure:
     largest = sorted(survival["curves"], key=lambda curve: -curve["n_samples"])[:_MOST_CURVES]
     curves = sorted(largest, key=lambda curve: curve["cluster"])
-    titles = [f"Cluster {cluster_label(curve['cluster'], names)}" for curve in curves]
+    titles = [_title(curve, names) for curve in curves]
     left, table_height = width_of(titles) + 46, _LINE * len(curves)
     width, height = left + _WIDTH + 20, 24 + _HEIGHT + 50 + table_height + 8
     figure = new_figure(width, height)
@@ -48,13 +48,19 @@ def draw(survival: Survival, names: Names) -> Figure:
     return figure
 
 
+def _title(curve: SurvivalCurve, names: Names) -> str:
+    title = f"Cluster {cluster_label(curve['cluster'], names)}"
+    return f"{title}, too few to judge" if curve["too_few"] else title
+
+
 def _draw_curve(axes: Axes, curve: SurvivalCurve, title: str, colour: str, band: bool) -> None:
     time = np.r_[0, curve["time"]]
     alive, low, high = (
         np.array([1, *values], float) for values in (curve["survival"], curve["low"], curve["high"])
     )
-    axes.step(time, alive, where="post", color=colour, lw=1.4, label=title)
-    if band:
+    width = 0.5 if curve["too_few"] else 1.4
+    axes.step(time, alive, where="post", color=colour, lw=width, label=title)
+    if band and not curve["too_few"]:
         ends = np.nan_to_num(low), np.nan_to_num(high)
         axes.fill_between(time, *ends, step="post", color=colour, alpha=0.15, lw=0)
     if len(marks := np.flatnonzero(curve["censored"]) + 1) <= _MOST_MARKS:

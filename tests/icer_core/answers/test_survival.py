@@ -6,9 +6,10 @@ import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test
 from lifelines.utils import median_survival_times
+from scipy import stats
 
 from icer_core import InputError
-from icer_core.answers.survival import compare_survival
+from icer_core.answers.survival import _permutation_form, compare_survival
 from icer_core.data.survival_columns import read_follow_up
 
 
@@ -117,3 +118,59 @@ def test_a_large_cohort_gives_a_small_answer_with_the_planted_ratios():
     np.testing.assert_allclose([r[0] for r in ratios(found)], np.exp([-0.6, 0.6, 0.03]), rtol=0.04)
     assert [sum(c["censored"]) + c["n_events"] - c["n_samples"] for c in found["curves"]] == [0] * 3
     assert "a random" in found["notes"][0]
+
+
+def with_two_early_deaths(table, **columns):
+    early = table[:2].assign(time=[1.0, 2], event=1.0, **columns)
+    return pd.concat([table, early], ignore_index=True)
+
+
+def test_a_tiny_cluster_is_too_few_to_judge_and_decides_nothing():
+    without = survival(cohort(), "age")
+    found = survival(table := with_two_early_deaths(cohort(), cluster=3), "age")
+    for key in ("p_value", "degrees_of_freedom", "reference", "covariate_ratios"):
+        assert found[key] == without[key]
+    assert found["hazard_ratios"][:2] == without["hazard_ratios"]
+    assert ratios(found)[2] == [None] * 4
+    assert [ratio["too_few"] for ratio in found["hazard_ratios"]] == [False, False, True]
+    assert [curve["too_few"] for curve in found["curves"]] == [False, False, False, True]
+    assert "Cluster(s) 3 have too few to judge" in found["notes"][0]
+    with pytest.raises(InputError, match="too few to judge"):
+        survival(table, reference=3)
+
+
+def test_only_tiny_clusters_give_no_test_and_no_reference():
+    found = survival(cohort().assign(cluster=np.arange(150) % 30), "age")
+    assert (found["p_value"], found["reference"]) == (None, None)
+    assert [ratio["too_few"] for ratio in found["hazard_ratios"]] == [True] * 30
+
+
+def test_a_cluster_that_a_covariates_gaps_leave_tiny_has_no_ratio():
+    table = cohort()
+    table.loc[table.index[table.cluster == 0][3:], "age"] = np.nan
+    found = survival(table, "age")
+    assert [ratio["too_few"] for ratio in found["hazard_ratios"]] == [True, False]
+    assert found["degrees_of_freedom"] == 2
+
+
+@pytest.mark.parametrize("rare", [{"stage": "d"}, {"flag": 1}], ids=str)
+def test_a_covariates_value_that_two_samples_have_is_too_few_to_judge(rare):
+    found = survival(with_two_early_deaths(cohort().assign(flag=0), **rare), *rare)
+    *common, last = found["covariate_ratios"]
+    assert (last["too_few"], last["hazard_ratio"], last["p_value"]) == (True, None, None)
+    assert all(ratio["hazard_ratio"] for ratio in [*found["hazard_ratios"], *common])
+
+
+def test_over_many_modest_clusters_the_test_holds_its_level_and_finds_an_effect():
+    rng, labels = np.random.default_rng(5), np.arange(90) % 9
+
+    def p_value(hazard):
+        death, end = rng.exponential(1 / hazard), rng.uniform(0, 2, 90)
+        time, event = np.minimum(death, end), 1.0 * (death < end)
+        return stats.chi2.sf(_permutation_form(time, event, labels), 8)
+
+    assert 0.03 < np.mean([p_value(np.ones(90)) < 0.05 for _ in range(1000)]) < 0.07
+    table = cohort().assign(cluster=lambda t: 4 * t.cluster + np.arange(150) % 4)
+    found = survival(table[table.groupby("cluster").time.transform("size") >= 10])
+    assert found["p_value"] < 0.05
+    assert "permutation form" in found["notes"][0]

@@ -23,7 +23,9 @@ const [MOST_BANDS, MOST_CURVES, MOST_MARKS] = [4, 30, 150];
 export function survivalFigure({ curves: all, risk_times, p_value, columns }) {
   const largest = [...all].sort((a, b) => b.n_samples - a.n_samples).slice(0, MOST_CURVES);
   const curves = largest.sort((a, b) => a.cluster - b.cluster);
-  const titles = curves.map((curve) => `Cluster ${plain(clusterTitle(curve.cluster))}`);
+  const titles = curves.map(
+    ({ cluster, too_few }) => `Cluster ${plain(clusterTitle(cluster))}${too_few ? ", too few to judge" : ""}`,
+  );
   const left = widthOf(titles) + 46;
   const last = 1.02 * Math.max(...risk_times, ...curves.map((curve) => curve.time.at(-1))) || 1;
   const x = (time) => short(left + (WIDTH * time) / last);
@@ -47,7 +49,7 @@ export function survivalFigure({ curves: all, risk_times, p_value, columns }) {
     `Survival curves of ${counted(curves.length, "cluster")}`,
     left + WIDTH + 20,
     tableTop + LINE * curves.length + 14,
-    banded && curves.map((curve) => band(curve, x, y)),
+    banded && curves.map((curve) => !curve.too_few && band(curve, x, y)),
     bottomAxis(left, WIDTH, TOP + HEIGHT, times, plain(columns.time, 60)),
     leftAxis(left, TOP, HEIGHT, fractions, "Survival probability"),
     curves.map((curve) => steps(curve, x, y)),
@@ -58,11 +60,11 @@ export function survivalFigure({ curves: all, risk_times, p_value, columns }) {
   );
 }
 
-function steps({ cluster, time, survival, censored }, x, y) {
+function steps({ cluster, time, survival, censored, too_few }, x, y) {
   const line = time.map((t, i) => `H${x(t)}V${y(survival[i])}`).join("");
   const marks = time.flatMap((t, i) => (censored[i] ? segment(x(t), y(survival[i]) - 2.5, 0, 5) : []));
   return [
-    stroke(`M${x(0)} ${y(1)}${line}`, clusterColour(cluster), 1.4),
+    stroke(`M${x(0)} ${y(1)}${line}`, clusterColour(cluster), too_few ? 0.5 : 1.4),
     marks.length > 0 && marks.length <= MOST_MARKS && stroke(marks.join(""), clusterColour(cluster), 0.8),
   ];
 }

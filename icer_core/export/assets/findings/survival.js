@@ -35,7 +35,8 @@ export function survivalCard({ survival }, chooser) {
     ...ratioCells(ratio),
   ]);
 
-  const test = p_value === null ? "" : ` The log-rank test over all clusters gives ${pValue(p_value)}.`;
+  const tested = hazard_ratios.some((ratio) => ratio.too_few) ? "the clusters that are large enough" : "all clusters";
+  const test = p_value === null ? "" : ` The log-rank test over ${tested} gives ${pValue(p_value)}.`;
   const adjusted = columns.covariates.map((name, i) => [
     i ? ", " : " The hazard ratios are adjusted for ",
     named(name),
@@ -46,21 +47,22 @@ export function survivalCard({ survival }, chooser) {
     adjusted.length > 0 && [adjusted, "; the curves and the test are not."],
   ];
   const actions = [
-    figureButtons("survival", () => survivalFigure(survival)),
+    curves.length > 0 && figureButtons("survival", () => survivalFigure(survival)),
     csvButton("survival", () => clusterRows(survival, ratioOf)),
     csvButton("survival-curves", () => curveRows(curves), "Curves"),
   ];
   return card(
     { title, about, actions },
-    framed("Survival figure", survivalFigure(survival)),
-    table("Survival by cluster", headings, rows),
+    curves.length > 0 && framed("Survival figure", survivalFigure(survival)),
+    curves.length > 0 && table("Survival by cluster", headings, rows),
     others.length > 0 && table("Covariates", ["Covariate", "Contrast", ...RATIO_HEADINGS], others),
     notes.length > 0 && el("div.notice", el("ul", listItems(notes))),
     chooser,
   );
 }
 
-function ratioCells({ hazard_ratio, low, high, p_value }) {
+function ratioCells({ hazard_ratio, low, high, p_value, too_few }) {
+  if (too_few) return ["too few to judge", "", ""];
   if (hazard_ratio === null) return ["no estimate", "", ""];
   const format = distinctly([low, hazard_ratio, high]);
   const chance = p_value < 1e-16 ? "< 1e-16" : rounded(p_value, 2);
@@ -71,11 +73,12 @@ function ratioCells({ hazard_ratio, low, high, p_value }) {
 function clusterRows({ curves, reference, p_value }, ratioOf) {
   const header = [
     ...["cluster", "n_samples", "n_events", "median", "median_low", "median_high", "hazard_ratio"],
-    ...["hazard_ratio_low", "hazard_ratio_high", "p_value", "reference", "log_rank_p_value"],
+    ...["hazard_ratio_low", "hazard_ratio_high", "p_value", "reference", "log_rank_p_value", "too_few"],
   ];
   const rows = curves.map(({ cluster, n_samples, n_events, median, median_interval }) => {
     const ratio = RATIO.map((key) => (ratioOf(cluster) ?? { hazard_ratio: 1 })[key]);
-    return [cluster, n_samples, n_events, median, ...median_interval, ...ratio, reference, p_value];
+    const tooFew = ratioOf(cluster)?.too_few ?? false;
+    return [cluster, n_samples, n_events, median, ...median_interval, ...ratio, reference, p_value, tooFew];
   });
   return [header, ...rows];
 }
