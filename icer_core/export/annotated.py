@@ -210,7 +210,8 @@ def _side_by_side(anndata: Any, views: Mapping[str, Any], obs: pd.DataFrame) -> 
             empty = sparse.csr_matrix((1, view.n_vars), dtype=np.float32)
             blocks.append(sparse.vstack([sparse.csr_matrix(view.X), empty], "csr")[rows])
         else:
-            blocks.append(np.where(rows[:, None] < 0, np.float32("nan"), view.X[rows]))
+            empty = np.full((1, view.n_vars), np.nan, np.float32)
+            blocks.append(np.vstack([view.X, empty])[rows])
     var = pd.concat([view.var.assign(view=name) for name, view in views.items()])
     var.index = var.index.where(~var.index.duplicated(keep=False), var.view + ":" + var.index)
     values = sparse.hstack(blocks, "csr") if is_sparse else np.hstack(blocks)

@@ -26,7 +26,7 @@ from icer_core.export.annotated import (
     package,
     views_as_anndata,
 )
-from icer_core.export.joined_cells import reindexed, write_joined
+from icer_core.export.joined_cells import aligned, reindexed, write_joined
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File, as_paths
 from icer_core.reading.formats import hdf5
@@ -156,9 +156,7 @@ def _write_object(data: Any, path: Path) -> None:
         if not hasattr(data, "mod"):
             data.to_memory(copy=True).write_h5ad(path)
         elif data.isbacked:
-            raise InputError(
-                "This MuData is backed. Give its file's path, or read the file without backed."
-            )
+            data.copy(path).file.close()
         else:
             data.copy().write_h5mu(path)
 
@@ -202,11 +200,11 @@ def _find_rows(
 
 
 def _batch_names(file: CellFile, dataset: Dataset | None) -> list[str]:
-    if not dataset:
-        return [file.name]
-    batches = dataset.read_with.get("batches", {})
+    """What the reader may have called its batch: as the model knows it, or else after the file."""
+    batches = dataset.read_with.get("batches", {}) if dataset else {}
     parts = (Part(file.name, None, [*obs.index], source=file.source) for obs in file.obs.values())
-    return [batches[key] for key in map(batch_key, parts) if key in batches]
+    names = [batches[key] for key in map(batch_key, parts) if key in batches]
+    return names if file.name in batches.values() else [*names, file.name]
 
 
 def _matched_by_reader(
@@ -266,7 +264,7 @@ def _rows_in(group: h5py.Group, row_of: pd.Series) -> np.ndarray:
 
 
 def _add_answers(group: h5py.Group, placed: Placed, rows: np.ndarray, key: str) -> None:
-    obs, obsm = group["obs"], _obsm(group)
+    obs, obsm = group["obs"], _slot(group, "obsm")
     if f"X_{key}" in obsm and f"{key}_name" in obs and not placed.cluster_names:
         del obs[f"{key}_name"]  # of an earlier fit's clusters
     _set_columns(obs, placed.obs(rows, key))
@@ -281,16 +279,17 @@ def _add_others(
     obs, own = root["obs"], ids[rows].where(rows >= 0)
     columns = reindexed(about[[name for name in about if name not in obs]], own)
     _set_columns(obs, {name: column.values for name, column in columns.items()})
+    write = package("anndata").io.write_elem
     for name, view in views.items():
-        table = view.to_df().rename(columns=lambda feature: free_key(feature, ())).reindex(own)
-        table.index = package("anndata").io.read_elem(obs[obs.attrs["_index"]])
-        package("anndata").io.write_elem(_obsm(root), name, table)
+        write(_slot(root, "obsm"), name, aligned(view.X, view.obs_names, own))
+        uns = _slot(root, "uns")
+        write(uns, free_key(f"{name}_features", list(uns)), view.var_names.to_numpy())
 
 
-def _obsm(group: h5py.Group) -> h5py.Group:
-    if "obsm" not in group:
-        package("anndata").io.write_elem(group, "obsm", {})
-    return group["obsm"]
+def _slot(group: h5py.Group, name: str) -> h5py.Group:
+    if name not in group:
+        package("anndata").io.write_elem(group, name, {})
+    return group[name]
 
 
 def _set_columns(obs: h5py.Group, columns: Mapping[str, Any]) -> None:

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import h5py
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import sparse
 
 from icer_core.errors import InputError
@@ -57,7 +58,18 @@ def reindexed(table: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
     if not index.isin(table.index).all():
         exact = [name for name, dtype in table.dtypes.items() if dtype.kind in "biu"]
         table = table.assign(**table[exact].convert_dtypes())
-    return table if table.index.equals(index) else table.reindex(index)
+    return _writable(table if table.index.equals(index) else table.reindex(index))
+
+
+def _writable(table: pd.DataFrame) -> pd.DataFrame:
+    """HDF5 takes text with gaps, or a mix of text and numbers, only as categories."""
+    table = table.copy()
+    for name in table.select_dtypes(object):
+        if infer_dtype(table[name]) == "boolean":
+            table[name] = table[name].astype("boolean")
+        elif infer_dtype(table[name], skipna=False) != "string":
+            table[name] = table[name].map(str, na_action="ignore").astype("category")
+    return table
 
 
 def _load(name: str, path: Path, ids: pd.Series) -> tuple[dict[str, Any], Any]:
@@ -120,6 +132,10 @@ def _join(parts: Mapping[str, Any], axis: Literal["obs", "var"]) -> Any:
     if not all(index.equals(indices[0]) for index in indices):  # concat has sorted them
         order = indices[0].append(indices[1:]).unique()
         joined = (joined[order] if other == "obs" else joined[:, order]).copy()
+    setattr(joined, axis, _writable(getattr(joined, axis)))
+    matrices = getattr(joined, f"{axis}m")
+    for key in [key for key, value in matrices.items() if isinstance(value, pd.DataFrame)]:
+        matrices[key] = _writable(matrices[key])
     _add_entries(joined, parts, other)
     joined.uns = _merged({name: data.uns for name, data in parts.items()})
     return joined
@@ -132,11 +148,12 @@ def _add_entries(joined: Any, parts: Mapping[str, Any], axis: str) -> None:
     columns = _merged({name: dict(table.items()) for name, table in tables.items()})
     table = getattr(joined, axis)
     for name, column in columns.items():
-        table[free_key(name, table)] = column.values
+        if name not in table or not table[name].equals(column):
+            table[free_key(name, table)] = column.values
     for slot in (f"{axis}m", f"{axis}p"):
         entries = {
             name: {
-                key: _aligned(value, getattr(data, f"{axis}_names"), index, slot.endswith("p"))
+                key: aligned(value, getattr(data, f"{axis}_names"), index, slot.endswith("p"))
                 for key, value in getattr(data, slot).items()
             }
             for name, data in parts.items()
@@ -145,7 +162,8 @@ def _add_entries(joined: Any, parts: Mapping[str, Any], axis: str) -> None:
             getattr(joined, slot)[free_key(key, getattr(joined, slot))] = value
 
 
-def _aligned(value: Any, own: pd.Index, index: pd.Index, is_graph: bool) -> Any:
+def aligned(value: Any, own: pd.Index, index: pd.Index, is_graph: bool = False) -> Any:
+    """With its rows, which are those of ``own``, in the order of ``index``."""
     if isinstance(value, pd.DataFrame):
         return reindexed(value, index)
     if own.equals(index):

@@ -42,10 +42,10 @@ def test_survival_takes_series_by_id_or_arrays_in_order(model):
         model.survival(CLINIC.OS_MONTHS, died[1:])
 
 
-def test_a_survival_time_gets_a_hint_in_place_of_the_plain_test(model):
+def test_a_survival_time_gets_a_hint_beside_the_plain_test(model):
     with pytest.warns(IcerWarning, match=r"'OS_MONTHS' and 'OS_STATUS' to survival\("):
         found = model.associations(CLINIC)
-    assert sorted(found.annotation) == ["age", "stage"]
+    assert sorted(found.annotation) == sorted(CLINIC)
 
 
 def test_the_figures_show_the_answers_with_names_as_text(model):

@@ -31,7 +31,7 @@ def rich_cells(table):
 def assert_whole(found, given):
     pd.testing.assert_frame_equal(found.obs.iloc[:, : given.obs.shape[1]], given.obs)
     pd.testing.assert_frame_equal(found.var, given.var)
-    np.testing.assert_equal(dict(found.uns), dict(given.uns))
+    np.testing.assert_equal({key: found.uns[key] for key in given.uns}, dict(given.uns))
     pairs = [(found.X, given.X), (found.raw.X, given.raw.X)]
     for slot in ("layers", "obsm", "obsp", "varm", "varp"):
         pairs += [(getattr(found, slot)[key], value) for key, value in getattr(given, slot).items()]

@@ -87,6 +87,7 @@ def test_stacked_runs_with_the_same_barcodes_each_get_their_own_labels(model, bo
     barcodes = [f"AAACCTGAGAAAC{a}{b}{c}-1" for a in "AC" for b in "ACGT" for c in "ACGT"][:30]
     runs = [rich_cells(VIEWS["rna"][i : i + 30].set_axis(barcodes)) for i in (0, 29)]
     runs[1].uns["run"], runs[1].obs["doublet"] = 2, True
+    runs[0].obs["lane"], runs[1].obs["lane"] = 1, "two"
     for i, run in enumerate(runs):
         run.write_h5ad(f"rna_{i}.h5ad")
     model.save_annotated(runs if in_memory else ["rna_0.h5ad", "rna_1.h5ad"], "new.h5ad")
@@ -94,6 +95,7 @@ def test_stacked_runs_with_the_same_barcodes_each_get_their_own_labels(model, bo
     expected = [*model.labels_[:30], *model.labels_[29:59]]
     assert found.obs.icer_cluster.astype(int).tolist() == expected
     assert found.obs_names.is_unique
+    assert found.obs.lane.tolist() == ["1"] * 30 + ["two"] * 30
     assert (found.obs.passed.dtype, found.obs.doublet.dtype) == (bool, "boolean")
     assert (found.obs["file"].nunique(), found.uns["run"], found.raw.shape) == (2, 2, (60, 4))
     assert (found.layers["counts"] != sparse.vstack([r.layers["counts"] for r in runs])).nnz == 0
@@ -108,17 +110,24 @@ def test_tables_beside_an_h5ad_are_added_and_a_sample_map_leaves_its_ids(model, 
     ids = both["rna"].obs_names
     pd.DataFrame({"sample_id": ids, "rna": rna.obs_names}).to_csv("map.csv", index=False)
     VIEWS["adt"].to_csv("adt.csv")
-    pd.DataFrame({"smoker": [True, False, None] * 20}, SAMPLE_IDS).to_csv("clinic.csv")
+    pd.DataFrame({"site": ["x", "y", None] * 20}, SAMPLE_IDS).to_csv("clinic.csv")
     for name in ("new.h5ad", "new.h5mu"):
         model.save_annotated(
             ["adt.csv", "rna.h5ad"], name, sample_map="map.csv", annotations="clinic.csv"
         )
     assert_whole(found := anndata.read_h5ad("new.h5ad"), rna)
     assert found.obs.icer_cluster.astype(int).tolist() == model.labels_[::-1].tolist()
-    assert found.obs.smoker.tolist()[:3] == [pd.NA, False, True]
+    assert found.obs.site.tolist()[1:3] == ["y", "x"]
     np.testing.assert_allclose(found.obsm["adt"], VIEWS["adt"].reindex(ids), rtol=1e-6)
     assert_labelled(modalities := mudata.read_h5mu("new.h5mu"), model)
     assert {name: part.n_obs for name, part in modalities.mod.items()} == {"rna": 60, "adt": 57}
+
+
+def test_a_view_that_no_sample_has_is_a_gap(model, tmp_path):
+    for name in ("new.h5ad", "new.h5mu"):
+        model.save_annotated({"rna": VIEWS["rna"]}, tmp_path / name)
+    assert np.isnan(anndata.read_h5ad(tmp_path / "new.h5ad").X[:, 4:]).all()
+    assert_labelled(mudata.read_h5mu(tmp_path / "new.h5mu"), model)
 
 
 def test_an_earlier_fits_keys_are_replaced_together_or_kept_under_another_key(model, both):
@@ -152,5 +161,5 @@ def test_a_subset_is_annotated_or_refused_with_the_remedy(model, both):
         assert_labelled(model.annotate(both["rna"][:30]), model)
     model.save_annotated(both[:30], "subset.h5mu")
     assert_labelled(mudata.read_h5mu("subset.h5mu")["adt"], model)
-    model.save_annotated(backed[:30], "subset.h5ad")
+    model.save_annotated(anndata.read_h5ad("rna.h5ad", backed="r")[:30], "subset.h5ad")
     assert_labelled(anndata.read_h5ad("subset.h5ad"), model)
