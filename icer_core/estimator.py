@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,10 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core.answers.associations import associate
 from icer_core.answers.comparison import compare_labels
 from icer_core.answers.markers import find_markers
-from icer_core.answers.verdict import Evidence, about_stability, write_verdict
+from icer_core.answers.verdict import about_stability, write_verdict
+from icer_core.data.groups import Groups, known_in
 from icer_core.data.matching import match_views
 from icer_core.data.prepared import Prepared
 from icer_core.data.trainable import check_known
@@ -30,11 +31,12 @@ from icer_core.export.declarations import (
     check_view,
 )
 from icer_core.export.frames import as_frames, by_sample, table_frame
+from icer_core.export.report import render_report
+from icer_core.findings import explain, gather_evidence
 from icer_core.inputs import as_dataset, goes_by_position
 from icer_core.model.ablation import ablate
-from icer_core.model.alternatives import summarise
 from icer_core.model.fitted import Model
-from icer_core.model.fitting import fit_model
+from icer_core.model.fitting import Fit, assess, fit_model
 from icer_core.model.model_file import load_model, save_model
 from icer_core.model.warnings import about_imputation, about_units, about_unplaced
 from icer_core.options import Options
@@ -43,7 +45,6 @@ from icer_core.presenting import NO_LABELS, Presenting
 from icer_core.progress import Callback
 from icer_core.reports import Comparison, Marker
 from icer_core.scikit_learn import ScikitLearnOutput
-from icer_core.training.checkpoints import Checkpoints
 
 
 class ICER(
@@ -159,7 +160,6 @@ class ICER(
         known_labels: Any = None,
         layer: str | Mapping[str, str] | None = None,
         callback: Callback | None = None,
-        checkpoints: Checkpoints | None = None,
     ) -> Self:
         """Learn the clusters.
 
@@ -172,10 +172,10 @@ class ICER(
         mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
         batch : Each sample's batch, whose effect is removed: an array in sample order, or a series
             indexed by sample ID.
-        known_labels : In the same form, the class of some samples, and -1, None or NaN for others.
+        known_labels : In the same form, the class of some samples, and -1, None, NaN or "Unknown"
+            for others.
         layer : The layer or ``obsm`` entry of an AnnData to take in place of X, or one by view.
         callback : Called with the progress and, after an evaluation, its history point.
-        checkpoints : Where to save the state of a long fit, and to resume it from.
         """
         if mask is None and np.asarray(y).ndim == 2:
             raise InputError("The second argument is y, which is ignored. Write mask=mask.")
@@ -185,10 +185,13 @@ class ICER(
             if given is not None and getattr(options, f"{name}_from") is not None:
                 raise InputError(f"Both {name} and {name}_from are given. Leave one out.")
         dataset, known = with_batch(dataset, batch), as_known(dataset, known_labels)
-        fit = fit_model(dataset, options, device, callback, checkpoints, known=known)
+        fit = fit_model(dataset, options, device, callback, known=known)
         self._adopt(fit.model)
         self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
-        self.alternatives_, self._known = fit.alternatives, fit.prepared.known
+        self.alternatives_, self._known = (
+            fit.alternatives,
+            known or known_in(dataset, options),
+        )
         self.sample_ids_, self.device_ = dataset.sample_ids, str(device)
         warn_each(self.warnings_)
         return self
@@ -285,10 +288,12 @@ class ICER(
     ) -> pd.Series:
         """How well each cluster returns when 70% of the samples are clustered anew, from 0 to 1.
 
-        It makes 3 to 12 ``refits`` unless told, and warns of unstable clusters.
+        It makes 3 to 12 ``refits`` unless told, and warns of clusters that are unstable or too
+        small to judge. A refit is scored only on samples whose known label it was not told.
         """
         _check_count("refits", 1 if refits is None else refits, "refits")
-        prepared = self._to_refit(views, mask, batch, known_labels)
+        prepared = self._prepared(views, mask, batch)
+        self._guide(prepared, known_labels)
         labelled, device = self.model_.predictor.label(prepared), resolve_device(str(self.device))
         clusters = self.model_.clusters(prepared, *labelled, device, refits)
         warn_each(about_stability(clusters, self.model_.cluster_names))
@@ -302,7 +307,8 @@ class ICER(
         ``changed`` counts those that have another view, and ``changed_by_chance`` is the same for a
         refit with all views and another seed. ``unlabelled`` is the fraction with no other view.
         """
-        prepared = self._to_refit(views, mask, batch, known_labels)
+        prepared = self._prepared(views, mask, batch)
+        self._guide(prepared, known_labels)
         found = ablate(self.model_, prepared, resolve_device(str(self.device)))
         return table_frame(ABLATION, found)
 
@@ -319,24 +325,34 @@ class ICER(
 
         With ``ablation`` it refits without each view, and otherwise it goes by the shares.
         """
-        prepared = self._to_refit(views, mask, batch, known_labels)
-        model, device = self.model_, resolve_device(str(self.device))
-        model.check_current("A verdict")
-        labels, confidence = model.predictor.label(prepared)
-        clusters = model.clusters(prepared, labels, confidence, device)
-        evidence: Evidence = {
-            "structure": model.has_structure(prepared, clusters, device),
-            "clusters": clusters,
-            "contributions": model.contributions,
-            "ablation": ablate(model, prepared, device) if ablation else [],
-            "alternatives": [*map(summarise, getattr(self, "alternatives_", []))],
-            "count_choice": model.count_choice,
-            "associations": associate(prepared.dataset.annotations, labels),
-            "cluster_names": model.cluster_names,
-            "batch_from": model.batch_from,
-            "known_labels_from": model.options.known_labels_from,
-        }
+        fit = self._assess(views, mask, batch, known_labels)
+        fit.model.check_current("A verdict")
+        evidence = gather_evidence(fit)
+        if ablation:
+            evidence["ablation"] = ablate(fit.model, fit.prepared, resolve_device(fit.device))
         return write_verdict(evidence)
+
+    def save_report(
+        self,
+        path: str | PathLike[str],
+        views: Any,
+        *,
+        with_samples: bool = False,
+        mask: Any = None,
+        batch: Any = None,
+        known_labels: Any = None,
+        ablation: bool = False,
+    ) -> None:
+        """Write a job's report on these samples, as one HTML file that needs no server.
+
+        It holds the samples' IDs and single samples' annotations only ``with_samples``. With
+        ``ablation`` it also refits without each view.
+        """
+        if not isinstance(path, str | PathLike):
+            raise InputError("The path comes first. Write save_report('report.html', views).")
+        outcome = explain(self._assess(views, mask, batch, known_labels))
+        findings = outcome.with_ablation() if ablation else outcome.findings
+        Path(path).write_bytes(render_report(findings, with_samples).encode())
 
     def compare(self, other: "ICER") -> Comparison:
         """``labels_`` beside those of another fit, on the samples that both have.
@@ -373,6 +389,11 @@ class ICER(
         self.n_features_in_ = sum(model.layout.widths)
 
     def _prepared(self, views: Any, mask: Any, batch: Any) -> Prepared:
+        prepared, messages = self._prepare(views, mask, batch)
+        warn_each(messages, depth=1)
+        return prepared
+
+    def _prepare(self, views: Any, mask: Any, batch: Any) -> tuple[Prepared, list[str]]:
         check_is_fitted(self, "model_")
         model = self.model_
         given = with_batch(as_dataset(views, mask, model.layout), batch)
@@ -380,26 +401,41 @@ class ICER(
         prepared, about_batches = model.prepare(matched)
         unplaced = about_unplaced(self.view_names_, prepared.mask, model.predictor.used)
         unlike = model.novelty.warnings(prepared) if model.novelty else about_units(prepared)
-        warn_each([*matched.warnings, *about_batches, *unlike, *unplaced], depth=1)
-        return prepared
+        return prepared, [*matched.warnings, *about_batches, *unlike, *unplaced]
 
-    def _to_refit(self, views: Any, mask: Any, batch: Any, known_labels: Any) -> Prepared:
-        """With the known labels that guided the fit, since a refit needs the same guidance."""
-        prepared, model = self._prepared(views, mask, batch), self.model_
-        dataset, column = prepared.dataset, model.options.known_labels_from
+    def _assess(self, views: Any, mask: Any, batch: Any, known_labels: Any) -> Fit:
+        """These samples as if they had just been fitted, with the warnings on them."""
+        prepared, messages = self._prepare(views, mask, batch)
+        warn_each(messages, depth=1)
+        known, labelled = self._guide(prepared, known_labels), self.model_.predictor.label(prepared)
+        self.model_.rows_to_refit(prepared, labelled[0], "A verdict")  # refuses too few samples
+        fit = assess(self.model_, prepared, resolve_device(str(self.device)), labelled, known)
+        if self._were_fitted(fit.labels):
+            fit = fit._replace(
+                alternatives=self.alternatives_, searched=True, warnings=self.warnings_
+            )
+        return fit._replace(warnings=list(dict.fromkeys([*fit.warnings, *messages])))
+
+    def _guide(self, prepared: Prepared, known_labels: Any) -> Groups | None:
+        """Give ``prepared`` the known labels that guided the fit, since a refit needs them too."""
+        model, dataset = self.model_, prepared.dataset
+        column = model.options.known_labels_from
         if known_labels is None and column in dataset.annotations:
             known_labels = dataset.annotations[column]
         if known := as_known(dataset, known_labels):
             check_known(known, model.options.model_copy(update={"n_clusters": self.n_clusters_}))
-            prepared.known = known.codes
         elif model.cluster_classes is not None:
-            if not np.array_equal(model.predictor.label(prepared)[0], getattr(self, "labels_", ())):
+            if not self._were_fitted(model.predictor.label(prepared)[0]):
                 raise InputError(
                     "Known labels guided this fit, so its refits need them too. Give known_labels, "
                     "or the annotations that hold them."
                 )
-            prepared.known = self._known
-        return prepared
+            known = self._known
+        prepared.known = known.codes if known else None
+        return known
+
+    def _were_fitted(self, labels: np.ndarray) -> bool:
+        return np.array_equal(labels, getattr(self, "labels_", ()))
 
     def _options(self) -> Options:
         given = self.get_params()

@@ -18,7 +18,9 @@ from icer_core.answers.markers import find_markers
 from icer_core.answers.scores import score_labels
 from icer_core.answers.verdict import Evidence, about_stability, with_ablation, write_verdict
 from icer_core.data.dataset import Dataset
-from icer_core.data.survival_columns import chosen_columns, likely_pair
+from icer_core.data.outcomes import about_clustered
+from icer_core.data.survival_columns import chosen_columns, outcome_names
+from icer_core.data.survival_hints import likely_pair
 from icer_core.devices import resolve_device
 from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
@@ -26,13 +28,28 @@ from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import save_model
 from icer_core.options import Options
 from icer_core.progress import Callback
-from icer_core.reports import FINDINGS_VERSION, Findings, Scatter, Survival, SurvivalColumns
+from icer_core.reports import (
+    FINDINGS_VERSION,
+    Findings,
+    Outdated,
+    Scatter,
+    Survival,
+    SurvivalColumns,
+)
 from icer_core.training.checkpoints import Checkpoints
 from icer_core.training.samples import take_samples
 from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
 _SCATTER_SAMPLES, _SCATTER_CELLS = 5000, 500_000
+_LACKING_IN_FORMAT_1: tuple[Outdated, ...] = (
+    "verdict",
+    "alternatives",
+    "ablation",
+    "outliers",
+    "map",
+    "intervals",
+)  # of a model
 _SURVIVAL_REMEDY = (
     "For curves and the log-rank test, set survival_time_from to {time!r:.60} and "
     "survival_event_from to {event!r:.60}."
@@ -73,50 +90,69 @@ def run_job(
     checkpoints: Checkpoints | None = None,
 ) -> Outcome:
     """Fit as ``ICER.fit`` does, and explain the result from the same prepared rows."""
-    fit = fit_model(dataset, options, resolve_device(device), callback, checkpoints)
+    return explain(fit_model(dataset, options, resolve_device(device), callback, checkpoints))
+
+
+def explain(fit: Fit) -> Outcome:
+    dataset = fit.prepared.dataset
     sample_ids = dataset.sample_ids or list(map(str, range(dataset.n_samples)))
     embedding, projection = fit.model.predictor.embed(fit.prepared), fit.model.project(fit.prepared)
     return Outcome(fit, sample_ids, embedding, projection, _findings(fit, sample_ids, projection))
 
 
-def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findings:
-    model, dataset, n_clusters = fit.model, fit.prepared.dataset, fit.model.predictor.n_clusters
-    device, columns = torch.device(fit.device), chosen_columns(dict(model.options))
-    censored = (columns["time"], columns["event"]) if columns else ()
-    associations = associate(dataset.annotations, fit.labels, censored)
+def gather_evidence(fit: Fit) -> Evidence:
+    """All that a verdict needs, but for the ablation."""
+    model, dataset, device = fit.model, fit.prepared.dataset, torch.device(fit.device)
     clusters = model.clusters(fit.prepared, fit.labels, fit.confidence, device)
-    evidence: Evidence = {
-        "structure": model.has_structure(fit.prepared, clusters, device),
+    structure, noise_check = model.check_structure(fit.prepared, clusters, device)
+    return {
+        "options": model.options.model_dump(mode="json"),
+        "dataset": dataset.summary(),
+        "structure": structure,
+        "noise_check": noise_check,
         "clusters": clusters,
         "contributions": model.contributions,
         "ablation": [],
-        "alternatives": [*map(summarise, fit.alternatives)],
+        "alternatives": [*map(summarise, fit.alternatives)] if fit.searched else None,
+        "candidates": model.candidates,
         "count_choice": model.count_choice,
-        "associations": associations,
+        "associations": associate(dataset.annotations, fit.labels, _outcomes(fit)),
+        "confounded_batches": fit.confounded,
         "cluster_names": model.cluster_names,
-        "batch_from": model.batch_from,
+        "batch_from": dataset.batch_from,
         "known_labels_from": model.options.known_labels_from,
+        "needs_new_fit": [] if model.novelty else list(_LACKING_IN_FORMAT_1),
     }
+
+
+def _outcomes(fit: Fit) -> list[str]:
+    """The annotations that the options name as the survival time and its event."""
+    columns = chosen_columns(dict(fit.model.options))
+    return [*outcome_names(fit.prepared.dataset.annotations, columns)] if columns else []
+
+
+def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findings:
+    model, dataset, n_clusters = fit.model, fit.prepared.dataset, fit.model.predictor.n_clusters
+    evidence, columns = gather_evidence(fit), chosen_columns(dict(model.options))
+    associations = evidence["associations"]
     top = np.clip(_MOST_MARKERS // (n_clusters * len(model.view_names)), 1, _MARKERS)
     markers = find_markers(dataset, fit.labels, int(top))
     doubts = [
-        *about_stability(clusters, model.cluster_names),
-        *about_associations(associations, model.batch_from, model.options.known_labels_from),
+        *about_stability(evidence["clusters"], model.cluster_names),
+        *about_associations(associations, dataset, model.options.known_labels_from),
+        *about_clustered(dataset.view_names, dataset.feature_names, _outcomes(fit)),
         *([] if columns else about_survival_columns(dataset.annotations, _SURVIVAL_REMEDY)),
     ]
     survival = _survival(fit, columns, doubts) if columns else None
-    bars = for_bars(dataset.annotations, associations, model.batch_from)
+    bars = for_bars(dataset.annotations, associations, dataset.batch_from)
     truth = None if dataset.labels is None else np.where(fit.known, -1, dataset.labels)
     return {
         "format_version": FINDINGS_VERSION,
         "version": __version__,
         "device": fit.device,
-        "options": model.options.model_dump(mode="json"),
-        "dataset": dataset.summary(),
         "n_clusters": n_clusters,
-        "verdict": write_verdict(evidence),
+        "verdict": None if "verdict" in evidence["needs_new_fit"] else write_verdict(evidence),
         **evidence,
-        "candidates": model.candidates,
         "imbalance": model.imbalance,
         "history": model.history,
         "markers": markers,
@@ -129,7 +165,6 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
         "n_known": int(fit.known.sum()),
         "warnings": [*fit.warnings, *doubts],
         "name": None,
-        "needs_new_fit": [],
     }
 
 

@@ -16,7 +16,15 @@ HEAT_LIMIT = 2.5  # the largest z-score that the heat map tells apart
 Check = Literal["related", "unrelated", "unchecked"]
 # What the release that made a fit lacked, or did in a way that a reader must be told of
 Outdated = Literal[
-    "verdict", "alternatives", "ablation", "outliers", "heat_map", "map", "intervals", "codes"
+    "verdict",
+    "alternatives",
+    "ablation",
+    "outliers",
+    "heat_map",
+    "map",
+    "intervals",
+    "codes",
+    "stability",
 ]
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -65,7 +73,8 @@ class ViewContribution(TypedDict):
 
 class Candidate(TypedDict):
     """The evidence for one number of clusters. What noise gives is there for the chosen
-    number only, and only if no views agree.
+    number only, and only if no views agree. ``found_again`` is the Jaccard index of the weakest
+    cluster in a search of 70% of the samples, for the numbers whose choice turned on it.
     """
 
     n_clusters: int
@@ -74,6 +83,7 @@ class Candidate(TypedDict):
     likelihood: float
     noise_modularity: float | None
     noise_likelihood: float | None
+    found_again: float | None
 
 
 class CountChoice(TypedDict):
@@ -90,6 +100,27 @@ class Cluster(TypedDict):
     size: int
     stability: float
     confidence: float
+
+
+class ConfoundedBatch(TypedDict):
+    """A batch whose effect cannot be told from a class, as it shares no two groups with the others.
+
+    ``shift`` is how far the correction moved it, in standard deviations of the samples.
+    """
+
+    batch: str
+    size: int
+    shift: float
+
+
+class NoiseCheck(TypedDict):
+    """Clusters of the data, beside as many clusters of ``noise`` of the same shape."""
+
+    noise: Literal["gaussian", "shuffled"]
+    modularity: float
+    noise_modularity: float
+    likelihood: float
+    noise_likelihood: float
 
 
 class Comparison(TypedDict):
@@ -335,6 +366,7 @@ class Findings(TypedDict):
     counts the known labels. ``survival_hint`` has columns that look like survival, where none were
     named. ``name`` is that of a job on a service.
 
+    ``noise_check`` has the figures, where a comparison with noise found no structure.
     ``format_version`` is the format that they were stored in. ``needs_new_fit`` is empty unless an
     earlier release made the fit, and what that release did not record is None.
     """
@@ -358,6 +390,8 @@ class Findings(TypedDict):
     warnings: list[str]
     verdict: str | None
     structure: bool | None
+    noise_check: NoiseCheck | None
+    confounded_batches: list[ConfoundedBatch]
     count_choice: CountChoice | None
     alternatives: list[AlternativeSummary] | None
     ablation: list[Ablation]

@@ -9,14 +9,13 @@ from scipy import stats
 from sklearn.metrics.pairwise import euclidean_distances
 
 from icer_core.answers.confidence import ViewDensity
+from icer_core.answers.failed_samples import LEAST_SPREAD, find_failed
 from icer_core.data.dataset import stored_values
 from icer_core.data.prepared import Prepared
 from icer_core.training.samples import in_chunks
 
-_FALSE_ALARMS = 0.007  # the fraction of the training samples that may lie beyond the limit
+_FALSE_ALARMS = 0.007  # the fraction of the sound training samples that may lie beyond the limit
 _LEAST_LIMIT = 3.2
-# Over thousands of features all distances are alike, and the smallest bias would stand out.
-_LEAST_SPREAD = 0.1
 _COHORT, _CHECKED_SAMPLES = 10, 200
 _DRIFT = 0.7  # by which the median score of a cohort may exceed that of the training samples
 
@@ -156,7 +155,9 @@ def fit_novelty(
     used: np.ndarray,
     densities: list[ViewDensity],
 ) -> Novelty:
-    """From these training samples and their ``labels``."""
+    """From those of these training samples that did not fail, and their ``labels``."""
+    sound = ~find_failed(prepared, rows, labels, used)
+    rows, labels = rows[sound], labels[sound]
     n_clusters, ranges, scores = len(densities[0].sizes), [], []
     for v, density in zip(np.flatnonzero(used).tolist(), densities, strict=True):
         seen = prepared.mask[rows, v]
@@ -171,7 +172,7 @@ def fit_novelty(
         logs[:, :, 1] += along.shape[1] / n
         nearest = logs[np.arange(n), own]
         typical, upper = np.quantile(nearest, stats.norm.cdf([0, 1]), axis=0)
-        spread = np.maximum(upper - typical, _LEAST_SPREAD) * (1 + 10 / n)
+        spread = np.maximum(upper - typical, LEAST_SPREAD) * (1 + 10 / n)
         scores.append((seen, (logs - typical) / spread))
         medians = [np.median(nearest[x], axis=0) if x.sum() > 2 else upper for x in members]
         by_cluster, means = (np.array(medians) - typical) / spread, means.astype(np.float32)

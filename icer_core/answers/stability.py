@@ -18,6 +18,7 @@ from icer_core.training.samples import Samples
 from icer_core.training.stepper import Stepper
 
 _FRACTION = 0.7
+_TOLD = 0.6  # of each known class: enough to guide a refit, and the rest is enough to score it
 _HASTE = 8
 _LEAN = replace(TUNING, extra_budget=600)  # more refits tell more than more candidates in each
 
@@ -33,8 +34,8 @@ def cluster_stability(
 ) -> np.ndarray:
     """(K,): each cluster's mean Jaccard index with its best match, after Hennig (2007).
 
-    ``options`` are the fit's, with K filled in. A refit is told the ``known`` classes of its own
-    samples.
+    ``options`` are the fit's, with K filled in. A refit is told some of the ``known`` classes, and
+    is scored only on the samples whose class it was not told.
     """
     k, n, rng = options.most_clusters, len(labels), np.random.default_rng([options.seed, 3])
     runs: list[np.ndarray] = []
@@ -42,13 +43,23 @@ def cluster_stability(
         rows = rng.permutation(n)[: max(round(_FRACTION * n), k)]
         some, own = (torch.from_numpy(x).to(samples.x.device) for x in (rows, labels[rows]))
         reseeded = options.model_copy(update={"seed": int(rng.integers(2**32))})
+        told = None if known is None else withhold_labels(known[rows], rng)
         if options.preset == "paper":
             again = _train_briefly(samples[some], weights, reseeded)
         else:
-            told = None if known is None else known[rows]
             again = _search(samples[some], informative[:, some], weights, own, told, reseeded)
-        runs.append(best_jaccard(cross_table(labels[rows], again.cpu().numpy(), (k, k))))
+        scored = labels[rows] if told is None else np.where(told < 0, labels[rows], -1)
+        runs.append(best_jaccard(cross_table(scored, again.cpu().numpy(), (k, k))))
     return np.ma.masked_invalid(runs).mean(axis=0).filled(0)
+
+
+def withhold_labels(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The ``known`` classes, with a random part of each set to -1. A class keeps at least one."""
+    told = known.copy()
+    for name in np.unique(known[known >= 0]):
+        members = rng.permutation(np.flatnonzero(known == name))
+        told[members[math.ceil(_TOLD * len(members)) :]] = -1
+    return told
 
 
 def _refits_needed(n: int, runs: list[np.ndarray]) -> int:

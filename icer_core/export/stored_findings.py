@@ -32,6 +32,8 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         stored,
         verdict=None,
         structure=None,
+        noise_check=None,
+        confounded_batches=[],
         count_choice=None,
         alternatives=None,
         ablation=[],
@@ -45,6 +47,7 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         name=None,
     )
     findings["options"] = _with_defaults(stored["options"], view_weights={})
+    findings["candidates"] = _each_with(stored["candidates"], found_again=None)
     findings["markers"] = _each_with(stored["markers"], n_values=None, others_n_values=None)
     findings["associations"] = _each_with(stored["associations"], concentrated=[])
     if survival := findings["survival"]:
@@ -69,8 +72,11 @@ def _each_with(records: list[dict[str, Any]], **defaults: Any) -> list[dict[str,
 def _outdated(findings: dict[str, Any]) -> list[Outdated]:
     if findings["format_version"] == 1:
         return list(_OUTDATED_IN_FORMAT_1)
+    outdated: list[Outdated] = []
     if findings["format_version"] == 2:
-        for values in findings["scatter"]["annotations"].values():
-            if any(isinstance(x, float) and abs(x) >= _FIRST_ROUNDED_CODE for x in values):
-                return ["codes"]
-    return []
+        values = [x for column in findings["scatter"]["annotations"].values() for x in column]
+        if any(isinstance(x, float) and abs(x) >= _FIRST_ROUNDED_CODE for x in values):
+            outdated.append("codes")
+        if findings["n_known"]:  # its refits were scored on labels that they had been told
+            outdated.append("stability")
+    return outdated

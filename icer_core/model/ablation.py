@@ -1,11 +1,14 @@
 """What each view is needed for: how many samples change cluster in whole refits without it."""
 
 from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from icer_core.answers.comparison import adjusted_rand, changed_fraction, cross_table
+from icer_core.answers.stability import withhold_labels
 from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
 from icer_core.model.alternatives import find_alternatives
@@ -18,6 +21,13 @@ from icer_core.search.tuning import TUNING
 _MOST_SEEDS, _SAMPLES_IN_ALL = 3, 900  # a small set gets several refits for each view
 
 
+class _Refit(NamedTuple):
+    """Only the samples whose class it was not told, the ``untold``, say what the views know."""
+
+    labels: np.ndarray
+    untold: np.ndarray
+
+
 def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablation]:
     model.check_current("The ablation")
     names, used = model.view_names, model.predictor.used
@@ -26,13 +36,15 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
     rows = np.sort(model.rows_to_refit(prepared, labels, "The ablation"))
     some, labels = prepared.take(rows), labels[rows]
 
-    def changed(refits: list[np.ndarray], among: np.ndarray) -> float | None:
+    def changed(refits: list[_Refit], among: np.ndarray) -> float | None:
         """A sample that a refit leaves without a label has changed too."""
-        if not refits or not len(among):
-            return None
-        tables = (cross_table(labels[among], x[among], (k, k)) for x in refits)
-        kept = [(1 - changed_fraction(t)) * t.sum() / len(among) if t.any() else 0 for t in tables]
-        return float(1 - np.mean(kept))
+        kept = []
+        for again, untold in refits:
+            if len(scored := among[untold[among]]):
+                table = cross_table(labels[scored], again[scored], (k, k))
+                same = (1 - changed_fraction(table)) * table.sum() if table.any() else 0
+                kept.append(same / len(scored))
+        return float(1 - np.mean(kept)) if kept else None
 
     found: list[Ablation] = []
     with explain_out_of_memory(device):
@@ -55,23 +67,29 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
 
 def _refits(
     model: Model, prepared: Prepared, labels: np.ndarray, views: np.ndarray, device: torch.device
-) -> Iterator[np.ndarray]:
+) -> Iterator[_Refit]:
     """With only these views and other seeds. An adopted alternative gets the closest answer."""
     k, given = model.predictor.n_clusters, model.options
     views = views & prepared.mask.any(axis=0)
     left_out = {name: 0.0 for name, kept in zip(model.view_names, views, strict=True) if not kept}
     if prepared.mask[:, views].any(axis=1).sum() < k:
         return
+    known, prepared = prepared.known, copy(prepared)
     for step in range(1, 1 + np.clip(_SAMPLES_IN_ALL // len(labels), 1, _MOST_SEEDS)):
         changes = {
             "seed": (given.seed + step) % 2**32,
             "view_weights": given.view_weights | left_out,
         }
         options = given.model_copy(update=changes)
+        untold = np.ones(len(labels), bool)
+        if known is not None:
+            prepared.known = withhold_labels(known, np.random.default_rng(options.seed))
+            untold = prepared.known < 0
         choice = choose_views(prepared, options, device, TUNING)
         if prepared.mask[:, choice.used].any(axis=1).sum() < k:
             continue
         refit = find_clusters(Task(prepared, options, choice, k, device, TUNING))
         others = find_alternatives(refit) if given.alternative else []
         answers = [refit.labels, *(other["labels"] for other in others)]
-        yield max(answers, key=lambda x: adjusted_rand(cross_table(labels, x, (k, k))))
+        closest = max(answers, key=lambda x: adjusted_rand(cross_table(labels, x, (k, k))))
+        yield _Refit(closest, untold)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from icer_core.answers.verdict import against_noise
 from icer_core.data.prepared import Prepared
 from icer_core.devices import seeded_generator
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
-from icer_core.reports import Candidate, CountChoice
+from icer_core.reports import Candidate, CountChoice, NoiseCheck
 from icer_core.search.cluster_count import choose_cluster_count, rows_needed
 from icer_core.search.landmarks import choose_rows
 from icer_core.search.structure import Structure, check_structure, shuffle_features
@@ -44,16 +45,35 @@ def count_clusters(
         seeded_generator(rng, device),
     )
     if prepared.known is not None and k < (n_classes := int(prepared.known.max()) + 1):
-        reason = f"The known labels have {n_classes} classes. Without them, {k} would be chosen."
+        reason = (
+            f"The known labels have {n_classes} classes. Without them, {k} would be chosen. "
+            + choice["reason"]
+        )
         return Count(n_classes, candidates, {"reason": reason, "other": []})
     if "related" in views.checks or prepared.known is not None:
         return Count(k, candidates, choice)
     structure = find_structure(prepared, views.used, weights, k, options.seed)
     chosen = candidates[k - 2]
     chosen["noise_modularity"], _, chosen["noise_likelihood"] = structure.noise
-    if not structure.found:
-        return Count(2, candidates, {"reason": NO_STRUCTURE, "other": []}, structure)
+    if not structure.found and (check := noise_check_in(candidates)):
+        reason = f"{NO_STRUCTURE} The best, {k}, has {against_noise(check)}."
+        return Count(2, candidates, {"reason": reason, "other": []}, structure)
     return Count(k, candidates, choice, structure)
+
+
+def noise_check_in(candidates: list[Candidate]) -> NoiseCheck | None:
+    """The figures of the number that was compared with noise, if one was."""
+    for candidate in candidates:
+        modularity, likelihood = candidate["noise_modularity"], candidate["noise_likelihood"]
+        if modularity is not None and likelihood is not None:
+            return {
+                "noise": "gaussian",
+                "modularity": candidate["modularity"],
+                "noise_modularity": modularity,
+                "likelihood": candidate["likelihood"],
+                "noise_likelihood": likelihood,
+            }
+    return None
 
 
 def find_structure(

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from icer_core.answers.confounding import find_confounded
 from icer_core.answers.imputation import ViewImputer, estimate, typical
 from icer_core.answers.novelty import Novelty
 from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import Map
 from icer_core.answers.stability import cluster_stability
-from icer_core.answers.verdict import UNSTABLE
+from icer_core.answers.verdict import low_mean_stability
 from icer_core.data.dataset import Dataset, Levels, stored_values
 from icer_core.data.matching import Layout
 from icer_core.data.preparation import Preparation
@@ -20,14 +21,17 @@ from icer_core.devices import explain_out_of_memory
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.model.batches import Batches, correct_samples
-from icer_core.model.counting import NO_STRUCTURE, find_structure
+from icer_core.model.counting import NO_STRUCTURE, find_structure, noise_check_in
+from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
 from icer_core.reports import (
     Candidate,
     Cluster,
+    ConfoundedBatch,
     CountChoice,
     HistoryPoint,
     ImputationError,
+    NoiseCheck,
     ViewContribution,
 )
 from icer_core.search.landmarks import choose_rows, with_known
@@ -83,14 +87,17 @@ class Model:
         return None if classes is None else [None if c is None else str(c) for c in classes]
 
     @property
+    def view_choice(self) -> ViewChoice:
+        given = np.array([self.options.view_weights.get(name, 1.0) for name in self.view_names])
+        return ViewChoice([x["check"] for x in self.contributions], given, self.predictor.used)
+
+    @property
     def imbalance(self) -> float:
         return imbalance_index(np.array([view["share"] for view in self.contributions]))
 
     def prepare(self, dataset: Dataset) -> tuple[Prepared, list[str]]:
         """With the warnings about its batches, which by default are in the fit's own column."""
         column = dataset.batch_from
-        if column == self.read_with.get("stacked_as") != self.batch_from:  # it was overruled
-            column = None
         if column is None and self.batch_from in dataset.annotations:
             column = self.batch_from
         dataset = replace(dataset, batch_from=column)
@@ -161,20 +168,34 @@ class Model:
             for j in range(k)
         ]
 
-    def has_structure(
+    def check_structure(
         self, prepared: Prepared, clusters: list[Cluster], device: torch.device
-    ) -> bool:
-        """Views that agree have something in common. Otherwise the clusters must mostly come back,
-        and be clearer than those of the same features, each shuffled on its own.
+    ) -> tuple[bool, NoiseCheck | None]:
+        """Whether there is any, and the figures of a comparison with noise that says otherwise.
+
+        Views that agree have something in common. Otherwise the clusters must mostly come back,
+        and be clearer than those of the same features, each shuffled on its own. With no
+        ``clusters``, their stability plays no part.
         """
         if any(view["check"] == "related" for view in self.contributions):
-            return True
-        called_noise = self.count_choice is not None and self.count_choice["reason"] == NO_STRUCTURE
-        if called_noise or np.mean([cluster["stability"] for cluster in clusters]) < UNSTABLE:
-            return False
+            return True, None
+        if self.count_choice and self.count_choice["reason"].startswith(NO_STRUCTURE):
+            return False, noise_check_in(self.candidates)
+        if low_mean_stability(clusters) is not None:
+            return False, None
         used, k = self.predictor.used, self.predictor.n_clusters
         with explain_out_of_memory(device):
-            return find_structure(prepared, used, self._weights(device), k, self.options.seed).joint
+            found = find_structure(prepared, used, self._weights(device), k, self.options.seed)
+        return (True, None) if found.joint else (False, found.check)
+
+    def confounded_batches(
+        self, prepared: Prepared, labels: np.ndarray, device: torch.device
+    ) -> list[ConfoundedBatch]:
+        """The batches among these samples whose removal may have removed a class."""
+        if prepared.corrections is None:
+            return []
+        has_structure = self.check_structure(prepared, [], device)[0]
+        return find_confounded(prepared, labels, self.predictor, has_structure)
 
     def rows_to_refit(self, prepared: Prepared, labels: np.ndarray, question: str) -> np.ndarray:
         """A bounded number of the labelled samples, in random order.

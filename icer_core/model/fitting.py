@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from icer_core.answers.associations import about_batch_clusters
 from icer_core.answers.imputation import ViewImputer, fit_imputers
 from icer_core.answers.imputation_check import check_imputation
 from icer_core.answers.novelty import fit_novelty
 from icer_core.answers.projection import fit_map
+from icer_core.answers.verdict import about_confounded
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import Groups, batches_of, known_in, with_batch_column
 from icer_core.data.prepared import Prepared
@@ -26,8 +28,9 @@ from icer_core.model.preparing import prepare_views
 from icer_core.model.view_choice import choose_views
 from icer_core.options import Options
 from icer_core.progress import Callback, Reporter
-from icer_core.reports import ImputationError, ViewContribution
+from icer_core.reports import ConfoundedBatch, ImputationError, ViewContribution
 from icer_core.search.landmarks import choose_rows
+from icer_core.search.structure import Structure
 from icer_core.search.tuning import TUNING, Tuning
 from icer_core.training.checkpoints import Checkpoints
 from icer_core.training.samples import take_samples
@@ -36,7 +39,10 @@ _IMPUTER_ROWS = 4000
 
 
 class Fit(NamedTuple):
-    """``known`` marks the samples whose class the fit was told."""
+    """``known`` marks the samples whose class the fit was told.
+
+    ``searched`` says that the search saw these samples. Otherwise no ``alternatives`` are known.
+    """
 
     model: Model
     prepared: Prepared
@@ -46,6 +52,8 @@ class Fit(NamedTuple):
     alternatives: list[Alternative]
     warnings: list[str]
     known: np.ndarray
+    confounded: list[ConfoundedBatch]
+    searched: bool = False
 
 
 def fit_model(
@@ -103,18 +111,37 @@ def fit_model(
         count_choice=count.choice,
         imputation_errors=errors,
     )
-    names = dataset.view_names
+    fit = assess(model, prepared, device, (labels, found.confidence), known, count.structure)
+    return fit._replace(alternatives=alternatives, searched=True)
+
+
+def assess(
+    model: Model,
+    prepared: Prepared,
+    device: torch.device,
+    labelled: tuple[np.ndarray, np.ndarray],
+    known: Groups | None,
+    structure: Structure | None = None,
+) -> Fit:
+    """The warnings on the predictor's answer for these samples. ``structure`` is auto's."""
+    dataset, options, k = prepared.dataset, model.options, model.predictor.n_clusters
+    names, groups, views = dataset.view_names, batches_of(dataset), model.view_choice
+    labels, confidence = labelled
+    count = Count(k, model.candidates, model.count_choice, structure)
+    confounded = model.confounded_batches(prepared, labels, device)
     messages = [
         *dataset.warnings,
         *warnings.about_views(names, views, dataset.mask, options),
         *warnings.about_unplaced(names, dataset.mask, views.used),
         *warnings.about_count(count, options.max_clusters),
-        *warnings.about_labels(names, labels, dataset.mask, count.n_clusters),
+        *warnings.about_labels(names, labels, dataset.mask, k),
         *(about_batches(dataset, groups, views.used) if groups else []),
-        *(about_known(known, labels, model.cluster_names or []) if known else []),
+        *about_confounded(confounded, dataset.batch_from),
+        *about_batch_clusters(dataset, labels),
+        *(about_known(known, labels, model.cluster_names or [None] * k) if known else []),
     ]
     told = known.codes >= 0 if known else np.zeros(dataset.n_samples, bool)
-    return Fit(model, prepared, str(device), labels, found.confidence, alternatives, messages, told)
+    return Fit(model, prepared, str(device), labels, confidence, [], messages, told, confounded)
 
 
 def _imputers(

@@ -138,6 +138,9 @@ def _assemble(entries: dict[str, Any]) -> Model:
     used = np.array(entries.get("used", [True] * len(views)), bool)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
     densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
+    entries["candidates"] = [
+        c | {"found_again": c.get("found_again")} for c in entries["candidates"]
+    ]
     space = novelty = batches = None
     if "batch_names" in entries:
         effects = [part(BatchEffects, f"batches.{v}") for v in views]

@@ -41,6 +41,7 @@ def choose_cluster_count(
             "likelihood": quality.likelihood,
             "noise_modularity": None,
             "noise_likelihood": None,
+            "found_again": None,
         }
         for k, quality in ((k, sweep.quality(labels[k], k)) for k in counts)
     ]
@@ -50,20 +51,30 @@ def choose_cluster_count(
     @cache
     def returns(k: int) -> float:
         """How well the weakest cluster is found again among 70% of the samples."""
-        return _least_jaccard(labels[k][rows], again.cluster(k), k)
+        found = _least_jaccard(labels[k][rows], again.cluster(k), k)
+        candidates[counts.index(k)]["found_again"] = found
+        return found
 
+    k, choice = _choose(candidates, returns)
+    return k, candidates, choice
+
+
+def _choose(
+    candidates: list[Candidate], returns: Callable[[int], float]
+) -> tuple[int, CountChoice]:
+    """Each sentence of the reason names the measure that decided, and gives its figures."""
     peak, reason = _peak(candidates, returns)
     best, corrections = _correct(candidates, peak)
     reason += corrections
     other = []
-    for ranked, why in (
-        (_coarser(candidates, best), "groups lie much further apart than the clusters within them"),
-        (_finer(candidates, best), "clusters are about as well separated, and each is found again"),
-    ):
+    for ranked in (_coarser(candidates, best), _finer(candidates, best)):
         if found := next((k for k in ranked if returns(k) >= _RETURNS), None):
             other.append(found)
-            reason += f" {found} is sound too: those {found} {why}."
-    return best["n_clusters"], candidates, {"reason": reason, "other": other}
+            reason += (
+                f" {found} is sound too: {ranked[found]}, and its weakest cluster is found again "
+                f"with a Jaccard index of {returns(found):.2f}."
+            )
+    return best["n_clusters"], {"reason": reason, "other": other}
 
 
 def _peak(candidates: list[Candidate], returns: Callable[[int], float]) -> tuple[Candidate, str]:
@@ -77,17 +88,22 @@ def _peak(candidates: list[Candidate], returns: Callable[[int], float]) -> tuple
     if not rest:
         return top, f"{reason}. No other number was tried."
     if len(near) == 1:
-        return top, f"{reason}, where no other number has more than {rest[0]['modularity']:.2f}."
+        k, modularity = rest[0]["n_clusters"], rest[0]["modularity"]
+        return top, f"{reason}. The next best is {k} ({modularity:.2f})."
 
     def merit(candidate: Candidate) -> float:
         k = candidate["n_clusters"]
         return candidate["modularity"] + _NEAR_TIE * returns(k) - _THRIFT * np.log(k)
 
     peak = max(near[:5], key=merit)
-    others = ", ".join(map(str, sorted(c["n_clusters"] for c in near[1:])))
+    others = ", ".join(f"{c['n_clusters']} ({c['modularity']:.2f})" for c in near[1:])
     reason += f", and nearly as well in {others}."
     if peak is not top:
-        reason += f" Of these, {peak['n_clusters']} does best at being few and being found again."
+        reason += (
+            f" A near tie goes to few clusters that are found again, by modularity + {_NEAR_TIE} "
+            f"* found again - {_THRIFT} * ln K. That is {merit(peak):.3f} for "
+            f"{peak['n_clusters']}, against {merit(top):.3f} for {top['n_clusters']}."
+        )
     return peak, reason
 
 
@@ -103,9 +119,14 @@ def _correct(candidates: list[Candidate], peak: Candidate) -> tuple[Candidate, s
             best = candidates[i]
     if best is not peak:
         reason += (
-            f" But {best['n_clusters']} clusters still come apart cleanly: "
-            f"{best['separation']:.0%} of a sample's closest neighbours are in its own."
+            f" But {best['n_clusters']} clusters still come apart cleanly, with a separation of "
+            f"{best['separation']:.2f}"
         )
+        if best is candidates[-1]:
+            reason += ", and no more were tried."
+        else:
+            after = candidates[candidates.index(best) + 1]
+            reason += f", which falls to {after['separation']:.2f} at {after['n_clusters']}."
 
     # It cuts up a round cluster of few dimensions, which adds next to no likelihood.
     gains = _gains(candidates)
@@ -117,9 +138,11 @@ def _correct(candidates: list[Candidate], peak: Candidate) -> tuple[Candidate, s
 
     enough = next(filter(suffices, candidates))
     if enough is not best:
+        most = gains[candidates.index(enough) + 1 : candidates.index(best) + 1].max()
         reason += (
             f" Yet {enough['n_clusters']} are enough: they gain a likelihood of "
-            f"{enough['likelihood']:.2f}, and no further cluster adds much to that."
+            f"{enough['likelihood']:.2f}, and the most that a further cluster up to "
+            f"{best['n_clusters']} adds is {most:.2f}."
         )
     return enough, reason
 
@@ -129,27 +152,37 @@ def _gains(candidates: list[Candidate]) -> np.ndarray:
     return np.diff(np.maximum.accumulate([0, *(c["likelihood"] for c in candidates)]))
 
 
-def _coarser(candidates: list[Candidate], best: Candidate) -> list[int]:
+def _coarser(candidates: list[Candidate], best: Candidate) -> dict[int, str]:
     """Smaller numbers that come apart cleanly, and whose last cluster adds far more than the
-    later ones do on average. The sharpest such step comes first.
+    later ones do on average, each with its figures. The sharpest such step comes first.
     """
-    gains, end = _gains(candidates), candidates.index(best)
-    steps = {
-        c["n_clusters"]: gains[i] / (gains[i + 1 : end + 1].mean() + 1e-9)
-        for i, c in enumerate(candidates[:end])
-        if c["separation"] > _CLEANLY_SEPARATE
-    }
-    return sorted((k for k, step in steps.items() if step > 1.5), key=lambda k: -steps[k])
+    gains, end, steps = _gains(candidates), candidates.index(best), []
+    for i, c in enumerate(candidates[:end]):
+        later = gains[i + 1 : end + 1].mean()
+        step = gains[i] / (later + 1e-9)
+        if c["separation"] > _CLEANLY_SEPARATE and step > 1.5:
+            figures = (
+                f"it has a separation of {c['separation']:.2f}, its last cluster adds a likelihood "
+                f"of {gains[i]:.2f} where those up to {best['n_clusters']} add {later:.2f} "
+                "on average"
+            )
+            steps.append((-step, c["n_clusters"], figures))
+    return {k: figures for _, k, figures in sorted(steps)}
 
 
-def _finer(candidates: list[Candidate], best: Candidate) -> list[int]:
-    """Larger numbers that keep the modularity and add likelihood, the largest first."""
-    gains, start = _gains(candidates), candidates.index(best) + 1
-    return [
-        c["n_clusters"]
-        for c, gain in zip(candidates[start:], gains[start:], strict=True)
-        if c["modularity"] > _PLATEAU * best["modularity"] and gain * c["n_clusters"] > _REAL_GAIN
-    ][::-1]
+def _finer(candidates: list[Candidate], best: Candidate) -> dict[int, str]:
+    """Larger numbers that keep the modularity and add likelihood, each with its figures. The
+    largest comes first.
+    """
+    gains, found = _gains(candidates), {}
+    for i in range(len(candidates) - 1, candidates.index(best), -1):
+        k, modularity = candidates[i]["n_clusters"], candidates[i]["modularity"]
+        if modularity > _PLATEAU * best["modularity"] and gains[i] * k > _REAL_GAIN:
+            found[k] = (
+                f"it has a modularity of {modularity:.2f} against {best['modularity']:.2f}, its "
+                f"last cluster adds a likelihood of {gains[i]:.2f}"
+            )
+    return found
 
 
 def _least_jaccard(labels: Tensor, again: Tensor, k: int) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from icer_core.data.dataset import Matrix
+from icer_core.reports import NoiseCheck
 from icer_core.search.sweep import Quality, Sweep
 from icer_core.search.views import Views, Weights
 
@@ -14,12 +15,13 @@ _APART = 0.99
 
 class Structure(NamedTuple):
     """``found`` is False where Gaussian noise, of quality ``noise``, does about as well, and
-    ``joint`` where features that are shuffled one by one do.
+    ``joint`` where features that are shuffled one by one do. ``check`` has the deciding figures.
     """
 
     found: bool
     joint: bool
     noise: Quality
+    check: NoiseCheck
 
 
 def shuffle_features(rows: Matrix, rng: np.random.Generator) -> Matrix:
@@ -51,7 +53,15 @@ def check_structure(
     continuous = all(len(x.unique(dim=0)) > len(x) / 2 for x in views.points)
     apart = found and continuous and own.separation > _APART
     # Skewed or discrete noise is lumpier than Gaussian noise.
-    return Structure(found, apart or _beats(own, quality(shuffled), views.n_samples), noise)
+    rival = noise if apart else quality(shuffled)
+    check: NoiseCheck = {
+        "noise": "gaussian" if apart else "shuffled",
+        "modularity": own.modularity,
+        "noise_modularity": rival.modularity,
+        "likelihood": own.likelihood,
+        "noise_likelihood": rival.likelihood,
+    }
+    return Structure(found, apart or _beats(own, rival, views.n_samples), noise, check)
 
 
 def _beats(own: Quality, noise: Quality, n: int) -> bool:

@@ -15,7 +15,7 @@ _FORMAT = {"format": "icer-checkpoint", "version": "2", "written_by": __version_
 
 
 class Checkpoints(Protocol):
-    """Where a fit keeps its state. Whoever passes this to ``fit`` decides when and where."""
+    """Where a fit keeps its state. Whoever passes this to ``fit_model`` decides when and where."""
 
     def load(self) -> bytes | None:
         """What an earlier fit of the same data with the same options last saved, if anything."""

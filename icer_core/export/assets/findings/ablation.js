@@ -7,8 +7,8 @@ import { recordsButton } from "shared/saving.js";
 import { bar, card, table, viewTag } from "shared/widgets.js";
 
 /** `starter` is the page's control that makes the refits. */
-export function ablationCard({ ablation, dataset }, starter) {
-  if (!ablation || dataset.views.length < 2) return null;
+export function ablationCard({ ablation, dataset, n_known, needs_new_fit }, starter) {
+  if (dataset.views.length < 2) return null;
   const title = "Which views are needed";
   const about =
     "A share does not say what would happen without a view. The ablation fits again without each " +
@@ -26,6 +26,13 @@ export function ablationCard({ ablation, dataset }, starter) {
   const headings = ["Without", "Change cluster", ">By chance", ">Have no other view"];
   const fields = ["view", "changed", "changed_by_chance", "unlabelled"];
   const actions = recordsButton("ablation", ablation, fields);
-  const chance = "Chance is a refit with all views and another seed.";
-  return card({ title, about: about + chance, actions }, table("Ablation", headings, rows));
+  const notes = [
+    about,
+    "Chance is a refit with all views and another seed.",
+    n_known > 0 &&
+      (needs_new_fit.includes("stability")
+        ? " An earlier release told its refits the known labels, so these figures may be too low."
+        : " A sample counts only where the refit was not told its known label."),
+  ];
+  return card({ title, about: notes, actions }, table("Ablation", headings, rows));
 }

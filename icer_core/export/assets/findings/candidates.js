@@ -13,6 +13,7 @@ const HEADINGS = {
   likelihood: ">Likelihood",
   noise_likelihood: ">In noise",
   separation: ">Separation",
+  found_again: ">Found again",
 };
 
 export function candidatesCard({ candidates, n_clusters, count_choice }) {

@@ -3,10 +3,10 @@
 import { el } from "shared/dom.js";
 import { card } from "shared/widgets.js";
 
-export function verdictCard({ verdict, version }) {
+export function verdictCard({ verdict }) {
   if (verdict) return card({ title: "Verdict" }, el("p.verdict", verdict));
   const text =
-    `ICER ${version} made these findings. The verdict, the alternatives and the ablation need a ` +
+    "An earlier release of ICER made this fit. The verdict, the alternatives and the ablation need a " +
     "new fit, and so does a map that is drawn without the labels.";
   return el("p.muted", text);
 }
