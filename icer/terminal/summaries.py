@@ -7,17 +7,26 @@ from typing import Any
 
 from icer.terminal.printable import aligned, printable
 from icer.terminal.progress import progress_text
-from icer_core.reports import Ablation, Comparison, Findings, Survival, cluster_title, log_rank_text
+from icer_core.answers.verdict import FEWEST_JUDGED, is_followed
+from icer_core.reports import (
+    Ablation,
+    Cluster,
+    Comparison,
+    Findings,
+    Survival,
+    cluster_title,
+    log_rank_text,
+)
 
-_MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _WIDTH = 3, 5, 88
+_MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _CONCENTRATED_SHOWN, _WIDTH = 3, 5, 10, 88
 _BULKY = ("format_version", "history", "markers", "scatter", "heat_map", "name")
 
 # A table's headings, each with the format that makes its cell from a record
 _CLUSTERS = {
     "cluster": "{title:.40}",
     "size": "{size:,}",
-    "stability": "{stability:.2f}",
-    "confidence": "{confidence:.2f}",
+    "stability": "{stability}",
+    "confidence": "{confidence}",
     "strongest markers": "{markers}",
 }
 _VIEWS = {
@@ -46,6 +55,12 @@ _SURVIVAL = {
     "hazard ratio (95% interval)": "{ratio}",
 }
 _STRENGTHS = {"annotation": "{annotation:.40}", "strength": "{strength:.2f}", "p": "{p_value:.2g}"}
+_CONCENTRATED = {
+    "cluster": "{title:.40}",
+    "comes from": "{source:.60}",
+    "its samples": "{fraction:.0%}",
+    "the others": "{others_fraction:.0%}",
+}
 _JOBS = {
     "id": "{id}",
     "status": "{status}",
@@ -75,15 +90,10 @@ def summary_text(findings: Findings) -> str:
     choice, names = findings["count_choice"], findings["cluster_names"]
     for paragraph in filter(None, [findings["verdict"], choice and choice["reason"]]):
         lines += ["", *textwrap.wrap(printable(paragraph), _WIDTH)]
-    clusters = [
-        {
-            **c,
-            "title": cluster_title(c["cluster"], names),
-            "markers": _markers(findings, c["cluster"]),
-        }
-        for c in findings["clusters"]
-    ]
+    clusters = [_cluster_record(findings, cluster) for cluster in findings["clusters"]]
     lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
+    if "stability" in findings["needs_new_fit"]:
+        lines.append("The stability is too high, as these refits were told the known labels.")
     lines += ["", *_table(_VIEWS, findings["contributions"])]
     if ablation := findings["ablation"]:
         lines += ["", *ablation_text(ablation).splitlines()]
@@ -92,6 +102,8 @@ def summary_text(findings: Findings) -> str:
         lines += ["", *_table(_ALTERNATIVES, shown)]
     if annotations := findings["associations"][:_ANNOTATIONS_SHOWN]:
         lines += ["", *_table(_STRENGTHS, annotations)]
+    if concentrated := _concentrated(findings):
+        lines += ["", *_table(_CONCENTRATED, concentrated, "<<>>")]
     if survival := findings["survival"]:
         lines += ["", *survival_text(survival, names).splitlines()]
     lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings)]
@@ -169,6 +181,33 @@ def jobs_text(jobs: Sequence[Info]) -> str:
 def _table(columns: dict[str, str], records: Iterable[Info], sides: str = "<") -> Iterator[str]:
     rows = ([cell.format_map(record) for cell in columns.values()] for record in records)
     return aligned([[*columns], *rows], sides)
+
+
+def _cluster_record(findings: Findings, cluster: Cluster) -> Info:
+    judged = cluster["size"] >= FEWEST_JUDGED
+    return {
+        "title": cluster_title(cluster["cluster"], findings["cluster_names"]),
+        "size": cluster["size"],
+        "stability": f"{cluster['stability']:.2f}" if judged else "too few to judge",
+        "confidence": f"{cluster['confidence']:.2f}" if judged else "-",
+        "markers": _markers(findings, cluster["cluster"]),
+    }
+
+
+def _concentrated(findings: Findings) -> list[Info]:
+    """The clusters that come from one part of an annotation whose strength does not show it."""
+    records: list[Info] = [
+        {
+            **found,
+            "title": cluster_title(found["cluster"], findings["cluster_names"]),
+            "source": f"{association['annotation']:.30}: {', '.join(found['levels'])}",
+        }
+        for association in findings["associations"]
+        if association["annotation"] != findings["known_labels_from"]
+        and not is_followed(association)
+        for found in association["concentrated"]
+    ]
+    return records[:_CONCENTRATED_SHOWN]
 
 
 def _markers(findings: Findings, cluster: int) -> str:

@@ -14,6 +14,7 @@ from icer_core.export.without_samples.annotations import (
     hide_in_survival,
     hide_levels,
     is_named_as_id,
+    shown_level,
 )
 from icer_core.export.without_samples.texts import HIDDEN, Redactor, distinctive_ids
 from icer_core.reports import Findings, HeatMap, Scatter, cluster_title
@@ -39,6 +40,10 @@ def without_samples(findings: Findings) -> dict[str, Any]:
             for marker in findings["markers"]
         ],
         "associations": [own.association for own in levels.values()],
+        "confounded_batches": [
+            {**batch, "batch": shown_level(levels, findings["batch_from"], batch["batch"])}
+            for batch in findings["confounded_batches"]
+        ],
         "survival": findings["survival"] and hide_in_survival(findings["survival"], levels),
         "cluster_names": names
         and [None if k in nameless else name for k, name in enumerate(names)],

@@ -50,18 +50,21 @@ def hide_levels(
     return Levels({**association, "by_cluster": by_cluster, "concentrated": renamed}, names)
 
 
+def shown_level(
+    levels: Mapping[str, Levels], annotation: str | None, level: str | None
+) -> str | None:
+    """Hidden unless the annotation's table has a row for it."""
+    names = levels[annotation].names if annotation in levels else {}
+    return None if level is None else names.get(level, HIDDEN)
+
+
 def hide_in_survival(survival: Survival, levels: Mapping[str, Levels]) -> dict[str, Any]:
     """With the covariates' levels as the annotations' tables show them."""
-
-    def shown(covariate: str, level: str | None) -> str | None:
-        names = levels[covariate].names if covariate in levels else {}
-        return None if level is None else names.get(level, HIDDEN)
-
     ratios = [
         {
             **ratio,
-            "level": shown(ratio["covariate"], ratio["level"]),
-            "reference": shown(ratio["covariate"], ratio["reference"]),
+            "level": shown_level(levels, ratio["covariate"], ratio["level"]),
+            "reference": shown_level(levels, ratio["covariate"], ratio["reference"]),
         }
         for ratio in survival["covariate_ratios"]
     ]

@@ -12,7 +12,7 @@ _CUT = 60  # messages cut a quoted text here, and its closing quote with it
 # A quoted text. Where it was cut, its end is not known, so it runs to the end of the message.
 _QUOTED = rf"""(?P<quote>['"])(?:.{{0,{_CUT - 2}}}?(?<!\\)(?P=quote)(?=[\s,.:;)]|$)|.*)"""
 # Where a remedy spells out an ID with no quotes, as in "set ignore=rna.csv=P17."
-_IN_REMEDY = re.compile(r"(?<=\bignore=).*|(?<=\bas in ).*(?=_BATCH)")
+_IN_REMEDY = re.compile(r"(?<=\bignore=).*|(?<=\bas in ).*(?=_(?:BATCH|FILE))")
 # A file may be named after its sample.
 _EXTENSION = r"\.[a-z][a-z0-9]{1,6}(?:\.gz)?"
 _BARE_FILE = re.compile(rf"(?<=[\s=])[^\s='\"]+{_EXTENSION}(?=[\s=,.:;]|$)")

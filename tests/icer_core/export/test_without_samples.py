@@ -118,6 +118,7 @@ def test_the_points_and_the_z_scores_stay_in_an_order_that_tells_nothing(finding
             "In 'rna.csv', '…', '…' is unlike the others. Set ignore=…",
         ),
         ("Write each with its batch, as in P9_BATCH.", "Write each with its batch, as in …_BATCH."),
+        ("Write each with its file, as in P9_FILE.", "Write each with its file, as in …_FILE."),
         ("'P1.txt', 'rna.P2' list only some.", "'…', '…' list only some."),
         ("Set header_row=P1.csv=0 or keep=rna.csv=a.", "Set header_row=…=0 or keep=rna.csv=a."),
         (f"Such as {'x' * 70!r:.60}, 'P2' and more.", "Such as '…'"),
@@ -160,6 +161,12 @@ def test_the_only_value_in_a_large_cluster_is_not_given_as_its_median(findings):
     given = findings | {"associations": associate({"dose": dose}, labels), "scatter": scatter}
     medians = by_cluster(embedded(given), "dose")["median"]
     assert (medians[full], medians[sparse]) == (np.median(dose[labels == full]), None)
+
+
+def test_a_confounded_batch_that_is_a_patient_is_numbered(findings):
+    batches = [{"batch": "Lovelace 6", "size": 7, "shift": 2.0}]
+    shown = embedded(findings | {"batch_from": "patient", "confounded_batches": batches})
+    assert shown["confounded_batches"] == [{"batch": "level 7", "size": 7, "shift": 2.0}]
 
 
 def test_clusters_are_not_named_after_patients(findings):

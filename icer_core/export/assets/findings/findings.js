@@ -47,9 +47,10 @@ export function findingsView(findings, { samples, survival, ablation, alternativ
 
 /** What the fit was told besides the views. */
 function guidance({ batch_from, known_labels_from, n_known, scores }) {
+  const source = known_labels_from && [" in ", el("strong", named(known_labels_from))];
   const sentences = [
     batch_from && ["The effect of the batches in ", el("strong", named(batch_from)), " was removed. "],
-    n_known > 0 && [`${whole(n_known)} known labels in `, el("strong", named(known_labels_from)), " guided the fit. "],
+    n_known > 0 && [`${whole(n_known)} known labels`, source, " guided the fit. "],
     n_known > 0 && scores && "The scores count only the other samples.",
   ].filter(Boolean);
   return sentences.length > 0 && el("p.muted.guidance", sentences);
