@@ -127,7 +127,7 @@ def annotate(
     reading = {name: value for name, value in flags.items() if value not in (None, ())}
     with find_model(model, url, key) as fitted, collect_warnings() as warnings:
         if isinstance(fitted, icer.Job):
-            fitted.save_annotated(out, files or None, key=prefix, **reading)
+            icer.Job.save_annotated(fitted, out, files or None, key=prefix, **reading)
         elif files:
             fitted.save_annotated(files, out, key=prefix, **reading)
         else:

@@ -221,7 +221,7 @@ def _matched_by_reader(
         for side, ids in sides.items()
     }
     joined = read_dataset(stand_ins, **matching)
-    both = joined.mask.all(axis=1)
+    both = joined.mask[:, 0] & joined.mask[:, 1]
     theirs, ours = (joined.observed[v][both[joined.mask[:, v]], 0].astype(int) for v in (0, 1))
     rows = np.full(len(names), -1)
     rows[ours] = theirs
