@@ -54,7 +54,7 @@ def shown_level(
     levels: Mapping[str, Levels], annotation: str | None, level: str | None
 ) -> str | None:
     """Hidden unless the annotation's table has a row for it."""
-    names = levels[annotation].names if annotation in levels else {}
+    names = levels[annotation].names if annotation and annotation in levels else {}
     return None if level is None else names.get(level, HIDDEN)
 
 
