@@ -84,7 +84,8 @@ def measure_fragmented(sizes: tuple[int, ...], draws: int, end: float) -> list[f
     ratios = np.array([r["p_value"] for found in alike for r in found["hazard_ratios"]], float)
     ratios = ratios[~np.isnan(ratios)]
     power = np.mean(np.array([found["p_value"] for found in unlike], float) < 0.05)
-    return [*(np.mean(p < level) for p in (tests, ratios) for level in (0.05, 0.01)), power]
+    by_chance = [float(np.mean(p < level)) for p in (tests, ratios) for level in (0.05, 0.01)]
+    return [*by_chance, float(power)]
 
 
 def _covered(intervals: list, truth: float) -> float:
@@ -104,7 +105,7 @@ if __name__ == "__main__":
         "\n| cluster sizes | events | test, p < 0.05 | p < 0.01 | ratios, p < 0.05 | p < 0.01 "
         "| effect found |\n|---|---|---|---|---|---|---|"
     )
-    for title, cohort in FRAGMENTED.items():
+    for title, sizes in FRAGMENTED.items():
         for events, longest in (("57%", 2000), ("30%", 1000)):
-            cells = [f"{x:.1%}" for x in measure_fragmented(cohort, n_draws * 2 // 5, longest)]
+            cells = [f"{x:.1%}" for x in measure_fragmented(sizes, n_draws * 2 // 5, longest)]
             print(f"| {title} | {events} | {' | '.join(cells)} |", flush=True)

@@ -53,21 +53,25 @@ def in_ranges(values: np.ndarray, labels: np.ndarray, alpha: float) -> list[Conc
     """The clusters that lie at one end of a number's range, such as the longest storage times.
 
     The range ends at one of the cluster's own order statistics, whose law is hypergeometric too.
+    It is rounded outward to about a tenth of the spread, so that it is no single sample's value.
     """
     clusters, found = np.unique(labels).tolist(), []
-    for sign, side in ((1, "or more"), (-1, "or less")) if len(clusters) > 1 else ():
+    if len(clusters) < 2 or not (spread := stats.iqr(values) or np.ptp(values)):
+        return []
+    step = 10.0 ** np.floor(np.log10(spread / 10))
+    for sign, side in ((1, "or more"), (-1, "or less")):
         signed = sign * values
         for cluster in clusters:
             own = np.sort(signed[labels == cluster])
             held = math.ceil(_IN_RANGE * len(own))
-            end = own[-held]
+            end = min(own[-held], np.floor(own[-held] / step) * step)
             total = (signed >= end).sum()
             fraction, others = _fractions((own >= end).sum(), len(own), total, len(values))
             if others > _COMMONEST_PICKED or len(own) < FEWEST_ALIKE:
                 continue
             p_value = _chance(held, len(own), total, len(values)) * 2 * len(clusters)
             if p_value < alpha:
-                names = [f"{sign * end:.6g} {side}"]
+                names = [f"{sign * end:z.12g} {side}"]
                 found.append(_record(cluster, names, fraction, others, p_value))
     return sorted(found, key=lambda record: record["cluster"])
 
