@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from app.problems import documented
+from app.routes.datasets import describe_dataset
 from app.routes.dependencies import Gateway, Owner, parse_id
 from app.schemas import Dataset, Renaming
 from app.store import datasets
@@ -21,4 +22,4 @@ def rename_dataset(dataset_id: str, body: Renaming, gateway: Gateway, owner: Own
     """Give a data set a name, or with null take it away."""
     parsed = parse_id(dataset_id, datasets.no_dataset)
     row = datasets.rename_dataset(gateway.database, owner, parsed, body.name or None)
-    return row.inspection | {"id": row.id, "name": row.name, "created_at": row.created_at}
+    return describe_dataset(row)

@@ -1,8 +1,9 @@
 """Uploading a data set once, to see how it reads and to start many jobs on it."""
 
 import logging
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Row
 
 from app.problems import documented
@@ -24,6 +25,7 @@ UPLOAD_ERRORS = documented(
     }
 )
 _NO_DATASET = documented({404: "You have no such data set."})
+_OnlyDraft = Annotated[bool, Query(description="Keep the data set if it has a name or a job.")]
 
 
 @router.post(
@@ -41,7 +43,7 @@ async def add_dataset(
         row = await gateway.intake.helpers.admit(gateway.intake.add_dataset, owner, submission)
     log.info("The data set is stored", extra={"dataset_id": row.id})
     response.headers["Location"] = f"/datasets/{row.id}"
-    return _describe(row)
+    return describe_dataset(row)
 
 
 @router.get("")
@@ -49,27 +51,32 @@ def list_datasets(gateway: Gateway, owner: Owner, page: Page) -> DatasetPage:
     """The data sets that you posted here, newest first."""
     found = datasets.list_datasets(gateway.database, owner, page.limit + 1, page.before_seq)
     rows, next_cursor = page.cut(found)
-    return DatasetPage(datasets=[_describe(row) for row in rows], next_cursor=next_cursor)
+    return DatasetPage(datasets=[describe_dataset(row) for row in rows], next_cursor=next_cursor)
 
 
 @router.get("/{dataset_id}", responses=_NO_DATASET)
 def get_dataset(dataset_id: str, gateway: Gateway, owner: Owner) -> Dataset:
     """How a data set was read, also one that came with a job."""
     parsed = parse_id(dataset_id, datasets.no_dataset)
-    return _describe(datasets.get_dataset(gateway.database, owner, parsed))
+    return describe_dataset(datasets.get_dataset(gateway.database, owner, parsed))
 
 
 @router.delete(
     "/{dataset_id}",
     status_code=204,
-    responses=_NO_DATASET | documented({409: "An unfinished job uses the data set."}),
+    responses=_NO_DATASET | documented({409: "An unfinished job uses it, or it is no draft."}),
 )
-def delete_dataset(dataset_id: str, gateway: Gateway, owner: Owner) -> None:
+def delete_dataset(
+    dataset_id: str, gateway: Gateway, owner: Owner, only_draft: _OnlyDraft = False
+) -> None:
     """Erase the data. Its finished jobs keep their results."""
     parsed = parse_id(dataset_id, datasets.no_dataset)
-    erasure.erase_dataset(gateway.database, gateway.blobs, owner, parsed)
+    erase = erasure.erase_draft if only_draft else erasure.erase_dataset
+    erase(gateway.database, gateway.blobs, owner, parsed)
     log.info("The data set is erased", extra={"dataset_id": parsed})
 
 
-def _describe(row: Row) -> Dataset:
-    return row.inspection | {"id": row.id, "name": row.name, "created_at": row.created_at}
+def describe_dataset(row: Row) -> Dataset:
+    """In today's format, though 0.1.0 stored no previews and nothing that was set aside."""
+    inspection = {"previews": [], "set_aside": []} | row.inspection
+    return inspection | {"id": row.id, "name": row.name, "created_at": row.created_at}

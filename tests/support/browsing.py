@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+from contextlib import contextmanager
 
 import pandas as pd
 
@@ -58,6 +59,34 @@ def drop(page, tables):
         [list(pair) for pair in files.items()],
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": transfer})
+
+
+class HeldRequest:
+    """The next request to an address, which waits as it would for a slow service."""
+
+    def __init__(self, page, pattern):
+        self.page, self.routes = page, []
+        page.route(pattern, self._keep)
+
+    def _keep(self, route):
+        self.routes.append(route)
+        if len(self.routes) > 1:
+            route.continue_()
+
+    def arrived(self):
+        # Playwright hands over a request only during a call of its own.
+        wait_for(lambda: self.page.evaluate("true") and self.routes, "the request")
+        return self.routes[0]
+
+    def release(self):
+        self.arrived().continue_()
+
+    @contextmanager
+    def given_up(self):
+        """The block must make the page abort the request, so that its answer cannot land."""
+        request = self.arrived().request
+        with self.page.expect_event("requestfailed", lambda failed: failed == request):
+            yield
 
 
 def card(page, title):

@@ -138,3 +138,25 @@ def test_the_list_pages_and_leaves_out_what_came_with_a_job(serve):
     second = http.get("/datasets", params={"cursor": first["next_cursor"]}).json()
     assert first["datasets"] + second["datasets"] == posted[::-1]
     assert http.get(f"/datasets/{job['dataset_id']}").json()["overlap"] == posted[0]["overlap"]
+
+
+def test_only_a_data_set_with_no_name_and_no_job_is_erased_as_a_draft(http):
+    draft, named = add(http)["id"], add(http, name="Cohort")["id"]
+    used = add(http, [("file", matlab())])["id"]
+    job = http.post("/jobs", data=QUICK | {"dataset_id": used}).headers["Location"]
+    http.post(f"{job}/cancel").raise_for_status()
+    addresses = [f"/datasets/{dataset_id}" for dataset_id in (draft, named, used)]
+    answers = [http.delete(address, params={"only_draft": True}) for address in addresses]
+    assert [answer.status_code for answer in answers] == [204, 409, 409]
+    assert [http.get(address).status_code for address in addresses] == [404, 200, 200]
+    for address in (job, *addresses[1:]):
+        http.delete(address).raise_for_status()
+
+
+def test_a_data_set_that_came_with_a_job_outlives_it_once_it_has_a_name(http):
+    job = http.post("/jobs", files=[("file", matlab())], data=QUICK).json()
+    address = f"/datasets/{job['dataset_id']}"
+    named = http.patch(address, json={"name": "Cohort"}).json()
+    http.delete(f"/jobs/{job['id']}").raise_for_status()
+    assert named in http.get("/datasets").json()["datasets"]
+    http.delete(address).raise_for_status()

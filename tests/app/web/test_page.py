@@ -20,6 +20,7 @@ from tests.support.browsing import (
     IMAGE,
     SAMPLE_IDS,
     VIEWS,
+    HeldRequest,
     card,
     download,
     download_csv,
@@ -124,11 +125,12 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
 def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     tables = hostile_tables()
     visit(page, http)
-    drop(page, tables | {"clinic": clinic(SAMPLE_IDS)})
+    cohort = clinic(SAMPLE_IDS)
+    drop(page, tables | {"clinic": cohort[["age", "stage"]], "outcomes": cohort.iloc[:, :2]})
     page.get_by_role("button", name="Cluster on it too").click()
-    expect(page.get_by_role("group", name="First values of clinic")).to_contain_text("OS_STATUS=")
+    expect(page.get_by_role("group", name="First values of clinic")).to_contain_text("stage=")
     page.get_by_label("What clinic.csv holds").select_option("annotations")
-    expect(page.locator(".read")).to_contain_text("OS_MONTHS")
+    expect(page.locator(".read")).to_contain_text("stage")
     page.get_by_label("Name of the data set").press_sequentially("The cohort")
     settings = {
         "Number of clusters": 3,
@@ -168,14 +170,26 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     page.get_by_role("checkbox", name="stage").check()
     page.get_by_role("button", name="Compare survival").click()
     expect(page.get_by_role("group", name="Covariates")).to_contain_text("late against early")
-    assert b'"covariates":["age","stage"]' in download(page, "Report", "Trial-7-b-report.html")
+    nameless = download(page, "Report", "Trial-7-b-report.html")
+    whole = download(page, "Report with samples", "Trial-7-b-report-with-samples.html")
+    assert all(b'"covariates":["age","stage"]' in report for report in (nameless, whole))
+    assert (b'"s41"' in nameless, b'"s41"' in whole) == (False, True)
+
+    page.get_by_role("checkbox", name="age", exact=True).uncheck()
+    assert card(page, "Survival").locator("table, svg").count() == 0
+    late = HeldRequest(page, "**/survival?*")
+    page.get_by_role("button", name="Compare survival").click()
+    with late.given_up():
+        page.get_by_label("Reference cluster").select_option("2")
+    assert card(page, "Survival").locator("table, svg").count() == 0
+    page.get_by_role("button", name="Compare survival").click()
+    assert rows(page, "Survival by cluster")[2][5] == "reference"
     assert fits_a_phone(page)
 
     page.get_by_role("link", name="Run again").click()
     expect(page.locator("main h1")).to_have_text("The cohort")
     assert [cells[:3] for cells in rows(page, "Its jobs")] == [["Trial 7/b", "succeeded", "3"]]
     page.get_by_label("Name of the data set").fill("Renamed")
-    page.get_by_role("button", name="Rename").click()
     expect(card(page, "Data sets")).to_contain_text("Renamed")
     page.get_by_role("button", name="Start").click()
     expect(page.locator("main h1")).to_have_text("Trial 7/b")
@@ -229,7 +243,7 @@ def test_any_sample_is_found_and_imputation_begins_at_the_view_that_is_lacking(p
     def keep_ten_on_the_map(route):
         findings = route.fetch().json()
         scatter = {k: v[:10] for k, v in findings["scatter"].items() if k != "annotations"}
-        route.fulfill(json=findings | {"scatter": scatter})
+        route.fulfill(json=findings | {"scatter": scatter | {"annotations": {}}})
 
     page.route("**/findings", keep_ten_on_the_map)
     visit(page, live.http, live.address)
@@ -242,9 +256,19 @@ def test_any_sample_is_found_and_imputation_begins_at_the_view_that_is_lacking(p
     expect(page.locator(".sample")).to_contain_text(f"s14 is in cluster {label}")
     page.get_by_role("button", name="Show its shares").click()
     assert [cells[0] for cells in rows(page, "The sample's own shares")] == [*frames()]
+    slow = HeldRequest(page, "**/samples?*")
+    page.get_by_label("Find a sample").fill("s15")
+    assert "s14" not in page.locator(".sample").text_content()
+    slow.release()
+    expect(page.locator(".sample")).to_contain_text("s15 is in cluster")
 
     drop(page, {"@protein": frames()["@protein"][:5]})
     expect(page.get_by_label("Estimate a missing view")).to_have_value("rna")
+    late = HeldRequest(page, "**/impute?*")
+    page.get_by_role("button", name="Imputed values").click()
+    with late.given_up():
+        page.get_by_label("Estimate a missing view").select_option("@protein")
+    assert [*download_csv(page, "Imputed values")[0]] == ["sample_id", *"abcdef"]
 
 
 def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http):
@@ -264,12 +288,44 @@ def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http
     expect(card(page, "Other answers")).to_contain_text("The main answer")
     assert http.get("/jobs").json()["jobs"][0]["options"] == job["options"] | {"alternative": 1}
 
+    page.get_by_role("link", name="Run again").click()
+    expect(page.locator(".also-set")).to_have_text(
+        "Also set: pretrain_epochs=2; epochs=10; steps_per_epoch=2; view_weights=view_1=2"
+    )
+    page.get_by_label("Number of clusters").fill("4")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator(".tiles")).to_contain_text("Clusters4")
+    again = http.get("/jobs").json()["jobs"][0]
+    assert again["options"] == job["options"] | {"n_clusters": 4}
+    assert again["name"] == "view_0, view_1"
+
     visit(page, http, address)
     expect(card(page, "Other answers")).to_contain_text("Alternative 1")
+    comparison, other = (
+        card(page, "Compare with another job"),
+        page.get_by_role("combobox", name="Other job"),
+    )
+    page.get_by_role("button", name="Compare").click()
+    assert len(rows(page, "These clusters against view_0, view_1")[0]) == 1 + 4
+    other.select_option(index=1)
+    assert comparison.get_by_role("status", include_hidden=True).text_content() == ""
+    other.select_option(index=0)
+    late = HeldRequest(page, "**/compare/*")
+    page.get_by_role("button", name="Compare").click()
+    with late.given_up():
+        other.select_option(index=1)
     page.get_by_role("button", name="Compare").click()
     compared = rows(page, "These clusters against view_0, view_1, alternative 1")
     np.testing.assert_allclose(np.array(compared, int), np.array(listed, int), atol=5)
     assert fits_a_phone(page)
+
+    slow = HeldRequest(page, "**/labels?*")
+    page.get_by_role("button", name="Labels", exact=True).click()
+    card(page, "Jobs").get_by_role("link", name="alternative 1").click()
+    expect(page.locator("main h1")).to_contain_text("alternative 1")
+    with page.expect_download() as started:
+        slow.release()
+    assert started.value.suggested_filename == "labels.csv"  # not under the other job's name
 
 
 def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):
@@ -290,6 +346,8 @@ def test_a_refusal_is_explained_and_a_reading_option_settles_it(page, http):
     page.get_by_label("Number of clusters").fill("500")
     page.get_by_role("button", name="Start").click()
     expect(card(page, "Find the clusters").get_by_role("alert")).to_contain_text("500")
+    page.get_by_label("Number of clusters").fill("5")
+    assert card(page, "Find the clusters").get_by_role("alert").text_content() == ""
     assert http.get("/jobs").json()["jobs"] == []
 
 
@@ -478,6 +536,7 @@ def test_a_key_is_asked_for_and_opens_every_download(page, live):
     routes = {
         "Labels": "labels?format=csv",
         "Report": "report",
+        "Report with samples": "report?with_samples=true",
         "Model": "model",
         "Embedding": "embedding?format=csv",
     }

@@ -21,9 +21,18 @@ export const get = async (path, signal) => parse(await request(path, { signal })
 export const post = async (path, options = {}) =>
   parse(await request(path, { method: "POST", ...options }), options.signal);
 export const erase = (path) => request(path, { method: "DELETE" });
+
+/** It is sent by `fetch`, which alone can finish a request after the page has closed. */
 export async function patch(path, changes) {
-  const json = new Blob([JSON.stringify(changes)], { type: "application/json" });
-  return parse(await request(path, { method: "PATCH", body: json }));
+  const headers = { ...authorization(), "Content-Type": "application/json" };
+  const options = { method: "PATCH", headers, body: JSON.stringify(changes), keepalive: true };
+  const answer = await fetch(path, options).catch(() => null);
+  return parse(await accepted(answer?.status ?? UNREACHABLE, await answer?.blob()));
+}
+
+/** For a `catch`, where it does no harm that something has been deleted. */
+export function unlessGone(error) {
+  if (error.status !== 404) throw error;
 }
 
 /** Starts a job and opens it. The same form again gives the same job, in case an answer is lost. */
@@ -40,6 +49,12 @@ export function jobStarter(signal) {
 /** The answer as a Blob. `onProgress` hears what fraction of `body` has been sent. */
 export async function request(path, options = {}) {
   const { status, response } = await send(path, options);
+  return accepted(status, response);
+}
+
+const authorization = () => (currentKey() ? { Authorization: `Bearer ${currentKey()}` } : {});
+
+async function accepted(status, response) {
   if (status >= 200 && status < 300) return response;
   if (status !== 401) throw new ServiceError(status, await problemOf(status, response));
   askForKey();
@@ -54,8 +69,7 @@ function send(path, { method = "GET", body, headers = {}, signal, onProgress }) 
     const abort = () => call.abort();
     call.open(method, path);
     call.responseType = "blob";
-    if (currentKey()) call.setRequestHeader("Authorization", `Bearer ${currentKey()}`);
-    for (const header of Object.entries(headers)) call.setRequestHeader(...header);
+    for (const header of Object.entries({ ...authorization(), ...headers })) call.setRequestHeader(...header);
     if (onProgress) call.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
     call.onloadend = () => {
       signal?.removeEventListener("abort", abort);

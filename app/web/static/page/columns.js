@@ -11,6 +11,17 @@ export function columnPicker(title, annotations, chosen, attributes, none = "non
   return el("label.field", title, list);
 }
 
+/** A survival time is one annotation, or two with a comma between. Both lists fill the field `name`. */
+export function timePickers(title, annotations, chosen, { name, required }) {
+  const rest = (first) => chosen.slice(first.length + 1);
+  const startsPair = (first) => chosen.startsWith(`${first},`) && annotations.includes(rest(first));
+  const first = annotations.includes(chosen) ? undefined : annotations.find(startsPair);
+  return [
+    columnPicker(title, annotations, first ?? chosen, { name, required }),
+    columnPicker("Last follow-up", annotations, first && rest(first), { name }, "in the same column"),
+  ];
+}
+
 /** Each one that is ticked gives the field `name` a value. */
 export function covariatePicker(annotations, chosen, name) {
   const boxes = annotations.map((value) => {

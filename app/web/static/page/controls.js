@@ -34,6 +34,20 @@ export function attempt(button, errors, work) {
   };
 }
 
+/**
+ * Ties an answer to the `controls` that ask for it. When one changes, `clear()` takes the answer away,
+ * and the signal of what was asked before aborts. The result gives the signal for the next question.
+ */
+export function untilChanged(controls, signal, clear) {
+  let unchanged = new AbortController();
+  controls.addEventListener("change", () => {
+    unchanged.abort();
+    unchanged = new AbortController();
+    clear();
+  });
+  return () => AbortSignal.any([signal, unchanged.signal]);
+}
+
 export function actionButton(selector, label, errors, work) {
   const button = el(selector, { type: "button" }, label);
   button.onclick = attempt(button, errors, work);
@@ -42,11 +56,12 @@ export function actionButton(selector, label, errors, work) {
 
 /** Erases what is at `address` if the user agrees to the `question`, and leaves its view. */
 export function deleteButton(label, question, address, errors) {
-  return actionButton("button.danger", label, errors, async () => {
+  const button = actionButton("button.danger", label, errors, async () => {
     if (!confirm(question)) return;
     await erase(address);
-    location.hash = "/";
+    if (button.isConnected) location.hash = "/";
   });
+  return button;
 }
 
 export const statusBadge = (status) => el(`span.badge.${status}`, status);
@@ -62,6 +77,9 @@ export function titleOf({ name, views, dataset }) {
   const shortened = `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`;
   return name ?? (names.length > 4 ? shortened : names.join(", "));
 }
+
+/** A job's name, less what adopting an alternative has added to it. */
+export const withoutAlternative = (name) => name.replace(/, alternative \d$/, "");
 
 export const timeOf = (moment) =>
   new Date(moment).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });

@@ -1,11 +1,11 @@
 // A stored data set, with its jobs, on which more jobs can start.
 
-import { el, fill } from "shared/dom.js";
+import { el, fill, setText } from "shared/dom.js";
 import { card, named, table } from "shared/widgets.js";
-import { get, patch } from "./api.js";
-import { attempt, deleteButton, errorBox, heading, statusBadge, timeOf, titleOf } from "./controls.js";
+import { get, unlessGone } from "./api.js";
+import { deleteButton, errorBox, heading, statusBadge, timeOf, titleOf } from "./controls.js";
+import { nameIn, saveName } from "./naming.js";
 import { readingCard } from "./reading.js";
-import { refreshSidebar } from "./sidebar.js";
 import { startCard } from "./start.js";
 
 const MOST_JOBS = 200;
@@ -24,14 +24,23 @@ export async function showDataset(main, signal, address, again) {
   const title = heading(titleOf(dataset));
 
   const name = el("input", { value: dataset.name, maxlength: 200, "aria-label": "Name of the data set" });
-  const rename = el("button", "Rename");
-  const onsubmit = attempt(rename, errors, async () => {
-    const text = titleOf(await patch(address, { name: name.value.trim() }));
+  async function rename(event) {
+    event.preventDefault();
+    const typed = nameIn(name);
+    try {
+      await saveName(dataset.id, typed);
+    } catch (error) {
+      return setText(errors, `The name is not saved. ${error.message}`);
+    }
+    if (signal.aborted || typed !== nameIn(name)) return;
+    const text = titleOf({ ...dataset, name: typed || null });
+    setText(errors, "");
     fill(title, named(text));
     document.title = `${text} · ICER`;
-    refreshSidebar();
-  });
-  const actions = el("div.row", el("form.row", { onsubmit }, name, rename), remove);
+  }
+  // The button sends the name again, in case that has failed.
+  const naming = el("form.row", { oninput: rename, onsubmit: rename }, name, el("button", "Rename"));
+  const actions = el("div.row", naming, remove);
   const header = el("header.row.spread", el("div", title, facts), actions);
   const cards = [readingCard(dataset), start.element];
   fill(main, header, errors, earlier ? cards.reverse() : cards, jobsCard(page));
@@ -49,8 +58,4 @@ function jobsCard({ jobs, next_cursor }) {
   const about = next_cursor && `These are the latest ${MOST_JOBS}.`;
   const headings = ["Job", "Status", ">Clusters", ">Seed", "Submitted"];
   return card({ title: "Jobs on this data set", about }, table("Its jobs", headings, rows));
-}
-
-function unlessGone(error) {
-  if (error.status !== 404) throw error;
 }

@@ -7,7 +7,13 @@ import { actionButton } from "./controls.js";
 
 const FILES = [
   ["Labels", "labels?format=csv", "labels.csv"],
-  ["Report", "report", "report.html"],
+  ["Report", "report", "report.html", "It has no sample's ID or annotations."],
+  [
+    "Report with samples",
+    "report?with_samples=true",
+    "report-with-samples.html",
+    "It has the IDs and annotations of single samples, so mind whom you send it to.",
+  ],
   ["Model", "model", "model.safetensors"],
   ["Embedding", "embedding?format=csv", "embedding.csv"],
   ["AnnData", "annotated?format=h5ad", "annotated.h5ad"],
@@ -17,11 +23,13 @@ const FILES = [
 
 /** `survivalQuery()` names the columns that are on show, so that the report has the same. */
 export function downloadButtons(job, errors, survivalQuery) {
-  const buttons = FILES.map(([label, route, name]) => {
-    const query = () => (route === "report" ? `?${survivalQuery()}` : "");
-    const download = async () => save(await request(`jobs/${job.id}/${route}${query()}`), name);
-    const button = actionButton("button.download", label, errors, download);
-    button.title = `Download ${name}`;
+  const buttons = FILES.map(([label, route, name, about]) => {
+    const button = actionButton("button.download", label, errors, async () => {
+      const [path, own] = route.split("?");
+      const query = [own, path === "report" && survivalQuery()].filter(Boolean).join("&");
+      save(await request(`jobs/${job.id}/${path}?${query}`), name, job.name);
+    });
+    button.title = about ? `Download ${name}. ${about}` : `Download ${name}`;
     return button;
   });
   return el("div.row", { role: "group", "aria-label": "Downloads" }, buttons);

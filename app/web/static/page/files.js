@@ -52,9 +52,10 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
   async function addOne(file, name, before) {
     await remember(file);
     const namesakes = chosen.filter((entry) => entry.given === name);
-    for (const entry of namesakes.filter((entry) => before.includes(entry)))
-      if (!(await isUnchanged(entry.file)) || (await areEqual(entry.file, file)))
-        return Object.assign(entry, { file });
+    for (const entry of namesakes.filter((entry) => before.includes(entry))) {
+      if (!(await isUnchanged(entry.file))) return Object.assign(entry, { file });
+      if (await areEqual(entry.file, file)) return;
+    }
     const options = fileOptions(schemas, onChange);
     const entry = { file, given: name, name, role: roles[0][0], options, namesake: namesakes[0] };
     for (let n = 2; chosen.some((other) => other.name === entry.name); n++)
@@ -150,6 +151,7 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     /** Resolves once all that was dropped is listed. */
     settled: () => adding,
     has: (...some) => chosen.some((entry) => some.includes(entry.role)),
+    choice: () => chosen.map(({ file, name, role, options }) => [file, name, role, options.pairs(name)]),
     /** Adds the files to a form, and their options to those for all files. */
     async appendTo(body) {
       const join = (option, text) => body.set(option, [...body.getAll(option), text].join(","));

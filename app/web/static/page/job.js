@@ -88,7 +88,7 @@ async function results(job, isOwn, signal) {
     setText(document.querySelector(".verdict"), now.verdict);
     card.querySelector(".scroll").focus({ preventScroll: true });
   });
-  const alternatives = alternativeControls(job, signal);
+  const alternatives = alternativeControls(job, findings, signal);
   let survivalQuery = "";
   const survival = await survivalChooser(job, findings, signal, (query) => (survivalQuery = query));
   const samples = sampleService(job, signal);

@@ -40,4 +40,9 @@ const ignoreFiles = (event) => event.dataTransfer.types.includes("Files") && eve
 addEventListener("dragover", ignoreFiles);
 addEventListener("drop", ignoreFiles);
 addEventListener("hashchange", route);
+// A link to the address that is open fires no hashchange, and New job must still give an empty form.
+addEventListener("click", ({ target, ctrlKey, metaKey, shiftKey }) => {
+  const opensElsewhere = ctrlKey || metaKey || shiftKey;
+  if (location.hash === "#/" && target.closest('a[href="#/"]') && !opensElsewhere) route();
+});
 route();

@@ -5,7 +5,7 @@ import { counted, fixed, whole } from "shared/format.js";
 import { csvButton, saveCsv } from "shared/saving.js";
 import { bar, card, clusterTag, named, table, warningList } from "shared/widgets.js";
 import { post } from "./api.js";
-import { actionButton, errorBox } from "./controls.js";
+import { actionButton, errorBox, untilChanged } from "./controls.js";
 import { uploadStatus } from "./files.js";
 import { fileSender } from "./sending.js";
 
@@ -13,7 +13,7 @@ const MOST_LISTED = 200;
 const WAITING = "Labelling… The first answer takes some seconds, while the model loads.";
 
 export async function newSamplesCard(job, findings, signal) {
-  const { batch_from, contributions, format_version } = findings;
+  const { batch_from, contributions, needs_new_fit } = findings;
   const batches = batch_from
     ? ` Give their batches as annotations, in a column '${batch_from}' or the one that batch_from names.`
     : "";
@@ -25,7 +25,7 @@ export async function newSamplesCard(job, findings, signal) {
   });
   const outcome = el("div.stack");
   const ask = async (route, more) =>
-    post(`jobs/${job.id}/${route}`, { body: await sender.body(), signal, ...more });
+    post(`jobs/${job.id}/${route}`, { body: await sender.body(), ...more });
   let latest = new AbortController();
 
   async function label() {
@@ -33,14 +33,13 @@ export async function newSamplesCard(job, findings, signal) {
     latest = new AbortController();
     const own = AbortSignal.any([signal, latest.signal]);
     fill(outcome);
-    await sender.ready();
-    if (own.aborted) return;
     sender.say("");
-    if (!sender.files.has("file")) return;
+    await sender.ready();
+    if (own.aborted || !sender.files.has("file")) return;
     try {
       const onProgress = (sent) => sender.say(uploadStatus(sent, WAITING));
       const answer = await ask("predict", { signal: own, onProgress });
-      const { outliers } = format_version > 1 ? await ask("outliers", { signal: own }) : {};
+      const { outliers } = needs_new_fit.includes("outliers") ? {} : await ask("outliers", { signal: own });
       const count = answer.labels.length;
       const listed = count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : "";
       const far = outliers?.filter(Boolean).length;
@@ -49,7 +48,7 @@ export async function newSamplesCard(job, findings, signal) {
       fill(outcome, predictionView(answer, outliers));
       if (contributions.length < 2) return;
       const { shares } = await ask("sample-contributions", { signal: own });
-      outcome.append(...imputeControls(contributions, shares, ask));
+      outcome.append(...imputeControls(contributions, shares, ask, own));
     } catch (error) {
       if (!own.aborted) sender.fail(error);
     }
@@ -80,16 +79,17 @@ function predictionView({ sample_ids, labels, confidence, warnings }, outliers) 
 }
 
 /** It begins at the view that most of the samples lack, which has no share in their labels. */
-function imputeControls(views, shares, ask) {
+function imputeControls(views, shares, ask, signal) {
   const lacking = views.map((view, v) => (view.share ? shares.filter((row) => !row[v]).length : 0.5));
   const wanted = lacking.indexOf(Math.max(...lacking));
   const choices = views.map((view, v) => el("option", { selected: v === wanted }, view.name));
   const choice = el("select", choices);
   const errors = errorBox();
   const warningBox = el("div.stack", { role: "status" });
+  const whileChosen = untilChanged(choice, signal, () => [warningBox, errors].forEach((box) => fill(box)));
   const button = actionButton("button.download", "Imputed values", errors, async () => {
     const query = new URLSearchParams({ view: views[choice.selectedIndex].name });
-    const answer = await ask(`impute?${query}`);
+    const answer = await ask(`impute?${query}`, { signal: whileChosen() });
     const [{ feature_names, values }] = answer.views;
     fill(warningBox, warningList(answer.warnings));
     const header = ["sample_id", ...(feature_names ?? values[0].keys())];

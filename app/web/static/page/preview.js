@@ -6,8 +6,8 @@ import { named, table, viewTag } from "shared/widgets.js";
 
 const MOST_LISTED = 200;
 
-/** With `choose({ file, option, value })`, the files are read again. Old data sets have no preview. */
-export function previewSection({ previews = [], set_aside = [] }, choose) {
+/** With `choose({ file, option, value })`, the files are read again. */
+export function previewSection({ previews, set_aside }, choose) {
   const action = (text, label, choice) => {
     const attributes = { type: "button", "aria-label": label, onclick: () => choose(choice) };
     return choose && choice.file && el("button.small", attributes, text);

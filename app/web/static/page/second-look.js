@@ -7,7 +7,7 @@ import { counted, fixed, percent } from "shared/format.js";
 import { save } from "shared/saving.js";
 import { card } from "shared/widgets.js";
 import { get, jobStarter, request } from "./api.js";
-import { actionButton, attempt, errorBox, timeOf, titleOf } from "./controls.js";
+import { actionButton, attempt, errorBox, timeOf, titleOf, untilChanged, withoutAlternative } from "./controls.js";
 
 /** `onDone` hears that the findings now hold the ablation. */
 export function ablationStarter(job, signal, onDone) {
@@ -34,7 +34,7 @@ export function sampleService(job, signal) {
   };
 }
 
-export function alternativeControls(job, signal) {
+export function alternativeControls(job, findings, signal) {
   const start = jobStarter(signal);
 
   function adopter(number) {
@@ -42,10 +42,12 @@ export function alternativeControls(job, signal) {
     const errors = errorBox();
     const button = actionButton("button", "Adopt it in a new job", errors, async () => {
       const body = new FormData();
-      for (const [name, value] of Object.entries({ ...job.options, alternative: number }))
+      // The findings name the batch that was removed, also where no option did.
+      const options = { ...job.options, batch_from: findings.batch_from, alternative: number };
+      for (const [name, value] of Object.entries(options))
         if (optionText(value)) body.set(name, optionText(value));
       body.set("dataset_id", job.dataset_id);
-      const title = titleOf(job).replace(/, alternative \d$/, "");
+      const title = withoutAlternative(titleOf(job));
       body.set("name", [...title].slice(0, 180).join("") + (number ? `, alternative ${number}` : ""));
       await start(body);
     });
@@ -54,7 +56,7 @@ export function alternativeControls(job, signal) {
 
   const errors = errorBox();
   const download = actionButton("button.small.download", "Labels", errors, async () =>
-    save(await request(`jobs/${job.id}/alternatives?format=csv`), "alternatives.csv"),
+    save(await request(`jobs/${job.id}/alternatives?format=csv`), "alternatives.csv", job.name),
   );
   download.ariaLabel = "Download alternatives.csv";
   return { adopter, actions: [errors, download] };
@@ -74,10 +76,11 @@ export async function compareCard(job, signal) {
   const errors = errorBox();
   const outcome = el("div.stack", { role: "status" });
   const form = el("form.row", el("label.inline.compared", "Other job", choice), button);
+  const whileChosen = untilChanged(form, signal, () => [outcome, errors].forEach((box) => fill(box)));
   form.onsubmit = attempt(button, errors, async () => {
     fill(outcome);
     const other = others[choice.selectedIndex];
-    const found = await get(`jobs/${job.id}/compare/${other.id}`, signal);
+    const found = await get(`jobs/${job.id}/compare/${other.id}`, whileChosen());
     const facts =
       `On the ${counted(found.n_samples, "sample")} in both, the ARI is ${fixed(found.agreement)} ` +
       `and ${percent(found.changed)} are in another cluster. This job's clusters are the rows.`;

@@ -30,6 +30,8 @@ export async function fileSender(path, signal, settings) {
     files,
     elements: [files.element, status, errors, retryRow, options],
     body: () => files.appendTo(filledIn(form)),
+    /** The files and options as a flat list, whose items are identical if the same would be sent. */
+    choice: () => [...filledIn(form), ...files.choice()].flat(Infinity),
     /** A press that leaves a field changes it. What is pressed must not move before it is let go. */
     ready: () => released.then(files.settled),
     say(text) {

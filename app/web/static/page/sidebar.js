@@ -97,8 +97,8 @@ function describeJob(job) {
   return [statusBadge(status), queuePlace(job) || text];
 }
 
-function describeDataset({ n_samples, created_at }) {
-  return `${counted(n_samples, "sample")} · ${briefTimeOf(created_at)}`;
+function describeDataset({ n_samples, views, created_at }) {
+  return `${counted(n_samples, "sample")}, ${counted(views.length, "view")} · ${briefTimeOf(created_at)}`;
 }
 
 function cancelButton(job) {

@@ -1,17 +1,19 @@
 // The form that starts a job on a data set.
 
 import { optionText } from "findings/options.js";
-import { el, fill } from "shared/dom.js";
+import { el, fill, setText } from "shared/dom.js";
 import { card, disclosure } from "shared/widgets.js";
 import { jobStarter } from "./api.js";
-import { columnPicker, covariatePicker } from "./columns.js";
+import { columnPicker, covariatePicker, timePickers } from "./columns.js";
 import { attempt, errorBox } from "./controls.js";
+import { takeOver } from "./earlier-settings.js";
 import { filledIn, optionFields, optionSchemas } from "./fields.js";
 
+const TIME = "survival_time_from";
 const COLUMNS = {
   batch_from: "Batch to correct for",
   known_labels_from: "Known labels",
-  survival_time_from: "Survival time",
+  [TIME]: "Survival time",
   survival_event_from: "Survival event",
 };
 const COVARIATES = "survival_covariates_from";
@@ -39,19 +41,35 @@ export async function startCard(signal, datasetId, earlier) {
   const errors = errorBox();
   const study = el("div.stack.study");
   const training = disclosure("Training options", optionFields(schemas));
-  const form = el("form.stack", el("div.row.start", fields, button), errors, study, training);
-  if (earlier) takeOver(form, { ...earlier.options, name: earlier.name }, schemas);
+  const summary = el("p.muted.also-set");
+  const adopted =
+    earlier?.options.alternative > 0 &&
+    el("p.muted", "That job adopted an alternative. This one gives the main answer, and lists its own alternatives.");
+  const form = el("form.stack", el("div.row.start", fields, button), summary, adopted, errors, study, training);
+  if (earlier) takeOver(form, earlier, schemas);
   training.open = Boolean(earlier);
+
+  /** The training options lie far down or are folded away, so those that are set stand beside Start. */
+  function summarise() {
+    const set = [...filledIn(form)].filter(([name]) => schemas.has(name));
+    setText(summary, `Also set: ${set.map((pair) => pair.join("=")).join("; ")}`);
+    summary.hidden = !set.length;
+  }
+  summarise();
+  form.oninput = () => {
+    summarise();
+    setText(errors, "");
+  };
 
   const chosen = { [COVARIATES]: [], ...earlier?.options };
   study.onchange = ({ target }) => {
-    chosen[target.name] = target.name === COVARIATES ? new FormData(form).getAll(COVARIATES) : target.value;
+    const values = new FormData(form).getAll(target.name).filter(Boolean);
+    chosen[target.name] = target.name === COVARIATES ? values : values.join(",");
   };
   function show({ annotations }) {
     const pickers = Object.entries(COLUMNS).map(([name, title]) => {
-      if (name !== "batch_from") return columnPicker(title, annotations, chosen[name], { name });
-      const choices = new Set([...annotations, "none"]);
-      return columnPicker(title, choices, chosen[name], { name }, "none, or each stacked file");
+      const picker = name === TIME ? timePickers : columnPicker;
+      return picker(title, annotations, chosen[name] ?? "", { name });
     });
     const covariates = covariatePicker(annotations, chosen[COVARIATES], COVARIATES);
     fill(study, annotations.length > 0 && [el("div.fields", pickers), covariates]);
@@ -60,26 +78,13 @@ export async function startCard(signal, datasetId, earlier) {
   const start = jobStarter(signal);
   form.onsubmit = attempt(button, errors, async () => {
     const body = filledIn(form);
+    if (body.has(TIME)) body.set(TIME, body.getAll(TIME).join(","));
     if (body.has(COVARIATES)) body.set(COVARIATES, optionText(body.getAll(COVARIATES)));
-    if (!body.has("survival_time_from") && !body.has("survival_event_from")) body.delete(COVARIATES);
+    if (!body.has(TIME) && !body.has("survival_event_from")) body.delete(COVARIATES);
     body.set("n_clusters", count.value || "auto");
     body.set("dataset_id", await datasetId());
     await start(body);
   });
   const about = "Leave the number blank, and ICER chooses it from the data and shows the evidence.";
   return { element: card({ title: "Find the clusters", about }, form), show };
-}
-
-/** A job holds its preset's values too. They go if another preset is chosen, unless they were edited. */
-function takeOver(form, options, schemas) {
-  for (const [name, value] of Object.entries(options)) {
-    const [control, text] = [form.elements.namedItem(name), optionText(value)];
-    if (control && text !== "auto") control.value = text;
-    if (control?.selectedIndex < 0) control.value = ""; // the default's choice has no value
-  }
-  const byPreset = [...schemas].filter(([, { description }]) => description.includes("with preset"));
-  form.elements.preset.onchange = () => {
-    for (const name of ["early_stopping", ...byPreset.map(([name]) => name)])
-      if (form.elements[name].value === optionText(options[name])) form.elements[name].value = "";
-  };
 }

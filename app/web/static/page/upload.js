@@ -2,13 +2,15 @@
 
 import { el, fill } from "shared/dom.js";
 import { card } from "shared/widgets.js";
-import { erase, get, patch, post } from "./api.js";
+import { post } from "./api.js";
 import { heading } from "./controls.js";
 import { uploadStatus } from "./files.js";
+import { nameIn, nameSaved, saveName } from "./naming.js";
 import { readingCard } from "./reading.js";
 import { fileSender } from "./sending.js";
 import { refreshSidebar } from "./sidebar.js";
 import { startCard } from "./start.js";
+import { storedReadings } from "./stored-readings.js";
 
 export async function showUpload(main, signal) {
   const sender = await fileSender("/datasets", signal, {
@@ -25,77 +27,80 @@ export async function showUpload(main, signal) {
   });
   const { files } = sender;
   const start = await startCard(signal, datasetId);
-  const name = el("input", { maxlength: 200, placeholder: "optional", onchange: rename });
+  const name = el("input", { maxlength: 200, placeholder: "optional", oninput: rename });
+  const stored = storedReadings();
   const reading = el("div.stack.reading");
   const outcome = el("div.stack", { hidden: true }, reading, start.element);
-  let draft = null;
-  let reads = 0;
+  // The reading of the files as they are now. What is typed names this one, and never an earlier one.
+  let latest = { name: "", dataset: null };
   let queue = Promise.resolve();
 
   // One upload at a time, and none is aborted: the service might keep it with nobody to erase it.
   function read() {
-    const mine = ++reads;
+    const mine = (latest = { name: nameIn(name), dataset: null });
     const focused = reading.contains(document.activeElement) && document.activeElement.closest("[data-view]");
     markStale(true);
-    queue = queue.then(sender.ready).then(() => mine === reads && upload(() => mine === reads, focused));
+    queue = queue.then(sender.ready).then(() => mine === latest && upload(mine, focused));
   }
 
   function markStale(stale) {
     Object.assign(reading, { inert: stale, ariaHidden: String(stale) });
   }
 
-  async function upload(isLatest, focused) {
+  async function upload(mine, focused) {
     try {
-      if (draft) await discard(draft);
-      draft = null;
+      await stored.retire();
+      if (mine !== latest) return;
       const hasViews = files.has("file", "mixed");
       sender.say(!hasViews && files.has("labels", "annotations") ? "Add the files of the views too." : "");
       if (!hasViews) return;
+      const [choice, body] = [sender.choice(), await sender.body()];
+      const sentName = mine.name;
+      body.set("name", sentName);
       const onProgress = (sent) => sender.say(uploadStatus(sent, "Reading the files…"));
       onProgress(0);
-      const body = await sender.body();
-      body.set("name", name.value.trim());
-      draft = await post("datasets", { body, onProgress });
+      mine.dataset = await stored.obtain(choice, sentName, () => post("datasets", { body, onProgress }));
+      if (mine.name !== sentName) sendName(mine);
       await sender.ready();
       sender.say("");
-      if (!isLatest()) return;
-      fill(reading, readingCard(draft, files.offer));
+      if (mine !== latest) return;
+      fill(reading, readingCard(mine.dataset, files.offer));
       markStale(false);
       files.tidy();
-      start.show(draft);
+      start.show(mine.dataset);
       if (focused) reading.querySelector(`[data-view="${focused.dataset.view}"]`)?.focus();
     } catch (error) {
-      if (isLatest()) sender.fail(error);
+      if (mine === latest) sender.fail(error);
     } finally {
-      if (isLatest()) outcome.hidden = !draft || reading.inert;
+      if (mine === latest) outcome.hidden = reading.inert;
       refreshSidebar();
     }
   }
 
   function rename() {
-    const send = () => draft && patch(`datasets/${draft.id}`, { name: name.value.trim() });
-    queue = queue.then(send).then(refreshSidebar, sender.fail);
+    latest.name = nameIn(name);
+    if (latest.dataset) sendName(latest);
+  }
+
+  /** The name of an earlier reading is sent again before the next upload, which tells of a failure. */
+  function sendName(own) {
+    saveName(own.dataset.id, own.name).then(
+      () => own === latest && sender.say(""),
+      (error) => own === latest && sender.fail({ ...error, message: `The name is not saved. ${error.message}` }),
+    );
   }
 
   async function datasetId() {
     for (let awaited; awaited !== queue; ) await (awaited = queue);
-    if (!draft || reading.inert) throw new DOMException("The files were not read.", "AbortError");
-    return draft.id;
+    const { dataset } = latest;
+    if (!dataset) throw new DOMException("The files were not read.", "AbortError");
+    await nameSaved(dataset.id);
+    return dataset.id;
   }
 
   const about =
     "A view is one kind of measurement on your samples, and a sample may lack some. Tables are " +
     "joined on their sample IDs. Annotations affect the clusters only as a batch or as known labels.";
   const naming = el("label.inline.naming", "Name of the data set", name);
-  fill(main, heading("New job"), card({ title: "Files", about }, sender.elements, naming), outcome);
-}
-
-/** An earlier reading goes, unless a job has used it, as one in another tab may have. */
-async function discard({ id }) {
-  const { jobs } = await get(`jobs?dataset_id=${id}&limit=1`);
-  if (!jobs.length) await erase(`datasets/${id}`).catch(unlessGoneOrInUse);
-}
-
-function unlessGoneOrInUse(error) {
-  if (![404, 409].includes(error.status)) throw error;
+  fill(main, heading("New job"), card({ title: "Files", about }, sender.elements, naming, stored.element), outcome);
 }

@@ -61,7 +61,11 @@ export async function showUsage(main, signal) {
   }
 
   await draw();
-  const onchange = () => draw().catch((error) => signal.aborted || fill(errors, error.message));
+  const onchange = () => {
+    fill(jobs);
+    fill(errors);
+    draw().catch((error) => signal.aborted || fill(errors, error.message));
+  };
   const filters = el("div.row", { onchange }, el("label.inline", "Owner", owner), el("label.inline", "Status", status));
   const about = "As an operator, you can open and cancel any of them.";
   fill(

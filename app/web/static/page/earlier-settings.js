@@ -1,0 +1,22 @@
+// What Run again takes over from a job: the choices that were made, and not what followed from them.
+
+import { optionText } from "findings/options.js";
+import { withoutAlternative } from "./controls.js";
+
+/**
+ * A job holds a value for every option. Those that a blank field would give stay blank, so that they
+ * follow another preset or another number of epochs. An alternative's number holds for one fit only.
+ */
+export function takeOver(form, { name, options }, schemas) {
+  const blankValue = (schema) => schema["x-presets"]?.[options.preset] ?? schema.default;
+  const differs = ([option, schema]) =>
+    option in options && optionText(options[option]) !== optionText(blankValue(schema));
+  const chosen = new Set([...schemas].filter(differs).map(([option]) => option));
+  chosen.delete("alternative");
+  const stopsEarly = options.preset !== "paper" && !chosen.has("epochs") && !chosen.has("pretrain_epochs");
+  if (options.early_stopping === stopsEarly) chosen.delete("early_stopping");
+
+  for (const option of chosen) form.elements.namedItem(option).value = optionText(options[option]);
+  if (options.n_clusters !== "auto") form.elements.namedItem("n_clusters").value = options.n_clusters;
+  form.elements.namedItem("name").value = withoutAlternative(name ?? "");
+}
