@@ -56,7 +56,9 @@ def main(mode: str, samples: int) -> bool:
 def _finished_fit(database: Database, n_samples: int) -> tuple[attempts.Attempt, Result]:
     """A running copy of the one stored job, but with more samples, and a result for it."""
     [job] = database.rows(select(jobs))
-    attempt = attempts.Attempt(job.seq + 1, uuid4(), job.attempt, {}, job.dataset_id, None)
+    attempt = attempts.Attempt(
+        job.seq + 1, uuid4(), job.attempt, job.file_stem, {}, job.dataset_id, None
+    )
     row = job._asdict() | {
         "seq": attempt.job_seq,
         "id": attempt.job_id,
