@@ -271,6 +271,18 @@ def test_any_sample_is_found_and_imputation_begins_at_the_view_that_is_lacking(p
     assert [*download_csv(page, "Imputed values")[0]] == ["sample_id", *"abcdef"]
 
 
+def test_run_again_begins_with_a_batch_that_was_removed_with_no_option(page, live):
+    def as_for_stacked_files_in_an_earlier_release(route):
+        route.fulfill(json=route.fetch().json() | {"batch_from": "batch"})
+
+    page.route("**/findings", as_for_stacked_files_in_an_earlier_release)
+    visit(page, live.http, live.address)
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Run again").click()
+    expect(page.get_by_label("Batch to correct for")).to_have_value("batch")
+
+
 def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http):
     views = {f"view_{v}": view for v, view in enumerate(four_corners()[0][:2])}
     fields = QUICK | {"n_clusters": 2, "view_weights": "view_1=2"}

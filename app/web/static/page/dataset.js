@@ -14,7 +14,7 @@ const MOST_JOBS = 200;
 export async function showDataset(main, signal, address, again) {
   const dataset = await get(address, signal);
   const page = await get(`jobs?dataset_id=${dataset.id}&limit=${MOST_JOBS}`, signal);
-  const earlier = again && (await get(`jobs/${again}`, signal).catch(unlessGone));
+  const earlier = again && (await earlierJob(again, signal).catch(unlessGone));
   const start = await startCard(signal, () => dataset.id, earlier);
   start.show(dataset);
   const errors = errorBox();
@@ -44,6 +44,14 @@ export async function showDataset(main, signal, address, again) {
   const header = el("header.row.spread", el("div", title, facts), actions);
   const cards = [readingCard(dataset), start.element];
   fill(main, header, errors, earlier ? cards.reverse() : cards, jobsCard(page));
+}
+
+/** The findings name the batch that was removed, also where no option did. */
+async function earlierJob(id, signal) {
+  const job = await get(`jobs/${id}`, signal);
+  if (job.status !== "succeeded" || job.options.batch_from) return job;
+  const { batch_from } = await get(`jobs/${id}/findings`, signal);
+  return { ...job, options: { ...job.options, batch_from } };
 }
 
 function jobsCard({ jobs, next_cursor }) {
