@@ -5,9 +5,11 @@ hold too, since those then line up. A batch that is all of one kind is moved ont
 whatever made it differ.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from icer_core.answers.colouring import FEWEST_ALIKE
 from icer_core.answers.predictor import Predictor
@@ -38,10 +40,11 @@ class _Shift(NamedTuple):
 def find_confounded(
     prepared: Prepared, labels: np.ndarray, predictor: Predictor, has_structure: bool
 ) -> list[ConfoundedBatch]:
-    """The batches that were moved far, kept no cluster of their own, and hold no clear groups.
+    """The batches that were moved far, and hold no clear groups.
 
-    Faint clusters are no clear groups either. So it takes a further sign: no structure is left at
-    all, the shift looks like that of a class, or other batches hold clear groups or are one.
+    Faint clusters are no clear groups either. So it takes a further sign: no batch
+    ``has_structure`` within it, the shift looks like that of a class, or other batches hold clear
+    groups or are one.
     """
     groups = batches_of(prepared.dataset)
     if groups is None or prepared.corrections is None:
@@ -59,10 +62,11 @@ def find_confounded(
     found: list[ConfoundedBatch] = []
     for b in present:
         members = codes == b
-        if b in kept or shifts[b].size < _CLASS_SHIFT or members.sum() < FEWEST_ALIKE:
+        if shifts[b].size < _CLASS_SHIFT or members.sum() < FEWEST_ALIKE:
             continue
         if has_structure:
-            if members.sum() < _FEWEST_SAMPLES:
+            # Known labels give a class its cluster even if nothing is left of it.
+            if members.sum() < _FEWEST_SAMPLES or (b in kept and prepared.known is None):
                 continue
             own, others = _widths(prepared, predictor, rows, members[rows])
             if own > _ONE_KIND or not (shifts[b].like_class or kept or others > _WIDER * own):
@@ -71,6 +75,24 @@ def find_confounded(
             {"batch": groups.names[b], "size": int(members.sum()), "shift": shifts[b].size}
         )
     return found
+
+
+def centre_batches(prepared: Prepared, batch: np.ndarray) -> Prepared:
+    """With only the differences within batches left.
+
+    Centring pushes the samples of a small batch apart in every view alike, which would pass for
+    agreement. So each batch gets a mean again, of the size that chance would give it.
+    """
+    centred, rng = copy(prepared), np.random.default_rng(0)
+    centred.observed = []
+    for points, seen in zip(prepared.observed, prepared.mask.T, strict=True):
+        _, own, sizes = np.unique(batch[seen], return_inverse=True, return_counts=True)
+        rest = points - pd.DataFrame(points).groupby(own).transform("mean").to_numpy()
+        means = (
+            rest[rng.permutation(len(rest))[: len(sizes)]] / np.sqrt((sizes - 1).clip(1))[:, None]
+        )
+        centred.observed.append((rest + means[own]).astype(np.float32))
+    return centred
 
 
 def _has_own_cluster(labels: np.ndarray, members: np.ndarray) -> bool:

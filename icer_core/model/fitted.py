@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from icer_core.answers.confounding import find_confounded
+from icer_core.answers.confounding import centre_batches, find_confounded
 from icer_core.answers.imputation import ViewImputer, estimate, typical
 from icer_core.answers.novelty import Novelty
 from icer_core.answers.predictor import Predictor
@@ -22,7 +22,7 @@ from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.model.batches import Batches, correct_samples
 from icer_core.model.counting import NO_STRUCTURE, find_structure, noise_check_in
-from icer_core.model.view_choice import ViewChoice
+from icer_core.model.view_choice import ViewChoice, choose_views
 from icer_core.options import Options
 from icer_core.reports import (
     Candidate,
@@ -174,8 +174,7 @@ class Model:
         """Whether there is any, and the figures of a comparison with noise that says otherwise.
 
         Views that agree have something in common. Otherwise the clusters must mostly come back,
-        and be clearer than those of the same features, each shuffled on its own. With no
-        ``clusters``, their stability plays no part.
+        and be clearer than those of the same features, each shuffled on its own.
         """
         if any(view["check"] == "related" for view in self.contributions):
             return True, None
@@ -194,7 +193,14 @@ class Model:
         """The batches among these samples whose removal may have removed a class."""
         if prepared.corrections is None:
             return []
-        has_structure = self.check_structure(prepared, [], device)[0]
+        # What is left of the batches' differences would pass for agreement of the views.
+        within = centre_batches(prepared, prepared.corrections.batch)
+        used, k, seed = self.predictor.used, self.predictor.n_clusters, self.options.seed
+        with explain_out_of_memory(device):
+            has_structure = (
+                "related" in choose_views(within, self.options, device, TUNING).checks
+                or find_structure(prepared, used, self._weights(device), k, seed).joint
+            )
         return find_confounded(prepared, labels, self.predictor, has_structure)
 
     def rows_to_refit(self, prepared: Prepared, labels: np.ndarray, question: str) -> np.ndarray:

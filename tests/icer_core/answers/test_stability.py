@@ -11,7 +11,7 @@ def test_real_clusters_are_stable_and_a_needless_split_brings_a_warning(preset):
     views, mask, _ = gaussian_views(rate=0)
     right, split = (ICER(k, preset=preset, **TINY).fit(views, mask=mask) for k in (3, 9))
     assert right.stability(views, mask=mask).min() > 0.9
-    with pytest.warns(IcerWarning, match="unstable"):
+    with pytest.warns(IcerWarning, match="unstable|too few to judge"):
         assert split.stability(views, mask=mask).min() < 0.6
     with pytest.raises(InputError, match="refits is 0"):
         right.stability(views, mask=mask, refits=0)
@@ -29,3 +29,12 @@ def test_it_is_what_whole_refits_give():
     assert 0.5 < np.mean(runs) < 0.9
     said = model.stability(arrays.views, mask=arrays.mask)
     assert said.mean() == pytest.approx(np.mean(runs), abs=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
+def test_known_classes_are_stable_only_as_far_as_the_data_supports_them():
+    views, _, classes = gaussian_views(rate=0)
+    told = np.where((classes == 0) & (np.random.default_rng(0).random(240) < 0.5), 3, classes)
+    stability = ICER(4, **TINY).fit(views, known_labels=told).stability(views, refits=4)
+    assert stability[[0, 3]].max() < 0.6
+    assert stability[[1, 2]].min() > 0.9

@@ -28,3 +28,14 @@ def test_a_view_that_was_left_out_changes_nothing_and_the_only_one_in_use_has_no
     views, _, _ = gaussian_views(n=480, n_views=2, rate=0)
     table = ICER(3, view_weights={"view_1": 0}, **TINY).fit(views).ablation(views)
     np.testing.assert_allclose(table, [[np.nan, np.nan, 1], [0, 0, 0]], atol=0.01)
+
+
+def test_known_labels_do_not_hide_that_a_view_is_needed():
+    rng, kind = np.random.default_rng(0), np.arange(480) % 4
+    views = {
+        name: 5 * np.eye(4, 6)[known] + rng.normal(size=(480, 6))
+        for name, known in (("fine", kind), ("coarse", kind // 2))
+    }
+    table = ICER(4, **TINY).fit(views, known_labels=kind).ablation(views)
+    assert table.changed["fine"] > 0.35
+    assert table.changed["coarse"] < 0.05

@@ -72,7 +72,9 @@ def test_a_shift_along_the_widest_axis_is_removed_too():
 
 
 def test_batches_that_differ_only_in_their_mix_are_left_alone():
-    assert accuracy(CLEAN, fit(CLEAN, draw_batches(CLEAN.labels, 3, 0.8, 1)).labels_) > 0.97
+    with pytest.warns(IcerWarning, match="The clusters follow the batch"):
+        model = fit(CLEAN, draw_batches(CLEAN.labels, 3, 0.8, 1))
+    assert accuracy(CLEAN, model.labels_) > 0.97
 
 
 def test_random_batches_change_nothing():

@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
+from icer_core.search.cluster_count import _choose
 from icer_core.search.structure import shuffle_features
 
 
@@ -75,3 +79,42 @@ def test_a_bad_number_is_named(n_clusters):
     views, mask, _ = gaussian_views()
     with pytest.raises(InputError, match=f"n_clusters is {n_clusters!r}.*or auto"):
         ICER(n_clusters).fit(views, mask=mask)
+
+
+# What each sentence claims: its pattern, and the figures that the table gives for its numbers.
+CLAIMS = {
+    r"best in (\d+) clusters, with a modularity of (\S+\d)": lambda t, k: [t.modularity.max()],
+    r"(\d+) \((\S+)\)": lambda t, k: [t.modularity[k]],
+    r"That is (?=\S+ for (\d+))(\S+)": lambda t, k: [t.merit[k]],
+    r"against (?=\S+ for (\d+))(\S+)": lambda t, k: [t.merit[k]],
+    r"But (\d+) clusters .*? separation of (\S+\d)": lambda t, k: [t.separation[k]],
+    r"falls to (?=\S+ at (\d+))(\S+)": lambda t, k: [t.separation[k]],
+    r"Yet (\d+) are enough: they gain a likelihood of (\S+\d)": lambda t, k: [t.likelihood[k]],
+    r"(\d+) is sound too: it has a separation of (\S+\d)": lambda t, k: [t.separation[k]],
+    r"(\d+) is sound too: it has a modularity of (\S+\d)": lambda t, k: [t.modularity[k]],
+    r"(\d+) is sound too: .*? adds a likelihood of (\S+\d).*? index of (\S+\d)": lambda t, k: [
+        t.likelihood[k] - t.likelihood.get(k - 1, 0),
+        t.found_again[k],
+    ],
+}
+
+
+def test_each_figure_of_a_reason_is_that_of_the_measure_it_names():
+    rng, counts, met = np.random.default_rng(0), np.arange(2, 9), set()
+    for _ in range(150):
+        table = pd.DataFrame({"n_clusters": counts}, counts).assign(
+            modularity=rng.uniform(0.4, 0.5, 7),
+            separation=np.sort(rng.uniform(0.7, 1, 7))[::-1],
+            likelihood=rng.lognormal(-1, 1.5, 7).cumsum(),
+            found_again=rng.uniform(0.4, 1, 7),
+        )
+        k, choice = _choose(table.to_dict("records"), table.found_again.get)
+        table["merit"] = table.modularity + 0.02 * table.found_again - 0.04 * np.log(counts)
+        for pattern, figures in CLAIMS.items():
+            for number, *said in re.findall(pattern, choice["reason"]):
+                expected = figures(table, int(number))
+                assert [*map(float, said)] == pytest.approx(expected, abs=0.00501)
+                met.add(pattern)
+        assert all(re.search(r"\d\.\d\d", sentence) for sentence in choice["reason"].split(". "))
+        assert re.search(rf"\b{k}\b(?!\.\d)", choice["reason"])
+    assert met == set(CLAIMS)

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 
 from harness.generated import TINY, gaussian_views
-from icer_core import ICER
+from icer_core.model.fitting import fit_model
+from icer_core.options import Options
 
 
 class Kept:
@@ -20,11 +22,9 @@ class Kept:
 
 
 def fit(checkpoints, **options):
-    views, mask, _ = gaussian_views(spread=1.0)
-    reports = []
-    model = ICER(3, device="cpu", **TINY, **options)
-    model.fit(views, mask=mask, checkpoints=checkpoints, callback=lambda *r: reports.append(r))
-    return model, reports
+    dataset, reports = gaussian_views(spread=1.0).dataset(), []
+    parsed, device = Options(n_clusters=3, **TINY, **options), torch.device("cpu")
+    return fit_model(dataset, parsed, device, lambda *r: reports.append(r), checkpoints), reports
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -34,21 +34,21 @@ def test_a_fit_resumed_in_any_stage_equals_an_undisturbed_one(preset):
     searched = TINY["pretrain_epochs"] + 1  # one checkpoint follows the search, not an epoch
     for number in (1, searched - 1, searched, searched + 3, len(kept.saved)):
         resumed, reports = fit(Kept(kept.saved[number - 1]), preset=preset)
-        np.testing.assert_array_equal(resumed.confidence_, whole.confidence_)
-        np.testing.assert_array_equal(resumed.labels_, whole.labels_)
-        np.testing.assert_equal(resumed.alternatives_, whole.alternatives_)
-        assert resumed.history_ == whole.history_
-        assert resumed.view_contributions_ == whole.view_contributions_
+        np.testing.assert_array_equal(resumed.confidence, whole.confidence)
+        np.testing.assert_array_equal(resumed.labels, whole.labels)
+        np.testing.assert_equal(resumed.alternatives, whole.alternatives)
+        assert resumed.model.history == whole.model.history
+        assert resumed.model.contributions == whole.model.contributions
         epoch, points = number - (number >= searched), [point for _, point in reports if point]
-        assert points == [point for point in whole.history_ if point["epoch"] > epoch]
+        assert points == [point for point in whole.model.history if point["epoch"] > epoch]
         assert any(p["stage"] == "clustering" for p, _ in reports) == (number < searched)
 
 
 def test_a_damaged_or_foreign_checkpoint_makes_the_fit_start_over():
     kept, foreign = Kept(), Kept()
     whole, _ = fit(kept)
-    fit(foreign, random_state=1)
+    fit(foreign, seed=1)
     for blob in (kept.saved[5][:-100], b"junk", foreign.saved[5]):
         again, reports = fit(Kept(blob))
-        assert [point for _, point in reports if point] == whole.history_
-        np.testing.assert_array_equal(again.labels_, whole.labels_)
+        assert [point for _, point in reports if point] == whole.model.history
+        np.testing.assert_array_equal(again.labels, whole.labels)
