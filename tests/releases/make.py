@@ -7,6 +7,9 @@ Run this once for each release, and never again for that release. It needs Postg
     sqlite/, postgres/    a data folder, its database or a dump of it, and the service's answers
     models/               a model of each preset, and its answers
     fit/                  a folder of results from ``icer fit``, and the commands' answers on it
+    surface.txt           what its user docs show, with the types of the answers
+
+``--surface`` writes only the last anew, for when the way of describing a surface has changed.
 """
 
 import argparse
@@ -38,20 +41,36 @@ SURVIVAL = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("commit")
-    commit = parser.parse_args().commit
-    with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
-        code = check_out(commit, Path(scratch, "code"))
-        version = run_python(code, "-c", "import icer; print(icer.__version__)").strip()
-        (out := HERE / version).mkdir()
-        write_inputs(inputs := out / "inputs")
-        record_fit(code, out / "fit", inputs)
-        record_service(code, out / "sqlite", inputs)
+    parser.add_argument("--surface", action="store_true", help="write only surface.txt")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        code = check_out(arguments.commit, Path(scratch, "code"))
+        out = HERE / run_python(code, "-c", "import icer; print(icer.__version__)").strip()
+        if not arguments.surface:
+            record_stored(code, out)
+        record_surface(code, out / "surface.txt")
 
+
+def record_stored(code, out):
+    out.mkdir()
+    write_inputs(inputs := out / "inputs")
+    run_python(code, HERE / "models.py", out / "models")
+    record_fit(code, out / "fit", inputs)
+    record_service(code, out / "sqlite", inputs)
+    with closing(Postgres()) as postgres:
         url = postgres.new_database()
         record_service(code, out / "postgres", inputs, owner="ann", ICER_DATABASE_URL=url)
         dump = [postgres.programs / "pg_dump", "--format=custom", "--file=icer.dump", url]
         subprocess.run(dump, cwd=out / "postgres", check=True)
-        run_python(code, HERE / "models.py", out / "models")
+
+
+def record_surface(code, path):
+    """Today's tests describe the release, so they take the place of its own."""
+    shutil.rmtree(code / "tests")
+    (code / "tests").symlink_to(HERE.parent)
+    with serving(code, PYTHONPATH=str(code), ICER_DEVICE="cpu") as (http, _):
+        lines = run_python(code, "-m", "tests.releases.surface.record", code, str(http.base_url))
+    path.write_text(lines)
 
 
 def check_out(commit, code):

@@ -1,5 +1,6 @@
 """What a release stored opens whole, and says what it said."""
 
+import copy
 import json
 import shutil
 import subprocess
@@ -45,6 +46,15 @@ def test_a_model_of_the_first_release_says_which_answers_need_a_new_fit(preset):
             question(views)
 
 
+def without_unstored_verdicts(stored):
+    """A verdict that takes in a later ablation is written on request, so its words may change."""
+    stored = copy.deepcopy(stored)
+    for route in [route for route in stored if route.endswith("/ablation")]:
+        job = route.removesuffix("/ablation")
+        del stored[f"{job}/findings"]["verdict"], stored[f"{job}/verdict"]["verdict"]
+    return stored
+
+
 def test_a_service_serves_its_old_jobs_and_trains_on(request, release, backend, tmp_path):
     shutil.copytree(release / backend, tmp_path / "data")
     recorded = json.loads((release / backend / "answers.json").read_text())
@@ -56,16 +66,16 @@ def test_a_service_serves_its_old_jobs_and_trains_on(request, release, backend, 
         subprocess.run(restore, cwd=tmp_path / "data", check=True)
 
     with running_stack(request, "embedded", tmp_path, **settings) as stack:
-        stack.start_trainer()
         http = stack.http
-        if "Authorization" in recorded.get("headers", {}):
-            assert http.get("/jobs").status_code == 401
-            http.headers.update(recorded["headers"])
+        http.headers.update(recorded.get("headers", {}))
+        stack.start_trainer()
+        if "Authorization" in http.headers:
+            assert http.get("/jobs", headers={"Authorization": "Bearer other"}).status_code == 401
         jobs = {job["name"]: job for job in http.get("/jobs").json()["jobs"]}
         assert [jobs[name]["status"] for name in ("failed", "cancelled")] == ["failed", "cancelled"]
         assert succeeded(http, f"/jobs/{jobs.pop('queued')['id']}")["n_clusters"] == 3
         answers = ask_service(http, release / "inputs")
-        assert_still_says(answers["stored"], recorded["stored"])
+        assert_still_says(answers["stored"], without_unstored_verdicts(recorded["stored"]))
         assert_still_says(answers["computed"], recorded["computed"], ROUNDING)
 
         finished = [job for job in jobs.values() if job["status"] == "succeeded"]

@@ -1,0 +1,23 @@
+"""A release's surface is a set of lines. Most offer something, and some demand it of the caller."""
+
+REQUIRES, MAY_BE = " requires ", " may be "
+
+# A promise is broken only where users gain. Each key is a pattern of the lines that break, and its
+# value is a phrase from the upgrade step in CHANGELOG.md.
+BROKEN_ON_PURPOSE = {
+    r"candidates.*noise_(modularity|likelihood)(.\]: float| may be null)": "Allow for null there",
+}
+
+
+def broken_promises(recorded, today):
+    """The offers that are gone, and the new demands on a caller of something that was offered."""
+    gone = {f"gone: {line}" for line in recorded - today if not _subject_of_demand(line)}
+    added = {f"new: {line}" for line in today - recorded if _subject_of_demand(line) in recorded}
+    return sorted(gone | added)
+
+
+def _subject_of_demand(line):
+    for verb in (REQUIRES, MAY_BE):
+        if verb in line:
+            return line.partition(verb)[0]
+    return None
