@@ -111,7 +111,9 @@ def _widths(
     which it is largest. The members are infinitely wide if no view has enough of both to tell.
     """
     widths = []
-    for v, density in zip(np.flatnonzero(predictor.used), predictor.densities, strict=True):
+    for v, density in zip(
+        np.flatnonzero(predictor.used).tolist(), predictor.densities, strict=True
+    ):
         own = members[prepared.mask[rows, v]]
         if min(own.sum(), (~own).sum()) >= _FEWEST_SAMPLES:
             axes = np.linalg.qr((density.means[1:] - density.means[0]).T)[0]
