@@ -70,6 +70,7 @@ def put(blobs, key, content=b"content"):
 def todays_columns(database):
     """So that today's code can write the rows of an older schema."""
     with database.write() as connection:
+        present = inspect(connection).get_table_names()
         lacking = [
             column
             for table in (tables.jobs, tables.datasets)
@@ -77,15 +78,14 @@ def todays_columns(database):
             for column in table.c
             if column.name not in held
         ]
-        if lacks_keys := not inspect(connection).has_table(tables.api_keys.name):
-            tables.api_keys.create(connection)
+        later = [t for t in tables.metadata.sorted_tables if t.name not in present]
+        tables.metadata.create_all(connection, later)
         for c in lacking:
             kind = c.type.compile(connection.dialect)
             connection.exec_driver_sql(f"ALTER TABLE {c.table.name} ADD {c.name} {kind}")
     yield
     with database.write() as connection:
-        if lacks_keys:
-            tables.api_keys.drop(connection)
+        tables.metadata.drop_all(connection, later)
         for c in lacking:
             connection.exec_driver_sql(f"ALTER TABLE {c.table.name} DROP {c.name}")
 
