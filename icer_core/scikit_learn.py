@@ -14,7 +14,7 @@ from icer_core.model.fitted import Model
 
 
 class ScikitLearnOutput:
-    """Scikit-learn's own ``set_output`` would rename the argument ``views`` of ``transform``."""
+    """Scikit-learn's own ``set_output`` would lose the IDs in files or in a dict of frames."""
 
     model_: Model
 

@@ -60,8 +60,10 @@ def test_set_output_gives_frames_with_the_inputs_index_also_in_a_pipeline():
     pipeline = clone(pipeline).fit(frame, TRUTH)
     assert pipeline.score(frame, TRUTH) > 0.9
     model = pipeline[0]
-    embedding = model.transform(views=frame[:5])
+    embedding = model.transform(frame[:5])
     assert [*embedding.index] == [*frame.index[:5]]
+    by_view = {name: frame[name][:5] for name in model.view_names_}
+    assert [*model.transform(by_view).index] == [*frame.index[:5]]
     assert [*embedding.columns] == [*model.get_feature_names_out()]
     assert isinstance(model.set_output(transform="default").transform(frame), np.ndarray)
     with config_context(transform_output="pandas"):
