@@ -5,7 +5,9 @@ from contextlib import closing
 import pytest
 
 gc.set_threshold(10_000)  # as the command does, for quicker imports
-pytest.register_assert_rewrite("tests.support", "tests.icer_core.reading.support")
+pytest.register_assert_rewrite(
+    "tests.support", "tests.icer_core.reading.support", "tests.releases.questions"
+)
 
 from app.settings import Settings  # noqa: E402
 from app.store.blobs import FolderBlobs  # noqa: E402

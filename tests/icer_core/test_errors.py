@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 # An option that is also a plain word counts where a message says "set views" or "in ignore".
 OPTION = re.compile(
     "|".join(
-        rf"\b({name})\b" if "_" in name else rf"\b(?:[Ss]et|in|or) ({name})\b"
+        rf"\b({name})\b" if "_" in name else rf"\b(?:[Ss]et|in|or|with) ({name})\b"
         for name in ReadOptions.model_fields
     )
 )
@@ -53,9 +53,7 @@ def test_each_error_suggests_exactly_the_options_that_its_message_names():
     errors = list(input_errors())
     # The options of a fit have their own messages, although view_kinds is among them too.
     assert [e for e in errors if e[1] != e[2] and not e[0].startswith("trainable.py")] == []
-    assert {name for *_, suggested in errors for name in suggested} == {
-        *ReadOptions.model_fields
-    } - {"keep"}
+    assert {name for *_, suggested in errors for name in suggested} == {*ReadOptions.model_fields}
 
 
 @pytest.mark.parametrize(

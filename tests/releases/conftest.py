@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("tests.releases.questions")
-
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/models"))
 
 

@@ -17,7 +17,8 @@ def store_findings(blobs, attempt, format_version=1):
     key = result_key(attempt.stem, "findings.json")
     with blobs.scratch() as folder:
         findings = {"format_version": format_version, "attempt": attempt.number}
-        findings |= {"options": {}, "markers": [], "associations": [], "scatter": {}}
+        findings |= {"options": {}, "scatter": {}}
+        findings |= {"candidates": [], "markers": [], "associations": []}
         (folder / "file").write_text(json.dumps(findings))
         blobs.put(key, folder / "file")
     return key

@@ -86,8 +86,9 @@ def test_a_refusal_names_the_cause_and_writes_nothing(icer, tmp_path, arguments,
 
 
 def test_the_summary_shows_which_annotation_the_clusters_follow(icer, live):
-    lines = icer("status", live.job_id, "--out=results").stdout.splitlines()
-    strengths = {line.split()[0]: line.split()[1] for line in lines if line}
+    parts = icer("status", live.job_id, "--out=results").stdout.split("\n\n")
+    [table] = [part for part in parts if part.split()[:2] == ["annotation", "strength"]]
+    strengths = dict(line.split()[:2] for line in table.splitlines())
     assert float(strengths["site"]) > 0.9 > 0.2 > float(strengths["batch"])
 
 
