@@ -19,10 +19,14 @@ from icer_core.reports import ConfoundedBatch
 
 _SAMPLES_IN_ALL, _FEWEST_DRAWN = 5000, 100
 _FEWEST_SAMPLES = 10  # a smaller batch may be of one kind by chance
+_OFTEN = 1 / 3  # of the batches. By chance, only a few look like a class
 _CLASS_SHIFT = 2.0  # in standard deviations. Groups that lie closer show as one
 _CHANCE_MARGIN = 1.25  # over the usual squared gap between the means of two random groups
-_NATURAL = 4  # times the variance along a random direction, which a technical shift would take
-_ONE_KIND = 6.0  # the width of two groups 4.5 deviations apart. A cloud cut in two reaches 5
+_NATURAL_SHIFT = 1.0  # less is needed along a direction in which samples vary widely anyway
+_NATURAL = 3  # times what chance and a technical shift, which takes a random direction, would give
+_CLEAR_SHIFT = 4.5  # groups that lie this far apart do not overlap
+_ONE_KIND = 1 + (_CLEAR_SHIFT / 2) ** 2  # the width of two such groups
+_CLOUD = 5.0  # the width that one cloud reaches when it is cut into clusters
 _WIDER = 2.5  # where the other samples are this much wider, they hold groups that a batch lacks
 _OWN_CLUSTER = 2 / 3  # of a batch and of a cluster, for the two to count as the same samples
 
@@ -30,11 +34,49 @@ _OWN_CLUSTER = 2 / 3  # of a batch and of a cluster, for the two to count as the
 class _Shift(NamedTuple):
     """How far a batch was moved against the others, in standard deviations of the samples.
 
-    It is ``like_class`` if it lies along a direction in which samples of one batch differ most.
+    It is ``like_class`` if the batch differed from the others as samples of one batch differ.
     """
 
     size: float
     like_class: bool
+
+    @property
+    def is_large(self) -> bool:
+        return self.size >= (_NATURAL_SHIFT if self.like_class else _CLASS_SHIFT)
+
+
+class _Spread(NamedTuple):
+    """How the samples of one batch vary in a view of d features.
+
+    Attributes
+    ----------
+    axes : (d, width) principal axes.
+    covariance : (width, width) along those.
+    rest : The variance that the axes leave out, which is taken to be alike in all directions.
+    """
+
+    axes: np.ndarray
+    covariance: np.ndarray
+    rest: float
+
+    @property
+    def total(self) -> float:
+        return float(np.trace(self.covariance) + self.rest)
+
+    def variance_along(self, gap: np.ndarray) -> float:
+        along, square = gap @ self.axes, gap @ gap
+        across = max(square - along @ along, 0) * self.rest / max(len(gap) - len(along), 1)
+        return float(max((along @ self.covariance @ along + across) / square, 1e-9))
+
+    def in_deviations(self, gap: np.ndarray, chance: float) -> float:
+        """``chance`` times the samples' covariance is that of a gap between two random groups."""
+        beyond_chance = max(gap @ gap - _CHANCE_MARGIN * chance * self.total, 0)
+        return float(np.sqrt(beyond_chance / self.variance_along(gap)))
+
+    def is_natural(self, gap: np.ndarray, chance: float) -> bool:
+        """Whether the gap lies along the directions in which the samples vary most."""
+        by_chance = chance * (self.covariance**2).sum() / (gap @ gap)
+        return bool(self.variance_along(gap) > _NATURAL * (self.total / len(gap) + by_chance))
 
 
 def find_confounded(
@@ -43,8 +85,8 @@ def find_confounded(
     """The batches that were moved far, and hold no clear groups.
 
     Faint clusters are no clear groups either. So it takes a further sign: no batch
-    ``has_structure`` within it, the shift looks like that of a class, or other batches hold clear
-    groups or are one.
+    ``has_structure`` within it, the shift looks like that of a class, other batches hold clear
+    groups or are one, or the batches were the only clear groups that the data had.
     """
     groups = batches_of(prepared.dataset)
     if groups is None or prepared.corrections is None:
@@ -58,23 +100,32 @@ def find_confounded(
     used = np.flatnonzero(predictor.used).tolist()
     shifts = _shifts(prepared, prepared.corrections, rows, used)
     kept = [b for b in present if _has_own_cluster(labels, codes == b)]
+    often_like_class = np.mean([shifts[b].like_class for b in present]) >= _OFTEN
+    sizes = np.bincount(codes[codes >= 0])
+    large = [b for b in present if sizes[b] >= _FEWEST_SAMPLES]
+    widths = {b: _widths(prepared, predictor, rows, codes[rows] == b) for b in large}
+    all_clouds = all(own <= _CLOUD for own, _ in widths.values())
 
-    found: list[ConfoundedBatch] = []
-    for b in present:
-        members = codes == b
-        if shifts[b].size < _CLASS_SHIFT or members.sum() < FEWEST_ALIKE:
-            continue
-        if has_structure:
-            # Known labels give a class its cluster even if nothing is left of it.
-            if members.sum() < _FEWEST_SAMPLES or (b in kept and prepared.known is None):
-                continue
-            own, others = _widths(prepared, predictor, rows, members[rows])
-            if own > _ONE_KIND or not (shifts[b].like_class or kept or others > _WIDER * own):
-                continue
-        found.append(
-            {"batch": groups.names[b], "size": int(members.sum()), "shift": shifts[b].size}
-        )
-    return found
+    def is_confounded(b: int) -> bool:
+        shift = shifts[b]
+        if not shift.is_large or sizes[b] < FEWEST_ALIKE:
+            return False
+        if not has_structure:
+            return True
+        if b not in widths:
+            return shift.like_class and bool(often_like_class)
+        # Known labels give a class its cluster even if nothing is left of it.
+        if b in kept and prepared.known is None:
+            return False
+        own, others = widths[b]
+        only_groups = all_clouds and shift.size >= _CLEAR_SHIFT
+        has_sign = shift.like_class or bool(kept) or others > _WIDER * own or only_groups
+        return own <= _ONE_KIND and has_sign
+
+    return [
+        {"batch": groups.names[b], "size": int(sizes[b]), "shift": shifts[b].size}
+        for b in filter(is_confounded, present)
+    ]
 
 
 def centre_batches(prepared: Prepared, batch: np.ndarray) -> Prepared:
@@ -137,24 +188,25 @@ def _shifts(
         if len(np.unique(batch)) < 2 or not preparation.gain.all():
             continue
         sizes, axes = np.bincount(batch, minlength=len(effects.shifts)), preparation.components
-        covariance = np.atleast_2d(np.cov((prepared.view(v, rows) / preparation.gain).T))
-        # What the axes leave out is taken to be alike in all directions.
-        n_features, rest = len(axes), 0.0
-        moves = effects.shifts @ axes.T
+        points = pd.DataFrame(prepared.view(v, rows) / preparation.gain)
+        means = points.groupby(batch).mean().reindex(range(len(sizes)), fill_value=0).to_numpy()
+        moves, rest = effects.shifts @ axes.T, 0.0
         if effects.offsets.shape[1]:
             moves += effects.offsets * preparation.scale
             rest = prepared.measure(v, rows).across.mean()
-        total, weighted = np.trace(covariance) + rest, sizes @ moves
+        spread = _Spread(axes, np.atleast_2d(np.cov((points.to_numpy() - means[batch]).T)), rest)
+        # A correction leaves that part of a class's difference which looks most natural.
+        removed, before = _gaps(moves, sizes), _gaps(moves + means @ axes.T, sizes)
         for b in np.flatnonzero(sizes).tolist():
-            n_others = len(batch) - sizes[b]
-            move = moves[b] - (weighted - sizes[b] * moves[b]) / n_others
-            if not (square := move @ move):
+            if not (removed[b].any() and before[b].any()):
                 continue
-            along = move @ axes
-            across = max(square - along @ along, 0) * rest / max(n_features - len(along), 1)
-            variance = max((along @ covariance @ along + across) / square, 1e-9)
-            by_chance = total * (1 / sizes[b] + 1 / n_others)
-            size = float(np.sqrt(max(square - _CHANCE_MARGIN * by_chance, 0) / variance))
-            like_class = size >= _CLASS_SHIFT and variance > _NATURAL * total / n_features
-            shifts[b] = _Shift(max(shifts[b].size, size), shifts[b].like_class or bool(like_class))
+            chance = 1 / sizes[b] + 1 / (len(batch) - sizes[b])
+            if (size := spread.in_deviations(removed[b], chance)) > shifts[b].size:
+                shifts[b] = _Shift(size, spread.is_natural(before[b], chance))
     return shifts
+
+
+def _gaps(means: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(B, d): each batch's mean, less that of all samples in the other batches."""
+    others = (sizes @ means - sizes[:, None] * means) / (sizes.sum() - sizes)[:, None]
+    return np.asarray(means - others)
