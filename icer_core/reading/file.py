@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from icer_core.data import names
 from icer_core.errors import InputError
-from icer_core.reading.run_files import EARLIER, run_files
+from icer_core.reading.run_files import EARLIER, names_of_run, run_files
 
 Start = TypeVar("Start", str, tuple[str, ...])
 
@@ -146,6 +146,19 @@ def _in_folder(top: Path) -> list[File]:
     if not files:
         raise InputError(f"The folder {top.name} has no file of data. Check its path.")
     return files
+
+
+def results_among(files: Sequence[File]) -> set[File]:
+    """Those that the reading of their folder would pass over, for one that was zipped or sent.
+
+    These are a run's own files in the top folder, and all that a folder of results below it holds.
+    """
+    by_folder: dict[tuple[str, ...], dict[str, Path]] = defaultdict(dict)
+    for file in files:
+        by_folder[file.folders][file.name] = file.path
+    runs = {folders: names_of_run(paths) for folders, paths in by_folder.items()}
+    top = common_start([*runs] or [()])
+    return {f for f in files if f.name in runs[f.folders] or (runs[f.folders] and f.folders != top)}
 
 
 def common_start(items: Sequence[Start]) -> Start:

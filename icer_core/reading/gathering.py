@@ -12,7 +12,7 @@ from icer_core.reading.arrays.roles import classify_variables
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.arrays.vectors import vector_parts
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.file import File, as_files, with_titles
+from icer_core.reading.file import File, as_files, results_among, with_titles
 from icer_core.reading.formats.archive import unpack
 from icer_core.reading.formats.detection import is_archive, read_file
 from icer_core.reading.formats.matrix_market import bundle
@@ -43,6 +43,10 @@ def list_files(
         for i, (file, own_role) in enumerate(given):
             if own_role == role:
                 files += unpack(file, scratch / str(i), reading) if is_archive(file) else [file]
+        if role is None and (results := results_among(files)):
+            names = quoted([file.name for file in files if file in results])
+            reading.notes.append(f"The results of an earlier fit were ignored: {names}.")
+            files = [file for file in files if file not in results]
         listed += [(file, role) for file in with_titles(bundle(files))]
     reading.files.update(alias for file, _ in listed for alias in file.aliases)
     reading.n_files = len(listed)

@@ -1,6 +1,7 @@
 """The files that a run of any release leaves in a folder, told from a user's by their content."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 MODEL_FILE, FINDINGS_FILE = "model.safetensors", "findings.json"
@@ -30,14 +31,16 @@ _START_BYTES = 2048  # the report's title, which lies furthest in, ends at about
 
 def run_files(folder: Path) -> list[Path]:
     """Those of the run that lies in this folder, or none. ICER writes no links."""
+    paths = {name: folder / name for name in _MARKS if not (folder / name).is_symlink()}
+    return [folder / name for name in names_of_run(paths)]
+
+
+def names_of_run(paths: Mapping[str, Path]) -> list[str]:
+    """The same for files that lay in one folder, given where the bytes of each name are now."""
     names = [
-        name
-        for name, mark in _MARKS.items()
-        if not (folder / name).is_symlink() and starts_with(folder / name, mark)
+        name for name, mark in _MARKS.items() if name in paths and starts_with(paths[name], mark)
     ]
-    if MODEL_FILE not in names and FINDINGS_FILE not in names:
-        return []
-    return [folder / name for name in names]
+    return names if MODEL_FILE in names or FINDINGS_FILE in names else []
 
 
 def starts_with(path: Path, mark: bytes) -> bool:
