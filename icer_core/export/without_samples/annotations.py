@@ -11,15 +11,22 @@ from icer_core.export.without_samples.texts import HIDDEN
 from icer_core.reports import Association, Findings, Survival
 
 # These match the last words of an annotation's name, written in lower case with spaces between.
-_PERSON = "patient|pt|subject|participant|individual|donor|person|sample|specimen"
+_PERSON = "pat(ient)?|pt|subj(ect)?|participant|individual|donor|person|sample|specimen"
 _IDENTIFIER = re.compile(
     rf"(.* )?(({_PERSON})s? ?(id|name|no|nr|num|number|code)?|(case|record) ?(id|no|nr|number)"
     r"|id|identifier|ident|uuid|barcode|mrn|record|accession|(first|last|full|sur|given) ?name)"
     r"|name|pid|usubjid|subjid"
 )
-_OF_A_GROUP = re.compile(
-    r"(.* )?(batch|plate|run|lane|chip|site|cent(er|re)|study|project|cluster|class|type|group) id"
+_GROUP = "batch|plate|run|lane|chip|site|cent(er|re)|study|project|cluster|class|(sub)?type|group"
+_OF_A_GROUP = re.compile(rf"(.* )?({_GROUP}) id")
+# A word that says what its levels are, however they look.
+_NO_PEOPLE = re.compile(
+    rf"\b({_GROUP}|file|hospital|tissue|stage|grade|year|date|day|time(point)?)\b"
 )
+_FULL_NAME = re.compile(r"[^\W\d_]{2,},? [^\W\d_]{2,}")
+_DIGITS = re.compile(r"\d+")
+_LONG_NUMBER = re.compile(r"\d{3}|[^\W\d_]\W?\d\d")  # as in 1042 or P07, but not in a dose of 10
+_MANY_CODES = 6  # stages and grades such as T1 to T4 are fewer
 _POOLED = re.compile(r"\(([\d,]+) rarer levels?\)")
 # Ten or more levels of up to five samples each are mostly people, each with a few biopsies.
 _MANY_LEVELS, _SAMPLES_OF_A_PERSON = 10, 5
@@ -132,15 +139,29 @@ def _total(counts: Iterable[float | None]) -> float:
 
 
 def _identifies(name: str, counts: Mapping[str, list[Any]], ids: set[str]) -> bool:
-    """By the annotation's name, by its many small levels, or by a level that is in an ID."""
+    """By its name, or by levels that are many and small, look like people, or are in an ID."""
     if is_named_as_id(name) or not ids.isdisjoint(counts):
         return True
     if len(counts) >= _MANY_LEVELS and median(map(_total, counts.values())) <= _SAMPLES_OF_A_PERSON:
+        return True
+    if counts and not _NO_PEOPLE.search(_words(name)) and _look_like_people([*counts]):
         return True
     # As P07 is in P07-T1. A plain word or a small number there is rather a tissue or a replicate.
     codes = [level for level in counts if not level.isalpha() and len(level) > 2]
     every_id = "\n".join(ids)
     return any(code in every_id for code in codes)
+
+
+def _look_like_people(levels: list[str]) -> bool:
+    """Full names, or codes that differ only in their numbers."""
+    if all(level.istitle() and _FULL_NAME.fullmatch(level) for level in levels):
+        return True
+    shapes = {_DIGITS.sub("0", level) for level in levels}
+    # Cases and controls often have a prefix each.
+    if len(shapes) > len(levels) / 2 or not all(map(_DIGITS.search, levels)):
+        return False
+    many = len(levels) >= _MANY_CODES and shapes != {"0"}
+    return many or all(map(_LONG_NUMBER.search, levels))
 
 
 def _is_numeric_id(association: Association, ids: set[str]) -> bool:
@@ -150,9 +171,13 @@ def _is_numeric_id(association: Association, ids: set[str]) -> bool:
 
 
 def is_named_as_id(name: str) -> bool:
-    split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    words = " ".join(re.findall(r"[a-z0-9]+", split_at_capitals.lower()))
+    words = _words(name)
     return bool(_IDENTIFIER.fullmatch(words)) and not _OF_A_GROUP.fullmatch(words)
+
+
+def _words(name: str) -> str:
+    split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[a-z0-9]+", split_at_capitals.lower()))
 
 
 def _medians(association: Association, findings: Findings) -> list[float | None]:
