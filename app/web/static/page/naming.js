@@ -10,6 +10,10 @@ let sending = Promise.resolve();
 /** The name in a field. The service takes no control character, such as a pasted tab. */
 export const nameIn = (field) => field.value.replace(/\p{Cc}/gu, " ").trim();
 
+/** A name that no data set has yet, as during an upload. The tab keeps it over a reload. */
+export const waitingName = () => sessionStorage.getItem("icer-waiting-name") ?? "";
+export const setWaitingName = (name) => sessionStorage.setItem("icer-waiting-name", name);
+
 export function saveName(id, name) {
   unsaved.set(id, name);
   return nameSaved(id);

@@ -5,7 +5,7 @@ import { card } from "shared/widgets.js";
 import { post } from "./api.js";
 import { heading } from "./controls.js";
 import { uploadStatus } from "./files.js";
-import { nameIn, nameSaved, saveName } from "./naming.js";
+import { nameIn, nameSaved, saveName, setWaitingName, waitingName } from "./naming.js";
 import { readingCard } from "./reading.js";
 import { fileSender } from "./sending.js";
 import { refreshSidebar } from "./sidebar.js";
@@ -27,7 +27,8 @@ export async function showUpload(main, signal) {
   });
   const { files } = sender;
   const start = await startCard(signal, datasetId);
-  const name = el("input", { maxlength: 200, placeholder: "optional", oninput: rename });
+  const name = el("input", { value: waitingName(), maxlength: 200, placeholder: "optional", oninput: rename });
+  signal.addEventListener("abort", () => setWaitingName("")); // a reload does not abort
   const stored = storedReadings();
   const reading = el("div.stack.reading");
   const outcome = el("div.stack", { hidden: true }, reading, start.element);
@@ -61,6 +62,7 @@ export async function showUpload(main, signal) {
       onProgress(0);
       mine.dataset = await stored.obtain(choice, sentName, () => post("datasets", { body, onProgress }));
       if (mine.name !== sentName) sendName(mine);
+      if (mine.name === waitingName()) setWaitingName("");
       await sender.ready();
       sender.say("");
       if (mine !== latest) return;
@@ -80,6 +82,7 @@ export async function showUpload(main, signal) {
   function rename() {
     latest.name = nameIn(name);
     if (latest.dataset) sendName(latest);
+    else setWaitingName(latest.name);
   }
 
   /** The name of an earlier reading is sent again before the next upload, which tells of a failure. */
