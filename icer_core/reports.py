@@ -25,6 +25,8 @@ Outdated = Literal[
     "intervals",
     "codes",
     "stability",
+    "survival",
+    "batch",
 ]
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]

@@ -14,7 +14,7 @@ from icer.commands.evidence import read_labels
 from icer.commands.failures import warn
 from icer.commands.flags import file_flags, input_paths, json_flag, new_sample_flags, service_flags
 from icer.commands.samples import find_job, find_model, model_path
-from icer.terminal.summaries import survival_text
+from icer.terminal.summaries import OUTDATED_SURVIVAL, survival_text
 from icer_core.errors import InputError, collect_warnings
 from icer_core.export.figures import FIGURES, FigureName, draw_figure, figure_format
 from icer_core.export.outputs import check_output, is_figure, save_figure, writing
@@ -79,6 +79,8 @@ def survival(
         found = _survival_here(results, files, reading, columns, reference)
     else:
         raise InputError("Give the clinical table, and name its columns with --time and --event.")
+    if not asked and "survival" in findings["needs_new_fit"]:
+        warn(OUTDATED_SURVIVAL)
     if figure:
         with writing(figure, is_figure) as draft:
             save_figure(draw_figure("survival", {**findings, "survival": found}), draft)

@@ -71,6 +71,11 @@ _JOBS = {
     "name": "{name}",
 }
 _SCORES = {"acc": "ACC", "nmi": "NMI", "ari": "ARI", "imbalance": "I_psi"}
+OUTDATED_SURVIVAL = (
+    "An earlier release stored this survival, and it may mislead: it tests clusters of under 10 "
+    "samples, or nobody in it is censored, as when only the dead have a time. Run icer survival "
+    "with --time and --event."
+)
 
 Info = Mapping[str, Any]
 
@@ -85,6 +90,8 @@ def summary_text(findings: Findings) -> str:
     lines = [f"{n_samples:,} samples in {n_clusters} clusters{chosen}"]
     if batch := findings["batch_from"]:
         lines.append(f"Corrected for the batches in {batch!r:.80}")
+    if "batch" in findings["needs_new_fit"]:
+        lines.append("An earlier release did so unasked. If the files are conditions, fit again.")
     if known := findings["n_known"]:
         lines.append(f"Guided by {known:,} known labels")
     choice, names = findings["count_choice"], findings["cluster_names"]
@@ -106,6 +113,8 @@ def summary_text(findings: Findings) -> str:
         lines += ["", *_table(_CONCENTRATED, concentrated, "<<>>")]
     if survival := findings["survival"]:
         lines += ["", *survival_text(survival, names).splitlines()]
+    if "survival" in findings["needs_new_fit"]:
+        lines += textwrap.wrap(OUTDATED_SURVIVAL, _WIDTH)
     lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings)]
     return _joined(lines)
 

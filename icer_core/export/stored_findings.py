@@ -18,6 +18,7 @@ _OUTDATED_IN_FORMAT_1: tuple[Outdated, ...] = (
     "map",
     "intervals",
 )
+_FEWEST_FOLLOWED = 10  # format 2 tested the survival of a cluster of any size
 _FIRST_ROUNDED_CODE = 10_000  # format 2 kept four digits of a whole number
 
 
@@ -79,4 +80,14 @@ def _outdated(findings: dict[str, Any]) -> list[Outdated]:
             outdated.append("codes")
         if findings["n_known"]:  # its refits were scored on labels that they had been told
             outdated.append("stability")
+        if findings["survival"] and _is_doubtful(findings["survival"]):
+            outdated.append("survival")
+        if findings["batch_from"] and not findings["options"]["batch_from"]:  # stacked files
+            outdated.append("batch")
     return outdated
+
+
+def _is_doubtful(survival: dict[str, Any]) -> bool:
+    """Tiny clusters took part, or nobody is censored, as when only the dead have a time."""
+    tiny = any(curve["n_samples"] < _FEWEST_FOLLOWED for curve in survival["curves"])
+    return tiny or survival["n_events"] == survival["n_samples"]

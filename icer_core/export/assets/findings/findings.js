@@ -3,7 +3,7 @@
 import { el } from "shared/dom.js";
 import { fixed, whole } from "shared/format.js";
 import { setSubject } from "shared/subject.js";
-import { imbalanceSymbol, named, warningList } from "shared/widgets.js";
+import { imbalanceSymbol, listItems, named, warningList } from "shared/widgets.js";
 import { ablationCard } from "findings/ablation.js";
 import { alternativesCard } from "findings/alternatives.js";
 import { annotationsCard } from "findings/annotations.js";
@@ -25,6 +25,7 @@ export function findingsView(findings, { samples, survival, ablation, alternativ
   const history = historyCard(views, findings.options);
   history.add(findings.history);
   return [
+    outdatedNotice(findings),
     verdictCard(findings),
     headline(findings),
     guidance(findings),
@@ -43,6 +44,20 @@ export function findingsView(findings, { samples, survival, ablation, alternativ
     imputationCard(findings),
     optionsCard(findings),
   ].filter(Boolean);
+}
+
+/** What an earlier release did that may have made its answer wrong. */
+function outdatedNotice({ needs_new_fit }) {
+  const doubts = {
+    batch:
+      "An earlier release took the stacked files for batches, unasked. If they hold different conditions, such as " +
+      "tumour and normal, it removed that difference: fit again with no batch.",
+    survival:
+      "The survival that an earlier release stored with this fit may mislead: it tests clusters of under 10 samples, or " +
+      "nobody in it is censored, as when only the dead have a time. Ask for it again, with its columns.",
+  };
+  const texts = needs_new_fit.map((part) => doubts[part]).filter(Boolean);
+  return texts.length > 0 && el("div.notice", el("ul", listItems(texts)));
 }
 
 /** What the fit was told besides the views. */
