@@ -12,7 +12,7 @@ import icer_core
 from icer_core.data.inspection import Inspection
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
-from icer_core.reading.file import File, results_among
+from icer_core.reading.file import File
 
 if TYPE_CHECKING:
     from icer_core.data.matching import Layout
@@ -50,11 +50,8 @@ def read_upload(
     from icer_core.reading.reader import read_dataset, read_new_samples
 
     read = partial(read_new_samples, fitted=fitted) if fitted else read_dataset
-    # A folder is sent with all that it holds. One on a disk is read without these too.
-    files = [f for f in files if not (f.folders and (f.is_clutter or f.is_prose))] or files
-    data = set(files) - results_among(files)
     try:
-        if not any(file.suffix == ".safetensors" for file in data):
+        if not any(file.suffix == ".safetensors" for file in files):
             # A helper that is killed tidies nothing, but the gateway erases the upload's folder.
             scratch = Path(files[0]).parent if files else None
             dataset = read(*files, max_bytes=max_bytes, scratch=scratch, **reading)

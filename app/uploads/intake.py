@@ -33,7 +33,7 @@ from app.uploads.limits import check_options, check_shape, check_steps
 from app.uploads.submission import Submission
 from icer_core.errors import IcerError
 from icer_core.options import Options
-from icer_core.reading.file import File
+from icer_core.reading.file import File, results_among
 
 _MAX_NAME_BYTES, _MAX_DEPTH = 240, 8
 
@@ -109,7 +109,15 @@ class Intake:
 def copy_for_reading(submission: Submission, folder: Path) -> tuple[list[File], dict[str, Any]]:
     """The copies of the views, and the reader's keywords, among which are the other files."""
     files = copy_uploads(submission.files, folder)
-    return files.pop("file", []), {**submission.reading, **files}
+    return _data_among(files.pop("file", [])), {**submission.reading, **files}
+
+
+def _data_among(files: list[File]) -> list[File]:
+    """A folder is sent with all that it holds, and is read as it would be on a disk."""
+    results = results_among(files)
+    in_folders = [file for file in files if file.folders]
+    skipped = results | {file for file in in_folders if file.is_clutter or file.is_prose}
+    return [file for file in files if file not in skipped] or files
 
 
 def copy_uploads(uploads: list[tuple[str, UploadFile]], folder: Path) -> dict[str, list[File]]:

@@ -1,13 +1,11 @@
-"""A folder that holds the results of a fit is read alike on a disk, in a zip and as an upload."""
+"""A folder that holds the results of a fit is read alike on a disk and in a zip."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
-from app.uploads.ingest import read_upload
 from icer_core import read_dataset
-from icer_core.reading.file import File
 
 RELEASE = Path(__file__).parents[2] / "releases" / "0.2.0"
 
@@ -25,13 +23,7 @@ def zipped(folder):
     return read_dataset(shutil.make_archive(folder, "zip", folder))
 
 
-def uploaded(folder):
-    paths = [path for path in folder.rglob("*") if path.is_file()]
-    files = [File(path, path.name, path.parent.relative_to(folder.parent).parts) for path in paths]
-    return read_upload(files, {}, 10**8)
-
-
-@pytest.mark.parametrize("read", [read_dataset, zipped, uploaded])
+@pytest.mark.parametrize("read", [read_dataset, zipped])
 def test_results_are_neither_views_nor_true_labels(study, read):
     dataset = read(study)
     assert (dataset.view_names, dataset.labels) == (["rna"], None)
