@@ -3,7 +3,7 @@ PROCESSES ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint gpu
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -15,6 +15,9 @@ test-slow: MARKS = slow
 test test-slow: $(INSTALLED)
 	$(BIN)/python -m compileall -q icer icer_core app worker harness
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m '$(MARKS)' --numprocesses $(PROCESSES) --dist loadgroup --no-loadscope-reorder
+
+gpu: $(INSTALLED)
+	$(BIN)/python -m benchmarks.gpu
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

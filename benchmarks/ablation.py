@@ -2,40 +2,45 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.running import fit, fit_tuned, print_header, print_row, scores
-from benchmarks.tuning_set import score, tuning_cases
+from benchmarks.tuning_set import STUDIES, score, tuning_cases
 from harness.cases import DRAWS, load_case
-from icer_core.search.tuning import TUNING
+from icer_core.network.tuning import TUNING
 
-_MOST_SAMPLES = 1500
 _VARIANTS: dict[str, dict[str, Any]] = {
     "the default": {},
-    "shares held equal": {"tuning": replace(TUNING, use_shares=False), "vacl": False},
-    "no gap in the score": {"tuning": replace(TUNING, near_gap_weight=0, far_gap_weight=0)},
-    "no pretraining": {"pretrain_epochs": 0, "early_stopping": True},
+    "no learning": {"pretrain_epochs": 0, "early_stopping": True},
+    "no moving target": {"tuning": replace(TUNING, moving_epochs=0)},
     "no VACL": {"vacl": False},
+    "shares held equal": {"tuning": replace(TUNING, use_shares=False), "vacl": False},
     "no L_ccl": {"lambda_ccl": 0},
+    "no gap in the score": {"tuning": replace(TUNING, near_gap_weight=0, far_gap_weight=0)},
 }
+_MOST_SAMPLES = 1000
 
 
 def parts(panel: Path, studies: Path, variants: list[str]) -> None:
-    """On the cases of at most 1,500 samples: the studies with three seeds, the others with one."""
-    groups = tuning_cases(panel, studies)
-    print_header("", *groups, "mean of the groups")
+    """On the studies and the panel's cases of at most 1,000 samples, with three seeds."""
+    names = [name for part in STUDIES.values() for name in part]
+    groups = {
+        "studies (ARI)": {name: partial(load_case, studies, name, 0) for name in names},
+        "panel (ACC)": tuning_cases(panel, studies)["panel"],
+    }
+    print_header("", *groups)
     for variant in variants:
         means = []
-        for group, cases in groups.items():
-            seeds = DRAWS if group == "studies" else DRAWS[:1]
-            draws = ((title, draw(seed), seed) for title, draw in cases.items() for seed in seeds)
+        for cases in groups.values():
+            draws = ((title, draw(seed), seed) for title, draw in cases.items() for seed in DRAWS)
             small = (draw for draw in draws if len(draw[1].labels) <= _MOST_SAMPLES)
             found = [score(t, a, fit_tuned(a, s, **_VARIANTS[variant]).labels) for t, a, s in small]
             means.append(np.mean(found))
-        print_row(variant, *means, np.mean(means))
+        print_row(variant, *means)
 
 
 def weak_views(panel: Path) -> None:

@@ -16,13 +16,15 @@ from benchmarks.tuning_set import score, tuning_cases
 from harness.cases import Arrays
 from harness.generated import draw_batches, draw_known, with_batch_shifts
 from icer_core.data import kinds, preparation
+from icer_core.network.tuning import TUNING, Tuning
 from icer_core.search import agreement, factors, judge, mixture, partition, selection
-from icer_core.search.tuning import TUNING, Tuning
-from icer_core.training import default_recipe
 
 _CASES = ["tcga-brca, r = 0", "acc", "cll", "100 of bbcsport", "cub, r = 0.3"]
-# These cases are too small for the first two, and the others change no label.
-_NOT_VARIED = ("landmarks", "rare_samples", "alternative_margin", "use_shares")
+# These cases are too small for the first three, and the others change no label.
+_NOT_VARIED = (
+    *("landmarks", "rare_samples", "learning_samples"),
+    *("alternative_margin", "own_view_margin", "clear_cut", "use_shares"),
+)
 # These act only with batches or with known labels, which --given adds.
 _BY_GIVEN = {
     "batch": ("group_size", "batch_steps", "batch_runs", "missed_mix", "batch_level"),
@@ -38,7 +40,6 @@ _IN_MODULES: dict[ModuleType, tuple[str, ...]] = {
     mixture: ("_DEGREES_OF_FREEDOM", "_PRIOR_SAMPLES"),
     judge: ("_FLOOR",),
     selection: ("_MOST_EXTRA",),
-    default_recipe: ("_EMBEDDING", "_ASSIGNMENT_TEMPERATURE"),
 }
 _PLACES = {
     f"{module.__name__.rpartition('.')[2]}.{name}": (module, name)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from benchmarks.running import fit, print_header, print_row
 from harness.cases import Arrays, load_case, read_cases
-from icer_core.training.contributions import evaluate_contributions
+from icer_core.network.game import Game
 
 
 def _fraction(arrays: Arrays) -> float:
     with cProfile.Profile(time.process_time) as profile:
         fit(arrays)
     functions = pstats.Stats(profile).get_stats_profile().func_profiles
-    return functions[evaluate_contributions.__name__].cumtime / functions["fit_model"].cumtime
+    return functions[Game.play.__name__].cumtime / functions["fit_model"].cumtime
 
 
 def main() -> None:

@@ -10,7 +10,12 @@ from scipy.stats import spearmanr
 from benchmarks.running import fit, print_header, print_row, run_tables
 from harness.cases import Arrays
 from harness.generated import draw_batches, draw_known, with_batch_shifts
-from icer_core.answers.comparison import best_jaccard, changed_fraction, cross_table
+from icer_core.equations.partitions import (
+    best_jaccard,
+    best_matching,
+    changed_fraction,
+    cross_table,
+)
 from icer_core.findings import run_job
 from icer_core.options import Options
 
@@ -42,6 +47,24 @@ def stability(sets: Sets, preset: str, given: Given | None = None) -> None:
         errors.append(abs(said - true).mean())
         print_row(title, said.mean(), true.mean(), errors[-1])
     print_row("**mean**", "", "", np.mean(errors))
+
+
+def probabilities(sets: Sets, preset: str) -> None:
+    """How many of the samples with a confidence of 0.8 to 0.9 keep their cluster in refits."""
+    print_header("data", "samples", "keep it with another seed", "in 80% of the samples")
+    totals = np.zeros((2, 2))
+    for title, arrays in sets.items():
+        model, n, k = fit(arrays, preset=preset), len(arrays.labels), arrays.n_clusters
+        doubtful, counts = (model.confidence_ >= 0.8) & (model.confidence_ < 0.9), np.zeros((2, 2))
+        for own, fraction in zip(counts, (1, 0.8), strict=True):
+            for seed in _refits(arrays)[:4]:
+                rows = np.random.default_rng(seed).permutation(n)[: round(fraction * n)]
+                again = fit(arrays.take(rows), k, preset=preset, random_state=seed).labels_
+                matched = best_matching(cross_table(model.labels_[rows], again, (k, k)))[again]
+                own += (matched == model.labels_[rows])[doubtful[rows]].sum(), doubtful[rows].sum()
+        print_row(title, doubtful.sum(), *(counts[:, 0] / counts[:, 1].clip(1)))
+        totals += counts
+    print_row("**all**", "", *(totals[:, 0] / totals[:, 1].clip(1)))
 
 
 def intervals(sets: Sets, preset: str, given: Given | None = None) -> None:
@@ -106,4 +129,4 @@ def cost(sets: Sets, preset: str) -> None:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, stability, intervals, ablation, guided, cost)
+    run_tables(__doc__, stability, probabilities, intervals, ablation, guided, cost)

@@ -14,8 +14,8 @@ from icer_core import ICER, IcerWarning
 from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
 from icer_core.model.fitting import Fit, fit_model
+from icer_core.network.tuning import TUNING, Tuning
 from icer_core.options import Options
-from icer_core.search.tuning import TUNING, Tuning
 
 _SMALL_CASES = {"tcga-brca": 0, "3sources": 0, "bbcsport": 0.3, "cub": 0.3, "synthetic3d": 0.3}
 _STUDIES = ("acc", "cll", "teaseq", "mosaic")

@@ -10,13 +10,12 @@ from multiprocessing import get_context
 import numpy as np
 
 from benchmarks.running import fit, print_header, print_row, scores
-from harness.cases import DRAWS
-from harness.generated import many_samples
+from harness.generated import many_samples, rare_among_many
 from icer_core.model import fitting
 
 _HOST_STEPS = (
     fitting.prepare_views,
-    fitting.choose_rows,
+    fitting.draw_rows,
     fitting.take_samples,
     fitting._imputers,
     fitting.fit_novelty,
@@ -36,13 +35,10 @@ def _measure(n_samples: int, device: str) -> tuple[float, float, float]:
 
 def _rare_cluster(seed: int, device: str) -> float:
     """F1 for a cluster of 50 among 200,000."""
-    arrays = many_samples(200_000, 50, seed)
+    arrays = rare_among_many(200_000, 50, seed)
     labels, rare = fit(arrays, device=device, random_state=seed).labels_, arrays.labels == 10
-    return float(
-        (
-            2 * np.bincount(labels[rare], minlength=11) / (np.bincount(labels, minlength=11) + 50)
-        ).max()
-    )
+    hits, sizes = (np.bincount(x, minlength=11) for x in (labels[rare], labels))
+    return float((2 * hits / (sizes + 50)).max())
 
 
 def _on_the_host(n_samples: int) -> float:
@@ -68,7 +64,7 @@ def main() -> None:
         return
     if arguments.rare:
         print_header("seed", "F1")
-        for seed in DRAWS:
+        for seed in range(4):
             print_row(seed, _rare_cluster(seed, arguments.device))
         return
     print_header("samples", "seconds", "peak GiB, with the input", "ACC")

@@ -6,23 +6,40 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.running import fit, print_header, print_row, run_on_folders, scores
+from benchmarks.tuning_set import STUDIES
 from harness.cases import DRAWS, Arrays, load_case, read_cases
 from harness.generated import two_factors
 
-_STUDIES = ("acc", "cll", "teaseq", "mosaic")
+_BEHIND = 0.05
 
 
 def accuracy(panel: Path, studies: Path) -> None:
     print_header("study", "ARI", "of each seed", "best peer's ARI", "best peer")
-    rows, peers = [], {case.name: case for case in read_cases(studies, "ari")}
-    for name in _STUDIES:
-        draws = (load_case(studies, name, 0, draw) for draw in DRAWS)
-        runs = [scores(a, fit(a, random_state=d).labels_)[2] for d, a in enumerate(draws)]
-        rows.append([float(np.mean(runs)), peers[name].peer_score])
-        each = ", ".join(f"{run:.2f}" for run in runs)
-        print_row(name, rows[-1][0], each, rows[-1][1], peers[name].best_peer)
-    ours, theirs = np.mean(rows, axis=0)
-    print_row("**mean**", ours, "", theirs, "")
+    rows, peers = {}, {case.name: case for case in read_cases(studies, "ari")}
+    for title, names in STUDIES.items():
+        for name in names:
+            draws = (load_case(studies, name, 0, draw) for draw in DRAWS)
+            runs = [scores(a, fit(a, random_state=d).labels_)[2] for d, a in enumerate(draws)]
+            rows[name] = float(np.mean(runs)), peers[name].peer_score
+            each = ", ".join(f"{run:.2f}" for run in runs)
+            print_row(f"`{name}`", rows[name][0], each, rows[name][1], peers[name].best_peer)
+        ours, theirs = np.mean([rows[name] for name in names], axis=0)
+        print_row(f"**mean of the {len(names)} {title}**", ours, "", theirs, "")
+    ours, theirs = np.array([*rows.values()]).T
+    print_row("**mean**", ours.mean(), "", theirs.mean(), "")
+    print(f"\nMore than {_BEHIND} behind the best peer on {(ours < theirs - _BEHIND).sum()}.")
+
+
+def own_view(panel: Path, studies: Path) -> None:
+    """The subtypes of ``blca`` show in its RNA alone, which is its first view."""
+    print_header("seed", "ARI", "of the best alternative", "on the samples with RNA")
+    for seed in DRAWS:
+        arrays = load_case(studies, "blca", 0, seed)
+        model, rows = fit(arrays, random_state=seed), np.flatnonzero(arrays.mask[:, 0])
+        answers = [model.labels_, *(other["labels"] for other in model.alternatives_)]
+        best = max(answers, key=lambda labels: scores(arrays, labels)[2])
+        with_rna = scores(arrays.take(rows), best[rows])[2]
+        print_row(seed, scores(arrays, model.labels_)[2], scores(arrays, best)[2], with_rna)
 
 
 def _complete(arrays: Arrays) -> Arrays:
@@ -32,7 +49,7 @@ def _complete(arrays: Arrays) -> Arrays:
 def repeats(panel: Path, studies: Path) -> None:
     """Pairs of fits with other seeds and orders of rows, each without its own 2% of the samples."""
     tcga = load_case(panel, "tcga-brca", 0, 0)
-    sets = {name: load_case(studies, name, 0, 0) for name in _STUDIES[:2]}
+    sets = {name: load_case(studies, name, 0, 0) for name in ("acc", "cll")}
     sets |= {"tcga-brca": tcga, "its 150 complete samples": _complete(tcga)}
     for name, rate in (("3sources", 0), ("bbcsport", 0.3), ("cub", 0.3), ("synthetic3d", 0.3)):
         sets[name] = load_case(panel, name, rate, 0)
@@ -78,4 +95,4 @@ def factors(panel: Path, studies: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_on_folders(__doc__, accuracy, repeats, noise, factors)
+    run_on_folders(__doc__, accuracy, own_view, repeats, noise, factors)

@@ -23,12 +23,22 @@ from icer_core.experiments.missingness import draw_mask
 
 Cases = dict[str, Callable[[int], Arrays]]
 
-_BY_ARI = ("acc", "cll", "teaseq", "mosaic", "PBMC 68k")
+STUDIES = {
+    "for tuning": (
+        *("acc", "blca", "cll", "cptac_colon", "gbm", "houston"),
+        *("ibd", "mosaic", "patchseq", "scgem", "stad", "webkb"),
+    ),
+    "to confirm": (
+        *("brca", "cellmix", "cptac_ucec", "hydraulic", "liver"),
+        *("luad", "nci60", "pairedtag", "teaseq", "units_s1"),
+    ),
+}
+_BY_ARI = (*STUDIES["for tuning"], *STUDIES["to confirm"], "PBMC 68k")
 _SUBSAMPLES = {"handwritten": 150, "cub": 100, "bbcsport": 100, "scene-15": 450, "tcga-brca": 70}
 
 
 def score(title: str, arrays: Arrays, labels: np.ndarray) -> float:
-    """ARI for patients and cells, whose classes differ much in size, and otherwise ACC."""
+    """ARI for the studies and for cells, whose classes differ much in size, and otherwise ACC."""
     return scores(arrays, labels)[2 if title in _BY_ARI else 0]
 
 
@@ -39,7 +49,7 @@ def tuning_cases(panel: Path, studies: Path) -> dict[str, Cases]:
             f"{name}, r = {rate:g}": partial(load_case, panel, name, rate)
             for name, rate, *_ in read_cases(panel)
         },
-        "studies": {name: partial(load_case, studies, name, 0) for name in _BY_ARI[:4]},
+        "studies": {name: partial(load_case, studies, name, 0) for name in STUDIES["for tuning"]},
         "subsamples": {
             f"{n} of {name}": partial(_subsample, panel, name, n) for name, n in _SUBSAMPLES.items()
         },

@@ -164,11 +164,37 @@ def two_factors(seed: int, n: int = 400) -> Arrays:
     return _finish(views, labels, [0, 0, 0], seed)
 
 
-def many_samples(n_samples: int, rare: int = 0, seed: int = 0) -> Arrays:
-    """Ten equal clusters in three views of 100 features at r = 0.3, and perhaps a rare eleventh."""
+def class_among_styles(seed: int, n: int = 600) -> Arrays:
+    """Four classes. Each view has styles of its own that lie further apart, and each pair of class
+    and style has a place of its own, as the ways to write a digit have.
+    """
+    rng, labels = np.random.default_rng([7, seed]), np.arange(n) % 4
+    views = []
+    for styles in rng.integers(5, size=(3, n)):
+        places = _centres(5, 30, 10, rng)[styles] + _centres(20, 30, 6, rng)[4 * styles + labels]
+        views.append(places + rng.standard_normal((n, 30)))
+    return _finish(views, labels, [0.1] * 3, seed)
+
+
+def own_grouping(seed: int, n: int = 300) -> tuple[Arrays, np.ndarray]:
+    """Three views that share three clusters, and the clearer grouping that only the first has."""
+    rng, labels, own = np.random.default_rng([7, seed]), np.arange(n) % 3, np.arange(n) // 3 % 3
+    views = [_centres(3, 20, gap, rng)[labels] + rng.standard_normal((n, 20)) for gap in (2, 4, 4)]
+    views[0] += _centres(3, 20, 6, rng)[own]
+    return Arrays(views, np.ones((n, 3), bool), labels), own
+
+
+def many_samples(n_samples: int, seed: int = 0) -> Arrays:
+    """Ten equal clusters in three views of 100 features at r = 0.3."""
     rng = np.random.default_rng(seed)
-    sizes = [(n_samples - rare) // 10] * 10 + [rare] * bool(rare)
-    views, labels = gaussian(sizes, [100] * 3, 8, rng)
+    views, labels = gaussian([n_samples // 10] * 10, [100] * 3, 8, rng)
+    return Arrays(views, draw_mask(len(labels), 3, 0.3, "paper", rng), labels)
+
+
+def rare_among_many(n_samples: int, n_rare: int, seed: int = 0) -> Arrays:
+    """The same with a rare eleventh cluster, and noise twice as wide as the centres' spread."""
+    rng = np.random.default_rng([14, seed])
+    views, labels = gaussian([(n_samples - n_rare) // 10] * 10 + [n_rare], [100] * 3, 50**0.5, rng)
     return Arrays(views, draw_mask(len(labels), 3, 0.3, "paper", rng), labels)
 
 

@@ -26,6 +26,8 @@ from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import save_model
+from icer_core.network.checkpoints import Checkpoints
+from icer_core.network.samples import take_samples
 from icer_core.options import Options
 from icer_core.progress import Callback
 from icer_core.reports import (
@@ -36,8 +38,6 @@ from icer_core.reports import (
     Survival,
     SurvivalColumns,
 )
-from icer_core.training.checkpoints import Checkpoints
-from icer_core.training.samples import take_samples
 from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000

@@ -50,7 +50,7 @@ class Options(OptionSet):
     max_clusters: int = Field(20, ge=2, le=200, description="The largest K that auto considers.")
     seed: int = Field(0, ge=0, le=2**32 - 1, description="The seed of every random choice.")
     pretrain_epochs: int = _by_preset(
-        20, 100, "Epochs before the clusters are first formed.", ge=0, le=100_000
+        120, 100, "Epochs before the clusters are first formed.", ge=0, le=100_000
     )
     epochs: int = _by_preset(40, 300, "Epochs of main training.", ge=FEWEST_EPOCHS, le=100_000)
     early_stopping: bool | None = Field(

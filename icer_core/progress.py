@@ -1,28 +1,41 @@
 """How a fit tells its caller where it stands."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from icer_core.options import Options
 from icer_core.reports import HistoryPoint, Progress
 
 Callback = Callable[[Progress, HistoryPoint | None], None]
 
-_CLUSTERING_EPOCHS = 25  # the search for the clusters takes about as long as this many
+_CLUSTERING_EPOCHS = 40  # the search for the clusters takes about as long as this many
 
 
 class Reporter:
-    """Counts the epochs, keeps the history, and passes both to the callback."""
+    """Counts the epochs, keeps the history, and passes both to the callback.
 
-    def __init__(self, options: Options, callback: Callback | None) -> None:
-        self._callback = callback
-        self.start_from(0, options.pretrain_epochs + options.epochs, False, [])
+    A resumed fit gives it the ``facts`` of the one before.
+    """
 
-    def start_from(
-        self, epoch: int, epochs: int, clustered: bool, history: list[HistoryPoint]
+    def __init__(
+        self,
+        options: Options,
+        callback: Callback | None,
+        epoch: int = 0,
+        clustered: float = 0,
+        history: Sequence[HistoryPoint] = (),
     ) -> None:
-        self.epoch, self._epochs, self._clustered = epoch, epochs, float(clustered)
-        self.history = history
+        self._callback, self._clustered = callback, clustered
+        self.epoch, self.history = epoch, [*history]
+        self.expect(options.pretrain_epochs + options.epochs)
+
+    def facts(self) -> dict[str, Any]:
+        return {"epoch": self.epoch, "clustered": self._clustered, "history": self.history}
+
+    def expect(self, epochs: int) -> None:
+        """The most epochs that the fit will run. The time that is left is estimated from now on."""
+        self._epochs = epochs
         self._started, self._first_fraction = time.monotonic(), self._fraction()
 
     def clustering(self, fraction: float) -> None:
@@ -31,8 +44,10 @@ class Reporter:
 
     def end_epoch(self, stage: str, point: HistoryPoint | None = None, last: bool = False) -> None:
         self.epoch += 1
-        self._epochs = self.epoch if last else self._epochs
-        self.history += [point] if point else []
+        if last:
+            self._epochs = self.epoch
+        if point:
+            self.history.append(point)
         self(stage, point)
 
     def __call__(self, stage: str, point: HistoryPoint | None = None) -> None:

@@ -12,7 +12,7 @@ import torch
 from scipy import special
 
 from icer_core.data.dataset import Matrix
-from icer_core.search.mixture import whitening
+from icer_core.search.mixture import ViewDensity
 
 _SOURCE_AXES = 256  # over all other views together
 _PENALTIES = np.logspace(-4, 2, 13)
@@ -114,11 +114,10 @@ def _sources(
 
 def _discriminant(rows: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The clusters' means, and linear discriminant analysis with their sizes as the prior."""
-    sizes = members.sum(axis=0) + 0.5
-    means = members.T @ rows / sizes[:, None]
-    root = whitening(torch.from_numpy(rows), torch.from_numpy(members.T)).numpy()
-    slopes = root @ (means @ root).T
-    offsets = np.log(sizes) - (means * slopes.T).sum(axis=1) / 2
+    density = ViewDensity.fit(torch.from_numpy(rows), torch.from_numpy(members.T))
+    means = members.T @ rows / density.sizes[:, None]
+    slopes = density.whitening @ density.means.T
+    offsets = np.log(density.sizes) - np.square(density.means).sum(axis=1) / 2
     return means, np.vstack([slopes, offsets])
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics.pairwise import euclidean_distances
 
-from icer_core.answers.confidence import ViewDensity
 from icer_core.answers.failed_samples import LEAST_SPREAD, find_failed
 from icer_core.data.dataset import stored_values
 from icer_core.data.prepared import Prepared
-from icer_core.training.samples import in_chunks
+from icer_core.network.samples import in_chunks
+from icer_core.search.mixture import ViewDensity
 
 _FALSE_ALARMS = 0.007  # the fraction of the sound training samples that may lie beyond the limit
 _LEAST_LIMIT = 3.2

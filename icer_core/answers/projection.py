@@ -13,10 +13,11 @@ from sklearn.manifold import TSNE
 from sklearn.metrics.pairwise import euclidean_distances
 from torch import Tensor
 
-from icer_core.devices import seeded_generator
+from icer_core.devices import to_device
+from icer_core.network.samples import Samples
 from icer_core.search.factors import Factors, fit_factors
 from icer_core.search.partition import k_means
-from icer_core.search.views import Views, equalise_lengths
+from icer_core.search.views import equalise_lengths
 
 _FACTORS = 20
 _MOST_PIECES, _SAMPLES_PER_PIECE = 200, 3
@@ -61,11 +62,11 @@ class MapSpace:
     precisions: np.ndarray
     scaling: np.ndarray
 
-    def place(self, views: Views) -> Tensor:
-        like = views.points[0].new_tensor
-        pulls = [like(p[: x.shape[1]]) for p, x in zip(self.pulls, views.points, strict=True)]
-        scores = Factors(pulls, like(self.precisions)).scores(views.map(equalise_lengths))
-        return equalise_lengths(scores @ like(self.scaling))
+    def place(self, views: Samples) -> Tensor:
+        parts = self.pulls, self.precisions, self.scaling
+        pulls, precisions, scaling = (to_device(x.copy(), views.device) for x in parts)
+        scores = Factors(pulls, precisions).scores(views.map(equalise_lengths))
+        return equalise_lengths(scores @ scaling)
 
 
 @dataclass(eq=False)
@@ -83,15 +84,14 @@ class Map:
         return self.layout if isinstance(self.layout, Projection) else _draw(self.layout)
 
 
-def fit_map(views: Views, weights: Tensor) -> Map:
+def fit_map(views: Samples, weights: Tensor) -> Map:
     """The samples of ``views`` come in random order."""
     directions = views.map(equalise_lengths)
     factors = fit_factors(directions, weights, _FACTORS)
     strengths, axes = torch.linalg.eigh(factors.precisions.sum(dim=0))
     scaling = axes * strengths.clamp_min(0) ** 0.25
     scaling /= (factors.scores(directions) @ scaling).square().mean().sqrt().clamp_min(1e-6)
-    pulls = torch.nn.utils.rnn.pad_sequence(factors.pulls, batch_first=True)
-    space = MapSpace(*(x.cpu().numpy() for x in (pulls, factors.precisions, scaling)))
+    space = MapSpace(*(x.cpu().numpy() for x in (factors.pulls, factors.precisions, scaling)))
     return Map(space, space.place(views).cpu().numpy())
 
 
@@ -99,10 +99,10 @@ def _draw(points: np.ndarray) -> Projection:
     """t-SNE gets as many of the points as it can lay out in a small part of a fit's time."""
     points = points[: 250 + len(points) // 8]
     count = min(-(-len(points) // _SAMPLES_PER_PIECE), _MOST_PIECES)
-    places, generator = _t_sne(points), seeded_generator(np.random.default_rng(0))
+    places, rng = _t_sne(points), np.random.default_rng(0)
     # A piece must be close together on the map too, or it would be drawn between two islands.
     both = np.column_stack([points / (points.std() + 1e-9), 10 * places / (places.std() + 1e-9)])
-    pieces = k_means(torch.from_numpy(both).float()[None], count, generator, restarts=1)[0].numpy()
+    pieces = k_means(torch.from_numpy(both).float()[None], count, rng, restarts=1)[0].numpy()
     members = (pieces == np.unique(pieces)[:, None]).astype(float)
     members /= members.sum(axis=1, keepdims=True)
     centres, middles = members @ points, members @ places

@@ -1,10 +1,10 @@
 """Scores of cluster labels against true classes. Nothing in a fit calls this."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from icer_core.equations.partitions import adjusted_rand, changed_fraction
 from icer_core.reports import Scores
 
 
@@ -15,7 +15,7 @@ def score_labels(truth: np.ndarray | None, labels: np.ndarray) -> Scores | None:
     truth, labels = truth[scored], labels[scored]
     table = contingency_matrix(truth, labels)
     return {
-        "acc": float(table[linear_sum_assignment(table, maximize=True)].sum() / len(truth)),
+        "acc": 1 - changed_fraction(table),
         "nmi": float(normalized_mutual_info_score(truth, labels)),
-        "ari": float(adjusted_rand_score(truth, labels)),
+        "ari": adjusted_rand(table),
     }

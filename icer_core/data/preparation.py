@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from icer_core.data.dataset import Matrix, stored_values
+from icer_core.data.fingerprints import column_order
 from icer_core.data.kinds import column_means, in_form, is_sparse, kind_of, some_rows
 from icer_core.options import Kind
 
@@ -178,19 +179,21 @@ def fit_preparation(
     rows: Matrix,
     kind: Kind | None,
     rng: np.random.Generator,
+    order: np.ndarray,
     *,
     batch: np.ndarray | None = None,
     categories: Sequence[list[int]] = (),
     top: int | None = None,
 ) -> Preparation:
-    """Fit to a view's observed rows. The kind is detected unless it is given.
+    """Fit to a view's observed rows, in this ``order``. The kind is detected unless it is given.
 
     With each row's ``batch``, the scales and the axes are those within batches. ``categories``
     lists the 0/1 features of each column of a mixed view. Only ``top`` features are kept.
     """
     stays_sparse = kind != "mixed" and is_sparse(rows)
-    some = some_rows(rows, stays_sparse, rng)
+    some = order[some_rows(rows, stays_sparse, rng)]
     rows = in_form(rows[some], stays_sparse)
+    features_in_order = column_order(rows)
     kind = kind or kind_of(rows)
     unit_rows = kind == "text" or (stays_sparse and kind != "continuous")
     fill = np.zeros(rows.shape[1]) if stays_sparse else column_means(rows)
@@ -201,13 +204,13 @@ def fit_preparation(
     shift, scale = _row_scaling(rows, kind) if unit_rows else _feature_scaling(rows, kind)
     for features in categories:  # all levels together count as much as one number
         scale[features] = (scale[features] > 0) / (rows[:, features].var(axis=0).sum() or 1) ** 0.5
-    kept = _most_variable(rows, unit_rows, top)
-    scale[~kept] = 0
+    kept = _most_variable(rows, unit_rows, top, features_in_order)
+    scale[np.setdiff1d(features_in_order, kept, assume_unique=True)] = 0
     unset = np.empty(0)
     found = Preparation(kind, stays_sparse, unit_rows, fill, depth, shift, scale, *[unset] * 3)
     rows = found._standardise(rows)
-    axes = _principal_axes(rows if kept.all() else rows[:, kept], rng)
-    components = np.zeros((len(kept), axes.shape[1]), axes.dtype)
+    axes = _principal_axes(rows.astype(np.float32)[:, kept], rng)
+    components = np.zeros((len(scale), axes.shape[1]), axes.dtype)
     components[kept] = axes
     found = replace(found, components=components)
     return found.normalised(found._reduce(rows))
@@ -284,19 +287,21 @@ def _variances(rows: Matrix) -> np.ndarray:
     return np.maximum((rows * rows).mean(axis=0) - rows.mean(axis=0) ** 2, 0)
 
 
-def _most_variable(rows: Matrix, unit_rows: bool, top: int | None) -> np.ndarray:
-    """(d,) bool. The square root has already made the variance of counts alike at any level."""
+def _most_variable(rows: Matrix, unit_rows: bool, top: int | None, order: np.ndarray) -> np.ndarray:
+    """The ``top`` features. The square root has made the variance of counts alike at any level."""
     if top is None or top >= rows.shape[1]:
-        return np.ones(rows.shape[1], bool)
-    order = np.argsort(-_variances(normalize(rows) if unit_rows else rows), kind="stable")
-    return np.isin(np.arange(rows.shape[1]), order[:top])
+        return order
+    variances = _variances(normalize(rows) if unit_rows else rows)[order]
+    return order[np.argsort(-variances, kind="stable")[:top]]
 
 
 def _principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
+    if not isinstance(rows, np.ndarray):
+        rows.sort_indices()  # so that its sums round alike in whatever order the features came
     # With as many axes as samples, all samples would lie about equally far apart.
     width = min(WIDTH, *rows.shape, max(_FEWEST_AXES, rows.shape[0] // _ROWS_PER_AXIS))
     # With few rows and many features the leading axes barely stand out, and a sketch misses them.
     exact = rows.shape[0] <= _EXACT_ROWS
     effort = {"n_oversamples": min(rows.shape) - width + 1, "n_iter": 0} if exact else {"n_iter": 4}
     seed = int(rng.integers(2**32))
-    return randomized_svd(rows.astype(np.float32), width, random_state=seed, **effort)[2].T
+    return randomized_svd(rows, width, random_state=seed, **effort)[2].T

@@ -1,11 +1,13 @@
 """A data set with its views prepared. Every step of a fit and every answer starts from this."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.fingerprints import row_fingerprints
 from icer_core.data.preparation import BatchEffects, Correction, Measures, Preparation
 
 
@@ -19,7 +21,8 @@ class Corrections(NamedTuple):
 class Prepared:
     """``observed[v]`` holds the prepared form of ``dataset.observed[v]``, row for row.
 
-    ``known`` has the class of each sample, or -1, if those are to guide a fit.
+    ``known`` has the class of each sample, or -1, if those are to guide a fit. The observed
+    rows' ``fingerprints`` are computed when they are needed, unless they are given.
     """
 
     def __init__(
@@ -28,6 +31,7 @@ class Prepared:
         preparations: Sequence[Preparation],
         corrections: Corrections | None = None,
         known: np.ndarray | None = None,
+        fingerprints: list[np.ndarray] | None = None,
     ) -> None:
         self.dataset, self.mask, self.preparations = dataset, dataset.mask, [*preparations]
         self.corrections, self.known = corrections, known
@@ -36,6 +40,25 @@ class Prepared:
             for v, preparation in enumerate(preparations)
         ]
         self._positions = dataset.mask.cumsum(axis=0, dtype=np.int32) - 1
+        if fingerprints is not None:
+            self._fingerprints = fingerprints
+
+    @cached_property
+    def _fingerprints(self) -> list[np.ndarray]:
+        return [row_fingerprints(rows) for rows in self.dataset.observed]
+
+    def view_order(self, views: np.ndarray) -> np.ndarray:
+        """The numbers of the views in this mask, in an order that follows from their values."""
+        numbers = np.flatnonzero(views)
+        return numbers[np.argsort([self._fingerprints[v].sum() for v in numbers], kind="stable")]
+
+    def sample_order(self, views: np.ndarray) -> np.ndarray:
+        """The samples that have any of these views, in an order that follows from those views."""
+        totals = np.zeros(len(self.mask), np.uint64)
+        for v in np.arange(self.mask.shape[1])[views]:
+            totals[self.mask[:, v]] += self._fingerprints[v]
+        rows = np.flatnonzero(self.mask[:, views].any(axis=1))
+        return rows[np.argsort(totals[rows], kind="stable")]
 
     def take(self, rows: np.ndarray) -> "Prepared":
         whole = self.corrections

@@ -1,1 +1,1 @@
-"""The paper, with a function for each equation."""
+"""The paper, with a function for each equation, and the indices that compare clusterings."""

@@ -10,6 +10,12 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
     return (norms - 2 * a @ b.mT).clamp_min(0)
 
 
+def as_members(labels: Tensor, n_clusters: int) -> Tensor:
+    """(..., n) labels as (..., K, n) zeros and ones."""
+    members = torch.zeros(*labels.shape[:-1], n_clusters, labels.shape[-1], device=labels.device)
+    return members.scatter_(-2, labels[..., None, :], 1)
+
+
 def soft_assign(z: Tensor, centres: Tensor) -> Tensor:
     """Q^v by Student's t: (V, n, d) embeddings and (V, K, d) centres give (V, n, K)."""
     kernel = 1 / (1 + squared_distances(z, centres))

@@ -22,5 +22,6 @@ def step_by_view(step: Callable[[], object], stacked: Iterable[Tensor], gamma: T
     """
     starts = [(parameter, parameter.clone()) for parameter in stacked]
     step()
+    back = 1 - gamma[:, None, None]
     for parameter, start in starts:
-        parameter.lerp_(start, 1 - gamma[:, None, None])
+        parameter.lerp_(start, back)

@@ -23,13 +23,21 @@ def clustering_loss(target: Tensor, q: Tensor) -> Tensor:
     return (torch.xlogy(target, target) - target * q.clamp_min(1e-30).log()).sum(dim=-1)
 
 
-def contrastive_loss(z: Tensor, anchors: Tensor, usable: Tensor, temperature: float) -> Tensor:
-    """InfoNCE: z[v, i] should pick anchors[v, i] out of anchors[v]. Both are unit (V, n, d).
+def contrastive_loss(z: Tensor, others: Tensor, present: Tensor, temperature: float) -> Tensor:
+    """InfoNCE: z[v, i] should pick others[v, i] out of others[v]. Both are unit (V, n, d).
 
-    A large batch is cut into parts, or the memory would grow with its square.
+    A sample with no other view takes no part. A large batch is cut into parts, or the memory would
+    grow with its square.
     """
+    has_others = present.sum(dim=0) > present
+    absent = torch.where(has_others, 0.0, -30.0)[:, None]
     n_parts, missed = -(-z.shape[1] // _MOST_RIVALS), []
-    for own, rivals in zip(*(x.tensor_split(n_parts, dim=1) for x in (z, anchors)), strict=True):
-        logits = torch.bmm(own / temperature, rivals.mT)
+    for own, rivals, offsets in zip(
+        z.tensor_split(n_parts, dim=1),
+        others.tensor_split(n_parts, dim=1),
+        absent.tensor_split(n_parts, dim=2),
+        strict=True,
+    ):
+        logits = torch.baddbmm(offsets, own, rivals.mT, alpha=1 / temperature)
         missed.append(-logits.log_softmax(dim=2).diagonal(dim1=1, dim2=2))
-    return (torch.cat(missed, dim=1) * usable).sum(dim=0).mean()
+    return (torch.cat(missed, dim=1) * (present & has_others)).sum(dim=0).mean()

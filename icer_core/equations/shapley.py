@@ -30,23 +30,6 @@ def shapley_values(
     return np.take_along_axis(gains, orders.argsort(axis=2), axis=2).mean(axis=1)
 
 
-def shapley_weights(
-    n_views: int, n_orders: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """For many games that must share one estimate: S coalitions, the empty one first, as (S, V)
-    zeros and ones, and the (S, V) coefficients of their values in phi.
-    """
-    if n_views <= MAX_EXACT_VIEWS:
-        coalitions, weights = np.arange(2**n_views), _exact_weights(n_views)
-    else:
-        orders, prefixes = (x[0] for x in _draw_orders(1, n_views, n_orders, rng))
-        coalitions, places = np.unique(prefixes, return_inverse=True)
-        weights = np.zeros((len(coalitions), n_views))
-        np.add.at(weights, (places[:, 1:], orders), 1 / len(orders))
-        np.add.at(weights, (places[:, :-1], orders), -1 / len(orders))
-    return coalitions[:, None] >> np.arange(n_views) & 1, weights
-
-
 def _draw_orders(
     n_samples: int, n_views: int, n_orders: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

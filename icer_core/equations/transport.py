@@ -16,8 +16,6 @@ Differentiating that with A / p held fixed gives the exact gradient at the optim
 theorem), so no iteration is unrolled.
 """
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -64,14 +62,6 @@ def unbalanced_cost(p: Tensor, q: Tensor, cost: Tensor, tolerance: float | None 
     return value.reshape(shape).to(dtype)
 
 
-def cost_from_certainty(own: Tensor) -> Tensor:
-    """UOT(p, q) in closed form, for a p that is sure of one cluster, to which q gives ``own``.
-
-    The centres are the corners of the simplex, so G is 2 between any two clusters.
-    """
-    return 2 - 2 * (own + math.exp(-2) * (1 - own)).sqrt()
-
-
 def reference_cost(p: Tensor, q: Tensor, cost: Tensor) -> Tensor:
     """The same values for (n, K) rows from a loop over POT: slow, and with no gradient."""
     import ot  # here, since importing it takes a second and most fits never need it
@@ -85,13 +75,12 @@ def reference_cost(p: Tensor, q: Tensor, cost: Tensor) -> Tensor:
 
 def _factored_plan(p: Tensor, q: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """a, W^t and b of the plan A after a fixed number of half-steps."""
-    a, kernel = p, torch.ones_like(weight)
+    a, kernel, tiny = p, torch.ones_like(weight), p.new_full((1,), _TINY)
     for _ in range(_FACTORED_HALF_STEPS // 2):
         kernel = kernel * weight
-        b = q / (a @ kernel).clamp_min_(_TINY)
-        kernel = kernel * weight
-        kernel.masked_fill_(kernel < _TINY, 0)  # denormal numbers are slow
-        a = p / (b @ kernel.T).clamp_min_(_TINY)
+        b = q / torch.addmm(tiny, a, kernel)
+        kernel = torch.threshold_(kernel * weight, _TINY, 0)  # denormal numbers are slow
+        a = p / torch.addmm(tiny, b, kernel.T)
     return a, kernel, b
 
 

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from icer_core.answers.comparison import adjusted_rand, changed_fraction, cross_table
 from icer_core.answers.stability import withhold_labels
 from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
-from icer_core.model.alternatives import find_alternatives
-from icer_core.model.clustering import Task, find_clusters
+from icer_core.equations.partitions import changed_fraction, cross_table
 from icer_core.model.fitted import Model
+from icer_core.model.refit import refit
+from icer_core.model.task import Task
 from icer_core.model.view_choice import choose_views
+from icer_core.network.tuning import TUNING
 from icer_core.reports import Ablation
-from icer_core.search.tuning import TUNING
+from icer_core.search.landmarks import draw_rows
 
 _MOST_SEEDS, _SAMPLES_IN_ALL = 3, 900  # a small set gets several refits for each view
 
@@ -33,7 +34,7 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
     names, used = model.view_names, model.predictor.used
     allowed = np.array([model.options.view_weights.get(name) != 0 for name in names])
     labels, k = model.predictor.label(prepared)[0], model.predictor.n_clusters
-    rows = np.sort(model.rows_to_refit(prepared, labels, "The ablation"))
+    rows = model.rows_to_refit(prepared, labels, "The ablation")
     some, labels = prepared.take(rows), labels[rows]
 
     def changed(refits: list[_Refit], among: np.ndarray) -> float | None:
@@ -68,7 +69,7 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
 def _refits(
     model: Model, prepared: Prepared, labels: np.ndarray, views: np.ndarray, device: torch.device
 ) -> Iterator[_Refit]:
-    """With only these views and other seeds. An adopted alternative gets the closest answer."""
+    """With only these views and other seeds."""
     k, given = model.predictor.n_clusters, model.options
     views = views & prepared.mask.any(axis=0)
     left_out = {name: 0.0 for name, kept in zip(model.view_names, views, strict=True) if not kept}
@@ -77,6 +78,7 @@ def _refits(
     known, prepared = prepared.known, copy(prepared)
     for step in range(1, 1 + np.clip(_SAMPLES_IN_ALL // len(labels), 1, _MOST_SEEDS)):
         changes = {
+            "n_clusters": k,
             "seed": (given.seed + step) % 2**32,
             "view_weights": given.view_weights | left_out,
         }
@@ -86,10 +88,9 @@ def _refits(
             prepared.known = withhold_labels(known, np.random.default_rng(options.seed))
             untold = prepared.known < 0
         choice = choose_views(prepared, options, device, TUNING)
-        if prepared.mask[:, choice.used].any(axis=1).sum() < k:
-            continue
-        refit = find_clusters(Task(prepared, options, choice, k, device, TUNING))
-        others = find_alternatives(refit) if given.alternative else []
-        answers = [refit.labels, *(other["labels"] for other in others)]
-        closest = max(answers, key=lambda x: adjusted_rand(cross_table(labels, x, (k, k))))
-        yield _Refit(closest, untold)
+        rows = draw_rows(prepared, choice.used, len(labels), np.random.default_rng(options.seed))
+        if len(rows) >= k:
+            task = Task(prepared, options, choice, rows, prepared.known_among(rows), device, TUNING)
+            again = np.full(len(labels), -1)
+            again[rows] = refit(task, labels[rows])
+            yield _Refit(again, untold)

@@ -1,34 +1,29 @@
 """Other clusterings that the data supports, with a label for every sample."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import compress, islice
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.answers.comparison import adjusted_rand, best_matching, cross_table
-from icer_core.answers.confidence import fit_densities, mixture_posterior
-from icer_core.data.prepared import Prepared
-from icer_core.equations.shapley import shares
+from icer_core.devices import to_device
+from icer_core.equations.assignment import as_members
+from icer_core.equations.partitions import adjusted_rand, best_matching, cross_table
 from icer_core.errors import InputError
-from icer_core.model.clustering import Clustering, find_clusters
+from icer_core.model.steps import Found, Searched, learn, search
+from icer_core.model.task import Task
+from icer_core.network.checkpoints import Journal
+from icer_core.network.networks import Network
+from icer_core.network.samples import Samples, map_samples, spread_over_views
+from icer_core.network.tuning import Tuning
 from icer_core.options import MOST_ALTERNATIVES
-from icer_core.progress import Reporter
 from icer_core.reports import AlternativeSummary
-from icer_core.search.judge import DISTINCT
-from icer_core.search.partition import as_members
-from icer_core.search.selection import Search
-from icer_core.training.checkpoints import Checkpoints
-from icer_core.training.default_recipe import DefaultRecipe
-from icer_core.training.samples import (
-    Samples,
-    informative_mask,
-    map_samples,
-    spread_over_views,
-    take_samples,
-)
+from icer_core.search.mixture import fit_mixture, mixture_posterior
+
+DISTINCT = 0.7  # the ARI below which two clusterings are different answers
+_OWN_GROUPING = 0.25  # the ARI below which a view's own clustering is more than a blurred answer
 
 
 class Alternative(TypedDict):
@@ -43,6 +38,24 @@ class Alternative(TypedDict):
     cross_table: np.ndarray
 
 
+class Rival(NamedTuple):
+    """A clustering of the rows of ``task``, which came up in ``searched``.
+
+    Its ``score`` is the judge's, less that of the answer.
+    """
+
+    number: int
+    labels: np.ndarray
+    score: float
+    task: Task
+    searched: Searched
+
+
+class Distinct(NamedTuple):
+    labels: np.ndarray
+    score: float
+
+
 def summarise(alternative: Alternative) -> AlternativeSummary:
     return {
         "number": alternative["number"],
@@ -55,100 +68,124 @@ def summarise(alternative: Alternative) -> AlternativeSummary:
 
 
 @torch.no_grad()
-def find_alternatives(main: Clustering) -> list[Alternative]:
-    """The best clustering with the views that were left out, and then the runners-up.
-
-    Their clusters are numbered like those of ``main`` that they overlap most.
-    """
-    (prepared, _, choice, k, device, tuning), rows, recipe = main[:3]
-    if not isinstance(recipe, DefaultRecipe):
+def find_rivals(task: Task, found: Found) -> list[Rival]:
+    """The best clustering with the views that were left out, and then the distinct candidates."""
+    if found.searched is None:
         return []
-    searches = [(choice.used, recipe.search, recipe.found, MOST_ALTERNATIVES)]
-    if (choice.allowed & ~choice.used).any():
-        samples = take_samples(prepared, rows, choice.allowed).to(device)
-        views = samples.views(informative_mask(prepared, rows, choice.allowed))
-        search = recipe.search.on(views, choice.weights(choice.allowed, device))
-        searches.insert(0, (choice.allowed, search, search.propose_and_judge(None), 1))
+    answer, rivals = found.members.argmax(dim=0), []
+    seen = [answer.cpu().numpy()]
+    if (task.choice.allowed & ~task.choice.used).any():
+        wider = task.with_views(task.choice.allowed)
+        if searched := search(wider, None, len(found.members), Journal(task.options)).searched:
+            baseline = float(searched.search.judge(answer[None]).score[0])
+            for labels, score in islice(
+                distinct_candidates(searched, seen, task.tuning, baseline), 1
+            ):
+                rivals.append(Rival(0, labels, score, wider, searched))
+                seen.append(labels)
+    others = distinct_candidates(found.searched, seen, task.tuning)
+    for labels, score in islice(others, MOST_ALTERNATIVES - len(rivals)):
+        rivals.append(Rival(0, labels, score, task, found.searched))
+    rivals.sort(key=lambda rival: -rival.score)
+    return [rival._replace(number=i) for i, rival in enumerate(rivals, 1)]
 
-    kept: list[Alternative] = []
-    others = [torch.from_numpy(main.labels[rows]).to(device)]
-    for used, search, found, most in searches:
-        baseline = (
-            found.score[0] if found is recipe.found else search.judge(others[0][None]).score[0]
-        )
-        distinct = found.distinct([*others], baseline - tuning.alternative_margin)
-        for i in islice(distinct, min(most, MOST_ALTERNATIVES - len(kept))):
-            others.append(found.labels[i])
-            labels = _extend(search, found.labels[i], prepared, used, rows)
-            labels = np.append(best_matching(cross_table(main.labels, labels, (k, k))), -1)[labels]
-            known = (a["labels"] for a in kept)
-            tables = (cross_table(x, labels, (k, k)) for x in (main.labels, *known))
-            if max(map(adjusted_rand, tables)) < DISTINCT:  # also among the other samples
-                psi = spread_over_views(shares(found.shapley[i].cpu().numpy()), used)
-                kept.append(_beside(main, labels, 0, float(found.score[i] - baseline), psi, used))
-    kept.sort(key=lambda alternative: -alternative["score"])
-    return [{**alternative, "number": i} for i, alternative in enumerate(kept, 1)]
+
+def distinct_candidates(
+    searched: Searched, answers: list[np.ndarray], tuning: Tuning, baseline: float | None = None
+) -> Iterator[Distinct]:
+    """Those that differ from the ``answers`` and from each other, with their scores less the
+    ``baseline``, or else less the leader's.
+
+    The runner-up comes first. Next are the views' own clusterings, which the judge seldom prefers,
+    since the other views do not share them. Further runners-up come last.
+    """
+    labels, scores, owners = (x.cpu().numpy() for x in searched.candidates)
+    scores = scores - (scores[0] if baseline is None else baseline)
+    k, mask, seen = searched.search.n_clusters, searched.search.samples.mask, [*answers]
+
+    def agreement(i: int, other: np.ndarray, among: np.ndarray | slice = slice(None)) -> float:
+        return adjusted_rand(cross_table(labels[i][among], other[among], (k, k)))
+
+    def new(numbers: list[int]) -> Iterator[Distinct]:
+        for i in numbers:
+            if all(agreement(i, other) < DISTINCT for other in seen):
+                seen.append(labels[i])
+                yield Distinct(labels[i], float(scores[i]))
+
+    close = np.flatnonzero(scores >= -tuning.alternative_margin).tolist()
+    yield from islice(new(close), 1)
+    for i in np.flatnonzero(owners >= 0).tolist():
+        if agreement(i, answers[0], mask[:, owners[i]]) < _OWN_GROUPING and (
+            scores[i] >= -tuning.own_view_margin
+            or searched.search.is_clear_in(owners[i], searched.candidates.labels[i])
+        ):
+            yield from new([i])
+    yield from new(close)
 
 
 def adopt(
-    main: Clustering, report: Reporter, checkpoints: Checkpoints | None
-) -> tuple[Clustering, list[Alternative]]:
-    """A network for the alternative that the options ask for, and the alternatives to that."""
-    task, found = main.task, find_alternatives(main)
-    number, names = task.options.alternative, task.prepared.dataset.view_names
-    if number > len(found):
+    task: Task, learned: Network, found: Found, rivals: list[Rival]
+) -> tuple[Task, Network, Found, list[Rival]]:
+    """The same four for the alternative that the options ask for. The answer becomes rival 0."""
+    number = task.options.alternative
+    if number > len(rivals) or found.searched is None:
+        listed = {0: "no alternatives", 1: "1 alternative"}.get(len(rivals))
         raise InputError(
-            f"alternative is {number}, but this fit has {len(found) or 'no'} "
-            f"alternative{'s' * (len(found) != 1)}. Give the number of one that a fit with the "
-            "same data, options and seed listed, or 0 for its main answer."
+            f"alternative is {number}, but this fit has {listed or f'{len(rivals)} alternatives'}. "
+            "Give the number of one that a fit with the same data, options and seed listed, or 0 "
+            "for its main answer."
         )
-    chosen = found.pop(number - 1)
-    task = task._replace(views=replace(task.views, used=np.isin(names, chosen["views"])))
-    new = find_clusters(task, report, checkpoints, chosen["labels"])
-    lead = chosen["score"]
-    others = [_beside(new, main.labels, 0, -lead, main.contributions.shares, main.task.views.used)]
-    for a in found:
-        used = np.isin(names, a["views"])
-        others.append(_beside(new, a["labels"], a["number"], a["score"] - lead, a["shares"], used))
-    return new, sorted(others, key=lambda alternative: -alternative["score"])
+    chosen, k = rivals[number - 1], len(found.members)
+    answer = Rival(0, found.members.argmax(dim=0).cpu().numpy(), 0, task, found.searched)
+    others = [
+        x._replace(score=x.score - chosen.score) for x in (answer, *rivals) if x is not chosen
+    ]
+    if chosen.task is not task:
+        learned = learn(chosen.task, Journal(task.options))
+    labels = to_device(_numbered_like(answer.labels, chosen.labels, k), task.device)
+    alone = Searched(chosen.searched.search, chosen.searched.search.judge(labels[None]))
+    return chosen.task, learned, Found(as_members(labels, k), alone, final=True), others
 
 
-def _beside(
-    main: Clustering,
-    labels: np.ndarray,
-    number: int,
-    score: float,
-    psi: np.ndarray,
-    used: np.ndarray,
-) -> Alternative:
-    table = cross_table(main.labels, labels, (main.task.n_clusters,) * 2)
-    return {
-        "number": number,
-        "labels": labels,
-        "score": score,
-        "agreement": adjusted_rand(table),
-        "shares": psi,
-        "views": [*compress(main.task.prepared.dataset.view_names, used)],
-        "cross_table": table,
-    }
+@torch.no_grad()
+def list_alternatives(rivals: list[Rival], labels: np.ndarray) -> list[Alternative]:
+    """Beside the fit's ``labels``, the best first, and numbered like the clusters they overlap."""
+    alternatives: list[Alternative] = []
+    for rival in sorted(rivals, key=lambda rival: -rival.score):
+        task, engine = rival.task, rival.searched.search
+        k, own = engine.n_clusters, to_device(rival.labels, task.device)
+        extended = _numbered_like(labels, _extend(rival, own), k)
+        table = cross_table(labels, extended, (k, k))
+        alternatives.append(
+            {
+                "number": rival.number,
+                "labels": extended,
+                "score": rival.score,
+                "agreement": adjusted_rand(table),
+                "shares": spread_over_views(engine.shares(own), *task.views),
+                "views": [*compress(task.prepared.dataset.view_names, task.choice.used)],
+                "cross_table": table,
+            }
+        )
+    return alternatives
 
 
-def _extend(
-    search: Search, labels: Tensor, prepared: Prepared, used: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
-    """The search's labels for its ``rows``, and the mixture's for the other samples."""
+def _numbered_like(main: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    return np.where(labels < 0, -1, best_matching(cross_table(main, labels, (k, k)))[labels])
+
+
+def _extend(rival: Rival, labels: Tensor) -> np.ndarray:
+    """The rival's ``labels`` for the task's rows, and the mixture's for the other samples."""
+    task, engine = rival.task, rival.searched.search
+    prepared, views = task.prepared, task.views.numbers
     extended = np.full(len(prepared.mask), -1)
-    if len(rows) < prepared.mask[:, used].any(axis=1).sum():
-        densities = fit_densities(search.views, as_members(labels, search.n_clusters))
+    if len(task.rows) < prepared.mask[:, views].any(axis=1).sum():
+        mixture = fit_mixture(engine.samples, as_members(labels, engine.n_clusters))
 
         def label(samples: Samples) -> Tensor:
-            return (
-                mixture_posterior(densities, search.weights, samples.views())
-                .max(dim=0)
-                .indices[:, None]
-            )
+            return mixture_posterior(mixture, engine.weights, samples).argmax(dim=0)[:, None]
 
-        found = map_samples(prepared, used, label, 1, labels.device)[:, 0]
+        found = map_samples(prepared, views, label, 1, task.device)[:, 0]
         extended = np.nan_to_num(found, nan=-1).astype(np.int64)
-    extended[rows] = labels.cpu().numpy()
+    extended[task.rows] = rival.labels
     return extended

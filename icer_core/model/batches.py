@@ -11,10 +11,9 @@ from icer_core.data.groups import NO_BATCH, Groups, batches_of
 from icer_core.data.parts import quoted
 from icer_core.data.preparation import BatchEffects, Preparation
 from icer_core.data.prepared import Corrections, Prepared
-from icer_core.devices import seeded_generator
-from icer_core.search.batch_shifts import Mixture, Rows, fit_shifts, place_batch, shows_batches
+from icer_core.network.tuning import TUNING, Tuning
+from icer_core.search.batch_shifts import Rows, fit_shifts, place_batch, shows_batches
 from icer_core.search.landmarks import choose_rows
-from icer_core.search.tuning import TUNING, Tuning
 
 _FEWEST_DRAWN = 100
 _SMALL = 10
@@ -29,9 +28,8 @@ class Batches:
 
 
 def fit_batches(
-    dataset: Dataset,
+    plain: Prepared,
     groups: Groups,
-    plain: list[Preparation],
     preparations: list[Preparation],
     tuning: Tuning,
 ) -> tuple[list[Preparation], Batches]:
@@ -40,19 +38,18 @@ def fit_batches(
     A view that shows no effect keeps its ``plain`` one, and is exactly as it is without batches.
     The fit's seed plays no part, since the shares' intervals know nothing of a second correction.
     """
-    rng = np.random.default_rng(0)
+    dataset, rng = plain.dataset, np.random.default_rng(0)
     limit = max(tuning.landmarks // len(groups.names), _FEWEST_DRAWN)
-    drawn = [own[choose_rows(dataset.mask[own], limit, rng)] for own in _by_batch(groups)]
-    rows = np.sort(np.concatenate(drawn))
+    order = plain.sample_order(np.arange(len(preparations)))
+    by_batch = (order[own] for own in _by_batch(Groups(groups.names, groups.codes[order])))
+    rows = np.concatenate([own[choose_rows(dataset.mask[own], limit, rng)] for own in by_batch])
     present, batch = np.unique(groups.codes[rows], return_inverse=True)
     some = dataset.take(rows)
     views, effects = _off_axis(some, batch, preparations)
-    shifts, members = fit_shifts(views, batch, seeded_generator(rng), tuning)
-    chosen, level = [*plain], tuning.batch_level / len(plain)
-    for v, (own, points) in enumerate(
-        zip(preparations, Prepared(some, plain).observed, strict=True)
-    ):
-        if shows_batches(Rows(points, some.mask[:, v], batch), members, level):
+    shifts, members = fit_shifts(views, batch, rng, tuning)
+    chosen, level = [*plain.preparations], tuning.batch_level / len(preparations)
+    for v, own in enumerate(preparations):
+        if shows_batches(Rows(plain.view(v, rows), some.mask[:, v], batch), members, level):
             chosen[v] = own.normalised(views[v].less(shifts[v]) / _gain(own) + own.centre)
             effects[v] = _shifted(effects[v], shifts[v], own)
         else:
@@ -145,12 +142,8 @@ def _new_batch(
             for p, x in zip(preparations, dataset.observed, strict=True)
         ]
     views, effects = _off_axis(dataset, np.zeros(dataset.n_samples, int), preparations)
-    used, clusters = np.flatnonzero(predictor.used), []
-    for density in predictor.densities:
-        root = np.linalg.inv(density.whitening.astype(float))
-        clusters.append(Mixture(density.means @ root, root.T @ root))
-    sizes = np.sum([density.sizes for density in predictor.densities], axis=0, dtype=float)
-    shifts = place_batch([views[v] for v in used], clusters, sizes, TUNING)
+    used = np.flatnonzero(predictor.used)
+    shifts = place_batch([views[v] for v in used], predictor.densities, TUNING)
     for v, shift in zip(used, shifts, strict=True):
         effects[v] = _shifted(effects[v], shift, preparations[v])
     return effects

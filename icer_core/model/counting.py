@@ -8,15 +8,14 @@ import torch
 
 from icer_core.answers.verdict import against_noise
 from icer_core.data.prepared import Prepared
-from icer_core.devices import seeded_generator
-from icer_core.model.view_choice import ViewChoice
-from icer_core.options import Options
+from icer_core.model.task import Task
+from icer_core.network.samples import Samples, informative_samples, take_samples
+from icer_core.progress import Reporter
 from icer_core.reports import Candidate, CountChoice, NoiseCheck
 from icer_core.search.cluster_count import choose_cluster_count, rows_needed
-from icer_core.search.landmarks import choose_rows
+from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure, check_structure, shuffle_features
-from icer_core.search.views import Views, Weights
-from icer_core.training.samples import informative_mask, take_samples
+from icer_core.search.views import Weights
 
 NO_STRUCTURE = (
     "No number of clusters fits much better than it would fit noise, so the least is used."
@@ -32,27 +31,30 @@ class Count(NamedTuple):
     structure: Structure | None = None
 
 
-def count_clusters(
-    prepared: Prepared, views: ViewChoice, options: Options, device: torch.device
-) -> Count:
+def count_clusters(task: Task, report: Reporter) -> Count:
     """It has random numbers of its own, so that a fit with the K it chose gives the same labels."""
-    rng, weights = np.random.default_rng([options.seed, 2]), views.weights(views.used, device)
-    rows = choose_rows(prepared.mask[:, views.used], rows_needed(options.max_clusters), rng)
-    k, candidates, choice = choose_cluster_count(
-        _views(prepared, rows, views.used, device),
-        weights,
-        options.max_clusters,
-        seeded_generator(rng, device),
+    prepared, options, views, weights = (
+        task.prepared,
+        task.options,
+        task.views.numbers,
+        task.weights,
     )
+    if options.n_clusters != "auto":
+        return Count(options.n_clusters, [])
+    report("choosing")
+    rng = np.random.default_rng([options.seed, 2])
+    rows = draw_rows(prepared, views, rows_needed(options.max_clusters), rng)
+    samples = _samples(prepared, rows, views, task.device)
+    k, candidates, choice = choose_cluster_count(samples, weights, options.max_clusters, rng)
     if prepared.known is not None and k < (n_classes := int(prepared.known.max()) + 1):
         reason = (
             f"The known labels have {n_classes} classes. Without them, {k} would be chosen. "
             + choice["reason"]
         )
         return Count(n_classes, candidates, {"reason": reason, "other": []})
-    if "related" in views.checks or prepared.known is not None:
+    if "related" in task.choice.checks or prepared.known is not None:
         return Count(k, candidates, choice)
-    structure = find_structure(prepared, views.used, weights, k, options.seed)
+    structure = find_structure(prepared, views, weights, k, options.seed)
     chosen = candidates[k - 2]
     chosen["noise_modularity"], _, chosen["noise_likelihood"] = structure.noise
     if not structure.found and (check := noise_check_in(candidates)):
@@ -77,18 +79,19 @@ def noise_check_in(candidates: list[Candidate]) -> NoiseCheck | None:
 
 
 def find_structure(
-    prepared: Prepared, used: np.ndarray, weights: Weights, k: int, seed: int
+    prepared: Prepared, views: np.ndarray, weights: Weights, k: int, seed: int
 ) -> Structure:
+    """In the ``views`` with these numbers."""
     rng, device = np.random.default_rng([seed, 6]), weights.values.device
-    rows = choose_rows(prepared.mask[:, used], max(1000, 10 * k), rng)
-    some = prepared.dataset.take(rows)
+    rows = draw_rows(prepared, views, max(1000, 10 * k), rng)
+    some, samples = prepared.dataset.take(rows), _samples(prepared, rows, views, device)
     noise = replace(some, observed=[shuffle_features(view, rng) for view in some.observed])
-    shuffled = take_samples(Prepared(noise, prepared.preparations), np.arange(len(rows)), used)
-    views = _views(prepared, rows, used, device)
-    generator = seeded_generator(rng, device)
-    return check_structure(views, shuffled.to(device).views(views.present), weights, k, generator)
+    places = np.arange(len(rows))
+    shuffled = take_samples(Prepared(noise, prepared.preparations), places, views, device)
+    return check_structure(samples, shuffled.take(places, samples.mask), weights, k, rng)
 
 
-def _views(prepared: Prepared, rows: np.ndarray, used: np.ndarray, device: torch.device) -> Views:
-    samples = take_samples(prepared, rows, used).to(device)
-    return samples.views(informative_mask(prepared, rows, used))
+def _samples(
+    prepared: Prepared, rows: np.ndarray, views: np.ndarray, device: torch.device
+) -> Samples:
+    return informative_samples(prepared, rows, views, take_samples(prepared, rows, views, device))

@@ -22,7 +22,16 @@ from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.model.batches import Batches, correct_samples
 from icer_core.model.counting import NO_STRUCTURE, find_structure, noise_check_in
+from icer_core.model.refit import hastened, refit
+from icer_core.model.task import Task
 from icer_core.model.view_choice import ViewChoice, choose_views
+from icer_core.network.samples import (
+    Samples,
+    in_chunks,
+    map_samples,
+    take_samples,
+)
+from icer_core.network.tuning import TUNING
 from icer_core.options import Options
 from icer_core.reports import (
     Candidate,
@@ -34,16 +43,8 @@ from icer_core.reports import (
     NoiseCheck,
     ViewContribution,
 )
-from icer_core.search.landmarks import choose_rows, with_known
-from icer_core.search.tuning import TUNING
-from icer_core.search.views import Weights
-from icer_core.training.samples import (
-    Samples,
-    in_chunks,
-    informative_mask,
-    map_samples,
-    take_samples,
-)
+from icer_core.search.landmarks import draw_rows, with_known
+from icer_core.search.structure import Structure
 
 _ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
 
@@ -132,7 +133,7 @@ class Model:
             return self.map.projection.apply(self.predictor.embed(prepared))
 
         def place(samples: Samples) -> torch.Tensor:
-            return torch.from_numpy(self.map.projection.apply(space.place(samples.views()).numpy()))
+            return torch.from_numpy(self.map.projection.apply(space.place(samples).numpy()))
 
         return map_samples(prepared, self.predictor.used, place, 2, torch.device("cpu"))
 
@@ -145,18 +146,16 @@ class Model:
         n_refits: int | None = None,
     ) -> list[Cluster]:
         """Among these samples, as the predictor labelled them. The refits use the fit's views."""
-        k = self.predictor.n_clusters
-        rows, used = self.rows_to_refit(prepared, labels, "Stability"), self.predictor.used
+        k, rows = self.predictor.n_clusters, self.rows_to_refit(prepared, labels, "Stability")
+
+        def again(some: np.ndarray, told: np.ndarray | None, seed: int) -> np.ndarray:
+            options = self.options.model_copy(update={"n_clusters": k, "seed": seed})
+            task = Task(prepared, options, self.view_choice, rows[some], told, device, TUNING)
+            return refit(hastened(task), labels[rows[some]])
+
         with explain_out_of_memory(device):
-            stability = cluster_stability(
-                take_samples(prepared, rows, used).to(device),
-                informative_mask(prepared, rows, used).to(device),
-                self._weights(device),
-                labels[rows],
-                prepared.known_among(rows),
-                self.options.model_copy(update={"n_clusters": k}),
-                n_refits,
-            )
+            known, seed = prepared.known_among(rows), self.options.seed
+            stability = cluster_stability(again, labels[rows], known, k, seed, n_refits)
         sizes, sure = (np.bincount(labels + 1, x, k + 1)[1:] for x in (None, confidence))
         return [
             {
@@ -182,9 +181,8 @@ class Model:
             return False, noise_check_in(self.candidates)
         if low_mean_stability(clusters) is not None:
             return False, None
-        used, k = self.predictor.used, self.predictor.n_clusters
         with explain_out_of_memory(device):
-            found = find_structure(prepared, used, self._weights(device), k, self.options.seed)
+            found = self._structure(prepared, device)
         return (True, None) if found.joint else (False, found.check)
 
     def confounded_batches(
@@ -195,11 +193,10 @@ class Model:
             return []
         # What is left of the batches' differences would pass for agreement of the views.
         within = centre_batches(prepared, prepared.corrections.batch)
-        used, k, seed = self.predictor.used, self.predictor.n_clusters, self.options.seed
         with explain_out_of_memory(device):
             has_structure = (
                 "related" in choose_views(within, self.options, device, TUNING).checks
-                or find_structure(prepared, used, self._weights(device), k, seed).joint
+                or self._structure(prepared, device).joint
             )
         return find_confounded(prepared, labels, self.predictor, has_structure)
 
@@ -210,10 +207,11 @@ class Model:
         """
         k, rng = self.predictor.n_clusters, np.random.default_rng([self.options.seed, 8])
         limit = max(TUNING.landmarks, _ROWS_PER_CLUSTER * k)
-        rows = choose_rows(prepared.mask[:, self.predictor.used], limit, rng)
+        rows = draw_rows(prepared, self.predictor.used, limit, rng)
         least = min(_RARE_MEMBERS, limit // (2 * k))
         rare = np.flatnonzero(np.bincount(labels[rows], minlength=k) < least)
-        added = [x for j in rare for x in rng.permutation(np.flatnonzero(labels == j))[:least]]
+        order = prepared.sample_order(self.predictor.used)
+        added = [x for j in rare for x in rng.permutation(order[labels[order] == j])[:least]]
         rows = np.concatenate([np.array(added, int), rows[~np.isin(labels[rows], rare)]])
         rows = rng.permutation(rows[:limit]) if added else rows
         if len(rows) == limit:
@@ -225,6 +223,11 @@ class Model:
             )
         return rows
 
+    def _structure(self, prepared: Prepared, device: torch.device) -> Structure:
+        views, k = prepared.view_order(self.predictor.used), self.predictor.n_clusters
+        weights = self.view_choice.weights(views, device)
+        return find_structure(prepared, views, weights, k, self.options.seed)
+
     def check_current(self, question: str) -> Novelty:
         if self.novelty is None:
             raise InputError(
@@ -232,7 +235,3 @@ class Model:
                 "data again with this release."
             )
         return self.novelty
-
-    def _weights(self, device: torch.device) -> Weights:
-        checks = np.array([view["check"] for view in self.contributions])[self.predictor.used]
-        return Weights(self.predictor.network.trust.to(device), "unrelated" not in checks)

@@ -9,6 +9,7 @@ from icer_core.answers.associations import about_batch_clusters
 from icer_core.answers.imputation import ViewImputer, fit_imputers
 from icer_core.answers.imputation_check import check_imputation
 from icer_core.answers.novelty import fit_novelty
+from icer_core.answers.predictor import Predictor
 from icer_core.answers.projection import fit_map
 from icer_core.answers.verdict import about_confounded
 from icer_core.data.dataset import Dataset
@@ -17,23 +18,24 @@ from icer_core.data.prepared import Prepared
 from icer_core.data.trainable import check_trainable
 from icer_core.devices import explain_out_of_memory
 from icer_core.model import warnings
-from icer_core.model.alternatives import Alternative, adopt, find_alternatives
-from icer_core.model.batches import about_batches
-from icer_core.model.clustering import Clustering, Task, find_clusters
+from icer_core.model.alternatives import Alternative, adopt, find_rivals, list_alternatives
+from icer_core.model.batches import Batches, about_batches
+from icer_core.model.calibration import fit_predictor
 from icer_core.model.counting import Count, count_clusters
 from icer_core.model.fitted import Model
 from icer_core.model.intervals import share_intervals
 from icer_core.model.naming import about_known, name_clusters
 from icer_core.model.preparing import prepare_views
-from icer_core.model.view_choice import choose_views
+from icer_core.model.steps import Refined, learn, refine, search
+from icer_core.model.task import Task, set_task
+from icer_core.network.checkpoints import Checkpoints, Journal
+from icer_core.network.samples import take_samples
+from icer_core.network.tuning import TUNING, Tuning
 from icer_core.options import Options
 from icer_core.progress import Callback, Reporter
 from icer_core.reports import ConfoundedBatch, ImputationError, ViewContribution
-from icer_core.search.landmarks import choose_rows
+from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure
-from icer_core.search.tuning import TUNING, Tuning
-from icer_core.training.checkpoints import Checkpoints
-from icer_core.training.samples import take_samples
 
 _IMPUTER_ROWS = 4000
 
@@ -65,53 +67,35 @@ def fit_model(
     tuning: Tuning = TUNING,
     known: Groups | None = None,
 ) -> Fit:
-    """``known`` are known labels that were not given as an annotation."""
-    check_trainable(dataset, options, known)
-    rng, report = np.random.default_rng([options.seed, 7]), Reporter(options, callback)
-    dataset = with_batch_column(dataset, options.batch_from)
-    groups, known = batches_of(dataset), known or known_in(dataset, options)
+    """Prepare, learn, search and refine.
 
-    report("preparing")
-    prepared, batches = prepare_views(dataset, options, groups, known, tuning)
+    ``known`` are known labels that were not given as an annotation.
+    """
+    check_trainable(dataset, options, known)
+    dataset = with_batch_column(dataset, options.batch_from)
+    known, journal = known or known_in(dataset, options), Journal(options, callback, checkpoints)
+
+    journal.report("preparing")
+    prepared, batches = prepare_views(dataset, options, batches_of(dataset), known, tuning)
     with explain_out_of_memory(device):
-        views = choose_views(prepared, options, device, tuning)
-        if options.n_clusters == "auto" or options.alternative:
-            report("choosing")
-        if options.n_clusters == "auto":
-            count = count_clusters(prepared, views, options, device)
-        else:
-            count = Count(options.n_clusters, [])
-        task = Task(prepared, options, views, count.n_clusters, device, tuning)
+        task = set_task(prepared, options, device, tuning)
+
+        learned = learn(task, journal)
+
+        count = count_clusters(task, journal.report)
+        found = search(task, learned, count.n_clusters, journal)
+        rivals = find_rivals(task, found)
         if options.alternative:
-            found, alternatives = adopt(find_clusters(task), report, checkpoints)
-        else:
-            found = find_clusters(task, report, checkpoints)
-            alternatives = find_alternatives(found)
-        predictor, labels, rows, views = found.predictor, found.labels, found.rows, found.task.views
-        drawing = fit_map(found.recipe.samples.views(), predictor.network.trust)
-    predictor.network.cpu()
-    imputers, errors = _imputers(prepared, count.n_clusters, labels, rng)
-    model = Model(
-        options=options,
-        view_names=dataset.view_names,
-        feature_names=dataset.feature_names,
-        levels=dataset.levels,
-        batch_from=dataset.batch_from,
-        read_with=dataset.read_with,
-        cluster_classes=known and name_clusters(labels, known, count.n_clusters),
-        batches=batches,
-        preparations=prepared.preparations,
-        predictor=predictor,
-        imputers=imputers,
-        map=drawing,
-        novelty=fit_novelty(prepared, rows, labels[rows], views.used, predictor.densities),
-        contributions=_describe(found, rng),
-        history=report.history,
-        candidates=count.candidates,
-        count_choice=count.choice,
-        imputation_errors=errors,
-    )
-    fit = assess(model, prepared, device, (labels, found.confidence), known, count.structure)
+            task, learned, found, rivals = adopt(task, learned, found, rivals)
+
+        refined = refine(task, learned, found, journal)
+
+        journal.report("labelling")
+        predictor = fit_predictor(task, refined)
+        labelled = predictor.label(prepared, device)
+        model = _keep(task, refined, predictor, labelled[0], count, batches, known, journal.report)
+        alternatives = list_alternatives(rivals, labelled[0])
+    fit = assess(model, prepared, device, labelled, known, count.structure)
     return fit._replace(alternatives=alternatives, searched=True)
 
 
@@ -144,10 +128,48 @@ def assess(
     return Fit(model, prepared, str(device), labels, confidence, [], messages, told, confounded)
 
 
+def _keep(
+    task: Task,
+    refined: Refined,
+    predictor: Predictor,
+    labels: np.ndarray,
+    count: Count,
+    batches: Batches | None,
+    known: Groups | None,
+    report: Reporter,
+) -> Model:
+    """With what a model needs to answer for new samples, when these are no longer at hand."""
+    prepared, rows, dataset = task.prepared, task.rows, task.prepared.dataset
+    rng = np.random.default_rng([task.options.seed, 7])
+    contributions = _describe(task, refined, labels, rng)
+    imputers, errors = _imputers(prepared, count.n_clusters, labels, rng)
+    samples = take_samples(prepared, rows, predictor.used)
+    return Model(
+        options=task.options,
+        view_names=dataset.view_names,
+        feature_names=dataset.feature_names,
+        levels=dataset.levels,
+        batch_from=dataset.batch_from,
+        read_with=dataset.read_with,
+        cluster_classes=known and name_clusters(labels, known, count.n_clusters),
+        batches=batches,
+        preparations=prepared.preparations,
+        predictor=predictor,
+        imputers=imputers,
+        map=fit_map(samples, predictor.network.trust),
+        novelty=fit_novelty(prepared, rows, labels[rows], predictor.used, predictor.densities),
+        contributions=contributions,
+        history=report.history,
+        candidates=count.candidates,
+        count_choice=count.choice,
+        imputation_errors=errors,
+    )
+
+
 def _imputers(
     prepared: Prepared, n_clusters: int, labels: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[ViewImputer], list[ImputationError]]:
-    rows = choose_rows(prepared.mask, _IMPUTER_ROWS, rng)
+    rows = draw_rows(prepared, np.arange(prepared.mask.shape[1]), _IMPUTER_ROWS, rng)
     members = np.eye(n_clusters, dtype=np.float32)[labels[rows]]
     members[labels[rows] < 0] = 1 / n_clusters
     originals = [p.filled(prepared.original(v, rows)) for v, p in enumerate(prepared.preparations)]
@@ -155,9 +177,11 @@ def _imputers(
     return fit_imputers(*parts), check_imputation(prepared.dataset.view_names, *parts)
 
 
-def _describe(found: Clustering, rng: np.random.Generator) -> list[ViewContribution]:
-    prepared, contributions = found.task.prepared, found.contributions
-    errors, intervals = contributions.standard_errors(), share_intervals(found, rng)
+def _describe(
+    task: Task, refined: Refined, labels: np.ndarray, rng: np.random.Generator
+) -> list[ViewContribution]:
+    prepared, contributions = task.prepared, refined.contributions
+    errors, intervals = contributions.standard_errors(), share_intervals(task, refined, labels, rng)
     by_cluster = contributions.cluster_shares()
     return [
         {
@@ -169,7 +193,7 @@ def _describe(found: Clustering, rng: np.random.Generator) -> list[ViewContribut
             "cluster_shares": by_cluster[:, v].tolist(),
             "observed_fraction": float(prepared.mask[:, v].mean()),
             "kind": prepared.preparations[v].kind,
-            "check": found.task.views.checks[v],
+            "check": task.choice.checks[v],
         }
         for v, name in enumerate(prepared.dataset.view_names)
     ]

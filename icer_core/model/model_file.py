@@ -8,7 +8,12 @@ Version 2 has the tensors' SHA-256 in its header.
 It adds ``used``, the views that the network and the densities know. In version 1 they know
 all views, and one that the fit left out has a ``trust`` of 0.001. It also adds ``sharpness``,
 ``space``, ``range``, ``limit``, ``batches``, each preparation's ``unit_rows``, and the entries of
-``_SINCE_2``. A model of version 1 is saved again without those that only a fit can give.
+``_SINCE_2``.
+
+Version 3 adds the ``embedder`` and ``pooling``, and has no ``sizes``. It leaves out the decoders,
+which only training uses.
+
+An older model is saved again without the parts that only a fit can give.
 """
 
 import hashlib
@@ -23,7 +28,6 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from icer_core.answers.confidence import ViewDensity
 from icer_core.answers.imputation import ViewImputer
 from icer_core.answers.novelty import Novelty, ViewRange
 from icer_core.answers.predictor import Predictor
@@ -32,14 +36,14 @@ from icer_core.data.preparation import BatchEffects, Preparation
 from icer_core.errors import InputError
 from icer_core.model.batches import Batches
 from icer_core.model.fitted import Model
+from icer_core.network.networks import NETWORKS, Network
 from icer_core.options import Options
-from icer_core.training.default_recipe import DefaultNetwork
-from icer_core.training.paper_recipe import PaperNetwork
+from icer_core.search.mixture import ViewDensity
 from icer_core.version import __version__
 
 T = TypeVar("T")
 
-_FORMAT, _VERSION = "icer-model", "2"
+_FORMAT, _VERSION = "icer-model", "3"
 _REPORTS = (
     "view_names",
     "feature_names",
@@ -63,8 +67,10 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     entries["options"] = model.options.model_dump(mode="json")
     entries["used"] = predictor.used.tolist()
     entries["sizes"] = None if predictor.sizes is None else predictor.sizes.numpy()
-    entries |= {f"network.{k}": t.numpy() for k, t in predictor.network.state_dict().items()}
-    entries["sharpness"] = predictor.sharpness
+    entries |= _arrays(predictor.network, "network")
+    if predictor.embedder is not predictor.network:
+        entries |= _arrays(predictor.embedder, "embedder")
+    entries["sharpness"], entries["pooling"] = predictor.sharpness, predictor.pooling
     parts: dict[str, Any] = {"projection": model.map.projection}
     if model.novelty:
         entries["limit"] = model.novelty.limit
@@ -114,7 +120,7 @@ def _digest(tensors: dict[str, np.ndarray]) -> str:
 def _check_header(name: str, header: dict[str, str]) -> None:
     if header.get("format") != _FORMAT:
         raise InputError(f"{name} is not an ICER model. Give the file that save or /model wrote.")
-    if header["version"] not in ("1", _VERSION):
+    if header["version"] not in ("1", "2", _VERSION):
         raise InputError(
             f"{name} is a model of format {header['version']:.20}, written by ICER "
             f"{header['written_by']:.20}, and this is ICER {__version__}. Upgrade ICER."
@@ -129,12 +135,9 @@ def _assemble(entries: dict[str, Any]) -> Model:
     for v in views:
         entries.setdefault(f"preparation.{v}.unit_rows", entries[f"preparation.{v}.kind"] == "text")
     preparations = [part(Preparation, f"preparation.{v}") for v in views]
-    state = {key: torch.tensor(x) for key, x in _under(entries, "network").items()}
-    shape = state["encoder.weights.0"].shape[1], state["centres"].shape[1], torch.Generator()
-    network = (DefaultNetwork if options.preset == "default" else PaperNetwork)(
-        state["trust"], *shape
-    )
-    network.load_state_dict(state)
+    network = embedder = _network(options.preset, _under(entries, "network"))
+    if state := _under(entries, "embedder"):
+        embedder = _network(options.preset, state)
     used = np.array(entries.get("used", [True] * len(views)), bool)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
     densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
@@ -151,7 +154,15 @@ def _assemble(entries: dict[str, Any]) -> Model:
     return Model(
         options=options,
         preparations=preparations,
-        predictor=Predictor(used, network, sizes, densities, entries.get("sharpness")),
+        predictor=Predictor(
+            used,
+            network,
+            embedder,
+            densities,
+            entries.get("pooling"),
+            entries.get("sharpness"),
+            sizes,
+        ),
         imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
         map=Map(space, part(Projection, "projection")),
         novelty=novelty,
@@ -159,6 +170,19 @@ def _assemble(entries: dict[str, Any]) -> Model:
         **{name: entries.get(name, absent) for name, absent in _SINCE_2.items()},
         **{name: entries[name] for name in _REPORTS},
     )
+
+
+def _arrays(network: Network, prefix: str) -> dict[str, np.ndarray]:
+    state = network.state_dict()
+    return {f"{prefix}.{k}": x.numpy() for k, x in state.items() if not k.startswith("decoder.")}
+
+
+def _network(preset: str, arrays: dict[str, np.ndarray]) -> Network:
+    state = {k: torch.tensor(x) for k, x in arrays.items() if not k.startswith("decoder.")}
+    width, n_clusters = state["encoder.weights.0"].shape[1], state["centres"].shape[1]
+    network = NETWORKS[preset](state["trust"], width, n_clusters, np.random.default_rng(0))
+    network.load_state_dict(network.decoder.state_dict(prefix="decoder.") | state)
+    return network
 
 
 def _under(entries: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from icer_core.data.dataset import Dataset
+from icer_core.data.fingerprints import row_fingerprints
 from icer_core.data.groups import Groups
 from icer_core.data.preparation import Preparation, fit_preparation
 from icer_core.data.prepared import Prepared
 from icer_core.model.batches import Batches, corrections_for, fit_batches
+from icer_core.network.tuning import Tuning
 from icer_core.options import EVERY_VIEW, Options
-from icer_core.search.tuning import Tuning
 
 
 def prepare_views(
@@ -16,16 +17,22 @@ def prepare_views(
 ) -> tuple[Prepared, Batches | None]:
     """``groups`` are the batches."""
     views = range(len(dataset.view_names))
-    preparations = [_fit(dataset, v, options, None) for v in views]
+    fingerprints = [row_fingerprints(rows) for rows in dataset.observed]
+    preparations = [_fit(dataset, v, fingerprints[v], options, None) for v in views]
     batches = corrections = None
     if groups:
-        both = preparations, [_fit(dataset, v, options, groups) for v in views]
-        preparations, batches = fit_batches(dataset, groups, *both, tuning)
+        plain = Prepared(dataset, preparations, fingerprints=fingerprints)
+        within = [_fit(dataset, v, fingerprints[v], options, groups) for v in views]
+        preparations, batches = fit_batches(plain, groups, within, tuning)
         corrections = corrections_for(groups, batches)
-    return Prepared(dataset, preparations, corrections, known and known.codes), batches
+    return Prepared(
+        dataset, preparations, corrections, known and known.codes, fingerprints
+    ), batches
 
 
-def _fit(dataset: Dataset, v: int, options: Options, groups: Groups | None) -> Preparation:
+def _fit(
+    dataset: Dataset, v: int, fingerprints: np.ndarray, options: Options, groups: Groups | None
+) -> Preparation:
     name, top = dataset.view_names[v], options.top_features
     kind = options.view_kinds.get(name, "mixed" if name in dataset.levels else None)
     categories = []
@@ -37,6 +44,7 @@ def _fit(dataset: Dataset, v: int, options: Options, groups: Groups | None) -> P
         dataset.observed[v],
         kind,
         np.random.default_rng(options.seed),
+        np.argsort(fingerprints, kind="stable"),
         batch=groups and groups.codes[dataset.mask[:, v]],
         categories=categories,
         # The columns of a mixed view have different units, and so no order by variance.

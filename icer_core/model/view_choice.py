@@ -6,14 +6,13 @@ import numpy as np
 import torch
 
 from icer_core.data.prepared import Prepared
-from icer_core.devices import seeded_generator
+from icer_core.network.samples import take_samples
+from icer_core.network.tuning import Tuning
 from icer_core.options import Options
 from icer_core.reports import Check
 from icer_core.search.agreement import check_views
-from icer_core.search.landmarks import choose_rows, with_known
-from icer_core.search.tuning import Tuning
+from icer_core.search.landmarks import draw_rows, with_known
 from icer_core.search.views import Weights
-from icer_core.training.samples import take_samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +28,8 @@ class ViewChoice:
         return self.given > 0
 
     def weights(self, views: np.ndarray, device: torch.device) -> Weights:
-        """Of these views. The floor keeps a tiny one within float32."""
-        values = torch.tensor(self.given[views] / self.given[views].mean(), device=device)
-        return Weights(
-            values.float().clamp_min(1e-4), "unrelated" not in np.array(self.checks)[views]
-        )
+        """Of the views with these numbers."""
+        return Weights.of(self.given[views], [self.checks[v] for v in views], device)
 
 
 def choose_views(
@@ -47,18 +43,19 @@ def choose_views(
     names, rng = prepared.dataset.view_names, np.random.default_rng([options.seed, 4])
     given = np.array([options.view_weights.get(name, 1.0) for name in names])
     allowed = given > 0
-    rows = choose_rows(prepared.mask[:, allowed], tuning.landmarks, rng)
-    views = take_samples(prepared, rows, allowed).to(device).views()
-    found, signs = check_views(views, seeded_generator(rng, device), tuning.agreement_level)
-    in_turn = iter(found)
-    checks: list[Check] = [next(in_turn) if tested else "unchecked" for tested in allowed]
+    tested = prepared.view_order(allowed)
+    rows = draw_rows(prepared, tested, tuning.landmarks, rng)
+    samples = take_samples(prepared, rows, tested, device)
+    found, signs = check_views(samples, rng, tuning.agreement_level)
+    by_view = dict(zip(tested.tolist(), found, strict=True))
+    checks: list[Check] = [by_view.get(v, "unchecked") for v in range(len(names))]
     if options.preset == "paper" or not signs.any():
         return ViewChoice(checks, given, allowed)
     unchecked, sure = np.array(checks) == "unchecked", allowed.copy()
-    sure[allowed] = signs | np.isin(names, list(options.view_weights))[allowed]
+    sure[tested] = signs | np.isin(names, list(options.view_weights))[tested]
     if prepared.known is not None:
         told = with_known(prepared, allowed, rows[:0], tuning.landmarks // 5, rng)
-        for v in np.flatnonzero(allowed & ~sure).tolist():
+        for v in tested[~sure[tested]].tolist():
             classes = prepared.known[told[prepared.mask[told, v]]]
             sure[v] = _follows(prepared.view(v, told), classes, rng, tuning.agreement_level)
     needed = prepared.mask[~prepared.mask[:, sure].any(axis=1)].any(axis=0)

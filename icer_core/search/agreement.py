@@ -13,11 +13,13 @@ from scipy import stats
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from icer_core.devices import to_device
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import TUNING
 from icer_core.reports import Check
 from icer_core.search.factors import factor_scores
 from icer_core.search.neighbours import nearest
-from icer_core.search.tuning import TUNING
-from icer_core.search.views import Views, equalise_lengths
+from icer_core.search.views import equalise_lengths
 
 _TESTED_SAMPLES = 1000
 _FEWEST_SAMPLES = 12  # below this, the tests' approximations do not hold
@@ -28,7 +30,7 @@ _FAINT_LEVEL, _FEW_SAMPLES = 0.05, 100
 
 
 def check_views(
-    views: Views, generator: torch.Generator, level: float = TUNING.agreement_level
+    views: Samples, rng: np.random.Generator, level: float = TUNING.agreement_level
 ) -> tuple[list[Check], np.ndarray]:
     """Each view's check, and whether it shows at least a faint sign of agreement.
 
@@ -36,14 +38,17 @@ def check_views(
     ``level`` is the chance that noise does. Otherwise it is unrelated if it shows no sign on so
     many samples that the others' agreement shows on as many, and unchecked if not.
     """
-    padded, present = views.padded(), views.present
-    overlap = (present.float() @ present.float().T).fill_diagonal_(0).long().cpu().numpy()
+    padded, mask = views.padded(), views.mask
+    overlap = mask.T.astype(int) @ mask
+
+    def first(having: np.ndarray, count: int = _TESTED_SAMPLES) -> Tensor:
+        return to_device(np.flatnonzero(having)[: min(count, _TESTED_SAMPLES)], views.device)
 
     def agree(u: int, v: int, count: int) -> bool:
-        rows = (present[u] & present[v]).nonzero()[: min(count, _TESTED_SAMPLES), 0]
+        rows = first(mask[:, u] & mask[:, v], count)
         a, b, least = padded[u][rows], padded[v][rows], level / (3 * (len(padded) - 1))
         return len(rows) >= _FEWEST_SAMPLES and (
-            linear_p_value(a, b) < least or neighbour_p_value(a, b, generator) < least
+            linear_p_value(a, b) < least or neighbour_p_value(a, b, rng) < least
         )
 
     related, pairs = np.zeros(len(padded), bool), []
@@ -57,10 +62,10 @@ def check_views(
 
     # What the related views have in common shows a faint view sooner than any one of them does.
     chosen = np.flatnonzero(related).tolist()
-    others = Views.of([equalise_lengths(padded[v]) for v in chosen], present[chosen])
+    others = Samples.of([equalise_lengths(views.points[v]) for v in chosen], mask[:, chosen])
     factors = factor_scores(others, padded[0].new_ones(len(chosen)), _FACTORS)
     for v in np.flatnonzero(~related).tolist():
-        rows = (present[v] & others.present.any(dim=0)).nonzero()[:_TESTED_SAMPLES, 0]
+        rows = first(mask[:, v] & others.mask.any(axis=1))
         p = linear_p_value(padded[v][rows], factors[rows]) if len(rows) >= _FEWEST_SAMPLES else 1
         related[v] = p < max(
             level / 3, _FAINT_LEVEL * min(1, _FEW_SAMPLES / max(len(rows), 1)) ** 2
@@ -84,16 +89,18 @@ def linear_p_value(a: Tensor, b: Tensor) -> float:
     first, second = cosines = [(x @ x.T).fill_diagonal_(0) for x in (a, b)]
     for matrix in cosines:
         matrix.sub_(matrix.sum() / (n * (n - 1))).fill_diagonal_(0)
-    variance = float(2 * first.square().sum() * second.square().sum() / (n * (n - 1)))
-    if variance < 1e-9:
+    # The traces of the second and the third power of each covariance give the moments.
+    grams = [x.T @ x for x in (a, b)]
+    skews = [x.square().sum() ** 3 / (x @ x * x).sum() ** 2 for x in grams]
+    sums = first.square().sum() * second.square().sum(), (first * second).sum(), skews[0] * skews[1]
+    squares, statistic, freedom = torch.stack(sums).tolist()
+    if (variance := 2 * squares / (n * (n - 1))) < 1e-9:
         return 1.0
-    spectra = [torch.linalg.eigvalsh(x.T @ x) for x in (a, b)]
-    freedom = np.prod([float((s**2).sum() ** 3 / (s**3).sum() ** 2) for s in spectra])
-    score = float((first * second).sum()) / variance**0.5
+    score = statistic / variance**0.5
     return float(stats.chi2.sf(freedom + score * np.sqrt(2 * freedom), freedom))
 
 
-def neighbour_p_value(a: Tensor, b: Tensor, generator: torch.Generator) -> float:
+def neighbour_p_value(a: Tensor, b: Tensor, rng: np.random.Generator) -> float:
     """The chance that shuffled rows would share as many neighbours.
 
     Student's tail allows for the few shuffles, and halving their degrees of freedom for skew.
@@ -101,7 +108,7 @@ def neighbour_p_value(a: Tensor, b: Tensor, generator: torch.Generator) -> float
     n = len(a)
 
     def shuffle() -> Tensor:
-        return torch.randperm(n, generator=generator, device=a.device)
+        return to_device(rng.permutation(n), a.device)
 
     def neighbours(points: Tensor) -> Tensor:
         """Ties go by row order, which must differ between the views, or they would agree on it."""
@@ -110,6 +117,7 @@ def neighbour_p_value(a: Tensor, b: Tensor, generator: torch.Generator) -> float
 
     in_a, in_b = neighbours(a), a.new_zeros(n, n, dtype=torch.bool).scatter_(1, neighbours(b), True)
     orders = [torch.arange(n, device=a.device), *(shuffle() for _ in range(_PERMUTATIONS))]
-    shared, *by_chance = (int(in_b[order[:, None], order[in_a]].sum()) for order in orders)
+    counts = [in_b[order[:, None], order[in_a]].sum() for order in orders]
+    shared, *by_chance = torch.stack(counts).tolist()
     score = (shared - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1.0)
     return float(stats.t.sf(score, _PERMUTATIONS / 2))

@@ -5,16 +5,16 @@ and each batch holds them in proportions of its own. EM alternates between group
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse, special
 
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import Tuning
 from icer_core.search.factors import factor_scores
+from icer_core.search.mixture import ViewDensity
 from icer_core.search.partition import k_means
-from icer_core.search.tuning import Tuning
-from icer_core.search.views import Views
 
 _SPREADS = np.r_[0, np.logspace(-3, 3, 19)]  # of shifts, in mean variances of the rows
 _MIXES = (0, 0.01, 0.03, 0.1, 0.3, 1)  # how much of the widest axis unequal mixes explain
@@ -43,29 +43,20 @@ class Rows:
         return rest.T @ rest / max(len(rest) - np.count_nonzero(self.sizes), 1)
 
 
-class Mixture(NamedTuple):
-    """In one view: (G, w) means, and the (w, w) covariance within the groups."""
-
-    means: np.ndarray
-    covariance: np.ndarray
-
-
 def fit_shifts(
-    views: Sequence[Rows], batch: np.ndarray, generator: torch.Generator, tuning: Tuning
+    views: Sequence[Rows], batch: np.ndarray, rng: np.random.Generator, tuning: Tuning
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """(B, w) for each view, and the (n, G) members of the groups. K plays no part.
 
     In a small set the groups turn on their start, so the shifts are the mean of several runs.
     """
     count = max(min(tuning.batch_runs, _RUN_BUDGET // len(batch)), 1)
-    shifts, members = zip(
-        *(_run(views, batch, generator, tuning) for _ in range(count)), strict=True
-    )
+    shifts, members = zip(*(_run(views, batch, rng, tuning) for _ in range(count)), strict=True)
     return [np.mean(own, axis=0) for own in zip(*shifts, strict=True)], members[0]
 
 
 def _run(
-    views: Sequence[Rows], batch: np.ndarray, generator: torch.Generator, tuning: Tuning
+    views: Sequence[Rows], batch: np.ndarray, rng: np.random.Generator, tuning: Tuning
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Many groups would soon each take a batch for itself, so a few groups go first."""
     shifts = [
@@ -74,7 +65,7 @@ def _run(
     ]
     for count in tuning.group_counts:
         count = min(count, max(len(batch) // tuning.group_size, 3), len(batch))
-        members = _first_groups(views, shifts, count, generator)
+        members = _first_groups(views, shifts, count, rng)
         for _ in range(tuning.batch_steps):
             found = [
                 _maximise(x, members[x.seen], s, tuning) for x, s in zip(views, shifts, strict=True)
@@ -102,15 +93,17 @@ def shows_batches(view: Rows, members: np.ndarray, level: float) -> bool:
 
 
 def place_batch(
-    views: Sequence[Rows], clusters: Sequence[Mixture], sizes: np.ndarray, tuning: Tuning
+    views: Sequence[Rows], clusters: Sequence[ViewDensity], tuning: Tuning
 ) -> list[np.ndarray]:
     """(1, w) for each view of one new batch, among clusters that stay where they are.
 
     Its mean may be off by a shift or by its mix, so EM starts from each, and from between them.
     """
+    sizes = np.sum([density.sizes for density in clusters], axis=0, dtype=float)
     usual, batch = sizes / sizes.sum(), np.zeros(len(views[0].seen), int)
-    gaps = [x.means(x.points) - usual @ c.means for x, c in zip(views, clusters, strict=True)]
-    totals = [c.covariance + np.cov(c.means.T, aweights=usual, ddof=0) for c in clusters]
+    plain = [(x, *density.unwhitened()) for x, density in zip(views, clusters, strict=True)]
+    gaps = [x.means(x.points) - usual @ means for x, means, _ in plain]
+    totals = [within + np.cov(means.T, aweights=usual, ddof=0) for _, means, within in plain]
     between = [_shrunk(g, x.sizes, t) for g, x, t in zip(gaps, views, totals, strict=True)]
     runs = []
     for shifts in ([0 * gap for gap in gaps], between, gaps):
@@ -118,8 +111,8 @@ def place_batch(
         for _ in range(tuning.batch_steps):
             members, fit = _assign(views, clusters, shifts, batch, members, usual)
             shifts = [
-                _shrunk(x.means(x.points - members[x.seen] @ c.means), x.sizes, c.covariance, 0)
-                for x, c in zip(views, clusters, strict=True)
+                _shrunk(x.means(x.points - members[x.seen] @ means), x.sizes, within, 0)
+                for x, means, within in plain
             ]
         # Any cluster can be moved onto a batch that has only one. The shortest move is likeliest.
         cost = sum(x.size / 2 * np.log(np.square(x).mean() + 1 / len(batch)) for x in shifts)
@@ -148,19 +141,18 @@ def _shrunk(
 
 
 def _first_groups(
-    views: Sequence[Rows], shifts: list[np.ndarray], count: int, generator: torch.Generator
+    views: Sequence[Rows], shifts: list[np.ndarray], count: int, rng: np.random.Generator
 ) -> np.ndarray:
     centred = [x - x.mean(axis=0) for x in map(Rows.less, views, shifts)]
     points = [torch.from_numpy(x / (x.std() + 1e-9)).float() for x in centred]
-    present = torch.from_numpy(np.array([view.seen for view in views]))
-    joined = Views(points, [seen.nonzero()[:, 0] for seen in present], present)
+    joined = Samples.of(points, np.column_stack([view.seen for view in views]))
     factors = factor_scores(joined, torch.ones(len(views)), min(count, _FACTORS))
-    return np.eye(count)[k_means(factors[None], count, generator)[0].numpy()]
+    return np.eye(count)[k_means(factors[None], count, rng)[0].numpy()]
 
 
 def _maximise(
     view: Rows, members: np.ndarray, shifts: np.ndarray, tuning: Tuning
-) -> tuple[Mixture, np.ndarray]:
+) -> tuple[ViewDensity, np.ndarray]:
     # This also spares a modest real shift, so it ends where there are samples for all the groups.
     enough = tuning.group_counts[-1] * tuning.group_size
     mix = tuning.missed_mix * max(1 - len(view.seen) / enough, 0)
@@ -170,12 +162,13 @@ def _maximise(
         covariance = view.covariance(rest)
         shifts = _shrunk(view.means(rest), view.sizes, covariance, mix)
     sphere = (tuning.shrinkage * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
-    return Mixture(means, (1 - tuning.shrinkage) * covariance + sphere), shifts
+    covariance = (1 - tuning.shrinkage) * covariance + sphere
+    return ViewDensity.of(means, covariance, members.sum(axis=0)), shifts
 
 
 def _assign(
     views: Sequence[Rows],
-    groups: Sequence[Mixture],
+    groups: Sequence[ViewDensity],
     shifts: Sequence[np.ndarray],
     batch: np.ndarray,
     members: np.ndarray,
@@ -185,9 +178,8 @@ def _assign(
     counts = np.tile(len(usual) * usual + 1e-9, (batch.max() + 1, 1))
     np.add.at(counts, batch, members)
     evidence = np.log(counts / counts.sum(axis=1, keepdims=True))[batch]
-    for view, (means, covariance), shift in zip(views, groups, shifts, strict=True):
-        root = np.linalg.cholesky(np.linalg.inv(covariance))
-        x, centres = view.less(shift) @ root, means @ root
+    for view, density, shift in zip(views, groups, shifts, strict=True):
+        x, centres = view.less(shift) @ density.whitening, density.means
         lengths = np.add.outer(np.square(x).sum(axis=1), np.square(centres).sum(axis=1))
         evidence[view.seen] += x @ centres.T - lengths / 2
     return special.softmax(evidence, axis=1), float(special.logsumexp(evidence, axis=1).sum())

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from icer_core.equations.partitions import best_jaccard, cross_table
+from icer_core.network.samples import Samples
 from icer_core.reports import Candidate, CountChoice
-from icer_core.search.partition import as_members
 from icer_core.search.sweep import Sweep
-from icer_core.search.views import Views, Weights
+from icer_core.search.views import Weights
 
 _ROWS, _ROWS_PER_CLUSTER = 2000, 30
 _FEWEST_MEMBERS = 5
@@ -27,11 +27,11 @@ def rows_needed(max_clusters: int) -> int:
 
 @torch.no_grad()
 def choose_cluster_count(
-    views: Views, weights: Weights, max_clusters: int, generator: torch.Generator
+    views: Samples, weights: Weights, max_clusters: int, rng: np.random.Generator
 ) -> tuple[int, list[Candidate], CountChoice]:
     """Every sample has one of the ``views``, and they come in random order."""
-    counts = range(2, int(np.clip(views.n_samples // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
-    sweep = Sweep(views, weights, counts[-1], generator)
+    counts = range(2, int(np.clip(len(views) // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
+    sweep = Sweep(views, weights, counts[-1], rng)
     labels = {k: sweep.cluster(k) for k in counts}
     candidates: list[Candidate] = [
         {
@@ -45,13 +45,14 @@ def choose_cluster_count(
         }
         for k, quality in ((k, sweep.quality(labels[k], k)) for k in counts)
     ]
-    rows = torch.arange(max(round(0.7 * views.n_samples), 2), device=views.present.device)
-    again = Sweep(views.take(rows), weights, counts[-1], generator)
+    n_again = max(round(0.7 * len(views)), 2)
+    again = Sweep(views.head(n_again), weights, counts[-1], rng)
 
     @cache
     def returns(k: int) -> float:
         """How well the weakest cluster is found again among 70% of the samples."""
-        found = _least_jaccard(labels[k][rows], again.cluster(k), k)
+        first, second = (x.cpu().numpy() for x in (labels[k][:n_again], again.cluster(k)))
+        found = float(np.nan_to_num(best_jaccard(cross_table(first, second, (k, k)))).min())
         candidates[counts.index(k)]["found_again"] = found
         return found
 
@@ -183,9 +184,3 @@ def _finer(candidates: list[Candidate], best: Candidate) -> dict[int, str]:
                 f"last cluster adds a likelihood of {gains[i]:.2f}"
             )
     return found
-
-
-def _least_jaccard(labels: Tensor, again: Tensor, k: int) -> float:
-    table = as_members(labels, k) @ as_members(again, k).T
-    unions = table.sum(dim=1, keepdim=True) + table.sum(dim=0) - table
-    return float((table / unions.clamp_min(1)).amax(dim=1).min())

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.search.views import Views
+from icer_core.devices import in_batches, to_device
+from icer_core.network.samples import Samples
 
 _EM_STEPS = 6
 
@@ -16,7 +18,7 @@ def principal_components(points: Tensor, count: int) -> Tensor:
     return points @ axes.flip(1)[:, :count]
 
 
-def canonical_components(views: Views, weights: Tensor, count: int) -> Tensor:
+def canonical_components(views: Samples, weights: Tensor, count: int) -> Tensor:
     """Generalised canonical correlation: the directions that the views share, however faint.
 
     Each view is whitened, with a ridge that keeps its weakest axes from counting in full.
@@ -32,7 +34,7 @@ def canonical_components(views: Views, weights: Tensor, count: int) -> Tensor:
     return principal_components(torch.cat(joined, dim=1) / held[:, None], count)
 
 
-def factor_scores(views: Views, weights: Tensor, count: int) -> Tensor:
+def factor_scores(views: Samples, weights: Tensor, count: int) -> Tensor:
     """Each sample's expected factors."""
     return fit_factors(views, weights, count).scores(views)
 
@@ -40,45 +42,44 @@ def factor_scores(views: Views, weights: Tensor, count: int) -> Tensor:
 class Factors(NamedTuple):
     """Probabilistic PCA with a noise level for each view.
 
-    ``pulls[v]`` is (d_v, F): the view's loadings over its noise. ``precisions`` is (V, F, F).
+    ``pulls`` is (V, D, F): each view's loadings over its noise, with zeros beyond its width.
+    ``precisions`` is (V, F, F).
     """
 
-    pulls: list[Tensor]
+    pulls: Tensor
     precisions: Tensor
 
-    def scores(self, views: Views) -> Tensor:
+    def scores(self, views: Samples) -> Tensor:
         return self.expect(views, _patterns(views))[0]
 
-    def expect(self, views: Views, patterns: "_Patterns") -> tuple[Tensor, Tensor]:
+    def expect(self, views: Samples, patterns: "_Patterns") -> tuple[Tensor, Tensor]:
         """The (n, F) means, and a covariance for each pattern of views."""
-        identity = torch.eye(self.precisions.shape[1], device=self.precisions.device)
-        scores = identity.new_zeros(views.n_samples, len(identity))
-        for (points, rows), pull in zip(views, self.pulls, strict=True):
-            scores.index_add_(0, rows, points @ pull)
-        covariances = torch.linalg.inv(
-            identity + torch.tensordot(patterns.masks, self.precisions, 1)
+        identity = torch.eye(self.precisions.shape[1], device=views.device)
+        precisions = identity + torch.tensordot(patterns.masks, self.precisions, 1)
+        covariances = torch.linalg.inv_ex(precisions).inverse
+        pulled = (views.stacked @ self.pulls).sum(dim=0)
+        parts = zip(
+            *(in_batches(x, identity.numel()) for x in (pulled, patterns.of_sample)), strict=True
         )
-        for rows, covariance in zip(patterns.rows, covariances, strict=True):
-            scores[rows] = scores[rows] @ covariance
-        return scores, covariances
+        return torch.cat([(x[:, None] @ covariances[own])[:, 0] for x, own in parts]), covariances
 
 
 class _Patterns(NamedTuple):
-    """The distinct (P, V) ``masks``, and the samples that have each."""
+    """The distinct (P, V) ``masks``, how many samples have each, and which one a sample has."""
 
     masks: Tensor
     counts: Tensor
-    rows: tuple[Tensor, ...]
+    of_sample: Tensor
 
 
-def _patterns(views: Views) -> _Patterns:
-    masks, of_sample, counts = views.present.T.float().unique(
-        dim=0, return_inverse=True, return_counts=True
-    )
-    return _Patterns(masks, counts, of_sample.argsort(stable=True).split(counts.tolist()))
+def _patterns(views: Samples) -> _Patterns:
+    codes = views.mask @ (1 << np.arange(views.mask.shape[1]))
+    _, first, of_sample, counts = np.unique(codes, True, True, True)
+    parts = views.mask[first].astype(np.float32), counts, of_sample
+    return _Patterns(*(to_device(part, views.device) for part in parts))
 
 
-def fit_factors(views: Views, weights: Tensor, count: int) -> Factors:
+def fit_factors(views: Samples, weights: Tensor, count: int) -> Factors:
     """By EM, from the principal components of the joined views."""
     padded, patterns = views.padded(), _patterns(views)
     joined = [x * (w / x.shape[1]).sqrt() for x, w in zip(padded, weights, strict=True)]
@@ -93,14 +94,13 @@ def fit_factors(views: Views, weights: Tensor, count: int) -> Factors:
     return factors
 
 
-def _maximise(views: Views, weights: Tensor, scores: Tensor, doubt: Tensor) -> Factors:
-    identity, pulls, precisions = torch.eye(scores.shape[1], device=scores.device), [], []
-    for (points, rows), weight, spread in zip(views, weights, doubt, strict=True):
-        own = scores[rows]
-        moments = own.T @ points
-        loadings = torch.linalg.solve(own.T @ own + spread + identity, moments)
-        unexplained = (points.square().sum() - (loadings * moments).sum()) / max(points.numel(), 1)
-        noise = unexplained.clamp_min(0.1) / weight
-        pulls.append(loadings.T / noise)
-        precisions.append(loadings @ loadings.T / noise)
-    return Factors(pulls, torch.stack(precisions))
+def _maximise(views: Samples, weights: Tensor, scores: Tensor, doubt: Tensor) -> Factors:
+    x, identity = views.stacked, torch.eye(scores.shape[1], device=scores.device)
+    own = scores * views.present[:, :, None]
+    moments = own.mT @ x
+    loadings = torch.linalg.solve_ex(own.mT @ own + doubt + identity, moments).result
+    n_values = np.array([max(points.numel(), 1) for points in views.points], np.float32)
+    unexplained = x.square().sum(dim=(1, 2)) - (loadings * moments).sum(dim=(1, 2))
+    noise = (unexplained / to_device(n_values, x.device)).clamp_min(0.1) / weights
+    pulls = loadings.mT / noise[:, None, None]
+    return Factors(pulls, loadings @ pulls)

@@ -13,14 +13,14 @@ from scipy import optimize, special
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from icer_core.equations.assignment import squared_distances
+from icer_core.equations.assignment import as_members, squared_distances
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import Tuning
 from icer_core.search.factors import factor_scores
 from icer_core.search.held_out import HeldOutPredictors
 from icer_core.search.mixture import evidence, log_votes, posterior
 from icer_core.search.neighbours import Graph
-from icer_core.search.partition import as_members
-from icer_core.search.tuning import Tuning
-from icer_core.search.views import Views, equalise_lengths
+from icer_core.search.views import equalise_lengths
 
 _FOLDS = 5
 _MOST_IN_KERNEL = 1500
@@ -76,7 +76,7 @@ class Guide:
     def __init__(
         self,
         known: np.ndarray,
-        views: Views,
+        views: Samples,
         weights: Tensor,
         graphs: tuple[Graph, Graph],
         predictors: HeldOutPredictors,

@@ -1,32 +1,34 @@
-"""A score for each candidate clustering, from the views' game on held-out predictions."""
+"""A score for each candidate clustering, from held-out predictions and from the neighbours."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.equations.shapley import shapley_weights
-from icer_core.equations.transport import cost_from_certainty
+from icer_core.devices import in_batches
+from icer_core.equations.assignment import as_members
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import Tuning
 from icer_core.search.held_out import HeldOutPredictors
 from icer_core.search.mixture import log_likelihood
 from icer_core.search.neighbours import Graph, edge_shares
-from icer_core.search.partition import adjusted_rand, as_members
-from icer_core.search.tuning import Tuning
-from icer_core.search.views import Views, Weights, in_batches
+from icer_core.search.views import Weights
 
-DISTINCT = 0.7  # the ARI below which two clusterings are different answers
-_ORDERS = 8
 _FLOOR = 0.01  # differences below this in a term are chance, and its logarithm must not see them
+_STRAYS = 3  # samples on the wrong side of a gap, which chance can put there
+_FEWEST_MEMBERS = 4  # fewer samples that lie apart are outliers, and no cluster
 
 
 class Candidates(NamedTuple):
-    """C clusterings: (C, n) ``labels``, the (C,) ``score``, and the (C, V) Shapley values."""
+    """C clusterings: (C, n) ``labels`` and the (C,) ``score``.
+
+    ``view`` has the number of the view that a candidate is the own clustering of, or -1.
+    """
 
     labels: Tensor
     score: Tensor
-    shapley: Tensor
+    view: Tensor
 
     def joined(self, *others: "Candidates") -> "Candidates":
         return Candidates(*map(torch.cat, zip(self, *others, strict=True)))
@@ -35,70 +37,90 @@ class Candidates(NamedTuple):
         order = self.score.argsort(descending=True, stable=True)
         return Candidates(*(field[order] for field in self))
 
-    def distinct(self, others: list[Tensor], least: Tensor) -> Iterator[int]:
-        """In order, those with at least this score that differ from all before them."""
-        for i in range(int((self.score >= least).sum())):
-            if adjusted_rand(torch.stack(others), self.labels[i]).max() < DISTINCT:
-                others = [*others, self.labels[i]]
-                yield i
+
+class Learned(NamedTuple):
+    """The network's ``embedding``, and how far the judge may ``trust`` it, from 0 to 1."""
+
+    embedding: Tensor
+    trust: Tensor
 
 
 class Judge:
-    """``near`` and ``far`` are the views' graphs with few and with many neighbours."""
+    """``graphs`` are the views' graphs with few and with many neighbours.
+
+    ``joint`` has the near neighbours in the views' joint factors.
+    """
 
     def __init__(
         self,
-        views: Views,
+        samples: Samples,
         weights: Weights,
         graphs: tuple[Graph, Graph],
-        generator: torch.Generator,
+        predictors: HeldOutPredictors,
         tuning: Tuning,
+        joint: Graph | None = None,
+        learned: Learned | None = None,
     ) -> None:
-        self._views = views
-        self._weights, self._views_agree = weights
-        (self._near, self._far), self._tuning = graphs, tuning
-        self.predictors = HeldOutPredictors(views, generator, tuning)
-        game = shapley_weights(len(views.points), _ORDERS, np.random.default_rng(0))
-        self._coalitions, self._coefficients = map(self._weights.new_tensor, game)
+        self._samples, self._predictors, self._tuning = samples, predictors, tuning
+        self._weights, self._checks = weights
+        (self._near, self._far), self._joint, self._learned = graphs, joint, learned
 
     def __call__(self, labels: Tensor, n_clusters: int) -> Candidates:
         entries = labels.shape[1] * n_clusters * len(self._weights)
-        first, *rest = (self._judge(some, n_clusters) for some in in_batches(labels, entries))
-        return first.joined(*rest)
+        parts = (self._score(as_members(some, n_clusters)) for some in in_batches(labels, entries))
+        return Candidates(labels, torch.cat([*parts]), torch.full_like(labels[:, 0], -1))
 
-    def _judge(self, labels: Tensor, n_clusters: int) -> Candidates:
-        members, tuning = as_members(labels, n_clusters), self._tuning
+    def _score(self, members: Tensor) -> Tensor:
+        tuning, weights = self._tuning, self._weights
         sizes = members.mean(dim=2, keepdim=True)
-        odds, prior = self.predictors.log_odds(members), (sizes + 1e-4).log()
-        shapley = self._play(labels, odds, prior)
-        if not tuning.use_shares:
-            shapley = shapley.mean(dim=1, keepdim=True).expand_as(shapley)
-        # The root prefers what many views support to what one view alone can predict.
-        support = (shapley * self._views.present.float().mean(dim=1)).sqrt() @ self._weights
-        score = (support + _FLOOR).log()
-        likelihood = log_likelihood(self._views, members, self._weights, tuning)
-        if self._views_agree:
-            score += tuning.agreement_weight * (_agreement(odds, prior) + _FLOOR).log()
-            score -= tuning.near_gap_weight * (_leak(self._near, members) + _FLOOR).log()
-            score -= tuning.far_gap_weight * (_leak(self._far, members) + _FLOOR).log()
-            score += tuning.likelihood_weight * likelihood
-        else:  # where views know different factors, the right clusters leak in each of them
-            score += likelihood
-        n_empty = (sizes == 0).sum(dim=(1, 2))
-        return Candidates(labels, score - 100 * n_empty, shapley)
+        odds, prior = self._predictors.log_odds(members), (sizes + 1e-4).log()
+        empty = 100 * (sizes == 0).sum(dim=(1, 2))
+        predictability = _log(_predictability(members, odds, weights, prior))
+        if "unrelated" in self._checks:
+            # Where views know different factors, the right clusters leak in each of them.
+            return predictability + log_likelihood(self._samples, members, weights, tuning) - empty
+        score = (
+            tuning.predictability_weight * predictability
+            - tuning.near_gap_weight * self._near_leak(members)
+            - tuning.far_gap_weight * _log_leak(self._far, members)
+        )
+        if "related" in self._checks:  # or else a candidate's agreement is what it made of chance
+            score += tuning.agreement_weight * _log(_agreement(odds, prior))
+        if self._learned:
+            spread = _spread_within(self._learned.embedding, members)
+            score -= tuning.tightness_weight * self._learned.trust * _log(spread)
+        return score - empty
 
-    def _play(self, labels: Tensor, odds: Tensor, prior: Tensor) -> Tensor:
-        """(C, V): phi under E(S) = exp(-UOT(p, q^S)), where p is the candidate.
+    def _near_leak(self, members: Tensor) -> Tensor:
+        """Two clusters that only one view confuses leak in its graph, but not in the joint one.
 
-        It is a fraction of what the clusters' sizes alone leave to gain, which corrects for chance.
+        The factors of few samples follow their noise, so a small set goes by the views' graphs.
         """
+        tuning, own = self._tuning, _log_leak(self._near, members, self._forced(members))
+        if self._joint is None:
+            return own
+        weight = np.interp(len(self._samples), [tuning.joint_from, tuning.joint_at], [0, 1])
+        return own.lerp(_log_leak(self._joint, members), float(weight))
 
-        def utility(coalition: Tensor) -> Tensor:
-            fused = torch.tensordot(coalition, odds, 1).add_(prior).softmax(dim=1)
-            return cost_from_certainty(fused.gather(1, labels[:, None])).neg().exp().mean(dim=2)
+    def _forced(self, members: Tensor) -> Tensor:
+        """(C, K): the share of the near graph's edges that must leave a cluster, because it has
+        fewer members than each of them has neighbours.
+        """
+        count, present = self._tuning.near_neighbours, self._samples.present.float()
+        sizes = members @ present.T
+        forced = sizes * (count + 1 - sizes).clamp_min(0) * (sizes >= _FEWEST_MEMBERS)
+        return forced.sum(dim=2) / (2 * count * present.sum())
 
-        values = torch.cat([*map(utility, self._coalitions)], dim=1)
-        return (values @ self._coefficients).clamp_min(0) / (1.001 - values[:, :1])
+
+def _log(term: Tensor) -> Tensor:
+    return (term + _FLOOR).log()
+
+
+def _predictability(members: Tensor, odds: Tensor, weights: Tensor, prior: Tensor) -> Tensor:
+    """(C,): the part of the labels' entropy that the views' held-out predictions remove."""
+    predicted = (torch.tensordot(weights, odds, 1) + prior).log_softmax(dim=1)
+    left, entropy = ((members * x).sum(dim=(1, 2)) for x in (predicted, prior))
+    return (1 - left / entropy.clamp_max(-1e-6)).clamp_min(0)
 
 
 def _agreement(odds: Tensor, prior: Tensor) -> Tensor:
@@ -107,11 +129,20 @@ def _agreement(odds: Tensor, prior: Tensor) -> Tensor:
     return (prior + ratios).logsumexp(dim=1).mean(dim=1).clamp_min(0)
 
 
-def _leak(graph: Graph, members: Tensor) -> Tensor:
+def _log_leak(graph: Graph, members: Tensor, forced: Tensor | float = 0) -> Tensor:
     """(C,): the edges that leave a cluster, over what chance would give, as a root mean square.
 
     A cut through a smooth gradient is easy to predict, but has no gap, and so it leaks.
     """
     within, volume = edge_shares(graph, members)
-    leak = (volume - within + 1e-9) / (volume * (1 - volume) + 1e-9)
-    return leak.clamp(0, 1).square().mean(dim=1).sqrt()
+    leak = (volume - within - forced + 1e-9) / (
+        (volume - forced).clamp_min(0) * (1 - volume) + 1e-9
+    )
+    return _log(leak.clamp(0, 1).square().mean(dim=1).sqrt() + _STRAYS / graph.n)
+
+
+def _spread_within(points: Tensor, members: Tensor) -> Tensor:
+    """(C,): the part of the points' variance that lies within the clusters."""
+    centred = points - points.mean(dim=0)
+    between = (members @ centred).square().sum(dim=2) / members.sum(dim=2).clamp_min(1)
+    return (1 - between.sum(dim=1) / centred.square().sum().clamp_min(1e-9)).clamp_min(0)

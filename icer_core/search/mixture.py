@@ -3,22 +3,85 @@
 ``members`` is a soft assignment, (K, n), or (C, K, n) for a batch of candidates.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from icer_core.devices import to_device
 from icer_core.equations.assignment import squared_distances
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import TUNING, Tuning
+from icer_core.search.held_out import calibration
 from icer_core.search.neighbours import Graph
-from icer_core.search.tuning import TUNING, Tuning
-from icer_core.search.views import Views
 
 # Stored models depend on these two, through their confidence.
 _DEGREES_OF_FREEDOM = 50
 _PRIOR_SAMPLES = 0.5
+_TEMPERATURE = 4  # features and views repeat each other, but the densities count each in full
 
 
-def refine(views: Views, members: Tensor, graph: Graph, weights: Tensor, tuning: Tuning) -> Tensor:
+@dataclass(frozen=True, eq=False)
+class ViewDensity:
+    """The clusters in one prepared view: ``means`` lie in the space that ``whitening`` leads to."""
+
+    whitening: np.ndarray
+    means: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def fit(cls, points: Tensor, members: Tensor) -> "ViewDensity":
+        matrix = whitening(points, members)
+        means, sizes = cluster_means(points @ matrix, members)
+        return cls(*(x.cpu().numpy() for x in (matrix, means, sizes[:, 0])))
+
+    @classmethod
+    def of(cls, centres: np.ndarray, covariance: np.ndarray, sizes: np.ndarray) -> "ViewDensity":
+        matrix = np.linalg.cholesky(np.linalg.inv(covariance))
+        return cls(matrix, centres @ matrix, sizes)
+
+    def unwhitened(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (K, d) means in the view itself, and the (d, d) covariance within the clusters."""
+        root = np.linalg.inv(self.whitening.astype(float))
+        return self.means @ root, root.T @ root
+
+    def log_density(self, points: Tensor) -> Tensor:
+        """(K, n)."""
+        parts = self.whitening, self.means, self.sizes
+        matrix, means, sizes = (to_device(x.astype(np.float32), points.device) for x in parts)
+        return student(squared_distances(means, points @ matrix), sizes[:, None], points.shape[1])
+
+
+def fit_mixture(views: Samples, members: Tensor) -> list[ViewDensity]:
+    return [ViewDensity.fit(points, members[:, rows]) for points, rows in views]
+
+
+def fit_sharpness(views: Samples, members: Tensor) -> np.ndarray:
+    """(V,): the factor that makes each view's log-densities good log-odds for held-out samples."""
+    factors = []
+    for points, rows in views:
+        own = members[None, :, rows]
+        scores = held_out_density(points, own, TUNING.shrinkage)
+        scores -= scores.mean(dim=1, keepdim=True)
+        unit = 4 * scores.square().mean().sqrt() + 1e-6
+        prior = (own.mean(dim=2, keepdim=True) + 1e-4).log()
+        factors.append(calibration(scores / unit, own, prior).squeeze() / unit)
+    return np.minimum(torch.stack(factors).tolist(), 1)
+
+
+def mixture_posterior(densities: Sequence[ViewDensity], weights: Tensor, views: Samples) -> Tensor:
+    """(K, n): tempered, and from the views that each sample has."""
+    evidence = weights.new_zeros(len(densities[0].sizes), len(views))
+    for density, weight, (points, rows) in zip(densities, weights, views, strict=True):
+        evidence.index_add_(1, rows, weight * density.log_density(points))
+    return posterior(evidence / _TEMPERATURE)
+
+
+def refine(
+    views: Samples, members: Tensor, graph: Graph, weights: Tensor, tuning: Tuning
+) -> Tensor:
     """EM with (V,) or (C, V) ``weights`` on the views. The prior is the neighbours' vote."""
     for _ in range(tuning.em_steps):
         prior = tuning.em_vote_weight * log_votes(graph, members)
@@ -31,13 +94,13 @@ def log_votes(graph: Graph, members: Tensor) -> Tensor:
     return (graph.votes(members) / graph.degrees().T + 0.02 / members.shape[1]).log_()
 
 
-def log_likelihood(views: Views, members: Tensor, weights: Tensor, tuning: Tuning) -> Tensor:
+def log_likelihood(views: Samples, members: Tensor, weights: Tensor, tuning: Tuning) -> Tensor:
     """(C,): per sample, and up to a constant that depends on the views' widths alone."""
     prior = (members.mean(dim=2, keepdim=True) + 1e-9).log()
     return (evidence(views, members, weights, tuning) + prior).logsumexp(dim=1).mean(dim=1)
 
 
-def evidence(views: Views, members: Tensor, weights: Tensor, tuning: Tuning) -> Tensor:
+def evidence(views: Samples, members: Tensor, weights: Tensor, tuning: Tuning) -> Tensor:
     """(C, K, n): the weighted sum of each sample's log-densities in its views."""
     total = torch.zeros_like(members)
     for (points, rows), weight in zip(views, weights.unbind(dim=-1), strict=True):
@@ -51,13 +114,13 @@ def posterior(evidence: Tensor) -> Tensor:
     return (evidence - evidence.amax(dim=-2, keepdim=True)).clamp_min_(-30).softmax(dim=-2)
 
 
-def whiten_views(views: Views, members: Tensor, tuning: Tuning) -> Views:
+def whiten_views(views: Samples, members: Tensor, tuning: Tuning) -> Samples:
     """The views with the directions of noise scaled down, for a better search for neighbours."""
     shrinkage = tuning.shrinkage
     return replace(views, points=[x @ whitening(x, members[:, r], shrinkage) for x, r in views])
 
 
-def residuals(views: Views, members: Tensor) -> Views:
+def residuals(views: Samples, members: Tensor) -> Samples:
     """The views less each sample's cluster mean."""
     means = [members[:, r].T @ cluster_means(x, members[:, r])[0] for x, r in views]
     return replace(views, points=[x - own for x, own in zip(views.points, means, strict=True)])
@@ -69,7 +132,9 @@ def whitening(points: Tensor, members: Tensor, shrinkage: float = TUNING.shrinka
     within = (points.T @ points - means.mT @ (means * sizes)).double() / max(len(points), 1)
     identity = torch.eye(points.shape[1], dtype=within.dtype, device=within.device)
     ridge = shrinkage * within.diagonal(dim1=-2, dim2=-1).mean(dim=-1) + 1e-4
-    factor = torch.linalg.cholesky((1 - shrinkage) * within + ridge[..., None, None] * identity)
+    factor = torch.linalg.cholesky_ex(
+        (1 - shrinkage) * within + ridge[..., None, None] * identity
+    ).L
     return torch.linalg.solve_triangular(factor, identity, upper=False).mT.float()
 
 

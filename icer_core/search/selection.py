@@ -1,36 +1,46 @@
-"""The search for the clusters: propose candidates, judge them, and refine by the views' shares."""
+"""The search for the clusters: propose candidates, judge them, and propose more from the leader."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from icer_core.devices import seeded_generator
+from icer_core.devices import in_batches, to_device
+from icer_core.equations.assignment import as_members
 from icer_core.equations.curriculum import curriculum_factor
-from icer_core.equations.shapley import shares
-from icer_core.search.factors import canonical_components, factor_scores, principal_components
+from icer_core.equations.partitions import best_matching, cross_table
+from icer_core.network.game import evidence_game
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import Tuning
+from icer_core.search.dependence import dependence_left
+from icer_core.search.factors import canonical_components, factor_scores
 from icer_core.search.guidance import Guide
-from icer_core.search.judge import Candidates, Judge
+from icer_core.search.held_out import HeldOutPredictors
+from icer_core.search.judge import Candidates, Judge, Learned
 from icer_core.search.mixture import log_votes, refine, residuals, whiten_views
-from icer_core.search.neighbours import Graph, Neighbours, far_counts
-from icer_core.search.partition import as_members, k_means, spectral_embedding
-from icer_core.search.tuning import Tuning
-from icer_core.search.views import Views, Weights, equalise_lengths, in_batches
+from icer_core.search.neighbours import Graph, Neighbours, far_counts, normalised_cut
+from icer_core.search.partition import k_means, spectral_embedding
+from icer_core.search.views import Weights, equalise_lengths
 
 _MOST_FACTORS = 64
 _MOST_EXTRA = 16
+_MOST_VOTERS = 12
+_GAME_SAMPLES = 500
 
 
 class Search:
-    """Every sample has one of the ``views``. ``known`` has each one's class, or -1."""
+    """Every one of the ``samples`` has a view. ``known`` has each one's class, or -1.
+
+    ``embedding`` is what the network has learned of them, if it has.
+    """
 
     def __init__(
         self,
-        views: Views,
+        samples: Samples,
         given: Weights,
+        embedding: Tensor | None,
         n_clusters: int,
         seed: int,
         vacl: bool,
@@ -38,100 +48,139 @@ class Search:
         known: np.ndarray | None = None,
     ) -> None:
         weights = given.values
-        self.views, self.weights, self.n_clusters, self.tuning = views, weights, n_clusters, tuning
-        self._seed, self._vacl, self._n_factors = seed, vacl, min(n_clusters, _MOST_FACTORS)
-        self._generator = seeded_generator(np.random.default_rng([seed, 5]), weights.device)
-        self._counts = far_counts(views, n_clusters, tuning.far_neighbours)
-        self._plain = Neighbours(views, self._counts)
-        self.near = self._plain.graph(weights, tuning.near_neighbours)
+        self.samples, self.weights, self.n_clusters = samples, weights, n_clusters
+        self._vacl, self._tuning, self._n_factors = vacl, tuning, min(n_clusters, _MOST_FACTORS)
+        self._rng = np.random.default_rng([seed, 5])
+        self._counts = far_counts(samples, n_clusters, tuning.far_neighbours)
+        self._plain = Neighbours(samples, self._counts)
+        self._near = self._plain.graph(weights, tuning.near_neighbours)
         self._far = self._plain.graph(weights)
-        self._prior = self.near + self._far
-        graphs = self.near, self._far
-        self._judge = Judge(views, given, graphs, self._generator, tuning)
-        self.predictors = self._judge.predictors
-        self._directions = views.map(equalise_lengths)
-        leading = views.map(lambda x: equalise_lengths(x[:, : max(n_clusters + 2, 8)]))
-        self._leading = Neighbours(leading, far_counts(views, n_clusters, tuning.near_neighbours))
-        self._known, self._guide = known, None
-        if known is not None and (known >= 0).any():
-            graphs = self.near, self._prior
-            self._guide = Guide(known, views, weights, graphs, self.predictors, tuning)
+        self._prior = self._near + self._far
+        self._directions = samples.map(equalise_lengths)
+        leading = samples.map(lambda x: equalise_lengths(x[:, : max(n_clusters + 2, 8)]))
+        self._leading = Neighbours(leading, far_counts(samples, n_clusters, tuning.near_neighbours))
+        self.predictors = HeldOutPredictors(samples, self._rng, tuning)
 
-    def on(self, views: Views, weights: Weights) -> "Search":
-        """The same search on other views."""
-        settings = self.n_clusters, self._seed, self._vacl, self.tuning
-        return Search(views, weights, *settings, self._known)
+        factors = factor_scores(self._directions, weights, min(2 * n_clusters + 5, _MOST_FACTORS))
+        self._joint = self._neighbours_in(normalize(factors))
+
+        self._learned, learned = samples.rows[0].new_zeros(0, len(samples)), None
+        # Of views that share nothing, the network has learnt only what chance gave its samples.
+        if embedding is not None and "related" in given.checks:
+            self._learned = self._cluster_embedding(embedding)
+            left = dependence_left(self.predictors.features, as_members(self._learned, n_clusters))
+            learned = Learned(embedding, (1 - left.min() / tuning.shared_beyond).clamp_min(0))
+        graphs, joint = (self._near, self._far), self._joint.graph(most=tuning.near_neighbours)
+        self._judge = Judge(samples, given, graphs, self.predictors, tuning, joint, learned)
+        self._guide = None
+        if known is not None and (known >= 0).any():
+            graphs = self._near, self._prior
+            self._guide = Guide(known, samples, weights, graphs, self.predictors, tuning)
+
+    def run(self, progress: Callable[[float], None] = lambda _: None) -> Candidates:
+        """All candidates, the best first."""
+        found = self._propose()
+        progress(0.7)
+        return self._guided(found.joined(self.judge(self._follow(found.labels[0]))).best_first())
 
     def judge(self, labels: Tensor) -> Candidates:
         return self._judge(labels, self.n_clusters)
 
-    def run(self, embedding: Tensor | None, progress: Callable[[float], None]) -> Candidates:
-        """All candidates, the best first. ``embedding`` is the pretrained network's."""
-        found = self._propose(embedding)
-        progress(0.6)
-        return self._guided(found.joined(self.judge(self._refine(found))).best_first())
+    def vote(self, found: Candidates, temperature: float | None = None) -> Tensor:
+        """(K, n): the mean of the best candidates by their scores, with the clusters matched."""
+        k, score = self.n_clusters, found.score[:_MOST_VOTERS]
+        labels = found.labels[:_MOST_VOTERS].cpu().numpy()
+        matched = [best_matching(cross_table(labels[0], x, (k, k)))[x] for x in labels]
+        members = as_members(to_device(np.array(matched), score.device), k)
+        say = (score / (temperature or self._tuning.vote_temperature)).softmax(dim=0)
+        return torch.tensordot(say, members, 1)
 
-    def propose_and_judge(self, embedding: Tensor | None) -> Candidates:
-        """As ``run``, without the refinement."""
-        return self._guided(self._propose(embedding))
+    def answer(self, found: Candidates) -> Tensor:
+        """(n,): the vote, with the views' held-out predictions to settle where it is split."""
+        vote = self.vote(found)
+        if self._guide is not None:  # it has weighed the views against the known labels already
+            odds = vote
+        else:
+            evidence = self.evidence(as_members(vote.argmax(dim=0), self.n_clusters))
+            odds = (vote + self._tuning.least_vote).log() + torch.tensordot(
+                self.weights, evidence, 1
+            )
+        return self._none_empty(odds.argmax(dim=0)[None], found.labels[:1])[0]
 
-    def _guided(self, found: Candidates) -> Candidates:
-        """They keep their order. The judge would count a class against them that is no cluster."""
-        if self._guide is None:
-            return found
-        labels = self._guide(self.vote(found), found.labels, self._finer)
-        return self.judge(labels)._replace(score=found.score)
+    def evidence(self, members: Tensor) -> Tensor:
+        """(V, K, n): each view's held-out log-odds for the (K, n) ``members``."""
+        return self.predictors.log_odds(members[None])[:, 0]
 
-    def _finer(self) -> Tensor:
-        k, generator = min(2 * self.n_clusters, self.views.n_samples), self._generator
-        spectra = spectral_embedding([self.near, self._far], k, generator, self.views.present)
-        return k_means(spectra, k, generator)
+    def shares(self, labels: Tensor) -> np.ndarray:
+        """(V,): psi for a candidate, whose clusters are taken to lie equally far apart."""
+        k, n = self.n_clusters, _GAME_SAMPLES
+        members, cost = as_members(labels, k), 2 - 2 * torch.eye(k, device=labels.device)
+        odds, prior = self.evidence(members)[:, :, :n], (members.sum(dim=1) + 1).log()
+        game = evidence_game(odds, prior, self.samples.mask[:n], self.weights, members.T[:n], cost)
+        return game.play(np.random.default_rng(0)).shares
 
-    def _propose(self, embedding: Tensor | None) -> Candidates:
+    def is_clear_in(self, v: int, labels: Tensor) -> bool:
+        """Whether view ``v`` alone shows gaps between these clusters."""
+        members = as_members(labels[None], self.n_clusters)
+        return bool(normalised_cut(self._plain.own_graph(v), members) < self._tuning.clear_cut)
+
+    def _cluster_embedding(self, embedding: Tensor) -> Tensor:
+        """The samples with several views place the centres, since they are the best placed."""
+        k, n = self.n_clusters, len(embedding)
+        paired = self.samples.mask.sum(axis=1) > 1
+        say = np.where(paired | (paired.sum() < 3 * k), 1, 0).astype(np.float32)
+        graph = self._neighbours_in(embedding).graph()
+        spectrum = spectral_embedding([graph], k, self._rng, self.samples.present)
+        says = to_device(say, embedding.device).expand(2, n)
+        by_place = k_means(embedding.expand(2, n, -1), k, self._rng, say=says)
+        return torch.cat([by_place, k_means(spectrum, k, self._rng)])
+
+    def _propose(self) -> Candidates:
         """Candidates that differ in distance, resolution and engine, the best first."""
         k, weights, directions = self.n_clusters, self.weights, self._directions
-        factors = normalize(factor_scores(directions, weights, min(2 * k + 5, _MOST_FACTORS)))
-        graphs = [self.near, self._far, self._leading.graph(weights), self._graph_of(factors)]
+        graphs = [self._near, self._far, self._leading.graph(weights), self._joint.graph()]
+        # Small sets have many local optima, and more candidates cost little there.
+        n_extra = min(self._tuning.extra_budget // len(self.samples), _MOST_EXTRA)
+        tilts = np.random.default_rng(0).lognormal(0, 0.7, (n_extra, len(weights)))
+        for i, tilt in enumerate(tilts):
+            most = self._tuning.near_neighbours if i % 2 else None
+            graphs.append(self._plain.graph(self._weighted(tilt), most))
         points = [
             factor_scores(directions, weights, self._n_factors),
             normalize(canonical_components(directions, weights, k)),
+            # With the rows' own lengths, a few samples that lie far from the rest stand out.
+            factor_scores(self.samples, weights, self._n_factors),
         ]
-        if embedding is not None:
-            graphs.append(self._graph_of(embedding) + self._far)
-            points.append(principal_components(embedding - embedding.mean(dim=0), k))
-        # Small sets have many local optima, and more candidates cost little there.
-        n_extra = min(self.tuning.extra_budget // self.views.n_samples, _MOST_EXTRA)
-        tilts = np.random.default_rng(0).lognormal(0, 0.7, (n_extra, len(weights)))
-        for i, tilt in enumerate(tilts):
-            most = self.tuning.near_neighbours if i % 2 else None
-            graphs.append(self._plain.graph(self._weighted(tilt), most))
-        starts = self._cluster(graphs, points)
-        # EM ruins curved clusters and long tails, so the first also stands without it.
-        labels = torch.cat([self._em(starts, weights.expand(len(starts), -1)), starts[:1]])
-        return self.judge(labels).best_first()
+        starts, own = self._cluster(graphs, points), self._own_clusterings()
+        improved = self._em(torch.cat([starts, self._learned, own]), weights)
+        # EM ruins curved clusters and long tails, so some also stand without it.
+        found = self.judge(torch.cat([improved, starts[:1], starts[-1:], self._learned, own]))
+        found.view[len(found.view) - len(own) :] = torch.arange(len(own), device=own.device)
+        return found.best_first()
 
-    def vote(self, found: Candidates) -> Tensor:
-        """(K, n): the answer, as the mean of the finalists with their clusters matched."""
-        finalists = as_members(found.labels[: self.tuning.finalists], self.n_clusters)
-        total = finalists[0] * 1.01
-        for members in finalists[1:]:
-            overlap = (finalists[0] @ members.T).cpu()
-            total = total + members[linear_sum_assignment(overlap, maximize=True)[1]]
-        return total / total.sum(dim=0)
+    def _own_clusterings(self) -> Tensor:
+        """(V, n): each view's own. A sample that lacks the view lies where its neighbours do."""
+        k, present = self.n_clusters, self.samples.present
+        if len(present) == 1:
+            return self._learned[:0]
+        graphs = [self._plain.own_graph(v) for v in range(len(present))]
+        spectra = spectral_embedding(graphs, k, self._rng).mT * present[:, None]
+        spectra = torch.where(
+            present[:, None], spectra, normalize(self._prior.votes(spectra), dim=1)
+        )
+        return k_means(spectra.mT, k, self._rng, say=present.float())
 
-    def _refine(self, found: Candidates) -> Tensor:
+    def _follow(self, leader: Tensor) -> Tensor:
         """New candidates, with the views weighted by the leader's game and its clusters' metric."""
-        leader, least = found.labels[0], self.tuning.least_weight
-        psi = shares(found.shapley[0].cpu().numpy())
-        strength = psi / self.views.present.float().mean(dim=1).cpu().numpy().clip(1e-6)
-        if not self.tuning.use_shares:
-            strength = np.ones_like(psi)
-        strength /= strength.max()
-        equal, strong = self._weighted(np.ones_like(psi)), self._weighted(strength**3 + least**2)
+        least, strength = self._tuning.least_weight, np.ones(len(self.weights))
+        if self._tuning.use_shares:
+            strength = self.shares(leader) / self.samples.mask.mean(axis=0).clip(1e-6)
+            strength /= strength.max()
+        equal, strong = self.weights, self._weighted(strength**3 + least**2)
         # VACL gives the weak views their turn, in case the leader is only the strongest one's.
         weak = self._weighted(curriculum_factor(strength, 1, 1) + least) if self._vacl else equal
         members = as_members(leader, self.n_clusters)
-        whitened = Neighbours(whiten_views(self.views, members, self.tuning), self._counts)
+        whitened = Neighbours(whiten_views(self.samples, members, self._tuning), self._counts)
         graphs = [whitened.graph(equal), self._leading.graph(strong)]
         graphs += [self._plain.graph(weak), self._leading.graph(weak)]
         # What the leader leaves unexplained may hold quite another clustering.
@@ -143,34 +192,46 @@ class Search:
     def _relabel(self, leader: Tensor, weights: Tensor) -> Tensor:
         """Give each sample the cluster that its views predict from the others, a few times over."""
         members = as_members(leader.expand(len(weights), -1), self.n_clusters)
-        for _ in range(self.tuning.relabelling_steps):
+        for _ in range(self._tuning.relabelling_steps):
             odds = torch.einsum("cv,vckn->ckn", weights, self.predictors.log_odds(members))
-            odds += self.tuning.relabelling_vote_weight * log_votes(self._prior, members)
+            odds += self._tuning.relabelling_vote_weight * log_votes(self._prior, members)
             members = as_members(odds.argmax(dim=1), self.n_clusters)
         return self._none_empty(members.argmax(dim=1), leader.expand(len(weights), -1))
 
-    def _weighted(self, factors: np.ndarray) -> Tensor:
-        return self.weights * self.weights.new_tensor(factors / factors.max())
+    def _guided(self, found: Candidates) -> Candidates:
+        """They keep their scores. The judge would count a class against them that is no cluster."""
+        if self._guide is None:
+            return found
+        return found._replace(labels=self._guide(self.vote(found), found.labels, self._finer))
 
-    def _graph_of(self, points: Tensor) -> Graph:
-        count = max(self.tuning.near_neighbours, max(self._counts) // 2)
-        return Neighbours(Views.single(points), [count]).graph()
+    def _finer(self) -> Tensor:
+        k, graphs = min(2 * self.n_clusters, len(self.samples)), [self._near, self._far]
+        return k_means(spectral_embedding(graphs, k, self._rng, self.samples.present), k, self._rng)
+
+    def _weighted(self, factors: np.ndarray) -> Tensor:
+        factors = (factors / factors.max()).astype(np.float32)
+        return self.weights * to_device(factors, self.samples.device)
+
+    def _neighbours_in(self, points: Tensor) -> Neighbours:
+        count = max(self._tuning.near_neighbours, max(self._counts) // 2)
+        return Neighbours(Samples.single(points), [count])
 
     def _cluster(self, graphs: Sequence[Graph], points: Sequence[Tensor]) -> Tensor:
         """(C, n): k-means on each graph's spectrum, and then on each set of points."""
         k = self.n_clusters
-        spectra = spectral_embedding(graphs, k, self._generator, self.views.present)
-        padded = [pad(x, (0, k - x.shape[1])) for x in (*spectra, *points)]
-        return k_means(torch.stack(padded), k, self._generator)
+        spectra = spectral_embedding(graphs, k, self._rng, self.samples.present)
+        padded = torch.stack([pad(x, (0, k - x.shape[1])) for x in points])
+        return k_means(torch.cat([spectra, padded]), k, self._rng)
 
     def _em(self, labels: Tensor, weights: Tensor) -> Tensor:
+        """With (V,) or (C, V) ``weights``."""
         entries = labels.shape[1] * max(self.n_clusters, _MOST_FACTORS)
-        batches = zip(in_batches(labels, entries), in_batches(weights, entries), strict=True)
-        starts = ((as_members(some, self.n_clusters), own) for some, own in batches)
+        parts = (in_batches(x, entries) for x in (labels, weights.expand(len(labels), -1)))
         refined = [
-            refine(self.views, x, self._prior, w, self.tuning).argmax(dim=1) for x, w in starts
+            refine(self.samples, as_members(some, self.n_clusters), self._prior, own, self._tuning)
+            for some, own in zip(*parts, strict=True)
         ]
-        return self._none_empty(torch.cat(refined), labels)
+        return self._none_empty(torch.cat([x.argmax(dim=1) for x in refined]), labels)
 
     def _none_empty(self, labels: Tensor, starts: Tensor) -> Tensor:
         """A cluster that its neighbours have swallowed gets back the samples that it began with."""

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 
 from icer_core.data.dataset import Matrix
+from icer_core.devices import to_device
+from icer_core.network.samples import Samples
 from icer_core.reports import NoiseCheck
 from icer_core.search.sweep import Quality, Sweep
-from icer_core.search.views import Views, Weights
+from icer_core.search.views import Weights
 
 _APART = 0.99
 
@@ -36,19 +38,21 @@ def shuffle_features(rows: Matrix, rng: np.random.Generator) -> Matrix:
 
 @torch.no_grad()
 def check_structure(
-    views: Views, shuffled: Views, weights: Weights, k: int, generator: torch.Generator
+    views: Samples, shuffled: Samples, weights: Weights, k: int, rng: np.random.Generator
 ) -> Structure:
     """``shuffled`` is the ``views`` again, prepared from shuffled features."""
 
-    def quality(points: Views) -> Quality:
-        sweep = Sweep(points, weights, k, generator)
+    def quality(points: Samples) -> Quality:
+        sweep = Sweep(points, weights, k, rng)
         return sweep.quality(sweep.cluster(k), k)
 
-    gaussian = views.map(
-        lambda x: torch.empty_like(x).normal_(generator=generator) * x.square().mean(dim=0).sqrt()
-    )
+    def like(points: torch.Tensor) -> torch.Tensor:
+        draws = to_device(rng.standard_normal(points.shape, np.float32), points.device)
+        return draws * points.square().mean(dim=0).sqrt()
+
+    gaussian = views.map(like)
     own, noise = quality(views), quality(gaussian)
-    found = _beats(own, noise, views.n_samples)
+    found = _beats(own, noise, len(views))
     # A clean gap in one feature survives the shuffle, and is real unless the values are discrete.
     continuous = all(len(x.unique(dim=0)) > len(x) / 2 for x in views.points)
     apart = found and continuous and own.separation > _APART
@@ -61,7 +65,7 @@ def check_structure(
         "likelihood": own.likelihood,
         "noise_likelihood": rival.likelihood,
     }
-    return Structure(found, apart or _beats(own, rival, views.n_samples), noise, check)
+    return Structure(found, apart or _beats(own, rival, len(views)), noise, check)
 
 
 def _beats(own: Quality, noise: Quality, n: int) -> bool:

@@ -1,58 +1,26 @@
-"""The samples that a search works on, and the forms in which it looks at their views."""
+"""How much a search trusts each view, and the form in which it looks at one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-_BATCH_ENTRIES = 2**21  # on a CPU, more than this leaves the cache and gains nothing
-_BATCH_ENTRIES_CUDA = 2**27
-
-
-@dataclass(frozen=True, eq=False)
-class Views:
-    """Row i of ``points[v]`` belongs to sample ``rows[v][i]``. ``present`` is the (V, n) mask."""
-
-    points: list[Tensor]
-    rows: list[Tensor]
-    present: Tensor
-
-    @classmethod
-    def of(cls, matrices: Sequence[Tensor], present: Tensor) -> Self:
-        """From an (n, d_v) matrix for each view, whose masked rows are dropped."""
-        rows = [seen.nonzero()[:, 0] for seen in present]
-        return cls([x[r] for x, r in zip(matrices, rows, strict=True)], rows, present)
-
-    @classmethod
-    def single(cls, points: Tensor) -> Self:
-        """One view that every sample has."""
-        return cls.of([points], torch.ones_like(points[None, :, 0], dtype=torch.bool))
-
-    @property
-    def n_samples(self) -> int:
-        return self.present.shape[1]
-
-    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
-        return zip(self.points, self.rows, strict=True)
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> Self:
-        return replace(self, points=[change(x) for x in self.points])
-
-    def take(self, rows: Tensor) -> Self:
-        return self.of([x[rows] for x in self.padded()], self.present[:, rows])
-
-    def padded(self) -> list[Tensor]:
-        """Each view as (n, d_v), with zeros where it is missing."""
-        return [x.new_zeros(self.n_samples, x.shape[1]).index_copy_(0, r, x) for x, r in self]
+from icer_core.devices import to_device
+from icer_core.reports import Check
 
 
 class Weights(NamedTuple):
-    """The user's weight for each view, with a mean of 1, and whether no view is unrelated."""
+    """The user's weight for each view, with a mean of 1, and each view's check."""
 
     values: Tensor
-    views_agree: bool
+    checks: list[Check]
+
+    @classmethod
+    def of(cls, given: np.ndarray, checks: list[Check], device: torch.device) -> "Weights":
+        """The floor keeps a tiny one within float32."""
+        values = (given / given.mean()).clip(1e-4).astype(np.float32)
+        return cls(to_device(values, device), checks)
 
 
 def equalise_lengths(points: Tensor) -> Tensor:
@@ -61,9 +29,3 @@ def equalise_lengths(points: Tensor) -> Tensor:
     In a view of few dimensions the length is much of the signal, so it is kept in part.
     """
     return points / (points.square().mean(dim=1, keepdim=True) + 8 / points.shape[1]).sqrt()
-
-
-def in_batches(candidates: Tensor, entries_each: int) -> tuple[Tensor, ...]:
-    """Slices along the first axis, as large as the device works on well."""
-    budget = _BATCH_ENTRIES_CUDA if candidates.is_cuda else _BATCH_ENTRIES
-    return candidates.split(max(1, budget // max(entries_each, 1)))

@@ -8,13 +8,13 @@ from harness.generated import TINY, gaussian_views
 from icer_core import ICER, DeviceError
 from icer_core.answers.scores import score_labels
 from icer_core.devices import explain_out_of_memory
+from icer_core.equations.assignment import as_members
 from icer_core.equations.transport import unbalanced_cost
+from icer_core.network.default_stages import Learning, Refining
+from icer_core.network.networks import DefaultNetwork
+from icer_core.network.samples import Samples
+from icer_core.network.tuning import TUNING
 from icer_core.options import Options
-from icer_core.search.tuning import TUNING
-from icer_core.search.views import Weights
-from icer_core.training.default_recipe import DefaultRecipe
-from icer_core.training.samples import Samples
-from icer_core.training.stepper import Stepper
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -39,17 +39,16 @@ def test_transport_agrees_with_the_cpu():
 
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 def test_no_step_waits_for_the_device():
-    views, mask, _ = gaussian_views(rate=0)
-    samples = Samples(torch.tensor(np.array(views)).float(), torch.tensor(mask.T), [8] * 3)
-    samples = samples.to(torch.device("cuda"))
-    weights = Weights(torch.ones(3, device="cuda"), True)
-    recipe = DefaultRecipe(samples, Options(n_clusters=3), 3, weights, samples.present, TUNING)
-    recipe.initialise_clusters(lambda _: None)
-    stepper = Stepper(recipe)
+    (views, mask, truth), rng = gaussian_views(rate=0), np.random.default_rng(0)
+    samples = Samples.of([torch.tensor(x).float().cuda() for x in views], mask)
+    network, options = DefaultNetwork(torch.ones(3), 8, 3, rng).cuda(), Options(n_clusters=3)
+    members = as_members(torch.tensor(truth).cuda(), 3)
+    learning = Learning(network, samples, options, TUNING, len(samples))
+    refining = Refining(network, samples, options, 10, members, None, TUNING)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        stepper.run_epoch(recipe.pretraining_losses, 0)
-        losses = stepper.run_epoch(recipe.losses, 0, np.ones(3))
+        learning.run_epoch(1, np.ones(3), rng)
+        losses = refining.run_epoch(1, np.ones(3), rng)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(loss.is_cuda and loss.isfinite() for loss in losses.values())

@@ -4,7 +4,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from icer_core import InputError
-from icer_core.answers.comparison import best_jaccard, compare_labels
+from icer_core.answers.comparison import compare_labels
+from icer_core.equations.partitions import best_jaccard
 
 
 def test_samples_are_paired_by_id_and_the_unlabelled_do_not_count():

@@ -3,7 +3,7 @@ import pytest
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
-from icer_core.answers.comparison import best_jaccard, cross_table
+from icer_core.equations.partitions import best_jaccard, cross_table
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

@@ -17,7 +17,9 @@ KINDS = {
 
 
 def prepare(rows, kind=None):
-    return fit_preparation(rows.astype(np.float32), kind, np.random.default_rng(0))
+    return fit_preparation(
+        rows.astype(np.float32), kind, np.random.default_rng(0), np.arange(rows.shape[0])
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -57,6 +59,6 @@ def test_only_the_most_variable_features_count_if_asked():
 
 def test_a_column_of_categories_counts_as_much_as_a_number():
     rows = np.column_stack([np.eye(5)[np.arange(200) % 5], 1000 * RNG.random(200)])
-    found = fit_preparation(rows, "mixed", RNG, categories=[[0, 1, 2, 3, 4]])
+    found = fit_preparation(rows, "mixed", RNG, np.arange(len(rows)), categories=[[0, 1, 2, 3, 4]])
     variances = (rows * found.scale).var(axis=0)
     assert [variances[:5].sum(), variances[5]] == pytest.approx([1, 1])

@@ -9,8 +9,8 @@ from harness.generated import TINY, four_corners, gaussian_views, two_factors
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.model.fitting import fit_model
+from icer_core.network.tuning import TUNING
 from icer_core.options import Options
-from icer_core.search.tuning import TUNING
 
 
 @pytest.mark.parametrize("landmarks", [5000, 150])

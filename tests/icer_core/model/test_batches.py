@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from scipy import sparse
 
 from harness.cases import Arrays
@@ -11,9 +10,9 @@ from icer_core.answers.markers import find_markers
 from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
 from icer_core.errors import collect_warnings
+from icer_core.network.tuning import TUNING
 from icer_core.per_sample import with_batch
 from icer_core.search.batch_shifts import Rows, fit_shifts, shows_batches
-from icer_core.search.tuning import TUNING
 
 CLEAN = gaussian_views(n=360, width=20, spread=1.0)
 BATCH = draw_batches(CLEAN.labels, 3, 0.5, 0)
@@ -67,7 +66,7 @@ def test_a_shift_along_the_widest_axis_is_removed_too():
     points[:, 1:3] += 8 * np.eye(3)[rng.integers(3, size=1200), :2]
     points[:, 0] += 5 * batch
     view = Rows(points, np.ones(1200, bool), batch)
-    [shifts], _ = fit_shifts([view], batch, torch.Generator().manual_seed(0), TUNING)
+    [shifts], _ = fit_shifts([view], batch, np.random.default_rng(0), TUNING)
     assert shifts[1, 0] - shifts[0, 0] == pytest.approx(5, abs=1.5)
 
 

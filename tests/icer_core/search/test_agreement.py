@@ -6,7 +6,7 @@ from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning
 from icer_core.answers.scores import score_labels
 from icer_core.search.agreement import check_views, linear_p_value
-from icer_core.search.views import Views
+from tests.support.samples import as_samples
 
 
 def with_unrelated_view(kind):
@@ -44,8 +44,7 @@ def test_of_two_views_that_disagree_neither_is_blamed():
 
 
 def checks_of(views, mask):
-    given = Views.of([torch.tensor(x).float() for x in views], torch.tensor(mask.T))
-    return check_views(given, torch.Generator().manual_seed(0))[0]
+    return check_views(as_samples(views, mask), np.random.default_rng(0))[0]
 
 
 def test_the_linear_test_sees_faint_clusters_and_keeps_its_level():

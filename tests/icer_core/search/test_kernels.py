@@ -9,12 +9,11 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
 from harness.generated import gaussian_views
-from icer_core.equations.shapley import shapley_values, shapley_weights
-from icer_core.equations.transport import cost_from_certainty, reference_cost
+from icer_core.equations.partitions import adjusted_rand, cross_table
+from icer_core.network.adam import Adam
+from icer_core.network.samples import Samples
 from icer_core.search.neighbours import Neighbours, nearest
-from icer_core.search.partition import adjusted_rand, k_means, spectral_embedding
-from icer_core.search.views import Views
-from icer_core.training.adam import Adam
+from icer_core.search.partition import k_means, spectral_embedding
 
 
 @pytest.fixture
@@ -23,8 +22,8 @@ def points():
 
 
 @pytest.fixture
-def generator():
-    return torch.Generator().manual_seed(0)
+def rng():
+    return np.random.default_rng(0)
 
 
 def test_neighbours_are_scikit_learns(points):
@@ -32,40 +31,33 @@ def test_neighbours_are_scikit_learns(points):
     np.testing.assert_array_equal(nearest(points, 7), expected)
 
 
-def test_the_spectrum_spans_the_leading_eigenvectors(points, generator):
-    graph = Neighbours(Views.single(points), [15]).graph()
+def test_the_spectrum_spans_the_leading_eigenvectors(points, rng):
+    graph = Neighbours(Samples.single(points), [15]).graph()
     scale = graph.degrees().rsqrt()
     exact = torch.linalg.eigh(scale * (graph @ torch.eye(150)) * scale.T).eigenvectors[:, -3:]
-    [found] = spectral_embedding([graph], 3, generator)
+    [found] = spectral_embedding([graph], 3, rng)
     assert subspace_angles(found, exact / exact.norm(dim=1, keepdim=True)).max() < 0.01
 
 
-def test_k_means_and_the_rand_index_are_scikit_learns(points, generator):
+def test_k_means_and_the_rand_index_are_scikit_learns(points, rng):
     expected = KMeans(3, n_init=4, random_state=0).fit_predict(points)
-    found = k_means(torch.stack([points, points.flip(0)]), 3, generator)
+    found = k_means(torch.stack([points, points.flip(0)]), 3, rng)
     agreement = [adjusted_rand_score(expected, labels) for labels in found]
     assert agreement[0] == adjusted_rand_score(expected, found[1].flip(0)) == 1
-    assert adjusted_rand(found, torch.tensor(expected).long()).tolist() == pytest.approx(agreement)
+    tables = (cross_table(expected, labels.numpy(), (3, 3)) for labels in found)
+    assert [*map(adjusted_rand, tables)] == pytest.approx(agreement)
 
 
-def test_the_closed_form_of_the_transport_cost_is_pots(generator):
-    q = torch.randn(5, 4, generator=generator).softmax(dim=1)
-    expected = reference_cost(torch.eye(4)[[0] * 5], q, 2 * (1 - torch.eye(4)))
-    torch.testing.assert_close(cost_from_certainty(q[:, 0]), expected, atol=1e-3, rtol=0)
-
-
-@pytest.mark.parametrize("n_views", [3, 9])
-def test_shared_shapley_weights_give_the_values_of_a_single_game(n_views):
-    values = np.random.default_rng(0).random(2**n_views)
-    coalitions, weights = shapley_weights(n_views, 8, np.random.default_rng(1))
-    [expected] = shapley_values(values.take, 1, n_views, 8, np.random.default_rng(1))
-    np.testing.assert_allclose(values[coalitions @ (1 << np.arange(n_views))] @ weights, expected)
+def test_points_with_no_say_get_a_label_but_move_no_centre(points, rng):
+    stray = torch.cat([points, 50 + points[:40]])
+    [found] = k_means(stray[None], 3, rng, say=(torch.arange(190) < 150).float()[None])
+    assert adjusted_rand_score(found[:150], k_means(points[None], 3, rng)[0]) == 1
 
 
 def test_adam_is_torchs(points):
     ours, theirs = (points.clone().requires_grad_() for _ in range(2))
-    adam, reference = Adam([ours]), torch.optim.Adam([theirs], lr=0.1)
-    adam.learning_rate = 0.1
+    adam, reference = Adam([ours]), torch.optim.AdamW([theirs], lr=0.1, weight_decay=0.5)
+    adam.learning_rate, adam.weight_decay = 0.1, 0.5
     for _ in range(3):
         reference.zero_grad()
         (ours.cos().sum() + theirs.cos().sum()).backward()

@@ -7,22 +7,23 @@ import torch
 from harness.generated import HARD_CASES, gaussian, gaussian_views
 from icer_core import ICER, IcerWarning
 from icer_core.answers.scores import score_labels
+from icer_core.equations.assignment import as_members
+from icer_core.network.tuning import TUNING
 from icer_core.search.selection import Search
-from icer_core.search.tuning import TUNING
-from icer_core.search.views import Views, Weights
+from icer_core.search.views import Weights
+from tests.support.samples import as_samples
 
 
 def search_of(views, k, mask=None):
     mask = np.ones((len(views[0]), len(views)), bool) if mask is None else mask
     centred = [x - x[seen].mean(axis=0) for x, seen in zip(views, mask.T, strict=True)]
-    given = Views.of([torch.tensor(x).float() for x in centred], torch.tensor(mask.T))
-    return Search(given, Weights(torch.ones(len(views)), True), k, 0, True, TUNING)
+    weights = Weights(torch.ones(len(views)), ["related"] * len(views))
+    return Search(as_samples(centred, mask), weights, None, k, 0, True, TUNING)
 
 
 def cluster(views, k, mask=None):
     search = search_of(views, k, mask)
-    found = search.run(torch.cat(search.views.padded(), dim=1), lambda _: None)
-    return search.vote(found).argmax(dim=0).numpy()
+    return search.answer(search.run()).numpy()
 
 
 def judge(views, *candidates):
@@ -80,14 +81,22 @@ def test_the_judge_prefers_what_all_views_support_to_one_views_own_clusters():
     views[0] = np.c_[views[0], 8 * own]
     found = judge(views, truth, own)
     assert found.score[0] > found.score[1]
-    assert found.shapley[1].tolist() == pytest.approx([1, 0, 0], abs=0.1)
+    assert search_of(views, 2).shares(torch.tensor(own)) == pytest.approx([1, 0, 0], abs=0.1)
 
 
 def test_no_view_predicts_random_labels_although_it_could_learn_them_by_heart():
     views, _, truth = gaussian_views(n=80, width=60, rate=0)
-    found = judge(views, truth, np.random.default_rng(1).permutation(truth))
-    assert found.shapley[0].sum() > 0.9
-    assert found.shapley[1].sum() < 0.1
+    search, shuffled = search_of(views, 3), np.random.default_rng(1).permutation(truth)
+    real, random = (search.evidence(as_members(torch.tensor(x), 3)) for x in (truth, shuffled))
+    assert (real.sum(dim=0).argmax(dim=0).numpy() == truth).all()
+    assert random.sum(dim=0).softmax(dim=0).amax(dim=0).mean() < 0.45
+
+
+@pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_five_samples_that_lie_apart_from_95_get_the_second_cluster(seed):
+    views, truth = gaussian([95, 5], [500, 100], 14, np.random.default_rng(seed))
+    assert score_labels(truth, ICER(2, device="cpu").fit_predict(views))["ari"] == 1
 
 
 def test_as_many_clusters_as_asked_come_out_where_each_is_smaller_than_a_neighbourhood():

@@ -10,9 +10,9 @@ import { card, imbalanceSymbol } from "shared/widgets.js";
 /** `add(points)` extends the lines. `options` are the job's, and give the span of the epochs. */
 export function historyCard(views, { pretrain_epochs, epochs, early_stopping }) {
   let history = [];
-  const span = early_stopping ? {} : { suggestedMin: pretrain_epochs, max: pretrain_epochs + epochs };
+  const span = early_stopping ? {} : { min: 0, max: pretrain_epochs + epochs };
   const common = { xTitle: "Epoch", x: { bounds: "data", ...span } };
-  const waiting = el("p.muted", "The lines begin once the clusters are found.");
+  const waiting = el("p.muted", "The lines begin after the first epoch.");
   const imbalance = lineChart({
     ...common,
     title: ["Imbalance ", imbalanceSymbol()],

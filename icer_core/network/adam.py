@@ -1,4 +1,4 @@
-"""Adam by way of torch's function, since its class takes seconds to import the compiler."""
+"""AdamW by way of torch's function, since its class takes seconds to import the compiler."""
 
 from collections.abc import Iterable
 
@@ -12,16 +12,11 @@ class Adam(nn.Module):
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
         super().__init__()
-        self._trained, self.learning_rate = [*parameters], 0.0
+        self._trained, self.learning_rate, self.weight_decay = [*parameters], 0.0, 0.0
         for i, parameter in enumerate(self._trained):
             self.register_buffer(f"mean{i}", torch.zeros_like(parameter))
             self.register_buffer(f"square{i}", torch.zeros_like(parameter))
             self.register_buffer(f"count{i}", parameter.new_zeros(()))
-
-    def reset(self) -> None:
-        """Forget the moments, for a new objective."""
-        for moment in self.buffers():
-            moment.zero_()
 
     @torch.no_grad()
     def step(self) -> None:
@@ -43,7 +38,8 @@ class Adam(nn.Module):
             beta1=0.9,
             beta2=0.999,
             lr=self.learning_rate,
-            weight_decay=0,
+            weight_decay=self.weight_decay,
+            decoupled_weight_decay=True,
             eps=1e-8,
             maximize=False,
         )

@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from harness.generated import many_samples
+from harness.generated import rare_among_many
 from icer_core.model.fitting import fit_model
+from icer_core.network.tuning import TUNING
 from icer_core.options import Options
-from icer_core.search.tuning import TUNING
 
 
 def test_a_cluster_too_rare_for_the_random_samples_is_found():
-    arrays, tuning = many_samples(30_000, rare=40), replace(TUNING, landmarks=1000)
-    options = Options(n_clusters=11)
+    arrays, tuning = rare_among_many(30_000, 40), replace(TUNING, landmarks=1000)
+    options = Options(n_clusters=11, pretrain_epochs=10, early_stopping=True)
     fit = fit_model(arrays.dataset(), options, torch.device("cpu"), tuning=tuning)
     labels, rare = fit.labels, arrays.labels == 10
     assert rare[fit.model.rows_to_refit(fit.prepared, labels, "Stability")].sum() > 35

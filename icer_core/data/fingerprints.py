@@ -1,0 +1,51 @@
+"""An order of samples, features and views that follows from their values alone.
+
+A fit draws its random numbers in this order, so the order of the input cannot change its result.
+The sums wrap around in 64 bits, which makes them exact in any order.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from icer_core.data.rows import Matrix, stored_values
+
+_CHUNK_ENTRIES = 2**16  # so that a chunk stays in the CPU's cache
+
+
+def row_fingerprints(rows: Matrix) -> np.ndarray:
+    """(n,): the same under any order of the columns, and for a sparse or a dense matrix."""
+    columns = np.zeros(rows.shape[1], np.uint64)
+    for _, codes in _codes(rows):
+        columns += codes.sum(axis=0)
+    columns = _scrambled(columns)
+    return _scrambled(np.concatenate([codes @ columns for _, codes in _codes(rows)]))
+
+
+def column_order(rows: Matrix) -> np.ndarray:
+    """For rows that are in order themselves. Only columns that are equal can tie."""
+    weights = _scrambled(np.arange(1, rows.shape[0] + 1, dtype=np.uint64))
+    return np.argsort(sum(weights[part] @ codes for part, codes in _codes(rows)), kind="stable")
+
+
+def _codes(rows: Matrix) -> Iterator[tuple[slice, Matrix]]:
+    """Chunks of rows, with each float32 as a scrambled integer and 0 as 0."""
+    n_rows, is_dense = rows.shape[0], isinstance(rows, np.ndarray)
+    entries = _CHUNK_ENTRIES if is_dense else max(_CHUNK_ENTRIES, 8 * rows.shape[1])
+    step = max(1, entries * n_rows // max(stored_values(rows).size, 1))
+    for start in range(0, max(n_rows, 1), step):
+        chunk = rows[start : start + step]
+        values = stored_values(chunk).astype(np.float32) + 0  # -0 becomes 0
+        values[np.isnan(values)] = np.nan  # NaN has many forms
+        codes = _scrambled(values.view(np.uint32).astype(np.uint64))
+        if not isinstance(chunk, np.ndarray):
+            codes = sparse.csr_array((codes, chunk.indices, chunk.indptr), chunk.shape)
+        yield slice(start, start + step), codes
+
+
+def _scrambled(numbers: np.ndarray) -> np.ndarray:
+    """In place. A large odd factor spreads the low bits upward, and the shift brings them back."""
+    numbers *= np.uint64(0x9E3779B97F4A7C15)
+    numbers ^= numbers >> np.uint64(29)
+    return numbers

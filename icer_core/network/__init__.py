@@ -1,0 +1,1 @@
+"""The autoencoders, their losses and their loop."""
