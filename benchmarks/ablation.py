@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.running import fit, fit_tuned, print_header, print_row, scores
-from benchmarks.tuning_set import STUDIES, score, tuning_cases
+from benchmarks.tuning_set import STUDIES, Cases, score, tuning_cases
 from harness.cases import DRAWS, load_case
 from icer_core.network.tuning import TUNING
 
@@ -28,7 +28,7 @@ _MOST_SAMPLES = 1000
 def parts(panel: Path, studies: Path, variants: list[str]) -> None:
     """On the studies and the panel's cases of at most 1,000 samples, with three seeds."""
     names = [name for part in STUDIES.values() for name in part]
-    groups = {
+    groups: dict[str, Cases] = {
         "studies (ARI)": {name: partial(load_case, studies, name, 0) for name in names},
         "panel (ACC)": tuning_cases(panel, studies)["panel"],
     }

@@ -27,6 +27,7 @@ Outdated = Literal[
     "stability",
     "survival",
     "batch",
+    "adoption",
 ]
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]

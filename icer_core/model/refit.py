@@ -13,7 +13,6 @@ from icer_core.model.task import Task
 from icer_core.network.checkpoints import Journal
 
 _HASTE = 8
-_LEAN_BUDGET = 600
 
 
 @torch.no_grad()
@@ -37,14 +36,10 @@ def refit(task: Task, labels: np.ndarray) -> np.ndarray:
 
 
 def hastened(task: Task) -> Task:
-    """For many refits, which tell more than a few thorough ones.
-
-    The default gets fewer candidates. The paper's preset settles on its clusters early, and gets
-    fewer and longer steps.
-    """
+    """The paper's preset in fewer and longer steps, since it settles on its clusters early."""
     options = task.options
     if options.preset == "default":
-        return replace(task, tuning=replace(task.tuning, extra_budget=_LEAN_BUDGET))
+        return task
     changes = {
         "learning_rate": max(options.learning_rate, min(_HASTE * options.learning_rate, 0.01)),
         "pretrain_epochs": math.ceil(options.pretrain_epochs / _HASTE),

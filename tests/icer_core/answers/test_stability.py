@@ -21,7 +21,7 @@ def test_real_clusters_are_stable_and_a_needless_split_brings_a_warning(preset):
 def test_it_is_what_whole_refits_give():
     arrays, runs = gaussian_views(n=200, k=4, spread=1.7), []
     model = ICER(4, **TINY).fit(arrays.views, mask=arrays.mask)
-    for seed in range(1, 5):
+    for seed in range(1, 9):
         rows = np.random.default_rng(seed).permutation(200)[:140]
         views, mask, _ = arrays.take(rows)
         again = ICER(4, random_state=seed, **TINY).fit_predict(views, mask=mask)

@@ -23,6 +23,12 @@ def test_stored_findings_gain_every_key_and_keep_every_value(path):
     assert ("verdict" in findings["needs_new_fit"]) == (findings["verdict"] is None)
 
 
+def test_an_alternative_of_the_second_format_cannot_be_adopted_by_its_number():
+    stored = json.loads(STORED[0].read_text()) | {"alternatives": [{"number": 1}]}
+    for version, outdated in ((2, ["adoption"]), (3, [])):
+        assert upgrade_findings(stored | {"format_version": version})["needs_new_fit"] == outdated
+
+
 @pytest.mark.parametrize(("plate", "outdated"), [(20230.0, ["codes"]), (2023.0, [])])
 def test_codes_that_the_second_format_may_have_merged_need_a_new_fit(plate, outdated):
     stored = json.loads(STORED[0].read_text()) | {"format_version": 2}

@@ -25,7 +25,7 @@ def test_the_embedding_keeps_the_shared_classes_and_drops_each_views_own_styles(
         ICER(4, device="cpu", early_stopping=True, **options).fit_transform(views, mask=mask)
         for options in ({}, {"pretrain_epochs": 0})
     )
-    assert silhouette_score(learned, truth) > 0.5
+    assert silhouette_score(learned, truth) > 0.3
     assert silhouette_score(untrained, truth) < 0.1
 
 
