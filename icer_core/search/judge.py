@@ -85,7 +85,8 @@ class Judge:
             - tuning.far_gap_weight * _log_leak(self._far, members)
         )
         if "related" in self._checks:  # or else a candidate's agreement is what it made of chance
-            score += tuning.agreement_weight * _log(_agreement(odds, prior))
+            by_chance = tuning.chance_agreement * members.shape[1] / members.shape[2]
+            score += tuning.agreement_weight * _log(_agreement(odds, prior) + by_chance)
         if self._learned:
             spread = _spread_within(self._learned.embedding, members)
             score -= tuning.tightness_weight * self._learned.trust * _log(spread)

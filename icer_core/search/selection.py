@@ -96,16 +96,8 @@ class Search:
         return torch.tensordot(say, members, 1)
 
     def answer(self, found: Candidates) -> Tensor:
-        """(n,): the vote, with the views' held-out predictions to settle where it is split."""
-        vote = self.vote(found)
-        if self._guide is not None:  # it has weighed the views against the known labels already
-            odds = vote
-        else:
-            evidence = self.evidence(as_members(vote.argmax(dim=0), self.n_clusters))
-            odds = (vote + self._tuning.least_vote).log() + torch.tensordot(
-                self.weights, evidence, 1
-            )
-        return self._none_empty(odds.argmax(dim=0)[None], found.labels[:1])[0]
+        """(n,): the vote's labels, with no cluster left empty."""
+        return self._none_empty(self.vote(found).argmax(dim=0)[None], found.labels[:1])[0]
 
     def evidence(self, members: Tensor) -> Tensor:
         """(V, K, n): each view's held-out log-odds for the (K, n) ``members``."""
