@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,10 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
 def _refits(
     model: Model, prepared: Prepared, labels: np.ndarray, views: np.ndarray, device: torch.device
 ) -> Iterator[_Refit]:
-    """With only these views and other seeds."""
+    """With only these views and other seeds.
+
+    An adopted alternative may rest on a view that the check leaves out, and its refits keep that.
+    """
     k, given = model.predictor.n_clusters, model.options
     views = views & prepared.mask.any(axis=0)
     left_out = {name: 0.0 for name, kept in zip(model.view_names, views, strict=True) if not kept}
@@ -88,6 +92,9 @@ def _refits(
             prepared.known = withhold_labels(known, np.random.default_rng(options.seed))
             untold = prepared.known < 0
         choice = choose_views(prepared, options, device, TUNING)
+        if given.alternative:
+            doubted = model.predictor.used & (np.array(model.view_choice.checks) != "related")
+            choice = replace(choice, used=choice.used | (views & doubted))
         rows = draw_rows(prepared, choice.used, len(labels), np.random.default_rng(options.seed))
         if len(rows) >= k:
             task = Task(prepared, options, choice, rows, prepared.known_among(rows), device, TUNING)

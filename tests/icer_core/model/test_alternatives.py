@@ -62,6 +62,8 @@ def test_an_alternative_can_bring_back_a_view_that_was_left_out():
         other = main.set_params(alternative=number).fit(views, mask=mask)
     assert adjusted_rand_score(truth, other.labels_) > 0.95
     assert other.contributions_[2] > 0.1
+    needed = other.ablation(views, mask=mask).loc["view_2"]
+    assert needed["changed_by_chance"] < 0.05 < 0.3 < needed["changed"]
 
 
 def test_an_alternative_that_there_is_not_is_refused():
