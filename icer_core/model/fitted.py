@@ -90,6 +90,8 @@ class Model:
     @property
     def view_choice(self) -> ViewChoice:
         given = np.array([self.options.view_weights.get(name, 1.0) for name in self.view_names])
+        if self.novelty is None:  # format 1 left a view out by giving it next to no weight
+            given = self.predictor.network.trust.double().numpy()
         return ViewChoice([x["check"] for x in self.contributions], given, self.predictor.used)
 
     @property

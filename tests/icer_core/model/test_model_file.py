@@ -1,7 +1,10 @@
 import pickle
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
 from safetensors.numpy import load_file, save_file
 
 from harness.generated import TINY, gaussian_views
@@ -40,3 +43,12 @@ def test_a_later_format_asks_for_an_upgrade(saved, tmp_path):
     save_file(load_file(saved[1]), tmp_path / "later", header)
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         ICER.load(tmp_path / "later")
+
+
+def test_refits_of_a_model_of_format_1_give_no_weight_to_a_view_that_it_left_out(tmp_path):
+    tensors = load_file(Path(__file__).parents[2] / "releases/0.1.0/models/default.safetensors")
+    tensors["network.trust"] = np.array([1, 1, 0.001, 1], np.float32)
+    save_file(tensors, tmp_path / "old", {"format": "icer-model", "version": "1"})
+    choice = ICER.load(tmp_path / "old").model_.view_choice
+    weights = choice.weights(np.arange(4), torch.device("cpu")).values
+    assert float(weights[2] / weights[0]) == pytest.approx(0.001)
