@@ -25,13 +25,19 @@ class Reporter:
         epoch: int = 0,
         clustered: float = 0,
         history: Sequence[HistoryPoint] = (),
+        epochs: int | None = None,
     ) -> None:
         self._callback, self._clustered = callback, clustered
         self.epoch, self.history = epoch, [*history]
-        self.expect(options.pretrain_epochs + options.epochs)
+        self.expect(epochs or options.pretrain_epochs + options.epochs)
 
     def facts(self) -> dict[str, Any]:
-        return {"epoch": self.epoch, "clustered": self._clustered, "history": self.history}
+        return {
+            "epoch": self.epoch,
+            "clustered": self._clustered,
+            "history": self.history,
+            "epochs": self._epochs,
+        }
 
     def expect(self, epochs: int) -> None:
         """The most epochs that the fit will run. The time that is left is estimated from now on."""

@@ -44,6 +44,21 @@ def test_a_fit_resumed_in_any_stage_equals_an_undisturbed_one(preset):
         assert any(p["stage"] == "clustering" for p, _ in reports) == (number < searched)
 
 
+def test_the_progress_of_a_fit_that_stops_early_resumes_where_it_stood():
+    dataset, kept = gaussian_views().dataset(), Kept()
+
+    def progress(checkpoints):
+        reports, device = [], torch.device("cpu")
+        fit_model(
+            dataset, Options(n_clusters=3), device, lambda p, _: reports.append(p), checkpoints
+        )
+        return reports
+
+    saved_at = [report for report in progress(kept) if report["stage"] == "pretraining"][3]
+    first = progress(Kept(kept.saved[3]))[0]
+    assert (first["fraction"], first["epochs"]) == (saved_at["fraction"], saved_at["epochs"])
+
+
 def test_a_damaged_or_foreign_checkpoint_makes_the_fit_start_over():
     kept, foreign = Kept(), Kept()
     whole, _ = fit(kept)
