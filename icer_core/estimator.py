@@ -70,7 +70,7 @@ class ICER(
     Attributes
     ----------
     labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view in use.
-    confidence_ : (N,). From 0 to 1: how clearly each sample lies in its cluster.
+    confidence_ : (N,). The probability of each sample's label, as ``predict_proba`` gives it.
     cluster_names_ : For each cluster, the known class that it stands for, or None.
     contributions_ : (V,). The shares psi, in view order.
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
@@ -213,7 +213,7 @@ class ICER(
         return self.model_.predictor.label(prepared)[0]
 
     def predict_proba(self, views: Any, *, mask: Any = None, batch: Any = None) -> np.ndarray:
-        """(N, K): the fused assignment of each sample, or NaN for one with no view."""
+        """(N, K): each sample's probability of each cluster, or NaN for one with no view."""
         prepared = self._prepared(views, mask, batch)
         return self.model_.predictor.probabilities(prepared)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     # Samples and views
-    landmarks: int = 5000  # the most random samples that the network and the search see
+    landmarks: int = 5000  # the most random samples that the search and refining see
     rare_samples: int = 400  # the most that are added to them from rare clusters
     agreement_level: float = 0.01  # the chance that a view of noise passes for related
 
