@@ -71,7 +71,10 @@ class Options(OptionSet):
     )
     vacl: bool = Field(True, description="Whether views with a small share take larger steps.")
     curriculum_fraction: float = Field(
-        0.3, gt=0, le=1, description="T_c, as a fraction of all epochs."
+        0.3,
+        gt=0,
+        le=1,
+        description="T_c, as a fraction of all epochs, or in the default of learning's.",
     )
     target: Literal["corrected", "printed"] = Field(
         "corrected",

@@ -15,18 +15,36 @@ _CHUNK_ENTRIES = 2**16  # so that a chunk stays in the CPU's cache
 
 
 def row_fingerprints(rows: Matrix) -> np.ndarray:
-    """(n,): the same under any order of the columns, and for a sparse or a dense matrix."""
-    columns = np.zeros(rows.shape[1], np.uint64)
-    for _, codes in _codes(rows):
-        columns += codes.sum(axis=0)
-    columns = _scrambled(columns)
-    return _scrambled(np.concatenate([codes @ columns for _, codes in _codes(rows)]))
+    """(n,): the same under any order of the columns, and for a sparse or a dense matrix.
+
+    A column is first known by its values alone. In a table of zeros and ones many columns have the
+    same values, so then the rows that hold them tell them apart, for as long as that helps.
+    """
+    found = _by_columns(rows, np.ones(rows.shape[0], np.uint64))
+    while (n_distinct := len(np.unique(found))) < len(found):
+        finer = _by_columns(rows, found)
+        if len(np.unique(finer)) <= n_distinct:
+            break
+        found = finer
+    return found
 
 
 def column_order(rows: Matrix) -> np.ndarray:
     """For rows that are in order themselves. Only columns that are equal can tie."""
     weights = _scrambled(np.arange(1, rows.shape[0] + 1, dtype=np.uint64))
-    return np.argsort(sum(weights[part] @ codes for part, codes in _codes(rows)), kind="stable")
+    return np.argsort(_column_sums(rows, weights), kind="stable")
+
+
+def _by_columns(rows: Matrix, weights: np.ndarray) -> np.ndarray:
+    columns = _scrambled(_column_sums(rows, weights))
+    return _scrambled(np.concatenate([codes @ columns for _, codes in _codes(rows)]))
+
+
+def _column_sums(rows: Matrix, weights: np.ndarray) -> np.ndarray:
+    sums = np.zeros(rows.shape[1], np.uint64)
+    for part, codes in _codes(rows):
+        sums += weights[part] @ codes
+    return sums
 
 
 def _codes(rows: Matrix) -> Iterator[tuple[slice, Matrix]]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from icer_core.answers.verdict import against_noise
+from icer_core.data.fingerprints import column_order
 from icer_core.data.prepared import Prepared
 from icer_core.model.task import Task
 from icer_core.network.samples import Samples, informative_samples, take_samples
@@ -85,7 +86,11 @@ def find_structure(
     rng, device = np.random.default_rng([seed, 6]), weights.values.device
     rows = draw_rows(prepared, views, max(1000, 10 * k), rng)
     some, samples = prepared.dataset.take(rows), _samples(prepared, rows, views, device)
-    noise = replace(some, observed=[shuffle_features(view, rng) for view in some.observed])
+    observed = [*some.observed]
+    for v in views.tolist():
+        order = column_order(observed[v])
+        observed[v] = shuffle_features(observed[v][:, order], rng)[:, np.argsort(order)]
+    noise = replace(some, observed=observed)
     places = np.arange(len(rows))
     shuffled = take_samples(Prepared(noise, prepared.preparations), places, views, device)
     return check_structure(samples, shuffled.take(places, samples.mask), weights, k, rng)

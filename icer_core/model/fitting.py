@@ -37,7 +37,7 @@ from icer_core.reports import ConfoundedBatch, ImputationError, ViewContribution
 from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure
 
-_IMPUTER_ROWS = 4000
+_IMPUTER_ROWS, _MAP_ROWS = 4000, 10_000
 
 
 class Fit(NamedTuple):
@@ -143,7 +143,7 @@ def _keep(
     rng = np.random.default_rng([task.options.seed, 7])
     contributions = _describe(task, refined, labels, rng)
     imputers, errors = _imputers(prepared, count.n_clusters, labels, rng)
-    samples = take_samples(prepared, rows, predictor.used)
+    samples = take_samples(prepared, rows[:_MAP_ROWS], predictor.used)
     return Model(
         options=task.options,
         view_names=dataset.view_names,

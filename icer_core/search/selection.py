@@ -91,9 +91,11 @@ class Search:
         k, score = self.n_clusters, found.score[:_MOST_VOTERS]
         labels = found.labels[:_MOST_VOTERS].cpu().numpy()
         matched = [best_matching(cross_table(labels[0], x, (k, k)))[x] for x in labels]
-        members = as_members(to_device(np.array(matched), score.device), k)
         say = (score / (temperature or self._tuning.vote_temperature)).softmax(dim=0)
-        return torch.tensordot(say, members, 1)
+        vote = score.new_zeros(k, labels.shape[1])
+        for own, weight in zip(to_device(np.array(matched), score.device), say, strict=True):
+            vote.scatter_add_(0, own[None], weight.expand(1, len(own)))
+        return vote
 
     def answer(self, found: Candidates) -> Tensor:
         """(n,): the vote's labels, with no cluster left empty."""

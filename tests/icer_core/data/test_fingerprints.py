@@ -17,6 +17,12 @@ def test_rows_of_zeros_and_ones_get_distinct_fingerprints_in_any_order_and_form(
         np.testing.assert_array_equal(row_fingerprints(shuffled), found[rows])
 
 
+def test_rows_with_a_few_rare_mutations_are_told_apart_by_who_shares_them():
+    table = (np.random.default_rng(0).random((150, 120)) < 0.03).astype(np.float32)
+    table = table[:, table.sum(axis=0) > 1]
+    assert len(set(row_fingerprints(table))) == len(np.unique(table, axis=0))
+
+
 def test_columns_end_in_one_order_whichever_they_came_in():
     table = mutations()
     shuffled = np.random.default_rng(1).permutation(table, axis=1)
