@@ -16,11 +16,12 @@ from icer_core.equations.assignment import as_members
 from icer_core.equations.partitions import best_matching
 from icer_core.model.steps import Found, Refined
 from icer_core.model.task import Task
-from icer_core.search.mixture import fit_mixture, fit_sharpness
+from icer_core.search.mixture import fit_mixture, fit_sharpness, posterior
 
 _MOST_ENTRIES = 2**18  # samples times clusters, which is plenty for two weights
 _REFIT_TEMPERATURE = 0.15  # about how far behind a candidate can be, and still win in a refit
-_DOUBT = 0.5  # the part of a sample's support that comes from the rival opinions
+# The parts of a sample's support that come from the rival opinions, and of those from the views
+_DOUBT, _VIEWS_SAY = 0.5, 0.4
 
 
 @torch.no_grad()
@@ -33,7 +34,7 @@ def fit_predictor(task: Task, refined: Refined) -> Predictor:
     densities, sharpness = fit_mixture(samples, members), fit_sharpness(samples, members)
 
     some = samples.head(_MOST_ENTRIES // network.n_clusters)
-    log_odds, vote = opinions(network, densities, some), _rivals_vote(found)
+    log_odds, vote = opinions(network, densities, some), _rival_opinion(found)
     rivals = log_odds[1].exp() if vote is None else vote[:, : len(some)]
     support = members[:, : len(some)].lerp(rivals, _DOUBT)
     # The paper's labels are the network's alone.
@@ -50,12 +51,18 @@ def fit_predictor(task: Task, refined: Refined) -> Predictor:
     )
 
 
-def _rivals_vote(found: Found) -> Tensor | None:
-    """(K, n), if the answer had rivals."""
+def _rival_opinion(found: Found) -> Tensor | None:
+    """(K, n), if the answer had rivals: their vote, and the views' held-out predictions.
+
+    The candidates have all seen the same samples, so they can agree on one that a refit would move.
+    """
     if found.searched is None or found.final:
         return None
-    vote = found.searched.search.vote(found.searched.candidates, _REFIT_TEMPERATURE)
-    return vote[to_device(best_matching((vote @ found.members.T).cpu().numpy()), vote.device)]
+    (search, candidates), members = found.searched, found.members
+    vote = search.vote(candidates, _REFIT_TEMPERATURE)
+    vote = vote[to_device(best_matching((vote @ members.T).cpu().numpy()), vote.device)]
+    odds = torch.tensordot(search.weights, search.evidence(members), 1)
+    return vote.lerp(posterior(odds + (members.sum(dim=1, keepdim=True) + 1).log()), _VIEWS_SAY)
 
 
 def fit_pooling(log_odds: Tensor, support: Tensor, with_mixture: bool = True) -> np.ndarray:
