@@ -218,7 +218,7 @@ class ICER(
         return self.model_.predictor.probabilities(prepared)
 
     def transform(self, views: Any, *, mask: Any = None, batch: Any = None) -> Any:
-        """The embedding of each sample, (N, d), which no label shaped, or NaN for one with no view."""
+        """(N, d): the embedding, which no label shaped, or NaN for a sample with no view."""
         prepared = self._prepared(views, mask, batch)
         index = views.index if isinstance(views, pd.DataFrame) else prepared.dataset.sample_ids
         return self._as_output(self.model_.predictor.embed(prepared), index)
