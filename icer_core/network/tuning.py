@@ -37,18 +37,19 @@ class Tuning:
     kernel_centres: int = 200
     kernel_width: float = 1.0  # in mean squared distances
     ridge: float = 4.0
-    predictability_weight: float = 1.0
-    agreement_weight: float = 1.5
+    predictability_weight: float = 0.5
+    agreement_weight: float = 1.1  # more would halve a class that holds most of the samples
     chance_agreement: float = 10.0  # times K over n: what a candidate can make of noise
-    near_gap_weight: float = 0.7
-    far_gap_weight: float = 0.7
+    near_gap_weight: float = 1.0
+    far_gap_weight: float = 1.7
     joint_from: int = 300  # samples, from which the near gap begins to go by the joint factors
-    joint_at: int = 1200  # and at which it goes by those alone
-    tightness_weight: float = 2.5  # in the embedding, if the views share nothing but the clusters
+    joint_at: int = 1200  # and at which they have their full part in it
+    joint_part: float = 0.6
+    tightness_weight: float = 4.5  # in the embedding, if the views share nothing but the clusters
     shared_beyond: float = 0.05  # the part of their dependence that clusters may then leave over
     vote_temperature: float = 0.04  # a candidate this far behind the leader has 1/e of its say
-    alternative_margin: float = 0.75  # how far a runner-up may score below the answer
-    own_view_margin: float = 1.5  # the same for a view's own clustering
+    alternative_margin: float = 1.0  # how far a runner-up may score below the answer
+    own_view_margin: float = 2.0  # the same for a view's own clustering
     clear_cut: float = 0.1  # of its view's edges, under which that is listed whatever its score
 
     # Refining

@@ -100,7 +100,9 @@ class Judge:
         tuning, own = self._tuning, _log_leak(self._near, members, self._forced(members))
         if self._joint is None:
             return own
-        weight = np.interp(len(self._samples), [tuning.joint_from, tuning.joint_at], [0, 1])
+        weight = np.interp(
+            len(self._samples), [tuning.joint_from, tuning.joint_at], [0, tuning.joint_part]
+        )
         return own.lerp(_log_leak(self._joint, members), float(weight))
 
     def _forced(self, members: Tensor) -> Tensor:
