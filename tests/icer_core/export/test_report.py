@@ -102,7 +102,9 @@ def test_hostile_names_stay_text_on_the_screen_and_in_a_spreadsheet(page, show, 
     show(findings)
     assert page.locator("img, main script").count() == 0
     assert [cells[0] for cells in rows(page, "Shares")] == VIEWS
-    assert {cells[0] for cells in rows(page, f"Markers in {IMAGE}")} == set(FEATURES)
+    first = {m["feature"] for m in findings["markers"] if (m["cluster"], m["view"]) == (0, IMAGE)}
+    assert {cells[0] for cells in rows(page, f"Markers in {IMAGE}")} == first <= set(FEATURES)
+    assert len(first) >= 3  # a feature with no effect in a cluster is no marker of it
     assert {cells[0] for cells in rows(page, f"{IMAGE} by cluster")} == set(LEVELS)
     assert card(page, "Warnings").locator("li").all_text_contents() == findings["warnings"] != []
 
@@ -224,9 +226,11 @@ def test_the_figures_download_fit_to_print_with_names_as_text(page, show, findin
 
 
 def test_the_report_rounds_each_samples_time(findings):
-    [time, *_] = findings["survival"]["curves"][0]["time"]
-    assert str(time) not in (report := render_report(findings))
-    assert f'"time":[{time:.4g},' in report
+    times = findings["survival"]["curves"][0]["time"]
+    rounded, report = [float(f"{time:.4g}") for time in times], render_report(findings)
+    assert rounded != times
+    assert not any(str(time) in report for time in set(times) - set(rounded))
+    assert f'"time":[{rounded[0]},{rounded[1]},' in report
 
 
 def test_many_clusters_levels_and_close_numbers_can_be_read(page, show, findings):
