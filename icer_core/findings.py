@@ -22,6 +22,7 @@ from icer_core.data.outcomes import about_clustered
 from icer_core.data.survival_columns import chosen_columns, outcome_names
 from icer_core.data.survival_hints import likely_pair
 from icer_core.devices import resolve_device
+from icer_core.export.stored_findings import OUTDATED_IN_FORMAT_1
 from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit, fit_model
@@ -42,14 +43,8 @@ from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
 _SCATTER_SAMPLES, _SCATTER_CELLS = 5000, 500_000
-_LACKING_IN_FORMAT_1: tuple[Outdated, ...] = (
-    "verdict",
-    "alternatives",
-    "ablation",
-    "outliers",
-    "map",
-    "intervals",
-)  # of a model
+# A model of format 1 lacks what its findings lack, except the heat map, which is drawn anew.
+_LACKING_IN_FORMAT_1: list[Outdated] = [x for x in OUTDATED_IN_FORMAT_1 if x != "heat_map"]
 _SURVIVAL_REMEDY = (
     "For curves and the log-rank test, set survival_time_from to {time!r:.60} and "
     "survival_event_from to {event!r:.60}."

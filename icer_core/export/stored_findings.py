@@ -9,7 +9,7 @@ from typing import Any, cast
 from icer_core.errors import InputError
 from icer_core.reports import FINDINGS_VERSION, Findings, Outdated
 
-_OUTDATED_IN_FORMAT_1: tuple[Outdated, ...] = (
+OUTDATED_IN_FORMAT_1: tuple[Outdated, ...] = (
     "verdict",
     "alternatives",
     "ablation",
@@ -72,7 +72,7 @@ def _each_with(records: list[dict[str, Any]], **defaults: Any) -> list[dict[str,
 
 def _outdated(findings: dict[str, Any]) -> list[Outdated]:
     if findings["format_version"] == 1:
-        return list(_OUTDATED_IN_FORMAT_1)
+        return list(OUTDATED_IN_FORMAT_1)
     outdated: list[Outdated] = []
     if findings["format_version"] == 2:
         values = [x for column in findings["scatter"]["annotations"].values() for x in column]
