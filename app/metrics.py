@@ -13,7 +13,7 @@ from app.store.database import Database
 from app.store.durations import BOUNDS, read_durations
 from app.store.jobs import backlog
 from app.store.workers import list_workers
-from icer_core.reports import FINISHED
+from icer_core.reports.jobs import FINISHED
 
 
 class HttpMetrics:

@@ -7,9 +7,12 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, create_model
 
-from icer_core import reports
 from icer_core.data.inspection import Inspection
 from icer_core.export.declarations import LABELS, ByView, Matrix, Shape, Table
+from icer_core.reports.clusters import AlternativeSummary, Scores
+from icer_core.reports.findings import Findings
+from icer_core.reports.jobs import HistoryPoint, Progress, Status
+from icer_core.reports.views import DatasetSummary, ImputationError
 
 Rows = list[list[float | None]]
 
@@ -18,20 +21,18 @@ class Job(BaseModel):
     id: UUID
     name: str | None
     owner: str = Field(description="Empty where the service has no keys.")
-    status: reports.Status
+    status: Status
     queue_position: int | None = Field(
         description="In a queued job, its place among those of all owners. 1 is next."
     )
-    progress: reports.Progress
+    progress: Progress
     dataset_id: UUID | None = Field(description="Starts more jobs; null once it is deleted.")
-    dataset: reports.DatasetSummary
+    dataset: DatasetSummary
     options: dict[str, Any] = Field(description="Every training option, defaults included.")
     n_clusters: int | None = Field(description="Set on success: K as given, or as auto chose it.")
     warnings: list[str]
     error: str | None = Field(description="Why the job failed, and what to do about it.")
-    scores: reports.Scores | None = Field(
-        description="Set on success, if the file had true labels."
-    )
+    scores: Scores | None = Field(description="Set on success, if the file had true labels.")
     device: str | None = Field(description="Where the latest attempt ran.")
     version: str = Field(description="The version of ICER that trained, or accepted, the job.")
     attempt: int = Field(description="How many times a worker has taken the job.")
@@ -63,10 +64,10 @@ class ImputedView(BaseModel):
     name: str
     feature_names: list[str] | None
     values: Rows = Field(description="What was sent as it came, and estimates for the rest.")
-    held_out: reports.ImputationError
+    held_out: ImputationError
 
 
-class NumberedPoint(reports.HistoryPoint):
+class NumberedPoint(HistoryPoint):
     """One evaluation. A later point has a larger ``seq``."""
 
     seq: int
@@ -96,7 +97,7 @@ class Verdict(BaseModel):
     verdict: str
 
 
-class Alternative(reports.AlternativeSummary):
+class Alternative(AlternativeSummary):
     """Another clustering. `labels` are in input order, and `shares` in the order of the views."""
 
     labels: list[int]
@@ -177,6 +178,6 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
 
 
 def table_schema(name: str, table: Table) -> type[BaseModel]:
-    types = get_type_hints(reports.Findings)
+    types = get_type_hints(Findings)
     fields: dict[str, Any] = {key: types[key] for key in table.extras}
     return create_model(name, **fields, **{table.json_key: types[table.name]})

@@ -11,8 +11,8 @@ import torch
 
 from harness.cases import Arrays, load_case
 from icer_core import ICER, IcerWarning
-from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
+from icer_core.evidence.scores import score_labels
 from icer_core.model.fitting import Fit, fit_model
 from icer_core.network.tuning import TUNING, Tuning
 from icer_core.options import Options

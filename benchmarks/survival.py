@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 
-from icer_core.answers.survival import compare_survival
 from icer_core.data.survival_columns import FollowUp
-from icer_core.reports import Survival, SurvivalColumns
+from icer_core.evidence.survival import compare_survival
+from icer_core.reports.survival import Survival, SurvivalColumns
 
 COHORTS = ((20, 20), (50, 40), (100, 60, 30, 10))
 # Many clusters are tiny in these, as when K is far too large.

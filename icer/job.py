@@ -30,7 +30,10 @@ from icer_core.export.figures import FigureName, draw_figure, figure_format
 from icer_core.export.frames import as_frames, table_frame
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings
-from icer_core.reports import UNFINISHED, Comparison, Findings, Survival
+from icer_core.reports.clusters import Comparison
+from icer_core.reports.findings import Findings
+from icer_core.reports.jobs import UNFINISHED
+from icer_core.reports.survival import Survival
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

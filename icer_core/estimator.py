@@ -12,15 +12,15 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core.answers.comparison import compare_labels
-from icer_core.answers.markers import find_markers
-from icer_core.answers.verdict import about_stability, write_verdict
 from icer_core.data.groups import Groups, known_in
 from icer_core.data.matching import match_views
-from icer_core.data.prepared import Prepared
 from icer_core.data.trainable import check_known
 from icer_core.devices import resolve_device
 from icer_core.errors import InputError, warn_each
+from icer_core.evidence.ablation import ablate
+from icer_core.evidence.comparison import compare_labels
+from icer_core.evidence.markers import find_markers
+from icer_core.evidence.verdict import about_stability, write_verdict
 from icer_core.export.declarations import (
     ABLATION,
     CLUSTERS,
@@ -34,16 +34,17 @@ from icer_core.export.frames import as_frames, by_sample, table_frame
 from icer_core.export.report import render_report
 from icer_core.findings import explain, gather_evidence
 from icer_core.inputs import as_dataset, goes_by_position
-from icer_core.model.ablation import ablate
 from icer_core.model.fitted import Model
 from icer_core.model.fitting import Fit, assess, fit_model
 from icer_core.model.model_file import load_model, save_model
 from icer_core.model.warnings import about_imputation, about_units, about_unplaced
 from icer_core.options import Options
 from icer_core.per_sample import as_known, with_batch
+from icer_core.preparation.prepared import Prepared
 from icer_core.presenting import NO_LABELS, Presenting
 from icer_core.progress import Callback
-from icer_core.reports import Comparison, Marker
+from icer_core.reports.clusters import Comparison
+from icer_core.reports.features import Marker
 from icer_core.scikit_learn import ScikitLearnOutput
 
 

@@ -6,24 +6,24 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from icer_core.answers.associations import (
-    about_associations,
-    about_survival_columns,
-    associate,
-    for_bars,
-)
-from icer_core.answers.colouring import for_colouring
-from icer_core.answers.heat_map import lay_out_heat_map
-from icer_core.answers.markers import find_markers
-from icer_core.answers.scores import score_labels
-from icer_core.answers.verdict import Evidence, about_stability, with_ablation, write_verdict
 from icer_core.data.dataset import Dataset
 from icer_core.data.outcomes import about_clustered
 from icer_core.data.survival_columns import chosen_columns, outcome_names
 from icer_core.data.survival_hints import likely_pair
 from icer_core.devices import resolve_device
+from icer_core.evidence.ablation import ablate
+from icer_core.evidence.associations import (
+    about_associations,
+    about_survival_columns,
+    associate,
+    for_bars,
+)
+from icer_core.evidence.colouring import for_colouring
+from icer_core.evidence.heat_map import lay_out_heat_map
+from icer_core.evidence.markers import find_markers
+from icer_core.evidence.scores import score_labels
+from icer_core.evidence.verdict import Evidence, about_stability, with_ablation, write_verdict
 from icer_core.export.stored_findings import OUTDATED_IN_FORMAT_1
-from icer_core.model.ablation import ablate
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import save_model
@@ -31,14 +31,8 @@ from icer_core.network.checkpoints import Checkpoints
 from icer_core.network.samples import take_samples
 from icer_core.options import Options
 from icer_core.progress import Callback
-from icer_core.reports import (
-    FINDINGS_VERSION,
-    Findings,
-    Outdated,
-    Scatter,
-    Survival,
-    SurvivalColumns,
-)
+from icer_core.reports.findings import FINDINGS_VERSION, Findings, Outdated, Scatter
+from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.version import __version__
 
 _MARKERS, _MOST_MARKERS = 20, 20_000
@@ -164,7 +158,7 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
 
 
 def _survival(fit: Fit, columns: SurvivalColumns, warnings: list[str]) -> Survival | None:
-    from icer_core.answers.survival import survival_in  # statsmodels takes a second to load
+    from icer_core.evidence.survival import survival_in  # statsmodels takes a second to load
 
     try:
         return survival_in(fit.prepared.dataset, columns, fit.labels)

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core.answers.associations import about_survival_columns, associate, for_bars
-from icer_core.answers.heat_map import lay_out_heat_map
-from icer_core.answers.markers import find_markers
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.outcomes import about_clustered
-from icer_core.data.prepared import Prepared
 from icer_core.data.survival_columns import name_outcome, read_follow_up
 from icer_core.errors import InputError, warn_each
+from icer_core.evidence.associations import about_survival_columns, associate, for_bars
+from icer_core.evidence.heat_map import lay_out_heat_map
+from icer_core.evidence.markers import find_markers
 from icer_core.export.annotated import (
     Placed,
     annotate,
@@ -27,9 +26,11 @@ from icer_core.export.annotated import (
 from icer_core.export.figures import FigureName, check_matplotlib, draw_figure
 from icer_core.inputs import as_annotations
 from icer_core.model.fitted import Model
+from icer_core.preparation.prepared import Prepared
 from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_new_samples
-from icer_core.reports import Association, Survival, SurvivalColumns
+from icer_core.reports.annotations import Association
+from icer_core.reports.survival import Survival, SurvivalColumns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,7 +83,7 @@ class Presenting:
         A dict with the log-rank ``statistic`` and ``p_value``, the Kaplan-Meier ``curves``, Cox's
         ``hazard_ratios``, and ``notes`` on what was left out or is not to be trusted.
         """
-        from icer_core.answers.survival import compare_survival  # statsmodels is slow to load
+        from icer_core.evidence.survival import compare_survival  # statsmodels is slow to load
 
         if covariates is None or isinstance(covariates, pd.DataFrame | Mapping | Dataset):
             others = self._by_training_sample({} if covariates is None else covariates)

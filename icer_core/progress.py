@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from icer_core.options import Options
-from icer_core.reports import HistoryPoint, Progress
+from icer_core.reports.jobs import HistoryPoint, Progress
 
 Callback = Callable[[Progress, HistoryPoint | None], None]
 

@@ -18,7 +18,7 @@ from app.store.result_files import fetch_result, load_embedding, load_part, read
 from app.store.results import read_labels
 from icer_core.export.figures import FigureName, draw_figure
 from icer_core.export.outputs import save_figure
-from icer_core.reports import Survival, SurvivalColumns
+from icer_core.reports.survival import Survival, SurvivalColumns
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Exporting:
 
 
 def _survival(canonical: Path, labels: np.ndarray, question: SurvivalQuestion) -> Survival:
-    from icer_core.answers.survival import survival_in
     from icer_core.data.canonical import load_dataset
+    from icer_core.evidence.survival import survival_in
 
     return survival_in(load_dataset(canonical), question.columns, labels, question.reference)
 

@@ -18,7 +18,7 @@ from icer_core.errors import InputError, LimitError, collect_warnings
 from icer_core.export.declarations import ByView, SampleAnswer
 from icer_core.export.writers import Format, write_payload
 from icer_core.reading.file import File
-from icer_core.reports import Ablation
+from icer_core.reports.clusters import Ablation
 
 if TYPE_CHECKING:
     from icer_core.data.matching import Layout

@@ -19,10 +19,10 @@ from app.store.jobs import no_job
 from app.store.result_files import fetch_result, load_part, read_findings
 from app.store.results import count_label_pairs, goes_by_row_number, read_labels
 from app.turns import RouteInTurns
-from icer_core.answers.comparison import check_same_rows, compare
+from icer_core.evidence.comparison import check_same_rows, compare
 from icer_core.export.declarations import alternative_heading
 from icer_core.export.writers import Payload, Stream
-from icer_core.reports import AlternativeSummary, Comparison
+from icer_core.reports.clusters import AlternativeSummary, Comparison
 
 router = APIRouter(
     prefix="/jobs/{job_id}",

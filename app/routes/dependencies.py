@@ -26,7 +26,7 @@ from app.turns import Turns
 from app.uploads.intake import Intake
 from app.watcher import Watcher
 from icer_core.errors import InputError
-from icer_core.reports import UNFINISHED
+from icer_core.reports.jobs import UNFINISHED
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from app.store.results import read_contributions
 from app.turns import RouteInTurns
 from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
 from icer_core.export.writers import csv_text
-from icer_core.reports import Findings, Outdated
+from icer_core.reports.findings import Findings, Outdated
 
 router = APIRouter(
     prefix="/jobs/{job_id}",

@@ -15,7 +15,7 @@ from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
 from app.turns import RouteInTurns
 from app.uploads.submission import JobForm, parse_submission, request_body
-from icer_core.reports import Status
+from icer_core.reports.jobs import Status
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=RouteInTurns)

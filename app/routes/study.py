@@ -18,7 +18,8 @@ from icer_core.export.declarations import survival_rows
 from icer_core.export.figures import FIGURE_FORMATS, FigureFormat, FigureName, check_figure
 from icer_core.export.report import render_report
 from icer_core.export.writers import csv_text
-from icer_core.reports import Findings, Survival, SurvivalColumns
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival, SurvivalColumns
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
 

@@ -17,7 +17,7 @@ from app.routes.dependencies import describe, read_job
 from app.store.errors import NotFoundError
 from app.store.jobs import no_job
 from app.watcher import Point
-from icer_core.reports import UNFINISHED
+from icer_core.reports.jobs import UNFINISHED
 
 _MAX_WAIT_SECONDS = 600
 _PING_SECONDS = 15

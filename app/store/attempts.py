@@ -27,7 +27,7 @@ from app.store.queue import next_claim
 from app.store.results import Result, insert_result, record_history
 from app.store.tables import datasets, jobs
 from icer_core import __version__
-from icer_core.reports import UNFINISHED, HistoryPoint, Progress, Status
+from icer_core.reports.jobs import UNFINISHED, HistoryPoint, Progress, Status
 
 MAX_CRASHES = 3
 

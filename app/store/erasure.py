@@ -24,7 +24,7 @@ from app.store.installation import protection
 from app.store.jobs import no_job
 from app.store.protection import Protection, ids_in
 from app.store.tables import datasets, jobs
-from icer_core.reports import UNFINISHED
+from icer_core.reports.jobs import UNFINISHED
 
 log = logging.getLogger("icer.store")
 

@@ -31,7 +31,7 @@ from app.store.workers import any_worker_alive
 from icer_core import __version__
 from icer_core.errors import InputError
 from icer_core.options import Options
-from icer_core.reports import UNFINISHED, Progress, Status
+from icer_core.reports.jobs import UNFINISHED, Progress, Status
 
 _UNATTENDED = and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended")
 _JOBS = select(jobs, _UNATTENDED, null().label("queue_position"), null().label("n_running"))

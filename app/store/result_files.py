@@ -15,9 +15,10 @@ from app.store.blobs import Blobs
 from app.store.checksums import check_file, checked_content, with_checksum
 from app.store.errors import DamageError, NotFoundError, StateError
 from app.store.keys import ResultFile, result_key, stem_of
-from icer_core.answers.verdict import with_ablation
+from icer_core.evidence.verdict import with_ablation
 from icer_core.export.stored_findings import upgrade_findings
-from icer_core.reports import FINDINGS_VERSION, Ablation, Findings
+from icer_core.reports.clusters import Ablation
+from icer_core.reports.findings import FINDINGS_VERSION, Findings
 
 # Version 2 adds the (A, N) labels of the alternatives.
 _EMBEDDING_FORMATS = [{"format": "icer-embedding", "version": version} for version in "12"]

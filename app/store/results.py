@@ -8,7 +8,9 @@ from sqlalchemy import Connection, Row, Table, Text, case, cast, func, insert, s
 from app.store.database import Database
 from app.store.errors import NotFoundError
 from app.store.tables import contributions, history, labels
-from icer_core.reports import HistoryPoint, Scores, ViewContribution
+from icer_core.reports.clusters import Scores
+from icer_core.reports.jobs import HistoryPoint
+from icer_core.reports.views import ViewContribution
 
 _BATCH_ROWS = 10_000
 # psycopg's executemany runs a statement for each row.

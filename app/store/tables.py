@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from app.store.clock import UtcDateTime
-from icer_core.reports import STATUSES
+from icer_core.reports.jobs import STATUSES
 
 metadata = sa.MetaData(
     naming_convention={

@@ -4,7 +4,7 @@ from app.settings import Settings
 from icer_core.errors import InputError, LimitError
 from icer_core.network.tuning import TUNING
 from icer_core.options import Options
-from icer_core.reports import DatasetSummary
+from icer_core.reports.views import DatasetSummary
 
 _STEP_SECONDS = 0.001
 

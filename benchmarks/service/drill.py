@@ -29,7 +29,7 @@ from harness.programs import Program
 from harness.servers import Redis, paused, wait_for
 from harness.stack import QUICK_TO_RECOVER, SHORT_LEASE_SECONDS, Stack, throwaway_stack
 from harness.workload import QUICK, npz, outcome, post_job, submit
-from icer_core.reports import UNFINISHED
+from icer_core.reports.jobs import UNFINISHED
 
 _N_SAMPLES, _N_VIEWS, _N_SEEDS = 45, 2, 5
 _DATA = npz(three_blobs(_N_SAMPLES))  # a slip would show in the digits of its history

@@ -12,7 +12,7 @@ from benchmarks.service.measuring import MIB, in_each_mode, verdict
 from harness.programs import Program
 from harness.stack import throwaway_stack
 from harness.workload import handwritten, submit
-from icer_core.answers.scores import score_labels
+from icer_core.evidence.scores import score_labels
 
 
 @in_each_mode

@@ -69,7 +69,7 @@ def compare(first: str, second: str, as_json: bool, url: str, key: str) -> None:
 
     Each is a folder of results or a job's ID.
     """
-    from icer_core.answers.comparison import compare_labels
+    from icer_core.evidence.comparison import compare_labels
 
     (one, k), (other, m) = (read_labels(name, url, key) for name in (first, second))
     found = compare_labels(one, other, (k, m))

@@ -28,7 +28,8 @@ from icer_core import InputError
 from icer_core.export.declarations import LABELS
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
-from icer_core.reports import STATUSES, Findings
+from icer_core.reports.findings import Findings
+from icer_core.reports.jobs import STATUSES
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _out = click.option(

@@ -30,7 +30,7 @@ from icer_core.reading.run_files import (
     REPORT_FILE,
     run_files,
 )
-from icer_core.reports import Findings
+from icer_core.reports.findings import Findings
 
 if TYPE_CHECKING:
     import pandas as pd

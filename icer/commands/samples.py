@@ -20,7 +20,7 @@ from icer_core.errors import InputError, collect_warnings
 from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer, check_view
 from icer_core.export.outputs import check_output, is_answer_table, writing
 from icer_core.reading.run_files import MODEL_FILE
-from icer_core.reports import ImputationError
+from icer_core.reports.views import ImputationError
 
 _ARGUMENTS = (
     "MODEL is a folder of results or a model file, which need no server, or a job's ID. The files "

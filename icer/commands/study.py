@@ -20,7 +20,8 @@ from icer_core.export.figures import FIGURES, FigureName, draw_figure, figure_fo
 from icer_core.export.outputs import check_output, is_figure, save_figure, writing
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reading.run_files import FINDINGS_FILE
-from icer_core.reports import Findings, Survival, SurvivalColumns
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival, SurvivalColumns
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = "a folder of results"
@@ -159,7 +160,7 @@ def _survival_here(
     """The labels stand in for a view, so that the tables are read and joined as for a fit."""
     import numpy as np
 
-    from icer_core.answers.survival import survival_in
+    from icer_core.evidence.survival import survival_in
 
     labels = read_labels(folder_name, None, None)[0]
     ids = labels.index.str.replace(r"^'(?=[\t\r\n]|\s*[=+\-@])", "", regex=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from icer.terminal.printable import printable
-from icer_core.reports import Progress
+from icer_core.reports.jobs import Progress
 
 _BAR = "{percentage:3.0f}%|{bar:20}| {elapsed} {desc}"
 

@@ -7,16 +7,10 @@ from typing import Any
 
 from icer.terminal.printable import aligned, printable
 from icer.terminal.progress import progress_text
-from icer_core.answers.verdict import FEWEST_JUDGED, is_followed
-from icer_core.reports import (
-    Ablation,
-    Cluster,
-    Comparison,
-    Findings,
-    Survival,
-    cluster_title,
-    log_rank_text,
-)
+from icer_core.evidence.verdict import FEWEST_JUDGED, is_followed
+from icer_core.reports.clusters import Ablation, Cluster, Comparison, cluster_title
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival, log_rank_text
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _CONCENTRATED_SHOWN, _WIDTH = 3, 5, 10, 88
 _BULKY = ("format_version", "history", "markers", "scatter", "heat_map", "name")

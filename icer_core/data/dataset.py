@@ -16,11 +16,11 @@ from icer_core.data.inspection import (
     Preview,
     SetAside,
 )
-from icer_core.data.kinds import detect_kind
 from icer_core.data.parts import Part
 from icer_core.data.rows import Matrix as Matrix
 from icer_core.data.rows import stored_values as stored_values
-from icer_core.reports import DatasetSummary
+from icer_core.preparation.kinds import detect_kind
+from icer_core.reports.views import DatasetSummary
 
 Annotation: TypeAlias = np.ndarray | list[str | None]
 Levels: TypeAlias = dict[str, dict[str, list[str]]]

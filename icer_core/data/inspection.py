@@ -8,7 +8,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from icer_core.options import Kind
-from icer_core.reports import DatasetSummary
+from icer_core.reports.views import DatasetSummary
 
 MAX_PATTERNS, MAX_SET_ASIDE = 20, 200
 

@@ -12,7 +12,7 @@ from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.options import Options
-from icer_core.reports import SurvivalColumns
+from icer_core.reports.survival import SurvivalColumns
 
 _MOST_LEVELS = 20
 _UNKNOWN = re.compile(

@@ -14,7 +14,7 @@ from icer_core.data.survival_columns import (
     read_follow_up,
 )
 from icer_core.errors import InputError
-from icer_core.reports import SurvivalColumns
+from icer_core.reports.survival import SurvivalColumns
 
 _ENDPOINTS = r"os|pfs|pfi|dfs|dfi|dss|rfs|efs"
 _EVENTS = (

@@ -6,12 +6,12 @@ from typing import TypedDict
 
 import numpy as np
 
-from icer_core.answers.scores import score_labels
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import known_in
 from icer_core.data.trainable import check_trainable
 from icer_core.errors import IcerWarning, InputError
 from icer_core.estimator import ICER
+from icer_core.evidence.scores import score_labels
 from icer_core.experiments.missingness import Protocol, check_rate, draw_mask, remove_views
 from icer_core.options import Options
 

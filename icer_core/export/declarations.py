@@ -13,7 +13,8 @@ from operator import itemgetter
 from typing import Any, Literal, get_args, get_type_hints
 
 from icer_core.errors import InputError
-from icer_core.reports import Findings, Survival
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival
 
 Names = Sequence[str | None] | None
 NAME = "name"  # the heading of the clusters' names, in a fit with known labels

@@ -17,7 +17,7 @@ from icer_core.export.declarations import (
     Table,
 )
 from icer_core.export.writers import Payload, row_batches
-from icer_core.reports import ImputationError
+from icer_core.reports.views import ImputationError
 
 if TYPE_CHECKING:  # the client has no need of SciPy
     from icer_core.data.dataset import Dataset

@@ -10,7 +10,8 @@ from string import Template
 from typing import Any
 
 from icer_core.export.without_samples import without_samples
-from icer_core.reports import Findings, Survival
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival
 
 ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings with these too
 _FOLDERS = ("findings", "figures", "shared")

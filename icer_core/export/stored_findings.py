@@ -7,7 +7,7 @@ not record is None. A key that is new in the findings gets a line here, so no re
 from typing import Any, cast
 
 from icer_core.errors import InputError
-from icer_core.reports import FINDINGS_VERSION, Findings, Outdated
+from icer_core.reports.findings import FINDINGS_VERSION, Findings, Outdated
 
 OUTDATED_IN_FORMAT_1: tuple[Outdated, ...] = (
     "verdict",

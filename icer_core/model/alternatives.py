@@ -19,7 +19,7 @@ from icer_core.network.networks import Network
 from icer_core.network.samples import Samples, map_samples, spread_over_views
 from icer_core.network.tuning import Tuning
 from icer_core.options import MOST_ALTERNATIVES
-from icer_core.reports import AlternativeSummary
+from icer_core.reports.clusters import AlternativeSummary
 from icer_core.search.mixture import fit_mixture, mixture_posterior
 
 DISTINCT = 0.7  # the ARI below which two clusterings are different answers

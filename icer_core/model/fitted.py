@@ -6,22 +6,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from icer_core.answers.confounding import centre_batches, find_confounded
-from icer_core.answers.imputation import ViewImputer, estimate, typical
-from icer_core.answers.novelty import Novelty
-from icer_core.answers.predictor import Predictor
-from icer_core.answers.projection import Map
-from icer_core.answers.stability import cluster_stability
-from icer_core.answers.verdict import low_mean_stability
 from icer_core.data.dataset import Dataset, Levels, stored_values
 from icer_core.data.matching import Layout
-from icer_core.data.preparation import Preparation
-from icer_core.data.prepared import Prepared
 from icer_core.devices import explain_out_of_memory
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
-from icer_core.model.batches import Batches, correct_samples
+from icer_core.evidence.confounding import centre_batches, find_confounded
+from icer_core.evidence.stability import cluster_stability
+from icer_core.evidence.verdict import low_mean_stability
 from icer_core.model.counting import NO_STRUCTURE, find_structure, noise_check_in
+from icer_core.model.predicting.imputation import ViewImputer, estimate, typical
+from icer_core.model.predicting.novelty import Novelty
+from icer_core.model.predicting.predictor import Predictor
+from icer_core.model.predicting.projection import Map
 from icer_core.model.refit import hastened, refit
 from icer_core.model.task import Task
 from icer_core.model.view_choice import ViewChoice, choose_views
@@ -33,16 +30,13 @@ from icer_core.network.samples import (
 )
 from icer_core.network.tuning import TUNING
 from icer_core.options import Options
-from icer_core.reports import (
-    Candidate,
-    Cluster,
-    ConfoundedBatch,
-    CountChoice,
-    HistoryPoint,
-    ImputationError,
-    NoiseCheck,
-    ViewContribution,
-)
+from icer_core.preparation.batches import Batches, correct_samples
+from icer_core.preparation.prepared import Prepared
+from icer_core.preparation.reduction import Preparation
+from icer_core.reports.clusters import Cluster
+from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck
+from icer_core.reports.jobs import HistoryPoint
+from icer_core.reports.views import ConfoundedBatch, ImputationError, ViewContribution
 from icer_core.search.landmarks import draw_rows, with_known
 from icer_core.search.structure import Structure
 

@@ -5,35 +5,35 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from icer_core.answers.associations import about_batch_clusters
-from icer_core.answers.imputation import ViewImputer, fit_imputers
-from icer_core.answers.imputation_check import check_imputation
-from icer_core.answers.novelty import fit_novelty
-from icer_core.answers.predictor import Predictor
-from icer_core.answers.projection import fit_map
-from icer_core.answers.verdict import about_confounded
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import Groups, batches_of, known_in, with_batch_column
-from icer_core.data.prepared import Prepared
 from icer_core.data.trainable import check_trainable
 from icer_core.devices import explain_out_of_memory
+from icer_core.evidence.associations import about_batch_clusters
+from icer_core.evidence.verdict import about_confounded
 from icer_core.model import warnings
 from icer_core.model.alternatives import Alternative, adopt, find_rivals, list_alternatives
-from icer_core.model.batches import Batches, about_batches
-from icer_core.model.calibration import fit_predictor
 from icer_core.model.counting import Count, count_clusters
 from icer_core.model.fitted import Model
 from icer_core.model.intervals import share_intervals
 from icer_core.model.naming import about_known, name_clusters
-from icer_core.model.preparing import prepare_views
+from icer_core.model.predicting.calibration import fit_predictor
+from icer_core.model.predicting.imputation import ViewImputer, fit_imputers
+from icer_core.model.predicting.imputation_check import check_imputation
+from icer_core.model.predicting.novelty import fit_novelty
+from icer_core.model.predicting.predictor import Predictor
+from icer_core.model.predicting.projection import fit_map
 from icer_core.model.steps import Refined, learn, refine, search
 from icer_core.model.task import Task, set_task
 from icer_core.network.checkpoints import Checkpoints, Journal
 from icer_core.network.samples import take_samples
 from icer_core.network.tuning import TUNING, Tuning
 from icer_core.options import Options
+from icer_core.preparation.batches import Batches, about_batches
+from icer_core.preparation.prepared import Prepared
+from icer_core.preparation.preparing import prepare_views
 from icer_core.progress import Callback, Reporter
-from icer_core.reports import ConfoundedBatch, ImputationError, ViewContribution
+from icer_core.reports.views import ConfoundedBatch, ImputationError, ViewContribution
 from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure
 

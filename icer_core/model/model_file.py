@@ -28,16 +28,16 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from icer_core.answers.imputation import ViewImputer
-from icer_core.answers.novelty import Novelty, ViewRange
-from icer_core.answers.predictor import Predictor
-from icer_core.answers.projection import Map, MapSpace, Projection
-from icer_core.data.preparation import BatchEffects, Preparation
 from icer_core.errors import InputError
-from icer_core.model.batches import Batches
 from icer_core.model.fitted import Model
+from icer_core.model.predicting.imputation import ViewImputer
+from icer_core.model.predicting.novelty import Novelty, ViewRange
+from icer_core.model.predicting.predictor import Predictor
+from icer_core.model.predicting.projection import Map, MapSpace, Projection
 from icer_core.network.networks import NETWORKS, Network
 from icer_core.options import Options
+from icer_core.preparation.batches import Batches
+from icer_core.preparation.reduction import BatchEffects, Preparation
 from icer_core.search.mixture import ViewDensity
 from icer_core.version import __version__
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from icer_core.data.prepared import Prepared
 from icer_core.errors import InputError
 from icer_core.model.view_choice import ViewChoice, choose_views
 from icer_core.network.loop import ViewNumbers
 from icer_core.network.samples import Samples, informative_samples, take_samples
 from icer_core.network.tuning import Tuning
 from icer_core.options import Options
+from icer_core.preparation.prepared import Prepared
 from icer_core.search.landmarks import draw_rows, with_known
 from icer_core.search.rare_groups import rare_rows
 from icer_core.search.views import Weights

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import stats
 
-from icer_core.data.prepared import Prepared
 from icer_core.model.counting import Count
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
-from icer_core.reports import ImputationError
+from icer_core.preparation.prepared import Prepared
+from icer_core.reports.views import ImputationError
 
 _GAP_EFFECT = 0.1
 _BETTER_THAN_THE_MEAN = 0.99

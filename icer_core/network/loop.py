@@ -13,7 +13,7 @@ from icer_core.network.game import QUICK_SOLVER, Contributions, Solver
 from icer_core.network.samples import spread_over_views
 from icer_core.network.stage import Losses, Stage
 from icer_core.options import FEWEST_EPOCHS
-from icer_core.reports import HistoryPoint
+from icer_core.reports.jobs import HistoryPoint
 
 _EPOCHS_PER_EVALUATION = 10
 _FEWEST_EVALUATIONS = 6  # in a stage

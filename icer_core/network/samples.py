@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.data.prepared import Prepared
 from icer_core.devices import CPU, to_device
+from icer_core.preparation.prepared import Prepared
 
 _CHUNK_ROWS = 4096
 

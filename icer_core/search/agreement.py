@@ -16,7 +16,7 @@ from torch.nn.functional import normalize
 from icer_core.devices import to_device
 from icer_core.network.samples import Samples
 from icer_core.network.tuning import TUNING
-from icer_core.reports import Check
+from icer_core.reports.views import Check
 from icer_core.search.factors import factor_scores
 from icer_core.search.neighbours import nearest
 from icer_core.search.views import equalise_lengths

@@ -8,7 +8,7 @@ import torch
 
 from icer_core.equations.partitions import best_jaccard, cross_table
 from icer_core.network.samples import Samples
-from icer_core.reports import Candidate, CountChoice
+from icer_core.reports.counts import Candidate, CountChoice
 from icer_core.search.sweep import Sweep
 from icer_core.search.views import Weights
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icer_core.data.prepared import Prepared
+from icer_core.preparation.prepared import Prepared
 
 
 def choose_rows(mask: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:

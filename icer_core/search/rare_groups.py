@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from icer_core.data.prepared import Prepared
 from icer_core.devices import in_batches, to_device
 from icer_core.equations.assignment import as_members, squared_distances
 from icer_core.network.tuning import Tuning
+from icer_core.preparation.prepared import Prepared
 from icer_core.search.partition import k_means
 
 _SUMMARY_POINTS = 32

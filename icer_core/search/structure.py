@@ -8,7 +8,7 @@ import torch
 from icer_core.data.dataset import Matrix
 from icer_core.devices import to_device
 from icer_core.network.samples import Samples
-from icer_core.reports import NoiseCheck
+from icer_core.reports.counts import NoiseCheck
 from icer_core.search.sweep import Quality, Sweep
 from icer_core.search.views import Weights
 

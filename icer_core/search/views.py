@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from icer_core.devices import to_device
-from icer_core.reports import Check
+from icer_core.reports.views import Check
 
 
 class Weights(NamedTuple):

@@ -12,7 +12,7 @@ import pytest
 from scipy import sparse
 
 from harness.generated import draw_batches, gaussian_views, with_batch_shifts
-from icer_core.answers.scores import score_labels
+from icer_core.evidence.scores import score_labels
 from tests.support.programs import ROOT, run
 from tests.support.servers import cannot_run
 

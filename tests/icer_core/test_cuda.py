@@ -6,10 +6,10 @@ import torch
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, DeviceError
-from icer_core.answers.scores import score_labels
 from icer_core.devices import explain_out_of_memory
 from icer_core.equations.assignment import as_members
 from icer_core.equations.transport import unbalanced_cost
+from icer_core.evidence.scores import score_labels
 from icer_core.network.default_stages import Learning, Refining
 from icer_core.network.networks import DefaultNetwork
 from icer_core.network.samples import Samples

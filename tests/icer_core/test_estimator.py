@@ -11,8 +11,8 @@ from sklearn.exceptions import NotFittedError
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, DeviceError, IcerWarning, InputError
-from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
+from icer_core.evidence.scores import score_labels
 
 either_preset = pytest.mark.parametrize("preset", ["default", "paper"])
 any_warning = pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")

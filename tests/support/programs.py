@@ -14,7 +14,7 @@ import pytest
 from harness.programs import Program, environment, is_healthy, local_client
 from harness.servers import DEADLINE_SECONDS, free_port, wait_for
 from harness.workload import handwritten, submit, succeeded
-from icer_core.answers.scores import score_labels
+from icer_core.evidence.scores import score_labels
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-from icer_core.answers.colouring import MOST_LEVELS, RARER
+from icer_core.evidence.colouring import MOST_LEVELS, RARER
 from icer_core.export.figures.style import plain
 
 UNKNOWN = "#c9cdd4"

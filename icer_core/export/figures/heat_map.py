@@ -21,7 +21,7 @@ from icer_core.export.figures.style import (
     plain,
     width_of,
 )
-from icer_core.reports import HEAT_LIMIT, HeatMap
+from icer_core.reports.features import HEAT_LIMIT, HeatMap
 
 _WIDTH, _ROW, _BAR, _GAP, _MARGIN, _LINE = 360, 7.5, 9, 5, 8, 11
 Key = tuple[str, list[tuple[str, str]]]

@@ -19,7 +19,7 @@ from icer_core.export.figures.style import (
     plain,
     width_of,
 )
-from icer_core.reports import Scatter
+from icer_core.reports.findings import Scatter
 
 _SIDE, _MARGIN, _KEYS_IN_COLUMN, _MOST_KEYS, _MOST_VECTORS = 280, 24, 24, 72, 5000
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from icer_core.export.figures.colours import view_colour
 from icer_core.export.figures.style import INK, new_figure, plain, width_of
-from icer_core.reports import ViewContribution
+from icer_core.reports.views import ViewContribution
 
 _WIDTH, _ROW, _BELOW = 240, 18, 34
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from icer_core.reports import cluster_title
+from icer_core.reports.clusters import cluster_title
 
 POINTS = 72  # in an inch
 SIZE, SMALL = 8, 7

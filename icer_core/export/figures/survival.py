@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from icer_core.export.figures.colours import cluster_colour
 from icer_core.export.figures.style import MUTED, Names, cluster_label, new_figure, plain, width_of
-from icer_core.reports import Survival, SurvivalCurve, log_rank_text
+from icer_core.reports.survival import Survival, SurvivalCurve, log_rank_text
 
 _WIDTH, _HEIGHT, _LINE = 290, 190, 11
 _MOST_BANDS, _MOST_CURVES, _MOST_MARKS = 4, 30, 150

@@ -8,7 +8,7 @@ import hashlib
 import json
 from typing import Any
 
-from icer_core.answers.colouring import FEWEST_ALIKE
+from icer_core.evidence.colouring import FEWEST_ALIKE
 from icer_core.export.without_samples.annotations import (
     Levels,
     hide_in_survival,
@@ -17,7 +17,9 @@ from icer_core.export.without_samples.annotations import (
     shown_level,
 )
 from icer_core.export.without_samples.texts import HIDDEN, Redactor, distinctive_ids
-from icer_core.reports import Findings, HeatMap, Scatter, cluster_title
+from icer_core.reports.clusters import cluster_title
+from icer_core.reports.features import HeatMap
+from icer_core.reports.findings import Findings, Scatter
 
 _OF_EACH_POINT = ("x", "y", "labels", "confidence", "shares", "missing")
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping
 from statistics import median
 from typing import Any, NamedTuple
 
-from icer_core.answers.colouring import FEWEST_ALIKE
+from icer_core.evidence.colouring import FEWEST_ALIKE
 from icer_core.export.without_samples.texts import HIDDEN
-from icer_core.reports import Association, Findings, Survival
+from icer_core.reports.annotations import Association
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival
 
 # These match the last words of an annotation's name, written in lower case with spaces between.
 _PERSON = "pat(ient)?|pt|subj(ect)?|participant|individual|donor|person|sample|specimen"

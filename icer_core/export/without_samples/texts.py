@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from icer_core.reports import Scatter
+from icer_core.reports.findings import Scatter
 
 HIDDEN = "…"
 _SHORTEST_NUMERIC_ID = 5  # a shorter one cannot be told from a count, a year or a cluster

@@ -3,8 +3,8 @@ import pytest
 
 from harness.generated import TINY, gaussian_views
 from icer_core import InputError
-from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
+from icer_core.evidence.scores import score_labels
 from icer_core.experiments.evaluation import evaluate
 from icer_core.options import Options
 

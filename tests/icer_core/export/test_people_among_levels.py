@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from icer_core.answers.associations import associate
+from icer_core.evidence.associations import associate
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.export.without_samples import without_samples
 

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from harness.workload import QUICK
 from icer_core import read_dataset
-from icer_core.answers.associations import associate
-from icer_core.answers.colouring import for_colouring
+from icer_core.evidence.associations import associate
+from icer_core.evidence.colouring import for_colouring
 from icer_core.export.figures.colours import cluster_colour, scale_for, view_colour
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings

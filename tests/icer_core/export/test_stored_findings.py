@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from icer_core import InputError
 from icer_core.export.stored_findings import upgrade_findings
-from icer_core.reports import FINDINGS_VERSION, Findings
+from icer_core.reports.findings import FINDINGS_VERSION, Findings
 from tests.releases.questions import assert_still_says
 
 STORED = sorted(Path(__file__).parents[2].glob("releases/*/sqlite/results/*.findings.json"))

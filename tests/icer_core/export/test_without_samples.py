@@ -8,7 +8,7 @@ import pytest
 
 from harness.workload import QUICK
 from icer_core import read_dataset
-from icer_core.answers.associations import associate
+from icer_core.evidence.associations import associate
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.findings import run_job

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from harness.generated import TINY, class_among_styles, gaussian_views, own_grouping
 from harness.images import read_images, three_images
 from icer_core import ICER
-from icer_core.answers.scores import score_labels
+from icer_core.evidence.scores import score_labels
 from tests.support.servers import cannot_run
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")

@@ -5,8 +5,8 @@ import pytest
 
 from harness.generated import TINY, gaussian_views, two_factors
 from icer_core import ICER, IcerWarning, InputError
-from icer_core.answers.scores import score_labels
 from icer_core.data.validation import build_dataset
+from icer_core.evidence.scores import score_labels
 from icer_core.findings import run_job
 from icer_core.options import Options
 

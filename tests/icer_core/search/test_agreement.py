@@ -4,7 +4,7 @@ import torch
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning
-from icer_core.answers.scores import score_labels
+from icer_core.evidence.scores import score_labels
 from icer_core.search.agreement import check_views, linear_p_value
 from tests.support.samples import as_samples
 

@@ -4,7 +4,7 @@ import pytest
 
 from harness.generated import TINY, draw_known, four_corners, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
-from icer_core.answers.scores import score_labels
+from icer_core.evidence.scores import score_labels
 from icer_core.search.guidance import cluster_classes
 
 CLEAR = gaussian_views(n=300, k=4)

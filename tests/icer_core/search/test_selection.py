@@ -6,8 +6,8 @@ import torch
 
 from harness.generated import HARD_CASES, gaussian, gaussian_views
 from icer_core import ICER, IcerWarning
-from icer_core.answers.scores import score_labels
 from icer_core.equations.assignment import as_members
+from icer_core.evidence.scores import score_labels
 from icer_core.network.tuning import TUNING
 from icer_core.search.selection import Search
 from icer_core.search.views import Weights

@@ -1,0 +1,212 @@
+"""Batches whose removal may have removed classes of sample.
+
+A batch's shift can be told from a class only if the batch holds several groups that other batches
+hold too, since those then line up. A batch that is all of one kind is moved onto the others,
+whatever made it differ.
+"""
+
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from icer_core.data.groups import batches_of
+from icer_core.evidence.colouring import FEWEST_ALIKE
+from icer_core.model.predicting.predictor import Predictor
+from icer_core.preparation.prepared import Corrections, Prepared
+from icer_core.reports.views import ConfoundedBatch
+
+_SAMPLES_IN_ALL, _FEWEST_DRAWN = 5000, 100
+_FEWEST_SAMPLES = 10  # a smaller batch may be of one kind by chance
+_OFTEN = 1 / 3  # of the batches. By chance, only a few look like a class
+_CLASS_SHIFT = 2.0  # in standard deviations. Groups that lie closer show as one
+_CHANCE_MARGIN = 1.25  # over the usual squared gap between the means of two random groups
+_NATURAL_SHIFT = 1.0  # less is needed along a direction in which samples vary widely anyway
+_NATURAL = 3  # times what chance and a technical shift, which takes a random direction, would give
+_CLEAR_SHIFT = 4.5  # groups that lie this far apart do not overlap
+_ONE_KIND = 1 + (_CLEAR_SHIFT / 2) ** 2  # the width of two such groups
+_CLOUD = 5.0  # the width that one cloud reaches when it is cut into clusters
+_WIDER = 2.5  # where the other samples are this much wider, they hold groups that a batch lacks
+_OWN_CLUSTER = 2 / 3  # of a batch and of a cluster, for the two to count as the same samples
+
+
+class _Shift(NamedTuple):
+    """How far a batch was moved against the others, in standard deviations of the samples.
+
+    It is ``like_class`` if the batch differed from the others as samples of one batch differ.
+    """
+
+    size: float
+    like_class: bool
+
+    @property
+    def is_large(self) -> bool:
+        return self.size >= (_NATURAL_SHIFT if self.like_class else _CLASS_SHIFT)
+
+
+class _Spread(NamedTuple):
+    """How the samples of one batch vary in a view of d features.
+
+    Attributes
+    ----------
+    axes : (d, width) principal axes.
+    covariance : (width, width) along those.
+    rest : The variance that the axes leave out, which is taken to be alike in all directions.
+    """
+
+    axes: np.ndarray
+    covariance: np.ndarray
+    rest: float
+
+    @property
+    def total(self) -> float:
+        return float(np.trace(self.covariance) + self.rest)
+
+    def variance_along(self, gap: np.ndarray) -> float:
+        along, square = gap @ self.axes, gap @ gap
+        across = max(square - along @ along, 0) * self.rest / max(len(gap) - len(along), 1)
+        return float(max((along @ self.covariance @ along + across) / square, 1e-9))
+
+    def in_deviations(self, gap: np.ndarray, chance: float) -> float:
+        """``chance`` times the samples' covariance is that of a gap between two random groups."""
+        beyond_chance = max(gap @ gap - _CHANCE_MARGIN * chance * self.total, 0)
+        return float(np.sqrt(beyond_chance / self.variance_along(gap)))
+
+    def is_natural(self, gap: np.ndarray, chance: float) -> bool:
+        """Whether the gap lies along the directions in which the samples vary most."""
+        by_chance = chance * (self.covariance**2).sum() / (gap @ gap)
+        return bool(self.variance_along(gap) > _NATURAL * (self.total / len(gap) + by_chance))
+
+
+def find_confounded(
+    prepared: Prepared, labels: np.ndarray, predictor: Predictor, has_structure: bool
+) -> list[ConfoundedBatch]:
+    """The batches that were moved far, and hold no clear groups.
+
+    Faint clusters are no clear groups either. So it takes a further sign: no batch
+    ``has_structure`` within it, the shift looks like that of a class, other batches hold clear
+    groups or are one, or the batches were the only clear groups that the data had.
+    """
+    groups = batches_of(prepared.dataset)
+    if groups is None or prepared.corrections is None:
+        return []
+    codes = np.where(labels >= 0, groups.codes, -1)
+    present = np.unique(codes[codes >= 0]).tolist()
+    if len(present) < 2:
+        return []
+    rng, most = np.random.default_rng(0), max(_SAMPLES_IN_ALL // len(present), _FEWEST_DRAWN)
+    rows = np.concatenate([rng.permutation(np.flatnonzero(codes == b))[:most] for b in present])
+    used = np.flatnonzero(predictor.used).tolist()
+    shifts = _shifts(prepared, prepared.corrections, rows, used)
+    kept = [b for b in present if _has_own_cluster(labels, codes == b)]
+    often_like_class = np.mean([shifts[b].like_class for b in present]) >= _OFTEN
+    sizes = np.bincount(codes[codes >= 0])
+    large = [b for b in present if sizes[b] >= _FEWEST_SAMPLES]
+    widths = {b: _widths(prepared, predictor, rows, codes[rows] == b) for b in large}
+    all_clouds = all(own <= _CLOUD for own, _ in widths.values())
+
+    def is_confounded(b: int) -> bool:
+        shift = shifts[b]
+        if not shift.is_large or sizes[b] < FEWEST_ALIKE:
+            return False
+        if not has_structure:
+            return True
+        if b not in widths:
+            return shift.like_class and bool(often_like_class)
+        # Known labels give a class its cluster even if nothing is left of it.
+        if b in kept and prepared.known is None:
+            return False
+        own, others = widths[b]
+        only_groups = all_clouds and shift.size >= _CLEAR_SHIFT
+        has_sign = shift.like_class or bool(kept) or others > _WIDER * own or only_groups
+        return own <= _ONE_KIND and has_sign
+
+    return [
+        {"batch": groups.names[b], "size": int(sizes[b]), "shift": shifts[b].size}
+        for b in filter(is_confounded, present)
+    ]
+
+
+def centre_batches(prepared: Prepared, batch: np.ndarray) -> Prepared:
+    """With only the differences within batches left.
+
+    Centring pushes the samples of a small batch apart in every view alike, which would pass for
+    agreement. So each batch gets a mean again, of the size that chance would give it.
+    """
+    centred, rng = copy(prepared), np.random.default_rng(0)
+    centred.observed = []
+    for points, seen in zip(prepared.observed, prepared.mask.T, strict=True):
+        _, own, sizes = np.unique(batch[seen], return_inverse=True, return_counts=True)
+        rest = points - pd.DataFrame(points).groupby(own).transform("mean").to_numpy()
+        means = (
+            rest[rng.permutation(len(rest))[: len(sizes)]] / np.sqrt((sizes - 1).clip(1))[:, None]
+        )
+        centred.observed.append((rest + means[own]).astype(np.float32))
+    return centred
+
+
+def _has_own_cluster(labels: np.ndarray, members: np.ndarray) -> bool:
+    """Then the difference was not removed, and the associations show it."""
+    cluster = labels == np.bincount(labels[members]).argmax()
+    both = (cluster & members).sum()
+    return bool(both > _OWN_CLUSTER * max(cluster.sum(), members.sum()))
+
+
+def _widths(
+    prepared: Prepared, predictor: Predictor, rows: np.ndarray, members: np.ndarray
+) -> tuple[float, float]:
+    """The variance of the ``members`` and of the other ``rows``, where that within a cluster is 1.
+
+    Each is taken along its widest direction among those that part the clusters, in the view in
+    which it is largest. The members are infinitely wide if no view has enough of both to tell.
+    """
+    widths = []
+    for v, density in zip(
+        np.flatnonzero(predictor.used).tolist(), predictor.densities, strict=True
+    ):
+        own = members[prepared.mask[rows, v]]
+        if min(own.sum(), (~own).sum()) >= _FEWEST_SAMPLES:
+            axes = np.linalg.qr((density.means[1:] - density.means[0]).T)[0]
+            points = prepared.view(v, rows) @ density.whitening @ axes
+            parts = (points[x] - points[x].mean(axis=0) for x in (own, ~own))
+            widths.append([np.linalg.norm(x, 2) ** 2 / (len(x) - 1) for x in parts])
+    if not widths:
+        return np.inf, 0.0
+    own_width, others_width = np.max(widths, axis=0).tolist()
+    return own_width, others_width
+
+
+def _shifts(
+    prepared: Prepared, corrections: Corrections, rows: np.ndarray, used: list[int]
+) -> list[_Shift]:
+    """For each batch, in the view in which it was moved furthest."""
+    shifts = [_Shift(0.0, False)] * (corrections.batch.max() + 1)
+    for v in used:
+        preparation, effects = prepared.preparations[v], corrections.effects[v]
+        batch = corrections.batch[rows[prepared.mask[rows, v]]]
+        if len(np.unique(batch)) < 2 or not preparation.gain.all():
+            continue
+        sizes, axes = np.bincount(batch, minlength=len(effects.shifts)), preparation.components
+        points = pd.DataFrame(prepared.view(v, rows) / preparation.gain)
+        means = points.groupby(batch).mean().reindex(range(len(sizes)), fill_value=0).to_numpy()
+        moves, rest = effects.shifts @ axes.T, 0.0
+        if effects.offsets.shape[1]:
+            moves += effects.offsets * preparation.scale
+            rest = prepared.measure(v, rows).across.mean()
+        spread = _Spread(axes, np.atleast_2d(np.cov((points.to_numpy() - means[batch]).T)), rest)
+        # A correction leaves that part of a class's difference which looks most natural.
+        removed, before = _gaps(moves, sizes), _gaps(moves + means @ axes.T, sizes)
+        for b in np.flatnonzero(sizes).tolist():
+            if not (removed[b].any() and before[b].any()):
+                continue
+            chance = 1 / sizes[b] + 1 / (len(batch) - sizes[b])
+            if (size := spread.in_deviations(removed[b], chance)) > shifts[b].size:
+                shifts[b] = _Shift(size, spread.is_natural(before[b], chance))
+    return shifts
+
+
+def _gaps(means: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(B, d): each batch's mean, less that of all samples in the other batches."""
+    others = (sizes @ means - sizes[:, None] * means) / (sizes.sum() - sizes)[:, None]
+    return np.asarray(means - others)

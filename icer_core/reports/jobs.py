@@ -1,0 +1,30 @@
+"""Where a job stands."""
+
+from typing import Literal, get_args
+
+from typing_extensions import TypedDict
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+STATUSES = get_args(Status)
+UNFINISHED, FINISHED = STATUSES[:2], STATUSES[2:]
+
+
+class Progress(TypedDict):
+    """Where a fit stands. ``imbalance`` is None until it is first evaluated."""
+
+    stage: str
+    epoch: int
+    epochs: int
+    fraction: float
+    imbalance: float | None
+    eta_seconds: float | None
+
+
+class HistoryPoint(TypedDict):
+    """One evaluation: I_psi, and psi and gamma in view order."""
+
+    epoch: int
+    imbalance: float
+    shares: list[float]
+    curriculum: list[float]
+    losses: dict[str, float]

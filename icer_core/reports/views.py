@@ -1,0 +1,62 @@
+"""What is reported about the views."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from icer_core.options import Kind
+
+Check = Literal["related", "unrelated", "unchecked"]
+
+
+class ViewContribution(TypedDict):
+    """One view's Shapley value phi and share psi, with what is needed to judge them.
+
+    ``standard_error`` is that of phi over samples, and ``interval`` is where psi would lie in 95%
+    of the fits with another seed.
+    """
+
+    name: str
+    shapley: float
+    share: float
+    standard_error: float
+    interval: list[float]
+    cluster_shares: list[float]
+    observed_fraction: float
+    kind: Kind
+    check: Check
+
+
+class ConfoundedBatch(TypedDict):
+    """A batch whose effect cannot be told from a class, as it shares no two groups with the others.
+
+    ``shift`` is how far the correction moved it, in standard deviations of the samples.
+    """
+
+    batch: str
+    size: int
+    shift: float
+
+
+class ImputationError(TypedDict):
+    """Root mean squared errors on held-out rows: ours, the column mean's and ten neighbours'.
+
+    They are None where no held-out sample has both this view and another.
+    """
+
+    view: str
+    n_rows: int
+    error: float | None
+    mean_error: float | None
+    neighbours_error: float | None
+
+
+class ViewSummary(TypedDict):
+    name: str
+    n_features: int
+    n_observed: int
+
+
+class DatasetSummary(TypedDict):
+    n_samples: int
+    views: list[ViewSummary]
