@@ -1,4 +1,4 @@
-"""The evidence for the number of clusters."""
+"""The evidence for the number of clusters, and the clusterings at every number."""
 
 from typing import Literal
 
@@ -35,3 +35,40 @@ class NoiseCheck(TypedDict):
     noise_modularity: float
     likelihood: float
     noise_likelihood: float
+
+
+class Flow(TypedDict):
+    """The samples of cluster ``source`` that lie in cluster ``target`` of the next resolution."""
+
+    source: int
+    target: int
+    size: int
+
+
+class Resolution(TypedDict):
+    """One row of the tree, with an entry of ``sizes`` and ``stabilities`` for each cluster.
+
+    ``order`` has the clusters from left to right, so that few ``flows`` cross. The last row has no
+    flows.
+    """
+
+    n_clusters: int
+    sizes: list[int]
+    stabilities: list[float]
+    order: list[int]
+    flows: list[Flow]
+
+
+class Consensus(TypedDict):
+    """How often two samples share a cluster, among the ``n_refits`` refits that drew both.
+
+    A row of the symmetric ``matrix`` stands for a few like samples of one cluster, and has an entry
+    in ``clusters`` and ``sizes``. A cell is None if no refit drew such a pair. ``ambiguous`` is the
+    fraction of all pairs that some refits put together and others apart.
+    """
+
+    n_refits: int
+    clusters: list[int]
+    sizes: list[int]
+    matrix: list[list[float | None]]
+    ambiguous: float
