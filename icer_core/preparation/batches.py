@@ -1,18 +1,20 @@
 """The batch effects that a fit removes, and those of batches that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from icer_core.data.dataset import Dataset
+from icer_core.data.dataset import Dataset, Matrix
 from icer_core.data.groups import NO_BATCH, Groups, batches_of
 from icer_core.data.parts import quoted
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.network.tuning import TUNING, Tuning
 from icer_core.preparation.batch_shifts import Rows, fit_shifts, place_batch, shows_batches
+from icer_core.preparation.effects import BatchEffects, Design, members_of
 from icer_core.preparation.prepared import Corrections, Prepared
-from icer_core.preparation.reduction import BatchEffects, Preparation
+from icer_core.preparation.reduction import Preparation
 from icer_core.search.landmarks import choose_rows
 
 _FEWEST_DRAWN = 100
@@ -25,6 +27,16 @@ class Batches:
 
     names: list[str]
     effects: list[BatchEffects]
+
+
+def remove_batches(
+    plain: Prepared, fit_views: Callable[[Design], list[Preparation]]
+) -> tuple[Prepared, Batches | None]:
+    """``fit_views`` prepares each view again, with its scales and axes those within batches."""
+    if (groups := batches_of(plain.dataset)) is None:
+        return plain, None
+    preparations, batches = fit_batches(plain, groups, fit_views(Design(groups.codes)), TUNING)
+    return plain.corrected(preparations, corrections_for(groups, batches)), batches
 
 
 def fit_batches(
@@ -122,11 +134,27 @@ def _by_batch(groups: Groups) -> list[np.ndarray]:
     return np.split(np.argsort(groups.codes, kind="stable"), sizes.cumsum()[:-1])
 
 
+def _off_axis_effects(
+    preparation: Preparation, rows: Matrix, batch: np.ndarray, n_batches: int
+) -> BatchEffects:
+    shifts = np.zeros((n_batches, len(preparation.gain)))
+    if preparation.unit_rows or preparation.stays_sparse:
+        return BatchEffects(np.zeros((n_batches, 0), np.float32), shifts)
+    sums, counts = np.zeros((2, n_batches, len(preparation.shift)))
+    for part, values, held in preparation.blocks(rows):
+        members = members_of(batch[part], n_batches)
+        sums += members @ ((values - preparation.shift) * held)
+        counts += members @ held
+    sums /= counts.clip(1)
+    along = (sums * preparation.scale) @ preparation.components
+    return BatchEffects(sums.astype(np.float32), -along)
+
+
 def _off_axis(
     dataset: Dataset, batch: np.ndarray, preparations: list[Preparation]
 ) -> tuple[list[Rows], list[BatchEffects]]:
     parts = zip(preparations, dataset.observed, dataset.mask.T, strict=True)
-    effects = [p.off_axis_effects(x, batch[seen], batch.max() + 1) for p, x, seen in parts]
+    effects = [_off_axis_effects(p, x, batch[seen], batch.max() + 1) for p, x, seen in parts]
     points = Prepared(dataset, preparations, Corrections(batch, effects)).observed
     return [Rows(x, seen, batch) for x, seen in zip(points, dataset.mask.T, strict=True)], effects
 
@@ -138,7 +166,7 @@ def _new_batch(
     if not dataset.n_samples:
         none = np.zeros(0, int)
         return [
-            p.off_axis_effects(x, none, 1)
+            _off_axis_effects(p, x, none, 1)
             for p, x in zip(preparations, dataset.observed, strict=True)
         ]
     views, effects = _off_axis(dataset, np.zeros(dataset.n_samples, int), preparations)

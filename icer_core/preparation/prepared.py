@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from icer_core.data.dataset import Dataset, Matrix
+from icer_core.preparation.effects import BatchEffects, Correction
 from icer_core.preparation.fingerprints import row_fingerprints
-from icer_core.preparation.reduction import BatchEffects, Correction, Measures, Preparation
+from icer_core.preparation.reduction import Measures, Preparation
 
 
 class Corrections(NamedTuple):
@@ -65,6 +66,9 @@ class Prepared:
         corrections = whole and whole._replace(batch=whole.batch[rows])
         known = self.known_among(rows)
         return Prepared(self.dataset.take(rows), self.preparations, corrections, known)
+
+    def corrected(self, preparations: Sequence[Preparation], found: Corrections) -> "Prepared":
+        return Prepared(self.dataset, preparations, found, self.known, self._fingerprints)
 
     def known_among(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.known is None else self.known[rows]

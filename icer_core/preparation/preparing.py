@@ -6,7 +6,8 @@ from icer_core.data.dataset import Dataset
 from icer_core.data.groups import Groups
 from icer_core.network.tuning import Tuning
 from icer_core.options import EVERY_VIEW, Options
-from icer_core.preparation.batches import Batches, corrections_for, fit_batches
+from icer_core.preparation.batches import Batches, remove_batches
+from icer_core.preparation.effects import Design
 from icer_core.preparation.fingerprints import row_fingerprints
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.reduction import Preparation, fit_preparation
@@ -18,20 +19,16 @@ def prepare_views(
     """``groups`` are the batches."""
     views = range(len(dataset.view_names))
     fingerprints = [row_fingerprints(rows) for rows in dataset.observed]
-    preparations = [_fit(dataset, v, fingerprints[v], options, None) for v in views]
-    batches = corrections = None
-    if groups:
-        plain = Prepared(dataset, preparations, fingerprints=fingerprints)
-        within = [_fit(dataset, v, fingerprints[v], options, groups) for v in views]
-        preparations, batches = fit_batches(plain, groups, within, tuning)
-        corrections = corrections_for(groups, batches)
-    return Prepared(
-        dataset, preparations, corrections, known and known.codes, fingerprints
-    ), batches
+
+    def fit_views(design: Design | None) -> list[Preparation]:
+        return [_fit(dataset, v, fingerprints[v], options, design) for v in views]
+
+    plain = Prepared(dataset, fit_views(None), None, known and known.codes, fingerprints)
+    return remove_batches(plain, fit_views)
 
 
 def _fit(
-    dataset: Dataset, v: int, fingerprints: np.ndarray, options: Options, groups: Groups | None
+    dataset: Dataset, v: int, fingerprints: np.ndarray, options: Options, design: Design | None
 ) -> Preparation:
     name, top = dataset.view_names[v], options.top_features
     kind = options.view_kinds.get(name, "mixed" if name in dataset.levels else None)
@@ -45,7 +42,7 @@ def _fit(
         kind,
         np.random.default_rng(options.seed),
         np.argsort(fingerprints, kind="stable"),
-        batch=groups and groups.codes[dataset.mask[:, v]],
+        design=design and design.take(dataset.mask[:, v]),
         categories=categories,
         # The columns of a mixed view have different units, and so no order by variance.
         top=top.get(name, None if kind == "mixed" else top.get(EVERY_VIEW)),

@@ -11,6 +11,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from icer_core.data.dataset import Matrix, stored_values
 from icer_core.options import Kind
+from icer_core.preparation.effects import BatchEffects as BatchEffects
+from icer_core.preparation.effects import Correction, Design
 from icer_core.preparation.fingerprints import column_order
 from icer_core.preparation.kinds import column_means, in_form, is_sparse, kind_of, some_rows
 
@@ -31,23 +33,15 @@ class Measures(NamedTuple):
     across: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class BatchEffects:
-    """What is taken off one view's rows, with a row for each batch.
+class Block(NamedTuple):
+    """The rows ``part``, after the kind's transform and before the features are scaled.
 
-    ``offsets`` are (B, d) and come before the features are scaled and clipped. They are (B, 0) for
-    a view of unit rows. ``shifts`` are (B, width), and come after the rows are reduced.
+    ``held`` marks the cells that have a value, and is None where the ``values`` are sparse.
     """
 
-    offsets: np.ndarray
-    shifts: np.ndarray
-
-
-class Correction(NamedTuple):
-    """``batch`` has the number of each row's batch."""
-
-    batch: np.ndarray
-    effects: BatchEffects
+    part: slice
+    values: Matrix
+    held: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +78,7 @@ class Preparation:
     def apply(self, rows: Matrix, correction: Correction | None = None) -> np.ndarray:
         """(n, d) rows give (n, width) float32."""
         prepared = np.empty((rows.shape[0], len(self.gain)), np.float32)
-        for part, chunk, shift in self._transformed(rows, correction):
+        for part, chunk, shift in self._corrected(rows, correction):
             reduced = self._reduce(self._standardise(chunk))
             prepared[part] = (reduced - shift - self.centre) * self.gain
         return prepared
@@ -93,7 +87,7 @@ class Preparation:
         """What the prepared rows no longer show."""
         n = rows.shape[0]
         found = Measures(np.empty(n), np.empty((n, len(self.gain))), np.empty(n))
-        for part, chunk, shift in self._transformed(rows, correction):
+        for part, chunk, shift in self._corrected(rows, correction):
             found.magnitude[part] = np.sqrt((chunk * chunk).mean(axis=1))
             chunk = self._standardise(chunk)
             along = self._along_axes(chunk)
@@ -102,18 +96,15 @@ class Preparation:
             found.along[part] = along - shift * length
         return found
 
-    def off_axis_effects(self, rows: Matrix, batch: np.ndarray, n_batches: int) -> BatchEffects:
-        """Centre each batch, but not along the axes, where its mix of clusters moves it too."""
-        shifts = np.zeros((n_batches, len(self.gain)))
-        if self.unit_rows or self.stays_sparse:
-            return BatchEffects(np.zeros((n_batches, 0), np.float32), shifts)
-        sums, counts = np.zeros((2, n_batches, len(self.shift)))
-        for part, chunk, _ in self._transformed(rows, None):
-            members, held = _members(batch[part], n_batches), _holds_value(rows[part])
-            sums += members @ ((chunk - self.shift) * held)
-            counts += members @ held
-        sums /= counts.clip(1)
-        return BatchEffects(sums.astype(np.float32), -(sums * self.scale) @ self.components)
+    def blocks(self, rows: Matrix) -> Iterator[Block]:
+        """New arrays, which the caller may change."""
+        n = rows.shape[0]
+        entries = stored_values(rows).size // max(n, 1) if self.stays_sparse else rows.shape[1]
+        step = max(1, _CHUNK_ENTRIES // max(entries, WIDTH))
+        for part in (slice(start, start + step) for start in range(0, n, step)):
+            values = _filled(rows[part], self.stays_sparse, self.fill)
+            held = None if self.stays_sparse else _holds_value(rows[part])
+            yield Block(part, _transform(values, self.kind, self.depth), held)
 
     def normalised(self, reduced: np.ndarray) -> Self:
         """With the centre and the gain that give these reduced rows a mean variance of 1."""
@@ -127,27 +118,18 @@ class Preparation:
             return np.zeros(len(prepared), bool)
         return np.all(prepared == (-self.centre * self.gain).astype(np.float32), axis=1)
 
-    def _transformed(
+    def _corrected(
         self, rows: Matrix, correction: Correction | None
     ) -> Iterator[tuple[slice, Matrix, np.ndarray | float]]:
-        """Each chunk less its batches' offsets, with their shifts. An empty row has none."""
-        held = (
-            (stored_values(rows).size // max(rows.shape[0], 1))
-            if self.stays_sparse
-            else rows.shape[1]
-        )
-        step = max(1, _CHUNK_ENTRIES // max(held, WIDTH))
-        for part in (slice(start, start + step) for start in range(0, rows.shape[0], step)):
-            chunk = _filled(rows[part], self.stays_sparse, self.fill)
-            chunk = _transform(chunk, self.kind, self.depth)
+        """Each block less its offsets, with its shifts. An empty row has none."""
+        for part, values, held in self.blocks(rows):
             if correction is None:
-                yield part, chunk, 0.0
+                yield part, values, 0.0
                 continue
-            batch, effects = correction.batch[part], correction.effects
-            if effects.offsets.shape[1]:
-                chunk -= effects.offsets[batch] * _holds_value(rows[part])
-            has_words = (abs(chunk) @ self.scale > 0)[:, None] if self.unit_rows else 1
-            yield part, chunk, effects.shifts[batch] * has_words
+            if held is not None:
+                correction.remove_offsets(part, values, held)
+            has_words = (abs(values) @ self.scale > 0)[:, None] if self.unit_rows else 1
+            yield part, values, correction.shifts(part) * has_words
 
     def _standardise(self, rows: Matrix) -> Matrix:
         if isinstance(rows, np.ndarray):
@@ -181,13 +163,13 @@ def fit_preparation(
     rng: np.random.Generator,
     order: np.ndarray,
     *,
-    batch: np.ndarray | None = None,
+    design: Design | None = None,
     categories: Sequence[list[int]] = (),
     top: int | None = None,
 ) -> Preparation:
     """Fit to a view's observed rows, in this ``order``. The kind is detected unless it is given.
 
-    With each row's ``batch``, the scales and the axes are those within batches. ``categories``
+    With the rows' ``design``, the scales and the axes are those within batches. ``categories``
     lists the 0/1 features of each column of a mixed view. Only ``top`` features are kept.
     """
     stays_sparse = kind != "mixed" and is_sparse(rows)
@@ -199,8 +181,8 @@ def fit_preparation(
     fill = np.zeros(rows.shape[1]) if stays_sparse else column_means(rows)
     depth = _depth(rows) if kind == "counts" and not unit_rows else 0.0
     given, rows = rows, _transform(_filled(rows, stays_sparse, fill), kind, depth)
-    if batch is not None and not (stays_sparse or unit_rows):
-        _centre_batches(rows, _holds_value(given), batch[some])
+    if design is not None and not (stays_sparse or unit_rows):
+        design.take(some).centre(rows, _holds_value(given))
     shift, scale = _row_scaling(rows, kind) if unit_rows else _feature_scaling(rows, kind)
     for features in categories:  # all levels together count as much as one number
         scale[features] = (scale[features] > 0) / (rows[:, features].var(axis=0).sum() or 1) ** 0.5
@@ -241,28 +223,8 @@ def _transform(rows: Matrix, kind: Kind, depth: float) -> Matrix:
     return rows
 
 
-def _members(batch: np.ndarray, n_batches: int) -> sparse.csr_array:
-    n = len(batch)
-    return sparse.csr_array((np.ones(n), (batch, np.arange(n))), shape=(n_batches, n))
-
-
 def _holds_value(rows: Matrix) -> np.ndarray:
-    """An empty cell is filled with the mean of all batches, so no batch's effect is in it."""
     return ~np.isnan(in_form(rows, False, np.float32))
-
-
-def _centre_batches(rows: np.ndarray, held: np.ndarray, batch: np.ndarray) -> None:
-    """In place, and only by as much as the batches' means differ beyond chance."""
-    _, batch, sizes = np.unique(batch, return_inverse=True, return_counts=True)
-    members, variances = _members(batch, len(sizes)), rows.var(axis=0)
-    sums = members @ ((rows - rows.mean(axis=0)) * held)
-    means = sums / (members @ held).clip(1)
-    if len(sizes) == len(rows) or not (varying := variances > 0).any():
-        return
-    between = ((sums * means)[:, varying] / variances[varying]).mean(axis=1).sum()
-    within = max(len(rows) - between, 1e-9) / (len(rows) - len(sizes))
-    spread = max(between - within * (len(sizes) - 1), 0) / len(rows)
-    rows -= (means * (spread / (spread + within / sizes))[:, None])[batch] * held
 
 
 def _row_scaling(rows: Matrix, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
