@@ -12,8 +12,8 @@ from scipy import sparse
 from benchmarks.running import print_header, print_row
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 
 _FITS: dict[str, tuple[int, dict[str, Any]]] = {
     "K = 1000": (3000, {"n_clusters": 1000}),

@@ -16,8 +16,8 @@ from icer_core.equations.partitions import (
     changed_fraction,
     cross_table,
 )
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 
 Sets = dict[str, Arrays]
 Given = Mapping[str, dict[str, Any]]  # by data set, the arguments that have a value per sample

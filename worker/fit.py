@@ -18,8 +18,8 @@ from app.store.results import Result
 from icer_core import IcerError
 from icer_core.data.canonical import load_dataset
 from icer_core.data.dataset import Dataset
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 
 T = TypeVar("T")
 Send = Callable[..., None]

@@ -14,8 +14,8 @@ from harness.stack import throwaway_stack
 from harness.workload import QUICK, handwritten, npz, post_job
 from icer_core import ICER, IcerWarning, read_dataset
 from icer_core.experiments.example import example_arrays
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 
 # A short schedule, so that the fit's own jitter does not drown the difference.
 _FIELDS = QUICK | {"n_clusters": 10}

@@ -79,7 +79,7 @@ def fit(
     check_trainable(dataset, options)  # before torch loads, which takes seconds
 
     from icer_core.export.frames import as_frames
-    from icer_core.findings import run_job
+    from icer_core.result.findings import run_job
 
     with showing_progress(not quiet) as show:
         outcome = run_job(dataset, options, device, lambda progress, _: show(progress))

@@ -12,7 +12,7 @@ from icer_core.devices import explain_out_of_memory
 from icer_core.equations.partitions import changed_fraction, cross_table
 from icer_core.evidence.stability import withhold_labels
 from icer_core.model.fitted import Model
-from icer_core.model.refit import refit
+from icer_core.model.refit import refit, rows_to_refit
 from icer_core.model.task import Task
 from icer_core.model.view_choice import choose_views
 from icer_core.network.tuning import TUNING
@@ -35,7 +35,7 @@ def ablate(model: Model, prepared: Prepared, device: torch.device) -> list[Ablat
     names, used = model.view_names, model.predictor.used
     allowed = np.array([model.options.view_weights.get(name) != 0 for name in names])
     labels, k = model.predictor.label(prepared)[0], model.predictor.n_clusters
-    rows = model.rows_to_refit(prepared, labels, "The ablation")
+    rows = rows_to_refit(model, prepared, labels, "The ablation")
     some, labels = prepared.take(rows), labels[rows]
 
     def changed(refits: list[_Refit], among: np.ndarray) -> float | None:

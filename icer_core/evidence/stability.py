@@ -4,13 +4,52 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
+from icer_core.devices import explain_out_of_memory
 from icer_core.equations.partitions import best_jaccard, cross_table
+from icer_core.model.fitted import Model
+from icer_core.model.refit import hastened, refit, rows_to_refit
+from icer_core.model.task import Task
+from icer_core.network.tuning import TUNING
+from icer_core.preparation.prepared import Prepared
+from icer_core.reports.clusters import Cluster
 
 _FRACTION = 0.7
 _TOLD = 0.6  # of each known class: enough to guide a refit, and the rest is enough to score it
 
 Refit = Callable[[np.ndarray, np.ndarray | None, int], np.ndarray]
+
+
+def describe_clusters(
+    model: Model,
+    prepared: Prepared,
+    labels: np.ndarray,
+    confidence: np.ndarray,
+    device: torch.device,
+    n_refits: int | None = None,
+) -> list[Cluster]:
+    """Among these samples, as the model labelled them. The refits use the fit's views."""
+    k, rows = model.predictor.n_clusters, rows_to_refit(model, prepared, labels, "Stability")
+
+    def again(some: np.ndarray, told: np.ndarray | None, seed: int) -> np.ndarray:
+        options = model.options.model_copy(update={"n_clusters": k, "seed": seed})
+        task = Task(prepared, options, model.view_choice, rows[some], told, device, TUNING)
+        return refit(hastened(task), labels[rows[some]])
+
+    with explain_out_of_memory(device):
+        known, seed = prepared.known_among(rows), model.options.seed
+        stability = cluster_stability(again, labels[rows], known, k, seed, n_refits)
+    sizes, sure = (np.bincount(labels + 1, x, k + 1)[1:] for x in (None, confidence))
+    return [
+        {
+            "cluster": j,
+            "size": int(sizes[j]),
+            "stability": float(stability[j]),
+            "confidence": float(sure[j] / max(sizes[j], 1)),
+        }
+        for j in range(k)
+    ]
 
 
 def cluster_stability(

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, cluster_title
-from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck
+from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck, against_noise
 from icer_core.reports.findings import Findings, Outdated
 from icer_core.reports.views import ConfoundedBatch, DatasetSummary, ViewContribution
 
@@ -21,7 +21,6 @@ FEWEST_JUDGED = 5  # a few stray samples stay together in every refit, and are n
 _CLOSE_SCORE = 0.15
 _NEEDED_PERCENT = 10  # of the samples, whose label must change or be lost for a view to be needed
 _MOST_LISTED, _MOST_NAMED = 8, 3  # clusters; and batches or annotations
-_NOISES = {"gaussian": "Gaussian noise", "shuffled": "shuffled features"}
 
 Names = list[str | None] | None
 
@@ -105,14 +104,6 @@ def low_mean_stability(clusters: Sequence[Cluster]) -> float | None:
         return None
     mean = _shown(fmean(cluster["stability"] for cluster in judged))
     return mean if mean < UNSTABLE else None
-
-
-def against_noise(check: NoiseCheck) -> str:
-    return (
-        f"a modularity of {_fixed(check['modularity'])} and a likelihood of "
-        f"{_fixed(check['likelihood'])}, against {_fixed(check['noise_modularity'])} and "
-        f"{_fixed(check['noise_likelihood'])} in {_NOISES[check['noise']]}"
-    )
 
 
 def _on_noise(evidence: Evidence) -> str:

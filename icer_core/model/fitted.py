@@ -8,39 +8,26 @@ import torch
 
 from icer_core.data.dataset import Dataset, Levels, stored_values
 from icer_core.data.matching import Layout
-from icer_core.devices import explain_out_of_memory
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
-from icer_core.evidence.confounding import centre_batches, find_confounded
-from icer_core.evidence.stability import cluster_stability
-from icer_core.evidence.verdict import low_mean_stability
-from icer_core.model.counting import NO_STRUCTURE, find_structure, noise_check_in
 from icer_core.model.predicting.imputation import ViewImputer, estimate, typical
 from icer_core.model.predicting.novelty import Novelty
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.predicting.projection import Map
-from icer_core.model.refit import hastened, refit
-from icer_core.model.task import Task
-from icer_core.model.view_choice import ViewChoice, choose_views
+from icer_core.model.view_choice import ViewChoice
 from icer_core.network.samples import (
     Samples,
     in_chunks,
     map_samples,
     take_samples,
 )
-from icer_core.network.tuning import TUNING
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches, correct_samples
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.reduction import Preparation
-from icer_core.reports.clusters import Cluster
-from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck
+from icer_core.reports.counts import Candidate, CountChoice
 from icer_core.reports.jobs import HistoryPoint
-from icer_core.reports.views import ConfoundedBatch, ImputationError, ViewContribution
-from icer_core.search.landmarks import draw_rows, with_known
-from icer_core.search.structure import Structure
-
-_ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
+from icer_core.reports.views import ImputationError, ViewContribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,97 +119,6 @@ class Model:
             return torch.from_numpy(self.map.projection.apply(space.place(samples).numpy()))
 
         return map_samples(prepared, self.predictor.used, place, 2, torch.device("cpu"))
-
-    def clusters(
-        self,
-        prepared: Prepared,
-        labels: np.ndarray,
-        confidence: np.ndarray,
-        device: torch.device,
-        n_refits: int | None = None,
-    ) -> list[Cluster]:
-        """Among these samples, as the predictor labelled them. The refits use the fit's views."""
-        k, rows = self.predictor.n_clusters, self.rows_to_refit(prepared, labels, "Stability")
-
-        def again(some: np.ndarray, told: np.ndarray | None, seed: int) -> np.ndarray:
-            options = self.options.model_copy(update={"n_clusters": k, "seed": seed})
-            task = Task(prepared, options, self.view_choice, rows[some], told, device, TUNING)
-            return refit(hastened(task), labels[rows[some]])
-
-        with explain_out_of_memory(device):
-            known, seed = prepared.known_among(rows), self.options.seed
-            stability = cluster_stability(again, labels[rows], known, k, seed, n_refits)
-        sizes, sure = (np.bincount(labels + 1, x, k + 1)[1:] for x in (None, confidence))
-        return [
-            {
-                "cluster": j,
-                "size": int(sizes[j]),
-                "stability": float(stability[j]),
-                "confidence": float(sure[j] / max(sizes[j], 1)),
-            }
-            for j in range(k)
-        ]
-
-    def check_structure(
-        self, prepared: Prepared, clusters: list[Cluster], device: torch.device
-    ) -> tuple[bool, NoiseCheck | None]:
-        """Whether there is any, and the figures of a comparison with noise that says otherwise.
-
-        Views that agree have something in common. Otherwise the clusters must mostly come back,
-        and be clearer than those of the same features, each shuffled on its own.
-        """
-        if any(view["check"] == "related" for view in self.contributions):
-            return True, None
-        if self.count_choice and self.count_choice["reason"].startswith(NO_STRUCTURE):
-            return False, noise_check_in(self.candidates)
-        if low_mean_stability(clusters) is not None:
-            return False, None
-        with explain_out_of_memory(device):
-            found = self._structure(prepared, device)
-        return (True, None) if found.joint else (False, found.check)
-
-    def confounded_batches(
-        self, prepared: Prepared, labels: np.ndarray, device: torch.device
-    ) -> list[ConfoundedBatch]:
-        """The batches among these samples whose removal may have removed a class."""
-        if prepared.corrections is None:
-            return []
-        # What is left of the batches' differences would pass for agreement of the views.
-        within = centre_batches(prepared, prepared.corrections.batch)
-        with explain_out_of_memory(device):
-            has_structure = (
-                "related" in choose_views(within, self.options, device, TUNING).checks
-                or self._structure(prepared, device).joint
-            )
-        return find_confounded(prepared, labels, self.predictor, has_structure)
-
-    def rows_to_refit(self, prepared: Prepared, labels: np.ndarray, question: str) -> np.ndarray:
-        """A bounded number of the labelled samples, in random order.
-
-        A fit seeks out the members of rare clusters, so these have some of each too.
-        """
-        k, rng = self.predictor.n_clusters, np.random.default_rng([self.options.seed, 8])
-        limit = max(TUNING.landmarks, _ROWS_PER_CLUSTER * k)
-        rows = draw_rows(prepared, self.predictor.used, limit, rng)
-        least = min(_RARE_MEMBERS, limit // (2 * k))
-        rare = np.flatnonzero(np.bincount(labels[rows], minlength=k) < least)
-        order = prepared.sample_order(self.predictor.used)
-        added = [x for j in rare for x in rng.permutation(order[labels[order] == j])[:least]]
-        rows = np.concatenate([np.array(added, int), rows[~np.isin(labels[rows], rare)]])
-        rows = rng.permutation(rows[:limit]) if added else rows
-        if len(rows) == limit:
-            rows = with_known(prepared, self.predictor.used, rows, limit // 5, rng)
-        if len(rows) < k:
-            raise InputError(
-                f"{question} needs at least {k} samples with a view, one for each cluster, but got "
-                f"{len(rows)}. Give the samples that were fitted."
-            )
-        return rows
-
-    def _structure(self, prepared: Prepared, device: torch.device) -> Structure:
-        views, k = prepared.view_order(self.predictor.used), self.predictor.n_clusters
-        weights = self.view_choice.weights(views, device)
-        return find_structure(prepared, views, weights, k, self.options.seed)
 
     def check_current(self, question: str) -> Novelty:
         if self.novelty is None:

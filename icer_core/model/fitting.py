@@ -1,4 +1,4 @@
-"""A whole fit: from a data set and options to a model, its labels and its warnings."""
+"""A whole fit: from a data set and options to a model and its labels."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,11 @@ from icer_core.data.dataset import Dataset
 from icer_core.data.groups import Groups, batches_of, known_in, with_batch_column
 from icer_core.data.trainable import check_trainable
 from icer_core.devices import explain_out_of_memory
-from icer_core.evidence.associations import about_batch_clusters
-from icer_core.evidence.verdict import about_confounded
-from icer_core.model import warnings
 from icer_core.model.alternatives import Alternative, adopt, find_rivals, list_alternatives
 from icer_core.model.counting import Count, count_clusters
 from icer_core.model.fitted import Model
 from icer_core.model.intervals import share_intervals
-from icer_core.model.naming import about_known, name_clusters
+from icer_core.model.naming import name_clusters
 from icer_core.model.predicting.calibration import fit_predictor
 from icer_core.model.predicting.imputation import ViewImputer, fit_imputers
 from icer_core.model.predicting.imputation_check import check_imputation
@@ -29,11 +26,11 @@ from icer_core.network.checkpoints import Checkpoints, Journal
 from icer_core.network.samples import take_samples
 from icer_core.network.tuning import TUNING, Tuning
 from icer_core.options import Options
-from icer_core.preparation.batches import Batches, about_batches
+from icer_core.preparation.batches import Batches
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.preparing import prepare_views
 from icer_core.progress import Callback, Reporter
-from icer_core.reports.views import ConfoundedBatch, ImputationError, ViewContribution
+from icer_core.reports.views import ImputationError, ViewContribution
 from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure
 
@@ -41,9 +38,10 @@ _IMPUTER_ROWS, _MAP_ROWS = 4000, 10_000
 
 
 class Fit(NamedTuple):
-    """``known`` marks the samples whose class the fit was told.
+    """A model, some samples, and its labels for them.
 
-    ``searched`` says that the search saw these samples. Otherwise no ``alternatives`` are known.
+    ``known`` are the classes that guide it. The ``alternatives`` are None unless the search saw
+    these samples, and ``structure`` is None unless auto compared them with noise.
     """
 
     model: Model
@@ -51,11 +49,9 @@ class Fit(NamedTuple):
     device: str
     labels: np.ndarray
     confidence: np.ndarray
-    alternatives: list[Alternative]
-    warnings: list[str]
-    known: np.ndarray
-    confounded: list[ConfoundedBatch]
-    searched: bool = False
+    known: Groups | None = None
+    alternatives: list[Alternative] | None = None
+    structure: Structure | None = None
 
 
 def fit_model(
@@ -95,37 +91,7 @@ def fit_model(
         labelled = predictor.label(prepared, device)
         model = _keep(task, refined, predictor, labelled[0], count, batches, known, journal.report)
         alternatives = list_alternatives(rivals, labelled[0])
-    fit = assess(model, prepared, device, labelled, known, count.structure)
-    return fit._replace(alternatives=alternatives, searched=True)
-
-
-def assess(
-    model: Model,
-    prepared: Prepared,
-    device: torch.device,
-    labelled: tuple[np.ndarray, np.ndarray],
-    known: Groups | None,
-    structure: Structure | None = None,
-) -> Fit:
-    """The warnings on the predictor's answer for these samples. ``structure`` is auto's."""
-    dataset, options, k = prepared.dataset, model.options, model.predictor.n_clusters
-    names, groups, views = dataset.view_names, batches_of(dataset), model.view_choice
-    labels, confidence = labelled
-    count = Count(k, model.candidates, model.count_choice, structure)
-    confounded = model.confounded_batches(prepared, labels, device)
-    messages = [
-        *dataset.warnings,
-        *warnings.about_views(names, views, dataset.mask, options),
-        *warnings.about_unplaced(names, dataset.mask, views.used),
-        *warnings.about_count(count, options.max_clusters),
-        *warnings.about_labels(names, labels, dataset.mask, k),
-        *(about_batches(dataset, groups, views.used) if groups else []),
-        *about_confounded(confounded, dataset.batch_from),
-        *about_batch_clusters(dataset, labels),
-        *(about_known(known, labels, model.cluster_names or [None] * k) if known else []),
-    ]
-    told = known.codes >= 0 if known else np.zeros(dataset.n_samples, bool)
-    return Fit(model, prepared, str(device), labels, confidence, [], messages, told, confounded)
+    return Fit(model, prepared, str(device), *labelled, known, alternatives, count.structure)
 
 
 def _keep(

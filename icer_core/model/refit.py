@@ -7,12 +7,18 @@ import numpy as np
 import torch
 
 from icer_core.equations.partitions import adjusted_rand, cross_table
+from icer_core.errors import InputError
 from icer_core.model.alternatives import distinct_candidates
+from icer_core.model.fitted import Model
 from icer_core.model.steps import learn, refine, search
 from icer_core.model.task import Task
 from icer_core.network.checkpoints import Journal
+from icer_core.network.tuning import TUNING
+from icer_core.preparation.prepared import Prepared
+from icer_core.search.landmarks import draw_rows, with_known
 
 _HASTE = 8
+_ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
 
 
 @torch.no_grad()
@@ -48,3 +54,30 @@ def hastened(task: Task) -> Task:
         "contribution_solver": "torch",
     }
     return replace(task, options=options.model_copy(update=changes))
+
+
+def rows_to_refit(
+    model: Model, prepared: Prepared, labels: np.ndarray, question: str
+) -> np.ndarray:
+    """A bounded number of the labelled samples, in random order.
+
+    A fit seeks out the members of rare clusters, so these have some of each too.
+    """
+    k, used = model.predictor.n_clusters, model.predictor.used
+    rng = np.random.default_rng([model.options.seed, 8])
+    limit = max(TUNING.landmarks, _ROWS_PER_CLUSTER * k)
+    rows = draw_rows(prepared, used, limit, rng)
+    least = min(_RARE_MEMBERS, limit // (2 * k))
+    rare = np.flatnonzero(np.bincount(labels[rows], minlength=k) < least)
+    order = prepared.sample_order(used)
+    added = [x for j in rare for x in rng.permutation(order[labels[order] == j])[:least]]
+    rows = np.concatenate([np.array(added, int), rows[~np.isin(labels[rows], rare)]])
+    rows = rng.permutation(rows[:limit]) if added else rows
+    if len(rows) == limit:
+        rows = with_known(prepared, used, rows, limit // 5, rng)
+    if len(rows) < k:
+        raise InputError(
+            f"{question} needs at least {k} samples with a view, one for each cluster, but got "
+            f"{len(rows)}. Give the samples that were fitted."
+        )
+    return rows

@@ -4,6 +4,8 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+_NOISES = {"gaussian": "Gaussian noise", "shuffled": "shuffled features"}
+
 
 class Candidate(TypedDict):
     """The evidence for one number of clusters. What noise gives is there for the chosen
@@ -72,3 +74,11 @@ class Consensus(TypedDict):
     sizes: list[int]
     matrix: list[list[float | None]]
     ambiguous: float
+
+
+def against_noise(check: NoiseCheck) -> str:
+    return (
+        f"a modularity of {check['modularity']:.2f} and a likelihood of "
+        f"{check['likelihood']:.2f}, against {check['noise_modularity']:.2f} and "
+        f"{check['noise_likelihood']:.2f} in {_NOISES[check['noise']]}"
+    )

@@ -11,9 +11,9 @@ from harness.generated import TINY, gaussian_views
 from icer_core import ICER, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.export.report import render_report
-from icer_core.findings import run_job
 from icer_core.options import Options
 from icer_core.preparation.reduction import Preparation
+from icer_core.result.findings import run_job
 
 
 def test_a_job_prepares_each_view_once_and_agrees_with_the_estimator():

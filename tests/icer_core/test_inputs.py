@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from icer_core import InputError
+from icer_core.estimator.per_sample import with_batch
 from icer_core.inputs import as_annotations, as_dataset, goes_by_position
-from icer_core.per_sample import with_batch
 from tests.icer_core.reading.support import assert_views, layout_of, normal
 
 RNA, PROTEIN = normal(6, 3), normal(6, 2)

@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 from icer_core import read_dataset
 from icer_core.data.validation import build_dataset
-from icer_core.per_sample import as_known
+from icer_core.estimator.per_sample import as_known
 from tests.icer_core.reading.support import normal, says
 
 X = normal(6, 3)

@@ -17,8 +17,8 @@ from icer_core.evidence.colouring import for_colouring
 from icer_core.export.figures.colours import cluster_colour, scale_for, view_colour
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 from tests.support.browsing import (
     END_TAG,
     FEATURES,

@@ -11,8 +11,8 @@ from icer_core import read_dataset
 from icer_core.evidence.associations import associate
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 from tests.support.cohort import SURVIVAL, clinic
 
 IDS = [f"TCGA-{i:02}-Q7" for i in range(63)]

@@ -7,8 +7,8 @@ from harness.generated import TINY, gaussian_views, two_factors
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.evidence.scores import score_labels
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 
 
 def fit(arrays, **options):
@@ -75,7 +75,9 @@ def test_samples_whose_only_view_was_left_out_get_no_label_and_are_counted():
     mask[:40, :2] = False
     outcome = run_job(build_dataset(views, mask), Options(n_clusters=3, **TINY), "cpu")
     assert np.flatnonzero(outcome.fit.labels < 0).tolist() == [*range(40)]
-    assert any(w.startswith("40 of 300 samples have only 'view_2'") for w in outcome.fit.warnings)
+    assert any(
+        w.startswith("40 of 300 samples have only 'view_2'") for w in outcome.findings["warnings"]
+    )
     assert {marker["cluster"] for marker in outcome.findings["markers"]} == {0, 1, 2}
 
     model = fit(gaussian_views(), view_weights={"view_2": 0})

@@ -8,10 +8,10 @@ from harness.generated import TINY, draw_batches, gaussian_views, with_batch_shi
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.errors import collect_warnings
+from icer_core.estimator.per_sample import with_batch
 from icer_core.evidence.markers import find_markers
 from icer_core.evidence.scores import score_labels
 from icer_core.network.tuning import TUNING
-from icer_core.per_sample import with_batch
 from icer_core.preparation.batch_shifts import Rows, fit_shifts, shows_batches
 
 CLEAN = gaussian_views(n=360, width=20, spread=1.0)

@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
-from icer_core.findings import run_job
 from icer_core.options import Options
+from icer_core.result.findings import run_job
 
 NAMES = ["rna", "protein", "imaging"]
 

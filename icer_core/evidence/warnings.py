@@ -1,17 +1,42 @@
-"""The warnings that a model gives about its own results."""
+"""The warnings about a fit, and about its answers for new samples."""
 
 import numpy as np
 from scipy import stats
 
-from icer_core.model.counting import Count
+from icer_core.data.groups import Groups, batches_of
+from icer_core.data.parts import quoted
+from icer_core.evidence.associations import about_batch_clusters
+from icer_core.evidence.verdict import about_confounded
+from icer_core.model.fitted import Model
+from icer_core.model.fitting import Fit
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
+from icer_core.preparation.batches import about_batches
 from icer_core.preparation.prepared import Prepared
-from icer_core.reports.views import ImputationError
+from icer_core.reports.views import ConfoundedBatch, ImputationError
+from icer_core.search.structure import Structure
 
 _GAP_EFFECT = 0.1
 _BETTER_THAN_THE_MEAN = 0.99
 _ROWS_FOR_UNITS, _FAR = 100, 4
+
+
+def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
+    """Those that need no refit."""
+    model, dataset, labels = fit.model, fit.prepared.dataset, fit.labels
+    names, views, k = dataset.view_names, model.view_choice, model.predictor.n_clusters
+    batches = batches_of(dataset)
+    return [
+        *dataset.warnings,
+        *about_views(names, views, dataset.mask, model.options),
+        *about_unplaced(names, dataset.mask, views.used),
+        *about_count(model, fit.structure),
+        *about_labels(names, labels, dataset.mask, k),
+        *(about_batches(dataset, batches, views.used) if batches else []),
+        *about_confounded(confounded, dataset.batch_from),
+        *about_batch_clusters(dataset, labels),
+        *(about_known(fit.known, labels, model.cluster_names or [None] * k) if fit.known else []),
+    ]
 
 
 def about_views(
@@ -64,19 +89,20 @@ def about_unplaced(names: list[str], mask: np.ndarray, used: np.ndarray) -> list
     ]
 
 
-def about_count(count: Count, max_clusters: int) -> list[str]:
-    if count.structure and not count.structure.found:
+def about_count(model: Model, structure: Structure | None) -> list[str]:
+    k, max_clusters = model.predictor.n_clusters, model.options.max_clusters
+    if structure and not structure.found:
         return [
             "The data show no structure: no number of clusters fits much better than it would fit "
             "noise. The labels cut the samples in two all the same, and mean little."
         ]
-    if count.structure and not count.structure.joint:
+    if structure and not structure.joint:
         return [
-            f"The data show no structure beyond single features: {count.n_clusters} clusters fit "
+            f"The data show no structure beyond single features: {k} clusters fit "
             "about as well when each feature is shuffled on its own. They may only follow skewed "
             "or repeated values, so check their markers."
         ]
-    if count.choice and count.n_clusters == max_clusters:
+    if model.count_choice and k == max_clusters:
         return [
             f"auto chose {max_clusters} clusters, the most that it considered. Raise max_clusters "
             "to see whether there are more."
@@ -132,6 +158,21 @@ def about_labels(
             "sample. If not, the clusters reflect what was measured, so compare them with a fit "
             "on the samples that have the view."
         )
+    return messages
+
+
+def about_known(known: Groups, labels: np.ndarray, names: list[str | None]) -> list[str]:
+    messages, rows = known.about_spelling("known labels"), (known.codes >= 0) & (labels >= 0)
+    if not rows.any():
+        return ["No sample has both a known label and a view, so the fit was not guided."]
+    given, found = np.array(known.names, object)[known.codes[rows]], np.array(names)[labels[rows]]
+    if n_other := int((given != found).sum()):
+        messages.append(
+            f"{n_other} of the {rows.sum()} samples with a known label lie in a cluster of another "
+            "class, or of none. Their views place them there, so check those labels."
+        )
+    if unplaced := [name for name in known.names if name not in names]:
+        messages.append(f"No cluster is mostly of the known class {quoted(unplaced)}.")
     return messages
 
 

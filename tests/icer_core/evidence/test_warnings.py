@@ -1,6 +1,6 @@
 import numpy as np
 
-from icer_core.model.warnings import about_labels
+from icer_core.evidence.warnings import about_labels
 
 LABELS = np.arange(600) % 3
 

@@ -22,7 +22,10 @@ from icer_core.evidence.colouring import for_colouring
 from icer_core.evidence.heat_map import lay_out_heat_map
 from icer_core.evidence.markers import find_markers
 from icer_core.evidence.scores import score_labels
+from icer_core.evidence.stability import describe_clusters
+from icer_core.evidence.structure import confounded_batches, judge_structure
 from icer_core.evidence.verdict import Evidence, about_stability, with_ablation, write_verdict
+from icer_core.evidence.warnings import about_fit
 from icer_core.export.stored_findings import OUTDATED_IN_FORMAT_1
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit, fit_model
@@ -58,7 +61,7 @@ class Outcome:
     @property
     def alternatives(self) -> np.ndarray:
         """(A, N): the labels of each."""
-        labels = [alternative["labels"] for alternative in self.fit.alternatives]
+        labels = [alternative["labels"] for alternative in self.fit.alternatives or []]
         return np.array(labels, np.int16).reshape(len(labels), len(self.sample_ids))
 
     def with_ablation(self) -> Findings:
@@ -92,8 +95,8 @@ def explain(fit: Fit) -> Outcome:
 def gather_evidence(fit: Fit) -> Evidence:
     """All that a verdict needs, but for the ablation."""
     model, dataset, device = fit.model, fit.prepared.dataset, torch.device(fit.device)
-    clusters = model.clusters(fit.prepared, fit.labels, fit.confidence, device)
-    structure, noise_check = model.check_structure(fit.prepared, clusters, device)
+    clusters = describe_clusters(model, fit.prepared, fit.labels, fit.confidence, device)
+    structure, noise_check = judge_structure(model, fit.prepared, clusters, device)
     return {
         "options": model.options.model_dump(mode="json"),
         "dataset": dataset.summary(),
@@ -102,11 +105,11 @@ def gather_evidence(fit: Fit) -> Evidence:
         "clusters": clusters,
         "contributions": model.contributions,
         "ablation": [],
-        "alternatives": [*map(summarise, fit.alternatives)] if fit.searched else None,
+        "alternatives": fit.alternatives and [*map(summarise, fit.alternatives)],
         "candidates": model.candidates,
         "count_choice": model.count_choice,
         "associations": associate(dataset.annotations, fit.labels, _outcomes(fit)),
-        "confounded_batches": fit.confounded,
+        "confounded_batches": confounded_batches(model, fit.prepared, fit.labels, device),
         "cluster_names": model.cluster_names,
         "batch_from": dataset.batch_from,
         "known_labels_from": model.options.known_labels_from,
@@ -134,7 +137,8 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
     ]
     survival = _survival(fit, columns, doubts) if columns else None
     bars = for_bars(dataset.annotations, associations, dataset.batch_from)
-    truth = None if dataset.labels is None else np.where(fit.known, -1, dataset.labels)
+    told = fit.known.codes >= 0 if fit.known else np.zeros(dataset.n_samples, bool)
+    truth = None if dataset.labels is None else np.where(told, -1, dataset.labels)
     return {
         "format_version": FINDINGS_VERSION,
         "version": __version__,
@@ -151,8 +155,8 @@ def _findings(fit: Fit, sample_ids: list[str], projection: np.ndarray) -> Findin
         "imputation_errors": model.imputation_errors,
         "scatter": _scatter(fit, sample_ids, projection, [a["annotation"] for a in associations]),
         "scores": score_labels(truth, fit.labels),
-        "n_known": int(fit.known.sum()),
-        "warnings": [*fit.warnings, *doubts],
+        "n_known": int(told.sum()),
+        "warnings": [*about_fit(fit, evidence["confounded_batches"]), *doubts],
         "name": None,
     }
 

@@ -17,10 +17,16 @@ from icer_core.data.matching import match_views
 from icer_core.data.trainable import check_known
 from icer_core.devices import resolve_device
 from icer_core.errors import InputError, warn_each
+from icer_core.estimator.per_sample import as_known, with_batch
+from icer_core.estimator.presenting import NO_LABELS, Presenting
+from icer_core.estimator.scikit_learn import ScikitLearnOutput
 from icer_core.evidence.ablation import ablate
 from icer_core.evidence.comparison import compare_labels
 from icer_core.evidence.markers import find_markers
+from icer_core.evidence.stability import describe_clusters
+from icer_core.evidence.structure import confounded_batches
 from icer_core.evidence.verdict import about_stability, write_verdict
+from icer_core.evidence.warnings import about_fit, about_imputation, about_units, about_unplaced
 from icer_core.export.declarations import (
     ABLATION,
     CLUSTERS,
@@ -32,20 +38,17 @@ from icer_core.export.declarations import (
 )
 from icer_core.export.frames import as_frames, by_sample, table_frame
 from icer_core.export.report import render_report
-from icer_core.findings import explain, gather_evidence
 from icer_core.inputs import as_dataset, goes_by_position
 from icer_core.model.fitted import Model
-from icer_core.model.fitting import Fit, assess, fit_model
+from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import load_model, save_model
-from icer_core.model.warnings import about_imputation, about_units, about_unplaced
+from icer_core.model.refit import rows_to_refit
 from icer_core.options import Options
-from icer_core.per_sample import as_known, with_batch
 from icer_core.preparation.prepared import Prepared
-from icer_core.presenting import NO_LABELS, Presenting
 from icer_core.progress import Callback
 from icer_core.reports.clusters import Comparison
 from icer_core.reports.features import Marker
-from icer_core.scikit_learn import ScikitLearnOutput
+from icer_core.result.findings import explain, gather_evidence
 
 
 class ICER(
@@ -188,7 +191,9 @@ class ICER(
         dataset, known = with_batch(dataset, batch), as_known(dataset, known_labels)
         fit = fit_model(dataset, options, device, callback, known=known)
         self._adopt(fit.model)
-        self.labels_, self.confidence_, self.warnings_ = fit.labels, fit.confidence, fit.warnings
+        self.labels_, self.confidence_ = fit.labels, fit.confidence
+        confounded = confounded_batches(fit.model, fit.prepared, fit.labels, device)
+        self.warnings_ = about_fit(fit, confounded)
         self.alternatives_, self._known = (
             fit.alternatives,
             known or known_in(dataset, options),
@@ -296,7 +301,7 @@ class ICER(
         prepared = self._prepared(views, mask, batch)
         self._guide(prepared, known_labels)
         labelled, device = self.model_.predictor.label(prepared), resolve_device(str(self.device))
-        clusters = self.model_.clusters(prepared, *labelled, device, refits)
+        clusters = describe_clusters(self.model_, prepared, *labelled, device, refits)
         warn_each(about_stability(clusters, self.model_.cluster_names))
         return table_frame(CLUSTERS, clusters)["stability"]
 
@@ -409,13 +414,10 @@ class ICER(
         prepared, messages = self._prepare(views, mask, batch)
         warn_each(messages, depth=1)
         known, labelled = self._guide(prepared, known_labels), self.model_.predictor.label(prepared)
-        self.model_.rows_to_refit(prepared, labelled[0], "A verdict")  # refuses too few samples
-        fit = assess(self.model_, prepared, resolve_device(str(self.device)), labelled, known)
-        if self._were_fitted(fit.labels):
-            fit = fit._replace(
-                alternatives=self.alternatives_, searched=True, warnings=self.warnings_
-            )
-        return fit._replace(warnings=list(dict.fromkeys([*fit.warnings, *messages])))
+        rows_to_refit(self.model_, prepared, labelled[0], "A verdict")  # refuses too few samples
+        alternatives = self.alternatives_ if self._were_fitted(labelled[0]) else None
+        device = str(resolve_device(str(self.device)))
+        return Fit(self.model_, prepared, device, *labelled, known, alternatives)
 
     def _guide(self, prepared: Prepared, known_labels: Any) -> Groups | None:
         """Give ``prepared`` the known labels that guided the fit, since a refit needs them too."""

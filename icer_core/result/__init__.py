@@ -1,0 +1,1 @@
+"""Labels and every answer about them."""
