@@ -11,7 +11,7 @@ from icer_core.data.inspection import Inspection
 from icer_core.export.declarations import LABELS, ByView, Matrix, Shape, Table
 from icer_core.reports.clusters import AlternativeSummary, Scores
 from icer_core.reports.findings import Findings
-from icer_core.reports.jobs import HistoryPoint, Progress, Status
+from icer_core.reports.jobs import HistoryPoint, Kind, Progress, Status
 from icer_core.reports.views import DatasetSummary, ImputationError
 
 Rows = list[list[float | None]]
@@ -21,6 +21,18 @@ class Job(BaseModel):
     id: UUID
     name: str | None
     owner: str = Field(description="Empty where the service has no keys.")
+    kind: Kind = Field(
+        description="A fit, an edit and an apply have a result. The others are analyses: the work "
+        "that a GET of the parent's route of that name has queued."
+    )
+    parent: UUID | None = Field(
+        validation_alias="parent_id", description="The job that it starts from, deleted or not."
+    )
+    family: UUID = Field(
+        validation_alias="family_id", description="The first job of its line of edits."
+    )
+    edits: list[dict[str, Any]] = Field(description="The steps that led to it, oldest first.")
+    question: dict[str, Any] | None = Field(description="What was asked of the parent.")
     status: Status
     queue_position: int | None = Field(
         description="In a queued job, its place among those of all owners. 1 is next."

@@ -107,17 +107,27 @@ class Client:
         return Job(self._connection, self._connection.json("GET", address))
 
     def jobs(
-        self, status: str | None = None, limit: int | None = None, *, owner: str | None = None
+        self,
+        status: str | None = None,
+        limit: int | None = None,
+        *,
+        owner: str | None = None,
+        kind: str | None = None,
+        parent: Job | str | None = None,
     ) -> list[Job]:
         """Your jobs, newest first: all, or those with this status, up to ``limit``.
 
-        An operator may name another ``owner``, or ``"*"`` for all.
+        Analyses are listed only by their ``kind``, such as ``"ablation"``, or with ``"all"``.
+        ``parent`` leaves those that were made from one job. An operator may name another
+        ``owner``, or ``"*"`` for all.
         """
+        parent_id = parent.id if isinstance(parent, Job) else parent
+        filters = {"status": status, "owner": owner, "kind": kind, "parent": parent_id}
         found: list[Job] = []
         cursor = None
         while limit is None or len(found) < limit:
             size = _PAGE if limit is None else min(limit - len(found), _PAGE)
-            query = as_fields({"status": status, "owner": owner, "limit": size, "cursor": cursor})
+            query = as_fields(filters | {"limit": size, "cursor": cursor})
             page = self._connection.json("GET", "/jobs", params=query)
             found += [Job(self._connection, info) for info in page["jobs"]]
             if (cursor := page["next_cursor"]) is None:

@@ -16,7 +16,7 @@ from app.settings import Settings, SetupError
 from app.store import attempts, installation, workers
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.store.erasure import discard_uncommitted, prune_checkpoints
+from app.store.erasure import discard_uncommitted, prune_checkpoints, release_source
 from app.store.errors import RefusedError, StorageError
 from app.store.jobs import any_queued
 from worker.monitor import RETRY_SECONDS, AttemptMonitor
@@ -133,6 +133,7 @@ class Supervisor:
             self._last_failed = monitor.failed
             prune_checkpoints(database, blobs, attempt.job_id)
             discard_uncommitted(database, blobs, attempt)
+            release_source(database, blobs, attempt.parent_id, attempt.source)
             blobs.sweep_scratch(settings.orphan_seconds)  # with a bucket, no gateway sees it
         return True
 

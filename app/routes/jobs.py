@@ -1,7 +1,7 @@
 """Submitting jobs, following them, and ending them."""
 
 import logging
-from typing import Annotated
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
@@ -15,14 +15,15 @@ from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
 from app.turns import RouteInTurns
 from app.uploads.submission import JobForm, parse_submission, request_body
-from icer_core.reports.jobs import Status
+from icer_core.reports.jobs import KINDS, RESULT_KINDS, Kind, Status
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=RouteInTurns)
 
 NO_JOB = documented({404: "You have no such job."})
 _WHOSE = Query(pattern=r"^[^\x00]*$", description="For an operator: this owner's, or * for all.")
-_IDEMPOTENCY_KEY = Header(
+_KIND = Query(description="May be repeated. Without it: fit, edit and apply, which have a result.")
+IDEMPOTENCY_KEY = Header(
     pattern=r"^[ -~]{1,255}$",
     description="A retry with the same key and body gives the same job, not a second.",
 )
@@ -39,7 +40,7 @@ async def submit_job(
     response: Response,
     gateway: Gateway,
     owner: Owner,
-    idempotency_key: Annotated[str | None, _IDEMPOTENCY_KEY] = None,
+    idempotency_key: Annotated[str | None, IDEMPOTENCY_KEY] = None,
 ) -> Job:
     """Check the files, store them and queue a job. `Location` is the address to poll."""
     intake, max_queued = gateway.intake, gateway.settings.max_queued_jobs
@@ -60,15 +61,24 @@ def list_jobs(
     page: Page,
     status: Status | None = None,
     dataset_id: UUID | None = None,
+    kind: Annotated[list[Literal[Kind, "all"]] | None, _KIND] = None,
+    parent: Annotated[UUID | None, Query(description="Only those made from this job.")] = None,
     owner: Annotated[str | None, _WHOSE] = None,
 ) -> JobPage:
     """Your jobs, newest first."""
     whose = caller if owner is None else None if owner == "*" else owner
     if whose != caller and caller not in gateway.settings.operators:
         raise HTTPException(403, "Only those named in ICER_OPERATORS may list others' jobs.")
-    filters = status, page.before_seq, dataset_id
-    rows, next_cursor = page.cut(jobs.list_jobs(gateway.database, whose, page.limit + 1, *filters))
-    return JobPage(jobs=[describe(row, gateway) for row in rows], next_cursor=next_cursor)
+    kinds = KINDS if "all" in (kind or ()) else kind or RESULT_KINDS
+    return _page_of_jobs(
+        gateway, page, whose, status=status, kinds=kinds, dataset_id=dataset_id, parent_id=parent
+    )
+
+
+@router.get("/{job_id}/family", responses=NO_JOB)
+def list_family(job: AnyJob, gateway: Gateway, page: Page) -> JobPage:
+    """The fit that the job comes from and all that fit's edits, if they exist, newest first."""
+    return _page_of_jobs(gateway, page, job.owner, family_id=job.family_id)
 
 
 @router.get("/{job_id}", responses=NO_JOB, openapi_extra={"parameters": [PREFER]})
@@ -86,11 +96,22 @@ def cancel_job(job: VisibleJob, gateway: Gateway, owner: Owner) -> Job:
     attempts.cancel(gateway.database, job.owner, job.id, note)
     log.info("%s", note or "The job is cancelled", extra={"job_id": job.id})
     erasure.prune_checkpoints(gateway.database, gateway.blobs, job.id)
+    erasure.release_source(gateway.database, gateway.blobs, job.parent_id, job.source)
     return describe(jobs.get_job(gateway.database, job.owner, job.id), gateway)
 
 
 @router.delete("/{job_id}", status_code=204, responses=NO_JOB)
 def delete_job(job: AnyJob, gateway: Gateway, owner: Owner) -> None:
-    """Stop the job if need be, and erase it, its results and the files that came with it."""
+    """Stop the job if need be, and erase it, its results and the files that came with it.
+
+    The jobs that were made from it stay whole.
+    """
     erasure.erase_job(gateway.database, gateway.blobs, owner, job.id)
     log.info("The job is erased", extra={"job_id": job.id})
+
+
+def _page_of_jobs(gateway: Gateway, page: Page, owner: str | None, **filters: Any) -> JobPage:
+    limit, before_seq = page.limit + 1, page.before_seq
+    found = jobs.list_jobs(gateway.database, owner, limit, before_seq=before_seq, **filters)
+    rows, next_cursor = page.cut(found)
+    return JobPage(jobs=[describe(row, gateway) for row in rows], next_cursor=next_cursor)

@@ -12,7 +12,7 @@ attempt that is over therefore matches no row: it changes nothing, and returns F
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from sqlalchemy import Connection, Row, select, update
@@ -24,10 +24,11 @@ from app.store.errors import StateError
 from app.store.jobs import no_job, no_progress
 from app.store.keys import new_stem
 from app.store.queue import next_claim
-from app.store.results import Result, insert_result, record_history
+from app.store.results import Result, StoredFiles, insert_result, record_history
+from app.store.sources import Source
 from app.store.tables import datasets, jobs
 from icer_core import __version__
-from icer_core.reports.jobs import UNFINISHED, HistoryPoint, Progress, Status
+from icer_core.reports.jobs import RESULT_KINDS, UNFINISHED, HistoryPoint, Kind, Progress, Status
 
 MAX_CRASHES = 3
 
@@ -44,6 +45,10 @@ class Attempt:
     dataset_id: UUID
     checkpoint: str | None
     dataset_checksum: str | None = None
+    kind: Kind = "fit"
+    parent_id: UUID | None = None
+    source: Source | None = None
+    question: dict[str, Any] | None = None
 
 
 @dataclass
@@ -91,9 +96,20 @@ def claim(
         checksum = connection.scalar(
             select(datasets.c.checksum).where(datasets.c.id == job.dataset_id)
         )
-        facts = job.options, job.dataset_id, job.checkpoint, checksum
-        stem = new_stem(job.id, job.attempt, job.dataset_id)
-        return Attempt(job.seq, job.id, job.attempt, stem, *facts)
+        return Attempt(
+            job_seq=job.seq,
+            job_id=job.id,
+            number=job.attempt,
+            stem=new_stem(job.id, job.attempt, job.dataset_id),
+            options=job.options,
+            dataset_id=job.dataset_id,
+            checkpoint=job.checkpoint,
+            dataset_checksum=checksum,
+            kind=job.kind,
+            parent_id=job.parent_id,
+            source=job.source,
+            question=job.question,
+        )
 
 
 def report(
@@ -108,16 +124,18 @@ def succeed(
     database: Database,
     attempt: Attempt,
     pending: PendingUpdate,
-    result: Result,
+    result: Result | StoredFiles,
     before_commit: Callable[[Connection], None] | None = None,
 ) -> bool:
-    """Commit the labels, the contributions, the name of the files and the status together."""
-    done = {"stage": "done", "fraction": 1.0, "imbalance": result["imbalance"], "eta_seconds": 0.0}
+    """Commit the name of the files and the status together, with any labels and contributions."""
     summary: dict[str, Any] = {key: value for key, value in result.items() if key in jobs.c}
     summary["file_stem"] = attempt.stem
+    imbalance = summary.get("imbalance")
+    done = {"stage": "done", "fraction": 1.0, "imbalance": imbalance, "eta_seconds": 0.0}
     with database.write() as connection:
         if job := _renew_lease(connection, attempt, pending):
-            insert_result(connection, job.seq, result)
+            if job.kind in RESULT_KINDS:
+                insert_result(connection, job.seq, cast(Result, result))
             _finish(connection, job, "succeeded", progress=job.progress | done, **summary)
             if before_commit:
                 before_commit(connection)

@@ -1,7 +1,8 @@
 """Removing rows, then their files. A file that outlives its row is an orphan for the sweep.
 
 Deleting a job erases the result that it serves, and deleting a data set erases its file. Any other
-result or data set goes only if it is not protected, since another database may need it.
+result or data set goes only if it is not protected, since another database may need it. A result
+that an unfinished job starts from is erased when that job ends.
 """
 
 import logging
@@ -10,7 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from uuid import UUID
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import Row, delete, exists, select
 from sqlalchemy.exc import OperationalError
 
 from app.store import keys
@@ -23,8 +24,9 @@ from app.store.errors import NotFoundError, StateError, StorageError
 from app.store.installation import protection
 from app.store.jobs import no_job
 from app.store.protection import Protection, ids_in
+from app.store.sources import Source, stems_in_use
 from app.store.tables import datasets, jobs
-from icer_core.reports.jobs import UNFINISHED
+from icer_core.reports.jobs import ANALYSES, UNFINISHED
 
 log = logging.getLogger("icer.store")
 
@@ -33,25 +35,40 @@ _unused = ~exists().where(jobs.c.dataset_id == datasets.c.id)
 
 
 def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> None:
-    """Whatever its state. A data set that came with a job goes with the last that uses it."""
+    """Whatever its state, with its analyses. A data set that came with it goes with its last job."""
     kept = _protection_if_known(database, blobs)
     statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
     with database.write() as connection:
         lock_owner(connection, owner)
         if (job := connection.execute(statement.returning(jobs)).first()) is None:
             raise no_job(job_id)
+        about_it = jobs.c.parent_id == job_id, jobs.c.kind.in_(ANALYSES)
+        analyses = connection.execute(delete(jobs).where(*about_it).returning(jobs)).all()
         unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused
         dataset_deleted = connection.execute(delete(datasets).where(*unneeded)).rowcount
     if kept is None:
         return
     prune_checkpoints(database, blobs, job_id)
+    release_source(database, blobs, job.parent_id, job.source)
     with _deferring_to_sweep():
-        if job.status == "succeeded":
-            _delete_result(blobs, keys.stem_of(job))
-        others = [key for key, _ in blobs.find(f"{keys.RESULTS}{job_id}") if keys.stem_in(key)]
+        for erased in (job, *analyses):
+            _delete_files(database, blobs, erased, kept)
         if dataset_deleted:
-            others.append(keys.dataset_key(job.dataset_id))
-        _delete_unprotected(blobs, others, kept)
+            _delete_unprotected(blobs, [keys.dataset_key(job.dataset_id)], kept)
+
+
+def release_source(
+    database: Database, blobs: Blobs, parent_id: UUID | None, source: Source | None
+) -> None:
+    """Call this once a job may have ended. If only it kept a deleted parent's files, they go.
+
+    Like ``erase_job``, it looks after its own commit, so at least one of the two sees the other's.
+    """
+    if parent_id is None or source is None:
+        return
+    with _deferring_to_sweep():
+        if source["stem"] not in _in_use(database, [parent_id]):
+            _delete_result(blobs, source["stem"])
 
 
 def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
@@ -95,6 +112,12 @@ def discard_dataset_file(blobs: Blobs, dataset_id: UUID) -> None:
         blobs.delete(keys.dataset_key(dataset_id))
 
 
+def discard_result(blobs: Blobs, stem: str) -> None:
+    """For files that are known to have no row."""
+    with _deferring_to_sweep():
+        _delete_result(blobs, stem)
+
+
 def prune_checkpoints(database: Database, blobs: Blobs, job_id: UUID) -> None:
     with _deferring_to_sweep():
         for key in _stale_checkpoints(database, blobs, f"{keys.CHECKPOINTS}{job_id}"):
@@ -125,11 +148,12 @@ def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> It
     old = (key for key, age in blobs.find(keys.RESULTS) if age > min_age_seconds)
     results = filter(keys.stem_in, old)
     while files := list(islice(results, _BATCH)):
-        rows = database.rows(select(jobs).where(jobs.c.id.in_(ids_in(files))))
-        served = {keys.stem_of(job) for job in rows if job.status == "succeeded"}
-        running = {job.id for job in rows if job.status == "running"}
+        # The running jobs come first, or one that succeeds between the two would be in neither.
+        at_work = jobs.c.id.in_(job_ids := ids_in(files)), jobs.c.status == "running"
+        running = {job.id for job in database.rows(select(jobs.c.id).where(*at_work))}
+        in_use = _in_use(database, job_ids)
         for key in files:
-            if keys.stem_in(key) not in served and keys.id_in(key) not in running:
+            if keys.stem_in(key) not in in_use and keys.id_in(key) not in running:
                 yield key
 
 
@@ -158,6 +182,20 @@ def _protection_if_known(database: Database, blobs: Blobs) -> Protection | None:
     with _deferring_to_sweep():
         return protection(database, blobs)
     return None
+
+
+def _in_use(database: Database, job_ids: Collection[UUID]) -> set[str]:
+    with database.read() as connection:
+        return stems_in_use(connection, job_ids)
+
+
+def _delete_files(database: Database, blobs: Blobs, job: Row, kept: Protection) -> None:
+    """Those of a job whose row is gone."""
+    in_use = _in_use(database, [job.id])
+    if job.status == "succeeded" and keys.stem_of(job) not in in_use:
+        _delete_result(blobs, keys.stem_of(job))
+    found = [key for key, _ in blobs.find(f"{keys.RESULTS}{job.id}") if keys.stem_in(key)]
+    _delete_unprotected(blobs, [key for key in found if keys.stem_in(key) not in in_use], kept)
 
 
 def _delete_result(blobs: Blobs, stem: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import (
@@ -31,14 +32,24 @@ from app.store.workers import any_worker_alive
 from icer_core import __version__
 from icer_core.errors import InputError
 from icer_core.options import Options
-from icer_core.reports.jobs import UNFINISHED, Progress, Status
+from icer_core.reports.jobs import RESULT_KINDS, UNFINISHED, Progress, Status
 
 _UNATTENDED = and_(jobs.c.status == "queued", ~any_worker_alive).label("unattended")
-_JOBS = select(jobs, _UNATTENDED, null().label("queue_position"), null().label("n_running"))
+_child = jobs.alias("child")
+_ABLATION_STEM = (
+    select(_child.c.file_stem)
+    .where(_child.c.parent_id == jobs.c.id, _child.c.kind == "ablation")
+    .where(_child.c.file_stem.is_not(None))
+    .limit(1)
+    .scalar_subquery()
+    .label("ablation_stem")
+)
+_JOB = jobs, _UNATTENDED, _ABLATION_STEM
+_JOBS = select(*_JOB, null().label("queue_position"), null().label("n_running"))
 # This ranks the whole queue, so it is asked only for a job that is known to be queued.
 _QUEUE = positions()
 _RANKED_JOBS = select(
-    jobs, _UNATTENDED, _QUEUE.c.position.label("queue_position"), _QUEUE.c.n_running
+    *_JOB, _QUEUE.c.position.label("queue_position"), _QUEUE.c.n_running
 ).outerjoin_from(jobs, _QUEUE, _QUEUE.c.seq == jobs.c.seq)
 _CHOSEN = jobs.c.id.in_(bindparam("ids", expanding=True))
 _SOME_JOBS, _SOME_RANKED = _JOBS.where(_CHOSEN), _RANKED_JOBS.where(_CHOSEN)
@@ -53,6 +64,17 @@ class Idempotency:
 
     key: str
     digest: str
+
+
+@dataclass(frozen=True)
+class Admission:
+    """On whose account a job is added, within which quotas, and under which name and key."""
+
+    owner: str
+    max_queued: int
+    max_stored: int | None = None
+    name: str | None = None
+    idempotency: Idempotency | None = None
 
 
 def no_progress(stage: str) -> Progress:
@@ -75,12 +97,11 @@ def add_job(
 
     If the owner has used the idempotency key, add nothing and give the job that has it.
     """
+    admission = Admission(owner, max_queued, max_stored, name, idempotency)
     with database.write() as connection:
-        lock_owner(connection, owner)
-        check_may_add(connection, owner)
-        if idempotency and (job := _replay(connection, owner, idempotency)):
+        if job := begin_adding(connection, admission):
             return job
-        _check_queue_limit(connection, owner, max_queued)
+        check_queue_limit(connection, owner, max_queued)
         more = dataset.n_bytes if isinstance(dataset, StoredDataset) else 0
         check_storage_quota(connection, owner, more, max_stored)
         if isinstance(dataset, StoredDataset):
@@ -89,31 +110,59 @@ def add_job(
             stored = found
         else:
             raise no_dataset(dataset)
-        statement = insert(jobs).values(
-            id=uuid4(),
-            owner=owner,
-            name=name,
-            status="queued",
+        return insert_job(
+            connection,
+            admission,
             dataset_id=stored.id,
             dataset={key: stored.inspection[key] for key in ("n_samples", "views")},
             options=options.model_dump(mode="json"),
-            progress=no_progress("queued"),
             warnings=stored.inspection["warnings"],
-            version=__version__,
-            idempotency_key=idempotency and idempotency.key,
-            request_digest=idempotency and idempotency.digest,
-            created_at=now(),
-            queued_at=now(),
         )
-        seq = connection.scalar(statement.returning(jobs.c.seq))
-        return connection.execute(_RANKED_JOBS.where(jobs.c.seq == seq)).one()
+
+
+def begin_adding(connection: Connection, admission: Admission) -> Row | None:
+    """Hold off the owner's other additions and erasures. Gives the job that has the key, if any."""
+    lock_owner(connection, admission.owner)
+    check_may_add(connection, admission.owner)
+    if admission.idempotency is None:
+        return None
+    return _replay(connection, admission.owner, admission.idempotency)
+
+
+def insert_job(connection: Connection, admission: Admission, **columns: Any) -> Row:
+    """A queued fit that founds a family, except where the ``columns`` say otherwise."""
+    idempotency = admission.idempotency
+    row = {
+        "id": uuid4(),
+        "owner": admission.owner,
+        "name": admission.name,
+        "status": "queued",
+        "progress": no_progress("queued"),
+        "warnings": [],
+        "version": __version__,
+        "idempotency_key": idempotency and idempotency.key,
+        "request_digest": idempotency and idempotency.digest,
+        "created_at": now(),
+        "queued_at": now(),
+    }
+    seq = connection.scalar(insert(jobs).values(row | columns).returning(jobs.c.seq))
+    return connection.execute(_RANKED_JOBS.where(jobs.c.seq == seq)).one()
+
+
+def check_queue_limit(connection: Connection, owner: str, max_queued: int) -> None:
+    query = select(func.count()).where(jobs.c.status == "queued", jobs.c.owner == owner)
+    if (n_queued := connection.execute(query).scalar_one()) >= max_queued:
+        raise QueueFullError(
+            f"You have {n_queued:,} queued job(s), and the limit is {max_queued:,}. Wait for some "
+            "to start, cancel some, or raise ICER_MAX_QUEUED_JOBS."
+        )
 
 
 def check_room(database: Database, owner: str, max_queued: int, key: str | None) -> None:
     """Raise now the ``QueueFullError`` that ``add_job`` would raise after the whole upload."""
     with database.write() as connection:
         if key is None or _with_key(connection, owner, key) is None:
-            _check_queue_limit(connection, owner, max_queued)
+            check_queue_limit(connection, owner, max_queued)
 
 
 def replay(database: Database, owner: str, idempotency: Idempotency) -> Row | None:
@@ -146,12 +195,14 @@ def list_jobs(
     limit: int,
     status: Status | None = None,
     before_seq: int | None = None,
-    dataset_id: UUID | None = None,
+    kinds: Collection[str] = RESULT_KINDS,
+    **ids: UUID | None,
 ) -> Sequence[Row]:
-    """Newest first. None stands for every owner."""
-    query = _JOBS.order_by(jobs.c.seq.desc()).limit(limit)
-    for name, value in (("owner", owner), ("status", status), ("dataset_id", dataset_id)):
-        query = query if value is None else query.where(jobs.c[name] == value)
+    """Newest first, and only those with the ``ids`` in these columns. None stands for any."""
+    query = _JOBS.where(jobs.c.kind.in_(kinds)).order_by(jobs.c.seq.desc()).limit(limit)
+    for name, value in {"owner": owner, "status": status, **ids}.items():
+        if value is not None:
+            query = query.where(jobs.c[name] == value)
     if before_seq is not None:
         query = query.where(jobs.c.seq < before_seq)
     return _with_positions(database, database.rows(query))
@@ -208,12 +259,3 @@ def _replay(connection: Connection, owner: str, idempotency: Idempotency) -> Row
             "request again, or use a new key for a new job."
         )
     return job
-
-
-def _check_queue_limit(connection: Connection, owner: str, max_queued: int) -> None:
-    query = select(func.count()).where(jobs.c.status == "queued", jobs.c.owner == owner)
-    if (n_queued := connection.execute(query).scalar_one()) >= max_queued:
-        raise QueueFullError(
-            f"You have {n_queued:,} queued job(s), and the limit is {max_queued:,}. Wait for some "
-            "to start, cancel some, or raise ICER_MAX_QUEUED_JOBS."
-        )

@@ -11,6 +11,7 @@ from app.store.datasets import lock_owner
 from app.store.tables import datasets, jobs
 from app.store.usage import read_usage
 from icer_core.errors import InputError
+from icer_core.reports.jobs import RESULT_KINDS
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,9 @@ def _move(connection: Connection, source: str, target: str) -> Transfer:
     connection.execute(
         update(jobs).where(*clashing).values(idempotency_key=None, request_digest=None)
     )
-    n_jobs, n_datasets = (
-        connection.execute(update(table).filter_by(owner=source).values(owner=target)).rowcount
-        for table in (jobs, datasets)
+    move_jobs, move_datasets = (
+        update(table).filter_by(owner=source).values(owner=target) for table in (jobs, datasets)
     )
-    return Transfer(source, target, n_jobs, n_datasets)
+    kinds = connection.scalars(move_jobs.returning(jobs.c.kind)).all()
+    n_jobs = sum(kind in RESULT_KINDS for kind in kinds)
+    return Transfer(source, target, n_jobs, connection.execute(move_datasets).rowcount)

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
 from app.store.blobs import Blobs
-from app.store.keys import FOLDERS, dataset_in, id_in, stem_in, stem_of
+from app.store.keys import FOLDERS, dataset_in, id_in, stem_in
+from app.store.sources import stems_in_use
 from app.store.tables import datasets, jobs
 
 
@@ -31,17 +32,17 @@ def protect_unknown(connection: Connection, stored: Collection[str]) -> Protecti
 
     That includes the result of a job that it lists as running, which a later copy may serve.
     """
-    columns = jobs.c["id", "status", "attempt", "file_stem", "dataset_id"]
-    rows = connection.execute(select(*columns)).all()
-    served = {stem_of(job) for job in rows if job.status == "succeeded"}
+    in_use = stems_in_use(connection)
+    rows = connection.execute(select(jobs.c.id, jobs.c.dataset_id))
     dataset_of = {job.id: job.dataset_id for job in rows}
     known = {*connection.scalars(select(datasets.c.id)), *dataset_of}
+    known |= ids_in([key for key in stored if stem_in(key) in in_use])
     return Protection(
         protected=ids_in(stored) - known,
         results={
             stem: dataset_in(key) or dataset_of.get(id_in(key))
             for key in stored
-            if (stem := stem_in(key)) and stem not in served
+            if (stem := stem_in(key)) and stem not in in_use
         },
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
-from sqlalchemy import Connection, Row, Table, Text, case, cast, func, insert, select, text, update
+from sqlalchemy import Connection, Row, Table, Text, case, cast, func, insert, literal, select, text, update
 
 from app.store.database import Database
 from app.store.errors import NotFoundError
@@ -25,7 +25,14 @@ _INSERT_LABEL_ROW = (
 )
 
 
-class Result(TypedDict):
+class StoredFiles(TypedDict):
+    """The size of an attempt's files together, and the checksum of each."""
+
+    n_bytes: NotRequired[int]
+    checksums: NotRequired[dict[str, str]]
+
+
+class Result(StoredFiles):
     """What a finished fit leaves. The first three have an entry per sample, in input order."""
 
     sample_ids: list[str]
@@ -36,8 +43,6 @@ class Result(TypedDict):
     imbalance: float
     scores: Scores | None
     warnings: list[str]
-    n_bytes: NotRequired[int]
-    checksums: NotRequired[dict[str, str]]
 
 
 def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
@@ -48,6 +53,14 @@ def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
         for v, view in enumerate(result["contributions"])
     ]
     connection.execute(insert(contributions), views)
+
+
+def copy_result(connection: Connection, from_seq: int, to_seq: int) -> None:
+    """The labels, the contributions and the history, without their leaving the database."""
+    for table in (labels, contributions, history):
+        rest = [column for column in table.c if column.name != "job_seq"]
+        rows = select(literal(to_seq), *rest).where(table.c.job_seq == from_seq)
+        connection.execute(insert(table).from_select([table.c.job_seq, *rest], rows))
 
 
 def record_history(connection: Connection, job_seq: int, points: Sequence[HistoryPoint]) -> None:

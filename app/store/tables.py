@@ -1,6 +1,9 @@
 """The tables. Every change here needs a migration; a test compares the two."""
 
+from uuid import UUID
+
 import sqlalchemy as sa
+from sqlalchemy.engine.default import DefaultExecutionContext
 
 from app.store.clock import UtcDateTime
 from icer_core.reports.jobs import STATUSES
@@ -17,6 +20,11 @@ metadata = sa.MetaData(
 
 # The order of arrival. SQLite counts up only in a column declared as INTEGER, which is 64-bit.
 _SEQ = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _own_id(context: DefaultExecutionContext) -> UUID:
+    return context.get_current_parameters()["id"]
+
 
 datasets = sa.Table(
     "datasets",
@@ -67,6 +75,12 @@ jobs = sa.Table(
     sa.Column("n_bytes", sa.BigInteger),  # of its result files
     sa.Column("checksums", sa.JSON),  # by file
     sa.Column("file_stem", sa.Text),  # of its result files; null if ICER 0.1 or 0.2 stored them
+    sa.Column("kind", sa.Text, nullable=False, server_default="fit"),
+    sa.Column("parent_id", sa.Uuid, index=True),  # no foreign key, since a child outlives it
+    sa.Column("family_id", sa.Uuid, index=True, default=_own_id),  # the first of its line of edits
+    sa.Column("edits", sa.JSON, default=list),  # the steps that led to it
+    sa.Column("question", sa.JSON(none_as_null=True)),  # what it is to do with the parent's result
+    sa.Column("source", sa.JSON(none_as_null=True)),  # where that result's files are
     sa.CheckConstraint(f"status IN {STATUSES}", name="status"),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner", "seq"),

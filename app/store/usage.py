@@ -9,6 +9,7 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.tables import datasets, jobs
 from icer_core.errors import LimitError
+from icer_core.reports.jobs import RESULT_KINDS
 
 
 def read_usage(database: Database, owner: str | None = None) -> Sequence[Row]:
@@ -49,7 +50,8 @@ def _usage(owner: str | None) -> Select:
         return case((jobs.c.status == status, 1), else_=0).label(status)
 
     one, none = literal(1), literal(0)
-    counts = count("queued"), count("running"), one.label("jobs"), none.label("datasets")
+    listed = case((jobs.c.kind.in_(RESULT_KINDS), 1), else_=0)  # as GET /jobs lists them
+    counts = count("queued"), count("running"), listed.label("jobs"), none.label("datasets")
     parts = [
         select(jobs.c.owner, *counts, func.coalesce(jobs.c.n_bytes, 0).label("stored_bytes")),  # type: ignore[call-overload]
         select(datasets.c.owner, none, none, none, one, func.coalesce(datasets.c.n_bytes, 0)),

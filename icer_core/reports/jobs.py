@@ -8,6 +8,11 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 STATUSES = get_args(Status)
 UNFINISHED, FINISHED = STATUSES[:2], STATUSES[2:]
 
+# A job of the first three kinds makes a result. An analysis answers a question about its parent's.
+Kind = Literal["fit", "edit", "apply", "ablation", "differential", "signature"]
+KINDS = get_args(Kind)
+RESULT_KINDS, ANALYSES = KINDS[:3], KINDS[3:]
+
 
 class Progress(TypedDict):
     """Where a fit stands. ``imbalance`` is None until it is first evaluated."""
