@@ -9,7 +9,7 @@ from icer_core.version import __version__ as __version__
 if TYPE_CHECKING:
     from icer_core.data.dataset import Dataset
     from icer_core.estimator import ICER
-    from icer_core.reading.reader import read_dataset
+    from icer_core.inputs import read_dataset
 
 __all__ = [
     "ICER",
@@ -22,7 +22,7 @@ __all__ = [
     "read_dataset",
 ]
 
-_LAZY = {"ICER": "estimator", "Dataset": "data.dataset", "read_dataset": "reading.reader"}
+_LAZY = {"ICER": "estimator", "Dataset": "data.dataset", "read_dataset": "inputs"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,11 +1,11 @@
 """The several forms in which Python callers give views and annotations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.frames import is_pandas, is_resampled, series_part, split_frame
@@ -14,11 +14,48 @@ from icer_core.data.matching import Layout
 from icer_core.data.parts import as_text, quoted
 from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
+from icer_core.preparation.inspection import InspectableDataset
 from icer_core.reading.context import Reading
 from icer_core.reading.file import as_paths
 from icer_core.reading.gathering import is_cells
 from icer_core.reading.options import ReadOptions
-from icer_core.reading.reader import read
+from icer_core.reading.reader import AnyPath, read
+
+
+def read_dataset(
+    *paths: Any,
+    labels: AnyPath | None = None,
+    annotations: AnyPath | Sequence[AnyPath] | None = None,
+    sample_map: AnyPath | None = None,
+    max_bytes: int | None = None,
+    scratch: Path | None = None,
+    **reading_options: Any,
+) -> InspectableDataset:
+    """Read views from tables, arrays and files of single cells, which ``docs/formats.md`` lists.
+
+    Parameters
+    ----------
+    paths : The files, folders or zip archives that hold the views, and perhaps the labels and the
+        mask. AnnData and MuData may also be given in memory, or as a dict by name.
+    labels : A file of true classes, which are used only to score a result.
+    annotations : Files that describe the samples, such as their batch, site or age.
+    sample_map : A table with a row per sample: its ID, and what the other files call it.
+    max_bytes : A cap on the decoded size of the data, beyond which ``LimitError`` is raised.
+    scratch : The folder in which gzip and zip files are unpacked, if not the system's.
+    reading_options : The fields of ``icer_core.reading.options.ReadOptions``.
+
+    Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
+    ``inspection()`` shows how the files were read.
+    """
+    others: dict[str, Any] = {
+        "labels": labels,
+        "annotations": annotations,
+        "sample_map": sample_map,
+    }
+    dataset = read(
+        paths, others, Reading(ReadOptions.parse(reading_options), max_bytes, None, scratch)
+    )
+    return InspectableDataset(**vars(dataset))
 
 
 def as_dataset(
@@ -79,7 +116,7 @@ def _is_one_matrix(views: Any) -> bool:
 
 
 def _as_views(views: Any, fitted: Layout | None) -> Any:
-    if isinstance(views, pd.DataFrame) and views.columns.nlevels > 1:
+    if is_pandas(views) and views.ndim == 2 and views.columns.nlevels > 1:
         return split_frame(views)
     if not _is_one_matrix(views):
         return views
@@ -102,6 +139,8 @@ def _with_labels(dataset: Dataset, labels: Any) -> Dataset:
 
 def as_annotations(given: Any, ids: list[str] | None, n_samples: int) -> dict[str, Annotation]:
     """Each annotation with a value for every sample, in their order."""
+    import pandas as pd
+
     if isinstance(given, Dataset):
         if (given.sample_ids, given.n_samples) != (ids, n_samples):
             raise InputError("The Dataset has other samples than were fitted. Give the same one.")
@@ -119,6 +158,8 @@ def as_annotations(given: Any, ids: list[str] | None, n_samples: int) -> dict[st
 
 
 def _aligned(name: str, given: Any, ids: list[str] | None, n_samples: int) -> Annotation:
+    import pandas as pd
+
     if getattr(given, "ndim", 1) > 1:
         raise InputError(f"{name!r} has shape {given.shape}. Give each column a name of its own.")
     if ids is None and is_resampled(given):

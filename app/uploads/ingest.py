@@ -27,6 +27,7 @@ def ingest(
     """Read the files, see that a job with ``options`` could train, and write ``out``."""
     from icer_core.data.canonical import save_dataset
     from icer_core.data.trainable import check_trainable
+    from icer_core.preparation.inspection import inspect_dataset
 
     dataset = read_upload(files, reading, max_bytes)
     if options is not None:
@@ -39,7 +40,7 @@ def ingest(
         if code := re.search(r"os error (\d+)", str(error)):
             raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
         raise
-    return dataset.inspection()
+    return inspect_dataset(dataset)
 
 
 def read_upload(

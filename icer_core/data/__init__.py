@@ -1,1 +1,1 @@
-"""A checked data set, and the preparation of its views."""
+"""A checked data set."""

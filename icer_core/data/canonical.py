@@ -23,7 +23,7 @@ from icer_core.errors import IcerError
 
 FORMAT = {"format": "icer-dataset", "version": "3"}
 _OLDER = [FORMAT | {"version": version} for version in ("1", "2")]
-_SINCE_2 = ("levels", "batch_from", "read_with", "origins")
+_SINCE_2 = ("levels", "batch_from", "read_with", "origins", "covariates_from")
 _CSR_PARTS = ("data", "indices", "indptr")
 
 

@@ -27,6 +27,7 @@ class Layout:
     levels: Levels
     batch_from: str | None
     read_with: dict[str, Any]
+    covariates_from: str | None = None
 
     def features(self, view: str) -> list[str] | None:
         return self.feature_names[self.view_names.index(view)] if self.feature_names else None
@@ -81,6 +82,7 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
         given = [replace(view, name=name) for view, name in zip(given, names, strict=True)]
     _refuse_transposed(dataset, fitted)
     observed: list[Matrix] = [np.empty((0, width), np.float32) for width in fitted.widths]
+    lacking = dict(dataset.lacking)
     mask = np.zeros((dataset.n_samples, len(names)), bool)
     for name, view in _with_restored(given, dataset, fitted).items():
         v, known, levels = names.index(name), fitted.features(name), fitted.levels.get(name, {})
@@ -95,6 +97,28 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
             mask[view.seen, v] = ~blank_rows(rows)
             observed[v], warnings = rows[~blank_rows(rows)], warnings + encoded.warnings
         else:
+            absent = (
+                [j for j, x in enumerate(known or []) if x not in own]
+                if (own := set(view.columns)) and view.features
+                else []
+            )
+            if absent and known and len(known) - len(absent) > 1:
+                rows, extra = view.rows, [known[j] for j in absent]
+                shape = rows.shape[0], len(absent)
+                block = (
+                    np.full(shape, np.nan, np.float32)
+                    if isinstance(rows, np.ndarray)
+                    else sparse.csr_array(shape, dtype=np.float32)
+                )
+                view = replace(
+                    view,
+                    rows=side_by_side([rows, block]),
+                    features=[*(view.features or []), *extra],
+                )
+                lacking[name] = np.array(absent)
+                warnings.append(
+                    f"View {name!r} lacks {len(absent):,} of the model's {len(known):,} features."
+                )
             observed[v] = _match_features(name, view, known, fitted.widths[v])
     return replace(
         dataset,
@@ -105,6 +129,7 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
         levels=fitted.levels,
         warnings=tuple(warnings),
         origins={},
+        lacking=lacking,
     )
 
 

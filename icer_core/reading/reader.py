@@ -43,22 +43,7 @@ def read_dataset(
     scratch: Path | None = None,
     **reading_options: Any,
 ) -> Dataset:
-    """Read views from tables, arrays and files of single cells, which ``docs/formats.md`` lists.
-
-    Parameters
-    ----------
-    paths : The files, folders or zip archives that hold the views, and perhaps the labels and the
-        mask. AnnData and MuData may also be given in memory, or as a dict by name.
-    labels : A file of true classes, which are used only to score a result.
-    annotations : Files that describe the samples, such as their batch, site or age.
-    sample_map : A table with a row per sample: its ID, and what the other files call it.
-    max_bytes : A cap on the decoded size of the data, beyond which ``LimitError`` is raised.
-    scratch : The folder in which gzip and zip files are unpacked, if not the system's.
-    reading_options : The fields of ``icer_core.reading.options.ReadOptions``.
-
-    Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
-    ``inspection()`` shows how the files were read.
-    """
+    """For the parameters, see ``icer_core.read_dataset``."""
     others = {"labels": labels, "annotations": annotations, "sample_map": sample_map}
     return read(
         paths, others, Reading(ReadOptions.parse(reading_options), max_bytes, None, scratch)

@@ -11,6 +11,7 @@ from harness.workload import QUICK
 from icer_core.data.canonical import save_dataset
 from icer_core.data.validation import build_dataset
 from icer_core.options import Options
+from icer_core.preparation.inspection import inspect_dataset
 
 LONG = {**QUICK, "preset": "paper", "epochs": 100}  # long enough to be paused midway
 ENDLESS = {**LONG, "epochs": 100_000}  # runs until the test ends it
@@ -26,7 +27,7 @@ def store_dataset(blobs):
     arrays = three_blobs()
     views = [arrays["view_0"], arrays["view_1"]]
     dataset = build_dataset(views, arrays["mask"], labels=arrays["labels"])
-    stored = StoredDataset(uuid4(), dataset.inspection())
+    stored = StoredDataset(uuid4(), inspect_dataset(dataset))
     with blobs.scratch() as folder:
         save_dataset(dataset, folder / "canonical")
         blobs.put(dataset_key(stored.id), folder / "canonical")

@@ -8,6 +8,7 @@ from app.uploads.ingest import read_upload
 from icer_core import InputError, LimitError
 from icer_core.data.canonical import save_dataset
 from icer_core.data.validation import build_dataset
+from icer_core.preparation.inspection import inspect_dataset
 
 GOOD = replace(
     build_dataset(
@@ -43,7 +44,7 @@ def path(tmp_path):
 
 def test_a_data_set_arrives_as_it_is_whatever_its_names(path):
     save_dataset(GOOD, path)
-    assert read_upload([path], {}, 10**6).inspection() == GOOD.inspection()
+    assert inspect_dataset(read_upload([path], {}, 10**6)) == inspect_dataset(GOOD)
     with pytest.raises(LimitError, match="ICER_MAX_DECODED_BYTES"):
         read_upload([path], {}, 10)
     with pytest.raises(InputError, match="no reading option"):

@@ -10,12 +10,13 @@ from icer.terminal.inspection_text import inspection_text
 from icer_core import read_dataset
 from icer_core.data.inspection import MAX_PATTERNS, Inspection
 from icer_core.data.validation import build_dataset
+from icer_core.preparation.inspection import inspect_dataset
 
 
 @pytest.mark.parametrize("n_views", [1, 3, 32])
 def test_overlap_and_patterns_agree_with_counting_by_hand(n_views):
     mask = np.random.default_rng(n_views).random((200, n_views)) < 0.6
-    seen = build_dataset([np.ones((200, 2))] * n_views, mask).inspection()
+    seen = inspect_dataset(build_dataset([np.ones((200, 2))] * n_views, mask))
     assert seen["overlap"] == (mask.T.astype(int) @ mask).tolist()
     counts = Counter(tuple(f"view_{v}" for v in np.flatnonzero(row)) for row in mask)
     assert seen["n_patterns"] == len(counts)
@@ -25,7 +26,7 @@ def test_overlap_and_patterns_agree_with_counting_by_hand(n_views):
 
 def test_an_inspection_extends_the_summary_and_passes_through_json():
     dataset = build_dataset([np.eye(7)], sample_ids=list("abcdefg"), labels=[0, 1] * 3 + [5])
-    seen = dataset.inspection()
+    seen = inspect_dataset(dataset)
     assert TypeAdapter(Inspection).validate_json(json.dumps(seen), strict=True) == seen
     assert dataset.summary().items() <= seen.items()
     assert (seen["first_sample_ids"], seen["n_classes"]) == (list("abcde"), 3)
@@ -57,7 +58,7 @@ def test_a_preview_shows_the_corner_with_its_names_range_and_kind(tmp_path):
 
 
 def test_the_range_of_a_sparse_view_has_its_zeros():
-    [preview] = build_dataset([sparse.csr_array(np.eye(3))]).inspection()["previews"]
+    [preview] = inspect_dataset(build_dataset([sparse.csr_array(np.eye(3))]))["previews"]
     assert (preview["low"], preview["high"], preview["kind"], preview["file"]) == (
         0,
         1,
