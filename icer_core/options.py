@@ -17,10 +17,15 @@ from pydantic_core import PydanticCustomError
 from icer_core.option_set import OptionSet
 
 Kind = Literal["continuous", "counts", "binary", "text", "mixed"]
+Transform = Literal["none", "roots", "logs"]
+DepthRule = Literal["none", "ratios", "totals"]
+GapRule = Literal["random", "low", "mean"]
 
 EVERY_VIEW, NONE = "*", "none"
 FEWEST_EPOCHS = 10
 MOST_ALTERNATIVES = 3
+# These options go by view, and take a bare value for every view.
+RECIPE_OPTIONS = ("view_transforms", "view_depths", "view_gaps", "view_gap_marks")
 
 
 def _by_preset(default: Any, paper: Any, description: str, **bounds: Any) -> Any:
@@ -92,6 +97,26 @@ class Options(OptionSet):
         "name=kind,name=kind. The kinds are continuous, counts, binary, text, and mixed for a "
         "table of numbers and categories.",
     )
+    view_transforms: dict[str, Transform] = Field(
+        default_factory=dict,
+        description="What is done to each value of some views, as name=logs: none, roots or logs. "
+        "A bare value is for every view, here and in the next three options.",
+    )
+    view_depths: dict[str, DepthRule] = Field(
+        default_factory=dict,
+        description="How each sample's depth or loading is taken out of some views, as name=none: "
+        "by its ratios to a typical sample, by its totals, or none to keep its overall level.",
+    )
+    view_gaps: dict[str, GapRule] = Field(
+        default_factory=dict,
+        description="What a gap in some views says, as name=low: low for below detection, random "
+        "to go by the sample's other features, or mean to put in the feature's mean.",
+    )
+    view_gap_marks: dict[str, float | Literal["none"]] = Field(
+        default_factory=dict,
+        description="The number that stands for a gap in some views, as name=0 or name=-999, or "
+        "none to take every number as measured.",
+    )
     view_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(
         default_factory=dict,
         description="Your word on some views, as name=weight,name=weight. 0 leaves a view out, and "
@@ -110,7 +135,11 @@ class Options(OptionSet):
     )
     batch_from: str | None = _column(
         "The annotation that holds each sample's batch, whose effect is removed: file for files "
-        "that were stacked, or none. Nothing is corrected unless it is named."
+        "that were stacked, or none. Commas part several, as in plate,site. Nothing is corrected "
+        "unless it is named."
+    )
+    covariates_from: str | None = _column(
+        "Annotations with numbers whose effect is removed, such as age or run order, as name,name."
     )
     known_labels_from: str | None = _column(
         "The annotation that holds the class of some samples. It guides the fit and names clusters."
@@ -165,15 +194,15 @@ class Options(OptionSet):
         pairs = (item.rpartition("=") for item in value.split(",") if item.strip())
         return {name.strip(): item.strip() for name, _, item in pairs}
 
-    @field_validator("top_features", mode="before")
+    @field_validator("top_features", *RECIPE_OPTIONS, mode="before")
     @classmethod
-    def _bare_number_for_all(cls, value: Any) -> Any:
+    def _bare_value_for_all(cls, value: Any) -> Any:
         pairs = cls._split_pairs(value)
         if isinstance(pairs, Mapping):
-            return {name or EVERY_VIEW: number for name, number in pairs.items()}
+            return {name or EVERY_VIEW: item for name, item in pairs.items()}
         return {EVERY_VIEW: pairs}
 
-    @field_validator("survival_time_from", mode="before")
+    @field_validator("survival_time_from", "batch_from", "covariates_from", mode="before")
     @classmethod
     def _join_names(cls, value: Any) -> Any:
         if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):

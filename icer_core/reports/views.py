@@ -4,9 +4,24 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from icer_core.options import Kind
+from icer_core.options import DepthRule, GapRule, Kind, Transform
 
 Check = Literal["related", "unrelated", "unchecked"]
+
+
+class Recipe(TypedDict):
+    """What is done to a view's values before they are clustered, and the same in ``words``.
+
+    ``gap_mark`` is a number that stands for a gap. ``gap_share`` counts those and the empty cells.
+    """
+
+    kind: Kind
+    transform: Transform
+    depth: DepthRule
+    gaps: GapRule
+    gap_mark: float | None
+    gap_share: float
+    words: str
 
 
 class ViewContribution(TypedDict):
