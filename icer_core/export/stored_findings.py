@@ -50,12 +50,15 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
     findings["options"] = _with_defaults(stored["options"], view_weights={})
     findings["candidates"] = _each_with(stored["candidates"], found_again=None)
     findings["markers"] = _each_with(stored["markers"], n_values=None, others_n_values=None)
-    findings["associations"] = _each_with(stored["associations"], concentrated=[])
+    findings["associations"] = _each_with(
+        stored["associations"], concentrated=[], test=None, n_missing=None, quartiles=None
+    )
     if survival := findings["survival"]:
-        findings["survival"] = survival | {
-            key: _each_with(survival[key], too_few=False)
-            for key in ("curves", "hazard_ratios", "covariate_ratios")
-        }
+        findings["survival"] = _with_defaults(survival, proportionality=[])
+        findings["survival"]["curves"] = _each_with(survival["curves"], too_few=False)
+        for key in ("hazard_ratios", "covariate_ratios"):
+            ratios = _each_with(survival[key], too_few=False, proportional_p_value=None)
+            findings["survival"][key] = ratios
     findings["scatter"] = _with_defaults(
         stored["scatter"], missing=None, annotations={}, unlabelled=[]
     )

@@ -21,7 +21,10 @@ class Concentration(TypedDict):
 class Association(TypedDict):
     """``strength`` runs from 0 to 1. ``by_cluster`` has counts for each level, or the medians.
 
-    Of very many levels, the rare ones are counted together in a last entry.
+    Of very many levels, the rare ones are counted together in a last entry. ``test`` names what
+    gave the ``p_value``, if there was anything to test. By cluster, ``n_missing`` counts the
+    samples with no value, and ``quartiles`` has a number's first and third. All three are None
+    where the fit did not record them.
     """
 
     annotation: str
@@ -31,3 +34,6 @@ class Association(TypedDict):
     n_samples: int
     by_cluster: dict[str, list[int]] | dict[str, list[float | None]]
     concentrated: list[Concentration]
+    test: str | None
+    n_missing: list[int] | None
+    quartiles: list[list[float] | None] | None

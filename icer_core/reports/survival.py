@@ -36,7 +36,8 @@ class SurvivalCurve(TypedDict):
 
 class HazardRatio(TypedDict):
     """With Wald's 95% interval and test. All are None where there is no finite estimate, or
-    ``too_few`` samples to judge.
+    ``too_few`` samples to judge. A small ``proportional_p_value`` says that the ratio changes
+    with time.
     """
 
     hazard_ratio: float | None
@@ -44,6 +45,7 @@ class HazardRatio(TypedDict):
     high: float | None
     p_value: float | None
     too_few: bool
+    proportional_p_value: float | None
 
 
 class ClusterRatio(HazardRatio):
@@ -60,12 +62,25 @@ class CovariateRatio(HazardRatio):
     reference: str | None
 
 
+class Proportionality(TypedDict):
+    """Grambsch and Therneau's test that a covariate's hazard ratios stay the same over time.
+
+    With no ``covariate``, it is for the ratios of all clusters together.
+    """
+
+    covariate: str | None
+    statistic: float
+    degrees_of_freedom: int
+    p_value: float
+
+
 class Hazards(TypedDict):
     """``notes`` say what was left out, and what is not to be trusted."""
 
     reference: int | None
     hazard_ratios: list[ClusterRatio]
     covariate_ratios: list[CovariateRatio]
+    proportionality: list[Proportionality]
     notes: list[str]
 
 

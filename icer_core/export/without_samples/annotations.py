@@ -32,6 +32,7 @@ _MANY_CODES = 6  # stages and grades such as T1 to T4 are fewer
 _POOLED = re.compile(r"\(([\d,]+) rarer levels?\)")
 # Ten or more levels of up to five samples each are mostly people, each with a few biopsies.
 _MANY_LEVELS, _SAMPLES_OF_A_PERSON = 10, 5
+_FEWEST_FOR_QUARTILES = 10  # three quantiles of fewer values give away a good part of them
 
 
 class Levels(NamedTuple):
@@ -46,17 +47,26 @@ def hide_levels(
 ) -> Levels:
     """The ``small`` clusters get None in each row."""
     concentrated = [c for c in association["concentrated"] if c["cluster"] not in small]
+    n_missing, quartiles = association["n_missing"], None
     if association["kind"] == "categorical":
         by_cluster, names = _counts(association, ids, small)
     elif _is_numeric_id(association, ids):
         by_cluster, names = {"median": [None] * len(association["by_cluster"]["median"])}, {}
     else:
         by_cluster = {"median": _medians(association, findings)}
+        quartiles = _quartiles(association, findings)
         names = {end: end for c in concentrated for end in c["levels"]}
     renamed = [
         {**c, "levels": [names.get(level, HIDDEN) for level in c["levels"]]} for c in concentrated
     ]
-    return Levels({**association, "by_cluster": by_cluster, "concentrated": renamed}, names)
+    shown = {
+        **association,
+        "by_cluster": by_cluster,
+        "concentrated": renamed,
+        "n_missing": n_missing and [None if k in small else n for k, n in enumerate(n_missing)],
+        "quartiles": quartiles,
+    }
+    return Levels(shown, names)
 
 
 def shown_level(
@@ -180,6 +190,17 @@ def is_named_as_id(name: str) -> bool:
 def _words(name: str) -> str:
     split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[a-z0-9]+", split_at_capitals.lower()))
+
+
+def _quartiles(association: Association, findings: Findings) -> list[list[float] | None] | None:
+    quartiles, n_missing = association["quartiles"], association["n_missing"]
+    if quartiles is None or n_missing is None:
+        return None
+    sizes = {c["cluster"]: c["size"] for c in findings["clusters"]}
+    return [
+        own if sizes.get(k, 0) - n_missing[k] >= _FEWEST_FOR_QUARTILES else None
+        for k, own in enumerate(quartiles)
+    ]
 
 
 def _medians(association: Association, findings: Findings) -> list[float | None]:

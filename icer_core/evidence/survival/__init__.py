@@ -9,7 +9,7 @@ from icer_core.data.outcomes import about_clustered
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import FollowUp, outcome_names, read_follow_up
 from icer_core.errors import InputError
-from icer_core.evidence.hazards import (
+from icer_core.evidence.survival.hazards import (
     Z_95,
     estimate_hazards,
     fewest_to_judge,

@@ -10,8 +10,15 @@ from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import outcome_names
 from icer_core.data.survival_hints import likely_columns, likely_pair
+from icer_core.evidence.associations.concentration import in_levels, in_ranges
+from icer_core.evidence.associations.independence import (
+    NO_TEST,
+    chi_squared,
+    fisher,
+    has_small_counts,
+    of_ranks,
+)
 from icer_core.evidence.colouring import FEWEST_ALIKE
-from icer_core.evidence.concentration import in_levels, in_ranges
 from icer_core.evidence.verdict import is_followed
 from icer_core.reports.annotations import Association
 
@@ -26,7 +33,7 @@ _MOST_NAMED = 3  # clusters in one warning
 def associate(
     annotations: Mapping[str, Annotation], labels: np.ndarray, censored: Collection[str] = ()
 ) -> list[Association]:
-    """The strongest first. A constant scores 0, and so does a name unique to each sample.
+    """Those with the most evidence first. A constant scores 0, and so does a name unique to each sample.
 
     These tests ignore censoring, so the fit's own survival time and event are left out, which are
     named as ``censored``.
@@ -35,7 +42,7 @@ def associate(
     found = [
         _one(name, x, labels, alpha) for name, x in annotations.items() if name not in censored
     ]
-    return sorted(found, key=lambda association: -association["strength"])
+    return sorted(found, key=lambda a: (a["p_value"], -a["strength"]))
 
 
 def for_bars(
@@ -139,13 +146,22 @@ def _one(name: str, values: Annotation, labels: np.ndarray, alpha: float) -> Ass
     n_clusters = labels.max() + 1
     if isinstance(values, np.ndarray):
         known = np.isfinite(values) & (labels >= 0)
-        return _of_numbers(name, values[known], labels[known], n_clusters, alpha)
-    known = np.array([value is not None for value in values]) & (labels >= 0)
-    levels, codes = np.unique(np.array(values, object)[known], return_inverse=True)
+        found = _of_numbers(name, values[known], labels[known], n_clusters, alpha)
+    else:
+        known = np.array([value is not None for value in values]) & (labels >= 0)
+        found = _of_texts(name, np.array(values, object)[known], labels[known], n_clusters, alpha)
+    found["n_missing"] = np.bincount(labels[~known & (labels >= 0)], minlength=n_clusters).tolist()
+    return found
+
+
+def _of_texts(
+    name: str, texts: np.ndarray, labels: np.ndarray, n_clusters: int, alpha: float
+) -> Association:
+    levels, codes = np.unique(texts, return_inverse=True)
     groupings = [(levels.tolist(), codes)]
     if len(levels) > _MOST_CODES and all(map(_DATE.match, levels)):
         groupings.append(_periods(levels, codes))
-    found = [_categorical(name, *g, labels[known], n_clusters, alpha) for g in groupings]
+    found = [_categorical(name, *g, labels, n_clusters, alpha) for g in groupings]
     return max(found, key=lambda association: (_concern(association), association["strength"]))
 
 
@@ -193,20 +209,24 @@ def _categorical(
     cells, counts = np.unique(codes * n_clusters + labels, return_counts=True)
     cell_levels, cell_clusters = np.divmod(cells, n_clusters)
     free = np.array([np.count_nonzero(sizes), len(levels)]) - 1
-    strength, p_value = 0.0, 1.0
+    strength, test = 0.0, NO_TEST
     if free.min() > 0 and len(levels) < n:
         phi = (counts**2 / totals[cell_levels] / sizes[cell_clusters]).sum() - 1
         most = max((free - free**2 / (n - 1)).min(), 1e-9)
         strength = float(np.sqrt(np.clip((phi - free.prod() / (n - 1)) / most, 0, 1)))
-        p_value = float(stats.chi2.sf(n * phi, free.prod()))
+        small = has_small_counts(totals, sizes[sizes > 0])
+        test = fisher(codes, labels) if small else chi_squared(n * phi, free.prod())
     return {
         "annotation": name,
         "kind": "categorical",
         "strength": strength,
-        "p_value": p_value,
+        "p_value": test.p_value,
         "n_samples": n,
         "by_cluster": _counts(levels, codes, labels, n_clusters),
         "concentrated": in_levels(levels, codes, labels, alpha),
+        "test": test.name,
+        "n_missing": None,
+        "quartiles": None,
     }
 
 
@@ -230,19 +250,25 @@ def _numeric(
     """The root of the share of the ranks' variance that the clusters explain, less chance."""
     n, sizes = len(values), np.bincount(labels, minlength=n_clusters)
     ranks, free = stats.rankdata(values), np.count_nonzero(sizes) - 1
-    strength, p_value = 0.0, 1.0
+    strength, test = 0.0, NO_TEST
     if 0 < free < n - 1 and ranks.var() > 0:
         sums = np.bincount(labels, ranks - ranks.mean(), n_clusters)
         kruskal = (sums**2 / np.maximum(sizes, 1)).sum() / ranks.var(ddof=1)
         strength = float(np.sqrt(np.clip((kruskal - free) / (n - 1 - free), 0, 1)))
-        p_value = float(stats.chi2.sf(kruskal, free))
-    medians = [float(np.median(values[labels == k])) if s else None for k, s in enumerate(sizes)]
+        test = of_ranks(kruskal, ranks, sizes[sizes > 0])
+    by_cluster = [values[labels == k] for k in range(n_clusters)]
+    medians = [float(np.median(x)) if len(x) else None for x in by_cluster]
     return {
         "annotation": name,
         "kind": "numeric",
         "strength": strength,
-        "p_value": p_value,
+        "p_value": test.p_value,
         "n_samples": n,
         "by_cluster": {"median": medians},
         "concentrated": in_ranges(values, labels, alpha),
+        "test": test.name,
+        "n_missing": None,
+        "quartiles": [
+            np.quantile(x, [0.25, 0.75]).tolist() if len(x) else None for x in by_cluster
+        ],
     }

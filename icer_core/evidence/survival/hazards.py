@@ -14,14 +14,17 @@ from icer_core.data.dataset import Annotation
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import FollowUp
 from icer_core.errors import InputError
-from icer_core.reports.survival import HazardRatio, Hazards
+from icer_core.evidence.survival.proportionality import Trends, about_proportionality, find_trends
+from icer_core.reports.survival import HazardRatio, Hazards, Proportionality
 
 Z_95 = float(stats.norm.isf(0.025))
 _MOST_SAMPLES, _MOST_TIMES, _MOST_TERMS = 50_000, 2000, 100
 _EVENTS_PER_TERM = 5
 _UNBOUNDED = 5.0  # with this standard error on the log scale, an interval spans 8 powers of ten
-_NO_RATIO = HazardRatio(hazard_ratio=None, low=None, high=None, p_value=None, too_few=False)
-_TOO_FEW = HazardRatio(hazard_ratio=None, low=None, high=None, p_value=None, too_few=True)
+_NO_RATIO = HazardRatio(
+    hazard_ratio=None, low=None, high=None, p_value=None, too_few=False, proportional_p_value=None
+)
+_TOO_FEW: HazardRatio = {**_NO_RATIO, "too_few": True}
 # In a smaller group, the p-values of the log-rank test and of Wald's are far too small.
 _FEWEST_SAMPLES, _FEWEST_EXPECTED = 10, 3
 
@@ -89,6 +92,7 @@ def estimate_hazards(
             terms.append(_Term(name))
 
     ratios: dict[_Term, HazardRatio] = {}
+    proportionality: list[Proportionality] = []
     if len(terms) > _MOST_TERMS:
         notes.append(f"There are no hazard ratios for over {_MOST_TERMS} clusters and covariates.")
     elif len(with_events) > 1:
@@ -98,7 +102,7 @@ def estimate_hazards(
         if len(rows) > _MOST_SAMPLES:
             rows = _fewer(rows, labels)
             notes.append(f"The hazard ratios come from a random {len(rows):,} of the samples.")
-        ratios = _fit(terms, columns, follow_up, rows, rare, notes)
+        ratios, proportionality = _fit(terms, columns, follow_up, rows, rare, notes)
     ratios |= {_Term(None, k, reference): _TOO_FEW for k in small}
     return {
         "reference": reference,
@@ -117,7 +121,8 @@ def estimate_hazards(
             for term in ratios
             if term.covariate is not None
         ],
-        "notes": notes,
+        "proportionality": proportionality,
+        "notes": [*notes, *about_proportionality(proportionality)],
     }
 
 
@@ -189,11 +194,11 @@ def _fit(
     rows: np.ndarray,
     rare: list[_Term],
     notes: list[str],
-) -> dict[_Term, HazardRatio]:
+) -> tuple[dict[_Term, HazardRatio], list[Proportionality]]:
     """The ``rare`` terms are adjusted for, but get no ratio of their own."""
     event = follow_up.event[rows]
     if not event.any():
-        return {}
+        return {}, []
     time = grouped(follow_up.time[rows], event, _MOST_TIMES)
     rows, event, time = rows[time > 0], event[time > 0], time[time > 0]  # those ever at risk
     design = np.column_stack(
@@ -232,7 +237,24 @@ def _fit(
             "Some hazard ratios have no finite estimate, as happens when all of a group's events "
             "come before any other's, or when a covariate's unit is tiny."
         )
-    return ratios
+    fitted = [terms[j] for j in kept]
+    trends = find_trends(time, event, design[:, kept], logs, errors < _UNBOUNDED)
+    return _with_proportionality(ratios, fitted, trends)
+
+
+def _with_proportionality(
+    ratios: dict[_Term, HazardRatio], fitted: list[_Term], trends: Trends | None
+) -> tuple[dict[_Term, HazardRatio], list[Proportionality]]:
+    """Each ratio that is shown is tested alone, and with the others of its covariate."""
+    if trends is None:
+        return ratios, []
+    by_covariate: dict[str | None, list[int]] = {}
+    for j, term in enumerate(fitted):
+        if ratios[term]["hazard_ratio"] and (test := trends.test(term.covariate, [j])):
+            ratios[term] = {**ratios[term], "proportional_p_value": test["p_value"]}
+            by_covariate.setdefault(term.covariate, []).append(j)
+    tests = (trends.test(name, columns) for name, columns in by_covariate.items())
+    return ratios, [test for test in tests if test]
 
 
 def _independent(design: np.ndarray) -> list[int]:
@@ -264,4 +286,4 @@ def _ratio(log: float, error: float) -> HazardRatio:
         return _NO_RATIO
     low, ratio, high = np.exp(log + Z_95 * error * np.array([-1, 0, 1])).tolist()
     p_value = float(2 * stats.norm.sf(abs(log / error)))
-    return {"hazard_ratio": ratio, "low": low, "high": high, "p_value": p_value, "too_few": False}
+    return {**_NO_RATIO, "hazard_ratio": ratio, "low": low, "high": high, "p_value": p_value}
