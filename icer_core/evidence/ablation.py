@@ -16,9 +16,9 @@ from icer_core.model.refit import refit, rows_to_refit
 from icer_core.model.task import Task
 from icer_core.model.view_choice import choose_views
 from icer_core.network.tuning import TUNING
+from icer_core.preparation.landmarks import draw_rows
 from icer_core.preparation.prepared import Prepared
 from icer_core.reports.clusters import Ablation
-from icer_core.search.landmarks import draw_rows
 
 _MOST_SEEDS, _SAMPLES_IN_ALL = 3, 900  # a small set gets several refits for each view
 

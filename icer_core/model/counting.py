@@ -9,11 +9,11 @@ import torch
 from icer_core.model.task import Task
 from icer_core.network.samples import Samples, informative_samples, take_samples
 from icer_core.preparation.fingerprints import column_order
+from icer_core.preparation.landmarks import draw_rows
 from icer_core.preparation.prepared import Prepared
 from icer_core.progress import Reporter
 from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck, against_noise
 from icer_core.search.cluster_count import choose_cluster_count, rows_needed
-from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure, check_structure, shuffle_features
 from icer_core.search.views import Weights
 

@@ -27,11 +27,11 @@ from icer_core.network.samples import take_samples
 from icer_core.network.tuning import TUNING, Tuning
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
+from icer_core.preparation.landmarks import draw_rows
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.preparing import prepare_views
 from icer_core.progress import Callback, Reporter
 from icer_core.reports.views import ImputationError, ViewContribution
-from icer_core.search.landmarks import draw_rows
 from icer_core.search.structure import Structure
 
 _IMPUTER_ROWS, _MAP_ROWS = 4000, 10_000

@@ -14,8 +14,8 @@ from icer_core.model.steps import learn, refine, search
 from icer_core.model.task import Task
 from icer_core.network.checkpoints import Journal
 from icer_core.network.tuning import TUNING
+from icer_core.preparation.landmarks import draw_rows, with_known
 from icer_core.preparation.prepared import Prepared
-from icer_core.search.landmarks import draw_rows, with_known
 
 _HASTE = 8
 _ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50

@@ -12,8 +12,8 @@ from icer_core.network.loop import ViewNumbers
 from icer_core.network.samples import Samples, informative_samples, take_samples
 from icer_core.network.tuning import Tuning
 from icer_core.options import Options
+from icer_core.preparation.landmarks import draw_rows, with_known
 from icer_core.preparation.prepared import Prepared
-from icer_core.search.landmarks import draw_rows, with_known
 from icer_core.search.rare_groups import rare_rows
 from icer_core.search.views import Weights
 

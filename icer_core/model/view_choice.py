@@ -8,10 +8,10 @@ import torch
 from icer_core.network.samples import take_samples
 from icer_core.network.tuning import Tuning
 from icer_core.options import Options
+from icer_core.preparation.landmarks import draw_rows, with_known
 from icer_core.preparation.prepared import Prepared
 from icer_core.reports.views import Check
 from icer_core.search.agreement import check_views
-from icer_core.search.landmarks import draw_rows, with_known
 from icer_core.search.views import Weights
 
 

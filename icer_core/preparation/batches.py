@@ -13,9 +13,9 @@ from icer_core.model.predicting.predictor import Predictor
 from icer_core.network.tuning import TUNING, Tuning
 from icer_core.preparation.batch_shifts import Rows, fit_shifts, place_batch, shows_batches
 from icer_core.preparation.effects import BatchEffects, Design, members_of
+from icer_core.preparation.landmarks import choose_rows
 from icer_core.preparation.prepared import Corrections, Prepared
 from icer_core.preparation.reduction import Preparation
-from icer_core.search.landmarks import choose_rows
 
 _FEWEST_DRAWN = 100
 _SMALL = 10
