@@ -1,6 +1,5 @@
 """Other clusterings that the data supports, with a label for every sample."""
 
-from collections.abc import Iterator
 from itertools import compress, islice
 from typing import NamedTuple, TypedDict
 
@@ -12,18 +11,15 @@ from icer_core.devices import to_device
 from icer_core.equations.assignment import as_members
 from icer_core.equations.partitions import adjusted_rand, best_matching, cross_table
 from icer_core.errors import InputError
-from icer_core.model.steps import Found, Searched, learn, search
+from icer_core.model.steps import default, learn
+from icer_core.model.steps.found import Found, Searched
 from icer_core.model.task import Task
 from icer_core.network.checkpoints import Journal
 from icer_core.network.networks import Network
 from icer_core.network.samples import Samples, map_samples, spread_over_views
-from icer_core.network.tuning import Tuning
 from icer_core.options import MOST_ALTERNATIVES
 from icer_core.reports.clusters import AlternativeSummary
 from icer_core.search.mixture import fit_mixture, mixture_posterior
-
-DISTINCT = 0.7  # the ARI below which two clusterings are different answers
-_OWN_GROUPING = 0.25  # the ARI below which a view's own clustering is more than a blurred answer
 
 
 class Alternative(TypedDict):
@@ -51,11 +47,6 @@ class Rival(NamedTuple):
     searched: Searched
 
 
-class Distinct(NamedTuple):
-    labels: np.ndarray
-    score: float
-
-
 def summarise(alternative: Alternative) -> AlternativeSummary:
     return {
         "number": alternative["number"],
@@ -70,57 +61,17 @@ def summarise(alternative: Alternative) -> AlternativeSummary:
 @torch.no_grad()
 def find_rivals(task: Task, found: Found) -> list[Rival]:
     """The best clustering with the views that were left out, and then the distinct candidates."""
-    if found.searched is None:
-        return []
-    answer, rivals = found.members.argmax(dim=0), []
-    seen = [answer.cpu().numpy()]
-    if (task.choice.allowed & ~task.choice.used).any():
+    seen, rivals = [found.labels], []
+    if (task.choice.allowed & ~task.choice.used).any():  # only the default leaves views out
         wider = task.with_views(task.choice.allowed)
-        if searched := search(wider, None, len(found.members), Journal(task.options)).searched:
-            baseline = float(searched.search.judge(answer[None]).score[0])
-            for labels, score in islice(
-                distinct_candidates(searched, seen, task.tuning, baseline), 1
-            ):
-                rivals.append(Rival(0, labels, score, wider, searched))
-                seen.append(labels)
-    others = distinct_candidates(found.searched, seen, task.tuning)
-    for labels, score in islice(others, MOST_ALTERNATIVES - len(rivals)):
-        rivals.append(Rival(0, labels, score, task, found.searched))
+        theirs = default.search(wider, None, len(found.members), Journal(task.options))
+        for other in islice(theirs.others(seen, task.tuning, found.members.argmax(dim=0)), 1):
+            rivals.append(Rival(0, other.labels, other.score, wider, other.searched))
+            seen.append(other.labels)
+    for other in islice(found.others(seen, task.tuning), MOST_ALTERNATIVES - len(rivals)):
+        rivals.append(Rival(0, other.labels, other.score, task, other.searched))
     rivals.sort(key=lambda rival: -rival.score)
     return [rival._replace(number=i) for i, rival in enumerate(rivals, 1)]
-
-
-def distinct_candidates(
-    searched: Searched, answers: list[np.ndarray], tuning: Tuning, baseline: float | None = None
-) -> Iterator[Distinct]:
-    """Those that differ from the ``answers`` and from each other, with their scores less the
-    ``baseline``, or else less the leader's.
-
-    The runner-up comes first. Next are the views' own clusterings, which the judge seldom prefers,
-    since the other views do not share them. Further runners-up come last.
-    """
-    labels, scores, owners = (x.cpu().numpy() for x in searched.candidates)
-    scores = scores - (scores[0] if baseline is None else baseline)
-    k, mask, seen = searched.search.n_clusters, searched.search.samples.mask, [*answers]
-
-    def agreement(i: int, other: np.ndarray, among: np.ndarray | slice = slice(None)) -> float:
-        return adjusted_rand(cross_table(labels[i][among], other[among], (k, k)))
-
-    def new(numbers: list[int]) -> Iterator[Distinct]:
-        for i in numbers:
-            if all(agreement(i, other) < DISTINCT for other in seen):
-                seen.append(labels[i])
-                yield Distinct(labels[i], float(scores[i]))
-
-    close = np.flatnonzero(scores >= -tuning.alternative_margin).tolist()
-    yield from islice(new(close), 1)
-    for i in np.flatnonzero(owners >= 0).tolist():
-        if agreement(i, answers[0], mask[:, owners[i]]) < _OWN_GROUPING and (
-            scores[i] >= -tuning.own_view_margin
-            or searched.search.is_clear_in(owners[i], searched.candidates.labels[i])
-        ):
-            yield from new([i])
-    yield from new(close)
 
 
 def adopt(
@@ -136,7 +87,7 @@ def adopt(
             "for its main answer."
         )
     chosen, k = rivals[number - 1], len(found.members)
-    answer = Rival(0, found.members.argmax(dim=0).cpu().numpy(), 0, task, found.searched)
+    answer = Rival(0, found.labels, 0, task, found.searched)
     others = [
         x._replace(score=x.score - chosen.score) for x in (answer, *rivals) if x is not chosen
     ]

@@ -1,6 +1,6 @@
 """All that a fit learns and reports, with nothing about any one sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from icer_core.data.dataset import Dataset, Levels, stored_values
 from icer_core.data.matching import Layout
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
+from icer_core.model.predicting.edited import EditedPredictor
 from icer_core.model.predicting.imputation import ViewImputer, estimate, typical
 from icer_core.model.predicting.novelty import Novelty
 from icer_core.model.predicting.predictor import Predictor
@@ -26,6 +27,7 @@ from icer_core.preparation.batches import Batches, correct_samples
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.reduction import Preparation
 from icer_core.reports.counts import Candidate, CountChoice
+from icer_core.reports.edits import Name, Step
 from icer_core.reports.jobs import HistoryPoint
 from icer_core.reports.views import ImputationError, ViewContribution
 
@@ -35,6 +37,8 @@ class Model:
     """Its methods take a data set that has been matched to its views.
 
     ``novelty`` is None in a model of format 1, and ``cluster_classes`` without known labels.
+    ``resolutions`` has a predictor for each K that auto tried. The ``options``, ``cluster_classes``
+    and the evidence for K stay those of the fit, whatever ``edits`` have followed.
     """
 
     options: Options
@@ -46,7 +50,7 @@ class Model:
     cluster_classes: list[str | float | None] | None
     batches: Batches | None
     preparations: list[Preparation]
-    predictor: Predictor
+    predictor: Predictor | EditedPredictor
     imputers: list[ViewImputer]
     map: Map
     novelty: Novelty | None
@@ -55,6 +59,9 @@ class Model:
     candidates: list[Candidate]
     count_choice: CountChoice | None
     imputation_errors: list[ImputationError]
+    resolutions: dict[int, Predictor] = field(default_factory=dict)
+    edits: list[Step] = field(default_factory=list)
+    edited_names: list[Name] | None = None
 
     @property
     def layout(self) -> Layout:
@@ -63,16 +70,30 @@ class Model:
         return Layout(self.view_names, widths, *kept)
 
     @property
+    def names(self) -> list[Name] | None:
+        """For each cluster, the name that the user gave it, or else its known class."""
+        if self.edited_names is None:
+            return self.cluster_classes
+        return self.edited_names if any(x is not None for x in self.edited_names) else None
+
+    @property
     def cluster_names(self) -> list[str | None] | None:
         """As text."""
-        classes = self.cluster_classes
-        return None if classes is None else [None if c is None else str(c) for c in classes]
+        return self.names and [None if name is None else str(name) for name in self.names]
+
+    @property
+    def alternative(self) -> int:
+        """The number of the fit's alternative that its clusters come from, or 0."""
+        for step in reversed(self.edits):
+            if step["resolution"] or step["alternative"]:
+                return step["alternative"] or 0
+        return self.options.alternative
 
     @property
     def view_choice(self) -> ViewChoice:
         given = np.array([self.options.view_weights.get(name, 1.0) for name in self.view_names])
         if self.novelty is None:  # format 1 left a view out by giving it next to no weight
-            given = self.predictor.network.trust.double().numpy()
+            given = self.predictor.root.network.trust.double().numpy()
         return ViewChoice([x["check"] for x in self.contributions], given, self.predictor.used)
 
     @property
@@ -85,7 +106,9 @@ class Model:
         if column is None and self.batch_from in dataset.annotations:
             column = self.batch_from
         dataset = replace(dataset, batch_from=column)
-        found, messages = correct_samples(dataset, self.batches, self.preparations, self.predictor)
+        found, messages = correct_samples(
+            dataset, self.batches, self.preparations, self.predictor.root
+        )
         return Prepared(dataset, self.preparations, found), messages
 
     def impute(self, prepared: Prepared, v: int) -> np.ndarray:

@@ -20,7 +20,8 @@ from icer_core.model.predicting.imputation_check import check_imputation
 from icer_core.model.predicting.novelty import fit_novelty
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.predicting.projection import fit_map
-from icer_core.model.steps import Refined, learn, refine, search
+from icer_core.model.steps import learn, refine, search
+from icer_core.model.steps.found import Refined
 from icer_core.model.task import Task, set_task
 from icer_core.network.checkpoints import Checkpoints, Journal
 from icer_core.network.samples import take_samples

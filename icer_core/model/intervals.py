@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from icer_core.equations.partitions import changed_fraction, cross_table
-from icer_core.model.steps import Refined, Searched
+from icer_core.model.steps.found import Refined, Searched
 from icer_core.model.task import Task
 from icer_core.network.samples import spread_over_views
 

@@ -1,190 +1,166 @@
-"""The stored form of a model: one versioned safetensors file.
+"""The stored form of a model: its fields as JSON, with each array as a tensor beside that.
 
-Arrays are tensors under dotted names, and everything else is JSON in the tensor ``text``. The
-version also stands for what the file does not hold: the networks' layers and temperatures, and each
-kind's transform. A change to those needs a new version, and code that still reads this one.
+A value that JSON lacks is written as ``{"$": kind, "of": ...}``. An object of one of the
+``STORED_CLASSES`` is written once, under ``objects``, however many parts of the model share it.
+Loading builds no other class, and runs no code from the file.
 
-Version 2 has the tensors' SHA-256 in its header.
-It adds ``used``, the views that the network and the densities know. In version 1 they know
-all views, and one that the fit left out has a ``trust`` of 0.001. It also adds ``sharpness``,
-``space``, ``range``, ``limit``, ``batches``, each preparation's ``unit_rows``, and the entries of
-``_SINCE_2``.
+To store more, add a field, and list its class here if that is new. Once a release has written a
+field, its name is part of the format: a new one then needs a default, which older files get.
 
-Version 3 adds the ``embedder`` and ``pooling``, and has no ``sizes``. It leaves out the decoders,
-which only training uses.
-
-An older model is saved again without the parts that only a fit can give.
+The version also stands for what the file does not hold: the networks' layers and temperatures, and
+each kind's transform. A change to those needs a new version, and code in ``older_models.py``.
 """
 
-import hashlib
-import json
-from dataclasses import fields
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
 from os import PathLike
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from pydantic import BaseModel
 
-from icer_core.errors import InputError
+from icer_core.model.container import VERSION, Contents, reading_contents, write_contents
 from icer_core.model.fitted import Model
+from icer_core.model.older_models import read_older_model
+from icer_core.model.predicting.edited import EditedPredictor, Split
 from icer_core.model.predicting.imputation import ViewImputer
 from icer_core.model.predicting.novelty import Novelty, ViewRange
-from icer_core.model.predicting.predictor import Predictor
+from icer_core.model.predicting.predictor import Predictor, network_from
 from icer_core.model.predicting.projection import Map, MapSpace, Projection
-from icer_core.network.networks import NETWORKS, Network
+from icer_core.model.view_choice import ViewChoice
+from icer_core.network.networks import DefaultNetwork, Network, PaperNetwork, StackedMLP
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
 from icer_core.preparation.reduction import BatchEffects, Preparation
 from icer_core.search.mixture import ViewDensity
-from icer_core.version import __version__
 
-T = TypeVar("T")
-
-_FORMAT, _VERSION = "icer-model", "3"
-_REPORTS = (
-    "view_names",
-    "feature_names",
-    "contributions",
-    "history",
-    "candidates",
-    "imputation_errors",
-)
-_SINCE_2: dict[str, Any] = {
-    "count_choice": None,
-    "levels": {},
-    "batch_from": None,
-    "read_with": {},
-    "cluster_classes": None,
+# By their names in the file. Each is a dataclass, a named tuple, a pydantic model or a network.
+STORED_CLASSES: dict[str, type] = {
+    "options": Options,
+    "preparation": Preparation,
+    "batches": Batches,
+    "batch_effects": BatchEffects,
+    "predictor": Predictor,
+    "edited_predictor": EditedPredictor,
+    "split": Split,
+    "view_choice": ViewChoice,
+    "default_network": DefaultNetwork,
+    "paper_network": PaperNetwork,
+    "encoder": StackedMLP,
+    "density": ViewDensity,
+    "imputer": ViewImputer,
+    "map": Map,
+    "map_space": MapSpace,
+    "projection": Projection,
+    "novelty": Novelty,
+    "view_range": ViewRange,
 }
+_NAMES = {kind: name for name, kind in STORED_CLASSES.items()}
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
-    predictor = model.predictor
-    entries: dict[str, Any] = {name: getattr(model, name) for name in (*_REPORTS, *_SINCE_2)}
-    entries["options"] = model.options.model_dump(mode="json")
-    entries["used"] = predictor.used.tolist()
-    entries["sizes"] = None if predictor.sizes is None else predictor.sizes.numpy()
-    entries |= _arrays(predictor.network, "network")
-    if predictor.embedder is not predictor.network:
-        entries |= _arrays(predictor.embedder, "embedder")
-    entries["sharpness"], entries["pooling"] = predictor.sharpness, predictor.pooling
-    parts: dict[str, Any] = {"projection": model.map.projection}
-    if model.novelty:
-        entries["limit"] = model.novelty.limit
-        parts |= {f"range.{v}": part for v, part in enumerate(model.novelty.ranges)}
-        parts["space"] = model.map.space
-    if model.batches:
-        entries["batch_names"] = model.batches.names
-        parts |= {f"batches.{v}": part for v, part in enumerate(model.batches.effects)}
-    parts |= {f"preparation.{v}": part for v, part in enumerate(model.preparations)}
-    parts |= {f"density.{v}": part for v, part in enumerate(predictor.densities)}
-    parts |= {f"imputer.{v}": part for v, part in enumerate(model.imputers)}
-    for prefix, part in parts.items():
-        entries |= {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)}
-    tensors = {k: np.ascontiguousarray(x) for k, x in entries.items() if isinstance(x, np.ndarray)}
-    text = json.dumps({k: x for k, x in entries.items() if k not in tensors})
-    tensors["text"] = np.frombuffer(text.encode(), np.uint8)
-    header = {"format": _FORMAT, "version": _VERSION, "written_by": __version__}
-    header["sha256"] = _digest(tensors)
-    Path(path).write_bytes(save(tensors, header))
+    # Until a map is drawn it holds samples, and the file must not.
+    drawn = replace(model, map=Map(model.map.space, model.map.projection))
+    writer = _Writer()
+    text = writer.encode(_fields_of(drawn))
+    write_contents(Contents(VERSION, text | {"objects": writer.objects}, writer.tensors), path)
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    name = Path(path).name
-    try:
-        with safe_open(path, framework="numpy") as file:
-            _check_header(name, header := file.metadata() or {})
-            entries = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (no __iter__)
-        if header["version"] != "1" and header["sha256"] != _digest(entries):
-            raise ValueError("its checksum differs")
-        return _assemble(entries | json.loads(entries["text"].tobytes()))
-    except InputError:
-        raise
-    except (SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"{name} is damaged, or is not an ICER model ({error!s:.120}). Save or download the "
-            "model again."
-        ) from None
+    with reading_contents(path) as (version, text, tensors):
+        if version != VERSION:
+            return read_older_model(text | tensors)
+        reader = _Reader(text.pop("objects"), tensors)
+        return Model(**reader.decode(text))
 
 
-def _digest(tensors: dict[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for key in sorted(tensors):
-        digest.update(tensors[key].data)
-    return digest.hexdigest()
+class _Writer:
+    """``objects`` lists each object after those that it holds."""
+
+    def __init__(self) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self.tensors: dict[str, np.ndarray] = {}
+        self._numbers: dict[int, int] = {}
+
+    def encode(self, value: Any) -> Any:
+        if type(value) in _NAMES:
+            return {"$": "object", "of": self._number(value)}
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, np.ndarray | torch.Tensor):
+            self.tensors[name := str(len(self.tensors))] = np.asarray(value)
+            return {"$": "array" if isinstance(value, np.ndarray) else "tensor", "of": name}
+        if isinstance(value, list):
+            return [self.encode(x) for x in value]
+        if type(value) is tuple:
+            return {"$": "tuple", "of": [self.encode(x) for x in value]}
+        if not isinstance(value, Mapping):
+            raise TypeError(f"{type(value).__name__} is not among the STORED_CLASSES.")
+        if all(isinstance(key, str) and key != "$" for key in value):
+            return {key: self.encode(x) for key, x in value.items()}
+        return {"$": "pairs", "of": [self.encode([*pair]) for pair in value.items()]}
+
+    def _number(self, value: Any) -> int:
+        if id(value) not in self._numbers:
+            entry = {"class": _NAMES[type(value)], "fields": self.encode(_fields_of(value))}
+            self._numbers[id(value)] = len(self.objects)
+            self.objects.append(entry)
+        return self._numbers[id(value)]
 
 
-def _check_header(name: str, header: dict[str, str]) -> None:
-    if header.get("format") != _FORMAT:
-        raise InputError(f"{name} is not an ICER model. Give the file that save or /model wrote.")
-    if header["version"] not in ("1", "2", _VERSION):
-        raise InputError(
-            f"{name} is a model of format {header['version']:.20}, written by ICER "
-            f"{header['written_by']:.20}, and this is ICER {__version__}. Upgrade ICER."
-        )
+class _Reader:
+    def __init__(self, objects: list[dict[str, Any]], tensors: dict[str, np.ndarray]) -> None:
+        self._tensors = tensors
+        self._objects: list[Any] = []
+        for entry in objects:
+            given = self.decode(entry["fields"])
+            self._objects.append(_built(STORED_CLASSES[entry["class"]], given))
+
+    def decode(self, value: Any) -> Any:
+        match value:
+            case {"$": "object", "of": number}:
+                return self._objects[number]
+            case {"$": "array", "of": name}:
+                return self._tensors[name]
+            case {"$": "tensor", "of": name}:
+                return torch.tensor(self._tensors[name])
+            case {"$": "tuple", "of": items}:
+                return tuple(self.decode(items))
+            case {"$": "pairs", "of": pairs}:
+                return dict(self.decode(pairs))
+            case dict():
+                return {key: self.decode(x) for key, x in value.items()}
+            case list():
+                return [self.decode(x) for x in value]
+        return value
 
 
-def _assemble(entries: dict[str, Any]) -> Model:
-    def part(kind: type[T], prefix: str) -> T:
-        return kind(**_under(entries, prefix))
-
-    options, views = Options.parse(entries["options"]), range(len(entries["view_names"]))
-    for v in views:
-        entries.setdefault(f"preparation.{v}.unit_rows", entries[f"preparation.{v}.kind"] == "text")
-    preparations = [part(Preparation, f"preparation.{v}") for v in views]
-    network = embedder = _network(options.preset, _under(entries, "network"))
-    if state := _under(entries, "embedder"):
-        embedder = _network(options.preset, state)
-    used = np.array(entries.get("used", [True] * len(views)), bool)
-    sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
-    densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
-    entries["candidates"] = [
-        c | {"found_again": c.get("found_again")} for c in entries["candidates"]
-    ]
-    space = novelty = batches = None
-    if "batch_names" in entries:
-        effects = [part(BatchEffects, f"batches.{v}") for v in views]
-        batches = Batches(entries["batch_names"], effects)
-    if "limit" in entries:
-        ranges = [part(ViewRange, f"range.{v}") for v in range(used.sum())]
-        space, novelty = part(MapSpace, "space"), Novelty(used, densities, ranges, entries["limit"])
-    return Model(
-        options=options,
-        preparations=preparations,
-        predictor=Predictor(
-            used,
-            network,
-            embedder,
-            densities,
-            entries.get("pooling"),
-            entries.get("sharpness"),
-            sizes,
-        ),
-        imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
-        map=Map(space, part(Projection, "projection")),
-        novelty=novelty,
-        batches=batches,
-        **{name: entries.get(name, absent) for name, absent in _SINCE_2.items()},
-        **{name: entries[name] for name in _REPORTS},
-    )
+def _fields_of(value: Any) -> dict[str, Any]:
+    if isinstance(value, Network):  # without its decoder, which only training uses
+        own = {name: x for name, x in value.state_dict().items() if "." not in name}
+        return own | {"encoder": value.encoder}
+    if isinstance(value, StackedMLP):
+        return value.state_dict()
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value._asdict()
 
 
-def _arrays(network: Network, prefix: str) -> dict[str, np.ndarray]:
-    state = network.state_dict()
-    return {f"{prefix}.{k}": x.numpy() for k, x in state.items() if not k.startswith("decoder.")}
-
-
-def _network(preset: str, arrays: dict[str, np.ndarray]) -> Network:
-    state = {k: torch.tensor(x) for k, x in arrays.items() if not k.startswith("decoder.")}
-    width, n_clusters = state["encoder.weights.0"].shape[1], state["centres"].shape[1]
-    network = NETWORKS[preset](state["trust"], width, n_clusters, np.random.default_rng(0))
-    network.load_state_dict(network.decoder.state_dict(prefix="decoder.") | state)
-    return network
-
-
-def _under(entries: dict[str, Any], prefix: str) -> dict[str, Any]:
-    start = prefix + "."
-    return {key.removeprefix(start): x for key, x in entries.items() if key.startswith(start)}
+def _built(kind: type, given: dict[str, Any]) -> Any:
+    if issubclass(kind, Network):
+        encoder = given.pop("encoder")
+        network = network_from(kind, given | encoder.state_dict(prefix="encoder."))
+        network.encoder = encoder  # which the resolutions share
+        return network
+    if kind is StackedMLP:
+        weights = [x for name, x in given.items() if name.startswith("weights.")]
+        sizes = [weights[0].shape[1], *(x.shape[2] for x in weights)]
+        encoder = StackedMLP(len(weights[0]), sizes, np.random.default_rng(0))
+        encoder.load_state_dict(given)
+        return encoder
+    return kind(**given)

@@ -8,9 +8,8 @@ import torch
 
 from icer_core.equations.partitions import adjusted_rand, cross_table
 from icer_core.errors import InputError
-from icer_core.model.alternatives import distinct_candidates
 from icer_core.model.fitted import Model
-from icer_core.model.steps import learn, refine, search
+from icer_core.model.steps import final_labels, learn, search
 from icer_core.model.task import Task
 from icer_core.network.checkpoints import Journal
 from icer_core.network.tuning import TUNING
@@ -25,19 +24,14 @@ _ROWS_PER_CLUSTER, _RARE_MEMBERS = 10, 50
 def refit(task: Task, labels: np.ndarray) -> np.ndarray:
     """New labels for the task's rows, which the fit gave these ``labels``.
 
-    The default ends with the search, whose answer refining hardly changes. An adopted alternative
-    counts as found again if it is any of the answers.
+    An adopted alternative counts as found again if it is any of the answers.
     """
     k, journal = task.options.most_clusters, Journal(task.options)
     learned = learn(task, journal)
     found = search(task, learned, k, journal)
-    if found.searched is None:
-        return (
-            refine(task, learned, found, journal).network(task.samples).argmax(dim=1).cpu().numpy()
-        )
-    answers = [found.members.argmax(dim=0).cpu().numpy()]
+    answers = [final_labels(task, learned, found, journal)]
     if task.options.alternative:
-        answers += [x.labels for x in distinct_candidates(found.searched, answers, task.tuning)]
+        answers += [other.labels for other in found.others(answers, task.tuning)]
     return max(answers, key=lambda x: adjusted_rand(cross_table(labels, x, (k, k))))
 
 

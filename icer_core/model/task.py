@@ -39,8 +39,9 @@ class Task:
     may_draw_more: bool = False
 
     @property
-    def is_guided(self) -> bool:
-        return self.known is not None and bool((self.known >= 0).any())
+    def guidance(self) -> np.ndarray | None:
+        """The ``known`` classes, or None if no sample has one."""
+        return self.known if self.known is not None and (self.known >= 0).any() else None
 
     @cached_property
     def views(self) -> ViewNumbers:

@@ -11,10 +11,9 @@ from scipy import optimize, special
 from torch import Tensor
 
 from icer_core.devices import to_device
-from icer_core.equations.assignment import as_members
 from icer_core.equations.partitions import best_matching
 from icer_core.model.predicting.predictor import Predictor, opinions
-from icer_core.model.steps import Found, Refined
+from icer_core.model.steps.found import Found, Refined
 from icer_core.model.task import Task
 from icer_core.search.mixture import fit_mixture, fit_sharpness, posterior
 
@@ -28,9 +27,7 @@ _DOUBT, _VIEWS_SAY = 0.5, 0.4
 def fit_predictor(task: Task, refined: Refined) -> Predictor:
     """It takes the views in the order in which they were given."""
     samples, network, found = task.samples, refined.network, refined.found
-    is_paper, members = found.searched is None, found.members
-    if is_paper:
-        members = as_members(network(samples).argmax(dim=1), network.n_clusters)
+    members = found.members
     densities, sharpness = fit_mixture(samples, members), fit_sharpness(samples, members)
 
     some = samples.head(_MOST_ENTRIES // network.n_clusters)
@@ -38,7 +35,7 @@ def fit_predictor(task: Task, refined: Refined) -> Predictor:
     rivals = log_odds[1].exp() if vote is None else vote[:, : len(some)]
     support = members[:, : len(some)].lerp(rivals, _DOUBT)
     # The paper's labels are the network's alone.
-    pooling = fit_pooling(log_odds, support, with_mixture=not is_paper)
+    pooling = fit_pooling(log_odds, support, with_mixture=task.options.preset != "paper")
 
     order = np.argsort(task.views.numbers)
     return Predictor(

@@ -13,7 +13,13 @@ from icer_core.equations.assignment import as_members
 from icer_core.equations.shapley import shares
 from icer_core.network.game import Game, evidence_game, network_game
 from icer_core.network.networks import Network
-from icer_core.network.samples import Samples, map_samples, spread_over_views
+from icer_core.network.samples import (
+    Samples,
+    in_chunks,
+    map_samples,
+    spread_over_views,
+    take_samples,
+)
 from icer_core.preparation.prepared import Prepared
 from icer_core.search.mixture import ViewDensity, mixture_posterior, posterior
 
@@ -48,6 +54,15 @@ class Predictor:
     def n_clusters(self) -> int:
         return self.network.n_clusters
 
+    @property
+    def root(self) -> "Predictor":
+        """The predictor under all merges, splits and drops, of which this one has none."""
+        return self
+
+    @property
+    def drops(self) -> bool:
+        return False
+
     def label(
         self, prepared: Prepared, device: torch.device = CPU
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -57,36 +72,41 @@ class Predictor:
         return np.nan_to_num(labels, nan=-1).astype(np.int64), np.nan_to_num(sure)
 
     def probabilities(self, prepared: Prepared) -> np.ndarray:
-        return self._map(prepared, self._probabilities, self.n_clusters)
+        return self._map(prepared, self.probabilities_of, self.n_clusters)
 
     def embed(self, prepared: Prepared) -> np.ndarray:
         return self._map(prepared, self.embedder.embed, self.embedder.embedding_width)
 
-    def sample_shares(self, prepared: Prepared) -> np.ndarray:
-        """(N, V): psi in each sample's own game, which is 0 for a view that it lacks."""
-        return self._map(prepared, self.shares_of, len(self.used))
+    def sample_shares(self, prepared: Prepared, rows: np.ndarray | None = None) -> np.ndarray:
+        """(n, V): psi in the own game of each sample, or of those in ``rows``."""
+        rows = np.arange(len(prepared.mask)) if rows is None else rows
+        found = np.full((len(rows), len(self.used)), np.nan, np.float32)
+        for some in in_chunks(np.flatnonzero(prepared.mask[rows][:, self.used].any(axis=1))):
+            game = self.game(take_samples(prepared, rows[some], self.used))
+            found[some] = shares_in(game, self.used)
+        return found
 
-    def shares_of(self, samples: Samples) -> Tensor:
-        values = self._game(samples).play(np.random.default_rng(0), n_orders=_ORDERS).values
-        held = shares(values) * samples.mask
-        held = spread_over_views(held / held.sum(axis=1, keepdims=True), self.used, len(self.used))
-        return torch.from_numpy(held).float()
-
-    def _probabilities(self, samples: Samples) -> Tensor:
+    def probabilities_of(self, samples: Samples, encoded: Tensor | None = None) -> Tensor:
+        """(n, K). ``encoded`` is the output of the network's encoder, if that is at hand."""
         if self.pooling is None:
             return self.network(samples)
-        first, second = opinions(self.network, self.densities, samples)
+        first, second = opinions(self.network, self.densities, samples, encoded)
         return posterior(float(self.pooling[0]) * first + float(self.pooling[1]) * second).T
 
-    def _best(self, samples: Samples) -> Tensor:
-        sure, labels = self._probabilities(samples).max(dim=1)
+    def belief(self, samples: Samples) -> Tensor:
+        """(n, K): what the confidence is read from. Before format 3 that is the mixture alone."""
         if self.pooling is None:
-            mixture = mixture_posterior(self.densities, self.network.trust, samples)
-            sure = mixture.gather(0, labels[None])[0]
+            return mixture_posterior(self.densities, self.network.trust, samples).T
+        return self.probabilities_of(samples)
+
+    def _best(self, samples: Samples) -> Tensor:
+        sure, labels = self.probabilities_of(samples).max(dim=1)
+        if self.pooling is None:
+            sure = self.belief(samples).gather(1, labels[:, None])[:, 0]
         return torch.column_stack([labels, sure])
 
     @torch.no_grad()
-    def _game(self, samples: Samples) -> Game:
+    def game(self, samples: Samples) -> Game:
         """The encoders have memorised the training samples, and a mixture is too plain to do so."""
         network = self.network
         if self.sharpness is None:
@@ -95,7 +115,7 @@ class Predictor:
         parts = zip(odds, self.densities, self.sharpness, samples, strict=True)
         for own, density, factor, (points, rows) in parts:
             own.index_copy_(1, rows, float(factor) * density.log_density(points))
-        target = as_members(self._probabilities(samples).argmax(dim=1), self.n_clusters).T
+        target = as_members(self.probabilities_of(samples).argmax(dim=1), self.n_clusters).T
         sizes = odds.new_tensor(sum(density.sizes for density in self.densities))
         return evidence_game(odds, sizes.log(), samples.mask, network.trust, target, network.cost())
 
@@ -105,7 +125,26 @@ class Predictor:
         return map_samples(prepared, self.used, answer, width, CPU)
 
 
-def opinions(network: Network, densities: list[ViewDensity], samples: Samples) -> Tensor:
+def opinions(
+    network: Network, densities: list[ViewDensity], samples: Samples, encoded: Tensor | None = None
+) -> Tensor:
     """(2, K, n): the network's log-probabilities, and the mixture's."""
+    encoded = network.encoder(samples.stacked) if encoded is None else encoded
+    fused = network.fuse(network.assign(encoded), samples.present)
     mixture = mixture_posterior(densities, network.trust, samples)
-    return torch.stack([network(samples).T, mixture]).clamp_min(1e-12).log()
+    return torch.stack([fused.T, mixture]).clamp_min(1e-12).log()
+
+
+def shares_in(game: Game, used: np.ndarray) -> np.ndarray:
+    """(n, V): psi for each sample of a game of the ``used`` views, and 0 for one that it lacks."""
+    held = shares(game.play(np.random.default_rng(0), n_orders=_ORDERS).values) * game.mask
+    return spread_over_views(held / held.sum(axis=1, keepdims=True), used, len(used))
+
+
+def network_from(kind: type[Network], state: dict[str, Tensor]) -> Network:
+    """From a stored state, which needs no decoder."""
+    state = {name: x for name, x in state.items() if not name.startswith("decoder.")}
+    width, n_clusters = state["encoder.weights.0"].shape[1], state["centres"].shape[1]
+    network = kind(state["trust"], width, n_clusters, np.random.default_rng(0))
+    network.load_state_dict(network.decoder.state_dict(prefix="decoder.") | state)
+    return network

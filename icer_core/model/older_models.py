@@ -1,0 +1,79 @@
+"""The models of formats 1 and 2, whose arrays and values lie side by side under dotted names.
+
+Format 2 added ``used``, the views that the network and the densities know. In format 1 they know
+all views, and one that the fit left out has a ``trust`` of 0.001. It also added ``sharpness``,
+``space``, ``range``, ``limit``, ``batches``, each preparation's ``unit_rows``, and the entries of
+``_SINCE_2``. Neither has an ``embedder`` or ``pooling``.
+
+Such a model is saved again in today's format, without the parts that only a fit can give.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+
+from icer_core.model.fitted import Model
+from icer_core.model.predicting.imputation import ViewImputer
+from icer_core.model.predicting.novelty import Novelty, ViewRange
+from icer_core.model.predicting.predictor import Predictor, network_from
+from icer_core.model.predicting.projection import Map, MapSpace, Projection
+from icer_core.network.networks import NETWORKS
+from icer_core.options import Options
+from icer_core.preparation.batches import Batches
+from icer_core.preparation.reduction import BatchEffects, Preparation
+from icer_core.search.mixture import ViewDensity
+
+T = TypeVar("T")
+
+_REPORTS = ("view_names", "feature_names", "contributions", "history", "imputation_errors")
+_SINCE_2: dict[str, Any] = {
+    "count_choice": None,
+    "levels": {},
+    "batch_from": None,
+    "read_with": {},
+    "cluster_classes": None,
+}
+
+
+def read_older_model(entries: dict[str, Any]) -> Model:
+    def part(kind: type[T], prefix: str) -> T:
+        return kind(**_under(entries, prefix))
+
+    options, views = Options.parse(entries["options"]), range(len(entries["view_names"]))
+    for v in views:
+        entries.setdefault(f"preparation.{v}.unit_rows", entries[f"preparation.{v}.kind"] == "text")
+    preparations = [part(Preparation, f"preparation.{v}") for v in views]
+    state = {name: torch.tensor(x) for name, x in _under(entries, "network").items()}
+    network = network_from(NETWORKS[options.preset], state)
+    used = np.array(entries.get("used", [True] * len(views)), bool)
+    sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
+    densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
+    sharpness = entries.get("sharpness")
+    space = novelty = batches = None
+    if "batch_names" in entries:
+        effects = [part(BatchEffects, f"batches.{v}") for v in views]
+        batches = Batches(entries["batch_names"], effects)
+    if "limit" in entries:
+        ranges = [part(ViewRange, f"range.{v}") for v in range(used.sum())]
+        space, novelty = part(MapSpace, "space"), Novelty(used, densities, ranges, entries["limit"])
+    return Model(
+        options=options,
+        preparations=preparations,
+        predictor=Predictor(used, network, network, densities, None, sharpness, sizes),
+        imputers=[part(ViewImputer, f"imputer.{v}") for v in views],
+        map=Map(space, part(Projection, "projection")),
+        novelty=novelty,
+        batches=batches,
+        candidates=[c | {"found_again": c.get("found_again")} for c in entries["candidates"]],
+        # ``rename_model_file`` adds these two to a file of any format.
+        edited_names=entries.get("edited_names"),
+        edits=entries.get("edits", []),
+        **{name: entries.get(name, absent) for name, absent in _SINCE_2.items()},
+        **{name: entries[name] for name in _REPORTS},
+    )
+
+
+def _under(entries: dict[str, Any], prefix: str) -> dict[str, Any]:
+    start = prefix + "."
+    return {key.removeprefix(start): x for key, x in entries.items() if key.startswith(start)}
