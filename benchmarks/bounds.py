@@ -13,7 +13,7 @@ from benchmarks.running import print_header, print_row
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 
 _FITS: dict[str, tuple[int, dict[str, Any]]] = {
     "K = 1000": (3000, {"n_clusters": 1000}),
@@ -27,7 +27,7 @@ _FITS: dict[str, tuple[int, dict[str, Any]]] = {
 
 def _job(n_samples: int, options: dict[str, Any]) -> tuple[float, float]:
     started = time.process_time()
-    run_job(gaussian_views(n_samples).dataset(), Options.parse(TINY | options), "cpu")
+    fit_result(gaussian_views(n_samples).dataset(), Options.parse(TINY | options), "cpu").findings()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return peak, time.process_time() - started
 

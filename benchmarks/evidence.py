@@ -17,7 +17,7 @@ from icer_core.equations.partitions import (
     cross_table,
 )
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 
 Sets = dict[str, Arrays]
 Given = Mapping[str, dict[str, Any]]  # by data set, the arguments that have a value per sample
@@ -121,9 +121,9 @@ def cost(sets: Sets, preset: str) -> None:
         started = time.process_time()
         fit(arrays, preset=preset)
         between = time.process_time()
-        run_job(
+        fit_result(
             arrays.dataset(), Options.parse({"n_clusters": arrays.n_clusters, "preset": preset})
-        )
+        ).findings()
         ratio = (time.process_time() - between) / (between - started)
         print_row(title, f"{between - started:.1f}", f"{ratio:.2f}")
 

@@ -3,10 +3,9 @@
 import io
 import math
 import time
-from collections.abc import Sequence
-from os import PathLike
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, cast
 from urllib.parse import quote
 
 import numpy as np
@@ -19,33 +18,31 @@ from icer.uploads import as_new_samples
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
 from icer_core.export.annotated import (
-    Placed,
-    annotate,
-    check_annotatable,
     check_annotated_path,
     check_extension,
     writing_annotated,
 )
-from icer_core.export.figures import FigureName, draw_figure, figure_format
-from icer_core.export.frames import as_frames, table_frame
-from icer_core.export.report import render_report
+from icer_core.export.figures import FigureName, figure_format
+from icer_core.export.frames import as_frames
+from icer_core.export.outputs import AnyPath
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reports.clusters import Comparison
+from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import UNFINISHED
 from icer_core.reports.survival import Survival
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from icer_core.result.base import Result
 
 
-class Job:
+class Job(Result):
     """Comes from ``Client.submit``, ``Client.job`` or ``Client.jobs``.
 
     ``info`` is the job as the service last described it; ``refresh`` and ``wait`` renew it. Methods
     that take ``data`` take any of the job's views, in the forms that ``Client.submit`` does, and
-    for files also reading options.
+    for files also reading options. The tables, figures and files are those of any ``Result``.
     """
+
+    info: dict[str, Any]
 
     def __init__(self, connection: Connection, info: dict[str, Any]) -> None:
         self._connection, self._address = connection, f"/jobs/{info['id']}"
@@ -109,12 +106,7 @@ class Job:
         self._connection.request("DELETE", self._address)
 
     def labels(self) -> pd.DataFrame:
-        """Each training sample's ``label`` and ``confidence``, by sample ID."""
         return as_frames(declared.LABELS, **self._get("/labels"))
-
-    def contributions(self) -> pd.DataFrame:
-        """Each view's Shapley value and its share, with the share's interval, by view."""
-        return self._table(declared.CONTRIBUTIONS)
 
     def history(self) -> pd.DataFrame:
         """I_psi as ``imbalance`` and each view's ``share_NAME`` so far, by epoch."""
@@ -123,35 +115,7 @@ class Job:
         columns = ["epoch", "imbalance", *(f"share_{name}" for name in history["views"])]
         return pd.DataFrame(rows, columns=columns).set_index("epoch")
 
-    def clusters(self) -> pd.DataFrame:
-        """Each cluster's ``size``, ``stability`` and mean ``confidence``."""
-        return self._table(declared.CLUSTERS)
-
-    def candidates(self) -> pd.DataFrame:
-        """The evidence for each number of clusters that ``"auto"`` considered."""
-        return self._table(declared.CANDIDATES)
-
-    def markers(self) -> pd.DataFrame:
-        """The features that set each cluster apart in each view, with their effect sizes."""
-        return self._table(declared.MARKERS)
-
-    def associations(self) -> pd.DataFrame:
-        """How strongly the clusters follow each annotation."""
-        return self._table(declared.ASSOCIATIONS)
-
-    def imputation_errors(self) -> pd.DataFrame:
-        """The error of ``impute`` on held-out rows, beside the mean's and the neighbours'."""
-        return self._table(declared.IMPUTATION_ERRORS)
-
-    def ablation(self) -> pd.DataFrame:
-        """By view, the fraction of the samples that change cluster in a refit without it.
-
-        The first call makes those refits, which takes about as long as a fit for each view.
-        """
-        return self._table(declared.ABLATION)
-
     def alternatives(self) -> list[dict[str, Any]]:
-        """Other clusterings, as in ``ICER.alternatives_``, with ``labels`` by sample ID."""
         answer = self._get("/alternatives")
         ids = pd.Index(answer["sample_ids"], name="sample_id")
         return [
@@ -161,105 +125,37 @@ class Job:
             for a in answer["alternatives"]
         ]
 
-    def compare(self, other: "Job | str") -> Comparison:
-        """The labels beside those of another job, given as a ``Job`` or by its ID."""
-        other_id = other.id if isinstance(other, Job) else str(other)
-        return self._get(f"/compare/{quote(other_id, safe='')}")
+    def compare(self, other: Result | str) -> Comparison:
+        """The labels beside those of another result, or of the job with this ID."""
+        if isinstance(other, Job):
+            other = other.id
+        if hasattr(other, "labelling"):
+            return super().compare(cast(Result, other))
+        return self._get(f"/compare/{quote(str(other), safe='')}")
 
     def verdict(self) -> str:
-        """Which clusters hold, which view they depend on and what to check next."""
         return self._get("/verdict")["verdict"]
 
     def findings(self) -> Findings:
-        """All that the report shows, as plain dicts and lists."""
         return upgrade_findings(self._get("/findings"))
 
-    def survival(
-        self,
-        time: str | Sequence[str] | None = None,
-        event: str | None = None,
-        covariates: str | Sequence[str] = (),
-        *,
-        reference: int | None = None,
-    ) -> Survival:
-        """The log-rank test, the curves and the hazard ratios, as from ``ICER.survival``.
+    def records(self, table: declared.Table) -> tuple[list[Any], declared.Names]:
+        if not table.route:
+            return super().records(table)
+        found = self._get(f"/{table.route}")
+        return found[table.json_key], found.get("cluster_names")
 
-        The arguments name annotations of the job's data set. They default to the job's options.
-        ``time`` may be a pair: the time of the event, and that of the last follow-up.
-        """
-        if isinstance(time, list | tuple) and all(isinstance(name, str) for name in time):
-            time = ",".join(time)
-        named = [covariates] if isinstance(covariates, str) else [*covariates]
-        given = {"time": time, "event": event, "covariate": named, "reference": reference}
-        if not all(isinstance(name, str | None) for name in (time, event, *named)):
-            raise InputError("Give the names of the job's annotations, and not their values.")
-        return self._get("/survival", params={k: v for k, v in given.items() if v is not None})
+    def analyse(self, analysis: str, **question: Any) -> Any:
+        return self._get(f"/{analysis}", params=_given(question))[analysis]
 
-    def plot_survival(
-        self, time: str | Sequence[str] | None = None, event: str | None = None
-    ) -> "Figure":
-        """The curves of ``survival`` as a matplotlib figure, with the numbers at risk."""
-        return draw_figure("survival", {**self.findings(), "survival": self.survival(time, event)})
+    def feature_on_map(self, name: str) -> FeatureOnMap:
+        return self._get("/feature-on-map", params={"name": name})
 
-    def plot_heat_map(self) -> "Figure":
-        """Each view's markers as a matplotlib figure, with the samples ordered by cluster."""
-        return draw_figure("heat-map", self.findings())
-
-    def plot_map(self, colour_by: str | None = None) -> "Figure":
-        """The map as a matplotlib figure, by cluster, confidence, missing views or annotation."""
-        return draw_figure("map", self.findings(), colour_by)
-
-    def plot_shares(self) -> "Figure":
-        """Each view's share with its interval, as a matplotlib figure."""
-        return draw_figure("shares", self.findings())
-
-    def annotate(self, data: Any, *, key: str = "icer") -> Any:
-        """Write the training samples' answers into an AnnData or a MuData, as ``ICER.annotate``."""
-        check_annotatable(data)
-        return annotate(data, self._placed(), key)
-
-    def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
-        """Each new sample's ``label`` and ``confidence``, by sample ID."""
-        return self._ask(declared.PREDICTION, data, mask, reading)
-
-    def outliers(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
-        """Whether each training sample, or each of these new ones, lies outside every cluster."""
-        return self._ask(declared.OUTLIERS, data, mask, reading)
-
-    def impute(
-        self, data: Any, *, mask: Any = None, view: str | None = None, **reading: Any
-    ) -> dict[str, pd.DataFrame]:
-        """Every view of these samples, or one, in its own units, with estimates for the gaps."""
-        return self._ask(declared.IMPUTATION, data, mask, reading, view)
-
-    def embedding(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
-        """The training samples, or these new ones, in one space."""
-        return self._ask(declared.EMBEDDING, data, mask, reading)
-
-    def projection(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
-        """The ``x`` and ``y`` of the training samples, or of these new ones, on one map."""
-        return self._ask(declared.PROJECTION, data, mask, reading)
-
-    def sample_contributions(
-        self, data: Any = None, *, mask: Any = None, **reading: Any
-    ) -> pd.DataFrame:
-        """Each view's share in the label of each training sample, or of these new ones."""
-        return self._ask(declared.SAMPLE_CONTRIBUTIONS, data, mask, reading)
-
-    def save_model(self, path: str | PathLike[str]) -> None:
-        """Write the file that ``ICER.load`` and ``icer predict`` take."""
+    def save_model(self, path: AnyPath) -> None:
         Path(path).write_bytes(self._connection.request("GET", f"{self._address}/model"))
 
-    def save_report(self, path: str | PathLike[str], with_samples: bool = False) -> None:
-        """Write the report, one HTML file that needs no server.
-
-        It holds the samples' IDs and single samples' annotations only ``with_samples``.
-        """
-        report = render_report(self.findings(), with_samples)  # an older service's has the IDs
-        Path(path).write_bytes(report.encode())
-
     def save_annotated(
-        self, path: str | PathLike[str], data: Any = None, *, key: str = "icer", **reading: Any
+        self, path: AnyPath, data: Any = None, *, key: str = "icer", **reading: Any
     ) -> None:
         """Write an .h5ad or .h5mu file with the training samples' answers.
 
@@ -281,35 +177,20 @@ class Job:
         with opened_cells(data, reading) as cells, writing_annotated(path) as draft:
             if not cells.files:
                 raise InputError("Give a job alone, or with AnnData, MuData or their files.")
-            annotate_copy(cells, self._placed(), None, draft, key)
+            annotate_copy(cells, self.placed(), None, draft, key)
 
-    def save_figure(
-        self, name: FigureName, path: str | PathLike[str], colour_by: str | None = None
-    ) -> None:
-        """Have the service draw heat-map, survival, map or shares, as .svg, .png or .pdf."""
+    def save_figure(self, name: FigureName, path: AnyPath, colour_by: str | None = None) -> None:
+        """Have the service draw the figure of this name, as .svg, .png or .pdf."""
         query = {"format": figure_format(path)} | ({"colour_by": colour_by} if colour_by else {})
         address = f"{self._address}/figures/{quote(name, safe='')}"
         Path(path).write_bytes(self._connection.request("GET", address, params=query))
 
-    def _get(self, route: str, **arguments: Any) -> Any:
-        return self._connection.json("GET", self._address + route, **arguments)
-
-    def _placed(self) -> Placed:
-        found = self._get("/labels")
-        labels, confidence = np.array(found["labels"]), np.array(found["confidence"])
-        points = self.embedding().to_numpy(), self.projection().to_numpy()
-        return Placed(found["sample_ids"], labels, confidence, *points, found.get("cluster_names"))
-
-    def _table(self, table: declared.Table) -> pd.DataFrame:
-        found: Any = self._get(f"/{table.route}") if table.route else self.findings()
-        return table_frame(table, found[table.json_key], found.get("cluster_names"))
-
-    def _ask(
+    def ask(
         self,
         answer: declared.SampleAnswer,
-        data: Any,
-        mask: Any,
-        reading: dict[str, Any],
+        data: Any = None,
+        mask: Any = None,
+        reading: Mapping[str, Any] = {},
         view: str | None = None,
     ) -> Any:
         address = f"{self._address}/{answer.name}?format=npz"
@@ -325,3 +206,16 @@ class Job:
             found = {key: x.tolist() if x.dtype.kind == "U" else x for key, x in members.items()}
         warn_each(found["warnings"], depth=1)
         return as_frames(answer.shape, **found)
+
+    def _survival(
+        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+    ) -> Survival:
+        question = {"time": time, "event": event, "covariate": covariates, "reference": reference}
+        return self._get("/survival", params=_given(question))
+
+    def _get(self, route: str, **arguments: Any) -> Any:
+        return self._connection.json("GET", self._address + route, **arguments)
+
+
+def _given(question: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in question.items() if value is not None}

@@ -19,7 +19,7 @@ from icer_core import IcerError
 from icer_core.data.canonical import load_dataset
 from icer_core.data.dataset import Dataset
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 
 T = TypeVar("T")
 Send = Callable[..., None]
@@ -39,15 +39,15 @@ def fit_job(
             "The worker cannot find the job's data set. Give the gateway and every worker the "
             "same ICER_STORAGE_URL, or the same folder as ICER_DATA_DIR, then submit the job again."
         ) from None
-    outcome = run_job(
+    outcome = fit_result(
         dataset,
         Options.parse(attempt.options),
         device,
         lambda progress, point: send("progress", progress=progress, point=point),
         _StoredCheckpoints(attempt, blobs, checkpoint_seconds, send),
     )
-    findings = outcome.findings
-    by_sample = outcome.embedding, outcome.projection, outcome.alternatives
+    findings = outcome.findings()
+    by_sample = outcome.per_sample().values()
     writers: dict[ResultFile, Write] = {
         "model.safetensors": outcome.save_model,
         "embedding.safetensors": partial(save_embedding, outcome.sample_ids, *by_sample),

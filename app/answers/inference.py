@@ -22,9 +22,10 @@ from icer_core.reports.clusters import Ablation
 
 if TYPE_CHECKING:
     from icer_core.data.matching import Layout
+    from icer_core.model.fitted import Model
 
 _MODELS_KEPT = 4
-_models: "OrderedDict[str, icer_core.ICER]" = OrderedDict()
+_models: "OrderedDict[str, Model]" = OrderedDict()
 
 
 @dataclass(frozen=True)
@@ -59,24 +60,23 @@ def write_answer(
     question: Question, samples: Upload | Path, stored: StoredModel, settings: Settings, out: Path
 ) -> bool:
     """Write the answer for an upload or a canonical file. False asks for the model's path."""
-    from icer_core.export.frames import as_payload, compute  # the gateway has no need of pandas
+    from icer_core.export.frames import as_payload  # the gateway has no need of pandas or torch
+    from icer_core.result.in_memory import result_for
 
     shape = question.answer.shape
     with _noticing_memory():
         if (model := _model(stored)) is None:
             return False
-        dataset = _read(samples, question, model.model_.layout, settings)
+        dataset = _read(samples, question, model.layout, settings)
         if isinstance(shape, ByView):
-            widths = dict(zip(model.view_names_, model.model_.layout.widths, strict=True))
+            widths = dict(zip(model.view_names, model.layout.widths, strict=True))
             n_features = widths.get(question.view or "", stored.n_features)
             _check_imputed_size(4 * dataset.n_samples * n_features, settings)
         with collect_warnings() as warnings:
-            found = (
-                model.impute(dataset, view=question.view)
-                if question.view
-                else compute(question.answer, model, dataset)
-            )
-    payload = as_payload(shape, found, warnings, question.view, model.imputation_errors_)
+            result = result_for(model, dataset)
+            found = result.ask(question.answer, view=question.view)
+    warnings = [*result.notices, *warnings]
+    payload = as_payload(shape, found, warnings, question.view, model.imputation_errors)
     with out.open("wb") as file:
         write_payload(payload, question.format, file)
     return True
@@ -84,16 +84,16 @@ def write_answer(
 
 def ablate(model_path: Path, canonical: Path) -> list[Ablation]:
     from icer_core.data.canonical import load_dataset
-    from icer_core.export.frames import table_records
+    from icer_core.result.in_memory import MemoryResult, guided, result_for
 
-    with _noticing_memory(), collect_warnings():
-        model = icer_core.ICER.load(model_path).set_params(device="cpu")
-        return table_records(model.ablation(load_dataset(canonical)))
+    with _noticing_memory():
+        fit = result_for(_load(model_path), load_dataset(canonical), "cpu").fit
+        return MemoryResult.of(guided(fit)).analyse("ablation")
 
 
 def describe_layout(model_path: Path) -> dict[str, Any]:
     with _noticing_memory():
-        return asdict(icer_core.ICER.load(model_path).model_.layout)
+        return asdict(_load(model_path).layout)
 
 
 def write_stored(question: Question, path: Path, out: Path) -> None:
@@ -117,15 +117,21 @@ def _noticing_memory() -> Iterator[None]:
         raise MemoryError from None
 
 
-def _model(stored: StoredModel) -> "icer_core.ICER | None":
+def _model(stored: StoredModel) -> "Model | None":
     if stored.key not in _models:
         if stored.path is None:
             return None
         while len(_models) >= _MODELS_KEPT:
             _models.popitem(last=False)
-        _models[stored.key] = icer_core.ICER.load(stored.path)
+        _models[stored.key] = _load(stored.path)
     _models.move_to_end(stored.key)
     return _models[stored.key]
+
+
+def _load(path: Path) -> "Model":
+    from icer_core.model.model_file import load_model
+
+    return load_model(path)
 
 
 def _read(

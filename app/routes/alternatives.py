@@ -17,9 +17,9 @@ from app.schemas import Alternatives
 from app.store.database import Database
 from app.store.jobs import no_job
 from app.store.result_files import fetch_result, load_part, read_findings
-from app.store.results import count_label_pairs, goes_by_row_number, read_labels
+from app.store.results import read_labels
 from app.turns import RouteInTurns
-from icer_core.evidence.comparison import check_same_rows, compare
+from icer_core.evidence.comparison import Labelling, compare_labels
 from icer_core.export.declarations import alternative_heading
 from icer_core.export.writers import Payload, Stream
 from icer_core.reports.clusters import AlternativeSummary, Comparison
@@ -61,9 +61,12 @@ async def compare_jobs(
 
 
 def _compare(database: Database, one: Row, other: Row) -> Comparison:
-    numbered = all(goes_by_row_number(database, job.seq) for job in (one, other))
-    check_same_rows(numbered, (one.dataset["n_samples"], other.dataset["n_samples"]))
-    table = np.zeros((one.n_clusters, other.n_clusters), np.int64)
-    for first, second, n in count_label_pairs(database, one.seq, other.seq):
-        table[first, second] = n
-    return compare(table)
+    return compare_labels(_labelling(database, one), _labelling(database, other))
+
+
+def _labelling(database: Database, job: Row) -> Labelling:
+    sample_ids, labels = [], []
+    for rows in read_labels(database, job.seq, job.dataset["n_samples"], "sample_id", "label"):
+        sample_ids += [row.sample_id for row in rows]
+        labels += [row.label for row in rows]
+    return Labelling(sample_ids, np.array(labels), job.n_clusters)

@@ -15,7 +15,7 @@ from harness.workload import QUICK, handwritten, npz, post_job
 from icer_core import ICER, IcerWarning, read_dataset
 from icer_core.experiments.example import example_arrays
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 
 # A short schedule, so that the fit's own jitter does not drown the difference.
 _FIELDS = QUICK | {"n_clusters": 10}
@@ -53,7 +53,7 @@ def main(mode: str, rounds: int, folder: Path | None) -> bool:
             model.fit(dataset)
             fitting = time.perf_counter() - started
             started = time.perf_counter()
-            run_job(dataset, model.model_.options, "cpu")
+            fit_result(dataset, model.model_.options, "cpu").findings()
             times.append((served, fitting, time.perf_counter() - started - fitting))
             assert labels == model.labels_.tolist(), "The two fits differ"
     through_http, in_process, findings = zip(*times, strict=True)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,14 +22,15 @@ from icer.commands.result_folder import ResultFolder, Run
 from icer.errors import JobError
 from icer.terminal.printable import printable
 from icer.terminal.progress import showing_progress
-from icer.terminal.summaries import Info, job_text, jobs_text, summary_json, summary_text
+from icer.terminal.summaries import job_text, jobs_text, summary_json, summary_text
 from icer.terminal.usage_text import usage_text
 from icer_core import InputError
-from icer_core.export.declarations import LABELS
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
-from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import STATUSES
+
+if TYPE_CHECKING:
+    from icer_core.result.base import Result
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _out = click.option(
@@ -78,22 +79,15 @@ def fit(
 
     check_trainable(dataset, options)  # before torch loads, which takes seconds
 
-    from icer_core.export.frames import as_frames
-    from icer_core.result.findings import run_job
+    from icer_core.result.in_memory import fit_result
 
     with showing_progress(not quiet) as show:
-        outcome = run_job(dataset, options, device, lambda progress, _: show(progress))
-    findings, found = outcome.findings, outcome.fit
-    for message in findings["warnings"]:
+        result = fit_result(dataset, options, device, lambda progress, _: show(progress))
+        messages = result.findings()["warnings"]
+    for message in messages:
         if message not in dataset.warnings:
             warn(message)
-    labels = as_frames(LABELS, dataset.sample_ids, labels=found.labels, confidence=found.confidence)
-    run = Run(labels, found.alternatives, findings, outcome.save_model)
-    files = folder.write(run)
-    if ablation:  # only now, so that the fit is kept if this is interrupted
-        findings = outcome.with_ablation()
-        files = folder.write(replace(run, findings=findings))
-    _print_results(findings, folder, files, as_json, {})
+    write_results(result, folder, as_json, ablation)
 
 
 @reading_flags
@@ -133,7 +127,7 @@ def submit(
         if wait:
             click.echo(f"Submitted job {job.id}", err=True)
             _wait(job, quiet, as_json)
-            _download(job, folder, as_json, ablation)
+            write_results(job, folder, as_json, ablation)
         else:
             _print_job(job, as_json, job.id)
 
@@ -176,7 +170,7 @@ def status(
             for message in job.info["warnings"]:
                 warn(message)
         if out:
-            _download(job, ResultFolder(out, with_samples), as_json)
+            write_results(job, ResultFolder(out, with_samples), as_json)
         else:
             _print_job(job, as_json)
 
@@ -242,27 +236,20 @@ def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
         raise
 
 
-def _download(job: "icer.Job", folder: ResultFolder, as_json: bool, ablation: bool = False) -> None:
-    findings, labels = job.findings(), job.labels()
-    alternatives = job.alternatives() if findings["alternatives"] else []
-    run = Run(labels, alternatives, findings, job.save_model)
-    files = folder.write(run)
-    if ablation:
-        job.ablation()
-        findings = job.findings()
-        files = folder.write(replace(run, findings=findings))
-    _print_results(findings, folder, files, as_json, job.info)
-
-
-def _print_results(
-    findings: Findings, folder: ResultFolder, files: list[str], as_json: bool, job: Info
+def write_results(
+    result: "Result", folder: ResultFolder, as_json: bool, ablation: bool = False
 ) -> None:
+    """Fill the folder, and print a summary."""
+    files = folder.write(run := Run.of(result))
+    if ablation:  # only now, so that the fit is kept if this is interrupted
+        result.ablation()
+        files = folder.write(run := replace(run, findings=result.findings()))
     if as_json:
         paths = [str(folder.path / name) for name in files]
         written = {"files": paths, "earlier_run": str(folder.earlier) if folder.earlier else None}
-        click.echo(json.dumps({**job, **summary_json(findings), **written}, indent=2))
+        click.echo(json.dumps({**result.info, **summary_json(run.findings), **written}, indent=2))
     else:
-        click.echo(summary_text(findings))
+        click.echo(summary_text(run.findings))
         click.echo(printable(f"Wrote in {folder.path}: {', '.join(files)}"))
 
 

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import click
 
@@ -35,15 +35,23 @@ from icer_core.reports.findings import Findings
 if TYPE_CHECKING:
     import pandas as pd
 
+    from icer_core.result.base import Result
+
 
 @dataclass(frozen=True)
 class Run:
-    """What a fit or a job gave."""
+    """What is written of a result."""
 
     labels: "pd.DataFrame"
     alternatives: Sequence[Mapping[str, Any]]
     findings: Findings
     save_model: Callable[[Path], None]
+
+    @classmethod
+    def of(cls, result: "Result") -> Self:
+        findings = result.findings()
+        alternatives = result.alternatives() if findings["alternatives"] else []
+        return cls(result.labels(), alternatives, findings, result.save_model)
 
 
 @dataclass
@@ -83,13 +91,12 @@ class ResultFolder:
                 draft.rmdir()
 
     def _write_draft(self, draft: Path, run: Run) -> list[str]:
-        from icer_core.export.frames import as_payload, with_names
+        from icer_core.export.frames import as_payload
         from icer_core.export.writers import write_payload
 
         run.save_model(draft / MODEL_FILE)
-        labels = with_names(run.labels, run.findings["cluster_names"])
         with (draft / LABELS_FILE).open("wb") as file:
-            write_payload(as_payload(LABELS, labels), "csv", file)
+            write_payload(as_payload(LABELS, run.labels), "csv", file)
         names = []
         for name, text in _texts(run, self.with_samples):
             (draft / name).write_bytes(text.encode())

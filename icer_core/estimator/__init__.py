@@ -3,7 +3,6 @@
 import numbers
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,46 +11,24 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from icer_core.data.groups import Groups, known_in
-from icer_core.data.matching import match_views
-from icer_core.data.trainable import check_known
 from icer_core.devices import resolve_device
 from icer_core.errors import InputError, warn_each
+from icer_core.estimator.judging import Judging
 from icer_core.estimator.per_sample import as_known, with_batch
-from icer_core.estimator.presenting import NO_LABELS, Presenting
+from icer_core.estimator.presenting import Presenting
 from icer_core.estimator.scikit_learn import ScikitLearnOutput
-from icer_core.evidence.ablation import ablate
-from icer_core.evidence.comparison import compare_labels
-from icer_core.evidence.markers import find_markers
-from icer_core.evidence.stability import describe_clusters
-from icer_core.evidence.structure import confounded_batches
-from icer_core.evidence.verdict import about_stability, write_verdict
-from icer_core.evidence.warnings import about_fit, about_imputation, about_units, about_unplaced
-from icer_core.export.declarations import (
-    ABLATION,
-    CLUSTERS,
-    OUTLIERS,
-    PREDICTION,
-    PROJECTION,
-    SAMPLE_CONTRIBUTIONS,
-    check_view,
-)
-from icer_core.export.frames import as_frames, by_sample, table_frame
-from icer_core.export.report import render_report
+from icer_core.export import declarations as declared
 from icer_core.inputs import as_dataset, goes_by_position
 from icer_core.model.fitted import Model
-from icer_core.model.fitting import Fit, fit_model
+from icer_core.model.fitting import fit_model
 from icer_core.model.model_file import load_model, save_model
-from icer_core.model.refit import rows_to_refit
 from icer_core.options import Options
-from icer_core.preparation.prepared import Prepared
 from icer_core.progress import Callback
-from icer_core.reports.clusters import Comparison
-from icer_core.reports.features import Marker
-from icer_core.result.findings import explain, gather_evidence
+from icer_core.result.in_memory import MemoryResult, guided, result_for
 
 
 class ICER(
+    Judging,
     Presenting,
     ScikitLearnOutput,
     ClusterMixin,
@@ -123,6 +100,11 @@ class ICER(
         top_features: int | Mapping[str, int] | None = None,
         batch_from: str | None = None,
         known_labels_from: str | None = None,
+        view_transforms: str | Mapping[str, str] | None = None,
+        view_depths: str | Mapping[str, str] | None = None,
+        view_gaps: str | Mapping[str, str] | None = None,
+        view_gap_marks: float | str | Mapping[str, float | str] | None = None,
+        covariates_from: str | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preset = preset
@@ -147,6 +129,11 @@ class ICER(
         self.top_features = top_features
         self.batch_from = batch_from
         self.known_labels_from = known_labels_from
+        self.view_transforms = view_transforms
+        self.view_depths = view_depths
+        self.view_gaps = view_gaps
+        self.view_gap_marks = view_gap_marks
+        self.covariates_from = covariates_from
 
     @classmethod
     def from_options(cls, options: Options, device: str = "auto") -> Self:
@@ -161,6 +148,7 @@ class ICER(
         *,
         mask: Any = None,
         batch: Any = None,
+        covariates: Any = None,
         known_labels: Any = None,
         layer: str | Mapping[str, str] | None = None,
         callback: Callback | None = None,
@@ -175,9 +163,10 @@ class ICER(
         y : Ignored.
         mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
         batch : Each sample's batch, whose effect is removed: an array in sample order, or a series
-            indexed by sample ID.
-        known_labels : In the same form, the class of some samples, and -1, None, NaN or "Unknown"
-            for others.
+            indexed by sample ID. A data frame gives several columns, such as a plate and a site.
+        covariates : In the same forms, numbers whose effect is removed, such as an age.
+        known_labels : As an array or a series, the class of some samples, and -1, None, NaN or
+            "Unknown" for others.
         layer : The layer or ``obsm`` entry of an AnnData to take in place of X, or one by view.
         callback : Called with the progress and, after an evaluation, its history point.
         """
@@ -185,20 +174,12 @@ class ICER(
             raise InputError("The second argument is y, which is ignored. Write mask=mask.")
         options, device = self._options(), resolve_device(str(self.device))
         dataset = as_dataset(views, mask, view_kinds=options.view_kinds, layer=layer)
-        for name, given in (("batch", batch), ("known_labels", known_labels)):
+        per_sample = {"batch": batch, "covariates": covariates, "known_labels": known_labels}
+        for name, given in per_sample.items():
             if given is not None and getattr(options, f"{name}_from") is not None:
                 raise InputError(f"Both {name} and {name}_from are given. Leave one out.")
-        dataset, known = with_batch(dataset, batch), as_known(dataset, known_labels)
-        fit = fit_model(dataset, options, device, callback, known=known)
-        self._adopt(fit.model)
-        self.labels_, self.confidence_ = fit.labels, fit.confidence
-        confounded = confounded_batches(fit.model, fit.prepared, fit.labels, device)
-        self.warnings_ = about_fit(fit, confounded)
-        self.alternatives_, self._known = (
-            fit.alternatives,
-            known or known_in(dataset, options),
-        )
-        self.sample_ids_, self.device_ = dataset.sample_ids, str(device)
+        dataset, known = with_batch(dataset, batch, covariates), as_known(dataset, known_labels)
+        self._keep(MemoryResult.of(fit_model(dataset, options, device, callback, known=known)))
         warn_each(self.warnings_)
         return self
 
@@ -206,169 +187,73 @@ class ICER(
         """``fit``, then ``labels_``."""
         return self.fit(views, y, **arguments).labels_
 
-    def fit_transform(
-        self, views: Any, y: Any = None, *, mask: Any = None, batch: Any = None, **arguments: Any
+    def fit_transform(self, views: Any, y: Any = None, **arguments: Any) -> Any:
+        """``fit``, then ``transform`` with the same mask, batches and covariates."""
+        given = {name: arguments.get(name) for name in ("mask", "batch", "covariates")}
+        return self.fit(views, y, **arguments).transform(views, **given)
+
+    def predict(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> np.ndarray:
+        """The cluster of each sample, or -1 for one with no view or in a dropped cluster."""
+        return self._result(views, mask, batch, covariates).fit.labels
+
+    def predict_proba(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> np.ndarray:
+        """(N, K): each sample's probability of each cluster, or NaN for one with label -1."""
+        result = self._result(views, mask, batch, covariates)
+        return result.model.predictor.probabilities(result.prepared)
+
+    def transform(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
     ) -> Any:
-        """``fit``, then ``transform`` with the same mask and batches."""
-        given = {"mask": mask, "batch": batch}
-        return self.fit(views, y, **given, **arguments).transform(views, **given)
-
-    def predict(self, views: Any, *, mask: Any = None, batch: Any = None) -> np.ndarray:
-        """The cluster of each sample, or -1 for one with no view."""
-        prepared = self._prepared(views, mask, batch)
-        return self.model_.predictor.label(prepared)[0]
-
-    def predict_proba(self, views: Any, *, mask: Any = None, batch: Any = None) -> np.ndarray:
-        """(N, K): each sample's probability of each cluster, or NaN for one with no view."""
-        prepared = self._prepared(views, mask, batch)
-        return self.model_.predictor.probabilities(prepared)
-
-    def transform(self, views: Any, *, mask: Any = None, batch: Any = None) -> Any:
         """(N, d): the embedding, which no label shaped, or NaN for a sample with no view."""
-        prepared = self._prepared(views, mask, batch)
-        index = views.index if isinstance(views, pd.DataFrame) else prepared.dataset.sample_ids
-        return self._as_output(self.model_.predictor.embed(prepared), index)
+        result = self._result(views, mask, batch, covariates)
+        index = views.index if isinstance(views, pd.DataFrame) else result.dataset.sample_ids
+        return self._as_output(result.model.predictor.embed(result.prepared), index)
 
-    def predict_frame(self, views: Any, *, mask: Any = None, batch: Any = None) -> pd.DataFrame:
-        """Each sample's ``label`` and ``confidence``, by sample ID."""
-        prepared = self._prepared(views, mask, batch)
-        labels, confidence = self.model_.predictor.label(prepared)
-        ids = prepared.dataset.sample_ids
-        return as_frames(PREDICTION.shape, ids, labels=labels, confidence=confidence)
+    def predict_frame(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> pd.DataFrame:
+        """Each sample's ``label`` and ``confidence``, by sample ID.
 
-    def project(self, views: Any, *, mask: Any = None, batch: Any = None) -> pd.DataFrame:
+        Clusters with names add the column ``name``, and an edit that drops some adds ``dropped``.
+        """
+        return self._result(views, mask, batch, covariates).labels()
+
+    def project(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> pd.DataFrame:
         """Each sample's ``x`` and ``y`` on a map that is drawn without the labels."""
-        prepared = self._prepared(views, mask, batch)
-        points = self.model_.project(prepared)
-        return as_frames(PROJECTION.shape, prepared.dataset.sample_ids, projection=points)
+        return self._result(views, mask, batch, covariates).projection()
 
-    def outliers(self, views: Any, *, mask: Any = None, batch: Any = None) -> pd.DataFrame:
+    def outliers(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> pd.DataFrame:
         """Whether each sample lies outside every cluster, as its ``distance`` of over 1 says."""
-        prepared = self._prepared(views, mask, batch)
-        distance = self.model_.check_current("Finding outliers").distances(prepared)
-        ids = prepared.dataset.sample_ids
-        return as_frames(OUTLIERS.shape, ids, outliers=distance > 1, distances=distance)
+        return self._result(views, mask, batch, covariates).outliers()
 
     def sample_contributions(
-        self, views: Any, *, mask: Any = None, batch: Any = None
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
     ) -> pd.DataFrame:
         """Each view's share in the label of each sample. A row sums to 1."""
-        prepared = self._prepared(views, mask, batch)
-        ids, shares = prepared.dataset.sample_ids, self.model_.predictor.sample_shares(prepared)
-        return as_frames(SAMPLE_CONTRIBUTIONS.shape, ids, shares=shares, views=self.view_names_)
+        return self._result(views, mask, batch, covariates).sample_contributions()
 
     def impute(
-        self, views: Any, *, mask: Any = None, batch: Any = None, view: str | None = None
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        view: str | None = None,
     ) -> dict[str, pd.DataFrame]:
         """Every view, or only ``view``, in its own units, with estimates for what is missing.
 
         A sample with no view stays NaN. It warns where estimates are no better than the mean.
         """
-        prepared, names = self._prepared(views, mask, batch), self.view_names_
-        check_view(view, names, for_csv=False, option="view")
-        wanted = np.array([view in (None, name) for name in names])
-        warn_each(about_imputation(self.imputation_errors_, wanted & (~prepared.mask).any(axis=0)))
-        ids, features = prepared.dataset.sample_ids, self.feature_names_ or [None] * len(names)
-        return {
-            names[v]: by_sample(ids, self.model_.impute(prepared, v), features[v])
-            for v in np.flatnonzero(wanted).tolist()
-        }
-
-    def markers(
-        self, views: Any, *, mask: Any = None, batch: Any = None, top: int = 10
-    ) -> pd.DataFrame:
-        """For each cluster and view, the ``top`` features that set it apart among these samples."""
-        _check_count("top", top, "features to list")
-        prepared = self._prepared(views, mask, batch)
-        markers = find_markers(prepared.dataset, self.model_.predictor.label(prepared)[0], top)
-        return pd.DataFrame(markers, columns=list(Marker.__annotations__))
-
-    def stability(
-        self,
-        views: Any,
-        *,
-        mask: Any = None,
-        batch: Any = None,
-        known_labels: Any = None,
-        refits: int | None = None,
-    ) -> pd.Series:
-        """How well each cluster returns when 70% of the samples are clustered anew, from 0 to 1.
-
-        It makes 3 to 12 ``refits`` unless told, and warns of clusters that are unstable or too
-        small to judge. A refit is scored only on samples whose known label it was not told.
-        """
-        _check_count("refits", 1 if refits is None else refits, "refits")
-        prepared = self._prepared(views, mask, batch)
-        self._guide(prepared, known_labels)
-        labelled, device = self.model_.predictor.label(prepared), resolve_device(str(self.device))
-        clusters = describe_clusters(self.model_, prepared, *labelled, device, refits)
-        warn_each(about_stability(clusters, self.model_.cluster_names))
-        return table_frame(CLUSTERS, clusters)["stability"]
-
-    def ablation(
-        self, views: Any, *, mask: Any = None, batch: Any = None, known_labels: Any = None
-    ) -> pd.DataFrame:
-        """By view, the fraction of the samples that change cluster in a whole refit without it.
-
-        ``changed`` counts those that have another view, and ``changed_by_chance`` is the same for a
-        refit with all views and another seed. ``unlabelled`` is the fraction with no other view.
-        """
-        prepared = self._prepared(views, mask, batch)
-        self._guide(prepared, known_labels)
-        found = ablate(self.model_, prepared, resolve_device(str(self.device)))
-        return table_frame(ABLATION, found)
-
-    def verdict(
-        self,
-        views: Any,
-        *,
-        mask: Any = None,
-        batch: Any = None,
-        known_labels: Any = None,
-        ablation: bool = False,
-    ) -> str:
-        """Which clusters hold, which view they depend on and what to check next, in plain words.
-
-        With ``ablation`` it refits without each view, and otherwise it goes by the shares.
-        """
-        fit = self._assess(views, mask, batch, known_labels)
-        fit.model.check_current("A verdict")
-        evidence = gather_evidence(fit)
-        if ablation:
-            evidence["ablation"] = ablate(fit.model, fit.prepared, resolve_device(fit.device))
-        return write_verdict(evidence)
-
-    def save_report(
-        self,
-        path: str | PathLike[str],
-        views: Any,
-        *,
-        with_samples: bool = False,
-        mask: Any = None,
-        batch: Any = None,
-        known_labels: Any = None,
-        ablation: bool = False,
-    ) -> None:
-        """Write a job's report on these samples, as one HTML file that needs no server.
-
-        It holds the samples' IDs and single samples' annotations only ``with_samples``. With
-        ``ablation`` it also refits without each view.
-        """
-        if not isinstance(path, str | PathLike):
-            raise InputError("The path comes first. Write save_report('report.html', views).")
-        outcome = explain(self._assess(views, mask, batch, known_labels))
-        findings = outcome.with_ablation() if ablation else outcome.findings
-        Path(path).write_bytes(render_report(findings, with_samples).encode())
-
-    def compare(self, other: "ICER") -> Comparison:
-        """``labels_`` beside those of another fit, on the samples that both have.
-
-        It is a dict of ``n_samples``, ``agreement`` (ARI), ``changed`` and the ``cross_table``.
-        """
-        for fitted in (self, other):
-            check_is_fitted(fitted, "labels_", msg=NO_LABELS)
-        first, second = (pd.Series(fit.labels_, fit.sample_ids_) for fit in (self, other))
-        return compare_labels(first, second, (self.n_clusters_, other.n_clusters_))
+        return self._result(views, mask, batch, covariates).ask(declared.IMPUTATION, view=view)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one safetensors file, without the training samples or their labels."""
@@ -383,6 +268,15 @@ class ICER(
         estimator._adopt(model)
         return estimator
 
+    def _keep(self, result: MemoryResult) -> None:
+        """The model, and what it says of the samples. The samples themselves are not kept."""
+        fit = result.fit
+        self._adopt(fit.model)
+        self.labels_, self.confidence_ = fit.labels, fit.confidence
+        self.sample_ids_, self.device_ = result.dataset.sample_ids, result.parts.device
+        self.alternatives_, self._known = fit.alternatives or [], fit.known
+        self.warnings_ = result.parts.fit_warnings
+
     def _adopt(self, model: Model) -> None:
         self.model_, self.n_clusters_ = model, model.predictor.n_clusters
         self.view_names_, self.feature_names_ = model.view_names, model.feature_names
@@ -394,51 +288,20 @@ class ICER(
         self.cluster_names_ = model.cluster_classes or [None] * self.n_clusters_
         self.n_features_in_ = sum(model.layout.widths)
 
-    def _prepared(self, views: Any, mask: Any, batch: Any) -> Prepared:
-        prepared, messages = self._prepare(views, mask, batch)
-        warn_each(messages, depth=1)
-        return prepared
-
-    def _prepare(self, views: Any, mask: Any, batch: Any) -> tuple[Prepared, list[str]]:
+    def _result(self, views: Any, mask: Any, batch: Any, covariates: Any) -> MemoryResult:
         check_is_fitted(self, "model_")
-        model = self.model_
-        given = with_batch(as_dataset(views, mask, model.layout), batch)
-        matched = match_views(given, goes_by_position(views), model.layout)
-        prepared, about_batches = model.prepare(matched)
-        unplaced = about_unplaced(self.view_names_, prepared.mask, model.predictor.used)
-        unlike = model.novelty.warnings(prepared) if model.novelty else about_units(prepared)
-        return prepared, [*matched.warnings, *about_batches, *unlike, *unplaced]
+        given = with_batch(as_dataset(views, mask, self.model_.layout), batch, covariates)
+        result = result_for(self.model_, given, str(self.device), goes_by_position(views))
+        warn_each(result.notices, depth=1)
+        return result
 
-    def _assess(self, views: Any, mask: Any, batch: Any, known_labels: Any) -> Fit:
-        """These samples as if they had just been fitted, with the warnings on them."""
-        prepared, messages = self._prepare(views, mask, batch)
-        warn_each(messages, depth=1)
-        known, labelled = self._guide(prepared, known_labels), self.model_.predictor.label(prepared)
-        rows_to_refit(self.model_, prepared, labelled[0], "A verdict")  # refuses too few samples
-        alternatives = self.alternatives_ if self._were_fitted(labelled[0]) else None
-        device = str(resolve_device(str(self.device)))
-        return Fit(self.model_, prepared, device, *labelled, known, alternatives)
-
-    def _guide(self, prepared: Prepared, known_labels: Any) -> Groups | None:
-        """Give ``prepared`` the known labels that guided the fit, since a refit needs them too."""
-        model, dataset = self.model_, prepared.dataset
-        column = model.options.known_labels_from
-        if known_labels is None and column in dataset.annotations:
-            known_labels = dataset.annotations[column]
-        if known := as_known(dataset, known_labels):
-            check_known(known, model.options.model_copy(update={"n_clusters": self.n_clusters_}))
-        elif model.cluster_classes is not None:
-            if not self._were_fitted(model.predictor.label(prepared)[0]):
-                raise InputError(
-                    "Known labels guided this fit, so its refits need them too. Give known_labels, "
-                    "or the annotations that hold them."
-                )
-            known = self._known
-        prepared.known = known.codes if known else None
-        return known
-
-    def _were_fitted(self, labels: np.ndarray) -> bool:
-        return np.array_equal(labels, getattr(self, "labels_", ()))
+    def _for_refits(self, result: MemoryResult, known_labels: Any) -> MemoryResult:
+        """With the known labels, and for the fitted samples with what only the fit could see."""
+        fit, known, given = result.fit, as_known(result.dataset, known_labels), {}
+        if np.array_equal(fit.labels, getattr(self, "labels_", ())):
+            fit, known = fit._replace(alternatives=self.alternatives_), known or self._known
+            given["fit_warnings"] = self.warnings_
+        return MemoryResult.of(guided(fit, known), given, notices=result.notices)
 
     def _options(self) -> Options:
         given = self.get_params()
@@ -447,8 +310,3 @@ class ICER(
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
         return Options.parse({**given, "seed": int(seed)})
-
-
-def _check_count(name: str, value: Any, what: str) -> None:
-    if not isinstance(value, numbers.Integral) or value < 1:
-        raise InputError(f"{name} is {value!r}. Give the number of {what}, at least 1.")

@@ -12,7 +12,9 @@ from icer_core.errors import InputError
 from icer_core.inputs import as_annotations
 
 
-def with_batch(dataset: Dataset, batch: Any) -> Dataset:
+def with_batch(dataset: Dataset, batch: Any, covariates: Any = None) -> Dataset:
+    if covariates is not None:
+        raise InputError("covariates cannot be removed yet.")
     if batch is None:
         return dataset
     if isinstance(batch, str) and batch in dataset.annotations:  # new samples may have it too

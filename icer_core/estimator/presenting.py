@@ -1,6 +1,7 @@
 """What ``ICER`` does with a fit for a study: its tests, its figures and its way into AnnData."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -12,31 +13,28 @@ from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.outcomes import about_clustered
 from icer_core.data.survival_columns import name_outcome, read_follow_up
 from icer_core.errors import InputError, warn_each
-from icer_core.evidence.associations import about_survival_columns, associate, for_bars
-from icer_core.evidence.heat_map import lay_out_heat_map
-from icer_core.evidence.markers import find_markers
+from icer_core.estimator.judging import NO_LABELS
+from icer_core.evidence.associations import about_survival_columns, associate
 from icer_core.export.annotated import (
-    Placed,
     annotate,
     check_annotatable,
     check_annotated_path,
-    write_annotated,
-    writing_annotated,
 )
-from icer_core.export.figures import FigureName, check_matplotlib, draw_figure
+from icer_core.export.figures import FigureName, draw_figure, names_feature
+from icer_core.export.frames import characteristics_frame
 from icer_core.inputs import as_annotations
 from icer_core.model.fitted import Model
-from icer_core.preparation.prepared import Prepared
 from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_new_samples
 from icer_core.reports.annotations import Association
 from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.result.in_memory import MemoryResult
+from icer_core.result.scatter import draw_labelled, points_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NO_LABELS = "This %(name)s has no labels_. Fit it first: a saved model does not keep them."
-_MARKERS, _MAP_SAMPLES = 20, 100_000
+_MAP_SAMPLES = 100_000
 
 
 class Presenting:
@@ -48,7 +46,7 @@ class Presenting:
 
     if TYPE_CHECKING:
 
-        def _prepared(self, views: Any, mask: Any, batch: Any) -> Prepared: ...
+        def _result(self, views: Any, mask: Any, batch: Any, covariates: Any) -> MemoryResult: ...
 
     def associations(self, annotations: Any) -> pd.DataFrame:
         """How strongly ``labels_`` follow each annotation, such as a batch or an age.
@@ -62,6 +60,15 @@ class Presenting:
         warn_each(about_survival_columns(aligned, remedy))
         columns = list(Association.__annotations__)
         return pd.DataFrame(associate(aligned, self.labels_), columns=columns)
+
+    def characteristics(self, annotations: Any) -> pd.DataFrame:
+        """Each of these ``annotations`` by cluster, as a paper prints it.
+
+        A cell has a count and a percentage, or a median and quartiles. Each annotation has the
+        number missing, and a test.
+        """
+        found = associate(self._by_training_sample(annotations), self.labels_)
+        return characteristics_frame(found, self.model_.cluster_names)
 
     def survival(
         self, time: Any, event: Any, covariates: Any = None, *, reference: int | None = None
@@ -108,59 +115,64 @@ class Presenting:
         return self._draw("survival", {"survival": self.survival(time, event)})
 
     def plot_heat_map(
-        self, views: Any, annotations: Any = None, *, mask: Any = None, batch: Any = None
+        self,
+        views: Any,
+        annotations: Any = None,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
     ) -> "Figure":
         """Each view's markers, with the samples in order of their cluster and gaps in grey.
 
         ``annotations`` are the bars on top, as a data frame or a dict. Without it they are those
         of the files or the ``Dataset`` that the clusters follow most.
         """
-        check_matplotlib()
-        prepared = self._prepared(views, mask, batch)
-        dataset, labels = prepared.dataset, self.model_.predictor.label(prepared)[0]
+        result = self._result(views, mask, batch, covariates)
         if annotations is None:
-            associations = associate(dataset.annotations, labels)
-            bars = for_bars(dataset.annotations, associations, self.model_.batch_from)
-        else:
-            bars = as_annotations(annotations, dataset.sample_ids, dataset.n_samples)
-        markers = find_markers(dataset, labels, _MARKERS)
-        return self._draw(
-            "heat-map", {"heat_map": lay_out_heat_map(dataset, labels, markers, bars)}
-        )
+            return self._draw("heat-map", {"heat_map": result.parts.heat_map})
+        bars = as_annotations(annotations, result.dataset.sample_ids, result.dataset.n_samples)
+        return self._draw("heat-map", {"heat_map": result.parts.heat_map_under(bars)})
+
+    def plot_dot_plot(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> "Figure":
+        """Each marker's mean in each cluster, and the share of the samples that show it."""
+        parts = self._result(views, mask, batch, covariates).parts
+        return self._draw("dot-plot", {"heat_map": parts.heat_map_under({})})
 
     def plot_map(
-        self, views: Any, colour_by: Any = None, *, mask: Any = None, batch: Any = None
+        self,
+        views: Any,
+        colour_by: Any = None,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
     ) -> "Figure":
         """The samples on the map of ``project``, coloured by their cluster.
 
-        ``colour_by`` may be "confidence", "missing views", the name of an annotation of the files
-        or the ``Dataset``, or a value for each sample.
+        ``colour_by`` may be "confidence", "missing views", the name of a feature or of an
+        annotation of the files or the ``Dataset``, or a value for each sample.
         """
-        check_matplotlib()
-        prepared = self._prepared(views, mask, batch)
-        dataset, (labels, confidence) = prepared.dataset, self.model_.predictor.label(prepared)
-        annotations = dataset.annotations
+        result = self._result(views, mask, batch, covariates)
+        dataset, annotations = result.dataset, result.dataset.annotations
         if colour_by is not None and not isinstance(colour_by, str):
             given = {(name := _name(colour_by, "value")): colour_by}
             annotations = as_annotations(given, dataset.sample_ids, dataset.n_samples)
             colour_by = name
-        if not len(rows := np.flatnonzero(labels >= 0)):
+        if not len(rows := draw_labelled(result.fit.labels, _MAP_SAMPLES)):
             raise InputError("None of these samples has a view that the model uses.")
-        rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MAP_SAMPLES])
-        x, y = self.model_.project(prepared)[rows].T
-        scatter = {
-            "x": x,
-            "y": y,
-            "labels": labels[rows].tolist(),
-            "confidence": confidence[rows].tolist(),
-            "missing": [np.flatnonzero(~seen).tolist() for seen in prepared.mask[rows]],
-            "annotations": {
-                name: [None if pd.isna(values[row]) else values[row] for row in rows]
-                for name, values in annotations.items()
-                if name == colour_by or colour_by not in (None, *annotations)
-            },
+        scatter = points_of(result.fit, result.parts.projection, rows)
+        scatter["annotations"] = {
+            name: [None if pd.isna(values[row]) else values[row] for row in rows]
+            for name, values in annotations.items()
+            if name == colour_by
         }
-        return self._draw("map", {"scatter": scatter, "dataset": dataset.summary()}, colour_by)
+        found = {"scatter": scatter, "dataset": dataset.summary()}
+        if names_feature(found, colour_by):
+            colour_by = result.feature_on_map(colour_by, rows)
+        return self._draw("map", found, colour_by)
 
     def plot_shares(self) -> "Figure":
         """Each view's share, with its interval."""
@@ -174,23 +186,24 @@ class Presenting:
         *,
         mask: Any = None,
         batch: Any = None,
+        covariates: Any = None,
         key: str = "icer",
     ) -> Any:
         """Write the answers into an AnnData or a MuData, by sample ID, and return it.
 
-        ``obs`` gets ``icer_cluster``, ``icer_confidence`` and with known labels ``icer_name``.
+        ``obs`` gets ``icer_cluster``, ``icer_confidence`` and with names ``icer_name``.
         ``obsm`` gets the embedding as ``X_icer`` and the map as ``X_icer_map``. ``key`` replaces
         "icer". The answers are those for ``views``, or without it for ``data`` itself.
         """
         check_annotatable(data)
-        prepared = self._prepared(data if views is None else views, mask, batch)
-        ids, n_samples = prepared.dataset.sample_ids, prepared.dataset.n_samples
+        result = self._result(data if views is None else views, mask, batch, covariates)
+        ids, n_samples = result.dataset.sample_ids, result.dataset.n_samples
         if ids is None and n_samples != data.n_obs:
             raise InputError(
                 f"The views have {n_samples:,} rows and no IDs, and data has {data.n_obs:,}. Give "
                 "the same samples in the same order, or data frames indexed by obs_names."
             )
-        return annotate(data, self._place(prepared, ids or [*data.obs_names]), key)
+        return annotate(data, replace(result.placed(), sample_ids=ids or [*data.obs_names]), key)
 
     def save_annotated(
         self,
@@ -199,6 +212,7 @@ class Presenting:
         *,
         mask: Any = None,
         batch: Any = None,
+        covariates: Any = None,
         key: str = "icer",
         **reading: Any,
     ) -> None:
@@ -207,7 +221,7 @@ class Presenting:
         An AnnData, a MuData or a file of one is copied whole. Files take reading options.
         ``path`` must not be an input or a file of yours, and an earlier output is moved aside.
         """
-        from icer_core.export.cell_files import annotate_copy, given_paths, opened_cells
+        from icer_core.export.cell_files import given_paths
 
         check_is_fitted(self, "model_")
         check_annotated_path(path, given_paths(views, reading), key)
@@ -216,20 +230,10 @@ class Presenting:
             samples = read_new_samples(*as_paths(views), fitted=self.model_.layout, **reading)
         elif reading:
             raise InputError(f"{next(iter(reading))} is for files. Leave it out, or give paths.")
-        dataset = (prepared := self._prepared(samples, mask, batch)).dataset
-        placed = self._place(prepared, dataset.sample_ids or [*map(str, range(dataset.n_samples))])
-        with opened_cells(views, reading) as cells, writing_annotated(path) as draft:
-            if cells.files:
-                annotate_copy(cells, placed, dataset, draft, key)
-            else:
-                write_annotated(placed, dataset, draft, key)
+        result = self._result(samples, mask, batch, covariates)
+        result.save_annotated(path, views, key=key, **reading)
 
-    def _place(self, prepared: Prepared, sample_ids: list[str]) -> Placed:
-        model = self.model_
-        points = model.predictor.embed(prepared), model.project(prepared)
-        return Placed(sample_ids, *model.predictor.label(prepared), *points, model.cluster_names)
-
-    def _draw(self, name: FigureName, found: dict[str, Any], by: str | None = None) -> "Figure":
+    def _draw(self, name: FigureName, found: dict[str, Any], by: Any = None) -> "Figure":
         return draw_figure(
             name, found | {"cluster_names": self.model_.cluster_names, "needs_new_fit": []}, by
         )

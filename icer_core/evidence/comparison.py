@@ -1,6 +1,7 @@
-"""Two clusterings of the same samples, side by side."""
+"""Two clusterings of the same samples, side by side. The gateway imports this too."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,34 @@ from icer_core.equations.partitions import adjusted_rand, changed_fraction, cros
 from icer_core.errors import InputError
 from icer_core.reports.clusters import Comparison
 
-# The gateway has no need of pandas.
-if TYPE_CHECKING:
-    import pandas as pd
+
+class Labelling(NamedTuple):
+    """Samples with no IDs of their own go by their row numbers, as text."""
+
+    sample_ids: Sequence[str]
+    labels: np.ndarray
+    n_clusters: int
+
+    @property
+    def goes_by_row_number(self) -> bool:
+        return all(name == str(row) for row, name in enumerate(self.sample_ids))
+
+    def labels_of(self, sample_ids: Sequence[str]) -> np.ndarray:
+        """-1 for a sample that is not among its own."""
+        by_id = dict(zip(self.sample_ids, self.labels.tolist(), strict=True))
+        return np.array([by_id.get(name, -1) for name in sample_ids], np.int64)
 
 
-def compare(table: np.ndarray) -> Comparison:
+def compare_labels(first: Labelling, second: Labelling) -> Comparison:
+    """On the samples that have a cluster in both."""
+    sizes = len(first.labels), len(second.labels)
+    if sizes[0] != sizes[1] and first.goes_by_row_number and second.goes_by_row_number:
+        raise InputError(
+            f"The fits have {sizes[0]:,} and {sizes[1]:,} samples that go by their row numbers, so "
+            "nothing says which are the same. Give the samples IDs, and fit again."
+        )
+    shape = first.n_clusters, second.n_clusters
+    table = cross_table(first.labels, second.labels_of(first.sample_ids), shape)
     if not table.any():
         raise InputError(
             "No sample has a cluster in both. Compare two fits of the same samples, under the same "
@@ -25,21 +48,3 @@ def compare(table: np.ndarray) -> Comparison:
         "changed": changed_fraction(table),
         "cross_table": table.tolist(),
     }
-
-
-def compare_labels(first: "pd.Series", second: "pd.Series", shape: tuple[int, int]) -> Comparison:
-    """Each is indexed by sample ID or by row number."""
-    both = [labels.set_axis(labels.index.astype(str)) for labels in (first, second)]
-    numbered = all(x.index.tolist() == [*map(str, range(len(x)))] for x in both)
-    check_same_rows(numbered, (len(first), len(second)))
-    one, other = both[0].align(both[1], join="inner")
-    return compare(cross_table(one.to_numpy(), other.to_numpy(), shape))
-
-
-def check_same_rows(numbered: bool, sizes: tuple[int, int]) -> None:
-    """``numbered`` says that the samples of both fits go by their row numbers."""
-    if numbered and sizes[0] != sizes[1]:
-        raise InputError(
-            f"The fits have {sizes[0]:,} and {sizes[1]:,} samples that go by their row numbers, so "
-            "nothing says which are the same. Give the samples IDs, and fit again."
-        )

@@ -6,15 +6,12 @@ Each sentence gives the figures that decided it, and is decided on those figures
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from statistics import fmean
-from typing import Any
-
-from typing_extensions import TypedDict
 
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, cluster_title
-from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck, against_noise
-from icer_core.reports.findings import Findings, Outdated
-from icer_core.reports.views import ConfoundedBatch, DatasetSummary, ViewContribution
+from icer_core.reports.counts import against_noise
+from icer_core.reports.findings import Findings
+from icer_core.reports.views import ConfoundedBatch, ViewContribution
 
 HOLDS, UNSTABLE = 0.75, 0.6  # Hennig's bars for a mean Jaccard index
 FEWEST_JUDGED = 5  # a few stray samples stay together in every refit, and are no cluster for that
@@ -25,28 +22,7 @@ _MOST_LISTED, _MOST_NAMED = 8, 3  # clusters; and batches or annotations
 Names = list[str | None] | None
 
 
-class Evidence(TypedDict):
-    """The part of the ``Findings`` that a verdict is made from."""
-
-    options: dict[str, Any]
-    dataset: DatasetSummary
-    structure: bool | None
-    noise_check: NoiseCheck | None
-    clusters: list[Cluster]
-    contributions: list[ViewContribution]
-    ablation: list[Ablation]
-    alternatives: list[AlternativeSummary] | None
-    candidates: list[Candidate]
-    count_choice: CountChoice | None
-    associations: list[Association]
-    confounded_batches: list[ConfoundedBatch]
-    cluster_names: Names
-    batch_from: str | None
-    known_labels_from: str | None
-    needs_new_fit: list[Outdated]
-
-
-def write_verdict(evidence: Evidence) -> str:
+def write_verdict(evidence: Findings) -> str:
     sentences = about_confounded(evidence["confounded_batches"], evidence["batch_from"])
     if evidence["structure"]:
         sentences += [_on_clusters(evidence), _on_small(evidence), _on_unlabelled(evidence)]
@@ -106,7 +82,7 @@ def low_mean_stability(clusters: Sequence[Cluster]) -> float | None:
     return mean if mean < UNSTABLE else None
 
 
-def _on_noise(evidence: Evidence) -> str:
+def _on_noise(evidence: Findings) -> str:
     if check := evidence["noise_check"]:
         why = f"the best clusters have {against_noise(check)}, and chance could give that"
     elif (mean := low_mean_stability(evidence["clusters"])) is not None:
@@ -121,7 +97,7 @@ def _on_noise(evidence: Evidence) -> str:
     )
 
 
-def _on_clusters(evidence: Evidence) -> str:
+def _on_clusters(evidence: Findings) -> str:
     if "stability" in evidence["needs_new_fit"]:
         return (
             "The refits of the release that made this fit were told the known labels, so it takes "
@@ -140,7 +116,7 @@ def _on_clusters(evidence: Evidence) -> str:
     return f"When 70% of the samples are clustered again, {'; '.join(parts)}." if parts else ""
 
 
-def _on_small(evidence: Evidence) -> str:
+def _on_small(evidence: Findings) -> str:
     small = _small(evidence["clusters"])
     return _too_few(small, evidence["clusters"], evidence["cluster_names"]) if small else ""
 
@@ -153,7 +129,7 @@ def _too_few(small: Sequence[Cluster], clusters: Sequence[Cluster], names: Names
     )
 
 
-def _on_unlabelled(evidence: Evidence) -> str:
+def _on_unlabelled(evidence: Findings) -> str:
     n_samples = evidence["dataset"]["n_samples"]
     if not (n := n_samples - sum(cluster["size"] for cluster in evidence["clusters"])):
         return ""
@@ -163,7 +139,7 @@ def _on_unlabelled(evidence: Evidence) -> str:
     )
 
 
-def _on_views(evidence: Evidence) -> str:
+def _on_views(evidence: Findings) -> str:
     views = _weighted_views(evidence)
     if len(evidence["contributions"]) == 1:
         return ""
@@ -220,7 +196,7 @@ def _on_ablation(ablation: list[Ablation], was_told: bool) -> str:
     return " ".join(sentences)
 
 
-def _next_steps(evidence: Evidence) -> str:
+def _next_steps(evidence: Findings) -> str:
     steps, clusters = [], evidence["clusters"]
     if len(clusters) > 2 and (_unstable(clusters) or _small(clusters)):
         steps.append("try fewer clusters")
@@ -243,7 +219,7 @@ def _on_alternative(best: AlternativeSummary) -> list[str]:
     return [f"look at {name}, which the data supports {how} (score {score:+.2f})"]
 
 
-def _on_annotations(evidence: Evidence) -> list[str]:
+def _on_annotations(evidence: Findings) -> list[str]:
     """The batch comes first, and then the strongest."""
     steps, batch, clusters = [], evidence["batch_from"], evidence["clusters"]
     for association in sorted(evidence["associations"], key=lambda a: a["annotation"] != batch):
@@ -268,7 +244,7 @@ def _on_annotations(evidence: Evidence) -> list[str]:
     return steps[:_MOST_NAMED]
 
 
-def _weighted_views(evidence: Evidence) -> list[ViewContribution]:
+def _weighted_views(evidence: Findings) -> list[ViewContribution]:
     weights = evidence["options"]["view_weights"]
     return [view for view in evidence["contributions"] if weights.get(view["name"]) != 0]
 

@@ -39,6 +39,11 @@ def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
     ]
 
 
+def about_new_samples(model: Model, prepared: Prepared) -> list[str]:
+    unlike = model.novelty.warnings(prepared) if model.novelty else about_units(prepared)
+    return [*unlike, *about_unplaced(model.view_names, prepared.mask, model.predictor.used)]
+
+
 def about_views(
     names: list[str], views: ViewChoice, mask: np.ndarray, options: Options
 ) -> list[str]:

@@ -1,36 +1,25 @@
 """A declared answer as Python callers get it, in data frames, and from there as a payload."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from icer_core.export.characteristics import characteristics
 from icer_core.export.declarations import (
-    LABELS,
     NAME,
     ByView,
     Matrix,
     Names,
-    SampleAnswer,
     Shape,
     Table,
 )
 from icer_core.export.writers import Payload, row_batches
+from icer_core.reports.annotations import Association
 from icer_core.reports.views import ImputationError
 
-if TYPE_CHECKING:  # the client has no need of SciPy
-    from icer_core.data.dataset import Dataset
-
 Frames: TypeAlias = pd.DataFrame | dict[str, pd.DataFrame]
-
-
-def compute(answer: SampleAnswer, model: Any, dataset: "Dataset") -> Frames:
-    """Ask a fitted ``ICER``, whose scikit-learn methods give bare arrays."""
-    found = getattr(model, answer.method)(dataset)
-    if isinstance(answer.shape, Matrix) and isinstance(found, np.ndarray):
-        return as_frames(answer.shape, dataset.sample_ids, **{answer.shape.key: found})
-    return with_names(found, model.model_.cluster_names) if answer.shape == LABELS else found
 
 
 def with_names(labels: pd.DataFrame, names: Names) -> pd.DataFrame:
@@ -75,9 +64,9 @@ def table_frame(
     return frame.set_index(table.index) if table.index else frame
 
 
-def table_records(frame: pd.DataFrame) -> list[Any]:
-    """The reverse, for an indexed table whose columns are its fields."""
-    return frame.astype(object).where(frame.notna(), None).reset_index().to_dict("records")
+def characteristics_frame(associations: Sequence[Association], names: Names) -> pd.DataFrame:
+    headings, *rows = characteristics(associations, names)
+    return pd.DataFrame(rows, columns=headings).astype({"p_value": float})
 
 
 def as_payload(

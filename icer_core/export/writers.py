@@ -133,6 +133,11 @@ def csv_text(rows: Rows) -> str:
     return text.getvalue()
 
 
+def unescaped(text: str) -> str:
+    """A cell of ``csv_text`` as it was given."""
+    return text[1:] if text[:1] == "'" and _cell(text[1:]) == text else text
+
+
 def _cell(value: object) -> object:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     if isinstance(value, str):

@@ -1,1 +1,1 @@
-"""Labels and every answer about them."""
+"""Labels and every answer about them, whether they live in memory, in a folder or behind HTTP."""

@@ -18,7 +18,7 @@ from icer_core.export.figures.colours import cluster_colour, scale_for, view_col
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 from tests.support.browsing import (
     END_TAG,
     FEATURES,
@@ -51,7 +51,7 @@ def findings(tmp_path_factory):
     paths = [folder / f"{name}.csv" for name in VIEWS]
     dataset = read_dataset(*paths, annotations=folder / "clinic.csv")
     options = Options.parse(QUICK | {"n_clusters": "auto", "max_clusters": 5, "seed": 7} | SURVIVAL)
-    findings = run_job(dataset, options, "cpu").findings
+    findings = fit_result(dataset, options, "cpu").findings()
     assert any("unlike the other IDs" in warning for warning in findings["warnings"])
     return findings
 

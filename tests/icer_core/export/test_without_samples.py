@@ -12,7 +12,7 @@ from icer_core.evidence.associations import associate
 from icer_core.export.report import render_report
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 from tests.support.cohort import SURVIVAL, clinic
 
 IDS = [f"TCGA-{i:02}-Q7" for i in range(63)]
@@ -46,7 +46,7 @@ def findings(tmp_path_factory):
     covariates = {"survival_covariates_from": "diagnosis,patient,stage"}
     guided = {"n_clusters": 4, "known_labels_from": "site"}
     options = Options.parse(QUICK | SURVIVAL | covariates | guided)
-    findings = run_job(dataset, options, "cpu").findings
+    findings = fit_result(dataset, options, "cpu").findings()
     assert sorted(cluster["size"] for cluster in findings["clusters"]) == [1, 20, 20, 20]
     return findings
 

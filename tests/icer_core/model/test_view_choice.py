@@ -8,7 +8,7 @@ from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.evidence.scores import score_labels
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 
 
 def fit(arrays, **options):
@@ -73,12 +73,12 @@ def test_samples_whose_only_view_was_left_out_get_no_label_and_are_counted():
     views, mask, _ = gaussian_views(n=300, rate=0)
     views[2] = np.random.default_rng(0).permutation(views[2])
     mask[:40, :2] = False
-    outcome = run_job(build_dataset(views, mask), Options(n_clusters=3, **TINY), "cpu")
+    outcome = fit_result(build_dataset(views, mask), Options(n_clusters=3, **TINY), "cpu")
     assert np.flatnonzero(outcome.fit.labels < 0).tolist() == [*range(40)]
     assert any(
-        w.startswith("40 of 300 samples have only 'view_2'") for w in outcome.findings["warnings"]
+        w.startswith("40 of 300 samples have only 'view_2'") for w in outcome.findings()["warnings"]
     )
-    assert {marker["cluster"] for marker in outcome.findings["markers"]} == {0, 1, 2}
+    assert {marker["cluster"] for marker in outcome.findings()["markers"]} == {0, 1, 2}
 
     model = fit(gaussian_views(), view_weights={"view_2": 0})
     with pytest.warns(IcerWarning, match="2 of 2 samples have only 'view_2'"):

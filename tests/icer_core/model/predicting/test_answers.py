@@ -12,7 +12,7 @@ from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.options import Options
-from icer_core.result.findings import run_job
+from icer_core.result.in_memory import fit_result
 
 NAMES = ["rna", "protein", "imaging"]
 
@@ -110,7 +110,7 @@ def test_a_question_that_has_no_answer_is_explained(study):
 def test_the_findings_stay_finite_at_the_ends_of_float32():
     first, second = gaussian_views(n_views=2, rate=0)[0]
     dataset = build_dataset([abs(first) * 3e37, second * 1e-40])
-    findings = run_job(dataset, Options(n_clusters=3, **TINY), "cpu").findings
+    findings = fit_result(dataset, Options(n_clusters=3, **TINY), "cpu").findings()
     assert json.dumps(findings, allow_nan=False)
     assert min(view["share"] for view in findings["contributions"]) > 0.1
 

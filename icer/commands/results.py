@@ -1,0 +1,61 @@
+"""From a command's argument to a result. No command needs to know where that lives."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+import icer
+from icer_core import InputError
+from icer_core.progress import Callback
+from icer_core.reading.run_files import MODEL_FILE
+
+if TYPE_CHECKING:
+    from icer_core.result.base import Result
+
+
+@contextmanager
+def open_result(
+    name: str,
+    url: str | None,
+    key: str | None,
+    files: Sequence[Path] = (),
+    reading: Mapping[str, Any] = {},
+    device: str = "auto",
+    callback: Callback | None = None,
+) -> Iterator["Result"]:
+    """``name`` is a folder of results, a model file or a job's ID.
+
+    ``files`` and their ``reading`` flags give a folder the samples that only a job keeps.
+    """
+    from icer_core.result.folder import FolderResult
+
+    path = Path(name)
+    if path.is_file() or model_path(name).is_file() or (path.is_dir() and not _is_job_id(name)):
+        yield FolderResult(path, files, reading, device, callback)
+    elif not _is_job_id(name):
+        raise InputError(
+            f"There is no file {name!r}. Give a folder of results, a model file or a job's ID."
+        )
+    elif files or given_flags(reading):
+        raise InputError("A job has its own samples. Leave the files and their flags out.")
+    else:
+        with icer.Client(url, key) as client:
+            yield client.job(name)
+
+
+def model_path(name: str) -> Path:
+    return Path(name, MODEL_FILE) if Path(name).is_dir() else Path(name)
+
+
+def given_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, ())}
+
+
+def _is_job_id(name: str) -> bool:
+    try:
+        UUID(name)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,201 @@
+"""A result in a folder of ``icer fit``, of any release. It loads torch only when it must."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from icer_core.data.parts import quoted
+from icer_core.errors import InputError
+from icer_core.export import declarations as declared
+from icer_core.export.annotated import check_annotated_path
+from icer_core.export.frames import as_frames
+from icer_core.export.outputs import AnyPath
+from icer_core.export.stored_findings import upgrade_findings
+from icer_core.export.writers import unescaped
+from icer_core.progress import Callback
+from icer_core.reading.run_files import BESIDE, FINDINGS_FILE, LABELS_FILE, MODEL_FILE, run_files
+from icer_core.reports.figures import FeatureOnMap
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.result.base import Result
+
+if TYPE_CHECKING:
+    from icer_core.model.fitted import Model
+    from icer_core.result.in_memory import MemoryResult
+
+_REMEDY = "Fit again, or fetch the job's results again."
+
+
+@dataclass(eq=False)
+class FolderResult(Result):
+    """``path`` is the folder, or a model's file alone, which answers only about given samples.
+
+    A folder keeps no samples, so what needs them takes ``files`` with their ``reading`` options.
+    ``device`` is for refits, whose progress goes to ``callback``.
+    """
+
+    path: Path
+    files: Sequence[Path] = ()
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    device: str = "auto"
+    callback: Callback | None = None
+
+    def labels(self) -> pd.DataFrame:
+        table = self._read_table(self._file(LABELS_FILE), {"label": int, "confidence": float})
+        members = {column.key: table[column.heading].to_numpy() for column in declared.LABELS}
+        names = self.findings()["cluster_names"]
+        return as_frames(declared.LABELS, [*table.index], **members, cluster_names=names)
+
+    def findings(self) -> Findings:
+        return self._findings
+
+    def alternatives(self) -> list[dict[str, Any]]:
+        if not (summaries := self.findings()["alternatives"]):
+            return []
+        headings = [declared.alternative_heading(summary) for summary in summaries]
+        table = self._read_table(self._occasional("alternatives.csv"), dict.fromkeys(headings, int))
+        return [
+            {**summary, "labels": table[heading].rename("label")}
+            for summary, heading in zip(summaries, headings, strict=True)
+        ]
+
+    def records(self, table: declared.Table) -> tuple[list[Any], declared.Names]:
+        if table is declared.IMPUTATION_ERRORS:  # a model's file alone has these too
+            return self._model.imputation_errors, None
+        return super().records(table)
+
+    def analyse(self, analysis: str, **question: Any) -> Any:
+        from icer_core.result.in_memory import MemoryResult, guided
+
+        result = MemoryResult.of(guided(self._for_files.fit), callback=self.callback)
+        return result.analyse(analysis, **question)
+
+    def ask(
+        self,
+        answer: declared.SampleAnswer,
+        data: Any = None,
+        mask: Any = None,
+        reading: Mapping[str, Any] = {},
+        view: str | None = None,
+    ) -> Any:
+        from icer_core.result.in_memory import result_for_data
+
+        if data is None:
+            return self._for_files.ask(answer, view=view)
+        return result_for_data(self._model, data, mask, reading).ask(answer, view=view)
+
+    def feature_on_map(self, name: str) -> FeatureOnMap:
+        from icer_core.evidence.feature_search import rows_on_map
+
+        scatter = self.findings()["scatter"]
+        if not self.files:
+            choices = quoted(
+                ["cluster", "confidence", "missing views", *scatter["annotations"]], 20
+            )
+            raise InputError(
+                f"The map cannot be coloured by {name!r:.80}. Choose from {choices}, or for a "
+                "feature give the files that were fitted."
+            )
+        return self._for_files.feature_on_map(name, rows_on_map(self._for_files.dataset, scatter))
+
+    def save_model(self, path: AnyPath) -> None:
+        shutil.copyfile(self._model_file, path)
+
+    def save_annotated(
+        self, path: AnyPath, data: Any = None, *, key: str = "icer", **reading: Any
+    ) -> None:
+        from icer_core.export.cell_files import given_paths
+        from icer_core.result.in_memory import result_for_data
+
+        check_annotated_path(path, given_paths(data, reading), key)
+        if data is None:
+            raise InputError("Give the files of the samples too. Only a job keeps its own.")
+        result = result_for_data(self._model, data, None, reading)
+        result.save_annotated(path, data, key=key, **reading)
+
+    def _survival(
+        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+    ) -> Survival:
+        """Here the ``files`` are clinical tables.
+
+        The labels stand in for a view, so that the tables are read and joined as for a fit.
+        """
+        stored = self.findings()["survival"]
+        if stored and not (time or event or covariates or self.files) and reference is None:
+            return stored
+        if not (self.files and time and event):
+            raise InputError(
+                "Give the clinical table, and name its columns with --time and --event."
+            )
+
+        from icer_core.evidence.survival import survival_in  # statsmodels takes a second to load
+        from icer_core.reading.reader import read_dataset
+
+        ids, labels, _ = self.labelling()
+        tables = [*self.files, *self.reading.get("annotations", ())]
+        with tempfile.TemporaryDirectory() as folder:
+            view = Path(folder, "results.npz")
+            np.savez(view, view_0=labels.astype(float)[:, None], sample_ids=np.array(ids, str))
+            dataset = read_dataset(view, **{**self.reading, "annotations": tables})
+        own = np.full(dataset.n_samples, -1)
+        own[dataset.mask[:, 0]] = dataset.observed[0][:, 0]
+        columns = SurvivalColumns(time=time, event=event, covariates=covariates)
+        return survival_in(dataset, columns, own, reference)
+
+    @cached_property
+    def _findings(self) -> Findings:
+        path = self._file(FINDINGS_FILE)
+        try:
+            return upgrade_findings(json.loads(path.read_bytes()))
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path} is not as ICER wrote it. {_REMEDY}") from None
+
+    @property
+    def _model_file(self) -> Path:
+        return self._file(MODEL_FILE) if self.path.is_dir() else self.path
+
+    @cached_property
+    def _model(self) -> "Model":
+        from icer_core.model.model_file import load_model
+
+        return load_model(self._model_file)
+
+    @cached_property
+    def _for_files(self) -> "MemoryResult":
+        """The model's result for the ``files``."""
+        if not self.files:
+            raise InputError("Give the files that were fitted too. Only a job keeps its own.")
+        from icer_core.result.in_memory import result_for_data
+
+        return result_for_data(self._model, self.files, None, self.reading, self.device)
+
+    def _file(self, name: str) -> Path:
+        if not (path := self.path / name).is_file():
+            raise InputError(
+                f"There is no file {str(path)!r}. Give a folder of results or a job's ID."
+            )
+        return path
+
+    def _occasional(self, name: str) -> Path:
+        """Where the user has a file of that name, the run's lies beside it."""
+        beside = self.path / f"{BESIDE}{name}"
+        return beside if beside in run_files(self.path) else self._file(name)
+
+    def _read_table(self, path: Path, types: Mapping[str, type]) -> pd.DataFrame:
+        """These columns, by sample ID."""
+        types = {"sample_id": str, **types}
+        try:
+            table = pd.read_csv(path, usecols=[*types], dtype=types, na_filter=False)
+        except ValueError as error:
+            raise InputError(f"{path} is not as ICER wrote it ({error!s:.80}). {_REMEDY}") from None
+        return table.set_index(table.pop("sample_id").map(unescaped))

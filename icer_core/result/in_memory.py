@@ -1,0 +1,257 @@
+"""A result whose model and samples are at hand, and which computes each answer when asked."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from icer_core.data.dataset import Dataset
+from icer_core.data.groups import Groups, known_classes
+from icer_core.data.matching import match_views
+from icer_core.data.survival_columns import chosen_columns
+from icer_core.data.trainable import check_known
+from icer_core.devices import resolve_device
+from icer_core.errors import InputError, warn_each
+from icer_core.evidence.ablation import ablate
+from icer_core.evidence.feature_search import feature_on_map, rows_on_map
+from icer_core.evidence.warnings import about_new_samples
+from icer_core.export import declarations as declared
+from icer_core.export.annotated import write_annotated, writing_annotated
+from icer_core.export.frames import as_frames
+from icer_core.export.outputs import AnyPath
+from icer_core.inputs import as_dataset, goes_by_position
+from icer_core.model.fitted import Model
+from icer_core.model.fitting import Fit, fit_model
+from icer_core.model.model_file import load_model, save_model
+from icer_core.network.checkpoints import Checkpoints
+from icer_core.options import Options
+from icer_core.preparation.prepared import Prepared
+from icer_core.progress import Callback
+from icer_core.reading.file import as_paths
+from icer_core.reading.reader import read_new_samples
+from icer_core.reports.clusters import Ablation
+from icer_core.reports.figures import FeatureOnMap
+from icer_core.reports.findings import Findings
+from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.result.base import Result
+from icer_core.result.findings import LazyFindings
+from icer_core.result.sample_answers import compute_answer, label_members
+
+
+class MemoryResult(Result):
+    """A model and some samples, which it need not have been fitted to.
+
+    ``device`` is for refits, whose progress goes to ``callback``. ``notices`` are the warnings from
+    matching the samples to the model.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        prepared: Prepared,
+        device: str = "auto",
+        callback: Callback | None = None,
+        notices: Sequence[str] = (),
+    ) -> None:
+        self.model, self.prepared, self.dataset = model, prepared, prepared.dataset
+        self.device, self.callback, self.notices = device, callback, notices
+
+    @classmethod
+    def of(
+        cls,
+        fit: Fit,
+        given: Mapping[str, Any] = {},
+        callback: Callback | None = None,
+        notices: Sequence[str] = (),
+    ) -> Self:
+        """For samples that have their labels. ``given`` has the ``parts`` that are known."""
+        result = cls(fit.model, fit.prepared, fit.device, callback, notices)
+        result.fit, result.parts = fit, LazyFindings(fit, given, notices)
+        return result
+
+    @cached_property
+    def fit(self) -> Fit:
+        labelled = self.model.predictor.label(self.prepared)
+        return Fit(self.model, self.prepared, self.device, *labelled)
+
+    @cached_property
+    def parts(self) -> LazyFindings:
+        return LazyFindings(self.fit, notices=self.notices)
+
+    @cached_property
+    def sample_ids(self) -> list[str]:
+        return self.dataset.sample_ids or [str(row) for row in range(self.dataset.n_samples)]
+
+    def labels(self) -> pd.DataFrame:
+        members = label_members(self.model, self.fit.labels, self.fit.confidence)
+        return as_frames(declared.LABELS, self.dataset.sample_ids, **members)
+
+    def findings(self) -> Findings:
+        return cast(Findings, dict(self.parts))
+
+    def alternatives(self) -> list[dict[str, Any]]:
+        ids = pd.Index(self.sample_ids, name="sample_id")
+        return [
+            {**alternative, "labels": pd.Series(alternative["labels"], ids, name="label")}
+            for alternative in self.fit.alternatives or []
+        ]
+
+    def per_sample(self) -> dict[str, np.ndarray]:
+        """What a job stores beside its labels, so that it can answer without its data set."""
+        alternatives = [alternative["labels"] for alternative in self.fit.alternatives or []]
+        return {
+            "embedding": self.model.predictor.embed(self.prepared),
+            "projection": self.parts.projection,
+            "alternatives": np.array(alternatives, np.int16).reshape(-1, self.dataset.n_samples),
+        }
+
+    def analyse(self, analysis: str, **question: Any) -> Any:
+        return {"ablation": self._ablation}[analysis](**question)
+
+    def ask(
+        self,
+        answer: declared.SampleAnswer,
+        data: Any = None,
+        mask: Any = None,
+        reading: Mapping[str, Any] = {},
+        view: str | None = None,
+    ) -> Any:
+        prepared = self.prepared
+        if data is not None:
+            prepared = result_for_data(self.model, data, mask, reading).prepared
+        return compute_answer(answer, self.model, prepared, view)
+
+    def feature_on_map(self, name: str, rows: np.ndarray | None = None) -> FeatureOnMap:
+        """``rows`` are other samples than those of the findings' map."""
+        if rows is None:
+            rows = rows_on_map(self.dataset, self.parts.scatter)
+        return feature_on_map(self.dataset, self.fit.labels, name, rows)
+
+    def save_model(self, path: AnyPath) -> None:
+        save_model(self.model, path)
+
+    def save_annotated(
+        self, path: AnyPath, data: Any = None, *, key: str = "icer", **reading: Any
+    ) -> None:
+        from icer_core.export.cell_files import annotate_copy, opened_cells  # h5py loads slowly
+
+        placed = self.placed()
+        with opened_cells(data, reading) as cells, writing_annotated(path) as draft:
+            if cells.files:
+                annotate_copy(cells, placed, self.dataset, draft, key)
+            else:
+                write_annotated(placed, self.dataset, draft, key)
+
+    def _parts(self) -> Mapping[str, Any]:
+        return self.parts
+
+    def _ablation(self) -> list[Ablation]:
+        if not self.parts.ablation:
+            self.parts.add_ablation(ablate(self.model, self.prepared, self.parts.refit_device))
+        return self.parts.ablation
+
+    def _survival(
+        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+    ) -> Survival:
+        from icer_core.evidence.survival import survival_in  # statsmodels takes a second to load
+
+        columns = chosen_columns(dict(self.model.options))
+        if time and event:
+            columns = SurvivalColumns(time=time, event=event, covariates=covariates)
+        if not columns:
+            raise InputError(
+                "Survival needs both a time and an event. Name an annotation for each."
+            )
+        return survival_in(self.dataset, columns, self.fit.labels, reference)
+
+
+def fit_result(
+    dataset: Dataset,
+    options: Options,
+    device: str = "auto",
+    callback: Callback | None = None,
+    checkpoints: Checkpoints | None = None,
+) -> MemoryResult:
+    """Fit as ``ICER.fit`` does. The answers come from the same prepared rows."""
+    fit = fit_model(dataset, options, resolve_device(device), callback, checkpoints)
+    return MemoryResult.of(fit)
+
+
+def result_for(
+    model: Model, dataset: Dataset, device: str = "auto", by_position: bool = False
+) -> MemoryResult:
+    """The model's result for these samples, with no training. The caller shows its ``notices``."""
+    matched = match_views(dataset, by_position, model.layout)
+    prepared, about_batches = model.prepare(matched)
+    notices = [*matched.warnings, *about_batches, *about_new_samples(model, prepared)]
+    return MemoryResult(model, prepared, device, notices=notices)
+
+
+def result_for_data(
+    model: Model, data: Any, mask: Any, reading: Mapping[str, Any], device: str = "auto"
+) -> MemoryResult:
+    """The same for files, or for views in any other form. It warns."""
+    if as_paths(data) and mask is None:
+        dataset = read_new_samples(*as_paths(data), fitted=model.layout, **reading)
+    else:
+        dataset = as_dataset(data, mask, model.layout, **reading)
+    result = result_for(model, dataset, device, goes_by_position(data))
+    warn_each(result.notices, depth=2)
+    return result
+
+
+def reopen(
+    model_path: Path,
+    dataset: Dataset,
+    findings: Findings,
+    labels: np.ndarray | None,
+    device: str = "auto",
+    callback: Callback | None = None,
+    alternatives: np.ndarray | None = None,
+) -> MemoryResult:
+    """A stored result of any release, with the data set that it was made from.
+
+    ``labels`` are (N,) and ``alternatives`` (A, N), as they were stored.
+    """
+    fit = guided(result_for(load_model(model_path), dataset, device).fit)
+    return MemoryResult.of(as_stored(fit, findings, labels, alternatives), findings, callback)
+
+
+def as_stored(
+    fit: Fit, findings: Findings, labels: np.ndarray | None, alternatives: np.ndarray | None
+) -> Fit:
+    """Stored labels count, since another device may round a sample into another cluster."""
+    if labels is not None:
+        fit = fit._replace(labels=np.asarray(labels, np.int64))
+    if alternatives is None or findings["alternatives"] is None:
+        return fit
+    arrays = ("shares", "cross_table")
+    listed: list[Any] = [
+        {**summary, "labels": own.astype(np.int64)}
+        | {key: np.array(summary[key]) for key in arrays}  # type: ignore[literal-required]
+        for summary, own in zip(findings["alternatives"], alternatives, strict=True)
+    ]
+    return fit._replace(alternatives=listed)
+
+
+def guided(fit: Fit, known: Groups | None = None) -> Fit:
+    """With the known labels that guided the fit, since a refit needs them too.
+
+    Unless they are given, they are the annotation that the fit's options name.
+    """
+    model, annotations = fit.model, fit.prepared.dataset.annotations
+    if known is None and (column := model.options.known_labels_from) in annotations:
+        known = known_classes(annotations[column])
+    if known:
+        k = len(model.cluster_classes or ()) or model.predictor.n_clusters
+        check_known(known, model.options.model_copy(update={"n_clusters": k}))
+    elif model.cluster_classes is not None:
+        raise InputError(
+            "Known labels guided this fit, so its refits need them too. Give known_labels, "
+            "or the annotations that hold them."
+        )
+    fit.prepared.known = known.codes if known else None
+    return fit._replace(known=known)
