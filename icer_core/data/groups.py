@@ -1,9 +1,10 @@
-"""The annotations that a fit goes by: each sample's batch, and the classes that are known."""
+"""The annotations that a fit goes by: each sample's batches and covariates, and known classes."""
 
-from dataclasses import replace
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from icer_core.data.alignment import spelling_variants
 from icer_core.data.dataset import Annotation, Dataset
@@ -11,10 +12,11 @@ from icer_core.data.labels import without_unknown
 from icer_core.data.parts import quoted
 from icer_core.data.vectors import as_classes
 from icer_core.errors import InputError
-from icer_core.options import NONE, Options
+from icer_core.options import Options
 
 NO_BATCH = ""
 STACKED_FILES = "file"  # the annotation that the reader adds
+UNNAMED_COVARIATES = "covariates"  # how the names begin that the columns of an array get
 
 
 class Groups(NamedTuple):
@@ -44,23 +46,56 @@ def annotation(dataset: Dataset, option: str, name: str) -> Annotation:
     return dataset.annotations[name]
 
 
-def with_batch_column(dataset: Dataset, name: str | None) -> Dataset:
-    """As the option ``batch_from`` says. Without it the data set keeps its own."""
-    if name == NONE and NONE not in dataset.annotations:
-        return replace(dataset, batch_from=None)
-    if name is not None:
-        annotation(dataset, "batch_from", name)
-    return replace(dataset, batch_from=name or dataset.batch_from)
+def column_names(text: str | None, known: Collection[str]) -> list[str]:
+    """Commas part the names, except within the longest ``known`` name that fits."""
+    pieces, names = text.split(",") if text else [], []
+    while pieces:
+        starts = [",".join(pieces[: end + 1]) for end in range(len(pieces))]
+        fitting = [name for x in starts for name in (x.strip(), x) if name in known]
+        name = fitting[-1] if fitting else pieces[0].strip()
+        names.append(name)
+        pieces = pieces[name.count(",") + 1 :]
+    return [name for name in dict.fromkeys(names) if name]
 
 
-def batches_of(dataset: Dataset) -> Groups | None:
+def batch_columns(dataset: Dataset) -> list[str]:
+    return column_names(dataset.batch_from, dataset.annotations)
+
+
+def covariate_columns(dataset: Dataset) -> list[str]:
+    return column_names(dataset.covariates_from, dataset.annotations)
+
+
+def corrected_for(dataset: Dataset) -> list[str]:
+    return [*batch_columns(dataset), *covariate_columns(dataset)]
+
+
+def batches_in(dataset: Dataset, column: str) -> Groups:
     """The samples that have none form the batch ``NO_BATCH``."""
-    if dataset.batch_from is None:
-        return None
-    codes, names = as_classes(_vector(dataset.annotations[dataset.batch_from]))
+    codes, names = as_classes(_vector(dataset.annotations[column]))
     if (codes < 0).any():
         return Groups([*names, NO_BATCH], np.where(codes < 0, len(names), codes))
     return Groups(names, codes)
+
+
+def batches_of(dataset: Dataset) -> Groups | None:
+    return batches_in(dataset, batch_columns(dataset)[0]) if dataset.batch_from else None
+
+
+def covariate_in(dataset: Dataset, name: str) -> np.ndarray:
+    """With NaN for a gap."""
+    given = pd.Series(dataset.annotations[name])
+    values = pd.to_numeric(given, errors="coerce").to_numpy(float)
+    if len(words := given[np.isnan(values) & given.notna()].unique()):
+        raise InputError(
+            f"The covariate {name!r:.80} holds text, such as {quoted(words, 3)}. A covariate is a "
+            "number, so empty those cells, or write dates as numbers of days. If it holds "
+            "categories, give it as a batch.",
+            suggest=["covariates_from"],
+        )
+    if np.isinf(values).any():
+        raise InputError(f"The covariate {name!r:.80} is infinite for some samples. Empty those.")
+    return values
 
 
 def known_classes(values: Annotation) -> Groups:

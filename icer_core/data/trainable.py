@@ -2,20 +2,33 @@
 
 from pathlib import PurePath
 
+import numpy as np
+
+from icer_core.data.corrected import with_corrections
 from icer_core.data.dataset import Dataset, stored_values
-from icer_core.data.groups import NO_BATCH, Groups, batches_of, known_in, with_batch_column
+from icer_core.data.groups import (
+    NO_BATCH,
+    Groups,
+    batch_columns,
+    batches_in,
+    covariate_columns,
+    covariate_in,
+    known_in,
+)
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import check_survival
 from icer_core.errors import InputError
-from icer_core.options import EVERY_VIEW, Options
+from icer_core.options import EVERY_VIEW, RECIPE_OPTIONS, Options
 
-_MOST_BATCHES = 2000
+_MOST_BATCHES, _MOST_COVARIATES = 2000, 100
 
 
 def check_trainable(dataset: Dataset, options: Options, known: Groups | None = None) -> None:
     """Raise ``InputError`` unless a model with these options can be fitted to ``dataset``."""
+    dataset = with_corrections(dataset, options.batch_from, options.covariates_from)
     _check_views(dataset, options)
-    _check_batches(with_batch_column(dataset, options.batch_from))
+    _check_batches(dataset)
+    _check_covariates(dataset)
     if known := known or known_in(dataset, options):
         check_known(known, options)
     check_survival(dataset, options)
@@ -29,13 +42,14 @@ def _check_views(dataset: Dataset, options: Options) -> None:
                 "means observed."
             )
     by_view = {"view_kinds": "kind", "view_weights": "weight", "top_features": "number"}
+    by_view |= dict.fromkeys(RECIPE_OPTIONS, "value")
     for option, value in by_view.items():
         for name in getattr(options, option):
             # A mixed view may go by the name of its file, as in the reading options.
             is_file = (
                 option == "view_kinds" and PurePath(name.removesuffix(".gz")).stem in dataset.levels
             )
-            is_all = (option, name) == ("top_features", EVERY_VIEW)
+            is_all = name == EVERY_VIEW and option in ("top_features", *RECIPE_OPTIONS)
             if not (name in dataset.view_names or is_file or is_all):
                 raise InputError(
                     f"{option} names {name!r}, which is not a view. Write name={value}, with one "
@@ -62,16 +76,38 @@ def _check_views(dataset: Dataset, options: Options) -> None:
 
 
 def _check_batches(dataset: Dataset) -> None:
-    if (batches := batches_of(dataset)) is None:
-        return
-    if batches.names == [NO_BATCH]:
-        raise InputError(f"The batch {dataset.batch_from!r:.80} is empty for every sample.")
-    if (count := len(batches.names)) > min(max(dataset.n_samples / 2, 1), _MOST_BATCHES):
+    total = 0
+    for column in batch_columns(dataset):
+        names = batches_in(dataset, column).names
+        if names == [NO_BATCH]:
+            raise InputError(f"The batch {column!r:.80} is empty for every sample.")
+        if len(names) > min(max(dataset.n_samples / 2, 1), _MOST_BATCHES):
+            raise InputError(
+                f"{column!r:.80} makes {len(names):,} batches of {dataset.n_samples:,} samples, "
+                f"such as {quoted(names, 3)}. A batch is a run, a plate or a site that many "
+                f"samples share, and at most {_MOST_BATCHES:,} can be corrected. Give a "
+                "measurement, such as an age, as a covariate."
+            )
+        total += len(names)
+    if total > _MOST_BATCHES:
         raise InputError(
-            f"{dataset.batch_from!r:.80} makes {count:,} batches of {dataset.n_samples:,} samples, "
-            f"such as {quoted(batches.names, 3)}. A batch is a run, a plate or a site that many "
-            f"samples share, and at most {_MOST_BATCHES:,} can be corrected."
+            f"The columns {quoted(batch_columns(dataset))} make {total:,} batches in all, and at "
+            f"most {_MOST_BATCHES:,} can be corrected. Leave a column out."
         )
+
+
+def _check_covariates(dataset: Dataset) -> None:
+    names = covariate_columns(dataset)
+    if both := [name for name in names if name in batch_columns(dataset)]:
+        raise InputError(f"{quoted(both)} is both a batch and a covariate. Give it as one of them.")
+    if len(names) > min(max(dataset.n_samples / 2, 1), _MOST_COVARIATES):
+        raise InputError(
+            f"Got {len(names):,} covariates for {dataset.n_samples:,} samples. Give at most "
+            f"{_MOST_COVARIATES}, and no more than one for every two samples."
+        )
+    for name in names:
+        if np.isnan(covariate_in(dataset, name)).all():
+            raise InputError(f"The covariate {name!r:.80} is empty for every sample.")
 
 
 def check_known(known: Groups, options: Options) -> None:

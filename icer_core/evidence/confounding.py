@@ -2,7 +2,7 @@
 
 A batch's shift can be told from a class only if the batch holds several groups that other batches
 hold too, since those then line up. A batch that is all of one kind is moved onto the others,
-whatever made it differ.
+whatever made it differ. The low and the high values of a covariate are judged as two batches.
 """
 
 from copy import copy
@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from icer_core.data.groups import batches_of
 from icer_core.evidence.colouring import FEWEST_ALIKE
 from icer_core.model.predicting.predictor import Predictor
+from icer_core.preparation.design import Design
 from icer_core.preparation.prepared import Corrections, Prepared
 from icer_core.reports.views import ConfoundedBatch
 
@@ -79,6 +80,18 @@ class _Spread(NamedTuple):
         return bool(self.variance_along(gap) > _NATURAL * (self.total / len(gap) + by_chance))
 
 
+class _Column(NamedTuple):
+    """A term of the design as batches: their ``names``, and each sample's among them.
+
+    ``weights`` is (B, L), and gives the batches' mean effects from the term's own.
+    """
+
+    name: str
+    names: list[str]
+    codes: np.ndarray
+    weights: sparse.csr_array
+
+
 def find_confounded(
     prepared: Prepared, labels: np.ndarray, predictor: Predictor, has_structure: bool
 ) -> list[ConfoundedBatch]:
@@ -88,17 +101,57 @@ def find_confounded(
     ``has_structure`` within it, the shift looks like that of a class, other batches hold clear
     groups or are one, or the batches were the only clear groups that the data had.
     """
-    groups = batches_of(prepared.dataset)
-    if groups is None or prepared.corrections is None:
+    if prepared.corrections is None:
         return []
-    codes = np.where(labels >= 0, groups.codes, -1)
+    design = prepared.corrections.design
+    columns = [
+        _Column(name, levels, codes, sparse.eye_array(len(levels), format="csr"))
+        for (name, levels), codes in zip(design.levels.items(), design.codes.T, strict=True)
+    ]
+    columns += map(_low_and_high, design.covariate_names, design.filled.T)
+    return [
+        {
+            "column": column.name,
+            "covariate": column.name not in design.levels,
+            "batch": column.names[b],
+            "size": int((labels[column.codes == b] >= 0).sum()),
+            "shift": shift,
+        }
+        for column in columns
+        for b, shift in _confounded_in(column, prepared, labels, predictor, has_structure).items()
+    ]
+
+
+def _low_and_high(name: str, values: np.ndarray) -> _Column:
+    """Cut where the two parts differ most, which is between two kinds of sample if they do."""
+    ordered = np.sort(values)
+    counts = np.arange(1, len(values))
+    sums = np.cumsum(ordered - ordered.mean())[:-1]
+    between = sums**2 / (counts * (len(values) - counts))
+    codes = (values > ordered[between.argmax() if len(between) else 0]).astype(int)
+    means = np.bincount(codes, values, 2) / np.bincount(codes, minlength=2).clip(1)
+    return _Column(name, ["low", "high"], codes, sparse.csr_array(means[:, None]))
+
+
+def _confounded_in(
+    column: _Column,
+    prepared: Prepared,
+    labels: np.ndarray,
+    predictor: Predictor,
+    has_structure: bool,
+) -> dict[int, float]:
+    """The size of each such batch's shift."""
+    assert prepared.corrections is not None
+    codes = np.where(labels >= 0, column.codes, -1)
     present = np.unique(codes[codes >= 0]).tolist()
     if len(present) < 2:
-        return []
+        return {}
     rng, most = np.random.default_rng(0), max(_SAMPLES_IN_ALL // len(present), _FEWEST_DRAWN)
     rows = np.concatenate([rng.permutation(np.flatnonzero(codes == b))[:most] for b in present])
     used = np.flatnonzero(predictor.used).tolist()
-    shifts = _shifts(prepared, prepared.corrections, rows, used)
+    shifts = _shifts(prepared, prepared.corrections, column, rows, used)
+    if not any(shift.is_large for shift in shifts):
+        return {}
     kept = [b for b in present if _has_own_cluster(labels, codes == b)]
     often_like_class = np.mean([shifts[b].like_class for b in present]) >= _OFTEN
     sizes = np.bincount(codes[codes >= 0])
@@ -122,13 +175,10 @@ def find_confounded(
         has_sign = shift.like_class or bool(kept) or others > _WIDER * own or only_groups
         return own <= _ONE_KIND and has_sign
 
-    return [
-        {"batch": groups.names[b], "size": int(sizes[b]), "shift": shifts[b].size}
-        for b in filter(is_confounded, present)
-    ]
+    return {b: shifts[b].size for b in filter(is_confounded, present)}
 
 
-def centre_batches(prepared: Prepared, batch: np.ndarray) -> Prepared:
+def centre_batches(prepared: Prepared, design: Design) -> Prepared:
     """With only the differences within batches left.
 
     Centring pushes the samples of a small batch apart in every view alike, which would pass for
@@ -137,12 +187,14 @@ def centre_batches(prepared: Prepared, batch: np.ndarray) -> Prepared:
     centred, rng = copy(prepared), np.random.default_rng(0)
     centred.observed = []
     for points, seen in zip(prepared.observed, prepared.mask.T, strict=True):
-        _, own, sizes = np.unique(batch[seen], return_inverse=True, return_counts=True)
-        rest = points - pd.DataFrame(points).groupby(own).transform("mean").to_numpy()
-        means = (
-            rest[rng.permutation(len(rest))[: len(sizes)]] / np.sqrt((sizes - 1).clip(1))[:, None]
-        )
-        centred.observed.append((rest + means[own]).astype(np.float32))
+        own = design.batches.take(seen)
+        rest = own.within(points)
+        means = np.zeros((own.n_effects, points.shape[1]))
+        for name, sizes in own.sizes.items():
+            held = np.flatnonzero(sizes)
+            drawn = rest[rng.permutation(len(rest))[: len(held)]]
+            means[own.spans[name]][held] = drawn / np.sqrt((sizes[held] - 1).clip(1))[:, None]
+        centred.observed.append((rest + own.expand(means)).astype(np.float32))
     return centred
 
 
@@ -178,21 +230,22 @@ def _widths(
 
 
 def _shifts(
-    prepared: Prepared, corrections: Corrections, rows: np.ndarray, used: list[int]
+    prepared: Prepared, corrections: Corrections, column: _Column, rows: np.ndarray, used: list[int]
 ) -> list[_Shift]:
     """For each batch, in the view in which it was moved furthest."""
-    shifts = [_Shift(0.0, False)] * (corrections.batch.max() + 1)
+    shifts = [_Shift(0.0, False)] * len(column.names)
+    span = corrections.design.spans[column.name]
     for v in used:
         preparation, effects = prepared.preparations[v], corrections.effects[v]
-        batch = corrections.batch[rows[prepared.mask[rows, v]]]
+        batch = column.codes[rows[prepared.mask[rows, v]]]
         if len(np.unique(batch)) < 2 or not preparation.gain.all():
             continue
-        sizes, axes = np.bincount(batch, minlength=len(effects.shifts)), preparation.components
+        sizes, axes = np.bincount(batch, minlength=len(shifts)), preparation.components
         points = pd.DataFrame(prepared.view(v, rows) / preparation.gain)
         means = points.groupby(batch).mean().reindex(range(len(sizes)), fill_value=0).to_numpy()
-        moves, rest = effects.shifts @ axes.T, 0.0
+        moves, rest = column.weights @ effects.shifts[span] @ axes.T, 0.0
         if effects.offsets.shape[1]:
-            moves += effects.offsets * preparation.scale
+            moves += column.weights @ effects.offsets[span] * preparation.scale
             rest = prepared.measure(v, rows).across.mean()
         spread = _Spread(axes, np.atleast_2d(np.cov((points.to_numpy() - means[batch]).T)), rest)
         # A correction leaves that part of a class's difference which looks most natural.

@@ -43,13 +43,13 @@ def confounded_batches(
     if prepared.corrections is None:
         return []
     # What is left of the batches' differences would pass for agreement of the views.
-    within = centre_batches(prepared, prepared.corrections.batch)
+    within = centre_batches(prepared, prepared.corrections.design)
     with explain_out_of_memory(device):
         has_structure = (
             "related" in choose_views(within, model.options, device, TUNING).checks
             or _structure(model, prepared, device).joint
         )
-    return find_confounded(prepared, labels, model.predictor, has_structure)
+    return find_confounded(prepared, labels, model.predictor.root, has_structure)
 
 
 def _structure(model: Model, prepared: Prepared, device: torch.device) -> Structure:

@@ -23,7 +23,7 @@ Names = list[str | None] | None
 
 
 def write_verdict(evidence: Findings) -> str:
-    sentences = about_confounded(evidence["confounded_batches"], evidence["batch_from"])
+    sentences = about_confounded(evidence["confounded_batches"])
     if evidence["structure"]:
         sentences += [_on_clusters(evidence), _on_small(evidence), _on_unlabelled(evidence)]
         sentences += [_on_views(evidence), _next_steps(evidence)]
@@ -54,20 +54,39 @@ def about_stability(clusters: Sequence[Cluster], names: Names = None) -> list[st
     return messages
 
 
-def about_confounded(batches: Sequence[ConfoundedBatch], batch_from: str | None) -> list[str]:
-    if not batches:
-        return []
+def about_confounded(batches: Sequence[ConfoundedBatch]) -> list[str]:
+    """A warning for each batch column or covariate."""
+    columns: dict[str, list[ConfoundedBatch]] = {}
+    for batch in batches:
+        columns.setdefault(batch["column"], []).append(batch)
+    return [
+        _on_covariate(own) if own[0]["covariate"] else _on_batches(own) for own in columns.values()
+    ]
+
+
+def _on_covariate(parts: Sequence[ConfoundedBatch]) -> str:
+    return (
+        f"Removing the effect of {parts[0]['column']!r:.80} may have removed classes: it moved the "
+        f"samples with {' and with '.join(part['batch'] for part in parts)} values by "
+        f"{max(part['shift'] for part in parts):.1f} standard deviations, and those hold no clear "
+        "groups by which to tell its effect from a class. If kinds of sample may differ in it, "
+        "compare with a fit that does not remove it."
+    )
+
+
+def _on_batches(batches: Sequence[ConfoundedBatch]) -> str:
+    column = batches[0]["column"]
     names = [f"{batch['batch']!r:.60}" for batch in batches[:_MOST_NAMED]]
     if len(batches) > _MOST_NAMED:
         names.append(f"{len(batches) - _MOST_NAMED} more")
     shifts = _span([f"{shift:.1f}" for shift in sorted(batch["shift"] for batch in batches)])
-    return [
-        f"Removing the batch effect of {batch_from!r:.80} may have removed classes: it moved "
+    return (
+        f"Removing the batch effect of {column!r:.80} may have removed classes: it moved "
         f"{_verb(batches, 'batch', 'batches')} {_listed(names)} by {shifts} standard deviations, "
         f"and {_verb(batches, 'that batch holds', 'those batches hold')} no clear groups by which "
         "to tell a batch effect from a class. If the batches may hold different kinds of sample, "
         "compare with a fit that removes no batch."
-    ]
+    )
 
 
 def is_followed(association: Association) -> bool:
@@ -220,13 +239,15 @@ def _on_alternative(best: AlternativeSummary) -> list[str]:
 
 
 def _on_annotations(evidence: Findings) -> list[str]:
-    """The batch comes first, and then the strongest."""
-    steps, batch, clusters = [], evidence["batch_from"], evidence["clusters"]
-    for association in sorted(evidence["associations"], key=lambda a: a["annotation"] != batch):
+    """What was corrected for comes first, and then the strongest."""
+    steps, corrected, clusters = [], evidence["corrected_for"], evidence["clusters"]
+    for association in sorted(
+        evidence["associations"], key=lambda a: a["annotation"] not in corrected
+    ):
         name, strength = association["annotation"], _fixed(association["strength"])
         if name == evidence["known_labels_from"]:
             continue
-        if is_followed(association) and name == batch:
+        if is_followed(association) and name in corrected:
             steps.append(
                 f"ask why they still follow {name!r} (strength {strength}), which was corrected for"
             )

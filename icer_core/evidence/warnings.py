@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from icer_core.data.groups import Groups, batches_of
+from icer_core.data.groups import Groups
 from icer_core.data.parts import quoted
 from icer_core.evidence.associations import about_batch_clusters
 from icer_core.evidence.verdict import about_confounded
@@ -11,7 +11,7 @@ from icer_core.model.fitted import Model
 from icer_core.model.fitting import Fit
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
-from icer_core.preparation.batches import about_batches
+from icer_core.preparation.batch_warnings import about_batches
 from icer_core.preparation.prepared import Prepared
 from icer_core.reports.views import ConfoundedBatch, ImputationError
 from icer_core.search.structure import Structure
@@ -25,15 +25,14 @@ def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
     """Those that need no refit."""
     model, dataset, labels = fit.model, fit.prepared.dataset, fit.labels
     names, views, k = dataset.view_names, model.view_choice, model.predictor.n_clusters
-    batches = batches_of(dataset)
     return [
         *dataset.warnings,
         *about_views(names, views, dataset.mask, model.options),
         *about_unplaced(names, dataset.mask, views.used),
         *about_count(model, fit.structure),
         *about_labels(names, labels, dataset.mask, k),
-        *(about_batches(dataset, batches, views.used) if batches else []),
-        *about_confounded(confounded, dataset.batch_from),
+        *about_batches(dataset, views.used, model.batches),
+        *about_confounded(confounded),
         *about_batch_clusters(dataset, labels),
         *(about_known(fit.known, labels, model.cluster_names or [None] * k) if fit.known else []),
     ]

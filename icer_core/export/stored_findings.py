@@ -40,6 +40,8 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         ablation=[],
         cluster_names=None,
         batch_from=None,
+        covariates_from=None,
+        corrected_for=[stored["batch_from"]] if stored.get("batch_from") else [],
         known_labels_from=None,
         n_known=0,
         heat_map=None,
@@ -48,6 +50,9 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         name=None,
     )
     findings["options"] = _with_defaults(stored["options"], view_weights={})
+    findings["confounded_batches"] = _each_with(
+        findings["confounded_batches"], column=findings["batch_from"], covariate=False
+    )
     findings["candidates"] = _each_with(stored["candidates"], found_again=None)
     findings["markers"] = _each_with(stored["markers"], n_values=None, others_n_values=None)
     findings["associations"] = _each_with(

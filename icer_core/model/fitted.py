@@ -1,6 +1,6 @@
 """All that a fit learns and reports, with nothing about any one sample."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.model.predicting.edited import EditedPredictor
 from icer_core.model.predicting.imputation import ViewImputer, estimate, typical
+from icer_core.model.predicting.new_batches import prepare_samples
 from icer_core.model.predicting.novelty import Novelty
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.predicting.projection import Map
@@ -23,7 +24,7 @@ from icer_core.network.samples import (
     take_samples,
 )
 from icer_core.options import Options
-from icer_core.preparation.batches import Batches, correct_samples
+from icer_core.preparation.batches import Batches
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.reduction import Preparation
 from icer_core.reports.counts import Candidate, CountChoice
@@ -64,10 +65,14 @@ class Model:
     edited_names: list[Name] | None = None
 
     @property
+    def covariates_from(self) -> str | None:
+        return self.batches.covariates_from if self.batches else None
+
+    @property
     def layout(self) -> Layout:
         widths = [len(preparation.fill) for preparation in self.preparations]
         kept = self.feature_names, self.levels, self.batch_from, self.read_with
-        return Layout(self.view_names, widths, *kept)
+        return Layout(self.view_names, widths, *kept, self.covariates_from)
 
     @property
     def names(self) -> list[Name] | None:
@@ -102,14 +107,7 @@ class Model:
 
     def prepare(self, dataset: Dataset) -> tuple[Prepared, list[str]]:
         """With the warnings about its batches, which by default are in the fit's own column."""
-        column = dataset.batch_from
-        if column is None and self.batch_from in dataset.annotations:
-            column = self.batch_from
-        dataset = replace(dataset, batch_from=column)
-        found, messages = correct_samples(
-            dataset, self.batches, self.preparations, self.predictor.root
-        )
-        return Prepared(dataset, self.preparations, found), messages
+        return prepare_samples(dataset, self.batches, self.preparations, self.predictor.root)
 
     def impute(self, prepared: Prepared, v: int) -> np.ndarray:
         """View ``v`` as (N, d): given values as they are, and estimates for the rest."""

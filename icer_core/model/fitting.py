@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from icer_core.data.corrected import with_corrections
 from icer_core.data.dataset import Dataset
-from icer_core.data.groups import Groups, batches_of, known_in, with_batch_column
+from icer_core.data.groups import Groups, known_in
 from icer_core.data.trainable import check_trainable
 from icer_core.devices import explain_out_of_memory
 from icer_core.model.alternatives import Alternative, adopt, find_rivals, list_alternatives
@@ -69,11 +70,11 @@ def fit_model(
     ``known`` are known labels that were not given as an annotation.
     """
     check_trainable(dataset, options, known)
-    dataset = with_batch_column(dataset, options.batch_from)
+    dataset = with_corrections(dataset, options.batch_from, options.covariates_from)
     known, journal = known or known_in(dataset, options), Journal(options, callback, checkpoints)
 
     journal.report("preparing")
-    prepared, batches = prepare_views(dataset, options, batches_of(dataset), known, tuning)
+    prepared, batches = prepare_views(dataset, options, None, known, tuning)
     with explain_out_of_memory(device):
         task = set_task(prepared, options, device, tuning)
 

@@ -32,7 +32,9 @@ from icer_core.model.view_choice import ViewChoice
 from icer_core.network.networks import DefaultNetwork, Network, PaperNetwork, StackedMLP
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
-from icer_core.preparation.reduction import BatchEffects, Preparation
+from icer_core.preparation.covariates import CovariateScale
+from icer_core.preparation.effects import BatchEffects
+from icer_core.preparation.reduction import Preparation
 from icer_core.search.mixture import ViewDensity
 
 # By their names in the file. Each is a dataclass, a named tuple, a pydantic model or a network.
@@ -41,6 +43,7 @@ STORED_CLASSES: dict[str, type] = {
     "preparation": Preparation,
     "batches": Batches,
     "batch_effects": BatchEffects,
+    "covariate_scale": CovariateScale,
     "predictor": Predictor,
     "edited_predictor": EditedPredictor,
     "split": Split,

@@ -21,7 +21,8 @@ from icer_core.model.predicting.projection import Map, MapSpace, Projection
 from icer_core.network.networks import NETWORKS
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
-from icer_core.preparation.reduction import BatchEffects, Preparation
+from icer_core.preparation.effects import BatchEffects
+from icer_core.preparation.reduction import Preparation
 from icer_core.search.mixture import ViewDensity
 
 T = TypeVar("T")
@@ -53,7 +54,8 @@ def read_older_model(entries: dict[str, Any]) -> Model:
     space = novelty = batches = None
     if "batch_names" in entries:
         effects = [part(BatchEffects, f"batches.{v}") for v in views]
-        batches = Batches(entries["batch_names"], effects)
+        pulls = [np.empty((0, own.shifts.shape[1])) for own in effects]
+        batches = Batches({entries["batch_from"]: entries["batch_names"]}, {}, effects, pulls)
     if "limit" in entries:
         ranges = [part(ViewRange, f"range.{v}") for v in range(used.sum())]
         space, novelty = part(MapSpace, "space"), Novelty(used, densities, ranges, entries["limit"])

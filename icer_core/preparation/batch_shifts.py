@@ -1,126 +1,99 @@
-"""How far each batch lies from the others in each view, apart from its mix of clusters.
+"""How far each batch and covariate moves the samples in each view, apart from the mix of clusters.
 
-A row is its group's mean, plus its batch's shift, plus noise. The groups are common to the views,
-and each batch holds them in proportions of its own. EM alternates between groups and shifts.
+A row is its group's mean, plus its batches' shifts, plus its covariates times their slopes, plus
+noise. The groups are common to the views. Each batch, and each range of a covariate, holds them in
+proportions of its own. EM alternates between groups and effects.
+
+``points[v]`` holds the prepared rows of the samples that ``mask[:, v]`` marks, and ``members`` is
+the (n, G) soft assignment of all samples to the groups.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from scipy import sparse, special
+from scipy import special
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
 
-from icer_core.network.samples import Samples
-from icer_core.network.tuning import Tuning
-from icer_core.search.factors import factor_scores
-from icer_core.search.mixture import ViewDensity
-from icer_core.search.partition import k_means
+from icer_core.preparation.design import SWEEPS, Design, members_of
 
 _SPREADS = np.r_[0, np.logspace(-3, 3, 19)]  # of shifts, in mean variances of the rows
 _MIXES = (0, 0.01, 0.03, 0.1, 0.3, 1)  # how much of the widest axis unequal mixes explain
-_FACTORS = 10
+_FACTORS, _FILLS = 10, 3
 _RUN_BUDGET = 2500  # samples, over all runs
+_PRIOR_SAMPLES = 0.5  # at the origin, in each group's mean
 
 
-class Rows:
-    """One view's prepared ``points``, which belong to the samples that are ``seen``."""
+@dataclass(frozen=True)
+class BatchTuning:
+    """``benchmarks.constants`` halves and doubles them."""
 
-    def __init__(self, points: np.ndarray, seen: np.ndarray, batch: np.ndarray) -> None:
-        self.points, self.seen, self.batch = points.astype(float), seen, batch[seen]
-        n, n_batches = len(points), batch.max() + 1
-        self._members = sparse.csr_array((np.ones(n), (self.batch, np.arange(n))), (n_batches, n))
-        self.sizes = np.bincount(self.batch, minlength=n_batches)
+    samples: int = 5000  # the most from which effects are estimated, unless the batches are many
+    group_counts: tuple[int, ...] = (3, 6, 12)  # by which batches are aligned, in turn
+    group_size: int = 30  # the fewest samples in a group, on average
+    steps: int = 12
+    runs: int = 4
+    shrinkage: float = 0.2  # of the groups' covariance toward a sphere
+    missed_mix: float = 0.1  # the most of the widest axis that is a mix which the groups miss
+    ranges: int = 4  # of a covariate, each with its own mix
+    level: float = 0.01  # the chance that a column with no effect changes a fit
 
-    def less(self, shifts: np.ndarray) -> np.ndarray:
-        return self.points - shifts[self.batch]
 
-    def means(self, values: np.ndarray) -> np.ndarray:
-        return self._members @ values / self.sizes.clip(1)[:, None]
-
-    def covariance(self, values: np.ndarray) -> np.ndarray:
-        """Within batches."""
-        rest = values - self.means(values)[self.batch]
-        return rest.T @ rest / max(len(rest) - np.count_nonzero(self.sizes), 1)
+BATCH_TUNING = BatchTuning()
 
 
 def fit_shifts(
-    views: Sequence[Rows], batch: np.ndarray, rng: np.random.Generator, tuning: Tuning
+    points: Sequence[np.ndarray],
+    mask: np.ndarray,
+    design: Design,
+    rng: np.random.Generator,
+    tuning: BatchTuning,
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """(B, w) for each view, and the (n, G) members of the groups. K plays no part.
+    """(P, width) effects for each view, and the members of the groups. K plays no part.
 
-    In a small set the groups turn on their start, so the shifts are the mean of several runs.
+    In a small set the groups turn on their start, so the effects are the mean of several runs.
     """
-    count = max(min(tuning.batch_runs, _RUN_BUDGET // len(batch)), 1)
-    shifts, members = zip(*(_run(views, batch, rng, tuning) for _ in range(count)), strict=True)
+    count = max(min(tuning.runs, _RUN_BUDGET // len(mask)), 1)
+    points, designs = [x.astype(float) for x in points], [design.take(seen) for seen in mask.T]
+    strata = [*design.codes.T, *(_ranges(x, tuning.ranges) for x in design.covariates.T)]
+    runs = [_run(points, mask, designs, strata, rng, tuning) for _ in range(count)]
+    shifts, members = zip(*runs, strict=True)
     return [np.mean(own, axis=0) for own in zip(*shifts, strict=True)], members[0]
 
 
 def _run(
-    views: Sequence[Rows], batch: np.ndarray, rng: np.random.Generator, tuning: Tuning
+    points: Sequence[np.ndarray],
+    mask: np.ndarray,
+    designs: Sequence[Design],
+    strata: Sequence[np.ndarray],
+    rng: np.random.Generator,
+    tuning: BatchTuning,
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """Many groups would soon each take a batch for itself, so a few groups go first."""
-    shifts = [
-        _shrunk(x.means(x.points - x.points.mean(axis=0)), x.sizes, x.covariance(x.points))
-        for x in views
-    ]
+    """Many groups would soon each take a batch for itself, so a few groups go first.
+
+    Slopes start at 0. A line through all samples would take with it any classes that go along with
+    the covariate, while the slope within groups is right whether or not they are classes.
+    """
+    n, views = len(mask), range(len(points))
+    shifts = [_first_shifts(points[v], designs[v]) for v in views]
+    corrected = [points[v] - designs[v].expand(shifts[v]) for v in views]
+    # This also spares a modest real shift, so it ends where there are samples for all the groups.
+    mix = tuning.missed_mix * max(1 - n / (tuning.group_counts[-1] * tuning.group_size), 0)
     for count in tuning.group_counts:
-        count = min(count, max(len(batch) // tuning.group_size, 3), len(batch))
-        members = _first_groups(views, shifts, count, rng)
-        for _ in range(tuning.batch_steps):
-            found = [
-                _maximise(x, members[x.seen], s, tuning) for x, s in zip(views, shifts, strict=True)
-            ]
-            groups, shifts = map(list, zip(*found, strict=True))
-            members = _assign(views, groups, shifts, batch, members, members.mean(axis=0))[0]
+        members = _first_groups(corrected, mask, min(count, max(n // tuning.group_size, 3)), rng)
+        for _ in range(tuning.steps):
+            evidence = log_proportions(strata, members, members.mean(axis=0))
+            for v, seen in enumerate(mask.T):
+                means, covariance = _maximise(points[v], designs[v], members[seen], shifts[v], mix)
+                corrected[v] = points[v] - designs[v].expand(shifts[v])
+                whitening = _whitening(covariance, tuning.shrinkage)
+                evidence[seen] += log_densities(corrected[v] @ whitening, means @ whitening)
+            members = special.softmax(evidence, axis=1)
     return shifts, members
 
 
-def shows_batches(view: Rows, members: np.ndarray, level: float) -> bool:
-    """Whether the batches differ within the groups by more than chance.
-
-    Each axis gets an F-test, and Fisher's method joins them.
-    """
-    own, varying = members[view.seen], view.points[:, view.points.std(axis=0) > 1e-5]
-    within = [x - view.means(x)[view.batch] for x in (own, varying)]
-    fits = [(x, y, *np.linalg.lstsq(x, y, rcond=1e-3)) for x, y in ((own, varying), within)]
-    without, rest = (np.square(y - x @ slopes).sum(axis=0) + 1e-9 for x, y, slopes, *_ in fits)
-    gained = np.count_nonzero(view.sizes) - 1
-    free = len(own) - gained - fits[0][4]
-    if not gained or free < 1 or not varying.size:
-        return False
-    p = special.fdtrc(gained, free, (without / rest - 1).clip(0) * free / gained)
-    return bool(special.chdtrc(2 * len(p), -2 * np.log(p + 1e-300).sum()) < level)
-
-
-def place_batch(
-    views: Sequence[Rows], clusters: Sequence[ViewDensity], tuning: Tuning
-) -> list[np.ndarray]:
-    """(1, w) for each view of one new batch, among clusters that stay where they are.
-
-    Its mean may be off by a shift or by its mix, so EM starts from each, and from between them.
-    """
-    sizes = np.sum([density.sizes for density in clusters], axis=0, dtype=float)
-    usual, batch = sizes / sizes.sum(), np.zeros(len(views[0].seen), int)
-    plain = [(x, *density.unwhitened()) for x, density in zip(views, clusters, strict=True)]
-    gaps = [x.means(x.points) - usual @ means for x, means, _ in plain]
-    totals = [within + np.cov(means.T, aweights=usual, ddof=0) for _, means, within in plain]
-    between = [_shrunk(g, x.sizes, t) for g, x, t in zip(gaps, views, totals, strict=True)]
-    runs = []
-    for shifts in ([0 * gap for gap in gaps], between, gaps):
-        members = np.tile(usual, (len(batch), 1))
-        for _ in range(tuning.batch_steps):
-            members, fit = _assign(views, clusters, shifts, batch, members, usual)
-            shifts = [
-                _shrunk(x.means(x.points - members[x.seen] @ means), x.sizes, within, 0)
-                for x, means, within in plain
-            ]
-        # Any cluster can be moved onto a batch that has only one. The shortest move is likeliest.
-        cost = sum(x.size / 2 * np.log(np.square(x).mean() + 1 / len(batch)) for x in shifts)
-        runs.append((fit - cost, shifts))
-    return max(runs, key=lambda run: run[0])[1]
-
-
-def _shrunk(
+def shrunk(
     means: np.ndarray, sizes: np.ndarray, covariance: np.ndarray, mix: float | None = None
 ) -> np.ndarray:
     """The part of each batch's mean that is a shift, by empirical Bayes.
@@ -140,46 +113,102 @@ def _shrunk(
     return turned * (shift / totals[best]) @ axes.T * held[:, None]
 
 
-def _first_groups(
-    views: Sequence[Rows], shifts: list[np.ndarray], count: int, rng: np.random.Generator
+def log_proportions(
+    strata: Sequence[np.ndarray], members: np.ndarray, usual: np.ndarray
 ) -> np.ndarray:
-    centred = [x - x.mean(axis=0) for x in map(Rows.less, views, shifts)]
-    points = [torch.from_numpy(x / (x.std() + 1e-9)).float() for x in centred]
-    joined = Samples.of(points, np.column_stack([view.seen for view in views]))
-    factors = factor_scores(joined, torch.ones(len(views)), min(count, _FACTORS))
-    return np.eye(count)[k_means(factors[None], count, rng)[0].numpy()]
+    """(n, G) priors, by a round of proportional fitting. A small batch has nearly the usual mix.
+
+    Each of the ``strata`` numbers the samples' batches, or the ranges of a covariate.
+    """
+    added, prior = len(usual) * usual + 1e-9, np.tile(usual + 1e-9, (len(members), 1))
+    for codes in strata:
+        own = members_of(codes, codes.max() + 1)
+        prior *= ((own @ members + added) / (own @ prior + added))[codes]
+        prior /= prior.sum(axis=1, keepdims=True)
+    return np.log(prior)
+
+
+def log_densities(whitened: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(n, G), up to a constant."""
+    lengths = np.add.outer(np.square(whitened).sum(axis=1), np.square(centres).sum(axis=1))
+    return whitened @ centres.T - lengths / 2
+
+
+def _ranges(values: np.ndarray, count: int) -> np.ndarray:
+    """About equally many samples in each, and the gaps in one more."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return np.zeros(len(values), int)
+    edges = np.quantile(values[known], np.arange(1, count) / count)
+    return np.where(known, np.searchsorted(edges, values), count)
+
+
+def _first_shifts(points: np.ndarray, design: Design) -> np.ndarray:
+    shifts, covariance = np.zeros((design.n_effects, points.shape[1])), design.covariance(points)
+    for _ in range(SWEEPS):
+        _update_batches(points - points.mean(axis=0), design, covariance, shifts, None)
+    return shifts
+
+
+def _first_groups(
+    points: Sequence[np.ndarray], mask: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """k-means on the principal components of all views, which also fill in the missing ones."""
+    held = np.repeat(mask, [x.shape[1] for x in points], axis=1)
+    joined = np.zeros(held.shape)
+    ends = np.cumsum([x.shape[1] for x in points])
+    for x, seen, end in zip(points, mask.T, ends, strict=True):
+        centred = x - x.mean(axis=0)
+        joined[seen, end - x.shape[1] : end] = centred / (centred.std() + 1e-9) / x.shape[1] ** 0.5
+    count = min(count, len(np.unique(joined.round(6), axis=0)))
+    if count == 1:
+        return np.ones((len(mask), 1))
+    axes = PCA(min(count, _FACTORS, joined.shape[1]), whiten=True, svd_solver="covariance_eigh")
+    for _ in range(0 if held.all() else _FILLS):
+        joined = np.where(held, joined, axes.fit(joined).inverse_transform(axes.transform(joined)))
+    groups = KMeans(count, n_init=4, random_state=int(rng.integers(2**32)))
+    return np.eye(count)[groups.fit_predict(axes.fit_transform(joined))]
 
 
 def _maximise(
-    view: Rows, members: np.ndarray, shifts: np.ndarray, tuning: Tuning
-) -> tuple[ViewDensity, np.ndarray]:
-    # This also spares a modest real shift, so it ends where there are samples for all the groups.
-    enough = tuning.group_counts[-1] * tuning.group_size
-    mix = tuning.missed_mix * max(1 - len(view.seen) / enough, 0)
-    for _ in range(3):
-        means = members.T @ view.less(shifts) / (members.sum(axis=0)[:, None] + 0.5)
-        rest = view.points - members @ means
-        covariance = view.covariance(rest)
-        shifts = _shrunk(view.means(rest), view.sizes, covariance, mix)
-    sphere = (tuning.shrinkage * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
-    covariance = (1 - tuning.shrinkage) * covariance + sphere
-    return ViewDensity.of(means, covariance, members.sum(axis=0)), shifts
+    points: np.ndarray, design: Design, members: np.ndarray, shifts: np.ndarray, mix: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Update the ``shifts`` in place, and give the groups' means and their covariance."""
+    sizes = members.sum(axis=0)[:, None] + _PRIOR_SAMPLES
+    for _ in range(SWEEPS):
+        means = members.T @ (points - design.expand(shifts)) / sizes
+        rest = points - members @ means
+        covariance = design.covariance(rest)
+        if design.covariate_names:
+            shifts[design.slopes] = _slopes(points, design, members, covariance, mix)
+        _update_batches(rest, design, covariance, shifts, mix)
+    return means, covariance
 
 
-def _assign(
-    views: Sequence[Rows],
-    groups: Sequence[ViewDensity],
-    shifts: Sequence[np.ndarray],
-    batch: np.ndarray,
-    members: np.ndarray,
-    usual: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """(n, G) new members, and the log-likelihood. A small batch has nearly the ``usual`` mix."""
-    counts = np.tile(len(usual) * usual + 1e-9, (batch.max() + 1, 1))
-    np.add.at(counts, batch, members)
-    evidence = np.log(counts / counts.sum(axis=1, keepdims=True))[batch]
-    for view, density, shift in zip(views, groups, shifts, strict=True):
-        x, centres = view.less(shift) @ density.whitening, density.means
-        lengths = np.add.outer(np.square(x).sum(axis=1), np.square(centres).sum(axis=1))
-        evidence[view.seen] += x @ centres.T - lengths / 2
-    return special.softmax(evidence, axis=1), float(special.logsumexp(evidence, axis=1).sum())
+def _update_batches(
+    rest: np.ndarray, design: Design, covariance: np.ndarray, shifts: np.ndarray, mix: float | None
+) -> None:
+    """In place, each column's shifts from what the other terms leave of the ``rest``."""
+    for name in design.levels:
+        span = design.spans[name]
+        shifts[span] = 0
+        means = design.means(name, rest - design.expand(shifts))
+        shifts[span] = shrunk(means, design.sizes[name], covariance, mix)
+
+
+def _slopes(
+    points: np.ndarray, design: Design, members: np.ndarray, covariance: np.ndarray, mix: float
+) -> np.ndarray:
+    """(Q, width), from how the covariates vary within the batches and the groups."""
+    values, groups = design.batches.within(design.filled), design.batches.within(members)
+    gram = groups.T @ groups + _PRIOR_SAMPLES * np.eye(members.shape[1])
+    own = values - groups @ np.linalg.solve(gram, groups.T @ values)
+    # Along these mixtures of the covariates, the slopes' errors are independent.
+    sizes, mixtures = np.linalg.eigh(own.T @ values)
+    slopes = (own @ mixtures).T @ points / sizes.clip(1)[:, None]
+    return mixtures @ shrunk(slopes, sizes, covariance, mix)
+
+
+def _whitening(covariance: np.ndarray, shrinkage: float) -> np.ndarray:
+    sphere = (shrinkage * covariance.diagonal().mean() + 1e-6) * np.eye(len(covariance))
+    return np.linalg.cholesky(np.linalg.inv((1 - shrinkage) * covariance + sphere))

@@ -1,186 +1,216 @@
-"""The batch effects that a fit removes, and those of batches that it has not seen."""
+"""The effects of batches and covariates that a fit removes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import pandas as pd
 
-from icer_core.data.dataset import Dataset, Matrix
-from icer_core.data.groups import NO_BATCH, Groups, batches_of
-from icer_core.data.parts import quoted
-from icer_core.model.predicting.predictor import Predictor
-from icer_core.network.tuning import TUNING, Tuning
-from icer_core.preparation.batch_shifts import Rows, fit_shifts, place_batch, shows_batches
-from icer_core.preparation.effects import BatchEffects, Design, members_of
+from icer_core.data.dataset import Dataset
+from icer_core.data.groups import batch_columns, batches_in, covariate_columns, covariate_in
+from icer_core.preparation.batch_shifts import BATCH_TUNING, fit_shifts
+from icer_core.preparation.batch_tests import terms_shown
+from icer_core.preparation.covariates import CovariateScale, estimate_gaps, fit_pulls
+from icer_core.preparation.design import Design
+from icer_core.preparation.effects import BatchEffects
 from icer_core.preparation.landmarks import choose_rows
+from icer_core.preparation.offsets import fit_offsets, gain_of, moves, no_effects
 from icer_core.preparation.prepared import Corrections, Prepared
 from icer_core.preparation.reduction import Preparation
 
-_FEWEST_DRAWN = 100
-_SMALL = 10
+FitViews = Callable[[Design], list[Preparation]]
+
+_FEWEST_DRAWN = 100  # from each batch
+_FOLLOWS_GROUPS = 0.3  # of a covariate's variance. A line through it then takes as much of theirs
 
 
 @dataclass(frozen=True, eq=False)
 class Batches:
-    """Each view's ``effects`` have a row for each of the ``names``."""
+    """What a model keeps of its design.
 
-    names: list[str]
+    Attributes
+    ----------
+    levels : By batch column, the batches that the fit saw.
+    covariates : The units of each.
+    effects : For each view, with a row for each batch and then for each covariate.
+    pulls : For each view, the (Q, width) weights by which it estimates a lacking covariate.
+    """
+
+    levels: dict[str, list[str]]
+    covariates: dict[str, CovariateScale]
     effects: list[BatchEffects]
+    pulls: list[np.ndarray]
+
+    @property
+    def covariates_from(self) -> str | None:
+        return ",".join(self.covariates) if self.covariates else None
+
+    @property
+    def design(self) -> Design:
+        """Of no samples."""
+        codes, values = np.empty((0, len(self.levels)), int), np.empty((0, len(self.covariates)))
+        return Design(self.levels, codes, [*self.covariates], values)
+
+    def removed_words(self, v: int) -> str | None:
+        """For the recipe of view ``v``."""
+        offsets, shifts = self.effects[v].offsets, self.effects[v].shifts
+        names = [
+            name
+            for name, span in self.design.spans.items()
+            if offsets[span].any() or shifts[span].any()
+        ]
+        if len(names) > 1:
+            return f"effects of {', '.join(names[:-1])} and {names[-1]} removed"
+        return f"effect of {names[0]} removed" if names else None
 
 
-def remove_batches(
-    plain: Prepared, fit_views: Callable[[Design], list[Preparation]]
-) -> tuple[Prepared, Batches | None]:
-    """``fit_views`` prepares each view again, with its scales and axes those within batches."""
-    if (groups := batches_of(plain.dataset)) is None:
+class _Estimate(NamedTuple):
+    """``shown`` has the terms with an effect on each view, and ``free`` those terms whose effect
+    plain least squares may take off the features.
+    """
+
+    design: Design
+    preparations: list[Preparation]
+    effects: list[BatchEffects]
+    shown: list[list[str]]
+    free: list[str]
+
+
+def design_of(dataset: Dataset) -> Design | None:
+    """A batch in which no sample has a view is left out."""
+    levels, codes, has_view = {}, [], dataset.mask.any(axis=1)
+    for column in batch_columns(dataset):
+        groups = batches_in(dataset, column)
+        present = np.unique(groups.codes[has_view])
+        levels[column] = [groups.names[b] for b in present]
+        codes.append(np.searchsorted(present, groups.codes).clip(max=len(present) - 1))
+    scales = covariate_scales(dataset)
+    if not levels and not scales:
+        return None
+    values = [scale.standardised(covariate_in(dataset, name)) for name, scale in scales.items()]
+    n = dataset.n_samples
+    return Design(levels, as_columns(codes, n, int), [*scales], as_columns(values, n, float))
+
+
+def covariate_scales(dataset: Dataset) -> dict[str, CovariateScale]:
+    names = covariate_columns(dataset)
+    return {name: CovariateScale.fit(covariate_in(dataset, name)) for name in names}
+
+
+def as_columns(vectors: Sequence[np.ndarray], n: int, dtype: type) -> np.ndarray:
+    """(n, len(vectors)), also of none."""
+    return np.array(vectors, dtype).reshape(len(vectors), n).T
+
+
+def remove_batches(plain: Prepared, fit_views: FitViews) -> tuple[Prepared, Batches | None]:
+    """``fit_views`` prepares each view again, with the scales and axes that a design leaves.
+
+    A first estimate shows which terms have an effect, and which covariates go along with groups of
+    samples. A second one leaves out the idle terms, so that these change nothing. A view with no
+    effect keeps its ``plain`` preparation.
+    """
+    if (design := design_of(plain.dataset)) is None:
         return plain, None
-    preparations, batches = fit_batches(plain, groups, fit_views(Design(groups.codes)), TUNING)
-    return plain.corrected(preparations, corrections_for(groups, batches)), batches
+    # A site gets its share before its plates do, and the user's order of columns plays no part.
+    columns = sorted(design.levels, key=lambda name: (len(design.levels[name]), name))
+    names = [*columns, *sorted(design.covariate_names)]
+    found = _estimate(plain, design.select(names), columns, fit_views)
+    active = [name for name in names if any(name in own for own in found.shown)]
+    free = [name for name in active if name in found.free]
+    if active and (active, free) != (names, columns):
+        found = _estimate(plain, design.select(active), free, fit_views)
+
+    preparations, effects = [*plain.preparations], []
+    for v, shown in enumerate(found.shown):
+        if shown:
+            preparations[v] = found.preparations[v]
+        effects.append(no_effects(preparations[v], design.n_effects))
+        for name in found.design.names if shown else []:
+            effects[v].put(design.spans[name], found.effects[v], found.design.spans[name])
+
+    prepared = plain.corrected(preparations, Corrections(design, effects))
+    pulls = _fit_pulls(prepared, design, effects)
+    batches = Batches(design.levels, covariate_scales(plain.dataset), effects, pulls)
+    if np.isnan(design.covariates).any():
+        filled = with_estimates(plain.dataset, preparations, Corrections(design, effects), pulls)
+        prepared = plain.corrected(preparations, filled)
+    return prepared, batches
 
 
-def fit_batches(
-    plain: Prepared,
-    groups: Groups,
-    preparations: list[Preparation],
-    tuning: Tuning,
-) -> tuple[list[Preparation], Batches]:
-    """``preparations`` were fitted within batches, and come back with a gain for corrected rows.
+def with_estimates(
+    dataset: Dataset,
+    preparations: Sequence[Preparation],
+    corrections: Corrections,
+    pulls: Sequence[np.ndarray],
+) -> Corrections:
+    """With each gap in a covariate estimated from that sample's views."""
+    design, effects = corrections
+    rows = np.flatnonzero(np.isnan(design.covariates).any(axis=1))
+    if not len(rows):
+        return corrections
+    slopes = [moves(p, x, design.slopes) for p, x in zip(preparations, effects, strict=True)]
+    values, step = design.covariates.copy(), BATCH_TUNING.samples
+    for own in np.split(rows, range(step, len(rows), step)):
+        some = Prepared(dataset.take(own), preparations, Corrections(design.take(own), effects))
+        values[own] = estimate_gaps(values[own], some.observed, some.mask, slopes, pulls)
+    return Corrections(replace(design, covariates=values), effects)
 
-    A view that shows no effect keeps its ``plain`` one, and is exactly as it is without batches.
+
+def _estimate(
+    plain: Prepared, design: Design, centred: list[str], fit_views: FitViews
+) -> _Estimate:
+    """The ``centred`` terms are taken off the features, and all terms off the principal axes.
+
     The fit's seed plays no part, since the shares' intervals know nothing of a second correction.
     """
-    dataset, rng = plain.dataset, np.random.default_rng(0)
-    limit = max(tuning.landmarks // len(groups.names), _FEWEST_DRAWN)
-    order = plain.sample_order(np.arange(len(preparations)))
-    by_batch = (order[own] for own in _by_batch(Groups(groups.names, groups.codes[order])))
-    rows = np.concatenate([own[choose_rows(dataset.mask[own], limit, rng)] for own in by_batch])
-    present, batch = np.unique(groups.codes[rows], return_inverse=True)
-    some = dataset.take(rows)
-    views, effects = _off_axis(some, batch, preparations)
-    shifts, members = fit_shifts(views, batch, rng, tuning)
-    chosen, level = [*plain.preparations], tuning.batch_level / len(preparations)
+    rng = np.random.default_rng(0)
+    rows = _draw(plain, design, rng)
+    some, drawn = plain.dataset.take(rows), design.take(rows)
+    preparations = fit_views(design.select(centred)) if centred else [*plain.preparations]
+    designs = [drawn.take(seen) for seen in some.mask.T]
+    parts = zip(preparations, some.observed, designs, strict=True)
+    effects = [fit_offsets(*part, centred) for part in parts]
+    points = Prepared(some, preparations, Corrections(drawn, effects)).observed
+    shifts, members = fit_shifts(points, some.mask, drawn, rng, BATCH_TUNING)
+    shown, level = [], BATCH_TUNING.level / len(preparations)
     for v, own in enumerate(preparations):
-        if shows_batches(Rows(plain.view(v, rows), some.mask[:, v], batch), members, level):
-            chosen[v] = own.normalised(views[v].less(shifts[v]) / _gain(own) + own.centre)
-            effects[v] = _shifted(effects[v], shifts[v], own)
-        else:
-            effects[v] = BatchEffects(0 * effects[v].offsets, 0 * effects[v].shifts)
-    return chosen, Batches([groups.names[b] for b in present], effects)
+        effects[v].shifts[:] += shifts[v] / gain_of(own)
+        corrected = points[v] - designs[v].expand(shifts[v])
+        preparations[v] = own.normalised(corrected / gain_of(own) + own.centre)
+        shown.append(terms_shown(plain.view(v, rows), designs[v], members[some.mask[:, v]], level))
+    covariates = zip(drawn.covariate_names, drawn.covariates.T, strict=True)
+    free = [name for name, x in covariates if _explained(x, members) < _FOLLOWS_GROUPS]
+    return _Estimate(design, preparations, effects, shown, [*design.levels, *free])
 
 
-def corrections_for(groups: Groups, batches: Batches) -> Corrections:
-    """A batch that is not among the ``batches`` has no sample with a view."""
-    places = {name: b for b, name in enumerate(batches.names)}
-    batch = np.array([places.get(name, 0) for name in groups.names])[groups.codes]
-    return Corrections(batch, batches.effects)
+def _draw(plain: Prepared, design: Design, rng: np.random.Generator) -> np.ndarray:
+    """Enough samples of every batch, and the same ones in whatever order they came."""
+    order = plain.sample_order(np.arange(plain.mask.shape[1]))
+    columns = [*design.codes[order].T] or [np.zeros(len(order), int)]
+    drawn = []
+    for codes in columns:
+        batches = pd.Series(order).groupby(codes)
+        limit = max(BATCH_TUNING.samples // (batches.ngroups * len(columns)), _FEWEST_DRAWN)
+        for _, own in batches:
+            drawn.append(own.to_numpy()[choose_rows(plain.mask[own], limit, rng)])
+    return pd.unique(np.concatenate(drawn))
 
 
-def correct_samples(
-    dataset: Dataset, fitted: Batches | None, preparations: list[Preparation], predictor: Predictor
-) -> tuple[Corrections | None, list[str]]:
-    """For a model's samples, with warnings. A new batch is estimated from these samples of it."""
-    groups, messages = batches_of(dataset), []
-    if groups is None and fitted is None:
-        return None, []
-    known = fitted.names if fitted else []
-    if groups is None:
-        groups, known = Groups([NO_BATCH], np.zeros(dataset.n_samples, int)), []
-        messages.append(
-            "The model removes batch effects, but these samples came with no batch, so they were "
-            "taken as one new batch. Give each sample's batch."
-        )
-    places, parts, small = {name: b for b, name in enumerate(known)}, [], []
-    for name, own in zip(groups.names, _by_batch(groups), strict=True):
-        if fitted and name in places:
-            b = [places[name]]
-            parts.append([BatchEffects(x.offsets[b], x.shifts[b]) for x in fitted.effects])
-            continue
-        rows = own[choose_rows(dataset.mask[own], TUNING.landmarks, np.random.default_rng(0))]
-        parts.append(_new_batch(dataset.take(np.sort(rows)), preparations, predictor))
-        small += [name] * (0 < len(rows) < _SMALL)
-    if small and not messages:
-        messages.append(
-            f"The model has not seen the batch {quoted(small)}, and under {_SMALL} samples cannot "
-            "tell its effect from their own traits. Send all samples of a new batch together."
-        )
-    effects = [
-        BatchEffects(np.vstack([x.offsets for x in view]), np.vstack([x.shifts for x in view]))
-        for view in zip(*parts, strict=True)
-    ]
-    return Corrections(groups.codes, effects), messages
+def _explained(values: np.ndarray, members: np.ndarray) -> float:
+    """The part of a covariate's variance that lies between the groups."""
+    known = ~np.isnan(values)
+    if not known.any() or not values[known].var():
+        return 1.0
+    fitted = members[known] @ np.linalg.lstsq(members[known], values[known], rcond=1e-3)[0]
+    return float(fitted.var() / values[known].var())
 
 
-def about_batches(dataset: Dataset, groups: Groups, used: np.ndarray) -> list[str]:
-    messages, mask = groups.about_spelling("batches"), dataset.mask[:, used]
-    counts = np.array([mask[own].sum(axis=0) for own in _by_batch(groups)])
-    if groups.names[-1] == NO_BATCH and counts[-1].any():
-        n = (mask.any(axis=1) & (groups.codes == len(counts) - 1)).sum()
-        messages.append(f"{n} samples have no batch, and were taken to form one of their own.")
-    names, held = np.array(groups.names)[counts.any(axis=1)], counts[counts.any(axis=1)] > 0
-    n_parts, part = connected_components(held @ held.T, directed=False)
-    if n_parts > 1:
-        one, other = (quoted(names[part == p].tolist(), 3) for p in (0, 1))
-        messages.append(
-            f"Batch and missing views are confounded: batch {one} shares no view with batch "
-            f"{other}. No correction can tell which of their clusters belong together. Fit them "
-            "apart, or add a batch that has views of both."
-        )
-    return messages
-
-
-def _by_batch(groups: Groups) -> list[np.ndarray]:
-    sizes = np.bincount(groups.codes, minlength=len(groups.names))
-    return np.split(np.argsort(groups.codes, kind="stable"), sizes.cumsum()[:-1])
-
-
-def _off_axis_effects(
-    preparation: Preparation, rows: Matrix, batch: np.ndarray, n_batches: int
-) -> BatchEffects:
-    shifts = np.zeros((n_batches, len(preparation.gain)))
-    if preparation.unit_rows or preparation.stays_sparse:
-        return BatchEffects(np.zeros((n_batches, 0), np.float32), shifts)
-    sums, counts = np.zeros((2, n_batches, len(preparation.shift)))
-    for part, values, held in preparation.blocks(rows):
-        members = members_of(batch[part], n_batches)
-        sums += members @ ((values - preparation.shift) * held)
-        counts += members @ held
-    sums /= counts.clip(1)
-    along = (sums * preparation.scale) @ preparation.components
-    return BatchEffects(sums.astype(np.float32), -along)
-
-
-def _off_axis(
-    dataset: Dataset, batch: np.ndarray, preparations: list[Preparation]
-) -> tuple[list[Rows], list[BatchEffects]]:
-    parts = zip(preparations, dataset.observed, dataset.mask.T, strict=True)
-    effects = [_off_axis_effects(p, x, batch[seen], batch.max() + 1) for p, x, seen in parts]
-    points = Prepared(dataset, preparations, Corrections(batch, effects)).observed
-    return [Rows(x, seen, batch) for x, seen in zip(points, dataset.mask.T, strict=True)], effects
-
-
-def _new_batch(
-    dataset: Dataset, preparations: list[Preparation], predictor: Predictor
-) -> list[BatchEffects]:
-    """A view that the fit left out has no clusters to go by, and keeps its place along the axes."""
-    if not dataset.n_samples:
-        none = np.zeros(0, int)
-        return [
-            _off_axis_effects(p, x, none, 1)
-            for p, x in zip(preparations, dataset.observed, strict=True)
-        ]
-    views, effects = _off_axis(dataset, np.zeros(dataset.n_samples, int), preparations)
-    used = np.flatnonzero(predictor.used)
-    shifts = place_batch([views[v] for v in used], predictor.densities, TUNING)
-    for v, shift in zip(used, shifts, strict=True):
-        effects[v] = _shifted(effects[v], shift, preparations[v])
-    return effects
-
-
-def _shifted(effects: BatchEffects, shifts: np.ndarray, preparation: Preparation) -> BatchEffects:
-    return BatchEffects(effects.offsets, effects.shifts + shifts / _gain(preparation))
-
-
-def _gain(preparation: Preparation) -> float:
-    """It is 0 for a constant view."""
-    return float(preparation.gain[0]) or 1.0
+def _fit_pulls(prepared: Prepared, design: Design, effects: list[BatchEffects]) -> list[np.ndarray]:
+    parts = zip(prepared.preparations, effects, strict=True)
+    slopes = [moves(preparation, own, design.slopes) for preparation, own in parts]
+    if not design.covariate_names:
+        return slopes
+    rows = _draw(prepared, design.select([]), np.random.default_rng(0))
+    points = [prepared.view(v, rows).astype(float) for v in range(len(slopes))]
+    return fit_pulls(design.covariates[rows], points, prepared.mask[rows], slopes)

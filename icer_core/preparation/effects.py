@@ -1,62 +1,45 @@
-"""The effects of batches on one view, and how they are taken off its rows."""
+"""The effects of a design on one view, and how they are taken off its rows."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+
+from icer_core.preparation.design import Design as Design
 
 
 @dataclass(frozen=True, eq=False)
 class BatchEffects:
-    """What is taken off one view's rows, with a row for each batch.
+    """What is taken off one view's rows, with a row for each of a design's P effects.
 
-    ``offsets`` are (B, d) and come before the features are scaled and clipped. They are (B, 0) for
-    a view of unit rows. ``shifts`` are (B, width), and come after the rows are reduced.
+    ``offsets`` are (P, d) and come before the features are scaled and clipped. They are (P, 0) for
+    a view that is sparse or has unit rows. ``shifts`` are (P, width), and come after the rows are
+    reduced.
     """
 
     offsets: np.ndarray
     shifts: np.ndarray
 
+    def zeros(self, count: int) -> "BatchEffects":
+        """``count`` rows of no effect on the same view."""
+        offsets = np.zeros((count, self.offsets.shape[1]), np.float32)
+        return BatchEffects(offsets, np.zeros((count, self.shifts.shape[1])))
 
-class Design(NamedTuple):
-    """``batch`` has the number of each row's batch."""
-
-    batch: np.ndarray
-
-    def take(self, rows: np.ndarray | slice) -> "Design":
-        return Design(self.batch[rows])
-
-    def centre(self, rows: np.ndarray, held: np.ndarray) -> None:
-        """In place, and only by as much as the batches' means differ beyond chance."""
-        _, batch, sizes = np.unique(self.batch, return_inverse=True, return_counts=True)
-        members, variances = members_of(batch, len(sizes)), rows.var(axis=0)
-        sums = members @ ((rows - rows.mean(axis=0)) * held)
-        means = sums / (members @ held).clip(1)
-        if len(sizes) == len(rows) or not (varying := variances > 0).any():
-            return
-        between = ((sums * means)[:, varying] / variances[varying]).mean(axis=1).sum()
-        within = max(len(rows) - between, 1e-9) / (len(rows) - len(sizes))
-        spread = max(between - within * (len(sizes) - 1), 0) / len(rows)
-        rows -= (means * (spread / (spread + within / sizes))[:, None])[batch] * held
+    def put(self, rows: slice, other: "BatchEffects", others: slice) -> None:
+        self.offsets[rows], self.shifts[rows] = other.offsets[others], other.shifts[others]
 
 
 class Correction(NamedTuple):
-    """``batch`` has the number of each row's batch."""
+    """The ``design`` of some rows of a view."""
 
-    batch: np.ndarray
+    design: Design
     effects: BatchEffects
 
     def remove_offsets(self, part: slice, values: np.ndarray, held: np.ndarray) -> None:
         """From a dense block, in place. An empty cell has no effect in it."""
         if self.effects.offsets.shape[1]:
-            values -= self.effects.offsets[self.batch[part]] * held
+            values -= self.design.take(part).expand(self.effects.offsets) * held
 
     def shifts(self, part: slice) -> np.ndarray:
         """(rows, width): what is taken off a block once it is reduced."""
-        return self.effects.shifts[self.batch[part]]
-
-
-def members_of(batch: np.ndarray, n_batches: int) -> sparse.csr_array:
-    n = len(batch)
-    return sparse.csr_array((np.ones(n), (batch, np.arange(n))), shape=(n_batches, n))
+        return self.design.take(part).expand(self.effects.shifts)

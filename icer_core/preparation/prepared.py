@@ -5,17 +5,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from icer_core.data.dataset import Dataset, Matrix
+from icer_core.preparation.design import Design
 from icer_core.preparation.effects import BatchEffects, Correction
 from icer_core.preparation.fingerprints import row_fingerprints
 from icer_core.preparation.reduction import Measures, Preparation
 
 
 class Corrections(NamedTuple):
-    """The number of each sample's batch, and each view's effects."""
+    """The design of all samples, and each view's effects."""
 
-    batch: np.ndarray
+    design: Design
     effects: list[BatchEffects]
 
 
@@ -63,7 +65,7 @@ class Prepared:
 
     def take(self, rows: np.ndarray) -> "Prepared":
         whole = self.corrections
-        corrections = whole and whole._replace(batch=whole.batch[rows])
+        corrections = whole and whole._replace(design=whole.design.take(rows))
         known = self.known_among(rows)
         return Prepared(self.dataset.take(rows), self.preparations, corrections, known)
 
@@ -87,8 +89,12 @@ class Prepared:
     def correction(self, v: int, rows: np.ndarray | slice) -> Correction | None:
         if self.corrections is None:
             return None
-        batch, effects = self.corrections
-        return Correction(batch[rows][self.mask[rows, v]], effects[v])
+        design, effects = self.corrections
+        return Correction(design.take(rows).take(self.mask[rows, v]), effects[v])
+
+    def design_matrix(self) -> sparse.csr_array | None:
+        """(N, P): a 0/1 column for every batch, and then the covariates in standard units."""
+        return None if self.corrections is None else self.corrections.design.matrix
 
     def _places(self, v: int, rows: np.ndarray) -> np.ndarray:
         return self._positions[rows[self.mask[rows, v]], v]

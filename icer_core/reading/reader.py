@@ -12,8 +12,9 @@ import numpy as np
 
 from icer_core.data import validation
 from icer_core.data.alignment import first_repeated
+from icer_core.data.corrected import with_corrections
 from icer_core.data.dataset import Dataset
-from icer_core.data.groups import with_batch_column
+from icer_core.data.groups import column_names
 from icer_core.data.matching import Layout
 from icer_core.data.parts import Part, quoted
 from icer_core.data.vectors import check_text
@@ -71,9 +72,10 @@ def with_batches(dataset: Dataset, column: str | None, fitted: Layout) -> Datase
     if column is None:
         return dataset
     if column == NONE and column not in dataset.annotations:
-        rest = {k: x for k, x in dataset.annotations.items() if k != fitted.batch_from}
+        own = column_names(fitted.batch_from, dataset.annotations)
+        rest = {k: x for k, x in dataset.annotations.items() if k not in own}
         return replace(dataset, batch_from=None, annotations=rest)
-    return with_batch_column(dataset, column)
+    return with_corrections(dataset, column, None, fitted.columns)
 
 
 def read(

@@ -57,9 +57,10 @@ class Findings(TypedDict):
     """All that a report shows. ``version``, ``device`` and ``options`` reproduce it.
 
     ``structure`` is false where noise would give clusters as clear. ``ablation`` is empty until
-    it has been asked for. ``batch_from`` is the annotation that was corrected for, and ``n_known``
-    counts the known labels. ``survival_hint`` has columns that look like survival, where none were
-    named. ``name`` is that of a job on a service.
+    it has been asked for. ``corrected_for`` lists the annotations that ``batch_from`` and
+    ``covariates_from`` name, and ``n_known`` counts the known labels. ``survival_hint`` has columns
+    that look like survival, where none were named.
+    ``name`` is that of a job on a service.
 
     ``noise_check`` has the figures, where a comparison with noise found no structure.
     ``format_version`` is the format that they were stored in. ``needs_new_fit`` is empty unless an
@@ -92,6 +93,8 @@ class Findings(TypedDict):
     ablation: list[Ablation]
     cluster_names: list[str | None] | None
     batch_from: str | None
+    covariates_from: str | None
+    corrected_for: list[str]
     known_labels_from: str | None
     n_known: int
     heat_map: HeatMap | None

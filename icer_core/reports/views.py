@@ -45,9 +45,12 @@ class ViewContribution(TypedDict):
 class ConfoundedBatch(TypedDict):
     """A batch whose effect cannot be told from a class, as it shares no two groups with the others.
 
-    ``shift`` is how far the correction moved it, in standard deviations of the samples.
+    ``shift`` is how far the correction moved it, in standard deviations of the samples. Where
+    its ``column`` is a ``covariate``, the ``batch`` is the samples with ``low`` or ``high`` values.
     """
 
+    column: str
+    covariate: bool
     batch: str
     size: int
     shift: float

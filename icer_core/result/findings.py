@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from icer_core.data.dataset import Annotation
+from icer_core.data.groups import corrected_for
 from icer_core.data.outcomes import about_clustered
 from icer_core.data.survival_columns import chosen_columns, outcome_names
 from icer_core.data.survival_hints import likely_pair
@@ -68,7 +69,8 @@ class LazyFindings(Mapping[str, Any]):
         self.candidates, self.count_choice = model.candidates, model.count_choice
         self.contributions, self.imbalance = model.contributions, model.imbalance
         self.history, self.imputation_errors = model.history, model.imputation_errors
-        self.batch_from = dataset.batch_from
+        self.batch_from, self.covariates_from = dataset.batch_from, dataset.covariates_from
+        self.corrected_for = corrected_for(dataset)
         self.known_labels_from, self.n_known = (
             model.options.known_labels_from,
             int(self._told.sum()),

@@ -43,7 +43,9 @@ def without_samples(findings: Findings) -> dict[str, Any]:
         ],
         "associations": [own.association for own in levels.values()],
         "confounded_batches": [
-            {**batch, "batch": shown_level(levels, findings["batch_from"], batch["batch"])}
+            batch
+            if batch["covariate"]
+            else {**batch, "batch": shown_level(levels, batch["column"], batch["batch"])}
             for batch in findings["confounded_batches"]
         ],
         "survival": findings["survival"] and hide_in_survival(findings["survival"], levels),

@@ -15,12 +15,13 @@ from torch import Tensor
 
 from icer_core.data.dataset import Dataset
 from icer_core.devices import CPU, to_device
+from icer_core.model.predicting.new_batches import prepare_samples
 from icer_core.model.predicting.predictor import Predictor, shares_in
 from icer_core.model.view_choice import ViewChoice
 from icer_core.network.game import Game
 from icer_core.network.networks import Network
 from icer_core.network.samples import Samples, in_chunks, take_samples
-from icer_core.preparation.batches import Batches, correct_samples
+from icer_core.preparation.batches import Batches
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.reduction import Preparation
 from icer_core.search.mixture import ViewDensity, mixture_posterior
@@ -48,8 +49,7 @@ class Split:
     def prepare(self, dataset: Dataset, rows: np.ndarray) -> Prepared:
         """These samples as it sees them. A batch that it does not know is estimated from them."""
         some = only_views(dataset, self.views).take(rows)
-        corrections = correct_samples(some, self.batches, self.preparations, self.predictor)[0]
-        return Prepared(some, self.preparations, corrections)
+        return prepare_samples(some, self.batches, self.preparations, self.predictor)[0]
 
 
 class Members(NamedTuple):

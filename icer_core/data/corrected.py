@@ -1,0 +1,130 @@
+"""The columns that a fit corrects for, wherever the user put them: they end up as annotations."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from icer_core.data import mixed
+from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.groups import annotation, column_names
+from icer_core.data.parts import quoted
+from icer_core.data.rows import blank_rows
+from icer_core.errors import InputError
+from icer_core.options import NONE
+
+ModelColumns = Mapping[str, Collection[str]]
+
+
+def with_corrections(
+    dataset: Dataset,
+    batch_from: str | None,
+    covariates_from: str | None,
+    kept: ModelColumns | None = None,
+) -> Dataset:
+    """As the options of these names say. Without one, the data set keeps its own.
+
+    ``kept`` has the columns of a model's views, for its new samples.
+    """
+    batch_from = _chosen(batch_from, dataset.batch_from, dataset)
+    covariates_from = _chosen(covariates_from, dataset.covariates_from, dataset)
+    dataset = set_aside_corrected(dataset, batch_from, covariates_from, kept)
+    for option, text in (("batch_from", batch_from), ("covariates_from", covariates_from)):
+        for name in column_names(text, dataset.annotations):
+            annotation(dataset, option, name)
+    return replace(dataset, batch_from=batch_from, covariates_from=covariates_from)
+
+
+def set_aside_corrected(
+    dataset: Dataset,
+    batch_from: str | None,
+    covariates_from: str | None,
+    kept: ModelColumns | None = None,
+) -> Dataset:
+    """Those of these columns that lie in a view are moved to the annotations.
+
+    As a feature, a plate or an age would bring back the effect that is removed.
+    """
+    if batch_from is None and covariates_from is None:
+        return dataset
+    known = columns_in(dataset)
+    names = [*column_names(batch_from, known), *column_names(covariates_from, known)]
+    names = [name for name in names if all(name not in own for own in (kept or {}).values())]
+    given = set(dataset.annotations)
+    for v in range(len(dataset.view_names)):
+        if found := [name for name in dict.fromkeys(names) if name in _columns(dataset, v)]:
+            dataset = _without(
+                _annotated(dataset, v, [x for x in found if x not in given]), v, found
+            )
+    return dataset
+
+
+def columns_in(dataset: Dataset) -> set[str]:
+    """The names of the annotations and of the views' columns."""
+    views = (_columns(dataset, v) for v in range(len(dataset.view_names)))
+    return set(dataset.annotations).union(*views)
+
+
+def _chosen(option: str | None, own: str | None, dataset: Dataset) -> str | None:
+    if option == NONE and NONE not in dataset.annotations:
+        return None
+    return option or own
+
+
+def _features(dataset: Dataset, v: int) -> list[str]:
+    return (dataset.feature_names[v] or []) if dataset.feature_names else []
+
+
+def _columns(dataset: Dataset, v: int) -> list[str]:
+    return mixed.columns_of(_features(dataset, v), dataset.levels.get(dataset.view_names[v], {}))
+
+
+def _places(dataset: Dataset, v: int, columns: list[str]) -> np.ndarray:
+    """Which features of the view come from these columns."""
+    levels = dataset.levels.get(dataset.view_names[v], {})
+    own = {*columns, *(f"{name}={level}" for name in columns for level in levels.get(name, []))}
+    return np.array([feature in own for feature in _features(dataset, v)])
+
+
+def _annotated(dataset: Dataset, v: int, columns: list[str]) -> Dataset:
+    """A column that several views have is pieced together, since each may lack some samples."""
+    if not columns:
+        return dataset
+    levels = dataset.levels.get(dataset.view_names[v], {})
+    places = np.flatnonzero(_places(dataset, v, columns))
+    features = [_features(dataset, v)[j] for j in places]
+    found: dict[str, Annotation] = {}
+    for name, cells in mixed.decode(dataset.observed[v][:, places], features, levels).items():
+        values = np.array(dataset.annotations.get(name, [None] * dataset.n_samples), object)
+        known = [cell is not None for cell in cells]
+        values[np.flatnonzero(dataset.mask[:, v])[known]] = np.array(cells, object)[known]
+        is_text = any(isinstance(value, str) for value in values)
+        found[name] = values.tolist() if is_text else values.astype(float)
+    return replace(dataset, annotations=dataset.annotations | found)
+
+
+def _without(dataset: Dataset, v: int, columns: list[str]) -> Dataset:
+    view, others = dataset.view_names[v], np.flatnonzero(~_places(dataset, v, columns))
+    if not len(others):
+        raise InputError(
+            f"View {view!r} holds only {quoted(columns)}, whose effect is to be removed. Give it "
+            "as annotations, and not as a view."
+        )
+    observed, mask, levels = [*dataset.observed], dataset.mask.copy(), dict(dataset.levels)
+    observed[v] = observed[v][:, others]
+    if (blank := blank_rows(observed[v])).any():
+        observed[v] = observed[v][~blank]
+        mask[dataset.mask[:, v], v] = ~blank
+    names, features = [*(dataset.feature_names or [])], _features(dataset, v)
+    names[v] = [features[j] for j in others]
+    if view in levels:
+        levels[view] = {name: own for name, own in levels[view].items() if name not in columns}
+    note = f"View {view!r} is clustered without {quoted(columns)}, whose effect is removed."
+    return replace(
+        dataset,
+        observed=observed,
+        mask=mask,
+        feature_names=names,
+        levels=levels,
+        notes=(*dataset.notes, note),
+    )
