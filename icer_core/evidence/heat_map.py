@@ -1,18 +1,21 @@
-"""What the heat map shows: each view's markers, for a bounded number of samples by cluster."""
+"""What the heat map and the dot plot show: each view's markers, in a bounded number of samples."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from icer_core.data.dataset import Annotation, Dataset
-from icer_core.evidence.colouring import for_colouring
+from icer_core.evidence.colouring import FEWEST_ALIKE, for_colouring
 from icer_core.evidence.markers import feature_values
 from icer_core.reports.features import HEAT_LIMIT, HeatMap, HeatMapView, Marker
+from icer_core.reports.figures import Dots
 
 _COLUMNS, _FEWEST_COLUMNS, _MOST_CLUSTERS = 400, 8, 50
 _ROWS, _FEWEST_ROWS, _ROWS_PER_CLUSTER = 80, 3, 5
 _SCALING_SAMPLES = 20_000
 _FAINT = 0.2  # Cohen's bar for a small effect
+_MANY_ZEROS = 0.1  # with fewer, nearly every dot for "detected" would be full
 
 
 def lay_out_heat_map(
@@ -43,9 +46,10 @@ def lay_out_heat_map(
             names = dataset.feature_names and dataset.feature_names[v]
             columns = np.array([names.index(name) if names else int(name) for name in features])
             scores = _z_scores(feature_values(some, v, columns, labels[rows]))
-            cells = scores[np.searchsorted(rows, shown)].T.tolist()
-            values = [[x if x == x else None for x in row] for row in cells]
-            views.append({"name": view, "features": features, "values": values})
+            cells = scores[np.searchsorted(rows, shown)].clip(-HEAT_LIMIT, HEAT_LIMIT)
+            values = _rounded(cells.T, 1)  # all that a colour shows
+            dots = _dots(scores, _as_read(some, v, columns), labels[rows], clusters)
+            views.append({"name": view, "features": features, "values": values, "dots": dots})
     return {
         "n_samples": len(order),
         "n_clusters": int(np.count_nonzero(sizes)),
@@ -73,7 +77,35 @@ def _choose(markers: list[Marker], most: int) -> list[Marker]:
 
 
 def _z_scores(values: np.ndarray) -> np.ndarray:
-    """To one decimal, which is all that a colour shows."""
     known = np.ma.masked_invalid(values.astype(float))
     scores = (known - known.mean(axis=0)) / np.maximum(known.std(axis=0).filled(1), 1e-300)
-    return scores.filled(np.nan).clip(-HEAT_LIMIT, HEAT_LIMIT).round(1) + 0.0
+    return scores.filled(np.nan)
+
+
+def _as_read(dataset: Dataset, v: int, columns: np.ndarray) -> np.ndarray:
+    """Before any correction, which would move the zeros."""
+    values = np.full((dataset.n_samples, len(columns)), np.nan, np.float32)
+    some = dataset.observed[v][:, columns]
+    values[dataset.mask[:, v]] = some if isinstance(some, np.ndarray) else some.toarray()
+    return values
+
+
+def _dots(scores: np.ndarray, as_read: np.ndarray, labels: np.ndarray, clusters: list[int]) -> Dots:
+    """Zero is taken for not detected where no value is lower and many values are zero."""
+    known = np.isfinite(scores)
+    has_floor = not (as_read < 0).any() and (as_read == 0).sum() >= _MANY_ZEROS * known.sum()
+    members = labels[:, None] == np.array(clusters)
+    counts = known.T.astype(float) @ members
+    counts[counts < FEWEST_ALIKE] = np.nan
+    is_above = known & ((as_read if has_floor else scores) > 0)
+    return {
+        "clusters": clusters,
+        "above": "zero" if has_floor else "mean",
+        "means": _rounded(np.nan_to_num(scores).T @ members / counts, 2),
+        "fractions": _rounded(is_above.T.astype(float) @ members / counts, 2),
+    }
+
+
+def _rounded(values: np.ndarray, digits: int) -> list[list[float | None]]:
+    rows = (values.round(digits) + 0.0).tolist()  # the sum turns -0.0 into 0.0
+    return [[None if math.isnan(x) else x for x in row] for row in rows]

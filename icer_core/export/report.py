@@ -9,12 +9,14 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from icer_core.export.characteristics import characteristics
+from icer_core.export.figures.in_report import embedded_figures
 from icer_core.export.without_samples import without_samples
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival
 
 ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings with these too
-_FOLDERS = ("findings", "figures", "shared")
+_FOLDERS = ("findings", "shared")
 
 
 def render_report(findings: Findings, with_samples: bool = False) -> str:
@@ -22,15 +24,27 @@ def render_report(findings: Findings, with_samples: bool = False) -> str:
 
     The report is all ASCII, so it can be written in any encoding.
     """
-    shown: dict[str, Any] = dict(findings) if with_samples else without_samples(findings)
-    shown["survival"] = _with_rounded_times(shown["survival"])
-    data = json.dumps(dict(sorted(shown.items())), separators=(",", ":"), allow_nan=False)
-    data = data.replace("<", r"\u003c")  # so that no name can end the element that holds it
+    shown = shown_findings(findings, with_samples)
+    data = _as_script(shown)
+    table = characteristics(shown["associations"], shown["cluster_names"])
+    printed = _as_script({"drawn": embedded_figures(shown), "characteristics": table})
     # The policy admits scripts by a nonce, which a module passes on to those that it imports.
     # No name in the findings can hold their own digest, and equal findings give equal reports.
     nonce = hashlib.sha256(data.encode()).hexdigest()
     template = Template(Path(__file__).with_name("report.html").read_text("ascii"))
-    return template.substitute(_inlined_assets(), findings=data, nonce=nonce)
+    return template.substitute(_inlined_assets(), findings=data, printed=printed, nonce=nonce)
+
+
+def shown_findings(findings: Findings, with_samples: bool = False) -> dict[str, Any]:
+    """All that the report holds, and that its figures are drawn from."""
+    shown: dict[str, Any] = dict(findings) if with_samples else without_samples(findings)
+    shown["survival"] = _with_rounded_times(shown["survival"])
+    return dict(sorted(shown.items()))
+
+
+def _as_script(data: dict[str, Any]) -> str:
+    """With no "<", so that no name can end the element that holds it."""
+    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 
 
 def _with_rounded_times(survival: Survival | None) -> dict[str, Any] | None:

@@ -18,4 +18,12 @@ const kind = embedded.scatter.sample_ids
         "numbered, and clusters of one or two samples have no annotations. The report with samples has them all.",
     ];
 document.querySelector("header").append(el("p.muted", "Clusters from ", viewNames), el("p.muted", kind));
-document.querySelector("main").append(...findingsView(embedded));
+const { drawn, characteristics } = JSON.parse(document.getElementById("printed").textContent);
+const figures = {
+  async file(name, format) {
+    if (format === "svg") return new Blob([drawn[name].svg], { type: "image/svg+xml" });
+    const bytes = Uint8Array.from(atob(drawn[name].pdf), (character) => character.charCodeAt(0));
+    return new Blob([bytes], { type: "application/pdf" });
+  },
+};
+document.querySelector("main").append(...findingsView(embedded, { figures, characteristics }));

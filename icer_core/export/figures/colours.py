@@ -1,11 +1,12 @@
-"""The colours of ``assets/shared/colours.js`` and ``assets/figures/scales.js``."""
+"""The figures' colours. The page's tags and its map take the same from ``assets/shared``."""
 
 import colorsys
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from icer_core.evidence.colouring import MOST_LEVELS, RARER
@@ -15,8 +16,18 @@ UNKNOWN = "#c9cdd4"
 HEAT = LinearSegmentedColormap.from_list(
     "heat", ["#2166ac", "#92c5de", "#ffffff", "#f4a582", "#b2182b"]
 ).with_extremes(bad=UNKNOWN)
+TOGETHER = LinearSegmentedColormap.from_list("together", ["#ffffff", "#08306b"]).with_extremes(
+    bad=UNKNOWN
+)
+# White at 0.6, below which a cluster is flagged. Both ends are light enough to write on.
+STABILITY = LinearSegmentedColormap.from_list(
+    "stability", [(0, "#f0883e"), (0.6, "#ffffff"), (1, "#7fb2e5")]
+)
 
-_CLUSTERS = "#4269d0 #efb118 #ff725c #6cc5b0 #3ca951 #ff8ab7 #a463f2 #97bbf5 #9c6b4e #9498a0"
+_CLUSTERS = (
+    "#4269d0 #efb118 #ff725c #6cc5b0 #3ca951 #ff8ab7 #a463f2 #97bbf5 #9c6b4e #9498a0 "
+    "#b5173a #0b6e6e #b4cf3c #5b2a86 #17b8dc #d63fb0 #6b7416 #f5c39a #1d2f5e #cdb4f0"
+)
 _VIEWS = "#0f7b8a #d9730d #7048a8 #b8336a #5c8a1f #24488f #8a6d1d #55606e"
 _LEVELS = (
     "#332288 #e69f00 #44aa99 #cc6677 #88ccee #117733 #ddcc77 #882255 #0072b2 #999933 #d55e00 "
@@ -25,6 +36,7 @@ _LEVELS = (
 _NUMBERS = LinearSegmentedColormap.from_list(
     "numbers", ["#fde725", "#5ec962", "#21918c", "#3b528b", "#440154"]
 )
+_AMOUNTS = LinearSegmentedColormap.from_list("amounts", ["#f3e9c6", "#f0883e", "#67001f"])
 _MOST_CODES = 12  # the colours of the palette
 _MOST_STEPS = 24  # one column of a legend
 
@@ -55,6 +67,28 @@ def scale_for(values: Sequence[Any], first: int = 0) -> Scale:
     if len(known) < len(values):
         keys.append((UNKNOWN, "unknown"))
     return Scale([colours.get(value, UNKNOWN) for value in values], keys)
+
+
+def feature_scale(values: np.ndarray) -> Scale:
+    """Linear, so that the many zeros of a count stay pale. NaN is a gap.
+
+    The outer hundredths share the colours of the ends, unless the rest are all alike.
+    """
+    known = np.sort(values[np.isfinite(values)])
+    if not len(known):
+        return Scale([UNKNOWN] * len(values), [(UNKNOWN, "not measured")])
+    low, high = known[len(known) // 100], known[-1 - len(known) // 100]
+    if low == high:
+        low, high = known[0], known[-1]
+
+    def colour(value: float) -> str:
+        return UNKNOWN if np.isnan(value) else to_hex(_AMOUNTS((value - low) / (high - low or 1)))
+
+    marks = np.unique(np.linspace(low, high, 5)).tolist()
+    keys = [(colour(mark), text) for mark, text in zip(marks, _distinctly(marks), strict=True)]
+    if len(known) < len(values):
+        keys.append((UNKNOWN, "not measured"))
+    return Scale([*map(colour, values)], keys)
 
 
 def _by_level(known: list[Any], first: int) -> tuple[dict[Any, str], list[tuple[str, str]]]:
@@ -92,9 +126,14 @@ def _by_number(known: list[float]) -> tuple[dict[Any, str], list[tuple[str, str]
     marks = dict.fromkeys(ordered[(len(ordered) - 1) * i // 4] for i in range(5))
     if are_whole:
         return colours, [(colours[x], _in_full(x)) for x in marks]
+    return colours, [(colours[x], text) for x, text in zip(marks, _distinctly(marks), strict=True)]
+
+
+def _distinctly(marks: Collection[float]) -> list[str]:
+    """With three digits, or as many as tell them apart."""
     digits = next((d for d in range(3, 9) if len({f"{x:.{d}g}" for x in marks}) == len(marks)), 9)
-    shown = {x: round(x) if abs(x) >= 10**digits else float(f"{x:.{digits}g}") for x in marks}
-    return colours, [(colours[x], f"{shown[x]:.10g}") for x in marks]
+    shown = [round(x) if abs(x) >= 10**digits else float(f"{x:.{digits}g}") for x in marks]
+    return [f"{x:.10g}" for x in shown]
 
 
 def _by_step(distinct: list[float]) -> tuple[dict[Any, str], list[tuple[str, str]]]:

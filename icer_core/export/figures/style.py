@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from icer_core.reports.clusters import cluster_title
@@ -21,6 +21,12 @@ INK, MUTED = "#1b2230", "#566070"
 Names = Sequence[str | None] | None
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# matplotlib's own font has no Chinese, Japanese or Korean. Each system has one of these that does.
+_WIDE_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Droid Sans Fallback"),
+    *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"),
+)
+# No text is bold, since each further font costs a PDF a tenth of a second.
 _STYLE: dict[Any, Any] = {
     "font.size": SIZE,
     "axes.titlesize": SIZE,
@@ -35,6 +41,8 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "text.parse_math": True,
     "svg.fonttype": "none",
+    "svg.hashsalt": "ICER",  # the same IDs in each file, in place of random ones
+    "image.composite_image": False,  # which would blur the cells of a PDF
     "pdf.fonttype": 42,
     "savefig.dpi": 300,
 }
@@ -52,15 +60,16 @@ class PrintFigure(Figure):
         return file.getvalue()
 
 
-def new_figure(width: float, height: float, **arguments: Any) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     """Its size is in points."""
-    figure = PrintFigure((width / POINTS, height / POINTS), **arguments)
+    figure = PrintFigure((width / POINTS, height / POINTS))
     FigureCanvasAgg(figure)
     return figure
 
 
 def printed() -> AbstractContextManager[None]:
-    return mpl.rc_context(_STYLE)
+    installed = [name for name in _WIDE_FONTS if name in fontManager.get_font_names()]
+    return mpl.rc_context(_STYLE | {"font.family": [*mpl.rcParams["font.family"], *installed]})
 
 
 def plain(name: object, most: int = 32) -> str:
@@ -84,7 +93,7 @@ def width_of(texts: Sequence[str], size: float = SIZE) -> float:
 
 @contextmanager
 def _ignoring_glyphs() -> Iterator[None]:
-    """A character that the font lacks is a box in a PNG, and is kept in an SVG."""
+    """A character that no font has is a box in a PNG or a PDF, and is kept in an SVG."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

@@ -35,7 +35,7 @@ def draw(survival: Survival, names: Names) -> Figure:
         ends = np.array([8 - left, 20 - left]) / _WIDTH
         table.plot(ends, [row, row], color=colour, lw=2, transform=beside, clip_on=False)
         table.text((24 - left) / _WIDTH, row, title, va="center", transform=beside)
-    table.set_title("Number at risk", x=(8 - left) / _WIDTH, ha="left", weight="bold", pad=3)
+    table.set_title("Number at risk", x=(8 - left) / _WIDTH, ha="left", pad=3)
     axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     axes.set(xlim=(0, 1.02 * max(last, ticks[-1]) or 1), ylim=(0, 1.02))
     axes.set(xlabel=plain(survival["columns"]["time"], 60), ylabel="Survival probability")

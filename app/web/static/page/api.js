@@ -7,13 +7,15 @@ const UNREACHABLE = 0;
 const PASSING = [UNREACHABLE, 429, 502, 503, 504];
 
 class ServiceError extends Error {
-  constructor(status, { detail, suggestions = [] }) {
+  constructor(status, { detail, suggestions = [], job_id }) {
     super(forPeople(detail));
     /** The reading options that may settle it, each as `{ option, file, values }`. */
     this.suggestions = suggestions;
     /** Whether the same request may succeed in a moment. */
     this.passing = PASSING.includes(status);
     this.status = status;
+    /** The job that is working out the answer. */
+    this.jobId = job_id;
   }
 }
 
@@ -35,14 +37,18 @@ export function unlessGone(error) {
   if (error.status !== 404) throw error;
 }
 
-/** Starts a job and opens it. The same form again gives the same job, in case an answer is lost. */
-export function jobStarter(signal) {
+/**
+ * Starts a job from a FormData or an edit, and opens it. The same request again gives the same job,
+ * in case an answer is lost.
+ */
+export function jobStarter(signal, path = "jobs") {
   const keys = new Map();
-  return async (body) => {
-    const fields = JSON.stringify([...body]);
-    if (!keys.has(fields)) keys.set(fields, crypto.getRandomValues(new Uint32Array(4)).join("-"));
-    const headers = { "Idempotency-Key": keys.get(fields) };
-    location.hash = `/jobs/${(await post("jobs", { body, headers, signal })).id}`;
+  return async (given) => {
+    const isForm = given instanceof FormData;
+    const text = JSON.stringify(isForm ? [...given] : given);
+    if (!keys.has(text)) keys.set(text, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    const headers = { "Idempotency-Key": keys.get(text), ...(!isForm && { "Content-Type": "application/json" }) };
+    location.hash = `/jobs/${(await post(path, { body: isForm ? given : text, headers, signal })).id}`;
   };
 }
 
@@ -81,7 +87,7 @@ function send(path, { method = "GET", body, headers = {}, signal, onProgress }) 
   });
 }
 
-async function parse(blob, signal) {
+export async function parse(blob, signal) {
   const text = await blob.text();
   signal?.throwIfAborted();
   return JSON.parse(text);

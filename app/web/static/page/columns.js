@@ -23,11 +23,17 @@ export function timePickers(title, annotations, chosen, { name, required }) {
 }
 
 /** Each one that is ticked gives the field `name` a value. */
-export function covariatePicker(annotations, chosen, name) {
+export function columnsPicker(title, annotations, chosen, name) {
   const boxes = annotations.map((value) => {
     const box = el("input", { type: "checkbox", name, value, checked: chosen.includes(value) });
     return el("label.inline", box, named(value));
   });
-  const title = el("legend", "Adjust the hazard ratios for");
-  return el("fieldset.covariates", title, el("div.row", boxes));
+  return el("fieldset.covariates", { name: `${name}-choices` }, el("legend", title), el("div.row", boxes));
+}
+
+/** The annotations in a text that joins some with commas. A name may hold a comma itself, so the longest goes first. */
+export function columnsIn(text, annotations) {
+  const starts = (name) => `${text},`.startsWith(`${name},`);
+  const [first] = annotations.filter(starts).sort((a, b) => b.length - a.length);
+  return first === undefined ? [] : [first, ...columnsIn(text.slice(first.length + 1).trimStart(), annotations)];
 }

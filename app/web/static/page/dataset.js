@@ -57,7 +57,7 @@ async function earlierJob(id, signal) {
 function jobsCard({ jobs, next_cursor }) {
   if (!jobs.length) return null;
   const rows = jobs.map((job) => [
-    el("a", { href: `#/jobs/${job.id}` }, named(titleOf(job))),
+    [el("a", { href: `#/jobs/${job.id}` }, named(titleOf(job))), job.edits.length > 0 && el("p.muted", named(job.edits.at(-1).words))],
     statusBadge(job.status),
     job.n_clusters ?? job.options.n_clusters,
     job.options.seed,

@@ -1,13 +1,11 @@
 // One job: its progress while it runs, and then its findings.
 
-import { ablationCard } from "findings/ablation.js";
-import { findingsView } from "findings/findings.js";
 import { historyCard } from "findings/history.js";
 import { optionsCard } from "findings/options.js";
 import { destroyCharts } from "shared/charts.js";
-import { el, fill, setText } from "shared/dom.js";
+import { el, fill } from "shared/dom.js";
 import { setSubject } from "shared/subject.js";
-import { warningList } from "shared/widgets.js";
+import { named, warningList } from "shared/widgets.js";
 import { get, post } from "./api.js";
 import {
   actionButton,
@@ -20,12 +18,9 @@ import {
   timeOf,
   titleOf,
 } from "./controls.js";
-import { downloadButtons } from "./downloads.js";
-import { newSamplesCard } from "./new-samples.js";
 import { followJob } from "./progress.js";
-import { ablationStarter, alternativeControls, compareCard, sampleService } from "./second-look.js";
+import { resultsView } from "./results.js";
 import { refreshSidebar } from "./sidebar.js";
-import { survivalChooser } from "./survival.js";
 
 export async function showJob(main, signal, address) {
   let job = await get(address, signal);
@@ -40,9 +35,13 @@ export async function showJob(main, signal, address) {
   fill(main, el("header.row.spread", el("div", title, facts), actions), errors, body);
 
   const cancel = actionButton("button", "Cancel job", errors, () => post(`${address}/cancel`));
-  const question = "Delete this job and its results for good? A data set that is listed stays.";
+  const question = "Delete this job and its results for good? Its edits, and a data set that is listed, stay.";
   const remove = deleteButton("Delete job", question, address, errors);
 
+  const origin = job.parent && [
+    job.edits.length > 0 && [" · ", named(job.edits.at(-1).words)],
+    [" · ", el("a", { href: `#/jobs/${job.parent}` }, "Back to its parent")],
+  ];
   let described;
   function describe() {
     if (described === job.status) return;
@@ -50,7 +49,7 @@ export async function showJob(main, signal, address) {
     const { started_at: start, finished_at: end } = job;
     const seconds = start && end && (new Date(end) - new Date(start)) / 1000;
     const took = seconds ? ` · took ${duration(seconds)}` : "";
-    fill(facts, statusBadge(job.status), timeOf(job.created_at), took, !isOwn && ` · by ${job.owner}`);
+    fill(facts, statusBadge(job.status), timeOf(job.created_at), took, !isOwn && ` · by ${job.owner}`, origin);
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =
@@ -64,40 +63,9 @@ export async function showJob(main, signal, address) {
     refreshSidebar();
   }
   const shown =
-    job.status === "succeeded" ? await results(job, isOwn, signal) : await remains(job, signal);
+    job.status === "succeeded" ? await resultsView(job, isOwn, signal) : await remains(job, signal);
   destroyCharts(body);
   fill(body, shown);
-}
-
-async function results(job, isOwn, signal) {
-  if (!isOwn) job = { ...job, dataset_id: null };
-  const read = () => get(`jobs/${job.id}/findings`, signal);
-  const findings = await read();
-  const warnings = [...new Set([...job.warnings, ...findings.warnings])];
-  const newSamples = isOwn && (await newSamplesCard(job, findings, signal));
-  const errors = errorBox();
-  const onclick = () => {
-    newSamples.scrollIntoView();
-    newSamples.querySelector("input").focus({ preventScroll: true });
-  };
-  const toNewSamples = el("button", { type: "button", onclick }, "Label new samples");
-  const ablation = ablationStarter(job, signal, async () => {
-    const now = await read();
-    const card = ablationCard(now);
-    ablation.closest("section").replaceWith(card);
-    setText(document.querySelector(".verdict"), now.verdict);
-    card.querySelector(".scroll").focus({ preventScroll: true });
-  });
-  const alternatives = alternativeControls(job, findings, signal);
-  let survivalQuery = "";
-  const survival = await survivalChooser(job, findings, signal, (query) => (survivalQuery = query));
-  const samples = sampleService(job, signal);
-  const cards = [await compareCard(job, signal), newSamples];
-  return [
-    el("div.row.spread.screen-only", downloadButtons(job, errors, () => survivalQuery), isOwn && toNewSamples),
-    errors,
-    findingsView({ ...findings, name: job.name, warnings }, { samples, survival, ablation, alternatives, cards }),
-  ];
 }
 
 /** What a failed or cancelled job leaves. */

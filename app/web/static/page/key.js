@@ -12,7 +12,7 @@ export function askForKey() {
   form.querySelector(".error").textContent = currentKey()
     ? "The service does not know that key. Enter the secret alone, with no owner before it."
     : "";
-  sessionStorage.removeItem(STORED);
+  sessionStorage.clear();
   document.getElementById("workspace").remove();
   document.title = "ICER";
   [form.hidden, forget.hidden] = [false, true];
@@ -25,7 +25,7 @@ form.onsubmit = (event) => {
   location.reload();
 };
 forget.onclick = () => {
-  sessionStorage.removeItem(STORED);
+  sessionStorage.clear();
   location.replace(location.pathname);
 };
 forget.hidden = !currentKey();

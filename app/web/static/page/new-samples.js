@@ -1,7 +1,7 @@
 // Labelling samples that the job has not seen, and estimating the views that they lack.
 
 import { el, fill } from "shared/dom.js";
-import { counted, fixed, whole } from "shared/format.js";
+import { counted, fixed, listed, whole } from "shared/format.js";
 import { csvButton, saveCsv } from "shared/saving.js";
 import { bar, card, clusterTag, named, table, warningList } from "shared/widgets.js";
 import { post } from "./api.js";
@@ -13,14 +13,13 @@ const MOST_LISTED = 200;
 const WAITING = "Labelling… The first answer takes some seconds, while the model loads.";
 
 export async function newSamplesCard(job, findings, signal) {
-  const { batch_from, contributions, needs_new_fit } = findings;
-  const batches = batch_from
-    ? ` Give their batches as annotations, in a column '${batch_from}' or the one that batch_from names.`
-    : "";
+  const { corrected_for, contributions, needs_new_fit } = findings;
+  const columns = listed(corrected_for.map((name) => `'${name}'`));
+  const batches = columns && ` The job corrected for ${columns}, so give the same for these samples as annotations.`;
   const sender = await fileSender("/jobs/{job_id}/predict", signal, {
     prompt: "Drop new samples here",
     hint: `Any of the job's views will do. Views and features are matched by name.${batches}`,
-    roles: [["file", "Data"], ...(batch_from ? [["annotations", "Annotations"]] : [])],
+    roles: [["file", "Data"], ...(columns ? [["annotations", "Annotations"]] : [])],
     onChange: label,
   });
   const outcome = el("div.stack");
@@ -41,10 +40,10 @@ export async function newSamplesCard(job, findings, signal) {
       const answer = await ask("predict", { signal: own, onProgress });
       const { outliers } = needs_new_fit.includes("outliers") ? {} : await ask("outliers", { signal: own });
       const count = answer.labels.length;
-      const listed = count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : "";
+      const cut = count > MOST_LISTED ? ` The first ${whole(MOST_LISTED)} are listed.` : "";
       const far = outliers?.filter(Boolean).length;
       const flagged = far ? `, ${whole(far)} of them outside every cluster` : "";
-      sender.say(`${counted(count, "sample")} labelled${flagged}.${listed}`);
+      sender.say(`${counted(count, "sample")} labelled${flagged}.${cut}`);
       fill(outcome, predictionView(answer, outliers));
       if (contributions.length < 2) return;
       const { shares } = await ask("sample-contributions", { signal: own });
@@ -61,21 +60,21 @@ export async function newSamplesCard(job, findings, signal) {
   return element;
 }
 
-function predictionView({ sample_ids, labels, confidence, warnings }, outliers) {
+function predictionView({ sample_ids, labels, confidence, dropped, warnings }, outliers) {
   const flag = (i) => outliers?.[i] && el("span.badge.caution", "outlier");
   const rows = sample_ids
     .slice(0, MOST_LISTED)
     .map((id, i) =>
       labels[i] < 0
-        ? [named(id), "none: it has no view", ""]
+        ? [named(id), dropped?.[i] ? "none: its cluster was dropped" : "none: it has no view", ""]
         : [named(id), [clusterTag(labels[i]), flag(i)], bar(confidence[i], fixed(confidence[i]))],
     );
   const csv = () => [
-    ["sample_id", "label", "confidence", ...(outliers ? ["outlier"] : [])],
-    ...sample_ids.map((id, i) => [id, labels[i], confidence[i], ...(outliers ? [outliers[i]] : [])]),
+    ["sample_id", "label", "confidence", ...(outliers ? ["outlier"] : []), ...(dropped ? ["dropped"] : [])],
+    ...sample_ids.map((id, i) => [id, labels[i], confidence[i], ...(outliers ? [outliers[i]] : []), ...(dropped ? [dropped[i]] : [])]),
   ];
-  const listed = table("New samples' labels", ["Sample", "Cluster", "Confidence"], rows);
-  return [warningList(warnings), el("div.predicted", listed, csvButton("new-labels", csv))];
+  const listing = table("New samples' labels", ["Sample", "Cluster", "Confidence"], rows);
+  return [warningList(warnings), el("div.predicted", listing, csvButton("new-labels", csv))];
 }
 
 /** It begins at the view that most of the samples lack, which has no share in their labels. */

@@ -13,16 +13,17 @@ export function previewSection({ previews, set_aside }, choose) {
     return choose && choice.file && el("button.small", attributes, text);
   };
   const corners = previews.map((preview, v) => {
-    const { name, file, axis, low, high, kind } = preview;
+    const { name, file, axis, low, high, kind, recipe } = preview;
     const range = distinctly([low, high]);
-    const facts = [kind, low != null && `from ${range(low)} to ${range(high)}`, axis && `samples in ${axis}`];
+    const facts = [!recipe && kind, low != null && `from ${range(low)} to ${range(high)}`, axis && `samples in ${axis}`];
     const swap = { file, option: "samples_in", value: axis === "rows" ? "columns" : "rows" };
     const header = el(
       "div.row.spread",
       el("strong", viewTag(name, v)),
       axis && action("Swap the axes", `Swap the axes of ${name}`, swap),
     );
-    return el("div.preview", { "data-view": v, tabindex: -1 }, header, el("p.muted", facts.filter(Boolean).join(", ")), corner(preview));
+    const texts = [facts.filter(Boolean).join(", "), recipe && `Preparation: ${recipe.words}`].filter(Boolean);
+    return el("div.preview", { "data-view": v, tabindex: -1 }, header, texts.map((text) => el("p.muted", text)), corner(preview));
   });
   const rows = set_aside.slice(0, MOST_LISTED).map(({ file, name, axis, reason }) => [
     named(name),

@@ -16,7 +16,7 @@ export async function* followJob(body, job, signal) {
   const views = job.dataset.views.map((view) => view.name);
   const history = historyCard(views, job.options);
   const outage = errorBox();
-  fill(body, outage, progress.element, history.element);
+  fill(body, outage, progress.element, job.kind === "fit" && history.element);
   let seq = 0;
   while (isUnfinished(job)) {
     progress.show(job);
@@ -36,7 +36,7 @@ export async function* followJob(body, job, signal) {
   }
 }
 
-const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_MS));
+export const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_MS));
 
 function progressCard() {
   const meter = el("progress", { "aria-label": "Progress" });
@@ -49,10 +49,11 @@ function progressCard() {
   function show(job) {
     const { epoch, epochs, fraction, eta_seconds } = job.progress;
     const name = job.progress.stage.replace(/^./, (first) => first.toUpperCase());
-    if (epoch) meter.value = fraction;
+    if (fraction) meter.value = fraction;
     else meter.removeAttribute("value");
     const done = `epoch ${whole(epoch)} of ${whole(epochs)} (${percent(fraction)})`;
     setText(stage, epoch ? `${name}: ${done}` : `${name}…`);
+    imbalance.parentElement.hidden = job.kind !== "fit";
     setText(left, eta_seconds ? `about ${duration(eta_seconds)} left` : queuePlace(job));
     setText(imbalance, fixed(job.progress.imbalance, 3));
     if (warned !== (warned = job.warnings.join("\n"))) fill(warnings, warningList(job.warnings.map(forPeople)));

@@ -4,19 +4,23 @@ import { optionText } from "findings/options.js";
 import { el, fill, setText } from "shared/dom.js";
 import { card, disclosure } from "shared/widgets.js";
 import { jobStarter } from "./api.js";
-import { columnPicker, covariatePicker, timePickers } from "./columns.js";
+import { columnPicker, columnsIn, columnsPicker, timePickers } from "./columns.js";
 import { attempt, errorBox } from "./controls.js";
 import { takeOver } from "./earlier-settings.js";
 import { filledIn, optionFields, optionSchemas } from "./fields.js";
 
 const TIME = "survival_time_from";
 const COLUMNS = {
-  batch_from: "Batch to correct for",
   known_labels_from: "Known labels",
   [TIME]: "Survival time",
   survival_event_from: "Survival event",
 };
 const COVARIATES = "survival_covariates_from";
+const SEVERAL_COLUMNS = {
+  [COVARIATES]: "Adjust the hazard ratios for",
+  batch_from: "Batches to correct for",
+  covariates_from: "Numbers to correct for",
+};
 
 /**
  * `datasetId()` gives the data set once it has been read, and `show(dataset)` offers its
@@ -28,7 +32,7 @@ export async function startCard(signal, datasetId, earlier) {
   const { minimum: min, maximum: max } = counts.find((choice) => choice.type === "integer");
   const reading = await optionSchemas("/datasets", signal);
   reading.delete("view_kinds"); // it is a training option too
-  for (const name of ["n_clusters", "dataset_id", COVARIATES, ...Object.keys(COLUMNS), ...reading.keys()])
+  for (const name of ["n_clusters", "dataset_id", ...Object.keys({ ...COLUMNS, ...SEVERAL_COLUMNS }), ...reading.keys()])
     schemas.delete(name);
 
   const count = el("input", { name: "n_clusters", type: "number", min, max, placeholder: "auto" });
@@ -43,8 +47,8 @@ export async function startCard(signal, datasetId, earlier) {
   const training = disclosure("Training options", optionFields(schemas));
   const summary = el("p.muted.also-set");
   const adopted =
-    earlier?.options.alternative > 0 &&
-    el("p.muted", "That job adopted an alternative. This one gives the main answer, and lists its own alternatives.");
+    (earlier?.options.alternative > 0 || earlier?.edits.length > 0) &&
+    el("p.muted", "That job was edited, or took an alternative. This one is a new fit, with no edits.");
   const form = el("form.stack", el("div.row.start", fields, button), summary, adopted, errors, study, training);
   if (earlier) takeOver(form, earlier, schemas);
   training.open = Boolean(earlier);
@@ -61,25 +65,26 @@ export async function startCard(signal, datasetId, earlier) {
     setText(errors, "");
   };
 
-  const chosen = { [COVARIATES]: [], ...earlier?.options };
+  const chosen = { ...earlier?.options };
   study.onchange = ({ target }) => {
-    const values = new FormData(form).getAll(target.name).filter(Boolean);
-    chosen[target.name] = target.name === COVARIATES ? values : values.join(",");
+    chosen[target.name] = new FormData(form).getAll(target.name).filter(Boolean).join(",");
   };
   function show({ annotations }) {
     const pickers = Object.entries(COLUMNS).map(([name, title]) => {
       const picker = name === TIME ? timePickers : columnPicker;
       return picker(title, annotations, chosen[name] ?? "", { name });
     });
-    const covariates = covariatePicker(annotations, chosen[COVARIATES], COVARIATES);
-    fill(study, annotations.length > 0 && [el("div.fields", pickers), covariates]);
+    const ticked = Object.entries(SEVERAL_COLUMNS).map(([name, title]) =>
+      columnsPicker(title, annotations, columnsIn(optionText(chosen[name] ?? ""), annotations), name),
+    );
+    fill(study, annotations.length > 0 && [el("div.fields", pickers), ticked]);
   }
 
   const start = jobStarter(signal);
   form.onsubmit = attempt(button, errors, async () => {
     const body = filledIn(form);
-    if (body.has(TIME)) body.set(TIME, body.getAll(TIME).join(","));
-    if (body.has(COVARIATES)) body.set(COVARIATES, optionText(body.getAll(COVARIATES)));
+    for (const name of [TIME, ...Object.keys(SEVERAL_COLUMNS)])
+      if (body.has(name)) body.set(name, body.getAll(name).join(","));
     if (!body.has(TIME) && !body.has("survival_event_from")) body.delete(COVARIATES);
     body.set("n_clusters", count.value || "auto");
     body.set("dataset_id", await datasetId());

@@ -15,8 +15,8 @@ export function alternativesCard(findings, { adopter, actions } = {}) {
     return card({ title, about: "The search found no other clustering that comes close." });
   const adoption = (number) =>
     needs_new_fit.includes("adoption")
-      ? el("p.muted", "An earlier release found it. To adopt one, fit again and choose among that fit's.")
-      : (adopter?.(number) ?? el("p.muted", "To adopt it: ", el("code", `alternative=${number}`)));
+      ? el("p.muted", "An earlier release found it. To take one, fit again and choose among that fit's.")
+      : (adopter?.(number) ?? el("p.muted", "To take it: ", el("code", `edit(alternative=${number})`)));
   const sections = alternatives.map(({ number, score, agreement, shares, cross_table }, i) => {
     const name = number ? `Alternative ${number}` : "The main answer";
     const facts = `score ${score < 0 ? "−" : "+"}${fixed(Math.abs(score))}, ARI ${fixed(agreement)}`;

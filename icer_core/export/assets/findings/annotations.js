@@ -8,7 +8,7 @@ import { bar, card, clusterTag, named, shadedTable } from "shared/widgets.js";
 
 const FIRST_OPEN = 2;
 
-export function annotationsCard({ associations, batch_from, known_labels_from, options }) {
+export function annotationsCard({ associations, corrected_for, known_labels_from, options }) {
   if (!associations.length) return null;
   const fields = ["annotation", "kind", "strength", "p_value", "n_samples"];
   const rowsOf = (association) =>
@@ -23,7 +23,7 @@ export function annotationsCard({ associations, batch_from, known_labels_from, o
     time && [" The outcome, ", named(time), " and ", named(event), ", is tested under Survival instead."],
   ];
   const roles = new Map([
-    [batch_from, "corrected for"],
+    ...corrected_for.map((name) => [name, "corrected for"]),
     [known_labels_from, "guided the fit"],
   ]);
   return card(

@@ -6,6 +6,7 @@ import { el } from "shared/dom.js";
 import { fixed } from "shared/format.js";
 import { recordsButton } from "shared/saving.js";
 import { card, disclosure, table } from "shared/widgets.js";
+import { isAsFitted } from "findings/edits.js";
 
 const HEADINGS = {
   modularity: ">Modularity",
@@ -16,8 +17,8 @@ const HEADINGS = {
   found_again: ">Found again",
 };
 
-export function candidatesCard({ candidates, n_clusters, count_choice }) {
-  if (!candidates.length) return null;
+export function candidatesCard({ candidates, n_clusters, count_choice, edits }) {
+  if (!candidates.length || !isAsFitted(edits)) return null;
   const other = count_choice?.other ?? [];
 
   function chart(key, title) {

@@ -1,61 +1,41 @@
 // The clusters: their map, how far to trust each, and where one sample lies.
 
-import { figureButtons } from "figures/files.js";
-import { mapFigure } from "figures/map.js";
 import { clusterColour } from "shared/colours.js";
-import { el, fill } from "shared/dom.js";
+import { el } from "shared/dom.js";
+import { figureButtons } from "shared/figures.js";
 import { fixed, whole } from "shared/format.js";
 import { recordsButton } from "shared/saving.js";
-import { bar, card, clusterTag, named, swatch, table } from "shared/widgets.js";
-import { colourings } from "findings/colouring.js";
+import { bar, card, clusterTag, table } from "shared/widgets.js";
+import { byCluster, colourChooser } from "findings/colouring.js";
 import { sampleFinder } from "findings/finder.js";
 import { scatterPlot } from "findings/scatter.js";
 
 const STABLE = 0.6; // the usual bar for a mean Jaccard index under resampling
 const FEWEST_JUDGED = 5; // as in the verdict
 
-/** `samples` is the page's way to those that the map leaves out. */
-export function clustersCard(findings, samples) {
-  const { clusters, scatter, dataset, n_known, needs_new_fit } = findings;
+/**
+ * The page adds `samples`, its way to those that the map leaves out, a `featureFinder`, and an `editor`
+ * with a `selection` of clusters and the `element` that acts on it.
+ */
+export function clustersCard(findings, figures, { samples, featureFinder, editor } = {}) {
+  const { clusters, scatter, n_known, needs_new_fit } = findings;
   const labelled = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
   const partial = scatter.x.length < labelled;
-  const plot = scatterPlot(scatter, (index) => finder.pick(index));
+  const plot = scatterPlot(scatter, byCluster(scatter), (index) => finder.pick(index), editor?.selection);
   const finder = sampleFinder(findings, plot.mark, samples);
 
-  const ways = colourings(scatter, dataset.views.map((view) => view.name));
-  const legend = el("ul.legend", { "aria-label": "Colours" });
-  function chosen() {
-    const [title, make] = ways[choice.selectedIndex];
-    return { title, ...make() };
-  }
-  const onchange = () => {
-    const colouring = chosen();
+  let colourBy;
+  const status = el("p.muted");
+  const buttons = figureButtons(figures, "map", status, () => new URLSearchParams(colourBy && { colour_by: colourBy }));
+  function recolour(colouring) {
     plot.recolour(colouring);
-    const keys = choice.selectedIndex ? colouring.keys : []; // the table names the clusters
-    fill(legend, keys.map(([colour, text]) => el("li.tag", swatch(colour), named(text))));
-  };
-  const options = ways.map(([title]) => el("option", title));
-  const choice = el("select", { onchange }, options);
-  const chooser = el("label.inline.screen-only", "Colour by", choice);
-
-  const rows = clusters.map(({ cluster, size, stability, confidence }) => {
-    const judged = size >= FEWEST_JUDGED;
-    const unstable = judged && Number(fixed(stability)) < STABLE;
-    return [
-      [clusterTag(cluster), unstable && el("span.badge.caution", "unstable")],
-      whole(size),
-      judged
-        ? bar(stability, fixed(stability), { colour: clusterColour(cluster) })
-        : el("span.badge.caution", size ? "too few to judge" : "empty"),
-      fixed(judged ? confidence : null),
-    ];
-  });
-  const headings = ["Cluster", ">Samples", "Stability", ">Confidence"];
-  const summary = table("Size, stability and confidence", headings, rows);
-  const actions = [
-    figureButtons("map", () => mapFigure(scatter, chosen())),
-    recordsButton("clusters", clusters, ["cluster", "size", "stability", "confidence"]),
-  ];
+    colourBy = colouring.name;
+    if (figures.isRemote) return;
+    for (const button of buttons) button.hidden = Boolean(colourBy);
+    status.textContent = colourBy ? "To save the map in these colours, use the job's page or icer figure." : "";
+  }
+  const { controls, legend } = colourChooser(findings, recolour, featureFinder);
+  const actions = [buttons, recordsButton("clusters", clusters, ["cluster", "size", "stability", "confidence"])];
   const about = [
     partial
       ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. `
@@ -70,6 +50,22 @@ export function clustersCard(findings, samples) {
     needs_new_fit.includes("codes") &&
       " This fit kept four digits of each annotation, so long codes such as plate numbers may be merged here. A new fit keeps them whole.",
   ];
-  const body = el("div.map", el("div.stack.plot", chooser, plot.frame, legend), el("div.stack", summary, finder.elements));
-  return card({ title: "Clusters", about, actions }, body);
+  const list = el("div.stack", clusterTable(clusters, editor?.selection), finder.elements);
+  const body = el("div.map", el("div.stack.plot", controls, plot.frame, legend, status), list);
+  return card({ title: "Clusters", about, actions }, editor?.element, body);
+}
+
+function clusterTable(clusters, selection) {
+  const rows = clusters.map(({ cluster, size, stability, confidence }) => {
+    const judged = size >= FEWEST_JUDGED;
+    const shown = bar(stability, fixed(stability), { colour: clusterColour(cluster) });
+    if (Number(fixed(stability)) < STABLE) shown.lastChild.replaceWith(el("span.badge.caution", "unstable"));
+    return [
+      selection ? el("label.selectable", selection.checkbox(cluster), clusterTag(cluster)) : clusterTag(cluster),
+      whole(size),
+      judged ? shown : el("span.badge.caution", size ? "too few to judge" : "empty"),
+      fixed(judged ? confidence : null),
+    ];
+  });
+  return table("Size, stability and confidence", ["Cluster", ">Samples", "Stability", ">Confidence"], rows);
 }

@@ -22,6 +22,7 @@ export function sampleFinder({ scatter, dataset }, mark, service) {
       return { sample_id, label: scatter.labels[i], confidence: scatter.confidence[i] };
     }),
     ...scatter.unlabelled.map((sample_id) => ({ sample_id, label: -1 })),
+    ...scatter.dropped.map((sample_id) => ({ sample_id, label: -1, confidence: 1 })),
   ];
   const holdsAll = held.length === dataset.n_samples;
   let turn = 0;
@@ -66,6 +67,7 @@ export function sampleFinder({ scatter, dataset }, mark, service) {
 
   function details({ sample_id, label, confidence }) {
     const name = el("strong", named(sample_id));
+    if (label < 0 && confidence > 0) return el("p", name, " was in a cluster that has been dropped.");
     if (label < 0) return el("p", name, " is in no cluster, since it has none of the views in use.");
     const index = scatter.sample_ids.indexOf(sample_id);
     mark(index);

@@ -1,25 +1,29 @@
 // A fit's findings, in the order in which a reader asks for them.
 
 import { el } from "shared/dom.js";
-import { fixed, whole } from "shared/format.js";
+import { fixed, joined, whole } from "shared/format.js";
 import { setSubject } from "shared/subject.js";
 import { imbalanceSymbol, listItems, named, warningList } from "shared/widgets.js";
 import { ablationCard } from "findings/ablation.js";
 import { alternativesCard } from "findings/alternatives.js";
 import { annotationsCard } from "findings/annotations.js";
 import { candidatesCard } from "findings/candidates.js";
+import { characteristicsCard } from "findings/characteristics.js";
 import { clustersCard } from "findings/clusters.js";
-import { heatMapCard } from "findings/heat-map.js";
+import { editsCard, isAsFitted } from "findings/edits.js";
+import { dotPlotCard, heatMapCard } from "findings/heat-map.js";
 import { historyCard } from "findings/history.js";
 import { imputationCard } from "findings/imputation.js";
 import { markersCard } from "findings/markers.js";
 import { optionsCard } from "findings/options.js";
+import { preparationCard } from "findings/preparation.js";
+import { consensusCard, resolutionsCard } from "findings/resolutions.js";
 import { sharesCard } from "findings/shares.js";
 import { survivalCard } from "findings/survival.js";
 import { verdictCard } from "findings/verdict.js";
 
-/** The page adds its controls to four of the cards, and `cards` of its own. */
-export function findingsView(findings, { samples, survival, ablation, alternatives, cards = [] } = {}) {
+/** `figures` is where they come from, and `characteristics` that table. The page adds controls and cards. */
+export function findingsView(findings, { figures, characteristics, ...page }) {
   setSubject(findings);
   const views = findings.dataset.views.map((view) => view.name);
   const history = historyCard(views, findings.options);
@@ -30,16 +34,25 @@ export function findingsView(findings, { samples, survival, ablation, alternativ
     headline(findings),
     guidance(findings),
     warningList(findings.warnings),
-    clustersCard(findings, samples),
-    heatMapCard(findings),
-    survivalCard(findings, survival),
-    sharesCard(findings),
-    !findings.needs_new_fit.includes("ablation") && ablationCard(findings, ablation),
+    page.family ?? editsCard(findings),
+    clustersCard(findings, figures, page.clusters),
+    resolutionsCard(findings, figures, page.resolutions),
+    consensusCard(findings, figures),
+    heatMapCard(findings, figures),
+    dotPlotCard(findings, figures),
+    survivalCard(findings, figures, page.survival),
+    sharesCard(findings, figures),
+    preparationCard(findings),
+    !findings.needs_new_fit.includes("ablation") && ablationCard(findings, page.ablation),
     markersCard(findings),
+    page.differential,
+    page.signature,
     annotationsCard(findings),
+    characteristicsCard(findings, characteristics),
     candidatesCard(findings),
-    alternativesCard(findings, alternatives),
-    ...cards,
+    alternativesCard(findings, page.alternatives),
+    page.comparison,
+    page.newSamples,
     history.element,
     imputationCard(findings),
     optionsCard(findings),
@@ -61,21 +74,21 @@ function outdatedNotice({ needs_new_fit }) {
 }
 
 /** What the fit was told besides the views. */
-function guidance({ batch_from, known_labels_from, n_known, scores }) {
+function guidance({ corrected_for, known_labels_from, n_known, scores }) {
   const source = known_labels_from && [" in ", el("strong", named(known_labels_from))];
   const sentences = [
-    batch_from && ["The effect of the batches in ", el("strong", named(batch_from)), " was removed. "],
+    corrected_for.length > 0 && ["The fit corrected for ", joined(corrected_for.map((name) => el("strong", named(name)))), ". "],
     n_known > 0 && [`${whole(n_known)} known labels`, source, " guided the fit. "],
     n_known > 0 && scores && "The scores count only the other samples.",
   ].filter(Boolean);
   return sentences.length > 0 && el("p.muted.guidance", sentences);
 }
 
-function headline({ dataset, n_clusters, options, imbalance, scores, n_known }) {
+function headline({ dataset, n_clusters, options, imbalance, scores, n_known, edits }) {
   const figures = [
     ["Samples", whole(dataset.n_samples)],
     ["Views", dataset.views.length],
-    [options.n_clusters === "auto" ? "Clusters (auto)" : "Clusters", whole(n_clusters)],
+    [options.n_clusters === "auto" && isAsFitted(edits) ? "Clusters (auto)" : "Clusters", whole(n_clusters)],
     [["Imbalance ", imbalanceSymbol()], fixed(imbalance, 3)],
   ];
   if (scores) {

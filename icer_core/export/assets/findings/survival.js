@@ -1,17 +1,16 @@
 // Whether the clusters differ in survival.
 
-import { figureButtons } from "figures/files.js";
-import { survivalFigure } from "figures/survival.js";
 import { el } from "shared/dom.js";
-import { counted, distinctly, pValue, rounded, whole } from "shared/format.js";
+import { shownFigure } from "shared/figures.js";
+import { counted, distinctly, joined, pValue, smallP, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
-import { card, clusterTag, framed, listItems, named, table } from "shared/widgets.js";
+import { card, clusterTag, listItems, named, table } from "shared/widgets.js";
 
 const RATIO = ["hazard_ratio", "low", "high", "p_value"];
-const RATIO_HEADINGS = [">Hazard ratio", ">95% interval", ">p"];
+const RATIO_HEADINGS = [">Hazard ratio", ">95% interval", ">p", ">Proportional, p"];
 
-/** `chooser` is the page's form that asks for other columns. */
-export function survivalCard({ survival }, chooser) {
+/** `chooser` is the page's form that asks for other columns, and `query` names those that it got. */
+export function survivalCard({ survival }, figures, { chooser, query } = {}) {
   const title = "Survival";
   if (!survival) {
     const about = "Kaplan-Meier curves, the log-rank test and hazard ratios need no new fit.";
@@ -26,7 +25,7 @@ export function survivalCard({ survival }, chooser) {
     whole(n_events),
     median === null ? "not reached" : time(median),
     high === null && low !== null ? `${time(low)} or more` : [...new Set([time(low), time(high)])].join(" to "),
-    ...(cluster === reference ? ["reference", "", ""] : ratioCells(ratioOf(cluster))),
+    ...(cluster === reference ? ["reference", "", "", ""] : ratioCells(ratioOf(cluster))),
   ]);
   const headings = ["Cluster", ">Samples", ">Events", ">Median", ">95% interval", ...RATIO_HEADINGS];
   const others = covariate_ratios.map((ratio) => [
@@ -46,27 +45,35 @@ export function survivalCard({ survival }, chooser) {
     [named(columns.time), " and ", named(columns.event), `.${test} A tick marks a censored sample.`],
     adjusted.length > 0 && [adjusted, "; the curves and the test are not."],
   ];
+  const figure =
+    curves.length > 0 && shownFigure(figures, "survival", `Survival curves of ${counted(curves.length, "cluster")}`, query);
   const actions = [
-    curves.length > 0 && figureButtons("survival", () => survivalFigure(survival)),
+    figure.buttons,
     csvButton("survival", () => clusterRows(survival, ratioOf)),
     csvButton("survival-curves", () => curveRows(curves), "Curves"),
   ];
   return card(
     { title, about, actions },
-    curves.length > 0 && framed("Survival figure", survivalFigure(survival)),
+    figure.element,
     curves.length > 0 && table("Survival by cluster", headings, rows),
     others.length > 0 && table("Covariates", ["Covariate", "Contrast", ...RATIO_HEADINGS], others),
+    proportionalityText(survival),
     notes.length > 0 && el("div.notice", el("ul", listItems(notes))),
     chooser,
   );
 }
 
-function ratioCells({ hazard_ratio, low, high, p_value, too_few }) {
-  if (too_few) return ["too few to judge", "", ""];
-  if (hazard_ratio === null) return ["no estimate", "", ""];
+function proportionalityText({ proportionality }) {
+  if (!proportionality.length) return null;
+  const tests = proportionality.map(({ covariate, p_value }) => [`${pValue(p_value)} for `, covariate === null ? "the clusters" : named(covariate)]);
+  return el("p.muted", "The test of proportional hazards gives ", joined(tests), ". A small p says that a ratio changes with time.");
+}
+
+function ratioCells({ hazard_ratio, low, high, p_value, too_few, proportional_p_value }) {
+  if (too_few) return ["too few to judge", "", "", ""];
+  if (hazard_ratio === null) return ["no estimate", "", "", ""];
   const format = distinctly([low, hazard_ratio, high]);
-  const chance = p_value < 1e-16 ? "< 1e-16" : rounded(p_value, 2);
-  return [format(hazard_ratio), `${format(low)} to ${format(high)}`, chance];
+  return [format(hazard_ratio), `${format(low)} to ${format(high)}`, smallP(p_value), smallP(proportional_p_value)];
 }
 
 /** As the service's own CSV. */

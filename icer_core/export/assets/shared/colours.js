@@ -1,29 +1,11 @@
 // Clusters, views and an annotation's levels have different palettes, so that none is taken for
 // another. `icer_core/export/figures/colours.py` has the same.
 
-const CLUSTER_COLOURS = [
-  "#4269d0",
-  "#efb118",
-  "#ff725c",
-  "#6cc5b0",
-  "#3ca951",
-  "#ff8ab7",
-  "#a463f2",
-  "#97bbf5",
-  "#9c6b4e",
-  "#9498a0",
-];
-const VIEW_COLOURS = [
-  "#0f7b8a",
-  "#d9730d",
-  "#7048a8",
-  "#b8336a",
-  "#5c8a1f",
-  "#24488f",
-  "#8a6d1d",
-  "#55606e",
-];
-
+const CLUSTER_COLOURS = (
+  "#4269d0 #efb118 #ff725c #6cc5b0 #3ca951 #ff8ab7 #a463f2 #97bbf5 #9c6b4e #9498a0 " +
+  "#b5173a #0b6e6e #b4cf3c #5b2a86 #17b8dc #d63fb0 #6b7416 #f5c39a #1d2f5e #cdb4f0"
+).split(" ");
+const VIEW_COLOURS = "#0f7b8a #d9730d #7048a8 #b8336a #5c8a1f #24488f #8a6d1d #55606e".split(" ");
 const LEVEL_COLOURS =
   "#332288 #e69f00 #44aa99 #cc6677 #88ccee #117733 #ddcc77 #882255 #0072b2 #999933 #d55e00 #aa4499".split(" ");
 

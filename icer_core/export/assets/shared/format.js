@@ -34,4 +34,14 @@ export function distinctly(values) {
 
 export const pValue = (value) => (value < 1e-16 ? "p < 1e-16" : `p = ${rounded(value, 2)}`);
 
+/** For a table's cell, with `none` for a test that was not made. */
+export function smallP(value, none = "–") {
+  if (value == null) return none;
+  return value < 1e-16 ? "< 1e-16" : rounded(value, 2);
+}
+
+/** As "a, b and c", in pieces, so that the items may be elements. */
+export const joined = (items) => items.flatMap((item, i) => [i ? (i < items.length - 1 ? ", " : " and ") : "", item]);
+export const listed = (items) => joined(items).join("");
+
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -27,12 +27,6 @@ export function table(label, columns, rows, selector = "div") {
   return el(`${selector}.scroll`, { tabindex: 0, role: "group", "aria-label": label }, content);
 }
 
-/** A drawing, larger than in print. On a narrow screen it scrolls before its type gets too small. */
-export function framed(label, drawing) {
-  const style = { "--width": drawing.getAttribute("width") };
-  return el("div.figure", { tabindex: 0, role: "group", "aria-label": label, style }, drawing);
-}
-
 /** A table of `[text, fraction]` cells, each shaded by its fraction. */
 export function shadedTable(label, corner, columns, rows) {
   const shaded = ([text, fraction]) => el("span.shade", { style: { "--level": fraction } }, text);
@@ -40,12 +34,10 @@ export function shadedTable(label, corner, columns, rows) {
   return table(label, [corner, ...columns], body, "div.shaded");
 }
 
-/** A bar for a fraction, beside its text. `interval` adds a whisker. */
-export function bar(fraction, text = fixed(fraction), { colour = ACCENT, interval } = {}) {
-  const span = (from, to) => ({ left: `${100 * from}%`, width: `${100 * (to - from)}%` });
-  const filled = el("span.filled", { style: { ...span(0, fraction), background: colour } });
-  const whisker = interval && el("span.whisker", { style: span(...interval) });
-  return el("span.bar", el("span.value", text), el("span.track", filled, whisker));
+/** A bar for a fraction, beside its text. */
+export function bar(fraction, text = fixed(fraction), { colour = ACCENT } = {}) {
+  const filled = el("span.filled", { style: { width: `${100 * fraction}%`, background: colour } });
+  return el("span.bar", el("span.value", text), el("span.track", filled));
 }
 
 /** A user's own name for something, which may be long or run right to left. */
@@ -54,8 +46,8 @@ export const named = (text) => el("bdi.name", text);
 export const swatch = (colour) => el("span.swatch", { style: { background: colour } });
 export const viewTag = (name, index) => el("span.tag", swatch(viewColour(index)), named(name));
 export function clusterTag(cluster) {
-  const name = clusterName(cluster) && [" ", named(clusterName(cluster))];
-  return el("span.tag.cluster", swatch(clusterColour(cluster)), cluster, name);
+  const title = clusterName(cluster);
+  return el("span.tag.cluster", { title }, swatch(clusterColour(cluster)), cluster, title && [" ", named(title)]);
 }
 export const imbalanceSymbol = () => el("span", "I", el("sub", "ψ"));
 

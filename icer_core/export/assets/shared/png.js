@@ -1,24 +1,10 @@
-// A drawing as an SVG file, and as a PNG of 300 dpi.
+// An SVG image as a PNG of 300 dpi. The browser's fonts have more scripts than a server's.
 
-import { save, saveButton } from "shared/saving.js";
-
-const [DPI, POINTS, INCHES_PER_METRE] = [300, 72, 39.3701];
+const [DPI, CSS_DPI, INCHES_PER_METRE] = [300, 96, 39.3701];
 const AFTER_HEADER = 33; // a PNG's signature and its first chunk
 
-/** `draw()` gives the drawing as it is when a button is pressed. */
-export function figureButtons(name, draw) {
-  const source = () => new XMLSerializer().serializeToString(draw());
-  const asSvg = () => save(new Blob([source()], { type: "image/svg+xml" }), `${name}.svg`);
-  const asPng = async () => save(await rasterised(source()), `${name}.png`);
-  return [saveButton(`${name}.svg`, "SVG", asSvg), saveButton(`${name}.png`, "PNG", asPng)];
-}
-
-async function rasterised(source) {
-  const image = new Image();
-  image.src = `data:image/svg+xml,${encodeURIComponent(source)}`;
-  await image.decode();
-  const [, ...points] = source.match(/viewBox="0 0 (\d+) (\d+)"/);
-  const [width, height] = points.map((length) => Math.round((length * DPI) / POINTS));
+export async function rasterised(image) {
+  const [width, height] = [image.naturalWidth, image.naturalHeight].map((pixels) => Math.round((pixels * DPI) / CSS_DPI));
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   canvas.getContext("2d").drawImage(image, 0, 0, width, height);
   const png = await new Promise((resolve) => canvas.toBlob(resolve));
