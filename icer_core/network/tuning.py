@@ -58,14 +58,6 @@ class Tuning:
     fixed_noise: float = 0.1  # more would blur the borders that the network is to learn
     tolerance: float = 0.01  # of a cluster's samples, which training may leave mislabelled
 
-    # Batches
-    group_counts: tuple[int, ...] = (3, 6, 12)  # by which batches are aligned, in turn
-    group_size: int = 30  # the fewest samples in a group, on average
-    batch_steps: int = 12
-    batch_runs: int = 4
-    missed_mix: float = 0.1  # the most of the widest axis that is a mix which the groups miss
-    batch_level: float = 0.01  # the chance that batches with no effect change a fit
-
     # Known labels
     known_ridge: float = 0.3
     clustering_weight: float = 2.5  # these two stand until the known samples show otherwise

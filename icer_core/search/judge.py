@@ -86,7 +86,7 @@ class Judge:
         )
         if "related" in self._checks:  # or else a candidate's agreement is what it made of chance
             by_chance = tuning.chance_agreement * members.shape[1] / members.shape[2]
-            score += tuning.agreement_weight * _log(_agreement(odds, prior) + by_chance)
+            score += tuning.agreement_weight * _log(agreement_of_views(odds, prior) + by_chance)
         if self._learned:
             spread = _spread_within(self._learned.embedding, members)
             score -= tuning.tightness_weight * self._learned.trust * _log(spread)
@@ -126,7 +126,7 @@ def _predictability(members: Tensor, odds: Tensor, weights: Tensor, prior: Tenso
     return (1 - left / entropy.clamp_max(-1e-6)).clamp_min(0)
 
 
-def _agreement(odds: Tensor, prior: Tensor) -> Tensor:
+def agreement_of_views(odds: Tensor, prior: Tensor) -> Tensor:
     """(C,): the log-odds, per sample, that its views belong together, given the clusters."""
     ratios = ((odds + prior).log_softmax(dim=2) - prior).sum(dim=0)
     return (prior + ratios).logsumexp(dim=1).mean(dim=1).clamp_min(0)

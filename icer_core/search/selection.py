@@ -73,7 +73,7 @@ class Search:
         graphs, joint = (self._near, self._far), self._joint.graph(most=tuning.near_neighbours)
         self._judge = Judge(samples, given, graphs, self.predictors, tuning, joint, learned)
         self._guide = None
-        if known is not None and (known >= 0).any():
+        if known is not None:
             graphs = self._near, self._prior
             self._guide = Guide(known, samples, weights, graphs, self.predictors, tuning)
 
