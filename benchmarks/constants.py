@@ -16,7 +16,7 @@ from benchmarks.tuning_set import score, tuning_cases
 from harness.cases import Arrays
 from harness.generated import draw_batches, draw_known, with_batch_shifts
 from icer_core.network.tuning import TUNING, Tuning
-from icer_core.preparation import kinds, reduction
+from icer_core.preparation import axes, kinds
 from icer_core.search import agreement, factors, judge, mixture, partition, selection
 
 _CASES = ["tcga-brca, r = 0", "acc", "cll", "100 of bbcsport", "cub, r = 0.3"]
@@ -32,7 +32,7 @@ _BY_GIVEN = {
 }
 # The others that can change a label. The rest bound time or memory, or serve an answer.
 _IN_MODULES: dict[ModuleType, tuple[str, ...]] = {
-    reduction: ("WIDTH", "_FEWEST_AXES", "_ROWS_PER_AXIS"),
+    axes: ("WIDTH", "_FEWEST_AXES", "_ROWS_PER_AXIS"),
     kinds: ("_SPARSE_DENSITY", "_SPARSE_FEATURES"),
     agreement: ("_PERMUTATIONS", "_FACTORS", "_FAINT_LEVEL", "_FEW_SAMPLES"),
     partition: ("_EXTRA_VECTORS", "_FILTER_PASSES", "_FILTER_DEGREE", "_MOST_STEPS"),

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from icer_core.options import Kind
-from icer_core.reports.views import DatasetSummary
+from icer_core.reports.views import DatasetSummary, Recipe
 
 MAX_PATTERNS, MAX_SET_ASIDE = 20, 200
 
@@ -55,6 +55,7 @@ class Preview(TypedDict):
     low: float | None
     high: float | None
     kind: Kind
+    recipe: NotRequired[Recipe]
 
 
 class SetAside(TypedDict):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from icer_core.data.dataset import Dataset, Levels, stored_values
+from icer_core.data.dataset import Dataset, Levels
 from icer_core.data.matching import Layout
 from icer_core.equations.shapley import imbalance_index
 from icer_core.errors import InputError
 from icer_core.model.predicting.edited import EditedPredictor
-from icer_core.model.predicting.imputation import ViewImputer, estimate, typical
+from icer_core.model.predicting.imputation import ViewImputer, complete_view
 from icer_core.model.predicting.new_batches import prepare_samples
 from icer_core.model.predicting.novelty import Novelty
 from icer_core.model.predicting.predictor import Predictor
@@ -19,9 +19,7 @@ from icer_core.model.predicting.projection import Map
 from icer_core.model.view_choice import ViewChoice
 from icer_core.network.samples import (
     Samples,
-    in_chunks,
     map_samples,
-    take_samples,
 )
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
@@ -70,7 +68,7 @@ class Model:
 
     @property
     def layout(self) -> Layout:
-        widths = [len(preparation.fill) for preparation in self.preparations]
+        widths = [preparation.n_features for preparation in self.preparations]
         kept = self.feature_names, self.levels, self.batch_from, self.read_with
         return Layout(self.view_names, widths, *kept, self.covariates_from)
 
@@ -111,25 +109,7 @@ class Model:
 
     def impute(self, prepared: Prepared, v: int) -> np.ndarray:
         """View ``v`` as (N, d): given values as they are, and estimates for the rest."""
-        shape = len(prepared.mask), prepared.dataset.observed[v].shape[1]
-        complete = np.empty(shape, np.float32)
-        complete[~prepared.mask.any(axis=1)] = np.nan
-        for rows in in_chunks(np.flatnonzero(prepared.mask.any(axis=1))):
-            views, mask = take_samples(prepared, rows).on_host()
-            if not (seen := mask[:, v]).all():
-                lacking = [view[~seen] for view in views], mask[~seen]
-                complete[rows[~seen]] = estimate(self.imputers, *lacking, v)
-            given = prepared.original(v, rows)
-            has_gaps = np.isnan(stored_values(given)).any()
-            given = given if isinstance(given, np.ndarray) else given.toarray()
-            if has_gaps:
-                empty, having = np.isnan(given), ([view[seen] for view in views], mask[seen])
-                given[empty] = typical(self.imputers, *having, v)[empty]
-                # In a wide view, the row's other features then correct that first guess.
-                guessed = self.preparations[v].apply(given, prepared.correction(v, rows))
-                given[empty] = self.imputers[v].decode(guessed)[empty]
-            complete[rows[seen]] = given
-        return complete
+        return complete_view(self.imputers, prepared, v)
 
     def project(self, prepared: Prepared) -> np.ndarray:
         """(N, 2), or NaN for a sample with no used view."""

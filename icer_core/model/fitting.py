@@ -16,7 +16,7 @@ from icer_core.model.fitted import Model
 from icer_core.model.intervals import share_intervals
 from icer_core.model.naming import name_clusters
 from icer_core.model.predicting.calibration import fit_predictor
-from icer_core.model.predicting.imputation import ViewImputer, fit_imputers
+from icer_core.model.predicting.imputation import ViewImputer, fit_imputers, to_estimate
 from icer_core.model.predicting.imputation_check import check_imputation
 from icer_core.model.predicting.novelty import fit_novelty
 from icer_core.model.predicting.predictor import Predictor
@@ -32,6 +32,7 @@ from icer_core.preparation.batches import Batches
 from icer_core.preparation.landmarks import draw_rows
 from icer_core.preparation.prepared import Prepared
 from icer_core.preparation.preparing import prepare_views
+from icer_core.preparation.recipe import with_removed
 from icer_core.progress import Callback, Reporter
 from icer_core.reports.views import ImputationError, ViewContribution
 from icer_core.search.structure import Structure
@@ -74,7 +75,7 @@ def fit_model(
     known, journal = known or known_in(dataset, options), Journal(options, callback, checkpoints)
 
     journal.report("preparing")
-    prepared, batches = prepare_views(dataset, options, None, known, tuning)
+    prepared, batches = prepare_views(dataset, options, known)
     with explain_out_of_memory(device):
         task = set_task(prepared, options, device, tuning)
 
@@ -109,7 +110,7 @@ def _keep(
     """With what a model needs to answer for new samples, when these are no longer at hand."""
     prepared, rows, dataset = task.prepared, task.rows, task.prepared.dataset
     rng = np.random.default_rng([task.options.seed, 7])
-    contributions = _describe(task, refined, labels, rng)
+    contributions = _describe(task, refined, labels, batches, rng)
     imputers, errors = _imputers(prepared, count.n_clusters, labels, rng)
     samples = take_samples(prepared, rows[:_MAP_ROWS], predictor.used)
     return Model(
@@ -140,13 +141,19 @@ def _imputers(
     rows = draw_rows(prepared, np.arange(prepared.mask.shape[1]), _IMPUTER_ROWS, rng)
     members = np.eye(n_clusters, dtype=np.float32)[labels[rows]]
     members[labels[rows] < 0] = 1 / n_clusters
-    originals = [p.filled(prepared.original(v, rows)) for v, p in enumerate(prepared.preparations)]
+    originals = [
+        to_estimate(p, prepared.original(v, rows)) for v, p in enumerate(prepared.preparations)
+    ]
     parts = *take_samples(prepared, rows).on_host(), members, originals
     return fit_imputers(*parts), check_imputation(prepared.dataset.view_names, *parts)
 
 
 def _describe(
-    task: Task, refined: Refined, labels: np.ndarray, rng: np.random.Generator
+    task: Task,
+    refined: Refined,
+    labels: np.ndarray,
+    batches: Batches | None,
+    rng: np.random.Generator,
 ) -> list[ViewContribution]:
     prepared, contributions = task.prepared, refined.contributions
     errors, intervals = contributions.standard_errors(), share_intervals(task, refined, labels, rng)
@@ -161,6 +168,9 @@ def _describe(
             "cluster_shares": by_cluster[:, v].tolist(),
             "observed_fraction": float(prepared.mask[:, v].mean()),
             "kind": prepared.preparations[v].kind,
+            "recipe": with_removed(
+                prepared.preparations[v].recipe, batches and batches.removed_words(v)
+            ),
             "check": task.choice.checks[v],
         }
         for v, name in enumerate(prepared.dataset.view_names)

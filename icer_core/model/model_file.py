@@ -33,14 +33,20 @@ from icer_core.network.networks import DefaultNetwork, Network, PaperNetwork, St
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
 from icer_core.preparation.covariates import CovariateScale
+from icer_core.preparation.depth import Depth
 from icer_core.preparation.effects import BatchEffects
+from icer_core.preparation.gaps import Limit
 from icer_core.preparation.reduction import Preparation
+from icer_core.preparation.units import Units
 from icer_core.search.mixture import ViewDensity
 
 # By their names in the file. Each is a dataclass, a named tuple, a pydantic model or a network.
 STORED_CLASSES: dict[str, type] = {
     "options": Options,
     "preparation": Preparation,
+    "units": Units,
+    "depth": Depth,
+    "limit": Limit,
     "batches": Batches,
     "batch_effects": BatchEffects,
     "covariate_scale": CovariateScale,

@@ -19,10 +19,12 @@ from icer_core.model.predicting.novelty import Novelty, ViewRange
 from icer_core.model.predicting.predictor import Predictor, network_from
 from icer_core.model.predicting.projection import Map, MapSpace, Projection
 from icer_core.network.networks import NETWORKS
-from icer_core.options import Options
+from icer_core.options import DepthRule, Options, Transform
 from icer_core.preparation.batches import Batches
 from icer_core.preparation.effects import BatchEffects
+from icer_core.preparation.recipe import as_recipe
 from icer_core.preparation.reduction import Preparation
+from icer_core.preparation.units import Units
 from icer_core.search.mixture import ViewDensity
 
 T = TypeVar("T")
@@ -42,9 +44,8 @@ def read_older_model(entries: dict[str, Any]) -> Model:
         return kind(**_under(entries, prefix))
 
     options, views = Options.parse(entries["options"]), range(len(entries["view_names"]))
-    for v in views:
-        entries.setdefault(f"preparation.{v}.unit_rows", entries[f"preparation.{v}.kind"] == "text")
-    preparations = [part(Preparation, f"preparation.{v}") for v in views]
+    preparations = [_preparation(_under(entries, f"preparation.{v}")) for v in views]
+    entries["contributions"] = [view | {"recipe": None} for view in entries["contributions"]]
     state = {name: torch.tensor(x) for name, x in _under(entries, "network").items()}
     network = network_from(NETWORKS[options.preset], state)
     used = np.array(entries.get("used", [True] * len(views)), bool)
@@ -73,6 +74,21 @@ def read_older_model(entries: dict[str, Any]) -> Model:
         edits=entries.get("edits", []),
         **{name: entries.get(name, absent) for name, absent in _SINCE_2.items()},
         **{name: entries[name] for name in _REPORTS},
+    )
+
+
+def _preparation(entries: dict[str, Any]) -> Preparation:
+    """Each kind had one treatment. In format 1 only text had unit rows."""
+    kind, total = entries["kind"], entries["depth"]
+    unit_rows = entries.get("unit_rows", kind == "text")
+    transform: Transform = "roots" if kind in ("counts", "text") else "none"
+    depth: DepthRule = "totals" if total or unit_rows else "none"
+    recipe = as_recipe(kind, transform, depth, "mean", None, 0, unit_rows)
+    return Preparation(
+        Units(recipe, entries["stays_sparse"], entries["fill"], total=total),
+        unit_rows,
+        ridge=None,
+        **{name: entries[name] for name in ("shift", "scale", "components", "centre", "gain")},
     )
 
 

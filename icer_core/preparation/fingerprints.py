@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from icer_core.data.rows import Matrix, stored_values
+from icer_core.preparation.blocks import in_blocks
 
 _CHUNK_ENTRIES = 2**16  # so that a chunk stays in the CPU's cache
 
@@ -29,10 +30,15 @@ def row_fingerprints(rows: Matrix) -> np.ndarray:
     return found
 
 
-def column_order(rows: Matrix) -> np.ndarray:
-    """For rows that are in order themselves. Only columns that are equal can tie."""
-    weights = _scrambled(np.arange(1, rows.shape[0] + 1, dtype=np.uint64))
-    return np.argsort(_column_sums(rows, weights), kind="stable")
+def column_order(rows: Matrix, some: np.ndarray | None = None) -> np.ndarray:
+    """By ``some`` rows, or all, that are in order themselves. Only equal columns can tie."""
+    some = np.arange(rows.shape[0]) if some is None else some
+    weights = _scrambled(np.arange(1, len(some) + 1, dtype=np.uint64))
+    sums = np.zeros(rows.shape[1], np.uint64)
+    for part in in_blocks(rows):
+        if part.start < len(some):
+            sums += _column_sums(rows[some[part]], weights[part])
+    return np.argsort(sums, kind="stable")
 
 
 def _by_columns(rows: Matrix, weights: np.ndarray) -> np.ndarray:

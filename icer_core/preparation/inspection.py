@@ -13,7 +13,7 @@ from icer_core.data.inspection import (
     Pattern,
     Preview,
 )
-from icer_core.preparation.kinds import detect_kind
+from icer_core.preparation.recipe import describe_view
 
 _N_EXAMPLES = 5
 
@@ -51,7 +51,7 @@ def _preview(dataset: Dataset, v: int, features: list[str] | None) -> Preview:
     start = 0 if values.size < rows.shape[0] * rows.shape[1] else np.nan  # unstored zeros
     low, high = (f.reduce(values, None, initial=start) for f in (np.fmin, np.fmax))
     origin = dataset.origins.get(name)
-    kind = detect_kind(rows) if len(samples) else "continuous"
+    recipe = describe_view(rows, name in dataset.levels)
     return {
         "name": name,
         "file": origin["file"] if origin else None,
@@ -61,7 +61,8 @@ def _preview(dataset: Dataset, v: int, features: list[str] | None) -> Preview:
         "values": [list(map(_as_written, row)) for row in corner],
         "low": _as_written(low),
         "high": _as_written(high),
-        "kind": "mixed" if name in dataset.levels else kind,
+        "kind": recipe["kind"],
+        "recipe": recipe,
     }
 
 

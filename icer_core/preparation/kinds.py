@@ -1,61 +1,88 @@
-"""What a view's values are taken for. An upload's preview asks too, so this loads little."""
+"""What a view's values are taken for, and the part of it by which that is decided."""
 
 import numpy as np
 from scipy import sparse
 
 from icer_core.data.rows import Matrix, stored_values
 from icer_core.options import Kind
+from icer_core.preparation.blocks import in_blocks
 
-_FIT_ROWS = 20_000
-_FIT_ENTRIES = 2**26
 _SPARSE_DENSITY = 0.2
 _SPARSE_FEATURES = 100
-
-
-def detect_kind(rows: Matrix) -> Kind:
-    """What a fit will take a view's observed rows for."""
-    stays_sparse = is_sparse(rows)
-    some = some_rows(rows, stays_sparse, np.random.default_rng(0))
-    return kind_of(in_form(rows[some], stays_sparse))
+_EXCERPT_ROWS, _EXCERPT_FEATURES = 1000, 2000
+_SKEWED = 0.7  # as a log-normal feature is, whose deviation is a quarter of its mean
 
 
 def is_sparse(rows: Matrix) -> bool:
-    density = np.count_nonzero(stored_values(rows)) / (rows.shape[0] * rows.shape[1])
+    held = sum(np.count_nonzero(stored_values(rows[part])) for part in in_blocks(rows))
+    density = held / max(rows.shape[0] * rows.shape[1], 1)
     return bool(rows.shape[1] > _SPARSE_FEATURES and density < _SPARSE_DENSITY)
 
 
-def some_rows(rows: Matrix, stays_sparse: bool, rng: np.random.Generator) -> np.ndarray | slice:
-    """As many as a preparation is fitted to."""
-    n_rows, n_features = rows.shape
-    limit = _FIT_ROWS if stays_sparse else np.clip(_FIT_ENTRIES // n_features, 1000, _FIT_ROWS)
-    return np.sort(rng.permutation(n_rows)[:limit]) if n_rows > limit else slice(None)
-
-
-def in_form(rows: Matrix, stays_sparse: bool, dtype: type = np.float64) -> Matrix:
-    """A copy. Content decides the form, whatever container it came in."""
+def in_form(rows: Matrix, stays_sparse: bool) -> Matrix:
+    """A float32 copy. Content decides the form, whatever container it came in."""
     if stays_sparse:
-        return sparse.csr_array(rows).astype(dtype)
-    return (rows if isinstance(rows, np.ndarray) else rows.toarray()).astype(dtype)
+        return sparse.csr_array(rows, dtype=np.float32, copy=True)
+    if isinstance(rows, np.ndarray):
+        return rows.astype(np.float32)
+    return rows.toarray().astype(np.float32, copy=False)
 
 
-def column_means(rows: Matrix) -> np.ndarray:
-    return np.nansum(rows, axis=0) / np.maximum((~np.isnan(rows)).sum(axis=0), 1)
+def excerpt(rows: Matrix) -> np.ndarray:
+    """A dense copy of some rows and columns, the same in whatever order they all came."""
+    some = some_rows(rows)
+    columns = some.T if isinstance(some, np.ndarray) else some.T.tocsr()
+    return in_form(some[:, _drawn(columns, _EXCERPT_FEATURES)], False)
 
 
-def kind_of(rows: Matrix) -> Kind:
-    values = stored_values(rows)
-    if (values < 0).any():
-        return "continuous"
-    if ((values == 0) | (values == 1) | np.isnan(values)).all():
+def some_rows(rows: Matrix) -> Matrix:
+    return rows[_drawn(rows, _EXCERPT_ROWS)]
+
+
+def _drawn(rows: Matrix, count: int) -> np.ndarray:
+    """By the sum of each row's bits, which no rounding can change, times a large odd number."""
+    keys = np.zeros(rows.shape[0], np.uint32)
+    for part in in_blocks(rows):
+        block = rows[part]
+        # The shift drops the sign, which 0 and NaN may have or not.
+        bits = stored_values(block).astype(np.float32).view(np.uint32) << 1
+        bits ^= bits >> 15  # the low bits of small whole numbers are all 0
+        if isinstance(block, np.ndarray):
+            keys[part] = bits.sum(axis=1, dtype=np.uint32)
+        else:
+            ends = np.insert(bits.cumsum(dtype=np.uint32), 0, 0)[block.indptr]
+            keys[part] = np.diff(ends)
+    return np.argsort(keys * np.uint32(0x9E3779B1), kind="stable")[:count]
+
+
+def kind_of(rows: Matrix, values: np.ndarray | None, gap_mark: float | None) -> Kind:
+    """``values`` is the excerpt with NaN for each gap, or None where the view stays sparse."""
+    is_binary = True
+    for part in in_blocks(rows):
+        block = stored_values(rows[part])
+        block = block if gap_mark is None else block[block != np.float32(gap_mark)]
+        if (block < 0).any():
+            return "continuous"
+        is_binary = is_binary and bool(((block == 0) | (block == 1) | np.isnan(block)).all())
+    if is_binary:
         return "binary"
-    if not isinstance(rows, np.ndarray):
-        return "counts"
-    centred = np.nan_to_num(rows - column_means(rows))
+    return "counts" if values is None or _median_skew(values) > _SKEWED else "continuous"
+
+
+def column_means(values: np.ndarray) -> np.ndarray:
+    """Of the cells that are not NaN, and 0 for a column with none."""
+    held = ~np.isnan(values)
+    return values.sum(axis=0, dtype=np.float64, where=held) / held.sum(axis=0).clip(1)
+
+
+def column_deviations(values: np.ndarray) -> np.ndarray:
+    return np.sqrt(column_means(np.square(values - column_means(values))))
+
+
+def _median_skew(values: np.ndarray) -> float:
+    centred = np.nan_to_num(values - column_means(values))
     varying = centred[:, np.ptp(centred, axis=0) > 1e-9 * np.abs(centred).max(axis=0)]
-    skewed = varying.size and np.median(_skew(varying)) > 0.7
-    return "counts" if skewed else "continuous"
-
-
-def _skew(columns: np.ndarray) -> np.ndarray:
-    squares = columns * columns
-    return (squares * columns).mean(axis=0) / squares.mean(axis=0) ** 1.5
+    if not varying.size:
+        return 0.0
+    squares = varying * varying
+    return float(np.median((squares * varying).mean(axis=0) / squares.mean(axis=0) ** 1.5))

@@ -36,11 +36,15 @@ class Prepared:
         known: np.ndarray | None = None,
         fingerprints: list[np.ndarray] | None = None,
     ) -> None:
-        self.dataset, self.mask, self.preparations = dataset, dataset.mask, [*preparations]
+        self.dataset, self.mask = dataset, dataset.mask
+        self.preparations = [
+            own.without(dataset.lacking[name]) if name in dataset.lacking else own
+            for name, own in zip(dataset.view_names, preparations, strict=True)
+        ]
         self.corrections, self.known = corrections, known
         self.observed = [
             preparation.apply(dataset.observed[v], self.correction(v, slice(None)))
-            for v, preparation in enumerate(preparations)
+            for v, preparation in enumerate(self.preparations)
         ]
         self._positions = dataset.mask.cumsum(axis=0, dtype=np.int32) - 1
         if fingerprints is not None:

@@ -1,49 +1,68 @@
-"""The first step of a fit: each view prepared as the options say, with batch effects removed."""
+"""The first step of a fit: each view prepared by its recipe, with batch effects removed."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import Groups
-from icer_core.network.tuning import Tuning
 from icer_core.options import EVERY_VIEW, Options
 from icer_core.preparation.batches import Batches, remove_batches
-from icer_core.preparation.effects import Design
+from icer_core.preparation.design import Design
 from icer_core.preparation.fingerprints import row_fingerprints
 from icer_core.preparation.prepared import Prepared
+from icer_core.preparation.recipe import Wishes, decide_recipe, stays_sparse
 from icer_core.preparation.reduction import Preparation, fit_preparation
+from icer_core.reports.views import Recipe
 
 
 def prepare_views(
-    dataset: Dataset, options: Options, groups: Groups | None, known: Groups | None, tuning: Tuning
+    dataset: Dataset,
+    options: Options,
+    known: Groups | None,
+    like: Sequence[Preparation] | None = None,
 ) -> tuple[Prepared, Batches | None]:
-    """``groups`` are the batches."""
-    views = range(len(dataset.view_names))
+    """The recipes are decided here, unless they are to be ``like`` those of another fit."""
     fingerprints = [row_fingerprints(rows) for rows in dataset.observed]
+    if like is None:
+        recipes = [_decide(dataset, v, options) for v in range(len(fingerprints))]
+    else:
+        recipes = [(other.recipe, other.stays_sparse) for other in like]
 
     def fit_views(design: Design | None) -> list[Preparation]:
-        return [_fit(dataset, v, fingerprints[v], options, design) for v in views]
+        return [
+            fit_preparation(
+                dataset.observed[v],
+                *recipes[v],
+                np.random.default_rng(options.seed),
+                np.argsort(fingerprints[v], kind="stable"),
+                design=design and design.take(dataset.mask[:, v]),
+                categories=_categories(dataset, v, recipes[v][0]),
+                top=_top_features(options, name, recipes[v][0]),
+            )
+            for v, name in enumerate(dataset.view_names)
+        ]
 
     plain = Prepared(dataset, fit_views(None), None, known and known.codes, fingerprints)
     return remove_batches(plain, fit_views)
 
 
-def _fit(
-    dataset: Dataset, v: int, fingerprints: np.ndarray, options: Options, design: Design | None
-) -> Preparation:
-    name, top = dataset.view_names[v], options.top_features
-    kind = options.view_kinds.get(name, "mixed" if name in dataset.levels else None)
-    categories = []
-    if kind == "mixed" and dataset.feature_names:
-        places = {feature: j for j, feature in enumerate(dataset.feature_names[v] or [])}
-        columns = dataset.levels.get(name, {}).items()
-        categories = [[places[f"{column}={x}"] for x in levels] for column, levels in columns]
-    return fit_preparation(
-        dataset.observed[v],
-        kind,
-        np.random.default_rng(options.seed),
-        np.argsort(fingerprints, kind="stable"),
-        design=design and design.take(dataset.mask[:, v]),
-        categories=categories,
-        # The columns of a mixed view have different units, and so no order by variance.
-        top=top.get(name, None if kind == "mixed" else top.get(EVERY_VIEW)),
-    )
+def _decide(dataset: Dataset, v: int, options: Options) -> tuple[Recipe, bool]:
+    name, rows = dataset.view_names[v], dataset.observed[v]
+    wishes = Wishes.of(options, name, name in dataset.levels)
+    return decide_recipe(rows, wishes), stays_sparse(rows, wishes)
+
+
+def _categories(dataset: Dataset, v: int, recipe: Recipe) -> list[list[int]]:
+    """The 0/1 features of each column of a mixed view."""
+    if recipe["kind"] != "mixed" or not dataset.feature_names:
+        return []
+    places = {feature: j for j, feature in enumerate(dataset.feature_names[v] or [])}
+    columns = dataset.levels.get(dataset.view_names[v], {}).items()
+    return [[places[f"{column}={x}"] for x in levels] for column, levels in columns]
+
+
+def _top_features(options: Options, name: str, recipe: Recipe) -> int | None:
+    """The columns of a mixed view have different units, and so no order by variance."""
+    top = options.top_features
+    return top.get(name, None if recipe["kind"] == "mixed" else top.get(EVERY_VIEW))

@@ -28,7 +28,7 @@ class ViewContribution(TypedDict):
     """One view's Shapley value phi and share psi, with what is needed to judge them.
 
     ``standard_error`` is that of phi over samples, and ``interval`` is where psi would lie in 95%
-    of the fits with another seed.
+    of the fits with another seed. ``recipe`` is None where ICER 0.1 or 0.2 made the fit.
     """
 
     name: str
@@ -39,6 +39,7 @@ class ViewContribution(TypedDict):
     cluster_shares: list[float]
     observed_fraction: float
     kind: Kind
+    recipe: Recipe | None
     check: Check
 
 

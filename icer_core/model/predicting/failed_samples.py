@@ -44,7 +44,7 @@ def find_failed(
             views.append(_View(seen, labels[seen], along, across))
             preparation = prepared.preparations[v]
             if preparation.kind in ("continuous", "counts") and not preparation.stays_sparse:
-                is_wide = len(preparation.fill) >= _BLANK_FEATURES
+                is_wide = preparation.n_features >= _BLANK_FEATURES
                 failed[seen] |= is_wide & (magnitudes < _BLANK * np.median(magnitudes))
     if views:
         failed |= _far_and_scattered(views)

@@ -11,7 +11,12 @@ import numpy as np
 import torch
 from scipy import special
 
-from icer_core.data.dataset import Matrix
+from icer_core.data.rows import Matrix, stored_values
+from icer_core.network.samples import take_samples
+from icer_core.preparation.blocks import in_blocks
+from icer_core.preparation.kinds import column_means
+from icer_core.preparation.prepared import Prepared
+from icer_core.preparation.reduction import Preparation
 from icer_core.search.mixture import ViewDensity
 
 _SOURCE_AXES = 256  # over all other views together
@@ -42,10 +47,62 @@ class ViewImputer:
         return np.clip(values, *self.bounds, out=values)
 
 
+def to_estimate(preparation: Preparation, rows: Matrix) -> Matrix:
+    """What the estimates of these rows aim at: a copy with no gap, at the usual depth."""
+    units = preparation.units
+    values = units.levelled(rows) if units.depth else units.with_gaps(rows)
+    if not isinstance(values, np.ndarray):
+        np.nan_to_num(values.data, copy=False)
+        return values
+    fill = column_means(values)
+    if units.limit:
+        fill = np.where(units.limit.below > 0, np.fmin(np.fmin.reduce(values), fill), fill)
+    np.copyto(values, fill, "same_kind", np.isnan(values))
+    return values
+
+
+def complete_view(imputers: list[ViewImputer], prepared: Prepared, v: int) -> np.ndarray:
+    """View ``v`` as (N, d): given values as they are, and estimates for the rest."""
+    complete = np.empty((len(prepared.mask), prepared.preparations[v].n_features), np.float32)
+    for part in in_blocks(complete):
+        rows = np.arange(part.start, part.stop)
+        complete[part] = np.nan
+        if not len(rows := rows[prepared.mask[rows].any(axis=1)]):
+            continue
+        views, mask = take_samples(prepared, rows).on_host()
+        if not (seen := mask[:, v]).all():
+            complete[rows[~seen]] = estimate(imputers, [x[~seen] for x in views], mask[~seen], v)
+        if seen.any():
+            guess = typical(imputers, [x[seen] for x in views], mask[seen], v)
+            complete[rows[seen]] = _with_no_gap(imputers[v], prepared, v, rows, guess)
+    return complete
+
+
+def _with_no_gap(
+    imputer: ViewImputer, prepared: Prepared, v: int, rows: np.ndarray, guess: np.ndarray
+) -> np.ndarray:
+    """In a wide view, the row's other features correct the first ``guess``."""
+    preparation, original = prepared.preparations[v], prepared.original(v, rows)
+    units, given = preparation.units, preparation.units.with_gaps(original)
+    if not len(units.lacking) and not np.isnan(stored_values(given)).any():
+        return given if isinstance(given, np.ndarray) else given.toarray()
+    if not isinstance(given, np.ndarray):
+        given = given.toarray()
+        given[:, units.lacking] = np.nan
+    empty = np.isnan(given)
+    first = np.where(empty, units.at_level_of(given, guess), given)
+    whole = preparation.without(units.lacking[:0])
+    estimates = imputer.decode(whole.apply(first, prepared.correction(v, rows)))
+    if units.limit:  # no more can be said of a value below detection than the lowest one measured
+        are_low = np.vstack([block.held for block in units.blocks(given)]) & empty
+        estimates = np.where(are_low, imputer.bounds[0], estimates)
+    return np.where(empty, units.at_level_of(given, estimates), given)
+
+
 def fit_imputers(
     views: list[np.ndarray], mask: np.ndarray, members: np.ndarray, originals: list[Matrix]
 ) -> list[ViewImputer]:
-    """``originals[v]`` holds the observed rows of the prepared ``views[v]``, as given."""
+    """``originals[v]`` holds ``to_estimate`` of the rows of the prepared ``views[v]``."""
     means, discriminants = zip(
         *(_discriminant(x[seen], members[seen]) for x, seen in zip(views, mask.T, strict=True)),
         strict=True,
@@ -56,7 +113,7 @@ def fit_imputers(
         others = [x[rows] for x in views], mask[rows]
         clusters, departures = _sources(*others, v, [*means], [*discriminants])
         regression = _ridge(departures, view[rows] - clusters @ means[v])
-        decoding = _decoder(view[seen], originals[v])
+        decoding = fit_decoder(inverse_of(view[seen]), originals[v])
         imputers.append(ViewImputer(means[v], discriminants[v], regression, *decoding))
     return imputers
 
@@ -65,10 +122,16 @@ def estimate(
     imputers: list[ViewImputer], views: list[np.ndarray], mask: np.ndarray, target: int
 ) -> np.ndarray:
     """(n, d): view ``target`` of each sample, from its other views alone."""
+    return imputers[target].decode(estimate_prepared(imputers, views, mask, target))
+
+
+def estimate_prepared(
+    imputers: list[ViewImputer], views: list[np.ndarray], mask: np.ndarray, target: int
+) -> np.ndarray:
+    """(n, w): the same before it is decoded."""
     means, discriminants = [i.means for i in imputers], [i.discriminant for i in imputers]
     clusters, departures = _sources(views, mask, target, means, discriminants)
-    imputer = imputers[target]
-    return imputer.decode(clusters @ imputer.means + departures @ imputer.regression)
+    return clusters @ imputers[target].means + departures @ imputers[target].regression
 
 
 def typical(
@@ -134,9 +197,12 @@ def _ridge(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (axes @ (moments * inverses[best].T)).astype(np.float32)
 
 
-def _decoder(prepared: np.ndarray, original: Matrix) -> tuple[np.ndarray, np.ndarray]:
+def inverse_of(prepared: np.ndarray) -> np.ndarray:
+    return np.linalg.pinv(_affine(prepared).astype(np.float64), rcond=1e-4).astype(np.float32)
+
+
+def fit_decoder(inverse: np.ndarray, original: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """A least-squares map undoes every kind's transform alike, and keeps each feature's mean."""
-    inverse = np.linalg.pinv(_affine(prepared).astype(np.float64), rcond=1e-4).astype(np.float32)
     bounds = [original.min(axis=0), original.max(axis=0)]
     dense = [b if isinstance(b, np.ndarray) else b.toarray() for b in bounds]
     return np.ascontiguousarray(inverse @ original), np.vstack(dense)

@@ -1,15 +1,24 @@
 """How well each view is imputed on held-out rows, beside two simple rivals."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
 from icer_core.data.dataset import Matrix
-from icer_core.model.predicting.imputation import estimate, fit_imputers
+from icer_core.model.predicting.imputation import (
+    ViewImputer,
+    estimate_prepared,
+    fit_decoder,
+    fit_imputers,
+    inverse_of,
+)
 from icer_core.reports.views import ImputationError
 
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 300
 _NEIGHBOURS = 10
+_FEATURES_IN_BLOCK = 2000
 
 
 def check_imputation(
@@ -25,21 +34,22 @@ def check_imputation(
     for seen in mask.T:
         held &= ~seen | (seen & ~held).any()  # every view keeps some rows to learn from
     known, known_mask = [view[~held] for view in views], mask[~held]
-    sources = [rows[~held[seen]] for rows, seen in zip(originals, mask.T, strict=True)]
-    imputers = fit_imputers(known, known_mask, members[~held], sources)
+    undecoded = [np.zeros((seen.sum(), 1), np.float32) for seen in known_mask.T]
+    imputers = fit_imputers(known, known_mask, members[~held], undecoded)
     reports: list[ImputationError] = []
     for v, name in enumerate(names):
         rows = held & mask[:, v]
         errors: list[float | None] = [None] * 3
         if rows.any():
             asked = [view[rows] for view in views], mask[rows]
-            guesses = [
-                estimate(imputers, *asked, v),
-                sources[v].astype(np.float64).mean(axis=0),
-                _neighbour_weights(*asked, known, known_mask, v) @ sources[v],
-            ]
-            truth = _dense(originals[v][rows[mask[:, v]]]).astype(np.float64)
-            errors = [float(np.sqrt(np.square(truth - _dense(g)).mean())) for g in guesses]
+            errors = _errors(
+                imputers[v],
+                inverse_of(known[v][known_mask[:, v]]),
+                estimate_prepared(imputers, *asked, v),
+                _neighbour_weights(*asked, known, known_mask, v),
+                originals[v],
+                held[mask[:, v]],
+            )
         reports.append(
             {
                 "view": name,
@@ -50,6 +60,30 @@ def check_imputation(
             }
         )
     return reports
+
+
+def _errors(
+    imputer: ViewImputer,
+    inverse: np.ndarray,
+    estimates: np.ndarray,
+    neighbours: sparse.csr_array,
+    original: Matrix,
+    held: np.ndarray,
+) -> list[float | None]:
+    """Of the estimates, the mean and the neighbours. Each block of features is decoded in turn."""
+    original = original if isinstance(original, np.ndarray) else original.tocsc()
+    squares = np.zeros(3)
+    for start in range(0, original.shape[1], _FEATURES_IN_BLOCK):
+        block = original[:, start : start + _FEATURES_IN_BLOCK]
+        sources, truth = block[~held], _dense(block[held]).astype(np.float64)
+        decoder, bounds = fit_decoder(inverse, sources)
+        guesses = [
+            replace(imputer, decoder=decoder, bounds=bounds).decode(estimates),
+            sources.astype(np.float64).mean(axis=0),
+            _dense(neighbours @ sources),
+        ]
+        squares += [np.square(truth - guess).sum() for guess in guesses]
+    return np.sqrt(squares / (held.sum() * original.shape[1])).tolist()
 
 
 def _neighbour_weights(

@@ -1,0 +1,197 @@
+"""A recipe carried out: from a view's own units to values that compare between samples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from icer_core.data.rows import Matrix, stored_values
+from icer_core.preparation.blocks import in_blocks
+from icer_core.preparation.depth import Depth, fit_depth
+from icer_core.preparation.gaps import Limit, fit_limit
+from icer_core.preparation.kinds import column_means, in_form
+from icer_core.preparation.recipe import smallest_amount
+from icer_core.reports.views import Recipe
+
+_FIT_ENTRIES, _FEWEST_ROWS = 2**22, 200
+_HUGE = 0.01  # of all counts: a feature with more is left out of a sparse row's total
+
+
+class Block(NamedTuple):
+    """The rows ``part`` with every gap filled, before the features are scaled.
+
+    ``held`` marks the cells that say something about their sample, and is None where the
+    ``values`` are sparse. ``gaps`` marks the others, but not in the features that are lacking.
+    """
+
+    part: slice
+    values: Matrix
+    held: np.ndarray | None
+    gaps: sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The numbers that a recipe needs, fitted to a view's observed rows.
+
+    Attributes
+    ----------
+    stays_sparse : Whether rows are handled as a sparse matrix.
+    fill : (d,) what stands in for a gap: the mean in own units if the recipe says "mean", and else
+        the mean once transformed.
+    unit : Logs are log(1 + value / unit).
+    total, counted : A usual row's total, or 0 if none is taken, and the features that count for it.
+    lacking : The numbers of the features that the rows at hand were not measured on. Not stored.
+    """
+
+    recipe: Recipe
+    stays_sparse: bool
+    fill: np.ndarray
+    unit: float = 1.0
+    total: float = 0.0
+    counted: np.ndarray | None = None
+    depth: Depth | None = None
+    limit: Limit | None = None
+    lacking: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def asked(self) -> np.ndarray:
+        """(d,): the features that are not lacking."""
+        asked = np.ones(len(self.fill), bool)
+        asked[self.lacking] = False
+        return asked
+
+    def with_gaps(self, rows: Matrix) -> Matrix:
+        """A float32 copy with NaN for each gap."""
+        rows = in_form(rows, self.stays_sparse)
+        values = stored_values(rows)
+        if (mark := self.recipe["gap_mark"]) is not None:
+            values[values == np.float32(mark)] = np.nan
+        if isinstance(rows, np.ndarray):
+            rows[:, self.lacking] = np.nan
+        return rows
+
+    def levelled(self, rows: Matrix) -> Matrix:
+        """The same with each sample's depth or loading taken out."""
+        rows = self.with_gaps(rows)
+        if self.depth is None:
+            return self._to_usual_total(rows)
+        for part in in_blocks(rows):
+            levels = self.depth.levels(self._amounts(rows[part]))
+            if self.depth.unit:
+                rows[part] *= np.exp(-levels)
+            else:
+                rows[part] -= levels + self.depth.left_over(levels)
+        return rows
+
+    def at_level_of(self, rows: np.ndarray, levelled: np.ndarray) -> np.ndarray:
+        """``levelled`` values with the ``depth`` of these dense rows put back, if it is taken."""
+        if self.depth is None:
+            return levelled
+        levels = self.depth.levels(self._amounts(self.with_gaps(rows)))
+        if self.depth.unit:
+            return levelled * np.exp(levels)
+        return levelled + levels + self.depth.left_over(levels)
+
+    def blocks(self, rows: Matrix) -> Iterator[Block]:
+        """New arrays, which the caller may change."""
+        asked = self.asked
+        for part in in_blocks(rows, as_dense=not self.stays_sparse):
+            values = self.with_gaps(rows[part])
+            gaps = np.isnan(stored_values(values))
+            if self.recipe["gaps"] == "mean":
+                np.copyto(stored_values(values), self._fill_for(values), "same_kind", gaps)
+            values = self._transformed(values)
+            if self.recipe["gaps"] != "mean":
+                np.copyto(stored_values(values), self._fill_for(values), "same_kind", gaps)
+            if not isinstance(values, np.ndarray):
+                cells = gaps & asked[values.indices], values.indices, values.indptr
+                marked = sparse.csr_array(cells, values.shape, copy=True)
+                marked.eliminate_zeros()
+                yield Block(part, values, None, marked)
+                continue
+            if self.limit:
+                gaps = self.limit.lower(values, gaps, asked)
+            marked = sparse.csr_array(gaps & asked if gaps.any() else gaps.shape, dtype=bool)
+            yield Block(part, values, ~gaps, marked)
+
+    def _fill_for(self, rows: Matrix) -> np.ndarray | float:
+        return self.fill if isinstance(rows, np.ndarray) else 0.0
+
+    def _transformed(self, rows: Matrix) -> Matrix:
+        """In place, and with its gaps still NaN."""
+        transform = self.recipe["transform"]
+        rows = self._amounts(rows)
+        if self.depth and (transform == "logs" or not self.depth.unit):
+            levels = self.depth.levels(rows)
+            return self.depth.logs(rows, levels) - self.depth.left_over(levels)
+        if self.depth:
+            rows *= np.exp(-self.depth.levels(rows))
+        rows = self._to_usual_total(rows)
+        values = stored_values(rows)
+        if transform == "roots":
+            np.sqrt(values, out=values)
+        elif transform == "logs":
+            np.log1p(values / self.unit, out=values)
+        return rows
+
+    def _amounts(self, rows: Matrix) -> Matrix:
+        """In place. A new sample's negative value is no amount, and has its own warning."""
+        if self.recipe["transform"] != "none" or (self.depth and self.depth.unit):
+            np.maximum(stored_values(rows), 0, out=stored_values(rows))
+        return rows
+
+    def _to_usual_total(self, rows: Matrix) -> Matrix:
+        if not self.total:
+            return rows
+        factors = self._size_factors(rows)
+        if isinstance(rows, np.ndarray):
+            rows /= factors[:, None]
+        else:
+            rows.data /= np.repeat(factors, np.diff(rows.indptr))
+        return rows
+
+    def _size_factors(self, rows: Matrix) -> np.ndarray:
+        totals = _row_totals(rows, self.counted) if self.total else np.zeros(rows.shape[0])
+        return np.where(totals > 0, totals / (self.total or 1), 1).astype(np.float32)
+
+
+def fit_units(rows: Matrix, order: np.ndarray, recipe: Recipe, stays_sparse: bool) -> Units:
+    """To the first of a view's observed rows in this ``order``, which is as good as random."""
+    entries = stored_values(rows).size // len(order) if stays_sparse else rows.shape[1]
+    some = rows[order[: max(_FIT_ENTRIES // max(entries, 1), _FEWEST_ROWS)]]
+    units = Units(recipe, stays_sparse, np.zeros(rows.shape[1], np.float32))
+    values = units.with_gaps(some)
+    is_multiplied = recipe["kind"] == "counts" or recipe["transform"] != "none"
+    if is_multiplied:
+        units = replace(units, unit=smallest_amount(stored_values(values)))
+    if recipe["depth"] == "ratios" and not stays_sparse:
+        units = replace(units, depth=fit_depth(values, units.unit if is_multiplied else 0))
+    elif recipe["depth"] != "none" and not stays_sparse and recipe["kind"] != "text":
+        filled = np.where(np.isnan(values), column_means(values), values)
+        units = replace(units, total=float(abs(filled).sum(axis=1).mean()))
+    elif recipe["kind"] == "counts" and recipe["depth"] != "none" and _are_raw(values):
+        sums = np.bincount(values.indices, np.nan_to_num(values.data), values.shape[1])
+        counted = sums <= max(_HUGE * sums.sum(), np.quantile(sums, 0.95))
+        units = replace(units, total=float(_row_totals(values, counted).mean()), counted=counted)
+    if stays_sparse:
+        return units
+    if recipe["gaps"] == "mean":
+        return replace(units, fill=column_means(values))
+    values = units._transformed(values)
+    limit = fit_limit(values) if recipe["gaps"] == "low" else None
+    return replace(units, fill=column_means(values).astype(np.float32), limit=limit)
+
+
+def _row_totals(rows: Matrix, counted: np.ndarray | None) -> np.ndarray:
+    if isinstance(rows, np.ndarray):
+        return np.nansum(abs(rows), axis=1, dtype=np.float64)
+    sizes = np.nan_to_num(abs(rows.data)) * (1 if counted is None else counted[rows.indices])
+    return sparse.csr_array((sizes, rows.indices, rows.indptr), rows.shape).sum(axis=1)
+
+
+def _are_raw(rows: sparse.csr_array) -> bool:
+    """Most entries of sparse counts are near 1, unless they were scaled or logs were taken."""
+    return bool(np.count_nonzero(abs(rows.data - rows.data.round()) < 0.1) > rows.nnz / 2)
