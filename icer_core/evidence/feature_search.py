@@ -6,6 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from icer_core.data.dataset import Dataset
+from icer_core.data.matching import Layout
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.evidence.markers import feature_values
@@ -15,13 +16,13 @@ from icer_core.reports.findings import Scatter
 _MOST_SUGGESTED = 5
 
 
-def search_features(dataset: Dataset, text: str, limit: int) -> FoundFeatures:
+def search_features(data: Dataset | Layout, text: str, limit: int) -> FoundFeatures:
     """Those whose names hold the text, in any case: the exact name first, and then the shortest."""
     part = text.casefold()
-    found = [(v, name) for v, _, name in _features(dataset) if part in name.casefold()]
+    found = [(v, name) for v, _, name in _features(data) if part in name.casefold()]
     found.sort(key=lambda pair: (pair[1] != text, len(pair[1])))
     return {
-        "features": [{"view": dataset.view_names[v], "feature": name} for v, name in found[:limit]],
+        "features": [{"view": data.view_names[v], "feature": name} for v, name in found[:limit]],
         "more": len(found) > limit,
     }
 
@@ -50,11 +51,12 @@ def rows_on_map(dataset: Dataset, scatter: Scatter) -> np.ndarray:
     return np.array([row_of[sample_id] for sample_id in scatter["sample_ids"]])
 
 
-def _features(dataset: Dataset) -> Iterator[tuple[int, int, str]]:
+def _features(data: Dataset | Layout) -> Iterator[tuple[int, int, str]]:
     """Each one's view, column and name. One with no name goes by its column."""
-    for v, rows in enumerate(dataset.observed):
-        names = dataset.feature_names and dataset.feature_names[v]
-        for column, name in enumerate(names or map(str, range(rows.shape[1]))):
+    widths = data.widths if isinstance(data, Layout) else [x.shape[1] for x in data.observed]
+    for v, width in enumerate(widths):
+        names = data.feature_names and data.feature_names[v]
+        for column, name in enumerate(names or map(str, range(width))):
             yield v, column, name
 
 
