@@ -8,6 +8,10 @@ FROM python:3.11-slim
 ARG TORCH_VERSION=2.13.0
 ARG TORCH_INDEX_URL=https://download.pytorch.org/whl/cpu
 
+# For Chinese, Japanese and Korean names in a figure's PDF or PNG
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-droid-fallback \
+    && rm -rf /var/lib/apt/lists/*
+
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
 RUN pip install --index-url "${TORCH_INDEX_URL}" "torch==${TORCH_VERSION}"
 
@@ -18,7 +22,7 @@ COPY app /src/app
 COPY worker /src/worker
 COPY migrations /src/migrations
 COPY --from=wheels /wheels /wheels
-RUN pip install /wheels/*.whl "/src[anndata,figures]"
+RUN pip install /wheels/*.whl "/src[anndata]"
 
 # A real account, since torch looks up the user's name. A new volume takes on the owner of /data.
 RUN useradd --create-home --uid 10001 icer && install -d -o icer -g icer /data
