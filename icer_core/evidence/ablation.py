@@ -10,9 +10,8 @@ import torch
 
 from icer_core.devices import explain_out_of_memory
 from icer_core.equations.partitions import changed_fraction, cross_table
-from icer_core.evidence.stability import withhold_labels
 from icer_core.model.fitted import Model
-from icer_core.model.refit import refit, rows_to_refit
+from icer_core.model.refit import refit, rows_to_refit, withhold_labels
 from icer_core.model.task import Task
 from icer_core.model.view_choice import choose_views
 from icer_core.network.tuning import TUNING

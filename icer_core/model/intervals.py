@@ -10,7 +10,9 @@ import torch
 from icer_core.equations.partitions import changed_fraction, cross_table
 from icer_core.model.steps.found import Refined, Searched
 from icer_core.model.task import Task
+from icer_core.network.game import Contributions
 from icer_core.network.samples import spread_over_views
+from icer_core.reports.views import ViewContribution
 
 _HALF_WIDTH = 1.96 * 2**0.5  # this fit's share is a draw too
 # ``benchmarks.evidence`` checks the next two against refits.
@@ -30,10 +32,33 @@ def share_intervals(
     if searched := refined.found.searched:
         changed, jumps = _likely_changes(searched, labels[task.rows])
     jumps = spread_over_views(jumps, *task.views)
-    fraction = _VARIANCE_PER_CHANGE * max(changed, 0.5 / n) + 1 - len(own.values) / n
-    half = _HALF_WIDTH * own.share_errors(rng) * fraction**0.5
+    half = _half_widths(own, changed, n, rng)
     ends = own.shares + jumps.min(axis=0) - half, own.shares + jumps.max(axis=0) + half
     return np.column_stack(ends).clip(0, 1)
+
+
+def edited_intervals(
+    own: Contributions,
+    parent: list[ViewContribution],
+    confidence: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """(V, 2), for the same edits of a fit with another seed. An edit has no candidates to tell by,
+    so the labels' ``confidence`` stands in. It inherits the doubts about the ``parent``'s shares.
+    """
+    changed = min(1 - float(confidence.mean()), _ANOTHER_ANSWER)
+    half = _half_widths(own, changed, len(confidence), rng)
+    below, above = np.array([np.subtract(view["interval"], view["share"]) for view in parent]).T
+    ends = own.shares + np.minimum(below, -half), own.shares + np.maximum(above, half)
+    return np.column_stack(ends).clip(0, 1)
+
+
+def _half_widths(
+    own: Contributions, changed: float, n: int, rng: np.random.Generator
+) -> np.ndarray:
+    """For the ``changed`` fraction of ``n`` labels, and for the choice of the game's samples."""
+    fraction = _VARIANCE_PER_CHANGE * max(changed, 0.5 / n) + 1 - len(own.values) / n
+    return _HALF_WIDTH * own.share_errors(rng) * fraction**0.5
 
 
 @torch.no_grad()

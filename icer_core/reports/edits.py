@@ -85,6 +85,7 @@ class Step(TypedDict):
     names: dict[str, str | None]
     words: str
     origins: list[list[int]] | None
+    warnings: list[str]
 
 
 class Edit(OptionSet):
@@ -186,6 +187,7 @@ class Edit(OptionSet):
             "names": {str(j): name for j, name in sorted(self.names.items())},
             "words": self._words(),
             "origins": origins,
+            "warnings": [],
         }
 
     @classmethod
@@ -272,6 +274,12 @@ class Edit(OptionSet):
             f"{field} has {fault['input']!r:.80}. {reason_for(fault)}. Write it as "
             f"{_EXAMPLES[field]}."
         )
+
+
+def last_change(steps: Sequence[Step]) -> Step | None:
+    """The last step that did more than give names, or None if the clusters are the fit's own."""
+    changes = ("resolution", "alternative", "merge", "split", "drop")
+    return next((step for step in reversed(steps) if any(map(step.get, changes))), None)
 
 
 def _listed(items: Iterable[object]) -> str:

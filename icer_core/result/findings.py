@@ -22,7 +22,7 @@ from icer_core.evidence.associations import (
 from icer_core.evidence.heat_map import lay_out_heat_map
 from icer_core.evidence.markers import find_markers
 from icer_core.evidence.scores import score_labels
-from icer_core.evidence.stability import describe_clusters
+from icer_core.evidence.stability import measure_stability
 from icer_core.evidence.structure import confounded_batches, judge_structure
 from icer_core.evidence.verdict import about_stability, write_verdict
 from icer_core.evidence.warnings import about_fit
@@ -115,7 +115,9 @@ class LazyFindings(Mapping[str, Any]):
     def clusters_after(self, n_refits: int | None) -> list[Cluster]:
         fit = self._fit
         labelled = fit.labels, fit.confidence
-        return describe_clusters(fit.model, fit.prepared, *labelled, self.refit_device, n_refits)
+        return measure_stability(
+            fit.model, fit.prepared, *labelled, self.refit_device, n_refits
+        ).clusters
 
     @cached_property
     def structure(self) -> bool:

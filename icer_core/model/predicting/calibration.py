@@ -20,7 +20,7 @@ from icer_core.search.mixture import fit_mixture, fit_sharpness, posterior
 _MOST_ENTRIES = 2**18  # samples times clusters, which is plenty for two weights
 _REFIT_TEMPERATURE = 0.15  # about how far behind a candidate can be, and still win in a refit
 # The parts of a sample's support that come from the rival opinions, and of those from the views
-_DOUBT, _VIEWS_SAY = 0.5, 0.4
+DOUBT, _VIEWS_SAY = 0.5, 0.4
 
 
 @torch.no_grad()
@@ -33,7 +33,7 @@ def fit_predictor(task: Task, refined: Refined) -> Predictor:
     some = samples.head(_MOST_ENTRIES // network.n_clusters)
     log_odds, vote = opinions(network, densities, some), _rival_opinion(found)
     rivals = log_odds[1].exp() if vote is None else vote[:, : len(some)]
-    support = members[:, : len(some)].lerp(rivals, _DOUBT)
+    support = members[:, : len(some)].lerp(rivals, DOUBT)
     # The paper's labels are the network's alone.
     pooling = fit_pooling(log_odds, support, with_mixture=task.options.preset != "paper")
 

@@ -7,6 +7,7 @@ from pieces to clusters. An edit only adds splits and changes that table, so no 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from icer_core.preparation.reduction import Preparation
 from icer_core.search.mixture import ViewDensity, mixture_posterior
 
 _LEAD = 1e-4  # of a label over any other cluster, so that rounding cannot make a tie
+_FEWEST_IN_BATCH = 30  # fewer would lose their part's traits along with the batch's effect
 _FLOOR = 1e-20  # keeps a row from summing to 0
 
 
@@ -35,7 +37,7 @@ class Split:
     """The model that was fitted to the samples of some ``pieces``, in the ``views`` of this mask.
 
     ``densities`` are its parts in the whole fit's prepared views. They speak for the samples of
-    other pieces, and for one that has no view which the ``predictor`` uses.
+    other pieces, and for those that it ``cannot_place``.
     """
 
     pieces: np.ndarray
@@ -50,6 +52,18 @@ class Split:
         """These samples as it sees them. A batch that it does not know is estimated from them."""
         some = only_views(dataset, self.views).take(rows)
         return prepare_samples(some, self.batches, self.preparations, self.predictor)[0]
+
+    def cannot_place(self, own: Prepared) -> np.ndarray:
+        """Which of its prepared samples have no view that it uses, or are of a new batch and too
+        few to show that batch's effect. The whole fit has estimated it from all its samples.
+        """
+        lost = ~own.mask[:, self.predictor.used].any(axis=1)
+        if own.corrections is not None:
+            design = own.corrections.design
+            fitted = [*chain(*self.batches.levels.values())] if self.batches else []
+            for (name, levels), codes in zip(design.levels.items(), design.codes.T, strict=True):
+                lost |= (~np.isin(levels, fitted) & (design.sizes[name] < _FEWEST_IN_BATCH))[codes]
+        return lost
 
 
 class Members(NamedTuple):
@@ -150,7 +164,7 @@ class EditedPredictor:
             rows = np.flatnonzero(np.isin(pieces, split.pieces))
             own = split.prepare(prepared.dataset, rows)
             found = split.predictor.probabilities(own)
-            for some in in_chunks(np.flatnonzero(np.isnan(found[:, 0]))):
+            for some in in_chunks(np.flatnonzero(split.cannot_place(own))):
                 found[some] = self._roughly(split, take_samples(prepared, rows[some], self.used))
             members.append(Members(rows, own, found.argmax(axis=1), found))
             pieces[rows] = first + members[-1].parts
