@@ -28,8 +28,10 @@ from app.problems import answer_errors_as_problems, documented
 from app.reconciler import Reconciler
 from app.routes import (
     alternatives,
+    analyses,
     dataset_names,
     datasets,
+    edits,
     findings,
     jobs,
     operations,
@@ -140,7 +142,7 @@ def _create_gateway(
     )
     gateway.add_middleware(Guard, settings=settings, keyring=keyring)
     answer_errors_as_problems(gateway)
-    of_jobs = jobs, results, findings, study, alternatives, samples
+    of_jobs = jobs, edits, results, findings, analyses, study, alternatives, samples
     for resource in (*of_jobs, datasets, dataset_names, operations, transfers, page):
         gateway.include_router(resource.router)
     describe = gateway.openapi

@@ -131,10 +131,10 @@ class HelperPool:
         for helper in self._helpers:
             helper.close()
 
-    async def admit(self, work: Callable[..., T], *arguments: Any, is_stored: bool = False) -> T:
+    async def admit(self, work: Callable[..., T], *arguments: Any) -> T:
         """In the caller's turn, do ``work``, which may use ``call``, on a thread of its own.
 
-        It is dropped if the client hangs up, unless it has begun and its result ``is_stored``.
+        It is dropped if the client hangs up.
         """
         caller, loop = CALLER.get(), asyncio.get_running_loop()
         turn = self._join(caller.owner)
@@ -147,8 +147,7 @@ class HelperPool:
             helper = turn.result()
             _HELD.set(helper)
             helper.unwanted = unwanted = threading.Event()
-            if not is_stored:
-                gone.add_done_callback(lambda _: unwanted.set())
+            gone.add_done_callback(lambda _: unwanted.set())
             return await to_thread.run_sync(work, *arguments, limiter=self._threads)
         finally:
             gone.cancel()

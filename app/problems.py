@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
 from typing import Any
+from uuid import UUID
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -25,7 +26,7 @@ from app.store.errors import (
     StorageError,
     is_disk_full,
 )
-from icer_core.errors import InputError, LimitError
+from icer_core.errors import IcerError, InputError, LimitError
 
 log = logging.getLogger("icer.gateway")
 
@@ -39,6 +40,14 @@ _STATUSES = {
 }
 
 
+class UnderWayError(IcerError):
+    """The answer is not ready in time. The job with this ID goes on working it out."""
+
+    def __init__(self, job_id: UUID, detail: str) -> None:
+        super().__init__(detail)
+        self.job_id = job_id
+
+
 class Problem(BaseModel):
     type: str = "about:blank"
     title: str
@@ -50,6 +59,7 @@ class Problem(BaseModel):
         description='The reading options that may settle it, each as {"option": name}, with the '
         "`file` to name before = where it concerns one, and the `values` where they are known.",
     )
+    job_id: str | None = Field(None, description="In a 503, the job that works on the answer.")
 
 
 def documented(meanings: Mapping[int | str, str]) -> dict[int | str, dict[str, Any]]:
@@ -77,6 +87,11 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(KeyNeededError)
     async def key_needed(request: Request, error: KeyNeededError) -> JSONResponse:
         return problem(401, str(error), {"WWW-Authenticate": "Bearer"})
+
+    @app.exception_handler(UnderWayError)
+    async def under_way(request: Request, error: UnderWayError) -> JSONResponse:
+        job_id = str(error.job_id)
+        return problem(503, str(error), {"Location": f"/jobs/{job_id}"}, job_id=job_id)
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> JSONResponse:
@@ -131,6 +146,7 @@ def problem(
         request_id=request_id,
         **members,
     )
-    absent = set() if body.suggestions else {"suggestions"}
-    headers = {"Retry-After": "5"} if status in (429, 503) else headers
+    absent = {member for member in ("suggestions", "job_id") if not getattr(body, member)}
+    if status in (429, 503):
+        headers = {**(headers or {}), "Retry-After": "5"}
     return JSONResponse(body.model_dump(exclude=absent), status, headers, MEDIA_TYPE)

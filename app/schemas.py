@@ -9,7 +9,12 @@ from pydantic import BaseModel, Field, create_model
 
 from icer_core.data.inspection import Inspection
 from icer_core.export.declarations import LABELS, ByView, Matrix, Shape, Table
+from icer_core.option_set import OptionSet
+from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import AlternativeSummary, Scores
+from icer_core.reports.counts import Resolution
+from icer_core.reports.edits import Step
+from icer_core.reports.features import DifferentialRow
 from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import HistoryPoint, Kind, Progress, Status
 from icer_core.reports.views import DatasetSummary, ImputationError
@@ -31,7 +36,7 @@ class Job(BaseModel):
     family: UUID = Field(
         validation_alias="family_id", description="The first job of its line of edits."
     )
-    edits: list[dict[str, Any]] = Field(description="The steps that led to it, oldest first.")
+    edits: list[Step] = Field(description="The steps that led to it, oldest first.")
     question: dict[str, Any] | None = Field(description="What was asked of the parent.")
     status: Status
     queue_position: int | None = Field(
@@ -52,6 +57,15 @@ class Job(BaseModel):
     created_at: datetime
     started_at: datetime | None = Field(description="The start of the latest attempt.")
     finished_at: datetime | None
+
+
+class JobName(OptionSet):
+    name: str | None = Field(
+        None,
+        max_length=200,
+        pattern=r"^[^\x00-\x1f]*$",
+        description="Your own name for the new job, on one line. By default, its parent's.",
+    )
 
 
 class JobPage(BaseModel):
@@ -120,6 +134,32 @@ class Alternatives(BaseModel):
     sample_ids: list[str]
 
 
+class LabelledResolution(Resolution):
+    """The clustering at one K. `labels` are in input order."""
+
+    labels: list[int]
+
+
+class Resolutions(BaseModel):
+    resolutions: list[LabelledResolution] = Field(description="By rising K; none if K was given.")
+    sample_ids: list[str]
+
+
+class DifferentialTable(BaseModel):
+    differential: list[DifferentialRow] = Field(
+        description="By cluster and view, and within those by falling statistic."
+    )
+    notes: list[str] = Field(description="Why some have no p-value.")
+    cluster_names: list[str | None] | None
+
+
+class Characteristics(BaseModel):
+    columns: list[str]
+    rows: list[list[str | float | None]] = Field(description="As a paper prints them.")
+    characteristics: list[Association] = Field(description="The numbers behind the rows.")
+    cluster_names: list[str | None] | None
+
+
 class Health(BaseModel):
     status: Literal["ok"]
     version: str
@@ -185,8 +225,9 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
             fields[c.key] = GenericAlias(list, item), Field(description=c.description)
     doc = "An entry per sample, in input order."
     nulls = "" if isinstance(shape, tuple) else " The row of a sample with no view holds nulls."
-    names = " A fit with known labels adds `cluster_names`, by label." * (shape is LABELS)
-    return create_model(name, __doc__=doc + nulls + names, **fields)
+    if shape is LABELS:
+        doc += " Named clusters add `cluster_names`, by label, and dropped ones add `dropped`."
+    return create_model(name, __doc__=doc + nulls, **fields)
 
 
 def table_schema(name: str, table: Table) -> type[BaseModel]:

@@ -9,8 +9,6 @@ from icer.job import Job
 from icer.uploads import as_fields, as_form
 from icer_core import InputError
 
-_PAGE = 1000
-
 
 class Client:
     """Submits jobs to an ICER service, and finds them again.
@@ -50,6 +48,7 @@ class Client:
         labels: Any = None,
         annotations: Any = None,
         batch: Any = None,
+        covariates: Any = None,
         known_labels: Any = None,
         survival_time: Any = None,
         survival_event: Any = None,
@@ -69,10 +68,10 @@ class Client:
         labels : True classes, only to score the result: a path if the views are, or else a vector.
         annotations : What else is known about the samples, such as their batch: paths if the views
             are, or else a data frame or a dict.
-        batch, known_labels, survival_time, survival_event, survival_covariates : For data in
-            memory, an array in sample order or a series by sample ID, and for the covariates a
-            data frame. The time may be two columns, the event's and the last follow-up's. For
-            files, name a column of the annotations in ``batch_from`` and so on.
+        batch, covariates, known_labels, survival_time, survival_event, survival_covariates : For
+            data in memory, an array in sample order or a series by sample ID, or a data frame for
+            several batches or covariates. The time may be two columns, the event's and the last
+            follow-up's. For files, name columns of the annotations in ``batch_from`` and so on.
         name : Your own name for the job.
         idempotency_key : Retries within this call never make a second job. Give a key of your own
             to have a later call with the same key and data return this job too.
@@ -88,6 +87,7 @@ class Client:
             "labels": labels,
             "annotations": annotations,
             "batch": batch,
+            "covariates": covariates,
             "known_labels": known_labels,
             "survival_time": survival_time,
             "survival_event": survival_event,
@@ -123,16 +123,8 @@ class Client:
         """
         parent_id = parent.id if isinstance(parent, Job) else parent
         filters = {"status": status, "owner": owner, "kind": kind, "parent": parent_id}
-        found: list[Job] = []
-        cursor = None
-        while limit is None or len(found) < limit:
-            size = _PAGE if limit is None else min(limit - len(found), _PAGE)
-            query = as_fields(filters | {"limit": size, "cursor": cursor})
-            page = self._connection.json("GET", "/jobs", params=query)
-            found += [Job(self._connection, info) for info in page["jobs"]]
-            if (cursor := page["next_cursor"]) is None:
-                break
-        return found
+        found = self._connection.pages("/jobs", "jobs", as_fields(filters), limit)
+        return [Job(self._connection, info) for info in found]
 
     def usage(self) -> dict[str, Any]:
         """What you run and store, beside the ``limits``. An operator sees all ``owners``."""

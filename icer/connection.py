@@ -1,4 +1,4 @@
-"""Requests to a service, repeated for as long as its failure may be temporary."""
+"""Requests to a service, repeated while its failure may be temporary or its work goes on."""
 
 import json
 import logging
@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 from icer.errors import ServiceError
 from icer.terminal.printable import printable
+from icer.terminal.progress import showing_progress
 from icer_core import InputError, __version__
+from icer_core.reports.jobs import ANALYSES, UNFINISHED, why_unanswered
 
 log = logging.getLogger("icer.client")
 
@@ -23,7 +26,17 @@ _TRANSIENT = (None, 429, 502, 503, 504)
 # The service may read an upload for minutes before it answers.
 _TIMEOUT = httpx.Timeout(900, connect=10)
 _FIRST_CONTACT_SECONDS = 2
+_PAGE = 1000
+_ANALYSIS_ROUTES = tuple(f"/{kind}" for kind in ANALYSES)
+_SHORT_WAIT = {"Prefer": "wait=1"}  # so that the progress shows each second
 _backoff = wait_exponential(multiplier=0.25, max=5)
+
+
+class _UnderWayError(Exception):
+    """The service has a job at work on the answer."""
+
+    def __init__(self, job_id: str) -> None:
+        self.job_id = job_id
 
 
 class Connection:
@@ -45,6 +58,55 @@ class Connection:
         self._http.close()
 
     def request(self, method: str, path: str, files: Files = (), **arguments: Any) -> bytes:
+        """The answer's body. If a job must first work it out, wait however long that takes."""
+        if method == "GET" and path.partition("?")[0].endswith(_ANALYSIS_ROUTES):
+            arguments["headers"] = _SHORT_WAIT
+        while True:
+            try:
+                return self._with_retries(method, path, files, arguments)
+            except _UnderWayError as work:
+                self._follow(work.job_id)
+
+    def json(self, method: str, path: str, files: Files = (), **arguments: Any) -> Any:
+        body = self.request(method, path, files, **arguments)
+        try:
+            return json.loads(body)
+        except ValueError:
+            raise self._unrecognised(200) from None
+
+    def pages(
+        self, path: str, key: str, query: Mapping[str, Any] | None = None, limit: int | None = None
+    ) -> list[Any]:
+        """The entries under ``key`` in every page of a list, up to ``limit``."""
+        found: list[Any] = []
+        query = dict(query or {})
+        while limit is None or len(found) < limit:
+            query["limit"] = _PAGE if limit is None else min(limit - len(found), _PAGE)
+            page = self.json("GET", path, params=query)
+            found += page[key]
+            if page["next_cursor"] is None:
+                break
+            query["cursor"] = page["next_cursor"]
+        return found
+
+    def _follow(self, job_id: str) -> None:
+        """Until it has succeeded. Merely to ask again would queue anew what failed meanwhile."""
+        warned: set[str] = set()
+        with showing_progress(True) as show:
+            while True:
+                job = self.json("GET", f"/jobs/{job_id}", headers=_SHORT_WAIT)
+                if job["status"] not in UNFINISHED:
+                    break
+                show(job["progress"])
+                for reason in set(job["warnings"]) - warned:  # why it waits
+                    log.warning("%s", printable(reason))
+                warned.update(job["warnings"])
+        if job["status"] != "succeeded":
+            raise ServiceError(why_unanswered(job["kind"], job["error"]), 409)
+
+    def _with_retries(
+        self, method: str, path: str, files: Files, arguments: Mapping[str, Any]
+    ) -> bytes:
         retrying = Retrying(
             retry=retry_if_exception(lambda e: getattr(e, "status", 0) in _TRANSIENT),
             wait=_pause,
@@ -53,13 +115,6 @@ class Connection:
             reraise=True,
         )
         return retrying(self._send, method, path, files, arguments)
-
-    def json(self, method: str, path: str, files: Files = (), **arguments: Any) -> Any:
-        body = self.request(method, path, files, **arguments)
-        try:
-            return json.loads(body)
-        except ValueError:
-            raise self._unrecognised(200) from None
 
     def _send(self, method: str, path: str, files: Files, arguments: Mapping[str, Any]) -> bytes:
         with ExitStack() as stack:
@@ -79,11 +134,13 @@ class Connection:
             raise self._refusal(answer) from cause
         return answer.content
 
-    def _refusal(self, answer: httpx.Response) -> ServiceError:
+    def _refusal(self, answer: httpx.Response) -> Exception:
         status = answer.status_code
         if answer.headers.get("Content-Type") == "application/problem+json":
             with suppress(ValueError, LookupError, TypeError):
                 body = answer.json()
+                if status == 503 and "job_id" in body:
+                    return _UnderWayError(str(UUID(body["job_id"])))
                 hint = " This client takes it from ICER_API_KEY." * (status == 401)
                 return ServiceError(body["detail"] + hint, status, body.get("suggestions", ()))
         return self._unrecognised(status)

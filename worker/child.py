@@ -38,11 +38,11 @@ def main(pipe: Connection, settings: Settings) -> None:
     threading.Thread(target=_read_until_closed, args=(pipe, attempts)).start()
     try:
         from icer_core.devices import resolve_device  # the supervisor imports this module too
-        from worker.fit import fit_job
+        from worker.work import do_job
 
         device, blobs = str(resolve_device(settings.device)), open_blobs(settings)
         send("ready", device=device)
-        result = fit_job(attempts.get(), device, blobs, settings.checkpoint_seconds, send)
+        result = do_job(attempts.get(), device, blobs, settings.checkpoint_seconds, send)
         send("result", result=result)
     except IcerError as error:
         send("error", error=str(error))

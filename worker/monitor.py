@@ -18,7 +18,7 @@ from app.store.erasure import prune_checkpoints
 from app.store.errors import StorageError, is_worth_waiting
 from app.store.installation import outdate_copies
 from app.store.jobs import no_progress
-from app.store.results import Result
+from app.store.results import Result, StoredFiles
 from worker.training_process import Message, TrainingProcess
 
 log = logging.getLogger("icer.worker")
@@ -110,7 +110,7 @@ class AttemptMonitor:
             prune_checkpoints(self.database, self.blobs, self.attempt.job_id)
         return held
 
-    def _succeed(self, result: Result) -> str:
+    def _succeed(self, result: Result | StoredFiles) -> str:
         outdate = partial(outdate_copies, blobs=self.blobs, stem=self.attempt.stem)
         succeed = partial(attempts.succeed, result=result, before_commit=outdate)
         try:

@@ -7,7 +7,7 @@ import gc
 from importlib import import_module
 
 gc.disable()  # imports leave next to no garbage, and the search for it costs seconds
-for _name in ("worker.child", "worker.fit"):
+for _name in ("worker.child", "worker.work"):
     import_module(_name)
 gc.freeze()  # or a child's first collection would copy the pages that it shares
 gc.enable()

@@ -1,10 +1,9 @@
-"""Survival, figures and annotated files of a job. They need no torch, so a reader makes them."""
+"""A job's survival, figures, report and annotated files. A helper with no torch makes them."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from sqlalchemy import Row
@@ -15,10 +14,15 @@ from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.datasets import fetch_dataset
 from app.store.result_files import fetch_result, load_embedding, load_part, read_cluster_names
-from app.store.results import read_labels
+from app.store.results import read_column
 from icer_core.export.figures import FigureName, draw_figure
 from icer_core.export.outputs import save_figure
+from icer_core.export.report import render_report
+from icer_core.reports.figures import FeatureOnMap
+from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, SurvivalColumns
+
+Colouring = str | FeatureOnMap | None
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,15 @@ class Exporting:
             return self.helpers.call(_survival, data, self._column(job, "label"), question)
 
     def figure(
-        self, name: FigureName, findings: Mapping[str, Any], colour_by: str | None, format: str
+        self, name: FigureName, findings: Findings, colour_by: Colouring, format: str
     ) -> BinaryIO:
         with self.blobs.scratch() as folder:
             out = folder / f"figure.{format}"
             self.helpers.call(_write_figure, name, findings, colour_by, out)
             return out.open("rb")
+
+    def report(self, findings: Findings, with_samples: bool) -> str:
+        return self.helpers.call(render_report, findings, with_samples)
 
     def annotated(self, job: Row, format: str) -> BinaryIO:
         labelled = self._column(job, "label"), self._column(job, "confidence")
@@ -61,8 +68,7 @@ class Exporting:
             return out.open("rb")
 
     def _column(self, job: Row, name: str) -> np.ndarray:
-        batches = read_labels(self.database, job.seq, job.dataset["n_samples"], name)
-        return np.concatenate([[value for (value,) in rows] for rows in batches])
+        return np.array(read_column(self.database, job, name))
 
 
 # The rest runs in a helper, and only there loads SciPy, statsmodels, matplotlib and anndata.
@@ -75,9 +81,7 @@ def _survival(canonical: Path, labels: np.ndarray, question: SurvivalQuestion) -
     return survival_in(load_dataset(canonical), question.columns, labels, question.reference)
 
 
-def _write_figure(
-    name: FigureName, findings: Mapping[str, Any], colour_by: str | None, out: Path
-) -> None:
+def _write_figure(name: FigureName, findings: Findings, colour_by: Colouring, out: Path) -> None:
     save_figure(draw_figure(name, findings, colour_by), out)
 
 

@@ -1,11 +1,10 @@
 """What runs in a helper process that has torch: a job's model answers for some samples."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -18,11 +17,14 @@ from icer_core.errors import InputError, LimitError, collect_warnings
 from icer_core.export.declarations import ByView, SampleAnswer
 from icer_core.export.writers import Format, write_payload
 from icer_core.reading.file import File
-from icer_core.reports.clusters import Ablation
+from icer_core.reports.figures import FeatureOnMap, FoundFeatures
+from icer_core.reports.findings import Scatter
 
 if TYPE_CHECKING:
     from icer_core.data.matching import Layout
     from icer_core.model.fitted import Model
+
+T = TypeVar("T")
 
 _MODELS_KEPT = 4
 _models: "OrderedDict[str, Model]" = OrderedDict()
@@ -47,53 +49,73 @@ class Upload:
     reading: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class StoredModel:
-    """A key's file never changes. With no ``path``, only a helper that has the model answers."""
+class ModelNeededError(Exception):
+    """This helper does not have the model, and must be given its file."""
 
-    key: str
-    n_features: int
-    path: Path | None = None
+
+def with_model(key: str, path: Path | None, function: Callable[..., T], *arguments: object) -> T:
+    """``function(model, *arguments)``. A key's file never changes, so the last few are kept."""
+    from icer_core.model.model_file import load_model  # the gateway has no need of torch
+
+    try:
+        if key not in _models:
+            if path is None:
+                raise ModelNeededError
+            while len(_models) >= _MODELS_KEPT:
+                _models.popitem(last=False)
+            _models[key] = load_model(path)
+        _models.move_to_end(key)
+        return function(_models[key], *arguments)
+    except RuntimeError as error:  # torch's allocator has no exception class of its own
+        if "allocate memory" not in str(error):
+            raise
+        raise MemoryError from None
 
 
 def write_answer(
-    question: Question, samples: Upload | Path, stored: StoredModel, settings: Settings, out: Path
-) -> bool:
-    """Write the answer for an upload or a canonical file. False asks for the model's path."""
-    from icer_core.export.frames import as_payload  # the gateway has no need of pandas or torch
+    model: "Model", question: Question, samples: Upload | Path, settings: Settings, out: Path
+) -> list[str]:
+    """Write the answer for an upload or a canonical file, and give its warnings."""
+    from icer_core.export.frames import as_payload
     from icer_core.result.in_memory import result_for
 
     shape = question.answer.shape
-    with _noticing_memory():
-        if (model := _model(stored)) is None:
-            return False
-        dataset = _read(samples, question, model.layout, settings)
-        if isinstance(shape, ByView):
-            widths = dict(zip(model.view_names, model.layout.widths, strict=True))
-            n_features = widths.get(question.view or "", stored.n_features)
-            _check_imputed_size(4 * dataset.n_samples * n_features, settings)
-        with collect_warnings() as warnings:
-            result = result_for(model, dataset)
-            found = result.ask(question.answer, view=question.view)
+    dataset = _read(samples, question, model.layout, settings)
+    if isinstance(shape, ByView):
+        widths = dict(zip(model.view_names, model.layout.widths, strict=True))
+        n_features = widths[question.view] if question.view else sum(widths.values())
+        _check_imputed_size(4 * dataset.n_samples * n_features, settings)
+    with collect_warnings() as warnings:
+        result = result_for(model, dataset)
+        found = result.ask(question.answer, view=question.view)
     warnings = [*result.notices, *warnings]
     payload = as_payload(shape, found, warnings, question.view, model.imputation_errors)
     with out.open("wb") as file:
         write_payload(payload, question.format, file)
-    return True
+    return warnings
 
 
-def ablate(model_path: Path, canonical: Path) -> list[Ablation]:
+def describe_layout(model: "Model") -> dict[str, Any]:
+    return asdict(model.layout)
+
+
+def find_features(model: "Model", text: str, limit: int) -> FoundFeatures:
+    from icer_core.evidence.feature_search import search_features
+
+    return search_features(model.layout, text, limit)
+
+
+def map_feature(
+    model: "Model", canonical: Path, labels: np.ndarray, name: str, scatter: Scatter
+) -> FeatureOnMap:
     from icer_core.data.canonical import load_dataset
-    from icer_core.result.in_memory import MemoryResult, guided, result_for
+    from icer_core.data.matching import match_views
+    from icer_core.evidence.feature_search import feature_on_map, rows_on_map
+    from icer_core.evidence.features.values import Measured
 
-    with _noticing_memory():
-        fit = result_for(_load(model_path), load_dataset(canonical), "cpu").fit
-        return MemoryResult.of(guided(fit)).analyse("ablation")
-
-
-def describe_layout(model_path: Path) -> dict[str, Any]:
-    with _noticing_memory():
-        return asdict(_load(model_path).layout)
+    dataset = match_views(load_dataset(canonical), False, model.layout)
+    measured = Measured(dataset, model.preparations)
+    return feature_on_map(measured, labels, name, rows_on_map(dataset, scatter))
 
 
 def write_stored(question: Question, path: Path, out: Path) -> None:
@@ -105,33 +127,6 @@ def write_stored(question: Question, path: Path, out: Path) -> None:
     payload = as_payload(shape, as_frames(shape, sample_ids, **{name: values}))
     with out.open("wb") as file:
         write_payload(payload, question.format, file)
-
-
-@contextmanager
-def _noticing_memory() -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:  # torch's allocator has no exception class of its own
-        if "allocate memory" not in str(error):
-            raise
-        raise MemoryError from None
-
-
-def _model(stored: StoredModel) -> "Model | None":
-    if stored.key not in _models:
-        if stored.path is None:
-            return None
-        while len(_models) >= _MODELS_KEPT:
-            _models.popitem(last=False)
-        _models[stored.key] = _load(stored.path)
-    _models.move_to_end(stored.key)
-    return _models[stored.key]
-
-
-def _load(path: Path) -> "Model":
-    from icer_core.model.model_file import load_model
-
-    return load_model(path)
 
 
 def _read(

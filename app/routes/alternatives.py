@@ -1,8 +1,8 @@
-"""A job's clustering beside others: its own alternatives, and those of other jobs."""
+"""A job's clustering beside others: its alternatives and resolutions, and those of other jobs."""
 
-from functools import partial
+from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, Request
@@ -11,18 +11,18 @@ from sqlalchemy import Row
 
 from app.routes.dependencies import Gateway, SucceededJob, check_succeeded, parse_id, read_job
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
-from app.routes.findings import check_current
+from app.routes.findings import check_current, needs_new_fit
 from app.routes.jobs import NO_JOB
-from app.schemas import Alternatives
+from app.schemas import Alternatives, Resolutions
 from app.store.database import Database
 from app.store.jobs import no_job
 from app.store.result_files import fetch_result, load_part, read_findings
-from app.store.results import read_labels
+from app.store.results import read_column, read_labels
 from app.turns import RouteInTurns
 from icer_core.evidence.comparison import Labelling, compare_labels
 from icer_core.export.declarations import alternative_heading
 from icer_core.export.writers import Payload, Stream
-from icer_core.reports.clusters import AlternativeSummary, Comparison
+from icer_core.reports.clusters import Comparison
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
@@ -39,16 +39,23 @@ def get_alternatives(
     """Up to three other clusterings that the data supports. The CSV has only their labels."""
     findings = read_findings(gateway.blobs, job)
     check_current(findings, "alternatives", "Listing the alternatives")
-    with fetch_result(gateway.blobs, job, "embedding.safetensors") as path:
-        labels = load_part(path, "alternatives")
-    summaries = cast(list[AlternativeSummary], findings["alternatives"])
-    found = [{**a, "labels": x} for a, x in zip(summaries, labels, strict=True)]
-    read, places = partial(read_labels, gateway.database, job.seq, labels.shape[1]), count()
-    ids = Stream("", labels.shape[1], ([x for (x,) in rows] for rows in read("sample_id")))
-    batches = ([[x, *labels[:, next(places)].tolist()] for x in some] for some in ids.batches)
-    headings = ["sample_id", *map(alternative_heading, found)]
-    payload = Payload({"alternatives": found, "sample_ids": ids}, headings, batches)
+    found = findings["alternatives"] or []
+    payload = _with_labels(job, gateway, "alternatives", found, [*map(alternative_heading, found)])
     return send_payload(payload, job, "alternatives", format)
+
+
+@router.get("/resolutions", response_model=Resolutions, responses=other_formats("csv"))
+def get_resolutions(
+    job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
+) -> StreamingResponse:
+    """The clustering at every K that `auto` tried. The CSV has a column of labels for each."""
+    findings = read_findings(gateway.blobs, job)
+    found = findings["resolution_tree"]
+    if not found and job.options["n_clusters"] == "auto":
+        raise needs_new_fit("Listing the resolutions")
+    headings = [str(resolution["n_clusters"]) for resolution in found]
+    payload = _with_labels(job, gateway, "resolutions", found, headings)
+    return send_payload(payload, job, "resolutions", format)
 
 
 @router.get("/compare/{other_id}")
@@ -57,16 +64,35 @@ async def compare_jobs(
 ) -> Comparison:
     """This job's clusters beside those of another of yours, on the samples that both have."""
     other = check_succeeded(await read_job(request, parse_id(other_id, no_job)))
-    return await gateway.turns.run(_compare, gateway.database, job, other)
 
+    def compare() -> Comparison:
+        return compare_labels(
+            _labelling(gateway.database, job), _labelling(gateway.database, other)
+        )
 
-def _compare(database: Database, one: Row, other: Row) -> Comparison:
-    return compare_labels(_labelling(database, one), _labelling(database, other))
+    return await gateway.turns.run(compare)
 
 
 def _labelling(database: Database, job: Row) -> Labelling:
-    sample_ids, labels = [], []
-    for rows in read_labels(database, job.seq, job.dataset["n_samples"], "sample_id", "label"):
-        sample_ids += [row.sample_id for row in rows]
-        labels += [row.label for row in rows]
-    return Labelling(sample_ids, np.array(labels), job.n_clusters)
+    labels = np.array(read_column(database, job, "label"))
+    return Labelling(read_column(database, job, "sample_id"), labels, job.n_clusters)
+
+
+def _with_labels(
+    job: Row,
+    gateway: Gateway,
+    part: str,
+    summaries: Sequence[Mapping[str, Any]],
+    headings: list[str],
+) -> Payload:
+    """Several clusterings of the job's samples, whose labels are stored as this ``part``."""
+    n_samples = job.dataset["n_samples"]
+    labels = np.empty((0, n_samples), int)
+    if summaries:
+        with fetch_result(gateway.blobs, job, "embedding.safetensors") as path:
+            labels = load_part(path, part)
+    found = [{**summary, "labels": own} for summary, own in zip(summaries, labels, strict=True)]
+    stored, places = read_labels(gateway.database, job.seq, n_samples, "sample_id"), count()
+    ids = Stream("", n_samples, ([x for (x,) in rows] for rows in stored))
+    batches = ([[x, *labels[:, next(places)].tolist()] for x in some] for some in ids.batches)
+    return Payload({part: found, "sample_ids": ids}, ["sample_id", *headings], batches)

@@ -21,12 +21,12 @@ from app.settings import Settings
 from app.store.blobs import Blobs
 from app.store.database import Database
 from app.store.errors import NotFoundError, StateError
-from app.store.jobs import no_job
+from app.store.jobs import Admission, Idempotency, no_job
 from app.turns import Turns
 from app.uploads.intake import Intake
 from app.watcher import Watcher
 from icer_core.errors import InputError
-from icer_core.reports.jobs import UNFINISHED
+from icer_core.reports.jobs import ANALYSES, UNFINISHED
 
 
 @dataclass(frozen=True)
@@ -81,18 +81,26 @@ async def _visible_job(job_id: str, request: Request) -> Row:
 VisibleJob = Annotated[Row, Depends(_visible_job)]
 
 
-async def _job(job_id: str, request: Request) -> Row:
+async def own_job(job_id: str, request: Request) -> Row:
+    """An operator's GET counts as the owner's."""
     job = await _visible_job(job_id, request)
     if job.owner != request.state.owner and request.method != "GET":
         raise HTTPException(403, "An operator may only read and cancel another owner's job.")
     return job
 
 
-AnyJob = Annotated[Row, Depends(_job)]
+AnyJob = Annotated[Row, Depends(own_job)]
 
 
 async def _succeeded_job(job: AnyJob) -> Row:
     return check_succeeded(job)
+
+
+def admission(
+    gateway: Components, owner: str, name: str | None = None, idempotency: Idempotency | None = None
+) -> Admission:
+    quotas = gateway.settings.max_queued_jobs, gateway.settings.max_stored_bytes
+    return Admission(owner, *quotas, name, idempotency)
 
 
 def describe(job: Row, gateway: Components) -> Job:
@@ -118,6 +126,11 @@ def describe(job: Row, gateway: Components) -> Job:
 
 
 def check_succeeded(job: Row) -> Row:
+    if job.kind in ANALYSES:
+        raise StateError(
+            f"The job is an analysis, and has no result of its own. Its answer is at "
+            f"/jobs/{job.parent_id}/{job.kind}."
+        )
     if job.status in UNFINISHED:
         raise StateError(
             f"The job is {job.status}. Wait until it has succeeded, as /jobs/{job.id} shows."

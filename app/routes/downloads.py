@@ -1,9 +1,10 @@
 """Answers that are files."""
 
+import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 from urllib.parse import quote
@@ -21,9 +22,12 @@ MEDIA_TYPES = {
     "svg": "image/svg+xml",
     "png": "image/png",
     "pdf": "application/pdf",
+    "rnk": "text/tab-separated-values",
+    "parquet": "application/vnd.apache.parquet",
 }
 MEDIA_TYPES |= dict.fromkeys(("npz", "safetensors", "h5ad", "h5mu"), BINARY)
 NOT_SUCCEEDED = documented({409: "The job has not succeeded."})
+_MAX_WARNINGS_BYTES = 2000  # by default nginx refuses an answer whose headers pass 4 kB
 
 
 def other_formats(*formats: str) -> dict[int | str, dict[str, Any]]:
@@ -37,27 +41,41 @@ def attachment(job: Row, name: str, format: str) -> dict[str, str]:
 
 
 def disposition(kind: str, job: Row, name: str, format: str) -> dict[str, str]:
-    """Only the letters and digits of the job's name go in front of the file's."""
-    words = re.sub(r"\W+", "-", job.name or "")[:60].strip("-")
-    whole = f"{words}-{name}-{job.id}.{format}".lstrip("-")
+    """The job's name goes in front of the file's."""
+    words = _only_words(job.name or "")
+    whole = f"{words}-{_only_words(name)}-{job.id}.{format}".lstrip("-")
     text = f'{kind}; filename="{whole.encode("ascii", "ignore").decode().lstrip("-")}"'
     encoded = "" if whole.isascii() else f"; filename*=UTF-8''{quote(whole)}"
     return {"Content-Disposition": text + encoded}
 
 
-def send_csv(text: str, job: Row, name: str) -> Response:
-    return Response(text, headers=attachment(job, name, "csv"), media_type=MEDIA_TYPES["csv"])
+def send_csv(text: str, job: Row, name: str, warnings: Sequence[str] = ()) -> Response:
+    headers = attachment(job, name, "csv") | warnings_header(warnings)
+    return Response(text, headers=headers, media_type=MEDIA_TYPES["csv"])
 
 
-def send_file(file: BinaryIO, job: Row, name: str, format: str) -> StreamingResponse:
+def send_file(
+    file: BinaryIO, job: Row, name: str, format: str, warnings: Sequence[str] = ()
+) -> StreamingResponse:
     def blocks() -> Iterator[bytes]:
         with file:
             while block := file.read(2**20):
                 yield block
 
     length = {"Content-Length": str(os.fstat(file.fileno()).st_size)}
-    headers = attachment(job, name, format) | length
+    headers = attachment(job, name, format) | length | warnings_header(warnings)
     return StreamingResponse(blocks(), headers=headers, media_type=MEDIA_TYPES[format])
+
+
+def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
+    """For a format that has no place for them. As JSON in ASCII, no name can end the header."""
+    shown = list(warnings)
+    text = json.dumps(shown)
+    while len(text) > _MAX_WARNINGS_BYTES:
+        shown.pop()
+        more = f"{len(warnings) - len(shown)} more warning(s) are in the answer with format=json."
+        text = json.dumps([*shown, more])
+    return {"X-Warnings": text} if warnings else {}
 
 
 def send_payload(payload: Payload, job: Row, name: str, format: Format) -> StreamingResponse:
@@ -71,3 +89,8 @@ def send_payload(payload: Payload, job: Row, name: str, format: Format) -> Strea
         file.seek(0)
         on_error.pop_all()
     return send_file(file, job, name, format)
+
+
+def _only_words(text: str) -> str:
+    """Its first letters and digits, since a user may have written it."""
+    return re.sub(r"\W+", "-", text)[:60].strip("-")

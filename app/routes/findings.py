@@ -1,10 +1,7 @@
 """What explains a job's clusters, and the files that carry them elsewhere."""
 
-import asyncio
 from collections.abc import Mapping
 from typing import Any, Literal
-from uuid import UUID
-from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, Response
 
@@ -17,11 +14,12 @@ from app.routes.downloads import (
     send_file,
 )
 from app.routes.jobs import NO_JOB
-from app.schemas import Verdict, table_schema
+from app.schemas import Characteristics, Verdict, table_schema
 from app.store.errors import StateError
 from app.store.result_files import fetch_result, read_findings
 from app.store.results import read_contributions
 from app.turns import RouteInTurns
+from icer_core.export.characteristics import characteristics
 from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
 from icer_core.export.writers import csv_text
 from icer_core.reports.findings import Findings, Outdated
@@ -32,15 +30,18 @@ router = APIRouter(
     responses=NO_JOB | NOT_SUCCEEDED,
     route_class=RouteInTurns,
 )
-_ablating: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
 
 def check_current(findings: Findings, part: Outdated, question: str) -> None:
     if part in findings["needs_new_fit"]:
-        raise StateError(
-            f"{question} needs a new fit, since ICER {findings['version']} ran this job. Start "
-            "another job on the same data."
-        )
+        raise needs_new_fit(question)
+
+
+def needs_new_fit(question: str) -> StateError:
+    return StateError(
+        f"{question} needs a new fit, since an earlier release of ICER made this one. Start "
+        "another job on the same data."
+    )
 
 
 @router.get("/findings")
@@ -54,6 +55,21 @@ def get_verdict(job: SucceededJob, gateway: Gateway) -> Verdict:
     """Which clusters hold, which view they depend on and what to check next, in plain words."""
     check_current(findings := read_findings(gateway.blobs, job), "verdict", "A verdict")
     return Verdict.model_validate(findings)
+
+
+@router.get("/characteristics", response_model=Characteristics, responses=other_formats("csv"))
+def get_characteristics(
+    job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
+) -> Any:
+    """Each annotation by cluster, as counts or quartiles, with the number missing and a test."""
+    findings = read_findings(gateway.blobs, job)
+    associations, names = findings["associations"], findings["cluster_names"]
+    headings, *rows = characteristics(associations, names)
+    if format == "csv":
+        return send_csv(csv_text([headings, *rows]), job, "characteristics")
+    return Characteristics(
+        columns=headings, rows=rows, characteristics=associations, cluster_names=names
+    )
 
 
 @router.get("/model", response_class=Response, responses={200: {"content": {BINARY: {}}}})
@@ -79,27 +95,16 @@ def _add_route(table: Table, route: str) -> None:
         rows = table.rows(found[table.json_key], found.get("cluster_names"))
         return send_csv(csv_text(rows), job, table.name)
 
-    async def get_ablation(
-        job: SucceededJob, gateway: Gateway, format: Literal["json", "csv"] = "json"
-    ) -> Any:
-        # Later requests wait for the first.
-        async with _ablating.setdefault(job.id, asyncio.Lock()):
-            findings = await gateway.turns.run(read_findings, gateway.blobs, job)
-            check_current(findings, "ablation", "The ablation")
-            if not findings["ablation"]:
-                await gateway.answering.helpers.admit(gateway.answering.ablate, job, is_stored=True)
-        return await gateway.turns.run(get, job, gateway, format)
-
     router.add_api_route(
         f"/{route}",
-        get_ablation if table is ABLATION else get if table.has_csv else get_json,
+        get if table.has_csv else get_json,
         name=f"get_{route}",
         description=table.summary,
-        response_model=table_schema(f"{route.title()}{'Table' * (table is ABLATION)}", table),
+        response_model=table_schema(route.title(), table),
         responses=other_formats("csv") if table.has_csv else None,
     )
 
 
 for declared in TABLES:
-    if declared.route:
+    if declared.route and declared is not ABLATION:  # which is among the analyses
         _add_route(declared, declared.route)

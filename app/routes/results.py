@@ -13,7 +13,7 @@ from app.routes.jobs import NO_JOB
 from app.routes.waiting import job_events
 from app.schemas import FoundSamples, History, sample_schema
 from app.store.database import Database
-from app.store.result_files import read_cluster_names
+from app.store.result_files import has_plain_labels, read_findings
 from app.store.results import find_samples, longest_sample_id, read_history, read_labels
 from app.turns import RouteInTurns
 from icer_core.export.declarations import LABELS, NAME
@@ -39,11 +39,12 @@ After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.
 def get_labels(job: SucceededJob, gateway: Gateway, format: Format = "json") -> StreamingResponse:
     """Each sample's cluster and the confidence in it, in input order."""
     payload = _stored_labels(gateway.database, job, format)
-    if names := read_cluster_names(gateway.blobs, job):
-        by_label = [*names, None]
-        batches = ([[x, k, sure, by_label[k]] for x, k, sure in rows] for rows in payload.batches)
-        tree = payload.tree | {"cluster_names": names}
-        payload = Payload(tree, [*payload.headings, NAME], batches)
+    if not has_plain_labels(job):
+        findings = read_findings(gateway.blobs, job)
+        if findings["cluster_names"]:
+            payload = _with_names(payload, findings["cluster_names"])
+        if findings["n_dropped"]:
+            payload = _with_dropped(payload, gateway.database, job)
     return send_payload(payload, job, "labels", format)
 
 
@@ -98,3 +99,22 @@ def _stored_labels(database: Database, job: Row, format: Format) -> Payload:
     tree["sample_ids"] = stream("sample_id", f"<U{max(width, 1)}")
     headings = ["sample_id", *(column.heading for column in LABELS)]
     return Payload(tree, headings, read(*headings))
+
+
+def _with_names(labels: Payload, names: list[str | None]) -> Payload:
+    by_label = [*names, None]
+    batches = ([[x, k, sure, by_label[k]] for x, k, sure in rows] for rows in labels.batches)
+    return Payload(labels.tree | {"cluster_names": names}, [*labels.headings, NAME], batches)
+
+
+def _with_dropped(labels: Payload, database: Database, job: Row) -> Payload:
+    """Of the samples with no cluster, only those with no view have no confidence."""
+
+    def is_dropped(label: int, confidence: float, *_: object) -> bool:
+        return label < 0 and confidence > 0
+
+    n_samples = job.dataset["n_samples"]
+    stored = read_labels(database, job.seq, n_samples, "label", "confidence")
+    dropped = Stream("|b1", n_samples, ([is_dropped(*row) for row in rows] for rows in stored))
+    batches = ([[x, *rest, is_dropped(*rest)] for x, *rest in rows] for rows in labels.batches)
+    return Payload(labels.tree | {"dropped": dropped}, [*labels.headings, "dropped"], batches)

@@ -5,14 +5,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from app.answers.inference import Question, describe_layout
+from app.answers.inference import Question
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import NOT_SUCCEEDED, other_formats, send_file
 from app.routes.jobs import NO_JOB
 from app.schemas import sample_schema
-from app.store.result_files import fetch_result
 from app.uploads.submission import SamplesForm, parse_submission, request_body
 from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer, check_view
 from icer_core.export.writers import Format
@@ -31,13 +30,7 @@ _NO_DATASET = documented({409: "The job has not succeeded, or its data set has b
 @router.get("/layout")
 async def get_layout(job: SucceededJob, gateway: Gateway) -> dict[str, Any]:
     """What new samples must match: the model's views, features, levels and reading options."""
-    answering = gateway.answering
-
-    def describe() -> dict[str, Any]:
-        with fetch_result(answering.blobs, job, "model.safetensors") as path:
-            return answering.helpers.call(describe_layout, path)
-
-    return await answering.helpers.admit(describe)
+    return await gateway.answering.helpers.admit(gateway.answering.layout, job)
 
 
 def _add_routes(answer: SampleAnswer) -> None:
@@ -58,8 +51,8 @@ def _add_routes(answer: SampleAnswer) -> None:
     async def get(job: SucceededJob, gateway: Gateway, question: Question = get_query) -> Response:
         answering = gateway.answering
         work = answering.for_training_samples if is_computed else answering.from_storage
-        file = await answering.helpers.admit(work, job, question)
-        return send_file(file, job, answer.name, question.format)
+        file, warnings = await answering.helpers.admit(work, job, question)
+        return send_file(file, job, answer.name, question.format, warnings)
 
     async def post(
         job: SucceededJob, request: Request, gateway: Gateway, question: Question = post_query
@@ -68,8 +61,9 @@ def _add_routes(answer: SampleAnswer) -> None:
         async with request.form() as form:
             samples = parse_submission(form, SamplesForm)
             question = replace(question, batch_from=samples.texts.get("batch_from"))
-            file = await answering.helpers.admit(answering.for_new_samples, job, question, samples)
-        return send_file(file, job, answer.name, question.format)
+            work = answering.for_new_samples
+            file, warnings = await answering.helpers.admit(work, job, question, samples)
+        return send_file(file, job, answer.name, question.format, warnings)
 
     operation_id, schema_name = answer.openapi
     schema = sample_schema(schema_name, answer.shape, warnings=True)

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import HTMLResponse
+from sqlalchemy import Row
 
-from app.answers.exporting import SurvivalQuestion
+from app.answers.exporting import Colouring, SurvivalQuestion
 from app.problems import documented
 from app.routes.dependencies import Gateway, SucceededJob
 from app.routes.downloads import NOT_SUCCEEDED, disposition, other_formats, send_csv, send_file
@@ -15,9 +16,15 @@ from app.store.errors import StateError
 from app.store.result_files import read_findings
 from icer_core.errors import InputError
 from icer_core.export.declarations import survival_rows
-from icer_core.export.figures import FIGURE_FORMATS, FigureFormat, FigureName, check_figure
-from icer_core.export.report import render_report
+from icer_core.export.figures import (
+    FIGURE_FORMATS,
+    FigureFormat,
+    FigureName,
+    check_figure,
+    names_feature,
+)
 from icer_core.export.writers import csv_text
+from icer_core.reports.figures import FeatureOnMap, FoundFeatures
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, SurvivalColumns
 
@@ -37,7 +44,8 @@ _Covariates = Annotated[
 ]
 _Reference = Annotated[int | None, Query(ge=0, description="The cluster to compare with.")]
 _ColourBy = Annotated[
-    str | None, Query(description="For the map: confidence, missing views or an annotation.")
+    str | None,
+    Query(description="For the map: confidence, missing views, an annotation or a feature."),
 ]
 _WithSamples = Annotated[
     bool, Query(description="Include the sample IDs and the annotations of single samples.")
@@ -85,7 +93,7 @@ async def get_survival(
     if format == "json":
         return findings["survival"]
     rows = survival_rows(findings["survival"], findings["cluster_names"])
-    return send_csv(csv_text(rows), job, "survival")
+    return send_csv(csv_text(rows), job, "survival", findings["survival"]["notes"])
 
 
 @router.get(
@@ -101,9 +109,34 @@ async def get_figure(
 ) -> Response:
     """A figure that is fit to print. The survival curves take the columns that `/survival` does."""
     findings = await _findings(job, gateway, question if name == "survival" else None, name)
+    colouring: Colouring = colour_by
+    if name == "map" and colour_by and names_feature(findings, colour_by):
+        colouring = await _on_map(job, gateway, colour_by, findings)
     exporting = gateway.exporting
-    file = await exporting.helpers.admit(exporting.figure, name, findings, colour_by, format)
+    file = await exporting.helpers.admit(exporting.figure, name, findings, colouring, format)
     return send_file(file, job, name, format)
+
+
+@router.get("/feature-names")
+async def search_features(
+    job: SucceededJob,
+    gateway: Gateway,
+    search: Annotated[str, Query(max_length=1000, description="A part of a name.")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+) -> FoundFeatures:
+    """The features whose names hold the text, in any case, with an exact match first."""
+    answering = gateway.answering
+    return await answering.helpers.admit(answering.search_features, job, search, limit)
+
+
+@router.get("/feature-on-map", responses=_LACKING)
+async def get_feature_on_map(
+    job: SucceededJob,
+    gateway: Gateway,
+    name: Annotated[str, Query(max_length=2000, description="FEATURE, or VIEW:FEATURE.")],
+) -> FeatureOnMap:
+    """One feature's value for each sample in the findings' `scatter`. It needs the data set."""
+    return await _on_map(job, gateway, name, await _findings(job, gateway, None))
 
 
 @router.get("/report", response_class=HTMLResponse)
@@ -116,7 +149,7 @@ async def get_report(
     the columns that `/survival` does.
     """
     findings = await _findings(job, gateway, question)
-    text = await gateway.turns.run(render_report, findings, with_samples)
+    text = await gateway.exporting.helpers.admit(gateway.exporting.report, findings, with_samples)
     return HTMLResponse(text, headers=disposition("inline", job, "report", "html"))
 
 
@@ -130,6 +163,11 @@ async def get_annotated(
     """
     file = await gateway.exporting.helpers.admit(gateway.exporting.annotated, job, format)
     return send_file(file, job, "annotated", format)
+
+
+async def _on_map(job: Row, gateway: Gateway, name: str, findings: Findings) -> FeatureOnMap:
+    answering = gateway.answering
+    return await answering.helpers.admit(answering.feature_on_map, job, name, findings["scatter"])
 
 
 async def _findings(

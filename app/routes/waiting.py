@@ -85,12 +85,21 @@ async def job_events(request: Request, job: Row, seq: int) -> AsyncGenerator[byt
                     yield b"".join(events[start : start + _POINTS_PER_WRITE]) or KEEPALIVE_COMMENT
 
 
+def preferred_wait(request: Request) -> float | None:
+    """The seconds in the request's ``Prefer: wait=N`` (RFC 7240), if it has that."""
+    wait = _WAIT.search(",".join(request.headers.getlist("prefer")))
+    return min(float(wait[1]), _MAX_WAIT_SECONDS) if wait else None
+
+
 async def wait_as_preferred(request: Request, response: Response, job: Row) -> Row:
-    """The job once it has ended, or when the time that the request gives is up (RFC 7240)."""
-    if not (wait := _WAIT.search(",".join(request.headers.getlist("prefer")))):
+    if (seconds := preferred_wait(request)) is None:
         return job
-    seconds = min(float(wait[1]), _MAX_WAIT_SECONDS)
     response.headers["Preference-Applied"] = f"wait={seconds:.0f}"
+    return await wait_for_end(request, job, seconds)
+
+
+async def wait_for_end(request: Request, job: Row, seconds: float) -> Row:
+    """The job once it has ended, or as it is when the time is up."""
     if job.status not in UNFINISHED:
         return job
     with suppress(TimeoutError):

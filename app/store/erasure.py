@@ -35,7 +35,7 @@ _unused = ~exists().where(jobs.c.dataset_id == datasets.c.id)
 
 
 def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> None:
-    """Whatever its state, with its analyses. A data set that came with it goes with its last job."""
+    """In any state, with its analyses. A data set that came with a job goes with its last one."""
     kept = _protection_if_known(database, blobs)
     statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
     with database.write() as connection:
@@ -55,6 +55,12 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
             _delete_files(database, blobs, erased, kept)
         if dataset_deleted:
             _delete_unprotected(blobs, [keys.dataset_key(job.dataset_id)], kept)
+
+
+def erase_analysis(database: Database, blobs: Blobs, analysis: Row) -> None:
+    """One whose answer is lost, to make way for another. Another request may have come first."""
+    with suppress(NotFoundError):
+        erase_job(database, blobs, analysis.owner, analysis.id)
 
 
 def release_source(

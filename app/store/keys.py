@@ -22,8 +22,18 @@ CHECKPOINTS = "checkpoints/"
 RESULTS = "results/"
 FOLDERS = (DATASETS, CHECKPOINTS, RESULTS)
 MARKER = "installation.json"
-# The worker writes the first three. The gateway adds the last once it has been asked for.
-ResultFile = Literal["model.safetensors", "embedding.safetensors", "findings.json", "ablation.json"]
+ResultFile = Literal[
+    # a result's
+    "model.safetensors",
+    "embedding.safetensors",
+    "findings.json",
+    "labels.safetensors",  # a copy of its rows, which is added once a job starts from it
+    # an analysis's; ICER 0.2 stored the ablation among the result's
+    "ablation.json",
+    "differential.parquet",
+    "refits.safetensors",
+    "signature.json",
+]
 RESULT_FILES: tuple[ResultFile, ...] = get_args(ResultFile)
 UUID_PATTERN = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _AFTER_JOB = rf"\.\d+(?:\.{UUID_PATTERN}\.[0-9a-f]{{16}})?"
@@ -33,8 +43,9 @@ _RESULT_KEY = re.compile(
 )
 
 
-def new_stem(job_id: UUID, attempt: int, dataset_id: UUID) -> str:
-    return f"{job_id}.{attempt:06d}.{dataset_id}.{secrets.token_hex(8)}"
+def new_stem(job_id: UUID, attempt: int, dataset_id: UUID | None) -> str:
+    """Clusters can be named once their data set is gone. The nil UUID then stands for it."""
+    return f"{job_id}.{attempt:06d}.{dataset_id or UUID(int=0)}.{secrets.token_hex(8)}"
 
 
 def stem_of(job: Row) -> str:

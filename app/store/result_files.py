@@ -1,35 +1,55 @@
-"""The files that a fit leaves. They are stored before the job succeeds, and count only after."""
+"""The files that a job leaves. They are stored before the job succeeds, and count only after."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load, save
 from sqlalchemy import Row
 
 from app.store.blobs import Blobs
-from app.store.checksums import check_file, checked_content, with_checksum
+from app.store.checksums import check_file, checked_content, checksum, with_checksum
 from app.store.errors import DamageError, NotFoundError, StateError
 from app.store.keys import ResultFile, result_key, stem_of
+from app.store.results import StoredFiles
+from app.store.sources import Source, source_of
 from icer_core.evidence.verdict import with_ablation
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reports.clusters import Ablation
 from icer_core.reports.findings import FINDINGS_VERSION, Findings
 
-# Version 2 adds the (A, N) labels of the alternatives.
-_EMBEDDING_FORMATS = [{"format": "icer-embedding", "version": version} for version in "12"]
+Writers = Mapping[ResultFile, Callable[[Path], object]]
+
+# Version 2 adds the (A, N) labels of the alternatives, and version 3 the (R, N) of the resolutions.
+_EMBEDDING_FORMATS = [{"format": "icer-embedding", "version": version} for version in "123"]
+
+
+def store_files(blobs: Blobs, stem: str, writers: Writers) -> StoredFiles:
+    """Store what each writer leaves at the path that it is given."""
+    n_bytes, checksums = 0, {}
+    for file, write in writers.items():
+        with blobs.scratch() as folder:
+            write(path := folder / "file")
+            n_bytes += path.stat().st_size
+            checksums[str(file)] = checksum(path)
+            blobs.put(result_key(stem, file), path)
+    return {"n_bytes": n_bytes, "checksums": checksums}
+
+
+def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> AbstractContextManager[Path]:
+    """A succeeded job's file, which is that of the attempt that committed."""
+    return fetch_source(blobs, source_of(job), file)
 
 
 @contextmanager
-def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
-    """A succeeded job's file, which is that of the attempt that committed."""
+def fetch_source(blobs: Blobs, source: Source, file: ResultFile) -> Iterator[Path]:
     try:
-        with blobs.fetch(key := result_key(stem_of(job), file)) as path:
-            check_file(path, key, (job.checksums or {}).get(file))
+        with blobs.fetch(key := result_key(source["stem"], file)) as path:
+            check_file(path, key, source["checksums"].get(file))
             yield path
     except FileNotFoundError:
         raise NotFoundError(
@@ -39,40 +59,71 @@ def fetch_result(blobs: Blobs, job: Row, file: ResultFile) -> Iterator[Path]:
 
 
 def read_findings(blobs: Blobs, job: Row) -> Findings:
-    """In today's format, with the job's name and with the ablation if that has been made."""
-    with fetch_result(blobs, job, "findings.json") as path:
-        findings = upgrade_findings(_readable(path.read_bytes(), job, "findings.json"))
+    """In today's format, with the job's name and parent, and with the ablation if it is made."""
+    findings = findings_in(blobs, source_of(job))
     findings["name"] = job.name
-    if (later := _stored_ablation(blobs, job)) is None:  # the next request for it makes it anew
-        return findings
-    return with_ablation(findings, _readable(later, job, "ablation.json")["ablation"])
+    findings["parent"] = job.parent_id and str(job.parent_id)
+    with suppress(DamageError, NotFoundError):  # the next request for it makes it anew
+        return with_ablation(findings, _ablation_in(blobs, job.ablation_stem or stem_of(job)))
+    return findings
+
+
+def findings_in(blobs: Blobs, source: Source) -> Findings:
+    """In today's format, with nothing that came later."""
+    with fetch_source(blobs, source, "findings.json") as path:
+        key = result_key(source["stem"], "findings.json")
+        return upgrade_findings(_readable(path.read_bytes(), key))
+
+
+def has_plain_labels(job: Row) -> bool:
+    """No cluster of such a job has a name or is dropped, so its labels need no storage."""
+    return job.kind == "fit" and not job.options.get("known_labels_from")
 
 
 def read_cluster_names(blobs: Blobs, job: Row) -> list[str | None] | None:
-    """Only a fit with known labels has them, so no other needs the storage."""
-    if job.options.get("known_labels_from"):
-        return read_findings(blobs, job)["cluster_names"]
-    return None
+    return None if has_plain_labels(job) else findings_in(blobs, source_of(job))["cluster_names"]
 
 
-def store_ablation(blobs: Blobs, job: Row, ablation: list[Ablation]) -> None:
-    """One that another gateway has stored meanwhile stays, since it may have been served."""
-    if _stored_ablation(blobs, job) is not None:
-        return
+def read_ablation(blobs: Blobs, analysis: Row) -> list[Ablation]:
+    return _ablation_in(blobs, stem_of(analysis))
+
+
+def read_json(blobs: Blobs, job: Row, file: ResultFile) -> Any:
+    with fetch_result(blobs, job, file) as path:
+        return json.loads(path.read_bytes())
+
+
+def save_ablation(ablation: list[Ablation], path: Path) -> None:
     text = json.dumps({"format_version": FINDINGS_VERSION, "ablation": ablation})
-    blobs.write(_ablation_key(job), lambda path: path.write_bytes(with_checksum(text.encode())))
+    path.write_bytes(with_checksum(text.encode()))
 
 
-def save_embedding(
-    sample_ids: list[str],
-    embedding: np.ndarray,
-    projection: np.ndarray,
-    alternatives: np.ndarray,
-    path: Path,
-) -> None:
-    text = np.frombuffer(json.dumps(sample_ids).encode(), np.uint8)
-    tensors = {"sample_ids": text, "embedding": embedding, "projection": projection}
-    tensors["alternatives"] = alternatives
+def save_labels(labels: np.ndarray, path: Path) -> None:
+    path.write_bytes(with_checksum(save({"labels": labels.astype(np.int16)})))
+
+
+def labels_in(blobs: Blobs, stem: str) -> np.ndarray:
+    return load(_checked(blobs, result_key(stem, "labels.safetensors")))["labels"].astype(np.int64)
+
+
+def save_refits(labels_without: Mapping[str, np.ndarray], path: Path) -> None:
+    """The views' names go in one text, since a tensor may not have every name that a view may."""
+    tensors = {str(v): labels.astype(np.int16) for v, labels in enumerate(labels_without.values())}
+    path.write_bytes(save(tensors, {"views": json.dumps(list(labels_without))}))
+
+
+def refits_in(blobs: Blobs, source: Source) -> dict[str, np.ndarray]:
+    with (
+        fetch_source(blobs, source, "refits.safetensors") as path,
+        safe_open(path, framework="numpy") as file,
+    ):
+        views = json.loads(file.metadata()["views"])
+        return {name: file.get_tensor(str(v)).astype(np.int64) for v, name in enumerate(views)}
+
+
+def save_embedding(sample_ids: list[str], parts: Mapping[str, np.ndarray], path: Path) -> None:
+    tensors = {"sample_ids": np.frombuffer(json.dumps(sample_ids).encode(), np.uint8)}
+    tensors |= {name: np.ascontiguousarray(part) for name, part in parts.items()}
     path.write_bytes(save(tensors, _EMBEDDING_FORMATS[-1]))  # save_file hides a full disk's errno
 
 
@@ -91,26 +142,30 @@ def load_part(path: Path, part: str) -> np.ndarray:
         return file.get_tensor(part)
 
 
-def _ablation_key(job: Row) -> str:
-    return result_key(stem_of(job), "ablation.json")
+def _ablation_in(blobs: Blobs, stem: str) -> list[Ablation]:
+    key = result_key(stem, "ablation.json")
+    return _readable(_checked(blobs, key), key)["ablation"]
 
 
-def _stored_ablation(blobs: Blobs, job: Row) -> bytes | None:
-    """None if it is missing or damaged."""
+def _checked(blobs: Blobs, key: str) -> bytes:
+    """The content of a file that ends in its own checksum."""
     try:
-        return checked_content(blobs.read(_ablation_key(job)))
+        content = checked_content(blobs.read(key))
     except FileNotFoundError:
-        return None
+        raise NotFoundError(f"The file {key} is not in the storage. Ask again.") from None
+    if content is None:
+        raise DamageError(key)
+    return content
 
 
-def _readable(text: bytes, job: Row, file: ResultFile) -> Any:
+def _readable(text: bytes, key: str) -> Any:
     try:
         stored = json.loads(text)
     except ValueError:
-        raise DamageError(result_key(stem_of(job), file)) from None
+        raise DamageError(key) from None
     if stored["format_version"] > FINDINGS_VERSION:
         raise StateError(
-            f"ICER {job.version} wrote the job's findings in format {stored['format_version']}, "
-            f"and this gateway reads up to format {FINDINGS_VERSION}. Upgrade the gateway."
+            f"A later ICER wrote the job's findings in format {stored['format_version']}, and this "
+            f"one reads up to format {FINDINGS_VERSION}. Upgrade the gateway and the workers."
         )
     return stored

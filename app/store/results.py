@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
-from sqlalchemy import Connection, Row, Table, Text, case, cast, func, insert, literal, select, text, update
+from sqlalchemy import Connection, Row, Table, func, insert, literal, select, text, update
 
 from app.store.database import Database
 from app.store.errors import NotFoundError
 from app.store.tables import contributions, history, labels
 from icer_core.reports.clusters import Scores
+from icer_core.reports.edits import Step
 from icer_core.reports.jobs import HistoryPoint
 from icer_core.reports.views import ViewContribution
 
@@ -43,6 +44,8 @@ class Result(StoredFiles):
     imbalance: float
     scores: Scores | None
     warnings: list[str]
+    edits: NotRequired[list[Step]]
+    history: NotRequired[list[HistoryPoint]]  # unless it was recorded as it grew
 
 
 def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
@@ -53,6 +56,7 @@ def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
         for v, view in enumerate(result["contributions"])
     ]
     connection.execute(insert(contributions), views)
+    record_history(connection, job_seq, result.get("history", []))
 
 
 def copy_result(connection: Connection, from_seq: int, to_seq: int) -> None:
@@ -94,6 +98,12 @@ def read_labels(
         yield rows
 
 
+def read_column(database: Database, job: Row, column: str) -> list[Any]:
+    """One column of the labels, whole."""
+    batches = read_labels(database, job.seq, job.dataset["n_samples"], column)
+    return [value for rows in batches for (value,) in rows]
+
+
 def find_samples(database: Database, job_seq: int, text: str, limit: int) -> Sequence[Row]:
     """Those whose ID holds the text in any case: the exact one, then the shortest and earliest."""
     table = labels.c
@@ -106,22 +116,6 @@ def find_samples(database: Database, job_seq: int, text: str, limit: int) -> Seq
 def longest_sample_id(database: Database, job_seq: int) -> int:
     query = select(func.max(func.length(labels.c.sample_id))).where(labels.c.job_seq == job_seq)
     return database.rows(query)[0][0] or 0
-
-
-def count_label_pairs(database: Database, first_seq: int, second_seq: int) -> Sequence[Row]:
-    """For the samples that two jobs have in common: a label of each, and how many have both."""
-    # Both databases run a join on the sample IDs, which have no index, in quadratic time.
-    table, both = labels.c, (first_seq, second_seq)
-    sides = (func.max(case((table.job_seq == seq, table.label))) for seq in both)
-    labelled = select(*sides).where(table.job_seq.in_(both), table.label >= 0)
-    pair = labelled.group_by(table.sample_id).subquery().c
-    complete = select(*pair, func.count()).where(*(side.is_not(None) for side in pair))
-    return database.rows(complete.group_by(*pair))
-
-
-def goes_by_row_number(database: Database, job_seq: int) -> bool:
-    named = labels.c.job_seq == job_seq, labels.c.sample_id != cast(labels.c.position, Text)
-    return not database.rows(select(labels.c.position).where(*named).limit(1))
 
 
 def read_contributions(database: Database, job_seq: int) -> list[dict[str, Any]]:

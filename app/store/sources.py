@@ -1,7 +1,7 @@
 """The result that a job starts from. Its files stay until that job ends, even if it is deleted."""
 
 from collections.abc import Collection
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 from uuid import UUID
 
 from sqlalchemy import Connection, Row, or_, select
@@ -12,10 +12,14 @@ from icer_core.reports.jobs import UNFINISHED
 
 
 class Source(TypedDict):
-    """Where a succeeded job's files are. ICER 0.1 stored no ``checksums``."""
+    """Where a succeeded job's files are. ICER 0.1 stored no ``checksums``.
+
+    An analysis may take the refits of an ``earlier`` one, if those are still there.
+    """
 
     stem: str
     checksums: dict[str, str]
+    earlier: NotRequired["Source"]
 
 
 def source_of(job: Row) -> Source:

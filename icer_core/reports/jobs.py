@@ -33,3 +33,10 @@ class HistoryPoint(TypedDict):
     shares: list[float]
     curriculum: list[float]
     losses: dict[str, float]
+
+
+def why_unanswered(kind: str, error: str | None) -> str:
+    """For an analysis that has failed with this ``error``, or with None was cancelled."""
+    if error is None:
+        return f"The job that made the {kind} was cancelled. Ask again to start another."
+    return f"The job that made the {kind} failed. {error}"

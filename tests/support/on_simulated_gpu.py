@@ -20,7 +20,7 @@ from harness.generated import TINY, draw_known, gaussian_views, rare_among_many,
 from harness.simulated_gpu import DEVICE, simulated_gpu
 from icer_core import ICER
 from icer_core.data.canonical import save_dataset
-from worker.fit import fit_job
+from worker.work import do_job
 
 
 def _on_both(arrays, k, given=None, **options):
@@ -92,12 +92,12 @@ def the_worker():
         blobs = FolderBlobs(Path(folder))
         dataset = gaussian_views(n=90).dataset()
         blobs.write(dataset_key(attempt.dataset_id), partial(save_dataset, dataset))
-        on_cpu = fit_job(attempt, "cpu", blobs, 0, lambda kind, **facts: sent.append(facts))
+        on_cpu = do_job(attempt, "cpu", blobs, 0, lambda kind, **facts: sent.append(facts))
         searched = [facts["key"] for facts in sent if "key" in facts][TINY["pretrain_epochs"]]
         for stem, checkpoint in (("whole", None), ("resumed", searched)):
             again = replace(attempt, stem=stem, checkpoint=checkpoint)
             with simulated_gpu() as counts:
-                result = fit_job(again, "cuda", blobs, 0, lambda kind, **facts: None)
+                result = do_job(again, "cuda", blobs, 0, lambda kind, **facts: None)
             assert counts.operations.total()
             assert result["labels"] == on_cpu["labels"]
 

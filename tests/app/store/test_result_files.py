@@ -8,7 +8,7 @@ from app.store.attempts import PendingUpdate
 from app.store.errors import StateError
 from app.store.jobs import get_job
 from app.store.keys import result_key
-from app.store.result_files import read_findings, store_ablation
+from app.store.result_files import read_findings, save_ablation
 from app.sweeper import sweep
 from tests.support.jobs import claim, queue_job, result
 
@@ -44,17 +44,15 @@ def test_a_late_file_of_a_lost_attempt_is_never_served_and_is_pruned(database, b
     assert results(blobs) == [kept]
 
 
-def test_an_ablation_is_stored_once_and_is_void_if_changed(settings, database, blobs):
+def test_an_ablation_among_a_results_own_files_is_served_unless_it_has_changed(settings, database, blobs):
     queue_job(database, blobs)
     store_findings(blobs, attempt := claim(database))
     attempts.succeed(database, attempt, PendingUpdate(), result())
     job = get_job(database, "", attempt.job_id)
     before = read_findings(blobs, job)
-    store_ablation(blobs, job, [{"view": "rna", "changed": 0.25}])
     path = settings.data_dir / result_key(attempt.stem, "ablation.json")
-    stored = path.read_bytes()
-    store_ablation(blobs, job, [{"view": "rna", "changed": 0.5}])  # by a slower gateway
-    assert path.read_bytes() == stored
+    save_ablation(ablation := [{"view": "rna", "changed": 0.25}], path)
+    assert read_findings(blobs, job)["ablation"] == ablation
     path.write_bytes(path.read_bytes().replace(b"0.25", b"0.75"))
     assert read_findings(blobs, job) == before
 

@@ -1,0 +1,94 @@
+"""What a worker does for each kind of job. This loads torch, so only the child imports it."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from app.store.attempts import Attempt
+from app.store.blobs import Blobs
+from app.store.result_files import Writers, save_ablation, save_embedding, save_refits
+from app.store.results import Result, StoredFiles
+from icer_core.evidence.features.differential import Differential
+from icer_core.options import Options
+from icer_core.progress import Callback
+from icer_core.reports.edits import Edit
+from icer_core.reports.jobs import ANALYSES, HistoryPoint, Progress
+from icer_core.result.in_memory import MemoryResult, fit_result, reopen
+from worker.files import AttemptFiles, Send, StoredCheckpoints
+
+
+def do_job(
+    attempt: Attempt, device: str, blobs: Blobs, checkpoint_seconds: float, send: Send
+) -> Result | StoredFiles:
+    """Store the job's files, and give what the supervisor is to commit."""
+    files = AttemptFiles(attempt, blobs, send)
+
+    def report(progress: Progress, point: HistoryPoint | None) -> None:
+        """Only a fit's points are the job's history. Those of a refit are not."""
+        send("progress", progress=progress, point=point if attempt.kind == "fit" else None)
+
+    if attempt.kind == "fit":
+        options = Options.parse(attempt.options)
+        checkpoints = StoredCheckpoints(attempt, blobs, checkpoint_seconds, send)
+        return _store_result(
+            fit_result(files.dataset(), options, device, report, checkpoints), files
+        )
+    parent, question = _reopen_parent(files, device, report), attempt.question or {}
+    if attempt.kind in ANALYSES:
+        return files.store(_analyse(parent, attempt.kind, question, files))
+    child = parent.edit_by(Edit.parse(question))
+    stored, findings = _store_result(child, files), child.findings()
+    return {**stored, "history": findings["history"], "edits": findings["edits"]}
+
+
+def _reopen_parent(files: AttemptFiles, device: str, report: Callback) -> MemoryResult:
+    findings, labels, alternatives = files.parent_answers()
+    dataset = files.dataset()
+    with files.parent_model() as model:
+        return reopen(model, dataset, findings, labels, device, report, alternatives)
+
+
+def _store_result(result: MemoryResult, files: AttemptFiles) -> Result:
+    findings = result.findings()
+    writers: Writers = {
+        "model.safetensors": result.save_model,
+        "embedding.safetensors": partial(save_embedding, result.sample_ids, result.per_sample()),
+        "findings.json": partial(_save_json, findings),
+    }
+    return {
+        **files.store(writers),
+        "sample_ids": result.sample_ids,
+        "labels": result.fit.labels.tolist(),
+        "confidence": result.fit.confidence.astype(float).round(6).tolist(),
+        "n_clusters": findings["n_clusters"],
+        "contributions": findings["contributions"],
+        "imbalance": findings["imbalance"],
+        "scores": findings["scores"],
+        "warnings": findings["warnings"],
+    }
+
+
+def _analyse(
+    parent: MemoryResult, kind: str, question: dict[str, Any], files: AttemptFiles
+) -> Writers:
+    if kind == "ablation":
+        return {"ablation.json": partial(save_ablation, parent.analyse("ablation"))}
+    if kind == "signature":
+        return {"signature.json": partial(_save_json, parent.analyse("signature", **question))}
+    if refits := files.earlier_refits():
+        parent.labels_without = refits
+    found = parent.analyse("differential", **question)
+    return {
+        "differential.parquet": partial(_save_differential, found),
+        "refits.safetensors": partial(save_refits, parent.labels_without),
+    }
+
+
+def _save_json(answer: object, path: Path) -> None:
+    path.write_text(json.dumps(answer, allow_nan=False))
+
+
+def _save_differential(found: Differential, path: Path) -> None:
+    found.table.attrs["notes"] = found.notes
+    found.table.to_parquet(path, index=False)
