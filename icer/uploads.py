@@ -18,10 +18,13 @@ from icer_core.reading.options import ReadOptions
 Form: TypeAlias = tuple[Files, dict[str, str]]
 
 _FILE_FIELDS = ("labels", "annotations", "sample_map")
-_PER_SAMPLE = ("batch", "known_labels", "survival_time", "survival_event", "survival_covariates")
+_ONE_COLUMN = ("known_labels", "survival_event")
+_PER_SAMPLE = ("batch", "covariates", *_ONE_COLUMN, "survival_time", "survival_covariates")
 
 
 def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
+    if isinstance(columns := options.get("batch_from"), list | tuple):  # text, also for new samples
+        options = {**options, "batch_from": ",".join(columns)}
     return {name: _as_text(value) for name, value in options.items() if value is not None}
 
 
@@ -112,10 +115,12 @@ def _read_here(
             raise InputError(f"Got both {name} and {name}_from. Give one of them.")
         values = given.pop(name)
         columns = aligned(_columns(name, values))
-        if name not in ("survival_time", "survival_covariates") and len(columns) != 1:
+        if name in _ONE_COLUMN and len(columns) != 1:
             raise InputError(f"{name} has {len(columns)} columns. Give one value per sample.")
         keys = [_add(found, key, column) for key, column in columns.items()]
-        given[f"{name}_from"] = keys
+        given[f"{name}_from"] = keys if name == "survival_covariates" else ",".join(keys)
+    if fitted and "covariates_from" in given:  # which is no field of a question about new samples
+        dataset = replace(dataset, covariates_from=given.pop("covariates_from"))
     return replace(dataset, annotations=found), given
 
 
@@ -140,10 +145,9 @@ def _columns(name: str, values: Any) -> Any:
 
 
 def _add(annotations: dict[str, Any], name: str, values: Any) -> str:
-    """Add it under a name that a field can hold, and that no other annotation has."""
+    """Add it under a name that no other annotation has."""
     import pandas as pd
 
-    name = name.replace(",", ";").strip()
     while name in annotations and not pd.Series(annotations[name]).equals(pd.Series(values)):
         name += "_"
     annotations[name] = values
@@ -164,7 +168,14 @@ def _is_absent(given: Any) -> bool:
 
 
 def _as_text(value: Any) -> str:
+    """Lists and mappings go as JSON, so that a name may hold any character."""
     if isinstance(value, Mapping):
-        lists = ((name, x if isinstance(x, list | tuple) else [x]) for name, x in value.items())
-        return ",".join(f"{name}={item}" for name, items in lists for item in items)
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        return json.dumps(dict(value), default=_as_plain)
+    if isinstance(value, list | tuple):
+        return json.dumps(list(map(str, value)))
+    return str(value)
+
+
+def _as_plain(value: Any) -> Any:
+    """NumPy's numbers as Python's, and anything else as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,7 +1,8 @@
 """What the training options and the reading options share: parsing, with a message per fault."""
 
 import difflib
-from collections.abc import Mapping
+import json
+from collections.abc import Container, Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -15,9 +16,13 @@ class OptionSet(BaseModel):
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        """Validate ``given``, where None stands for the default, or raise ``InputError``."""
+        """Validate ``given``, where None stands for the default, or raise ``InputError``.
+
+        A list or a mapping may come as JSON, as it does in a form's field or in a flag.
+        """
+        values = {k: v if k == "name" else from_json(v) for k, v in given.items() if v is not None}
         try:
-            return cls.model_validate({k: v for k, v in given.items() if v is not None})
+            return cls.model_validate(values)
         except ValidationError as error:
             faults = [e for e in error.errors() if e["type"] != "default_factory_not_called"]
             raise InputError(" ".join(map(cls._explain, faults))) from None
@@ -31,7 +36,38 @@ class OptionSet(BaseModel):
             return f"Unknown field {name!r}: remove it, or use {', '.join(cls.model_fields)}."
         if fault["type"] == "missing":
             return f"The field {name!r} is missing: add it. {cls.model_fields[name].description}"
+        if isinstance(error := fault.get("ctx", {}).get("error"), InputError):
+            return str(error)
         return f"{name} is {fault['input']!r:.80}. {reason_for(fault)}."
+
+
+def from_json(value: Any) -> Any:
+    """The mapping or the list of names that a text holds, or else the value as it is."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
+        return value
+    try:
+        decoded = json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+    is_names = all(isinstance(item, str) for item in decoded)
+    return decoded if is_names else value
+
+
+def split_pairs(text: str, bare_values: Container[str] = ()) -> dict[str, str]:
+    """The short form name=value,name=value, with a bare value under the empty name.
+
+    A comma with a space after it lies within a name, unless it ends a value.
+    """
+    items: list[str] = []
+    for piece in text.split(","):
+        last = items[-1].strip() if items else ""
+        is_open = last and "=" not in last and last not in bare_values and not last.isdecimal()
+        if is_open and piece.startswith(" "):
+            items[-1] += f",{piece}"
+        else:
+            items.append(piece)
+    pairs = (item.rpartition("=") for item in items if item.strip())
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def reason_for(fault: ErrorDetails) -> str:

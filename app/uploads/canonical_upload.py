@@ -15,6 +15,7 @@ from typing_extensions import TypedDict
 
 from icer_core.data.canonical import FORMAT, load_dataset
 from icer_core.data.dataset import Dataset, Levels
+from icer_core.data.groups import corrected_for
 from icer_core.data.inspection import Origin, SetAside
 from icer_core.data.parts import Part
 from icer_core.data.validation import check_view_count
@@ -36,6 +37,7 @@ class _ReadWith(TypedDict, total=False):
 class _Described(TypedDict):
     levels: Levels
     batch_from: str | None
+    covariates_from: str | None
     read_with: _ReadWith
     origins: dict[str, Origin]
     set_aside: tuple[SetAside, ...]
@@ -101,7 +103,7 @@ def _check_reading(dataset: Dataset) -> None:
     described = {name: getattr(dataset, name) for name in _Described.__annotations__}
     _DESCRIBED.validate_python(described, strict=True)
     _texts([json.dumps(described, ensure_ascii=False).replace("\\u0000", "\0")])
-    _require(dataset.batch_from is None or dataset.batch_from in dataset.annotations)
+    _require(set(corrected_for(dataset)) <= dataset.annotations.keys())
     _require({*dataset.levels, *dataset.origins} <= {*dataset.view_names})
     for own in dataset.read_with.get("options", {}).values():
         ReadOptions.parse(own)

@@ -77,7 +77,7 @@ def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
     # A browser sends the inputs that were left blank.
     parts = [(f, p) for f, p in form.multi_items() if f not in kind.model_fields or not _blank(p)]
     faults = [
-        f"The field {field!r:.80} came {count} times. Send it once."
+        _repeated(field, [part for own, part in parts if own == field])
         for field, count in Counter(field for field, _ in parts).items()
         if count > 1 and field not in _REPEATABLE
     ]
@@ -136,6 +136,14 @@ def request_body(kind: type[ReadOptions]) -> dict[str, Any]:
         "additionalProperties": False,
     }
     return {"required": True, "content": {"multipart/form-data": {"schema": form}}}
+
+
+def _repeated(field: str, parts: list[UploadFile | str]) -> str:
+    names = [f"{part.filename!r:.80}" for part in parts if isinstance(part, UploadFile)]
+    if field not in _FILE_FIELDS or len(names) < len(parts):
+        return f"The field {field!r:.80} came {len(parts)} times. Send it once."
+    role = "true labels" if field == "labels" else "sample map"
+    return f"{' and '.join(names[:5])} were each given as the {role}. Give one file, or merge them."
 
 
 def _blank(part: UploadFile | str) -> bool:

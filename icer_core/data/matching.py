@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from icer_core.data import mixed
+from icer_core.data.corrected import set_aside_corrected
 from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
 from icer_core.data.outcomes import numbered_features
 from icer_core.data.parts import quoted
@@ -75,6 +76,9 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     Views go by name, or by position if they came as a list. A view under another name, as
     from another file, is known by its features. Features go by name where both sides have names.
     """
+    dataset = set_aside_corrected(
+        dataset, fitted.batch_from, fitted.covariates_from, fitted.columns
+    )
     names, warnings = fitted.view_names, [*dataset.warnings]
     given = [_view(dataset, v) for v in range(len(dataset.view_names))]
     if by_position:

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated, loose_keys
-from icer_core.data.groups import STACKED_FILES
+from icer_core.data.groups import STACKED_FILES, column_names
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
@@ -47,7 +47,7 @@ def stack_views(found: Parts, reading: Reading) -> Stacking:
     """Stack the views of ``found`` in place, and add their runs to its annotations."""
     stacks = [stack for group in _alike(found.views, reading) for stack in _stacks(group, reading)]
     column = reading.remembered("stacked_as") or None
-    if reading.fitted and column and column == reading.fitted.batch_from:  # one file is a batch too
+    if reading.fitted and column and column in column_names(reading.fitted.batch_from, [column]):
         stacks += [[view] for view in found.views if not any(view in stack for stack in stacks)]
     if not stacks:
         return Stacking()

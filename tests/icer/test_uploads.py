@@ -1,5 +1,6 @@
 """What the client sends, as the service reads it."""
 
+import json
 import shutil
 
 import numpy as np
@@ -36,7 +37,7 @@ def test_what_is_given_for_each_sample_travels_as_annotations():
     assert dataset.annotations[fields["known_labels_from"]] == [None, None, "T", None]
     assert dataset.annotations[fields["survival_time_from"]].tolist() == [1, 2, 3, 4]
     assert dataset.annotations[fields["survival_event_from"]].tolist() == [1, 0, 1, 1]
-    assert fields["survival_covariates_from"].split(",") == list(dataset.annotations)[-2:]
+    assert json.loads(fields["survival_covariates_from"]) == list(dataset.annotations)[-2:]
 
 
 def test_a_pair_of_times_travels_as_two_annotations():
@@ -64,7 +65,8 @@ def test_a_faulty_argument_for_each_sample_is_named(views, given, phrase):
 
 def test_a_mixed_frame_travels_with_its_levels():
     dataset, fields = sent({"c": RNA.assign(sex=[*"fmmf"])}, view_kinds={"c": "mixed"})
-    assert (dataset.levels, fields) == ({"c": {"sex": ["f", "m"]}}, {"view_kinds": "c=mixed"})
+    assert dataset.levels == {"c": {"sex": ["f", "m"]}}
+    assert fields == {"view_kinds": '{"c": "mixed"}'}
 
 
 def test_files_of_one_name_are_views_named_after_their_folders(live, tmp_path):
