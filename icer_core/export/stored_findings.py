@@ -48,12 +48,18 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         survival=None,
         survival_hint=None,
         name=None,
+        resolution_tree=[],
+        consensus=None,
+        edits=[],
+        parent=None,
+        n_dropped=0,
     )
     findings["options"] = _with_defaults(stored["options"], view_weights={})
     findings["confounded_batches"] = _each_with(
         findings["confounded_batches"], column=findings["batch_from"], covariate=False
     )
-    findings["candidates"] = _each_with(stored["candidates"], found_again=None)
+    findings["candidates"] = _each_with(stored["candidates"], found_again=None, agreement=None)
+    findings["contributions"] = _each_with(stored["contributions"], recipe=None)
     findings["markers"] = _each_with(stored["markers"], n_values=None, others_n_values=None)
     findings["associations"] = _each_with(
         stored["associations"], concentrated=[], test=None, n_missing=None, quartiles=None
@@ -64,8 +70,10 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         for key in ("hazard_ratios", "covariate_ratios"):
             ratios = _each_with(survival[key], too_few=False, proportional_p_value=None)
             findings["survival"][key] = ratios
+    if heat_map := findings["heat_map"]:
+        findings["heat_map"] = heat_map | {"views": _each_with(heat_map["views"], dots=None)}
     findings["scatter"] = _with_defaults(
-        stored["scatter"], missing=None, annotations={}, unlabelled=[]
+        stored["scatter"], missing=None, annotations={}, unlabelled=[], dropped=[]
     )
     return cast(Findings, _with_defaults(findings, needs_new_fit=_outdated(findings)))
 

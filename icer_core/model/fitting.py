@@ -21,6 +21,7 @@ from icer_core.model.predicting.imputation_check import check_imputation
 from icer_core.model.predicting.novelty import fit_novelty
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.predicting.projection import fit_map
+from icer_core.model.resolutions import fit_resolutions
 from icer_core.model.steps import learn, refine, search
 from icer_core.model.steps.found import Refined
 from icer_core.model.task import Task, set_task
@@ -81,7 +82,7 @@ def fit_model(
 
         learned = learn(task, journal)
 
-        count = count_clusters(task, journal.report)
+        count = count_clusters(task, learned, journal.report)
         found = search(task, learned, count.n_clusters, journal)
         rivals = find_rivals(task, found)
         if options.alternative:
@@ -132,6 +133,7 @@ def _keep(
         candidates=count.candidates,
         count_choice=count.choice,
         imputation_errors=errors,
+        resolutions=fit_resolutions(predictor, prepared, count.swept),
     )
 
 

@@ -68,7 +68,7 @@ def read_older_model(entries: dict[str, Any]) -> Model:
         map=Map(space, part(Projection, "projection")),
         novelty=novelty,
         batches=batches,
-        candidates=[c | {"found_again": c.get("found_again")} for c in entries["candidates"]],
+        candidates=[c | {"found_again": None, "agreement": None} for c in entries["candidates"]],
         # ``rename_model_file`` adds these two to a file of any format.
         edited_names=entries.get("edited_names"),
         edits=entries.get("edits", []),

@@ -9,8 +9,9 @@ _NOISES = {"gaussian": "Gaussian noise", "shuffled": "shuffled features"}
 
 class Candidate(TypedDict):
     """The evidence for one number of clusters. What noise gives is there for the chosen
-    number only, and only if no views agree. ``found_again`` is the Jaccard index of the weakest
-    cluster in a search of 70% of the samples, for the numbers whose choice turned on it.
+    number only, and only if no views agree. ``found_again`` is the mean ARI with searches of 70% of
+    the samples, for the numbers whose choice turned on it. ``agreement`` is the log-odds per sample
+    that its views belong together, given the clusters, if the views are related.
     """
 
     n_clusters: int
@@ -20,6 +21,7 @@ class Candidate(TypedDict):
     noise_modularity: float | None
     noise_likelihood: float | None
     found_again: float | None
+    agreement: float | None
 
 
 class CountChoice(TypedDict):
@@ -66,7 +68,7 @@ class Consensus(TypedDict):
 
     A row of the symmetric ``matrix`` stands for a few like samples of one cluster, and has an entry
     in ``clusters`` and ``sizes``. A cell is None if no refit drew such a pair. ``ambiguous`` is the
-    fraction of all pairs that some refits put together and others apart.
+    fraction, of the pairs that were drawn twice or more, that were both together and apart.
     """
 
     n_refits: int

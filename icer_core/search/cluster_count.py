@@ -1,186 +1,140 @@
-"""How many clusters there are, from the best candidate of a small search for each number."""
+"""How many clusters there are, from the best candidate of a small search for each number.
+
+The rule takes the highest modularity, among the numbers whose last cluster adds likelihood. It goes
+up where more clusters still come apart cleanly, and down where those are not found again but fewer
+are. ``benchmarks.counts`` scores it.
+"""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-import torch
+from torch import Tensor
 
-from icer_core.equations.partitions import best_jaccard, cross_table
-from icer_core.network.samples import Samples
+from icer_core.equations.partitions import adjusted_rand, cross_table
 from icer_core.reports.counts import Candidate, CountChoice
 from icer_core.search.sweep import Sweep
-from icer_core.search.views import Weights
 
-_ROWS, _ROWS_PER_CLUSTER = 2000, 30
-_FEWEST_MEMBERS = 5
-_CLEANLY_SEPARATE, _COSTLY_CUT = 0.9, 0.5
-_IDLE_GAIN = 0.15
-_NEAR_TIE, _THRIFT = 0.02, 0.04
-_REAL_GAIN = 1.5  # of likelihood, for each sample of a new cluster of the usual size
-_PLATEAU, _RETURNS = 0.92, 0.6
-
-
-def rows_needed(max_clusters: int) -> int:
-    return max(_ROWS, _ROWS_PER_CLUSTER * max_clusters)
+_IDLE_GAIN = 0.15  # of the likelihood per cluster so far: what a cut through a round one may add
+_CLEAN = 0.9  # the separation above which clusters lie apart
+_COSTLY_CUT = 0.5  # of one cluster's closest edges: what a cut loses where there is no gap
+_FOUND_AGAIN = 0.75  # ARI. From 0.7 to 0.8 the tuning sets score alike
+_KEPT_AGREEMENT = 0.7  # with less, a small set of many classes would fall back to two
+_PLATEAU = 0.92  # of the chosen modularity, above which a finer number is sound too
+_LEVEL = 3  # times the next cluster's likelihood, which the last one of a coarser level adds
+_SUBSETS, _FRACTION = 3, 0.7  # as the fewest refits of stability
 
 
-@torch.no_grad()
 def choose_cluster_count(
-    views: Samples, weights: Weights, max_clusters: int, rng: np.random.Generator
+    sweep: Sweep, labels: dict[int, Tensor], rng: np.random.Generator
 ) -> tuple[int, list[Candidate], CountChoice]:
-    """Every sample has one of the ``views``, and they come in random order."""
-    counts = range(2, int(np.clip(len(views) // _FEWEST_MEMBERS, 2, max_clusters)) + 1)
-    sweep = Sweep(views, weights, counts[-1], rng)
-    labels = {k: sweep.cluster(k) for k in counts}
-    candidates: list[Candidate] = [
-        {
-            "n_clusters": k,
-            "modularity": quality.modularity,
-            "separation": quality.separation,
-            "likelihood": quality.likelihood,
-            "noise_modularity": None,
-            "noise_likelihood": None,
-            "found_again": None,
-        }
-        for k, quality in ((k, sweep.quality(labels[k], k)) for k in counts)
-    ]
-    n_again = max(round(0.7 * len(views)), 2)
-    again = Sweep(views.head(n_again), weights, counts[-1], rng)
+    """``labels`` has the sweep's clustering for each number from 2 on."""
+    candidates = {k: _measure(sweep, own, k) for k, own in labels.items()}
+    n = len(labels[2])
+    subsets = [rng.permutation(n)[: max(round(_FRACTION * n), 2)] for _ in range(_SUBSETS)]
+    repeats = [cache(partial(sweep.among, rows)) for rows in subsets]
 
     @cache
-    def returns(k: int) -> float:
-        """How well the weakest cluster is found again among 70% of the samples."""
-        first, second = (x.cpu().numpy() for x in (labels[k][:n_again], again.cluster(k)))
-        found = float(np.nan_to_num(best_jaccard(cross_table(first, second, (k, k)))).min())
-        candidates[counts.index(k)]["found_again"] = found
-        return found
+    def found_again(k: int) -> float:
+        own = labels[k].cpu().numpy()
+        tables = [
+            cross_table(own[rows], repeat().cluster(k).cpu().numpy(), (k, k))
+            for rows, repeat in zip(subsets, repeats, strict=True)
+        ]
+        candidates[k]["found_again"] = mean = float(np.mean([*map(adjusted_rand, tables)]))
+        return mean
 
-    k, choice = _choose(candidates, returns)
-    return k, candidates, choice
-
-
-def _choose(
-    candidates: list[Candidate], returns: Callable[[int], float]
-) -> tuple[int, CountChoice]:
-    """Each sentence of the reason names the measure that decided, and gives its figures."""
-    peak, reason = _peak(candidates, returns)
-    best, corrections = _correct(candidates, peak)
-    reason += corrections
-    other = []
-    for ranked in (_coarser(candidates, best), _finer(candidates, best)):
-        if found := next((k for k in ranked if returns(k) >= _RETURNS), None):
-            other.append(found)
-            reason += (
-                f" {found} is sound too: {ranked[found]}, and its weakest cluster is found again "
-                f"with a Jaccard index of {returns(found):.2f}."
-            )
-    return best["n_clusters"], {"reason": reason, "other": other}
+    k, reason = decide(candidates, found_again)
+    other = [j for j in _other_levels(candidates, k) if found_again(j) >= _FOUND_AGAIN]
+    return k, [*candidates.values()], {"reason": reason, "other": other}
 
 
-def _peak(candidates: list[Candidate], returns: Callable[[int], float]) -> tuple[Candidate, str]:
-    """The highest modularity, and the reason. A near tie favours few clusters that return well."""
-    top, *rest = ranked = sorted(candidates, key=lambda c: -c["modularity"])
-    near = [c for c in ranked if c["modularity"] > top["modularity"] - _NEAR_TIE]
-    reason = (
-        f"Neighbours stay together best in {top['n_clusters']} clusters, with a modularity of "
-        f"{top['modularity']:.2f}"
-    )
-    if not rest:
-        return top, f"{reason}. No other number was tried."
-    if len(near) == 1:
-        k, modularity = rest[0]["n_clusters"], rest[0]["modularity"]
-        return top, f"{reason}. The next best is {k} ({modularity:.2f})."
+def decide(
+    candidates: dict[int, Candidate], found_again: Callable[[int], float]
+) -> tuple[int, str]:
+    """The number, and the reason: the step of the rule that decided, with its figures."""
+    modularity = {k: candidates[k]["modularity"] for k in _adding_likelihood(candidates)}
+    peak, *rest = sorted(modularity, key=lambda k: -modularity[k])
+    best = f"Neighbours stay together best in {peak} clusters"
+    if any(c["modularity"] > modularity[peak] for c in candidates.values()):
+        best += ", of the numbers whose last cluster adds likelihood"
+    best += f", with a modularity of {modularity[peak]:.2f}."
 
-    def merit(candidate: Candidate) -> float:
-        k = candidate["n_clusters"]
-        return candidate["modularity"] + _NEAR_TIE * returns(k) - _THRIFT * np.log(k)
-
-    peak = max(near[:5], key=merit)
-    others = ", ".join(f"{c['n_clusters']} ({c['modularity']:.2f})" for c in near[1:])
-    reason += f", and nearly as well in {others}."
-    if peak is not top:
-        reason += (
-            f" A near tie goes to few clusters that are found again, by modularity + {_NEAR_TIE} "
-            f"* found again - {_THRIFT} * ln K. That is {merit(peak):.3f} for "
-            f"{peak['n_clusters']}, against {merit(top):.3f} for {top['n_clusters']}."
+    # Modularity merges clusters that are smaller than a neighbourhood, however far apart they lie.
+    clean = max((k for k in modularity if k >= peak and _is_clean(candidates, k)), default=None)
+    if clean == peak:
+        return peak, best
+    if clean:
+        return clean, (
+            f"{clean} clusters are the most that come apart cleanly, with a separation of "
+            f"{candidates[clean]['separation']:.2f}."
         )
-    return peak, reason
+
+    # It also finds communities in what is only a gradient, or the style of one view.
+    enough = _KEPT_AGREEMENT * (candidates[peak]["agreement"] or 0)
+    fewer = [k for k in rest if k < peak and (candidates[k]["agreement"] or 0) >= enough]
+    if fewer and found_again(peak) < _FOUND_AGAIN:
+        for k in fewer:
+            if found_again(k) >= _FOUND_AGAIN:
+                return k, (
+                    f"{k} clusters are found again in parts of the samples, with an ARI of "
+                    f"{found_again(k):.2f}. Neighbours stay together better in {peak}, but those "
+                    f"are found again with only {found_again(peak):.2f}."
+                )
+    return peak, best
 
 
-def _correct(candidates: list[Candidate], peak: Candidate) -> tuple[Candidate, str]:
-    """For the two known faults of modularity, with the reason for any change."""
-    best, reason = peak, ""
-    # It merges clusters that are smaller than a neighbourhood, however far apart they lie.
-    # Such clusters come apart cleanly, and one cut more goes through many edges.
-    cuts = [c["n_clusters"] * (1 - c["separation"]) for c in candidates]
-    next_cuts = np.diff(cuts, append=np.inf)
-    for i in range(candidates.index(peak), len(candidates)):
-        if candidates[i]["separation"] > _CLEANLY_SEPARATE and next_cuts[i] > _COSTLY_CUT:
-            best = candidates[i]
-    if best is not peak:
-        reason += (
-            f" But {best['n_clusters']} clusters still come apart cleanly, with a separation of "
-            f"{best['separation']:.2f}"
-        )
-        if best is candidates[-1]:
-            reason += ", and no more were tried."
-        else:
-            after = candidates[candidates.index(best) + 1]
-            reason += f", which falls to {after['separation']:.2f} at {after['n_clusters']}."
-
-    # It cuts up a round cluster of few dimensions, which adds next to no likelihood.
-    gains = _gains(candidates)
-
-    def suffices(coarser: Candidate) -> bool:
-        further = gains[candidates.index(coarser) + 1 : candidates.index(best) + 1]
-        per_cluster = coarser["likelihood"] / (coarser["n_clusters"] - 1)
-        return not len(further) or further.max() < _IDLE_GAIN * per_cluster
-
-    enough = next(filter(suffices, candidates))
-    if enough is not best:
-        most = gains[candidates.index(enough) + 1 : candidates.index(best) + 1].max()
-        reason += (
-            f" Yet {enough['n_clusters']} are enough: they gain a likelihood of "
-            f"{enough['likelihood']:.2f}, and the most that a further cluster up to "
-            f"{best['n_clusters']} adds is {most:.2f}."
-        )
-    return enough, reason
+def _measure(sweep: Sweep, labels: Tensor, k: int) -> Candidate:
+    quality = sweep.quality(labels, k)
+    return {
+        "n_clusters": k,
+        "modularity": quality.modularity,
+        "separation": quality.separation,
+        "likelihood": quality.likelihood,
+        "noise_modularity": None,
+        "noise_likelihood": None,
+        "found_again": None,
+        "agreement": sweep.agreement(labels, k),
+    }
 
 
-def _gains(candidates: list[Candidate]) -> np.ndarray:
+def _gains(candidates: dict[int, Candidate]) -> dict[int, float]:
     """The likelihood that each number adds to the best of the smaller ones."""
-    return np.diff(np.maximum.accumulate([0, *(c["likelihood"] for c in candidates)]))
+    best = np.maximum.accumulate([c["likelihood"] for c in candidates.values()])
+    return dict(zip(candidates, np.diff(best, prepend=0).tolist(), strict=True))
 
 
-def _coarser(candidates: list[Candidate], best: Candidate) -> dict[int, str]:
-    """Smaller numbers that come apart cleanly, and whose last cluster adds far more than the
-    later ones do on average, each with its figures. The sharpest such step comes first.
-    """
-    gains, end, steps = _gains(candidates), candidates.index(best), []
-    for i, c in enumerate(candidates[:end]):
-        later = gains[i + 1 : end + 1].mean()
-        step = gains[i] / (later + 1e-9)
-        if c["separation"] > _CLEANLY_SEPARATE and step > 1.5:
-            figures = (
-                f"it has a separation of {c['separation']:.2f}, its last cluster adds a likelihood "
-                f"of {gains[i]:.2f} where those up to {best['n_clusters']} add {later:.2f} "
-                "on average"
-            )
-            steps.append((-step, c["n_clusters"], figures))
-    return {k: figures for _, k, figures in sorted(steps)}
+def _adding_likelihood(candidates: dict[int, Candidate]) -> list[int]:
+    """Modularity cuts up a round cluster of few dimensions, which adds next to none."""
+    gains, numbers = _gains(candidates), [2]
+    for k in [*candidates][1:]:
+        last = numbers[-1]
+        if gains[k] >= _IDLE_GAIN * candidates[last]["likelihood"] / (last - 1):
+            numbers.append(k)
+    return numbers
 
 
-def _finer(candidates: list[Candidate], best: Candidate) -> dict[int, str]:
-    """Larger numbers that keep the modularity and add likelihood, each with its figures. The
-    largest comes first.
-    """
-    gains, found = _gains(candidates), {}
-    for i in range(len(candidates) - 1, candidates.index(best), -1):
-        k, modularity = candidates[i]["n_clusters"], candidates[i]["modularity"]
-        if modularity > _PLATEAU * best["modularity"] and gains[i] * k > _REAL_GAIN:
-            found[k] = (
-                f"it has a modularity of {modularity:.2f} against {best['modularity']:.2f}, its "
-                f"last cluster adds a likelihood of {gains[i]:.2f}"
-            )
-    return found
+def _is_clean(candidates: dict[int, Candidate], k: int) -> bool:
+    """Whether the clusters lie apart, and one cut more would go through many edges."""
+
+    def cut(j: int) -> float:
+        return j * (1 - candidates[j]["separation"]) if j in candidates else np.inf
+
+    return candidates[k]["separation"] > _CLEAN and cut(k + 1) - cut(k) > _COSTLY_CUT
+
+
+def _other_levels(candidates: dict[int, Candidate], chosen: int) -> list[int]:
+    """The fewest clusters that lie far apart, and the most that keep the modularity."""
+    gains, plateau = _gains(candidates), _PLATEAU * candidates[chosen]["modularity"]
+    coarser = [
+        k
+        for k in range(2, chosen)
+        if candidates[k]["separation"] > _CLEAN
+        and gains[k] > _LEVEL * max(gains[j] for j in range(k + 1, chosen + 1))
+    ]
+    finer = [
+        k
+        for k in _adding_likelihood(candidates)
+        if k > chosen and candidates[k]["modularity"] > plateau
+    ]
+    return coarser[:1] + finer[-1:]
