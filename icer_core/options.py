@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     Field,
@@ -14,7 +14,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from icer_core.option_set import OptionSet
+from icer_core.option_set import OptionSet, split_pairs
 
 Kind = Literal["continuous", "counts", "binary", "text", "mixed"]
 Transform = Literal["none", "roots", "logs"]
@@ -26,6 +26,7 @@ FEWEST_EPOCHS = 10
 MOST_ALTERNATIVES = 3
 # These options go by view, and take a bare value for every view.
 RECIPE_OPTIONS = ("view_transforms", "view_depths", "view_gaps", "view_gap_marks")
+_BARE_VALUES = get_args(Transform) + get_args(DepthRule) + get_args(GapRule)
 
 
 def _by_preset(default: Any, paper: Any, description: str, **bounds: Any) -> Any:
@@ -189,10 +190,7 @@ class Options(OptionSet):
     @field_validator("view_kinds", "view_weights", mode="before")
     @classmethod
     def _split_pairs(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        pairs = (item.rpartition("=") for item in value.split(",") if item.strip())
-        return {name.strip(): item.strip() for name, _, item in pairs}
+        return split_pairs(value, _BARE_VALUES) if isinstance(value, str) else value
 
     @field_validator("top_features", *RECIPE_OPTIONS, mode="before")
     @classmethod

@@ -23,9 +23,11 @@ def principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
         return randomized_svd(rows, width, n_iter=4, random_state=seed)[2].T
     # With few rows and many features the leading axes barely stand out, and a sketch misses them.
     variances, scores = np.linalg.eigh(_gram(rows))
-    variances, scores = variances[::-1][:width], svd_flip(scores[:, ::-1][:, :width], None)[0]
-    is_real = variances > 1e-9 * variances[0]
-    lengths = np.sqrt(np.where(is_real, variances, np.inf))
+    variances, scores = np.append(variances[::-1], 0), svd_flip(scores[:, ::-1][:, :width], None)[0]
+    # Among axes that tie with the first one left out, as rare mutations do, any choice is chance.
+    least = 1.0001 * variances[width] if 1.0001 * variances[width] < variances[0] else 0
+    is_kept = variances[:width] > max(least, 1e-9 * variances[0])
+    lengths = np.sqrt(np.where(is_kept, variances[:width], np.inf))
     return rows.T @ (scores / lengths).astype(np.float32)
 
 
