@@ -17,7 +17,6 @@ from app.store.result_files import fetch_result, load_embedding, load_part, read
 from app.store.results import read_column
 from icer_core.export.figures import FigureName, draw_figure
 from icer_core.export.outputs import save_figure
-from icer_core.export.report import render_report
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, SurvivalColumns
@@ -53,7 +52,7 @@ class Exporting:
             return out.open("rb")
 
     def report(self, findings: Findings, with_samples: bool) -> str:
-        return self.helpers.call(render_report, findings, with_samples)
+        return self.helpers.call(_report, findings, with_samples)
 
     def annotated(self, job: Row, format: str) -> BinaryIO:
         labelled = self._column(job, "label"), self._column(job, "confidence")
@@ -79,6 +78,12 @@ def _survival(canonical: Path, labels: np.ndarray, question: SurvivalQuestion) -
     from icer_core.evidence.survival import survival_in
 
     return survival_in(load_dataset(canonical), question.columns, labels, question.reference)
+
+
+def _report(findings: Findings, with_samples: bool) -> str:
+    from icer_core.export.report import render_report
+
+    return render_report(findings, with_samples)
 
 
 def _write_figure(name: FigureName, findings: Findings, colour_by: Colouring, out: Path) -> None:

@@ -2,9 +2,10 @@ import io
 from collections import Counter
 
 import pandas as pd
+import pytest
 
 from icer_core.export.report import render_report
-from tests.support.live import FEATURES
+from tests.support.live import FEATURES, frames
 
 
 def get(live, route):
@@ -59,3 +60,23 @@ def test_the_report_draws_the_findings(live):
     assert whole == render_report(findings, with_samples=True)
     assert '"s59"' in whole
     assert '"s59"' not in answer.text
+
+
+def test_the_characteristics_count_each_level_by_cluster(live):
+    found = get(live, "characteristics").json()
+    sheet = pd.read_csv(io.StringIO(get(live, "characteristics?format=csv").text))
+    assert (sheet.columns.tolist(), len(sheet)) == (found["columns"], len(found["rows"]))
+    annotation, level, *by_cluster, _, _ = found["rows"][0]
+    assert (annotation, level) == ("site", "x")
+    assert sorted(by_cluster) == ["0 (0.0%)", "0 (0.0%)", "20 (100.0%)"]
+
+
+def test_a_feature_is_found_by_name_and_colours_the_map(live):
+    assert get(live, "feature-names?search=G3").json()["features"] == [
+        {"view": "rna", "feature": "g3"}
+    ]
+    shown = get(live, "findings").json()["scatter"]["sample_ids"]
+    values = get(live, "feature-on-map?name=rna:g3").json()["values"]
+    assert values == pytest.approx(frames()["rna"].g3[shown].tolist())
+    assert "g3" in get(live, "figures/map?colour_by=g3").text
+    assert live.http.get(f"{live.address}/feature-on-map?name=g4").status_code == 422

@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,8 @@ def test_predict_takes_arrays_and_gives_minus_one_to_a_sample_with_no_view(live,
     assert found["labels"].tolist() == [first, -1, third]
     assert found["sample_ids"].tolist() == ["0", "1", "2"]
     assert "no view" in found["warnings"][0]
+    sheet = live.http.post(f"{live.address}/predict?format=csv", files=files, data=data)
+    assert json.loads(sheet.headers["X-Warnings"]) == found["warnings"].tolist()
     points = live.http.post(f"{live.address}/projection", files=files, data=data).json()
     assert points["projection"][1] == [None, None]
 

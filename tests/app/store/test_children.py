@@ -75,7 +75,9 @@ def test_a_deleted_parents_files_stay_until_its_last_child_has_ended(
 def test_the_sweep_takes_the_files_that_an_ended_child_kept(settings, database, blobs, parent):
     child = queue_edit(database, blobs, parent)
     erasure.erase_job(database, blobs, "", parent.id)
-    installation.adopt(database, blobs, sweep=False)  # binding anew does not take them for another's
+    installation.adopt(
+        database, blobs, sweep=False
+    )  # binding anew does not take them for another's
     attempts.cancel(database, "", child.id)
     sweep_old(settings, database, blobs)
     assert files_of(settings, parent) == []
@@ -86,7 +88,9 @@ def test_an_edit_that_comes_too_late_leaves_nothing(settings, database, blobs, p
     def erase_and_add():
         with children.labels_kept(database, blobs, parent):
             erasure.erase_job(database, blobs, "", parent.id)
-            blobs.write(result_key(parent.file_stem, "labels.safetensors"), lambda path: path.touch())
+            blobs.write(
+                result_key(parent.file_stem, "labels.safetensors"), lambda path: path.touch()
+            )
             children.add_edit(database, TERMS, parent.id, Edit.parse({"drop": [0]}))
 
     with pytest.raises(NotFoundError):
@@ -102,7 +106,9 @@ def test_a_question_is_queued_once_and_anew_after_a_cancel_or_a_failure(database
     attempts.fail(database, claim(database), PendingUpdate(), "It broke.")
     third = ask(database, parent, against=None).id
     assert len({first, second, third, ask(database, parent, against=1).id}) == 4
-    assert children.find_analysis(database, parent.id, "differential", {"against": None}).id == third
+    assert (
+        children.find_analysis(database, parent.id, "differential", {"against": None}).id == third
+    )
     with pytest.raises(QueueFullError):
         ask(database, parent, Admission("", max_queued=2), against=2)
     with pytest.raises(NotFoundError):

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -12,13 +13,14 @@ from app.store.result_files import read_findings, save_ablation
 from app.sweeper import sweep
 from tests.support.jobs import claim, queue_job, result
 
+FINDINGS = min(Path(__file__).parents[2].glob("releases/0.1.0/sqlite/results/*.findings.json"))
+
 
 def store_findings(blobs, attempt, format_version=1):
     key = result_key(attempt.stem, "findings.json")
     with blobs.scratch() as folder:
-        findings = {"format_version": format_version, "attempt": attempt.number}
-        findings |= {"options": {}, "scatter": {}}
-        findings |= {"candidates": [], "markers": [], "associations": []}
+        findings = json.loads(FINDINGS.read_text())
+        findings |= {"format_version": format_version, "attempt": attempt.number}
         (folder / "file").write_text(json.dumps(findings))
         blobs.put(key, folder / "file")
     return key
@@ -44,7 +46,9 @@ def test_a_late_file_of_a_lost_attempt_is_never_served_and_is_pruned(database, b
     assert results(blobs) == [kept]
 
 
-def test_an_ablation_among_a_results_own_files_is_served_unless_it_has_changed(settings, database, blobs):
+def test_an_ablation_among_a_results_own_files_is_served_unless_it_has_changed(
+    settings, database, blobs
+):
     queue_job(database, blobs)
     store_findings(blobs, attempt := claim(database))
     attempts.succeed(database, attempt, PendingUpdate(), result())
