@@ -88,6 +88,26 @@ def measure_fragmented(sizes: tuple[int, ...], draws: int, end: float) -> list[f
     return [*by_chance, float(power)]
 
 
+def measure_proportionality(sizes: tuple[int, ...], draws: int) -> list[float]:
+    """How often the clusters' test rejects with a constant ratio of 2, and with curves that cross.
+
+    There, the first cluster's Weibull shape is half that of the others.
+    """
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    columns = SurvivalColumns(time="days", event="died", covariates=[])
+
+    def p_value(hazard: np.ndarray | float, shape: np.ndarray | float) -> float:
+        death = 1000 * (rng.exponential(size=len(labels)) / hazard) ** (1 / shape)
+        end = rng.uniform(0, 3000, len(labels))
+        follow_up = FollowUp(np.ceil(np.minimum(death, end)), 1.0 * (death < end), {}, columns)
+        tests = compare_survival(follow_up, labels)["proportionality"]
+        return tests[0]["p_value"] if tests else np.nan
+
+    constant = np.array([p_value(np.where(labels, RATIO, 1), SHAPE) for _ in range(draws)])
+    crossing = np.array([p_value(1, np.where(labels, SHAPE, SHAPE / 2)) for _ in range(draws // 4)])
+    return [float(np.mean(x)) for x in (constant < 0.05, constant < 0.01, crossing < 0.05)]
+
+
 def _covered(intervals: list, truth: float) -> float:
     low, high = np.array(intervals, float).T
     return float(np.mean((low <= truth) & (truth <= high)))
@@ -109,3 +129,7 @@ if __name__ == "__main__":
         for events, longest in (("57%", 2000), ("30%", 1000)):
             cells = [f"{x:.1%}" for x in measure_fragmented(sizes, n_draws * 2 // 5, longest)]
             print(f"| {title} | {events} | {' | '.join(cells)} |", flush=True)
+    print("\n| cluster sizes | constant, p < 0.05 | p < 0.01 | crossing found |\n|---|---|---|---|")
+    for cohort in COHORTS:
+        cells = [f"{x:.1%}" for x in measure_proportionality(cohort, n_draws * 2 // 5)]
+        print(f"| {', '.join(map(str, cohort))} | {' | '.join(cells)} |", flush=True)

@@ -33,7 +33,7 @@ _MOST_NAMED = 3  # clusters in one warning
 def associate(
     annotations: Mapping[str, Annotation], labels: np.ndarray, censored: Collection[str] = ()
 ) -> list[Association]:
-    """Those with the most evidence first. A constant scores 0, and so does a name unique to each sample.
+    """The most evidence first. A constant scores 0, and so does a name unique to each sample.
 
     These tests ignore censoring, so the fit's own survival time and event are left out, which are
     named as ``censored``.

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from icer_core.data.validation import build_dataset
 from icer_core.evidence.associations import about_associations, about_batch_clusters, associate
@@ -89,3 +90,49 @@ def test_only_the_fits_own_outcome_is_left_out_and_a_drift_is_warned_of(named):
     assert tested == annotations.keys() - {*named}
     (warning,) = warnings_on(annotations, named)
     assert "follow the annotation 'storage_time'" in warning
+
+
+def test_an_annotation_that_three_samples_have_does_not_come_first():
+    rare = np.where(np.arange(240) == 0, 1.0, np.nan)
+    rare[[6, 1]] = 1, 0
+    age = np.random.default_rng(0).normal(LABELS, 4)
+    first, second = associate({"rare": rare, "age": age}, LABELS)
+    assert (first["annotation"], second["annotation"]) == ("age", "rare")
+    assert second["strength"] > first["strength"]
+    assert (second["test"], second["p_value"]) == ("Fisher's exact", pytest.approx(1 / 3))
+    assert second["n_missing"] == [38, 39, 40, 40, 40, 40]
+
+
+def test_a_strong_annotation_with_a_rare_level_still_comes_first():
+    stage = ["rare", *(f"stage {k}" for k in LABELS[1:])]
+    age = np.random.default_rng(0).normal(LABELS, 2)
+    assert associate({"age": age, "stage": stage}, LABELS)[0]["annotation"] == "stage"
+
+
+def test_large_counts_get_the_usual_tests_and_dropped_samples_have_no_part():
+    rng = np.random.default_rng(0)
+    age, sex, labels = rng.normal(size=240), rng.integers(2, size=240), np.minimum(LABELS, 3) - 1
+    found = {a["annotation"]: a for a in associate({"age": age, "sex": 1.0 * sex}, labels)}
+    table = stats.contingency.crosstab(sex[labels >= 0], labels[labels >= 0]).count
+    assert found["sex"]["p_value"] == pytest.approx(stats.chi2_contingency(table).pvalue)
+    groups = [age[labels == k] for k in range(3)]
+    assert found["age"]["p_value"] == pytest.approx(stats.kruskal(*groups).pvalue)
+    assert found["age"]["quartiles"] == [np.percentile(x, [25, 75]).tolist() for x in groups]
+    assert found["age"]["n_missing"] == [0, 0, 0]
+
+
+def test_small_counts_get_the_p_value_of_all_permutations():
+    table = np.array([[4, 0, 1], [1, 3, 0], [0, 1, 2]])
+    codes, labels = np.divmod(np.repeat(np.arange(9), table.ravel()), 3)
+    chances = [
+        stats.random_table.pmf([a, b, table.sum(0) - a - b], table.sum(1), table.sum(0))
+        for a in np.array([*np.ndindex(6, 5, 4)])
+        for b in np.array([*np.ndindex(5, 5, 4)])
+        if (a.sum(), b.sum()) == (5, 4) and (a + b <= table.sum(0)).all()
+    ]
+    own = stats.random_table.pmf(table, table.sum(1), table.sum(0))
+    exact = sum(chance for chance in chances if chance <= own * 1.000001)
+    assert associate({"x": 1.0 * codes}, labels)[0]["p_value"] == pytest.approx(exact, rel=0.15)
+    # One sample in 50 has a dose, and it is a cluster of its own.
+    (found,) = associate({"dose": 0.5 * (np.arange(50) == 0)}, 1 * (np.arange(50) == 0))
+    assert found["p_value"] == pytest.approx(1 / 50, rel=0.15)

@@ -174,3 +174,54 @@ def test_over_many_modest_clusters_the_test_holds_its_level_and_finds_an_effect(
     found = survival(table[table.groupby("cluster").time.transform("size") >= 10])
     assert found["p_value"] < 0.05
     assert "permutation form" in found["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("tied", "statistics", "p_values"),
+    [
+        (
+            True,
+            [2.2668845, 1.3217437, 0.4852833],
+            [0.147849, 0.360665, 0.250279, 0.510436, 0.674385],
+        ),
+        (
+            False,
+            [2.255194, 1.1851676, 0.3872514],
+            [0.188703, 0.245512, 0.276306, 0.576519, 0.660958],
+        ),
+    ],
+)
+def test_the_test_of_proportional_hazards_is_that_of_r(tied, statistics, p_values):
+    """The figures are those of cox.zph in survival 3.5, by term and with terms=FALSE."""
+    table = cohort(whole_days=tied)
+    found = survival(
+        table.assign(time=(table.time / 10).round()) if tied else table, "age", "stage"
+    )
+    tests = found["proportionality"]
+    assert [(t["covariate"], t["degrees_of_freedom"]) for t in tests] == [
+        (None, 2),
+        ("age", 1),
+        ("stage", 2),
+    ]
+    assert [t["statistic"] for t in tests] == pytest.approx(statistics, abs=1e-5)
+    each = [r["proportional_p_value"] for r in found["hazard_ratios"] + found["covariate_ratios"]]
+    assert each == pytest.approx(p_values, abs=1e-5)
+    assert not any("proportional" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize(
+    ("crossing", "subject"), [("cluster", "clusters' hazards"), ("arm", "'arm'")]
+)
+def test_a_note_says_whose_hazards_cross(crossing, subject):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"cluster": np.arange(200) % 2, "arm": np.arange(200) // 100, "event": 1})
+    table["time"] = rng.weibull(np.where(table[crossing], 3, 0.8))
+    (note,) = [note for note in survival(table, "arm")["notes"] if "not proportional" in note]
+    assert subject in note
+
+
+def test_events_at_one_time_say_nothing_of_proportional_hazards():
+    table = cohort()
+    found = survival(table.assign(time=2 - table.event))
+    assert found["hazard_ratios"][0]["hazard_ratio"]
+    assert found["proportionality"] == []
