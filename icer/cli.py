@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from icer import keys
-from icer.commands import data, evidence, jobs, samples, study
+from icer.commands import data, editing, evidence, features, jobs, samples, study, tables
 from icer.commands.failures import EXIT_CODES, Commands
 from icer_core import __version__
 
 if TYPE_CHECKING:
     from app.settings import Settings
 
+_GROUPS = data, jobs, editing, samples, tables, features, evidence, study, keys
+
 
 @click.group(
     cls=Commands,
-    commands=[c for group in (data, jobs, samples, evidence, study, keys) for c in group.COMMANDS],
+    commands=[c for group in _GROUPS for c in group.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=EXIT_CODES,
 )

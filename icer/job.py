@@ -3,10 +3,11 @@
 import io
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, cast
 from urllib.parse import quote
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -23,10 +24,11 @@ from icer_core.export.annotated import (
     writing_annotated,
 )
 from icer_core.export.figures import FigureName, figure_format
-from icer_core.export.frames import as_frames
+from icer_core.export.frames import as_frames, by_sample
 from icer_core.export.outputs import AnyPath
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reports.clusters import Comparison
+from icer_core.reports.edits import Edit, Step
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import UNFINISHED
@@ -69,6 +71,16 @@ class Job(Result):
     def imbalance(self) -> float | None:
         """The latest I_psi."""
         return self.info["progress"]["imbalance"]
+
+    @property
+    def parent(self) -> str | None:
+        """The ID of the job that this one was made from, which may have been deleted since."""
+        return self.info.get("parent")
+
+    @property
+    def edits(self) -> list[Step]:
+        """The steps that led to it from a fit, oldest first."""
+        return self.info.get("edits", [])
 
     def refresh(self) -> Self:
         self.info = self._get("")
@@ -145,8 +157,52 @@ class Job(Result):
         found = self._get(f"/{table.route}")
         return found[table.json_key], found.get("cluster_names")
 
+    def resolutions(self) -> pd.DataFrame:
+        answer = self._get("/resolutions")
+        labels = {own["n_clusters"]: own["labels"] for own in answer["resolutions"]}
+        return by_sample(answer["sample_ids"], labels)
+
+    def cluster_names(self) -> list[str | None] | None:
+        return self._get("/clusters").get("cluster_names")
+
+    def edit(
+        self,
+        *,
+        resolution: int | None = None,
+        alternative: int | None = None,
+        merge: Sequence[Sequence[int]] | None = None,
+        split: Mapping[int, int | str] | None = None,
+        drop: Sequence[int] | None = None,
+        names: Mapping[int, str | None] | None = None,
+        name: str | None = None,
+    ) -> "Job":
+        """Queue a new job with these changes, as in ``ICER.edit``. This one stays as it is.
+
+        With names alone the new job has succeeded at once. ``name`` is the job's own.
+        """
+        changes = {"merge": merge, "split": split, "drop": drop, "names": names}
+        edit = Edit.parse({"resolution": resolution, "alternative": alternative, **changes})
+        return self.edit_by(edit, name)
+
+    def edit_by(self, edit: Edit, name: str | None = None) -> "Job":
+        body = edit.model_dump(mode="json") | _given({"name": name})
+        headers = {"Idempotency-Key": uuid4().hex}  # so that a retry makes no second job
+        info = self._connection.json("POST", f"{self._address}/edits", json=body, headers=headers)
+        return Job(self._connection, info)
+
+    def family(self) -> list["Job"]:
+        """The fit that it comes from and every edit of that, newest first, as far as they exist."""
+        found = self._connection.pages(f"{self._address}/family", "jobs")
+        return [Job(self._connection, info) for info in found]
+
     def analyse(self, analysis: str, **question: Any) -> Any:
-        return self._get(f"/{analysis}", params=_given(question))[analysis]
+        address, query = f"{self._address}/{analysis}", _given(question)
+        if analysis == "differential":  # it may have millions of rows
+            body = self._connection.request("GET", address, params=query | {"format": "parquet"})
+            table = pd.read_parquet(io.BytesIO(body))
+            return table, table.attrs["notes"]
+        answer = self._connection.json("GET", address, params=query)
+        return answer["ablation"] if analysis == "ablation" else answer
 
     def feature_on_map(self, name: str) -> FeatureOnMap:
         return self._get("/feature-on-map", params={"name": name})

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from icer.commands.flags import device_flag, json_flag, new_sample_flags, service_flags
+from icer.commands.flags import device_flag, json_flag, new_sample_flags, quiet_flag, service_flags
 from icer.commands.results import open_result
 from icer.terminal.summaries import ablation_text, comparison_text
 
@@ -15,12 +15,14 @@ from icer.terminal.summaries import ablation_text, comparison_text
 @click.argument("model")
 @device_flag
 @json_flag
+@quiet_flag
 @service_flags
 def ablation(
     model: str,
     files: tuple[Path, ...],
     device: str,
     as_json: bool,
+    quiet: bool,
     url: str,
     key: str,
     **reading: Any,
@@ -29,7 +31,7 @@ def ablation(
 
     MODEL is a job's ID, or a folder of results or a model file with the files that were fitted.
     """
-    with open_result(model, url, key, files, reading, device) as result:
+    with open_result(model, url, key, files, reading, device, progress=not quiet) as result:
         records = result.analyse("ablation")
     click.echo(json.dumps({"ablation": records}, indent=2) if as_json else ablation_text(records))
 

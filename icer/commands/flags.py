@@ -21,6 +21,10 @@ device_flag = click.option(
     help="auto, cpu, cuda or cuda:N.  [default: ICER_DEVICE, or auto]",
 )
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+quiet_flag = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+with_samples_flag = click.option(
+    "--with-samples", is_flag=True, help="Put the samples' IDs and annotations in the report."
+)
 
 
 def service_flags(function: Callable[..., None]) -> Callable[..., None]:

@@ -13,10 +13,12 @@ from icer.commands.flags import (
     device_flag,
     input_paths,
     json_flag,
+    quiet_flag,
     read_for_fit,
     reading_flags,
     service_flags,
     training_flags,
+    with_samples_flag,
 )
 from icer.commands.result_folder import ResultFolder, Run
 from icer.errors import JobError
@@ -41,10 +43,6 @@ _out = click.option(
     help="The folder for the labels, contributions, markers, model and report. An earlier run in "
     "it is moved aside.",
 )
-_with_samples = click.option(
-    "--with-samples", is_flag=True, help="Put the samples' IDs and annotations in the report."
-)
-_quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 _ablation = click.option(
     "--ablation", is_flag=True, help="Also refit without each view, to learn which ones you need."
 )
@@ -54,11 +52,11 @@ _ablation = click.option(
 @training_flags
 @click.command()
 @_out
-@_with_samples
+@with_samples_flag
 @_ablation
 @device_flag
 @json_flag
-@_quiet
+@quiet_flag
 def fit(
     out: Path,
     with_samples: bool,
@@ -94,13 +92,13 @@ def fit(
 @training_flags
 @click.command(epilog=EXIT_CODES)
 @_out
-@_with_samples
+@with_samples_flag
 @_ablation
 @click.option("--name", help="Your own name for the job.")
 @click.option("--wait/--no-wait", default=True, help="With --no-wait, only print the job's ID.")
 @service_flags
 @json_flag
-@_quiet
+@quiet_flag
 def submit(
     out: Path,
     with_samples: bool,
@@ -136,10 +134,10 @@ def submit(
 @click.argument("job_id", metavar="ID")
 @click.option("--wait", is_flag=True, help="Follow the job until it ends.")
 @click.option("--out", type=_FOLDER, help="Write the job's results to this folder.")
-@_with_samples
+@with_samples_flag
 @service_flags
 @json_flag
-@_quiet
+@quiet_flag
 def status(
     job_id: str,
     wait: bool,

@@ -13,11 +13,13 @@ import click
 from icer.commands.failures import warn
 from icer.terminal.printable import printable
 from icer_core import InputError
+from icer_core.export.characteristics import characteristics
 from icer_core.export.declarations import (
     ABLATION,
     LABELS,
     TABLES,
     alternative_heading,
+    resolution_heading,
     survival_rows,
 )
 from icer_core.export.outputs import can_write_in, move_aside, refuse_inputs
@@ -46,12 +48,14 @@ class Run:
     alternatives: Sequence[Mapping[str, Any]]
     findings: Findings
     save_model: Callable[[Path], None]
+    resolutions: "pd.DataFrame | None" = None
 
     @classmethod
     def of(cls, result: "Result") -> Self:
         findings = result.findings()
         alternatives = result.alternatives() if findings["alternatives"] else []
-        return cls(result.labels(), alternatives, findings, result.save_model)
+        resolutions = result.resolutions() if findings["resolution_tree"] else None
+        return cls(result.labels(), alternatives, findings, result.save_model, resolutions)
 
 
 @dataclass
@@ -148,5 +152,11 @@ def _texts(run: Run, with_samples: bool) -> Iterator[tuple[str, str]]:
         headings = ["sample_id", *map(alternative_heading, run.alternatives)]
         rows = zip(run.labels.index.astype(str), *columns, strict=True)
         yield "alternatives.csv", csv_text([headings, *rows])
+    if (labels := run.resolutions) is not None:
+        headings = ["sample_id", *map(resolution_heading, labels.columns)]
+        rows = zip(labels.index.astype(str), *(labels[k] for k in labels.columns), strict=True)
+        yield "resolutions.csv", csv_text([headings, *rows])
+    if associations := run.findings["associations"]:
+        yield "characteristics.csv", csv_text(characteristics(associations, names))
     yield FINDINGS_FILE, json.dumps(run.findings)
     yield REPORT_FILE, render_report(run.findings, with_samples)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import icer
+from icer.terminal.progress import showing_progress
 from icer_core import InputError
-from icer_core.progress import Callback
 from icer_core.reading.run_files import MODEL_FILE
 
 if TYPE_CHECKING:
@@ -23,17 +23,19 @@ def open_result(
     files: Sequence[Path] = (),
     reading: Mapping[str, Any] = {},
     device: str = "auto",
-    callback: Callback | None = None,
+    progress: bool = False,
 ) -> Iterator["Result"]:
     """``name`` is a folder of results, a model file or a job's ID.
 
-    ``files`` and their ``reading`` flags give a folder the samples that only a job keeps.
+    ``files`` and their ``reading`` flags give a folder the samples that only a job keeps, and
+    its refits show their ``progress``.
     """
     from icer_core.result.folder import FolderResult
 
     path = Path(name)
     if path.is_file() or model_path(name).is_file() or (path.is_dir() and not _is_job_id(name)):
-        yield FolderResult(path, files, reading, device, callback)
+        with showing_progress(progress and bool(files)) as show:
+            yield FolderResult(path, files, reading, device, lambda step, _: show(step))
     elif not _is_job_id(name):
         raise InputError(
             f"There is no file {name!r}. Give a folder of results, a model file or a job's ID."

@@ -1,9 +1,7 @@
 """The commands that ask a fitted model about samples. Each mirrors its HTTP route."""
 
 import json
-import sys
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +9,18 @@ import click
 
 from icer.commands.failures import warn
 from icer.commands.flags import input_paths, json_flag, new_sample_flags, service_flags
+from icer.commands.printing import out_flag, print_csv, write_csv
 from icer.commands.results import model_path, open_result
-from icer.terminal.printable import printable
-from icer_core.errors import collect_warnings
+from icer_core.errors import InputError, collect_warnings
 from icer_core.export.declarations import (
     IMPUTATION_ERRORS,
+    PREDICTION,
     SAMPLE_ANSWERS,
     ByView,
     SampleAnswer,
     check_view,
 )
-from icer_core.export.outputs import check_output, is_answer_table, writing
+from icer_core.export.outputs import check_output, is_answer_table
 from icer_core.reports.views import ImputationError
 
 _ARGUMENTS = (
@@ -39,9 +38,7 @@ if TYPE_CHECKING:
 
 def _command(answer: SampleAnswer) -> click.Command:
     @click.argument("model")
-    @click.option(
-        "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV to this file."
-    )
+    @out_flag
     @json_flag
     @service_flags
     def run(
@@ -54,6 +51,10 @@ def _command(answer: SampleAnswer) -> click.Command:
 
     if isinstance(answer.shape, ByView):
         click.option("--view", metavar="NAME", help="The view to fill in. CSV needs it.")(run)
+    if answer is PREDICTION:
+        text = "Go by this panel's features alone: a .json file of icer signature."
+        file = click.Path(exists=True, dir_okay=False, path_type=Path)
+        click.option("--signature", type=file, help=text)(run)
     command = click.command(answer.name, help=f"{answer.summary}\n\n{_ARGUMENTS}")(run)
     return new_sample_flags(command)
 
@@ -65,18 +66,22 @@ def _print_answer(
     out: Path | None,
     as_json: bool,
     view: str | None = None,
+    signature: Path | None = None,
     **reading: Any,
 ) -> None:
     """The CSV goes to ``out`` if that is given, and the JSON or else the CSV to stdout."""
     from icer_core.export.frames import as_payload
-    from icer_core.export.writers import csv_text, text_chunks, write_payload
+    from icer_core.export.writers import text_chunks
 
     errors: list[ImputationError] = []
     if isinstance(answer.shape, ByView):
         errors, _ = result.records(IMPUTATION_ERRORS)
         check_view(view, [error["view"] for error in errors], bool(out) or not as_json, "--view")
     with collect_warnings() as warnings:
-        found = result.ask(answer, files, reading=reading, view=view)
+        if signature:
+            found = result.predict(files, signature=_read_signature(signature), **reading)
+        else:
+            found = result.ask(answer, files, reading=reading, view=view)
     for error in errors:
         if error["view"] == view and error["error"] is not None:
             click.echo(_HELD_OUT.format(**error), err=True)
@@ -85,15 +90,20 @@ def _print_answer(
 
     payload = as_payload(answer.shape, found, warnings, view, errors)
     if out:
-        with writing(out, is_answer_table) as draft, draft.open("wb") as file:
-            write_payload(payload, "csv", file)
-    # No name may reach the terminal with its control characters.
-    if as_json:
+        write_csv(payload.headings, payload.batches, out, is_answer_table)
+    if as_json:  # by way of Python's own, which escapes what a terminal would obey
         click.echo(json.dumps(json.loads(b"".join(text_chunks(payload, "json")))))
     elif not out:
-        for rows in chain([[payload.headings]], payload.batches):
-            cells = ([printable(x) if isinstance(x, str) else x for x in row] for row in rows)
-            sys.stdout.write(csv_text(cells).replace("\r\n", "\n"))
+        print_csv(payload.headings, payload.batches)
+
+
+def _read_signature(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise InputError(
+            f"{path} is not JSON. Write it with icer signature --out X.json."
+        ) from None
 
 
 COMMANDS = [_command(answer) for answer in SAMPLE_ANSWERS]

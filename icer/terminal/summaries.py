@@ -3,17 +3,21 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from statistics import fmean
 from typing import Any
 
 from icer.terminal.printable import aligned, printable
 from icer.terminal.progress import progress_text
-from icer_core.evidence.verdict import FEWEST_JUDGED, is_followed
+from icer_core.evidence.verdict import FEWEST_JUDGED, UNSTABLE, is_followed
 from icer_core.reports.clusters import Ablation, Cluster, Comparison, cluster_title
+from icer_core.reports.counts import Resolution
+from icer_core.reports.edits import Step, last_change
+from icer_core.reports.features import Signature
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, log_rank_text
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _CONCENTRATED_SHOWN, _WIDTH = 3, 5, 10, 88
-_BULKY = ("format_version", "history", "markers", "scatter", "heat_map", "name")
+_BULKY = ("format_version", "history", "markers", "scatter", "heat_map", "consensus", "name")
 
 # A table's headings, each with the format that makes its cell from a record
 _CLUSTERS = {
@@ -48,6 +52,19 @@ _SURVIVAL = {
     "median": "{median}",
     "hazard ratio (95% interval)": "{ratio}",
 }
+_RESOLUTIONS = {
+    "K": "{n_clusters}",
+    "mean stability": "{mean:.2f}",
+    "lowest": "{lowest:.2f}",
+    "unstable": "{n_unstable}",
+    "sizes": "{sizes}",
+}
+_PANELS = {
+    "features": "{n_features}",
+    "same label": "{accuracy:.1%}",
+    "95% interval": "{low:.1%} to {high:.1%}",
+    "balanced": "{balanced_accuracy:.1%}",
+}
 _STRENGTHS = {"annotation": "{annotation:.40}", "strength": "{strength:.2f}", "p": "{p_value:.2g}"}
 _CONCENTRATED = {
     "cluster": "{title:.40}",
@@ -80,8 +97,12 @@ def summary_json(findings: Findings) -> dict[str, Any]:
 
 def summary_text(findings: Findings) -> str:
     n_samples, n_clusters = findings["dataset"]["n_samples"], findings["n_clusters"]
-    chosen = ", chosen by auto" * bool(findings["candidates"])
-    lines = [f"{n_samples:,} samples in {n_clusters} clusters{chosen}"]
+    lines = [f"{n_samples:,} samples in {n_clusters} clusters"]
+    if findings["candidates"] and not last_change(findings["edits"]):
+        lines[0] += ", chosen by auto"
+    if n_dropped := findings["n_dropped"]:
+        lines[0] += f", with {n_dropped:,} dropped"
+    lines += _steps(findings["edits"])
     if batch := findings["batch_from"]:
         lines.append(f"Corrected for the batches in {batch!r:.80}")
     if "batch" in findings["needs_new_fit"]:
@@ -148,6 +169,31 @@ def ablation_text(ablation: Iterable[Ablation]) -> str:
     return _joined(_table(_ABLATION, records))
 
 
+def resolutions_text(tree: Iterable[Resolution]) -> str:
+    records = [
+        {
+            "n_clusters": row["n_clusters"],
+            "mean": fmean(row["stabilities"]),
+            "lowest": min(row["stabilities"]),
+            "n_unstable": sum(stability < UNSTABLE for stability in row["stabilities"]),
+            "sizes": textwrap.shorten(" ".join(map(str, row["sizes"])), 50, placeholder=" ..."),
+        }
+        for row in tree
+    ]
+    return _joined(_table(_RESOLUTIONS, records, ">>>><"))
+
+
+def signature_text(signature: Signature) -> str:
+    paragraphs = [
+        f"A panel of {len(signature['features'])} features of {signature['view']!r:.80}: "
+        + ", ".join(signature["features"]),
+        f"{signature['classifier']} Always naming the largest cluster gives the same label for "
+        f"{signature['baseline']:.1%} of the {signature['n_samples']:,} samples.",
+    ]
+    lines = [line for text in paragraphs for line in (*textwrap.wrap(printable(text), _WIDTH), "")]
+    return _joined([*lines, *_table(_PANELS, signature["sizes"], ">")])
+
+
 def comparison_text(found: Comparison) -> str:
     table = found["cross_table"]
     rows = [["", *map(str, range(len(table[0])))]]
@@ -168,6 +214,8 @@ def job_text(job: Info) -> str:
     views = ", ".join(view["name"] for view in job["dataset"]["views"])
     lines = [f"Job: {job['id']}", *([f"Name: {job['name']}"] if job["name"] else [])]
     lines.append(f"Status: {job['status']}")
+    if parent := job.get("parent"):  # an older service has none
+        lines += [f"Parent: {parent}", *_steps(job["edits"])]
     if job["status"] == "running":
         lines.append(f"Progress: {progress['fraction']:.0%}, {progress_text(progress)}")
     lines.append(f"Data: {job['dataset']['n_samples']:,} samples in {views}")
@@ -184,6 +232,10 @@ def jobs_text(jobs: Sequence[Info]) -> str:
 def _table(columns: dict[str, str], records: Iterable[Info], sides: str = "<") -> Iterator[str]:
     rows = ([cell.format_map(record) for cell in columns.values()] for record in records)
     return aligned([[*columns], *rows], sides)
+
+
+def _steps(edits: Iterable[Step]) -> list[str]:
+    return [f"Edit {number}: {step['words']}" for number, step in enumerate(edits, 1)]
 
 
 def _cluster_record(findings: Findings, cluster: Cluster) -> Info:

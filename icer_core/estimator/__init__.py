@@ -1,7 +1,8 @@
 """The scikit-learn estimator."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from os import PathLike
 from typing import Any, Self
 
@@ -19,12 +20,17 @@ from icer_core.estimator.presenting import Presenting
 from icer_core.estimator.scikit_learn import ScikitLearnOutput
 from icer_core.export import declarations as declared
 from icer_core.inputs import as_dataset, goes_by_position
+from icer_core.model.editing import rename
 from icer_core.model.fitted import Model
-from icer_core.model.fitting import fit_model
+from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import load_model, save_model
 from icer_core.options import Options
 from icer_core.progress import Callback
-from icer_core.result.in_memory import MemoryResult, guided, result_for
+from icer_core.reports.edits import Edit, last_change
+from icer_core.reports.features import Signature
+from icer_core.result.in_memory import MemoryResult, result_for
+from icer_core.result.recalling import as_stored, guided, in_order, stored_rows
+from icer_core.result.signatures import predict_by_signature
 
 
 class ICER(
@@ -50,9 +56,10 @@ class ICER(
 
     Attributes
     ----------
-    labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view in use.
+    labels_ : int, (N,). ``predict`` on the training data: -1 for a sample with no view in use,
+        and for one that an edit dropped.
     confidence_ : (N,). The probability of each sample's label, as ``predict_proba`` gives it.
-    cluster_names_ : For each cluster, the known class that it stands for, or None.
+    cluster_names_ : For each cluster, the name that an edit gave it or its known class, or None.
     contributions_ : (V,). The shares psi, in view order.
     view_contributions_ : For each view, its share with an interval, and what it takes to judge it.
     imbalance_ : I_psi.
@@ -62,6 +69,9 @@ class ICER(
     history_ : The evaluations during training. The last one is the one reported.
     candidates_ : With ``"auto"``, the evidence for each number of clusters.
     count_choice_ : With ``"auto"``, the ``reason`` for the number, and ``other`` sound numbers.
+    resolutions_ : With ``"auto"``, a data frame of labels with a column for each K that was tried.
+    edits_, parent_ : The steps of ``edit`` that led to it, and the estimator of the last one.
+    plan_ : After a fit on files, every decision by which they were read.
     imputation_errors_ : For each view, the error of ``impute`` on held-out rows, beside two rivals.
     sample_ids_ : The IDs that go with ``labels_``, or None where samples go by their row number.
     n_clusters_, view_names_, feature_names_, device_, warnings_
@@ -193,9 +203,20 @@ class ICER(
         return self.fit(views, y, **arguments).transform(views, **given)
 
     def predict(
-        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        signature: Signature | None = None,
     ) -> np.ndarray:
-        """The cluster of each sample, or -1 for one with no view or in a dropped cluster."""
+        """The cluster of each sample, or -1 for one with no view or in a dropped cluster.
+
+        With a ``signature``, its own classifier answers from the features of its panel alone.
+        """
+        if signature is not None:
+            return self.predict_frame(views, mask=mask, signature=signature)["label"].to_numpy()
         return self._result(views, mask, batch, covariates).fit.labels
 
     def predict_proba(
@@ -214,12 +235,21 @@ class ICER(
         return self._as_output(result.model.predictor.embed(result.prepared), index)
 
     def predict_frame(
-        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        signature: Signature | None = None,
     ) -> pd.DataFrame:
-        """Each sample's ``label`` and ``confidence``, by sample ID.
+        """Each sample's ``label`` from ``predict`` and its ``confidence``, by sample ID.
 
         Clusters with names add the column ``name``, and an edit that drops some adds ``dropped``.
         """
+        if signature is not None:
+            check_is_fitted(self, "model_")
+            return predict_by_signature(signature, views, mask, {}, self.model_.cluster_names)
         return self._result(views, mask, batch, covariates).labels()
 
     def project(
@@ -255,6 +285,54 @@ class ICER(
         """
         return self._result(views, mask, batch, covariates).ask(declared.IMPUTATION, view=view)
 
+    def edit(
+        self,
+        views: Any = None,
+        *,
+        resolution: int | None = None,
+        alternative: int | None = None,
+        merge: Sequence[Sequence[int]] | None = None,
+        split: Mapping[int, int | str] | None = None,
+        drop: Sequence[int] | None = None,
+        names: Mapping[int, str | None] | None = None,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        known_labels: Any = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """A new fitted estimator with these changes. This one stays as it is.
+
+        The numbers are those of this one's clusters. The new clusters are numbered from 0 in the
+        same order, and the further parts of a split come last.
+
+        Parameters
+        ----------
+        views : The samples that were fitted, as for ``fit``. Names alone need none.
+        resolution, alternative : Take this column of ``resolutions_``, or this alternative. Either
+            stands alone in an edit.
+        merge : Groups of clusters, each of which becomes one, as in ``[[0, 1]]``.
+        split : By cluster, its number of parts or ``"auto"``. Its samples are looked at afresh.
+        drop : Clusters whose samples get the label -1, here and in ``predict``.
+        names : By cluster, its name.
+        """
+        check_is_fitted(self, "model_")
+        changes = {"merge": merge, "split": split, "drop": drop, "names": names}
+        edit = Edit.parse({"resolution": resolution, "alternative": alternative, **changes})
+        child = copy(self)
+        if edit.only_names:
+            edit.check([0] * self.n_clusters_, (), ())  # for names, the sizes play no part
+            child._adopt(rename(self.model_, edit))
+        elif views is None:
+            raise InputError("Only names need no samples. Give the views that were fitted too.")
+        else:
+            given = self._result(views, mask, batch, covariates)
+            parent = MemoryResult.of(self._as_fitted(given, known_labels), callback=callback)
+            child._keep(parent.edit_by(edit))
+            warn_each(x for x in child.warnings_ if x not in getattr(self, "warnings_", ()))
+        child.parent_ = self
+        return child
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one safetensors file, without the training samples or their labels."""
         check_is_fitted(self, "model_")
@@ -275,7 +353,7 @@ class ICER(
         self.labels_, self.confidence_ = fit.labels, fit.confidence
         self.sample_ids_, self.device_ = result.dataset.sample_ids, result.parts.device
         self.alternatives_, self._known = fit.alternatives or [], fit.known
-        self.warnings_ = result.parts.fit_warnings
+        self.warnings_, self.resolutions_ = result.parts.fit_warnings, result.resolutions()
 
     def _adopt(self, model: Model) -> None:
         self.model_, self.n_clusters_ = model, model.predictor.n_clusters
@@ -284,8 +362,10 @@ class ICER(
         self.contributions_ = np.array([view["share"] for view in model.contributions])
         self.imbalance_ = model.imbalance
         self.candidates_, self.imputation_errors_ = model.candidates, model.imputation_errors
-        self.count_choice_ = model.count_choice
-        self.cluster_names_ = model.cluster_classes or [None] * self.n_clusters_
+        self.count_choice_ = None if last_change(model.edits) else model.count_choice
+        self.edits_, self.plan_ = model.edits, model.read_with.get("plan")
+        self.parent_: ICER | None = None
+        self.cluster_names_ = model.names or [None] * self.n_clusters_
         self.n_features_in_ = sum(model.layout.widths)
 
     def _result(self, views: Any, mask: Any, batch: Any, covariates: Any) -> MemoryResult:
@@ -299,9 +379,21 @@ class ICER(
         """With the known labels, and for the fitted samples with what only the fit could see."""
         fit, known, given = result.fit, as_known(result.dataset, known_labels), {}
         if np.array_equal(fit.labels, getattr(self, "labels_", ())):
-            fit, known = fit._replace(alternatives=self.alternatives_), known or self._known
+            if not last_change(self.edits_):
+                fit = fit._replace(alternatives=self.alternatives_)
+            known = known or self._known
             given["fit_warnings"] = self.warnings_
         return MemoryResult.of(guided(fit, known), given, notices=result.notices)
+
+    def _as_fitted(self, given: MemoryResult, known_labels: Any) -> Fit:
+        """With the stored labels in the order of the ``given`` samples, unless it was loaded."""
+        fit, known = given.fit, as_known(given.dataset, known_labels)
+        if hasattr(self, "labels_"):
+            rows = stored_rows(given.labelling(), self.labelling())
+            fit = as_stored(fit, self.labels_[rows], in_order(self.alternatives_, rows))
+            if known is None and self._known:
+                known = self._known._replace(codes=self._known.codes[rows])
+        return guided(fit, known)
 
     def _options(self) -> Options:
         given = self.get_params()

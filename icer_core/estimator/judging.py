@@ -16,6 +16,7 @@ from icer_core.export.frames import table_frame
 from icer_core.model.fitted import Model
 from icer_core.model.refit import rows_to_refit
 from icer_core.reports.clusters import Comparison
+from icer_core.reports.features import PANEL_SIZE, Signature
 from icer_core.result.in_memory import MemoryResult
 
 NO_LABELS = "This %(name)s has no labels_. Fit it first: a saved model does not keep them."
@@ -48,6 +49,43 @@ class Judging:
         parts = self._result(views, mask, batch, covariates).parts
         return table_frame(MARKERS, parts.top_markers(top), parts.cluster_names)
 
+    def differential(
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        known_labels: Any = None,
+        cluster: int | None = None,
+        against: int | None = None,
+    ) -> pd.DataFrame:
+        """Every feature of every view, for each cluster or one, beside the rest or one ``against``.
+
+        A row has the ``effect`` in the view's own units, the means, and a ``p_value`` and a
+        ``q_value`` that hold after clustering, since they take a refit that never saw the view.
+        Where there can be no such test, they are NaN and ``note`` says why.
+        """
+        result = self._result(views, mask, batch, covariates)
+        return self._for_refits(result, known_labels).differential(cluster, against)
+
+    def signature(
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        view: str | None = None,
+        n_features: int = PANEL_SIZE,
+    ) -> Signature:
+        """A small panel of one view's ``features``, by default of that with the largest share.
+
+        Its ``accuracy`` is how often it gives the model's label on held-out samples, and ``sizes``
+        has the same for smaller panels. ``predict`` takes it as ``signature``.
+        """
+        return self._result(views, mask, batch, covariates).signature(view, n_features)
+
     def stability(
         self,
         views: Any,
@@ -65,7 +103,7 @@ class Judging:
         """
         _check_count("refits", 1 if refits is None else refits, "refits")
         parts = self._for_refits(self._result(views, mask, batch, covariates), known_labels).parts
-        clusters = parts.clusters_after(refits)
+        clusters = parts.stability_after(refits).clusters
         warn_each(about_stability(clusters, parts.cluster_names))
         return table_frame(CLUSTERS, clusters)["stability"]
 

@@ -48,6 +48,8 @@ class Presenting:
 
         def _result(self, views: Any, mask: Any, batch: Any, covariates: Any) -> MemoryResult: ...
 
+        def _for_refits(self, result: MemoryResult, known_labels: Any) -> MemoryResult: ...
+
     def associations(self, annotations: Any) -> pd.DataFrame:
         """How strongly ``labels_`` follow each annotation, such as a batch or an age.
 
@@ -179,6 +181,32 @@ class Presenting:
         check_is_fitted(self, "model_")
         return self._draw("shares", {"contributions": self.model_.contributions})
 
+    def plot_resolutions(
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        known_labels: Any = None,
+    ) -> "Figure":
+        """The tree of every K that ``"auto"`` tried, with each cluster's stability in refits."""
+        result = self._result(views, mask, batch, covariates)
+        return self._for_refits(result, known_labels).plot_resolutions()
+
+    def plot_consensus(
+        self,
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        known_labels: Any = None,
+    ) -> "Figure":
+        """How often the refits of ``stability`` put two samples in one cluster."""
+        result = self._result(views, mask, batch, covariates)
+        return self._for_refits(result, known_labels).plot_consensus()
+
     def annotate(
         self,
         data: Any,
@@ -191,7 +219,8 @@ class Presenting:
     ) -> Any:
         """Write the answers into an AnnData or a MuData, by sample ID, and return it.
 
-        ``obs`` gets ``icer_cluster``, ``icer_confidence`` and with names ``icer_name``.
+        ``obs`` gets ``icer_cluster``, ``icer_confidence`` and with names ``icer_name``. After
+        an edit that drops clusters, ``icer_dropped`` marks their samples.
         ``obsm`` gets the embedding as ``X_icer`` and the map as ``X_icer_map``. ``key`` replaces
         "icer". The answers are those for ``views``, or without it for ``data`` itself.
         """

@@ -29,7 +29,7 @@ class ScikitLearnOutput:
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the embedding's columns."""
         check_is_fitted(self, "model_")
-        width = self.model_.predictor.network.embedding_width
+        width = self.model_.predictor.embedder.embedding_width
         return np.array([f"z{j}" for j in range(width)], object)
 
     def __sklearn_tags__(self) -> Tags:

@@ -49,7 +49,9 @@ def confounded_batches(
             "related" in choose_views(within, model.options, device, TUNING).checks
             or _structure(model, prepared, device).joint
         )
-    return find_confounded(prepared, labels, model.predictor.root, has_structure)
+    root = model.predictor.root  # whose clusters the batches were matched by
+    own = labels if root is model.predictor else root.label(prepared)[0]
+    return find_confounded(prepared, own, root, has_structure)
 
 
 def _structure(model: Model, prepared: Prepared, device: torch.device) -> Structure:

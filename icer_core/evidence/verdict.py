@@ -10,6 +10,7 @@ from statistics import fmean
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, cluster_title
 from icer_core.reports.counts import against_noise
+from icer_core.reports.edits import last_change
 from icer_core.reports.findings import Findings
 from icer_core.reports.views import ConfoundedBatch, ViewContribution
 
@@ -26,9 +27,9 @@ def write_verdict(evidence: Findings) -> str:
     sentences = about_confounded(evidence["confounded_batches"])
     if evidence["structure"]:
         sentences += [_on_clusters(evidence), _on_small(evidence), _on_unlabelled(evidence)]
-        sentences += [_on_views(evidence), _next_steps(evidence)]
+        sentences += [_on_dropped(evidence), _on_views(evidence), _next_steps(evidence)]
     else:
-        sentences += [_on_noise(evidence), _on_unlabelled(evidence)]
+        sentences += [_on_noise(evidence), _on_unlabelled(evidence), _on_dropped(evidence)]
     return " ".join(filter(None, sentences))
 
 
@@ -150,11 +151,21 @@ def _too_few(small: Sequence[Cluster], clusters: Sequence[Cluster], names: Names
 
 def _on_unlabelled(evidence: Findings) -> str:
     n_samples = evidence["dataset"]["n_samples"]
-    if not (n := n_samples - sum(cluster["size"] for cluster in evidence["clusters"])):
+    n_labelled = sum(cluster["size"] for cluster in evidence["clusters"])
+    if not (n := n_samples - n_labelled - evidence["n_dropped"]):
         return ""
     return (
         f"This leaves out {n:,} of the {n_samples:,} samples, which "
         f"{'has' if n == 1 else 'have'} no view that the fit uses, and so the label -1."
+    )
+
+
+def _on_dropped(evidence: Findings) -> str:
+    if not (n := evidence["n_dropped"]):
+        return ""
+    return (
+        f"An edit dropped {n:,} of the {evidence['dataset']['n_samples']:,} samples, which "
+        f"{'has' if n == 1 else 'have'} the label -1."
     )
 
 
@@ -218,7 +229,8 @@ def _on_ablation(ablation: list[Ablation], was_told: bool) -> str:
 def _next_steps(evidence: Findings) -> str:
     steps, clusters = [], evidence["clusters"]
     if len(clusters) > 2 and (_unstable(clusters) or _small(clusters)):
-        steps.append("try fewer clusters")
+        edited = last_change(evidence["edits"])
+        steps.append("merge or drop the clusters in doubt" if edited else "try fewer clusters")
     if evidence["count_choice"] and (other := evidence["count_choice"]["other"]):
         numbers = " or ".join(map(str, other))
         steps.append(f"try {numbers} clusters, which the choice of their number also calls sound")
@@ -227,7 +239,9 @@ def _next_steps(evidence: Findings) -> str:
     steps += _on_annotations(evidence)
     if len(_weighted_views(evidence)) > 1 and not evidence["ablation"]:
         steps.append("run the ablation to learn which views you need")
-    return f"Next, {'; '.join(steps) or 'read the markers to name the clusters'}."
+    if not steps and not all(evidence["cluster_names"] or [None]):
+        steps.append("read the markers to name the clusters")
+    return f"Next, {'; '.join(steps)}." if steps else ""
 
 
 def _on_alternative(best: AlternativeSummary) -> list[str]:

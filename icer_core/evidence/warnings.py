@@ -13,6 +13,7 @@ from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
 from icer_core.preparation.batch_warnings import about_batches
 from icer_core.preparation.prepared import Prepared
+from icer_core.reports.edits import last_change
 from icer_core.reports.views import ConfoundedBatch, ImputationError
 from icer_core.search.structure import Structure
 
@@ -25,16 +26,18 @@ def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
     """Those that need no refit."""
     model, dataset, labels = fit.model, fit.prepared.dataset, fit.labels
     names, views, k = dataset.view_names, model.view_choice, model.predictor.n_clusters
+    classes = [None if c is None else str(c) for c in model.cluster_classes or [None] * k]
+    edit = last_change(model.edits)
     return [
         *dataset.warnings,
         *about_views(names, views, dataset.mask, model.options),
         *about_unplaced(names, dataset.mask, views.used),
-        *about_count(model, fit.structure),
+        *(edit["warnings"] if edit else about_count(model, fit.structure)),
         *about_labels(names, labels, dataset.mask, k),
         *about_batches(dataset, views.used, model.batches),
         *about_confounded(confounded),
         *about_batch_clusters(dataset, labels),
-        *(about_known(fit.known, labels, model.cluster_names or [None] * k) if fit.known else []),
+        *(about_known(fit.known, labels, classes) if fit.known and not edit else []),
     ]
 
 

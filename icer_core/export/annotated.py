@@ -15,6 +15,7 @@ import pandas as pd
 
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError, warn_each
+from icer_core.export.declarations import is_dropped
 from icer_core.export.outputs import AnyPath, check_output, writing
 
 if TYPE_CHECKING:
@@ -50,15 +51,30 @@ class Placed:
         if self.cluster_names:
             names = [_text(name or f"cluster {k}") for k, name in enumerate(self.cluster_names)]
             columns[f"{key}_name"] = pd.Categorical(np.array([*names, None], object)[labels])
+        if is_dropped(self.labels, self.confidence).any():
+            columns[f"{key}_dropped"] = (labels < 0) & self._placed(rows)
         return columns | {f"{key}_confidence": np.where(labels < 0, np.nan, self.confidence[rows])}
 
     def obsm(self, rows: np.ndarray, key: str) -> dict[str, np.ndarray]:
-        unlabelled = self._labels(rows)[:, None] < 0
+        """A dropped sample keeps its place."""
+        placed = self._placed(rows)[:, None]
         points = {f"X_{key}": self.embedding, f"X_{key}_map": self.projection}
         return {
-            name: np.where(unlabelled, np.nan, values[rows]).astype(np.float32)
+            name: np.where(placed, values[rows], np.nan).astype(np.float32)
             for name, values in points.items()
         }
+
+    def warnings(self, rows: np.ndarray, key: str) -> list[str]:
+        if not (lacking := int((~self._placed(rows)).sum())):
+            return []
+        return [
+            f"{lacking:,} of the {len(rows):,} samples have no cluster, so their rows are NaN. "
+            f"Before scanpy.pp.neighbors, keep those where obs['{key}_cluster'].notna()."
+        ]
+
+    def _placed(self, rows: np.ndarray) -> np.ndarray:
+        dropped = is_dropped(self.labels, self.confidence)
+        return (rows >= 0) & ((self.labels >= 0) | dropped)[rows]
 
     def _labels(self, rows: np.ndarray) -> np.ndarray:
         return np.where(rows < 0, -1, self.labels[rows])
@@ -88,17 +104,14 @@ def annotate(data: Any, placed: Placed, key: str) -> Any:
             f"IDs such as {quoted(placed.sample_ids, 3)}."
         )
     _write_all(data, placed, key)
-    warn_each(about_unlabelled(data.obs[f"{key}_cluster"], key), depth=1)
+    warn_each(placed.warnings(placed.rows_of(data.obs_names), key), depth=1)
     return data
 
 
-def about_unlabelled(clusters: Any, key: str) -> list[str]:
-    if not (lacking := int(pd.isna(clusters).sum())):
-        return []
-    return [
-        f"{lacking:,} of the {len(clusters):,} samples have no cluster, so their rows are NaN. "
-        f"Before scanpy.pp.neighbors, keep those where obs['{key}_cluster'].notna()."
-    ]
+def outdated_columns(obs: Any, columns: Mapping[str, Any], key: str) -> list[str]:
+    """Those that an earlier result wrote in ``obs``, and that these ``columns`` do not replace."""
+    optional = f"{key}_name", f"{key}_dropped"
+    return [name for name in optional if name in obs and name not in columns]
 
 
 def write_annotated(
@@ -153,9 +166,10 @@ def _parts(data: Any) -> list[Any]:
 def _write_all(data: Any, placed: Placed, key: str) -> None:
     for part in _parts(data):
         rows = placed.rows_of(part.obs_names)
-        if f"X_{key}" in part.obsm and f"{key}_name" in part.obs and not placed.cluster_names:
-            part.obs = part.obs.drop(columns=f"{key}_name")  # of an earlier fit's clusters
-        for name, column in placed.obs(rows, key).items():
+        columns = placed.obs(rows, key)
+        if f"X_{key}" in part.obsm and (outdated := outdated_columns(part.obs, columns, key)):
+            part.obs = part.obs.drop(columns=outdated)
+        for name, column in columns.items():
             part.obs[name] = column
         for name, points in placed.obsm(rows, key).items():
             part.obsm[name] = points

@@ -19,10 +19,10 @@ from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError, warn_each
 from icer_core.export.annotated import (
     Placed,
-    about_unlabelled,
     check_extension,
     described,
     free_key,
+    outdated_columns,
     package,
     views_as_anndata,
 )
@@ -129,7 +129,7 @@ def annotate_copy(
             _add_answers(root[name], placed, _rows_in(root[name], row_of), key)
         own = _rows_in(root, row_of)
         _add_others(root, about, views, own, placed.index)
-    messages = about_unlabelled(placed.obs(own, key)[f"{key}_cluster"], key)
+    messages = placed.warnings(own, key)
     if is_again:
         messages.append(
             f"The input has {key}_cluster already, and the new file has this fit's in its place. "
@@ -265,9 +265,11 @@ def _rows_in(group: h5py.Group, row_of: pd.Series) -> np.ndarray:
 
 def _add_answers(group: h5py.Group, placed: Placed, rows: np.ndarray, key: str) -> None:
     obs, obsm = group["obs"], _slot(group, "obsm")
-    if f"X_{key}" in obsm and f"{key}_name" in obs and not placed.cluster_names:
-        del obs[f"{key}_name"]  # of an earlier fit's clusters
-    _set_columns(obs, placed.obs(rows, key))
+    columns = placed.obs(rows, key)
+    if f"X_{key}" in obsm:
+        for name in outdated_columns(obs, columns, key):
+            del obs[name]
+    _set_columns(obs, columns)
     for name, points in placed.obsm(rows, key).items():
         package("anndata").io.write_elem(obsm, name, points)
 

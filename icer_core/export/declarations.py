@@ -1,8 +1,8 @@
 """Each answer, declared once. Routes, schemas, downloads, data frames and commands follow from it.
 
-A new answer about samples needs a method of ``ICER`` that computes it, and an entry in
+A new answer about samples needs a function in ``result/sample_answers.py``, and an entry in
 ``SAMPLE_ANSWERS``. A new table needs a key in the findings, and an entry in ``TABLES``. Either also
-gets a one-line method of ``icer.Job``, which holds its documentation and its types.
+gets a one-line method of ``Result``, which holds its documentation and its types.
 
 ``icer --help`` imports this module, so it must not import NumPy or pandas.
 """
@@ -17,7 +17,8 @@ from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival
 
 Names = Sequence[str | None] | None
-NAME = "name"  # the heading of the clusters' names, in a fit with known labels
+NAME = "name"  # the heading of the clusters' names, if they have any
+DROPPED = "dropped"  # the key and the heading that mark the samples which an edit dropped
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ Shape = tuple[Column, ...] | Matrix | ByView
 
 @dataclass(frozen=True)
 class SampleAnswer:
-    """An answer with a row for each sample, which the ``method`` of ``ICER`` computes.
+    """An answer with a row for each sample, which ``ICER`` gives by its ``method``.
 
     ``name`` is its route and its command, and with underscores its method of ``icer.Job``.
     ``openapi`` names its POST operation and its schema. ``for_training`` adds a GET for the
@@ -122,7 +123,7 @@ class Table:
 
 
 LABELS = (
-    Column("labels", "label", int, "The cluster, from 0; -1 for a sample with no view."),
+    Column("labels", "label", int, "The cluster, from 0; -1 for no view, or if dropped."),
     Column("confidence", "confidence", float, decimals=6),
 )
 
@@ -259,6 +260,16 @@ def survival_rows(survival: Survival, names: Names = None) -> list[list[Any]]:
 def alternative_heading(alternative: Mapping[str, Any]) -> str:
     """Of the column that holds its labels."""
     return f"alternative_{alternative['number']}"
+
+
+def resolution_heading(n_clusters: int) -> str:
+    """Of the column that holds its labels."""
+    return str(n_clusters)
+
+
+def is_dropped(labels: Any, confidence: Any) -> Any:
+    """A sample with no view has label -1 too, but a confidence of 0. These may be arrays."""
+    return (labels < 0) & (confidence > 0)
 
 
 def check_view(view: str | None, names: list[str], for_csv: bool, option: str) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from icer_core.export.characteristics import characteristics
 from icer_core.export.declarations import (
+    DROPPED,
     NAME,
     ByView,
     Matrix,
@@ -45,10 +46,11 @@ def as_frames(shape: Shape, sample_ids: list[str] | None, **members: Any) -> Any
         headings = members[shape.headings_key] if shape.headings_key else fixed
         return by_sample(sample_ids, values, headings)
     frame = by_sample(sample_ids, {column.heading: members[column.key] for column in shape})
-    return with_names(frame, members.get("cluster_names"))
+    frame = with_names(frame, members.get("cluster_names"))
+    return frame.assign(**{DROPPED: members[DROPPED]}) if DROPPED in members else frame
 
 
-def by_sample(sample_ids: list[str] | None, values: Any, headings: Any = None) -> pd.DataFrame:
+def by_sample(sample_ids: Sequence[Any] | None, values: Any, headings: Any = None) -> pd.DataFrame:
     frame = pd.DataFrame(values, sample_ids, headings, copy=False)
     frame.index.name = "sample_id"
     return frame
@@ -96,6 +98,10 @@ def as_payload(
             frame = frame.assign(**{NAME: found[NAME]})
             blocks.append(frame[NAME].to_numpy(object))
             tree["cluster_names"] = names
+        if DROPPED in found:
+            frame = frame.assign(**{DROPPED: found[DROPPED]})
+            tree[DROPPED] = frame[DROPPED].to_numpy(bool)
+            blocks.append(tree[DROPPED])
     sample_ids = frame.index.astype(str).tolist()
     common = {"sample_ids": sample_ids, "warnings": [*warnings]}
     headings = ["sample_id", *map(str, frame.columns)]

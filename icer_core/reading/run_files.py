@@ -21,6 +21,8 @@ _OF_EVERY_RUN = {
 }
 _OCCASIONAL = {
     "alternatives.csv": rb"^sample_id,alternative_",
+    "resolutions.csv": rb"^sample_id,\d+(,\d+)*\r\n",
+    "characteristics.csv": rb"^annotation,level,\"?cluster 0",
     "ablation.csv": rb"^view,changed,changed_",
     "survival.csv": rb"^cluster,n_samples,n_events,median,median_low,",
 }

@@ -6,7 +6,8 @@ from typing_extensions import TypedDict
 
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, Scores
-from icer_core.reports.counts import Candidate, CountChoice, NoiseCheck
+from icer_core.reports.counts import Candidate, Consensus, CountChoice, NoiseCheck, Resolution
+from icer_core.reports.edits import Step
 from icer_core.reports.features import HeatMap, Marker
 from icer_core.reports.jobs import HistoryPoint
 from icer_core.reports.survival import Survival, SurvivalColumns
@@ -39,7 +40,8 @@ class Scatter(TypedDict):
     """A random part of the samples on the two-dimensional map, each with its own shares.
 
     ``missing`` has the numbers of the views that each sample lacks, if the fit recorded them.
-    ``unlabelled`` has the IDs of some samples that have no cluster, and so no place on the map.
+    ``unlabelled`` has the IDs of some samples that have no view, and ``dropped`` of some that an
+    edit dropped. Neither have a place on the map.
     """
 
     sample_ids: list[str]
@@ -51,6 +53,7 @@ class Scatter(TypedDict):
     missing: list[list[int]] | None
     annotations: dict[str, list[float | None] | list[str | None]]
     unlabelled: list[str]
+    dropped: list[str]
 
 
 class Findings(TypedDict):
@@ -61,6 +64,9 @@ class Findings(TypedDict):
     ``covariates_from`` name, and ``n_known`` counts the known labels. ``survival_hint`` has columns
     that look like survival, where none were named.
     ``name`` is that of a job on a service.
+
+    ``edits`` are the steps that led from a fit to this result, and ``parent`` is the job or the
+    folder that the last was made on. ``n_dropped`` counts the samples that they dropped.
 
     ``noise_check`` has the figures, where a comparison with noise found no structure.
     ``format_version`` is the format that they were stored in. ``needs_new_fit`` is empty unless an
@@ -102,3 +108,8 @@ class Findings(TypedDict):
     survival_hint: SurvivalColumns | None
     name: str | None
     needs_new_fit: list[Outdated]
+    resolution_tree: list[Resolution]
+    consensus: Consensus | None
+    edits: list[Step]
+    parent: str | None
+    n_dropped: int

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from icer_core.errors import InputError
+from icer_core.errors import InputError, warn_each
 from icer_core.evidence.comparison import Labelling, compare_labels
 from icer_core.export import declarations as declared
 from icer_core.export.annotated import Placed, annotate, check_annotatable
@@ -20,6 +20,8 @@ from icer_core.export.frames import characteristics_frame, table_frame
 from icer_core.export.outputs import AnyPath, save_figure
 from icer_core.export.report import render_report
 from icer_core.reports.clusters import Comparison
+from icer_core.reports.edits import Edit
+from icer_core.reports.features import PANEL_SIZE, Signature
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival
@@ -36,6 +38,7 @@ class Result(ABC):
     """
 
     info: Mapping[str, Any] = {}
+    _depth = 0  # the calls between the user's and a method of this, for its warnings
 
     @abstractmethod
     def labels(self) -> pd.DataFrame:
@@ -53,6 +56,14 @@ class Result(ABC):
         """Other clusterings, as in ``ICER.alternatives_``, with ``labels`` by sample ID."""
 
     @abstractmethod
+    def resolutions(self) -> pd.DataFrame:
+        """Each sample's label in a column for each K that ``"auto"`` tried. A given K has none."""
+
+    @abstractmethod
+    def edit_by(self, edit: Edit) -> "Result":
+        """As ``edit``, for one that has been parsed."""
+
+    @abstractmethod
     def save_model(self, path: AnyPath) -> None:
         """Write the file that ``ICER.load`` and ``icer predict`` take."""
 
@@ -67,7 +78,11 @@ class Result(ABC):
 
     @abstractmethod
     def analyse(self, analysis: str, **question: Any) -> Any:
-        """The answer, as JSON holds it, to a question that takes the samples and perhaps refits."""
+        """Answer a question that takes the samples, and perhaps refits.
+
+        The ablation and a signature come as JSON holds them, and the differential table as a data
+        frame with its notes.
+        """
 
     @abstractmethod
     def ask(
@@ -92,6 +107,25 @@ class Result(ABC):
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
         """Only a job can be unfinished."""
         return self
+
+    def edit(
+        self,
+        *,
+        resolution: int | None = None,
+        alternative: int | None = None,
+        merge: Sequence[Sequence[int]] | None = None,
+        split: Mapping[int, int | str] | None = None,
+        drop: Sequence[int] | None = None,
+        names: Mapping[int, str | None] | None = None,
+    ) -> "Result":
+        """A new result with these changes, as from ``ICER.edit``. This one stays as it is."""
+        changes = {"merge": merge, "split": split, "drop": drop, "names": names}
+        return self.edit_by(
+            Edit.parse({"resolution": resolution, "alternative": alternative, **changes})
+        )
+
+    def cluster_names(self) -> list[str | None] | None:
+        return self._parts()["cluster_names"]
 
     # Tables
 
@@ -140,6 +174,27 @@ class Result(ABC):
         """
         return table_frame(declared.ABLATION, self.analyse("ablation"))
 
+    def differential(self, cluster: int | None = None, against: int | None = None) -> pd.DataFrame:
+        """Every feature, for each cluster or one ``cluster``, beside the rest or one ``against``.
+
+        A view's p-values take a refit without it. Where there is none, ``attrs["notes"]`` says why.
+        """
+        table, notes = self.analyse("differential", cluster=cluster, against=against)
+        warn_each(notes, depth=self._depth)
+        if names := self.cluster_names():
+            table = table.assign(**{declared.NAME: table["cluster"].map(dict(enumerate(names)))})
+        table.attrs["notes"] = notes
+        return table
+
+    def signature(self, view: str | None = None, n_features: int = PANEL_SIZE) -> Signature:
+        """A small panel of one view's features, and how often it gives a held-out sample's label.
+
+        By default the view is the one with the largest share.
+        """
+        found = self.analyse("signature", view=view, n_features=n_features)
+        warn_each(found["notes"], depth=self._depth)
+        return found
+
     # Judging the clusters
 
     def verdict(self) -> str:
@@ -179,9 +234,18 @@ class Result(ABC):
 
     # Answers about samples
 
-    def predict(self, data: Any, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
-        """Each new sample's ``label`` and ``confidence``, by sample ID."""
-        return self.ask(declared.PREDICTION, data, mask, reading)
+    def predict(
+        self, data: Any, *, mask: Any = None, signature: Signature | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Each new sample's ``label`` and ``confidence``, by sample ID.
+
+        With a ``signature``, its own classifier answers from the features of its panel alone.
+        """
+        if signature is None:
+            return self.ask(declared.PREDICTION, data, mask, reading)
+        from icer_core.result.signatures import predict_by_signature  # the readers load slowly
+
+        return predict_by_signature(signature, data, mask, reading, self.cluster_names())
 
     def outliers(self, data: Any = None, *, mask: Any = None, **reading: Any) -> pd.DataFrame:
         """Whether each training sample, or each of these new ones, lies outside every cluster."""
@@ -221,8 +285,9 @@ class Result(ABC):
         return self.draw_survival(self.survival(time, event))
 
     def draw_survival(self, survival: Survival) -> "Figure":
-        names = self._parts()["cluster_names"]
-        return draw_figure("survival", {"survival": survival, "cluster_names": names})
+        return draw_figure(
+            "survival", {"survival": survival, "cluster_names": self.cluster_names()}
+        )
 
     def plot_heat_map(self) -> "Figure":
         """Each view's markers as a matplotlib figure, with the samples ordered by cluster."""

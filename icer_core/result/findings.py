@@ -19,19 +19,23 @@ from icer_core.evidence.associations import (
     associate,
     for_bars,
 )
+from icer_core.evidence.features.markers import find_markers
 from icer_core.evidence.heat_map import lay_out_heat_map
-from icer_core.evidence.markers import find_markers
+from icer_core.evidence.resolutions import resolution_tree
 from icer_core.evidence.scores import score_labels
-from icer_core.evidence.stability import measure_stability
+from icer_core.evidence.stability import Stability, measure_stability
 from icer_core.evidence.structure import confounded_batches, judge_structure
 from icer_core.evidence.verdict import about_stability, write_verdict
 from icer_core.evidence.warnings import about_fit
+from icer_core.export.declarations import is_dropped
 from icer_core.export.stored_findings import OUTDATED_IN_FORMAT_1
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit
+from icer_core.model.resolutions import label_resolutions
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, Scores
-from icer_core.reports.counts import NoiseCheck
+from icer_core.reports.counts import Consensus, NoiseCheck, Resolution
+from icer_core.reports.edits import last_change
 from icer_core.reports.features import HeatMap, Marker
 from icer_core.reports.findings import FINDINGS_VERSION, Findings, Scatter
 from icer_core.reports.survival import Survival, SurvivalColumns
@@ -66,18 +70,18 @@ class LazyFindings(Mapping[str, Any]):
         self.format_version, self.version = FINDINGS_VERSION, __version__
         self.options, self.dataset = model.options.model_dump(mode="json"), dataset.summary()
         self.n_clusters, self.cluster_names = model.predictor.n_clusters, model.cluster_names
-        self.candidates, self.count_choice = model.candidates, model.count_choice
+        self.candidates = model.candidates
+        self.count_choice = None if last_change(model.edits) else model.count_choice
         self.contributions, self.imbalance = model.contributions, model.imbalance
         self.history, self.imputation_errors = model.history, model.imputation_errors
         self.batch_from, self.covariates_from = dataset.batch_from, dataset.covariates_from
         self.corrected_for = corrected_for(dataset)
-        self.known_labels_from, self.n_known = (
-            model.options.known_labels_from,
-            int(self._told.sum()),
-        )
+        self.known_labels_from = model.options.known_labels_from
+        self.n_known = int(self._told.sum())
         self.needs_new_fit = [] if model.novelty else [*_LACKING_IN_FORMAT_1]
         self.ablation: list[Ablation] = []
-        self.name = None
+        self.name = self.parent = None
+        self.edits, self.n_dropped = model.edits, int(is_dropped(fit.labels, fit.confidence).sum())
         vars(self).update(given)
 
     def __getitem__(self, key: str) -> Any:
@@ -110,14 +114,20 @@ class LazyFindings(Mapping[str, Any]):
 
     @cached_property
     def clusters(self) -> list[Cluster]:
-        return self.clusters_after(n_refits=None)
+        return self._stability.clusters
 
-    def clusters_after(self, n_refits: int | None) -> list[Cluster]:
+    @cached_property
+    def consensus(self) -> Consensus:
+        return self._stability.consensus
+
+    @cached_property
+    def _stability(self) -> Stability:
+        return self.stability_after(n_refits=None)
+
+    def stability_after(self, n_refits: int | None) -> Stability:
         fit = self._fit
         labelled = fit.labels, fit.confidence
-        return measure_stability(
-            fit.model, fit.prepared, *labelled, self.refit_device, n_refits
-        ).clusters
+        return measure_stability(fit.model, fit.prepared, *labelled, self.refit_device, n_refits)
 
     @cached_property
     def structure(self) -> bool:
@@ -143,6 +153,24 @@ class LazyFindings(Mapping[str, Any]):
         return None if found is None else [summarise(alternative) for alternative in found]
 
     @cached_property
+    def resolutions(self) -> dict[int, np.ndarray]:
+        """The labels at each K that auto tried."""
+        fit = self._fit
+        return label_resolutions(fit.model.resolutions, fit.prepared, self.refit_device)
+
+    @cached_property
+    def resolution_tree(self) -> list[Resolution]:
+        """The result's own clusters have there the stability that they have in ``clusters``."""
+        fit, measured = self._fit, {}
+        if not self.resolutions or np.count_nonzero(fit.confidence) < max(self.resolutions):
+            return []  # K was given, or these are a few new samples
+        if np.array_equal(self.resolutions.get(self.n_clusters, ()), fit.labels):
+            measured[self.n_clusters] = [cluster["stability"] for cluster in self.clusters]
+        return resolution_tree(
+            fit.model, fit.prepared, self.resolutions, self.refit_device, measured
+        )
+
+    @cached_property
     def scores(self) -> Scores | None:
         truth = self._dataset.labels
         untold = None if truth is None else np.where(self._told, -1, truth)
@@ -160,15 +188,15 @@ class LazyFindings(Mapping[str, Any]):
         return self.top_markers(int(np.clip(_MOST_MARKERS // n_lists, 1, _MARKERS)))
 
     def top_markers(self, top: int) -> list[Marker]:
-        return find_markers(self._dataset, self._fit.labels, top)
+        return find_markers(self._fit.prepared, self._fit.labels, top)
 
     @cached_property
     def heat_map(self) -> HeatMap | None:
-        bars = for_bars(self._dataset.annotations, self.associations, self.batch_from)
+        bars = for_bars(self._dataset.annotations, self.associations, self.corrected_for)
         return self.heat_map_under(bars)
 
     def heat_map_under(self, bars: dict[str, Annotation]) -> HeatMap | None:
-        return lay_out_heat_map(self._dataset, self._fit.labels, self.markers, bars)
+        return lay_out_heat_map(self._fit.prepared, self._fit.labels, self.markers, bars)
 
     @cached_property
     def projection(self) -> np.ndarray:

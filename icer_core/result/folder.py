@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,19 +13,22 @@ import numpy as np
 import pandas as pd
 
 from icer_core.data.parts import quoted
-from icer_core.errors import InputError
+from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
 from icer_core.export.annotated import check_annotated_path
 from icer_core.export.frames import as_frames
 from icer_core.export.outputs import AnyPath
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.export.writers import unescaped
+from icer_core.model.container import rename_model_file
 from icer_core.progress import Callback
 from icer_core.reading.run_files import BESIDE, FINDINGS_FILE, LABELS_FILE, MODEL_FILE, run_files
+from icer_core.reports.edits import Edit
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.result.base import Result
+from icer_core.result.renaming import rename_findings
 
 if TYPE_CHECKING:
     from icer_core.model.fitted import Model
@@ -51,7 +54,9 @@ class FolderResult(Result):
     def labels(self) -> pd.DataFrame:
         table = self._read_table(self._file(LABELS_FILE), {"label": int, "confidence": float})
         members = {column.key: table[column.heading].to_numpy() for column in declared.LABELS}
-        names = self.findings()["cluster_names"]
+        if self.findings()["n_dropped"]:
+            members[declared.DROPPED] = declared.is_dropped(**members)
+        names = self.cluster_names()
         return as_frames(declared.LABELS, [*table.index], **members, cluster_names=names)
 
     def findings(self) -> Findings:
@@ -67,16 +72,47 @@ class FolderResult(Result):
             for summary, heading in zip(summaries, headings, strict=True)
         ]
 
+    def resolutions(self) -> pd.DataFrame:
+        numbers = [resolution["n_clusters"] for resolution in self.findings()["resolution_tree"]]
+        if not numbers:
+            return self.labels()[[]]
+        headings = {declared.resolution_heading(k): k for k in numbers}
+        table = self._read_table(self._occasional("resolutions.csv"), dict.fromkeys(headings, int))
+        return table.rename(columns=headings)
+
+    def cluster_names(self) -> list[str | None] | None:
+        return super().cluster_names() if self.path.is_dir() else self._model.cluster_names
+
+    def edit_by(self, edit: Edit) -> Result:
+        findings = self.findings()
+        edit.check_findings(findings)
+        if edit.only_names:
+            return _Renamed(self.path, naming=edit)
+        self._check_files()
+        from icer_core.result.in_memory import MemoryResult
+        from icer_core.result.recalling import as_stored, guided, in_order, stored_rows
+
+        given, stored = self._for_files, self.labelling()
+        rows = stored_rows(given.labelling(), stored)
+        warn_each(_about_annotations(findings, given.dataset.annotations))
+        fit = as_stored(guided(given.fit), stored.labels[rows], in_order(self.alternatives(), rows))
+        child = MemoryResult.of(fit, findings, self.callback).edit_by(edit)
+        child.parts.parent = self._name
+        return child
+
     def records(self, table: declared.Table) -> tuple[list[Any], declared.Names]:
         if table is declared.IMPUTATION_ERRORS:  # a model's file alone has these too
             return self._model.imputation_errors, None
         return super().records(table)
 
     def analyse(self, analysis: str, **question: Any) -> Any:
-        from icer_core.result.in_memory import MemoryResult, guided
+        self._check_files()
+        from icer_core.result.in_memory import MemoryResult
+        from icer_core.result.recalling import guided
 
-        result = MemoryResult.of(guided(self._for_files.fit), callback=self.callback)
-        return result.analyse(analysis, **question)
+        fit = self._for_files.fit
+        fit = fit if analysis == "signature" else guided(fit)  # a signature takes no refit
+        return MemoryResult.of(fit, callback=self.callback).analyse(analysis, **question)
 
     def ask(
         self,
@@ -173,11 +209,19 @@ class FolderResult(Result):
     @cached_property
     def _for_files(self) -> "MemoryResult":
         """The model's result for the ``files``."""
-        if not self.files:
-            raise InputError("Give the files that were fitted too. Only a job keeps its own.")
+        self._check_files()
         from icer_core.result.in_memory import result_for_data
 
         return result_for_data(self._model, self.files, None, self.reading, self.device)
+
+    @property
+    def _name(self) -> str:
+        return self.path.resolve().name
+
+    def _check_files(self) -> None:
+        """Before torch loads, which takes seconds."""
+        if not self.files:
+            raise InputError("Give the files that were fitted too. Only a job keeps its own.")
 
     def _file(self, name: str) -> Path:
         if not (path := self.path / name).is_file():
@@ -199,3 +243,26 @@ class FolderResult(Result):
         except ValueError as error:
             raise InputError(f"{path} is not as ICER wrote it ({error!s:.80}). {_REMEDY}") from None
         return table.set_index(table.pop("sample_id").map(unescaped))
+
+
+@dataclass(eq=False, kw_only=True)
+class _Renamed(FolderResult):
+    """The folder's files as they are under other names, until it is written to one of its own."""
+
+    naming: Edit
+
+    def findings(self) -> Findings:
+        return {**rename_findings(self._findings, self.naming), "parent": self._name}
+
+    def save_model(self, path: AnyPath) -> None:
+        rename_model_file(self._model_file, Path(path), self.naming)
+
+
+def _about_annotations(findings: Findings, given: Collection[str]) -> list[str]:
+    names = [association["annotation"] for association in findings["associations"]]
+    if not (lacking := [name for name in names if name not in given]):
+        return []
+    return [
+        f"The fit had the annotations {quoted(lacking, 5)}, and the edited result will lack them. "
+        "To keep them, give --annotations again."
+    ]

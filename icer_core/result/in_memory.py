@@ -1,6 +1,6 @@
 """A result whose model and samples are at hand, and which computes each answer when asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, cast
@@ -9,20 +9,22 @@ import numpy as np
 import pandas as pd
 
 from icer_core.data.dataset import Dataset
-from icer_core.data.groups import Groups, known_classes
 from icer_core.data.matching import match_views
 from icer_core.data.survival_columns import chosen_columns
-from icer_core.data.trainable import check_known
 from icer_core.devices import resolve_device
 from icer_core.errors import InputError, warn_each
-from icer_core.evidence.ablation import ablate
+from icer_core.evidence.ablation import ablate, shares_refits
 from icer_core.evidence.feature_search import feature_on_map, rows_on_map
+from icer_core.evidence.features.differential import Differential, differential
+from icer_core.evidence.features.signature import find_signature
+from icer_core.evidence.refits import refits_without
 from icer_core.evidence.warnings import about_new_samples
 from icer_core.export import declarations as declared
 from icer_core.export.annotated import write_annotated, writing_annotated
-from icer_core.export.frames import as_frames
+from icer_core.export.frames import as_frames, by_sample
 from icer_core.export.outputs import AnyPath
 from icer_core.inputs import as_dataset, goes_by_position
+from icer_core.model.editing import edit_fit
 from icer_core.model.fitted import Model
 from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import load_model, save_model
@@ -33,11 +35,14 @@ from icer_core.progress import Callback
 from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_new_samples
 from icer_core.reports.clusters import Ablation
+from icer_core.reports.edits import Edit
+from icer_core.reports.features import Signature, check_contrast
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.result.base import Result
 from icer_core.result.findings import LazyFindings
+from icer_core.result.recalling import as_stored, guided
 from icer_core.result.sample_answers import compute_answer, label_members
 
 
@@ -47,6 +52,8 @@ class MemoryResult(Result):
     ``device`` is for refits, whose progress goes to ``callback``. ``notices`` are the warnings from
     matching the samples to the model.
     """
+
+    _depth = 1  # a method of ICER
 
     def __init__(
         self,
@@ -85,6 +92,12 @@ class MemoryResult(Result):
     def sample_ids(self) -> list[str]:
         return self.dataset.sample_ids or [str(row) for row in range(self.dataset.n_samples)]
 
+    @cached_property
+    def labels_without(self) -> dict[str, np.ndarray]:
+        """By view, the labels of a refit that never saw it."""
+        progress, device = self._progress("refitting"), self.parts.refit_device
+        return refits_without(self.model, self.prepared, self.fit.labels, device, progress)
+
     def labels(self) -> pd.DataFrame:
         members = label_members(self.model, self.fit.labels, self.fit.confidence)
         return as_frames(declared.LABELS, self.dataset.sample_ids, **members)
@@ -99,17 +112,30 @@ class MemoryResult(Result):
             for alternative in self.fit.alternatives or []
         ]
 
+    def resolutions(self) -> pd.DataFrame:
+        ids = self.dataset.sample_ids or range(self.dataset.n_samples)
+        return by_sample(ids, self.parts.resolutions)
+
+    def edit_by(self, edit: Edit) -> "MemoryResult":
+        # Every result of a family has the same tree, which takes refits.
+        kept = {key: x for key, x in vars(self.parts).items() if key == "resolution_tree"}
+        return MemoryResult.of(edit_fit(self.fit, edit, self.callback), kept, self.callback)
+
     def per_sample(self) -> dict[str, np.ndarray]:
         """What a job stores beside its labels, so that it can answer without its data set."""
         alternatives = [alternative["labels"] for alternative in self.fit.alternatives or []]
+        by_k, tree = self.parts.resolutions, self.parts.resolution_tree
+        resolutions = [by_k[resolution["n_clusters"]] for resolution in tree]
+        labels = {"alternatives": alternatives, "resolutions": resolutions}
+        n_samples = self.dataset.n_samples
         return {
             "embedding": self.model.predictor.embed(self.prepared),
             "projection": self.parts.projection,
-            "alternatives": np.array(alternatives, np.int16).reshape(-1, self.dataset.n_samples),
+            **{key: np.array(x, np.int16).reshape(-1, n_samples) for key, x in labels.items()},
         }
 
     def analyse(self, analysis: str, **question: Any) -> Any:
-        return {"ablation": self._ablation}[analysis](**question)
+        return getattr(self, f"_{analysis}")(**question)
 
     def ask(
         self,
@@ -128,7 +154,7 @@ class MemoryResult(Result):
         """``rows`` are other samples than those of the findings' map."""
         if rows is None:
             rows = rows_on_map(self.dataset, self.parts.scatter)
-        return feature_on_map(self.dataset, self.fit.labels, name, rows)
+        return feature_on_map(self.prepared, self.fit.labels, name, rows)
 
     def save_model(self, path: AnyPath) -> None:
         save_model(self.model, path)
@@ -150,8 +176,31 @@ class MemoryResult(Result):
 
     def _ablation(self) -> list[Ablation]:
         if not self.parts.ablation:
-            self.parts.add_ablation(ablate(self.model, self.prepared, self.parts.refit_device))
+            self.model.check_current("The ablation")
+            shared = self.labels_without if shares_refits(self.model) else {}
+            device, progress = self.parts.refit_device, self._progress("refitting")
+            self.parts.add_ablation(ablate(self.model, self.prepared, device, progress, shared))
         return self.parts.ablation
+
+    def _differential(self, cluster: int | None, against: int | None) -> Differential:
+        check_contrast(cluster, against, self.model.predictor.n_clusters)
+        return differential(self.prepared, self.fit.labels, self.labels_without, cluster, against)
+
+    def _signature(self, view: str | None, n_features: int) -> Signature:
+        if view is None:
+            view = max(self.model.contributions, key=lambda own: own["share"])["name"]
+        seed = self.model.options.seed
+        return find_signature(self.prepared, self.fit.labels, view, n_features, seed)
+
+    def _progress(self, stage: str) -> Callable[[float], None]:
+        """For work that has no epochs, and reports the fraction that is done."""
+
+        def report(fraction: float) -> None:
+            if self.callback:
+                blank: Any = {"epoch": 0, "epochs": 0, "imbalance": None, "eta_seconds": None}
+                self.callback(blank | {"stage": stage, "fraction": fraction}, None)
+
+        return report
 
     def _survival(
         self, time: str | None, event: str | None, covariates: list[str], reference: int | None
@@ -216,42 +265,8 @@ def reopen(
 
     ``labels`` are (N,) and ``alternatives`` (A, N), as they were stored.
     """
+    listed = None
+    if alternatives is not None and (summaries := findings["alternatives"]) is not None:
+        listed = [{**own, "labels": x} for own, x in zip(summaries, alternatives, strict=True)]
     fit = guided(result_for(load_model(model_path), dataset, device).fit)
-    return MemoryResult.of(as_stored(fit, findings, labels, alternatives), findings, callback)
-
-
-def as_stored(
-    fit: Fit, findings: Findings, labels: np.ndarray | None, alternatives: np.ndarray | None
-) -> Fit:
-    """Stored labels count, since another device may round a sample into another cluster."""
-    if labels is not None:
-        fit = fit._replace(labels=np.asarray(labels, np.int64))
-    if alternatives is None or findings["alternatives"] is None:
-        return fit
-    arrays = ("shares", "cross_table")
-    listed: list[Any] = [
-        {**summary, "labels": own.astype(np.int64)}
-        | {key: np.array(summary[key]) for key in arrays}  # type: ignore[literal-required]
-        for summary, own in zip(findings["alternatives"], alternatives, strict=True)
-    ]
-    return fit._replace(alternatives=listed)
-
-
-def guided(fit: Fit, known: Groups | None = None) -> Fit:
-    """With the known labels that guided the fit, since a refit needs them too.
-
-    Unless they are given, they are the annotation that the fit's options name.
-    """
-    model, annotations = fit.model, fit.prepared.dataset.annotations
-    if known is None and (column := model.options.known_labels_from) in annotations:
-        known = known_classes(annotations[column])
-    if known:
-        k = len(model.cluster_classes or ()) or model.predictor.n_clusters
-        check_known(known, model.options.model_copy(update={"n_clusters": k}))
-    elif model.cluster_classes is not None:
-        raise InputError(
-            "Known labels guided this fit, so its refits need them too. Give known_labels, "
-            "or the annotations that hold them."
-        )
-    fit.prepared.known = known.codes if known else None
-    return fit._replace(known=known)
+    return MemoryResult.of(as_stored(fit, labels, listed), findings, callback)

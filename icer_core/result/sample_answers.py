@@ -26,7 +26,10 @@ def compute_answer(
 
 
 def label_members(model: Model, labels: np.ndarray, confidence: np.ndarray) -> Members:
-    return {"labels": labels, "confidence": confidence, "cluster_names": model.cluster_names}
+    members = {"labels": labels, "confidence": confidence, "cluster_names": model.cluster_names}
+    if model.predictor.drops:
+        return members | {declared.DROPPED: declared.is_dropped(labels, confidence)}
+    return members
 
 
 def _prediction(model: Model, prepared: Prepared) -> Members:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from icer_core.evidence.colouring import for_colouring
+from icer_core.export.declarations import is_dropped
 from icer_core.model.fitting import Fit
 from icer_core.reports.findings import Scatter
 
@@ -33,6 +34,7 @@ def lay_out_scatter(fit: Fit, projection: np.ndarray, annotations: list[str]) ->
     """With as many of the ``annotations`` as fit, from the first on."""
     dataset, predictor = fit.prepared.dataset, fit.model.predictor
     rows = draw_labelled(fit.labels, _SAMPLES)
+    dropped = is_dropped(fit.labels, fit.confidence)
     shown = annotations[: _CELLS // len(rows)]
     shares = predictor.sample_shares(fit.prepared, rows)
 
@@ -44,7 +46,8 @@ def lay_out_scatter(fit: Fit, projection: np.ndarray, annotations: list[str]) ->
         **points_of(fit, projection, rows),  # type: ignore[typeddict-item]
         "shares": _rounded(shares),
         "annotations": {name: for_colouring(dataset.annotations[name], rows) for name in shown},
-        "unlabelled": ids_of(np.flatnonzero(fit.labels < 0)[:_SAMPLES]),
+        "unlabelled": ids_of(np.flatnonzero((fit.labels < 0) & ~dropped)[:_SAMPLES]),
+        "dropped": ids_of(np.flatnonzero(dropped)[:_SAMPLES]),
     }
 
 

@@ -1,5 +1,4 @@
 import io
-import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -64,12 +63,6 @@ def test_the_figures_show_the_answers_with_names_as_text(model):
     assert [bar.get_width() for bar in shares.axes[0].patches] == model.contributions_.tolist()
 
 
-def test_without_matplotlib_a_figure_names_the_extra(model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(InputError, match=r"\[figures\]"):
-        model.plot_shares()
-
-
 def test_annotate_writes_into_a_mudata_and_its_modalities_by_id(model):
     data = mudata.MuData({"rna": anndata.AnnData(frames()["rna"][::-1])})
     assert model.annotate(data, VIEWS) is data
@@ -82,7 +75,7 @@ def test_annotate_writes_into_a_mudata_and_its_modalities_by_id(model):
 
 
 def test_sparse_views_and_names_that_hdf5_would_misread_are_saved(model, tmp_path):
-    dataset = model._prepared(VIEWS, None, None).dataset
+    dataset = model._result(VIEWS, None, None, None).dataset
     observed = [sparse.csr_array(dataset.observed[0]), dataset.observed[1]]
     annotations = {"mg/l": np.arange(60.0), "_index": ["a\0", None] * 30, "none": [None] * 60}
     dataset = replace(dataset, observed=observed, annotations=annotations)

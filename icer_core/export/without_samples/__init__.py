@@ -6,6 +6,7 @@ of the IDs, so a text is kept for being known to be harmless, and not for matchi
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from icer_core.evidence.colouring import FEWEST_ALIKE
@@ -18,9 +19,11 @@ from icer_core.export.without_samples.annotations import (
 )
 from icer_core.export.without_samples.texts import HIDDEN, Redactor, distinctive_ids
 from icer_core.reports.clusters import cluster_title
+from icer_core.reports.edits import Edit, Step
 from icer_core.reports.features import HeatMap
 from icer_core.reports.findings import Findings, Scatter
 
+_BETWEEN_WORDS = re.compile(r"[\s,;:()+/]+")
 _OF_EACH_POINT = ("x", "y", "labels", "confidence", "shares", "missing")
 
 
@@ -32,6 +35,7 @@ def without_samples(findings: Findings) -> dict[str, Any]:
         a["annotation"]: hide_levels(a, findings, ids, small) for a in findings["associations"]
     }
     names, nameless = findings["cluster_names"], _clusters_to_leave_nameless(findings, ids, small)
+    hidden = {name for k, name in enumerate(names or []) if k in nameless}
     by_samples = _views_whose_features_are_samples(findings, ids)
     shown: dict[str, Any] = {
         **findings,
@@ -51,10 +55,15 @@ def without_samples(findings: Findings) -> dict[str, Any]:
         "survival": findings["survival"] and hide_in_survival(findings["survival"], levels),
         "cluster_names": names
         and [None if k in nameless else name for k, name in enumerate(names)],
+        "parent": None,
     }
     titles = {cluster_title(k, names): str(k) for k in nameless}
     redact = Redactor(_harmless_names(shown, levels), ids, titles)
     shown["warnings"] = [redact(warning) for warning in findings["warnings"]]
+    shown["edits"] = [
+        {**_without_names(step, hidden, ids), "warnings": [*map(redact, step["warnings"])]}
+        for step in findings["edits"]
+    ]
     shown["verdict"] = findings["verdict"] and redact(findings["verdict"])
     if shown["survival"]:
         shown["survival"]["notes"] = [redact(note) for note in shown["survival"]["notes"]]
@@ -62,10 +71,24 @@ def without_samples(findings: Findings) -> dict[str, Any]:
 
 
 def _clusters_to_leave_nameless(findings: Findings, ids: set[str], small: set[int]) -> set[int]:
-    """A name is a known label, which may be an ID, or belong to one or two samples alone."""
+    """A name may be or hold an ID, or belong to one or two samples alone."""
     are_ids = is_named_as_id(findings["known_labels_from"] or "")
     names = findings["cluster_names"] or []
-    return {k for k, name in enumerate(names) if are_ids or name in ids or k in small}
+    return {k for k, name in enumerate(names) if are_ids or _has_id(name, ids) or k in small}
+
+
+def _has_id(name: str | None, ids: set[str]) -> bool:
+    """An ID of letters alone, such as "B", cannot be told from a word of a longer name."""
+    words = [word for word in _BETWEEN_WORDS.split(name or "") if not word.isalpha()]
+    return name in ids or not ids.isdisjoint(words)
+
+
+def _without_names(step: Step, hidden: set[str | None], ids: set[str]) -> Step:
+    names = {
+        cluster: HIDDEN if name and (name in hidden or _has_id(name, ids)) else name
+        for cluster, name in step["names"].items()
+    }
+    return Edit.from_step({**step, "names": names}).step(step["origins"])
 
 
 def _nameless_points(scatter: Scatter) -> dict[str, Any]:
@@ -73,7 +96,9 @@ def _nameless_points(scatter: Scatter) -> dict[str, Any]:
     stored: dict[str, Any] = dict(scatter)
     recorded = [key for key in _OF_EACH_POINT if stored[key] is not None]
     points = sorted(zip(*(stored[key] for key in recorded), strict=True))
-    nameless = dict[str, Any](sample_ids=None, missing=None, annotations={}, unlabelled=[])
+    nameless = dict[str, Any](
+        sample_ids=None, missing=None, annotations={}, unlabelled=[], dropped=[]
+    )
     return nameless | {key: [point[j] for point in points] for j, key in enumerate(recorded)}
 
 
@@ -88,7 +113,7 @@ def _nameless_columns(heat_map: HeatMap, by_samples: set[str]) -> dict[str, Any]
     order = sorted(range(len(heat_map["labels"])), key=place)
     views = [
         {
-            "name": view["name"],
+            **view,
             "features": [HIDDEN if view["name"] in by_samples else f for f in view["features"]],
             "values": [[row[i] for i in order] for row in view["values"]],
         }

@@ -20,7 +20,7 @@ _BARE_FILE = re.compile(rf"(?<=[\s=])[^\s='\"]+{_EXTENSION}(?=[\s=,.:;]|$)")
 
 def distinctive_ids(scatter: Scatter) -> set[str]:
     """The IDs that the findings hold, less the small numbers."""
-    ids = [*scatter["sample_ids"], *scatter["unlabelled"]]
+    ids = [*scatter["sample_ids"], *scatter["unlabelled"], *scatter["dropped"]]
     return {text for text in ids if not text.isdigit() or len(text) >= _SHORTEST_NUMERIC_ID}
 
 
