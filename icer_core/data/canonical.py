@@ -59,7 +59,8 @@ def save_dataset(dataset: Dataset, path: Path) -> None:
 
 
 def load_dataset(path: Path) -> Dataset:
-    with safe_open(path, framework="numpy") as file:
+    # A mapped file would be in memory beside its copy.
+    with safe_open(path, framework="numpy", backend="pread") as file:
         if (stored_as := file.metadata()) not in (FORMAT, *_OLDER):
             raise IcerError(
                 f"The stored data set is {stored_as}, and this version of ICER reads "
