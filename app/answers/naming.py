@@ -77,6 +77,6 @@ def _renamed_findings(findings: Findings, edit: Edit) -> Findings:
 
 
 def _write_renamed_model(source: Path, edit: Edit, target: Path) -> None:
-    from icer_core.model.stored_names import rename_model_file
+    from icer_core.model.container import rename_model_file
 
     rename_model_file(source, target, edit)
