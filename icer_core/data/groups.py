@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from icer_core.data.alignment import spelling_variants
 from icer_core.data.dataset import Annotation, Dataset
@@ -78,21 +77,17 @@ def batches_in(dataset: Dataset, column: str) -> Groups:
     return Groups(names, codes)
 
 
-def batches_of(dataset: Dataset) -> Groups | None:
-    return batches_in(dataset, batch_columns(dataset)[0]) if dataset.batch_from else None
-
-
 def covariate_in(dataset: Dataset, name: str) -> np.ndarray:
     """With NaN for a gap."""
-    given = pd.Series(dataset.annotations[name])
-    values = pd.to_numeric(given, errors="coerce").to_numpy(float)
-    if len(words := given[np.isnan(values) & given.notna()].unique()):
+    given = dataset.annotations[name]
+    if words := [] if isinstance(given, np.ndarray) else _no_numbers(given):
         raise InputError(
             f"The covariate {name!r:.80} holds text, such as {quoted(words, 3)}. A covariate is a "
             "number, so empty those cells, or write dates as numbers of days. If it holds "
             "categories, give it as a batch.",
             suggest=["covariates_from"],
         )
+    values = _vector(given).astype(float)
     if np.isinf(values).any():
         raise InputError(f"The covariate {name!r:.80} is infinite for some samples. Empty those.")
     return values
@@ -108,6 +103,16 @@ def known_in(dataset: Dataset, options: Options) -> Groups | None:
     if (name := options.known_labels_from) is None:
         return None
     return known_classes(annotation(dataset, "known_labels_from", name))
+
+
+def _no_numbers(texts: list[str | None]) -> list[str]:
+    found = []
+    for text in filter(None, dict.fromkeys(texts)):
+        try:
+            float(text)
+        except ValueError:
+            found.append(text)
+    return found
 
 
 def _vector(values: Annotation) -> np.ndarray:

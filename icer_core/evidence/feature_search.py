@@ -9,7 +9,9 @@ from icer_core.data.dataset import Dataset
 from icer_core.data.matching import Layout
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
-from icer_core.evidence.markers import feature_values
+from icer_core.evidence.features.markers import feature_values
+from icer_core.evidence.features.values import Measured
+from icer_core.preparation.prepared import Prepared
 from icer_core.reports.figures import FeatureOnMap, FoundFeatures
 from icer_core.reports.findings import Scatter
 
@@ -28,11 +30,12 @@ def search_features(data: Dataset | Layout, text: str, limit: int) -> FoundFeatu
 
 
 def feature_on_map(
-    dataset: Dataset, labels: np.ndarray, name: str, rows: np.ndarray
+    source: Prepared | Measured, labels: np.ndarray, name: str, rows: np.ndarray
 ) -> FeatureOnMap:
     """``name`` is FEATURE or VIEW:FEATURE, and ``rows`` are the samples on the map."""
+    dataset = source.dataset
     v, column, feature = _find(dataset, name)
-    values = feature_values(dataset, v, np.array([column]), labels)[rows, 0]
+    values = feature_values(source, v, np.array([column]), labels)[rows, 0]
     return {
         "view": dataset.view_names[v],
         "feature": feature,

@@ -7,7 +7,9 @@ import numpy as np
 
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.evidence.colouring import FEWEST_ALIKE, for_colouring
-from icer_core.evidence.markers import feature_values
+from icer_core.evidence.features.markers import feature_values
+from icer_core.evidence.features.values import Measured
+from icer_core.preparation.prepared import Prepared
 from icer_core.reports.features import HEAT_LIMIT, HeatMap, HeatMapView, Marker
 from icer_core.reports.figures import Dots
 
@@ -19,12 +21,13 @@ _MANY_ZEROS = 0.1  # with fewer, nearly every dot for "detected" would be full
 
 
 def lay_out_heat_map(
-    dataset: Dataset,
+    source: Prepared | Measured,
     labels: np.ndarray,
     markers: Sequence[Marker],
     annotations: Mapping[str, Annotation],
 ) -> HeatMap | None:
     """None where there is no marker. The ``annotations`` become the bars on top."""
+    dataset = source.dataset
     order = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
     sizes = np.bincount(labels[order])
     clusters = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS]).tolist()
@@ -35,7 +38,8 @@ def lay_out_heat_map(
     # Within a cluster, the samples that lack the same views stand together.
     shown = shown[np.lexsort((*~dataset.mask[shown].T[::-1], labels[shown]))]
     rows = np.union1d(shown, order[:_SCALING_SAMPLES])
-    some = dataset if len(rows) == dataset.n_samples else dataset.take(rows)
+    drawn = np.full(len(labels), -1)
+    drawn[rows] = labels[rows]
 
     marked = {marker["view"] for marker in markers}
     most = min(max(_ROWS // len(marked), _FEWEST_ROWS), _ROWS_PER_CLUSTER * len(clusters))
@@ -45,10 +49,10 @@ def lay_out_heat_map(
             features = [marker["feature"] for marker in chosen]
             names = dataset.feature_names and dataset.feature_names[v]
             columns = np.array([names.index(name) if names else int(name) for name in features])
-            scores = _z_scores(feature_values(some, v, columns, labels[rows]))
+            scores = _z_scores(feature_values(source, v, columns, drawn)[rows])
             cells = scores[np.searchsorted(rows, shown)].clip(-HEAT_LIMIT, HEAT_LIMIT)
             values = _rounded(cells.T, 1)  # all that a colour shows
-            dots = _dots(scores, _as_read(some, v, columns), labels[rows], clusters)
+            dots = _dots(scores, _as_read(dataset, v, columns)[rows], labels[rows], clusters)
             views.append({"name": view, "features": features, "values": values, "dots": dots})
     return {
         "n_samples": len(order),

@@ -80,9 +80,9 @@ class PanelRule(TypedDict):
     """A linear classifier on a panel's values as they were measured.
 
     A value equal to ``gap_mark`` is a gap. With a ``log_unit``, x becomes log(1 + x / log_unit).
-    If the rule ``ignores_level``, a sample's mean distance from ``typical`` is taken off its
-    values. A gap then becomes ``fill``. Each of ``clusters`` has an intercept and a row of
-    ``weights``, and the highest score wins.
+    If the rule ``ignores_level``, a sample is first scaled, or with no logs shifted, so that this
+    gives the mean of ``typical``. A gap then becomes ``fill``. Each of ``clusters`` has an
+    intercept and a row of ``weights``, and the highest score wins.
     """
 
     gap_mark: float | None

@@ -36,7 +36,7 @@ from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_new_samples
 from icer_core.reports.clusters import Ablation
 from icer_core.reports.edits import Edit
-from icer_core.reports.features import Signature, check_contrast
+from icer_core.reports.features import PANEL_SIZE, Signature, check_contrast
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, SurvivalColumns
@@ -182,11 +182,11 @@ class MemoryResult(Result):
             self.parts.add_ablation(ablate(self.model, self.prepared, device, progress, shared))
         return self.parts.ablation
 
-    def _differential(self, cluster: int | None, against: int | None) -> Differential:
+    def _differential(self, cluster: int | None = None, against: int | None = None) -> Differential:
         check_contrast(cluster, against, self.model.predictor.n_clusters)
         return differential(self.prepared, self.fit.labels, self.labels_without, cluster, against)
 
-    def _signature(self, view: str | None, n_features: int) -> Signature:
+    def _signature(self, view: str | None = None, n_features: int = PANEL_SIZE) -> Signature:
         if view is None:
             view = max(self.model.contributions, key=lambda own: own["share"])["name"]
         seed = self.model.options.seed

@@ -1,12 +1,13 @@
 """How the clusters relate to what else is known about the samples, such as their batch."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from scipy import stats
 
 from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.groups import corrected_for, covariate_columns
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import outcome_names
 from icer_core.data.survival_hints import likely_columns, likely_pair
@@ -46,21 +47,28 @@ def associate(
 
 
 def for_bars(
-    annotations: Mapping[str, Annotation], associations: list[Association], batch_from: str | None
+    annotations: Mapping[str, Annotation], associations: list[Association], corrected: Sequence[str]
 ) -> dict[str, Annotation]:
-    """Those that a heat map shows unasked: the strongest, and the batch."""
+    """Those that a heat map shows unasked: the first, and those that were corrected for."""
     varied = [a for a in associations if a["kind"] == "numeric" or len(a["by_cluster"]) > 1]
-    names = [*(a["annotation"] for a in varied[:_BARS]), batch_from]
-    return {name: annotations[name] for name in names if name and name in annotations}
+    names = [*(a["annotation"] for a in varied[:_BARS]), *corrected]
+    return {name: annotations[name] for name in names if name in annotations}
 
 
 def about_batch_clusters(dataset: Dataset, labels: np.ndarray) -> list[str]:
-    """Warnings on clusters that follow the batch that was corrected for, or the stacked files."""
+    """Warnings on clusters that follow what was corrected for, or the stacked files."""
     messages = []
     for name in _batch_and_files(dataset):
         association = _one(name, dataset.annotations[name], labels, _alpha(dataset.annotations))
         is_files = name == dataset.read_with.get("stacked_as")
-        if name == dataset.batch_from:
+        if name in covariate_columns(dataset):
+            subject = f"the covariate {name!r:.80}"
+            advice = (
+                "Only its effect within groups of like samples is removed, so either it differs "
+                "between kinds of sample or its effect is no straight line. Check whether the "
+                "markers are what you expect of your samples."
+            )
+        elif name in corrected_for(dataset):
             subject = f"the {'files' if is_files else 'batch'} {name!r:.80}"
             advice = (
                 "Its effect has been removed, so either the batches hold different kinds of sample "
@@ -93,8 +101,7 @@ def about_associations(
             advice = "If it is an outcome, test it as survival, since this test ignores censoring."
         elif association["kind"] == "numeric":
             advice = (
-                "If it is technical, such as a storage time, group it into a few ranges and fit "
-                "again with those as batch_from."
+                "If it is technical, such as a storage time, fit again with it as covariates_from."
             )
         else:
             advice = (
@@ -116,7 +123,7 @@ def about_survival_columns(annotations: Mapping[str, Annotation], remedy: str) -
 
 
 def _batch_and_files(dataset: Dataset) -> list[str]:
-    names = dict.fromkeys([dataset.batch_from, dataset.read_with.get("stacked_as")])
+    names = dict.fromkeys([*corrected_for(dataset), dataset.read_with.get("stacked_as")])
     return [name for name in names if name and name in dataset.annotations]
 
 

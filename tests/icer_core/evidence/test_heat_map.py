@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from icer_core.data.validation import build_dataset
+from icer_core.evidence.features.markers import find_markers
 from icer_core.evidence.heat_map import lay_out_heat_map
-from icer_core.evidence.markers import find_markers
+from tests.support.features import prepared
 
 
 def laid_out(views, mask, labels, **annotations):
-    dataset = build_dataset(views, mask)
-    return lay_out_heat_map(dataset, labels, find_markers(dataset, labels, 20), annotations)
+    source = prepared(*views, mask=mask, view_depths="none")
+    return lay_out_heat_map(source, labels, find_markers(source, labels, 20), annotations)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

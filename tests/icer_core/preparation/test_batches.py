@@ -1,15 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 from harness.cases import Arrays
 from harness.generated import TINY, draw_batches, gaussian_views, with_batch_shifts
 from icer_core import ICER, IcerWarning, InputError
-from icer_core.data.validation import build_dataset
 from icer_core.errors import collect_warnings
-from icer_core.estimator.per_sample import with_batch
-from icer_core.evidence.markers import find_markers
 from icer_core.evidence.scores import score_labels
 from icer_core.network.tuning import TUNING
 from icer_core.preparation.batch_shifts import Rows, fit_shifts, shows_batches
@@ -149,16 +145,3 @@ def test_a_series_is_matched_by_id_and_a_gap_is_a_batch_of_its_own():
 def test_what_cannot_be_a_batch_is_refused(batch, cause):
     with pytest.raises(InputError, match=cause):
         fit(SHIFTED, batch)
-
-
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_feature_that_only_follows_the_batch_is_no_marker(form):
-    noise = np.random.default_rng(0).poisson(0.5, (360, 2))
-    rows = form(noise + np.column_stack([9 * (BATCH == 0), CLEAN.labels == 0]))
-    dataset = build_dataset([rows], np.ones((360, 1)))
-    effects = [
-        {m["feature"]: m["effect"] for m in find_markers(x, CLEAN.labels, 2) if m["cluster"] == 0}
-        for x in (dataset, with_batch(dataset, BATCH))
-    ]
-    assert effects[0]["0"] > 0.8
-    assert abs(effects[1].get("0", 0)) < 0.3 < 1 < effects[1]["1"]

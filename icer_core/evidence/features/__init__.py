@@ -1,0 +1,1 @@
+"""What sets the clusters apart: markers, differential tables and signatures."""
