@@ -29,6 +29,7 @@ _CLEAR_SHIFT = 4.5  # groups that lie this far apart do not overlap
 _ONE_KIND = 1 + (_CLEAR_SHIFT / 2) ** 2  # the width of two such groups
 _CLOUD = 5.0  # the width that one cloud reaches when it is cut into clusters
 _WIDER = 2.5  # where the other samples are this much wider, they hold groups that a batch lacks
+_TWO_PARTS = 0.85  # of a covariate's variance. The halves of an even spread explain 0.75
 _OWN_CLUSTER = 2 / 3  # of a batch and of a cluster, for the two to count as the same samples
 
 
@@ -83,13 +84,15 @@ class _Spread(NamedTuple):
 class _Column(NamedTuple):
     """A term of the design as batches: their ``names``, and each sample's among them.
 
-    ``weights`` is (B, L), and gives the batches' mean effects from the term's own.
+    ``weights`` is (B, L), and gives the batches' mean effects from the term's own. Where it
+    ``is_continuous``, they are parts of one range, and no groups however far they were moved.
     """
 
     name: str
     names: list[str]
     codes: np.ndarray
     weights: sparse.csr_array
+    is_continuous: bool = False
 
 
 def find_confounded(
@@ -130,7 +133,8 @@ def _low_and_high(name: str, values: np.ndarray) -> _Column:
     between = sums**2 / (counts * (len(values) - counts))
     codes = (values > ordered[between.argmax() if len(between) else 0]).astype(int)
     means = np.bincount(codes, values, 2) / np.bincount(codes, minlength=2).clip(1)
-    return _Column(name, ["low", "high"], codes, sparse.csr_array(means[:, None]))
+    is_continuous = bool(means[codes].var() < _TWO_PARTS * values.var())
+    return _Column(name, ["low", "high"], codes, sparse.csr_array(means[:, None]), is_continuous)
 
 
 def _confounded_in(
@@ -171,7 +175,7 @@ def _confounded_in(
         if b in kept and prepared.known is None:
             return False
         own, others = widths[b]
-        only_groups = all_clouds and shift.size >= _CLEAR_SHIFT
+        only_groups = all_clouds and not column.is_continuous and shift.size >= _CLEAR_SHIFT
         has_sign = shift.like_class or bool(kept) or others > _WIDER * own or only_groups
         return own <= _ONE_KIND and has_sign
 

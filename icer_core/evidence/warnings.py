@@ -11,7 +11,7 @@ from icer_core.model.fitted import Model
 from icer_core.model.fitting import Fit
 from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
-from icer_core.preparation.batch_warnings import about_batches
+from icer_core.preparation.batches.warnings import about_batches
 from icer_core.preparation.prepared import Prepared
 from icer_core.reports.edits import last_change
 from icer_core.reports.views import ConfoundedBatch, ImputationError

@@ -32,7 +32,7 @@ from icer_core.model.view_choice import ViewChoice
 from icer_core.network.networks import DefaultNetwork, Network, PaperNetwork, StackedMLP
 from icer_core.options import Options
 from icer_core.preparation.batches import Batches
-from icer_core.preparation.covariates import CovariateScale
+from icer_core.preparation.batches.covariates import CovariateScale
 from icer_core.preparation.depth import Depth
 from icer_core.preparation.effects import BatchEffects
 from icer_core.preparation.gaps import Limit

@@ -19,13 +19,18 @@ from icer_core.data.groups import (
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.model.predicting.predictor import Predictor
-from icer_core.preparation.batch_shifts import BATCH_TUNING, log_densities, log_proportions, shrunk
-from icer_core.preparation.batch_warnings import about_covariate
 from icer_core.preparation.batches import Batches, as_columns, with_estimates
+from icer_core.preparation.batches.offsets import add_offsets, gain_of, no_effects
+from icer_core.preparation.batches.shifts import (
+    BATCH_TUNING,
+    log_densities,
+    log_proportions,
+    shrunk,
+)
+from icer_core.preparation.batches.warnings import about_covariate
 from icer_core.preparation.design import SWEEPS, Design
 from icer_core.preparation.effects import BatchEffects, Correction
 from icer_core.preparation.landmarks import choose_rows
-from icer_core.preparation.offsets import add_offsets, gain_of, no_effects
 from icer_core.preparation.prepared import Corrections, Prepared
 from icer_core.preparation.reduction import Preparation
 from icer_core.search.mixture import ViewDensity

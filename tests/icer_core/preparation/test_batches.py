@@ -8,7 +8,7 @@ from icer_core import ICER, IcerWarning, InputError
 from icer_core.errors import collect_warnings
 from icer_core.evidence.scores import score_labels
 from icer_core.network.tuning import TUNING
-from icer_core.preparation.batch_shifts import Rows, fit_shifts, shows_batches
+from icer_core.preparation.batches.shifts import Rows, fit_shifts, shows_batches
 
 CLEAN = gaussian_views(n=360, width=20, spread=1.0)
 BATCH = draw_batches(CLEAN.labels, 3, 0.5, 0)

@@ -1,7 +1,7 @@
 """Batch effects away from a view's principal axes, where plain least squares is safe.
 
 Along the axes a batch's mix of clusters moves its mean too. So what an offset moves there is given
-back as a shift, and left to ``batch_shifts``.
+back as a shift, and left to ``shifts.py``.
 """
 
 from collections.abc import Sequence

@@ -9,13 +9,14 @@ import pandas as pd
 
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import batch_columns, batches_in, covariate_columns, covariate_in
-from icer_core.preparation.batch_shifts import BATCH_TUNING, fit_shifts
-from icer_core.preparation.batch_tests import terms_shown
-from icer_core.preparation.covariates import CovariateScale, estimate_gaps, fit_pulls
+from icer_core.preparation.batches.covariates import CovariateScale, estimate_gaps, fit_pulls
+from icer_core.preparation.batches.offsets import fit_offsets, gain_of, moves, no_effects
+from icer_core.preparation.batches.shifts import BATCH_TUNING
+from icer_core.preparation.batches.significance import terms_shown
+from icer_core.preparation.batches.slopes import explained, fit_effects, with_group_means
 from icer_core.preparation.design import Design
 from icer_core.preparation.effects import BatchEffects
 from icer_core.preparation.landmarks import choose_rows
-from icer_core.preparation.offsets import fit_offsets, gain_of, moves, no_effects
 from icer_core.preparation.prepared import Corrections, Prepared
 from icer_core.preparation.reduction import Preparation
 
@@ -23,6 +24,7 @@ FitViews = Callable[[Design], list[Preparation]]
 
 _FEWEST_DRAWN = 100  # from each batch
 _FOLLOWS_GROUPS = 0.3  # of a covariate's variance. A line through it then takes as much of theirs
+_IN_STEPS = 0.99  # beyond this it hardly varies within groups, and can only be taken as a batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,16 +174,22 @@ def _estimate(
     parts = zip(preparations, some.observed, designs, strict=True)
     effects = [fit_offsets(*part, centred) for part in parts]
     points = Prepared(some, preparations, Corrections(drawn, effects)).observed
-    shifts, members = fit_shifts(points, some.mask, drawn, rng, BATCH_TUNING)
-    shown, level = [], BATCH_TUNING.level / len(preparations)
+    shifts, corrected, before, after = fit_effects(
+        points, some.mask, drawn, centred, rng, BATCH_TUNING
+    )
+    covariates = dict(zip(drawn.covariate_names, drawn.covariates.T, strict=True))
+    steps = [name for name, x in covariates.items() if explained(x, before) > _IN_STEPS]
+    free = [name for name, x in covariates.items() if explained(x, after) < _FOLLOWS_GROUPS]
+    levels = dict.fromkeys(design.levels, BATCH_TUNING.level / len(preparations))
+    levels |= dict.fromkeys(covariates, BATCH_TUNING.slope_level / len(preparations))
+    shown, tested = [], with_group_means(drawn, before)
     for v, own in enumerate(preparations):
         effects[v].shifts[:] += shifts[v] / gain_of(own)
-        corrected = points[v] - designs[v].expand(shifts[v])
-        preparations[v] = own.normalised(corrected / gain_of(own) + own.centre)
-        shown.append(terms_shown(plain.view(v, rows), designs[v], members[some.mask[:, v]], level))
-    covariates = zip(drawn.covariate_names, drawn.covariates.T, strict=True)
-    free = [name for name, x in covariates if _explained(x, members) < _FOLLOWS_GROUPS]
-    return _Estimate(design, preparations, effects, shown, [*design.levels, *free])
+        preparations[v] = own.normalised(corrected[v] / gain_of(own) + own.centre)
+        seen = some.mask[:, v]
+        found = terms_shown(plain.view(v, rows), tested.take(seen), before[seen], levels)
+        shown.append([*found, *steps])
+    return _Estimate(design, preparations, effects, shown, [*design.levels, *free, *steps])
 
 
 def _draw(plain: Prepared, design: Design, rng: np.random.Generator) -> np.ndarray:
@@ -195,15 +203,6 @@ def _draw(plain: Prepared, design: Design, rng: np.random.Generator) -> np.ndarr
         for _, own in batches:
             drawn.append(own.to_numpy()[choose_rows(plain.mask[own], limit, rng)])
     return pd.unique(np.concatenate(drawn))
-
-
-def _explained(values: np.ndarray, members: np.ndarray) -> float:
-    """The part of a covariate's variance that lies between the groups."""
-    known = ~np.isnan(values)
-    if not known.any() or not values[known].var():
-        return 1.0
-    fitted = members[known] @ np.linalg.lstsq(members[known], values[known], rcond=1e-3)[0]
-    return float(fitted.var() / values[known].var())
 
 
 def _fit_pulls(prepared: Prepared, design: Design, effects: list[BatchEffects]) -> list[np.ndarray]:

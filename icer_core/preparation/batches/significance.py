@@ -1,5 +1,6 @@
 """Which terms of a design have an effect on a view, beyond the groups and beyond chance."""
 
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -10,8 +11,12 @@ from icer_core.preparation.design import Design
 _FAINT = 1e-3  # of the largest singular value: a group that the terms explain counts for nothing
 
 
-def terms_shown(points: np.ndarray, design: Design, members: np.ndarray, level: float) -> list[str]:
-    """By backward elimination, since each of two like columns looks idle beside the other.
+def terms_shown(
+    points: np.ndarray, design: Design, members: np.ndarray, levels: Mapping[str, float]
+) -> list[str]:
+    """At each term's level of significance.
+
+    By backward elimination, since each of two like columns looks idle beside the other.
 
     A column that the others determine, as plates do their site, cannot be tested beside them. It is
     left out of their tests, and has an effect if they do.
@@ -35,13 +40,13 @@ def terms_shown(points: np.ndarray, design: Design, members: np.ndarray, level: 
     varied = [name for name in design.names if name in kept]
     while kept:
         determined = [name for name in varied if name in kept and adds_nothing(name, kept)]
-        p_values = {
-            name: _p_value(fitted(kept), fitted(kept - {name}), len(points))
+        doubts = {
+            name: _p_value(fitted(kept), fitted(kept - {name}), len(points)) / levels[name]
             for name in varied
             if name in kept and name not in determined
         }
-        if max(p_values.values(), default=0) >= level:
-            kept -= {max(p_values, key=p_values.__getitem__)}
+        if max(doubts.values(), default=0) >= 1:
+            kept -= {max(doubts, key=doubts.__getitem__)}
         elif determined:
             kept -= {determined[-1]}
         else:

@@ -1,8 +1,8 @@
-"""How far each batch and covariate moves the samples in each view, apart from the mix of clusters.
+"""How far each batch lies from the others in each view, apart from its mix of clusters.
 
-A row is its group's mean, plus its batches' shifts, plus its covariates times their slopes, plus
-noise. The groups are common to the views. Each batch, and each range of a covariate, holds them in
-proportions of its own. EM alternates between groups and effects.
+A row is its group's mean, plus its batches' shifts, plus noise. The groups are common to the views.
+Each batch, and each range of a covariate, holds them in proportions of its own. EM alternates
+between groups and shifts.
 
 ``points[v]`` holds the prepared rows of the samples that ``mask[:, v]`` marks, and ``members`` is
 the (n, G) soft assignment of all samples to the groups.
@@ -36,8 +36,10 @@ class BatchTuning:
     runs: int = 4
     shrinkage: float = 0.2  # of the groups' covariance toward a sphere
     missed_mix: float = 0.1  # the most of the widest axis that is a mix which the groups miss
-    ranges: int = 4  # of a covariate, each with its own mix
+    ranges: int = 6  # of a covariate, each with its own mix
     level: float = 0.01  # the chance that a column with no effect changes a fit
+    slope_updates: int = 2  # more would let a line drift onto classes that go along with it
+    slope_level: float = 1e-4  # stricter, as classes that the groups miss look like a faint slope
 
 
 BATCH_TUNING = BatchTuning()
@@ -50,12 +52,14 @@ def fit_shifts(
     rng: np.random.Generator,
     tuning: BatchTuning,
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """(P, width) effects for each view, and the members of the groups. K plays no part.
+    """(B, width) for each view, and the members of the groups. K plays no part.
 
-    In a small set the groups turn on their start, so the effects are the mean of several runs.
+    The covariates only bear on the groups' proportions here. In a small set the groups turn on
+    their start, so the shifts are the mean of several runs.
     """
-    count = max(min(tuning.runs, _RUN_BUDGET // len(mask)), 1)
-    points, designs = [x.astype(float) for x in points], [design.take(seen) for seen in mask.T]
+    count = max(min(tuning.runs, _RUN_BUDGET // len(mask)), 1) if design.levels else 1
+    points = [x.astype(float) for x in points]
+    designs = [design.batches.take(seen) for seen in mask.T]
     strata = [*design.codes.T, *(_ranges(x, tuning.ranges) for x in design.covariates.T)]
     runs = [_run(points, mask, designs, strata, rng, tuning) for _ in range(count)]
     shifts, members = zip(*runs, strict=True)
@@ -70,16 +74,11 @@ def _run(
     rng: np.random.Generator,
     tuning: BatchTuning,
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """Many groups would soon each take a batch for itself, so a few groups go first.
-
-    Slopes start at 0. A line through all samples would take with it any classes that go along with
-    the covariate, while the slope within groups is right whether or not they are classes.
-    """
+    """Many groups would soon each take a batch for itself, so a few groups go first."""
     n, views = len(mask), range(len(points))
     shifts = [_first_shifts(points[v], designs[v]) for v in views]
     corrected = [points[v] - designs[v].expand(shifts[v]) for v in views]
-    # This also spares a modest real shift, so it ends where there are samples for all the groups.
-    mix = tuning.missed_mix * max(1 - n / (tuning.group_counts[-1] * tuning.group_size), 0)
+    mix = missed_mix(n, tuning)
     for count in tuning.group_counts:
         members = _first_groups(corrected, mask, min(count, max(n // tuning.group_size, 3)), rng)
         for _ in range(tuning.steps):
@@ -91,6 +90,11 @@ def _run(
                 evidence[seen] += log_densities(corrected[v] @ whitening, means @ whitening)
             members = special.softmax(evidence, axis=1)
     return shifts, members
+
+
+def missed_mix(n: int, tuning: BatchTuning) -> float:
+    """This also spares a modest real shift, so it ends where there are samples for all groups."""
+    return tuning.missed_mix * max(1 - n / (tuning.group_counts[-1] * tuning.group_size), 0)
 
 
 def shrunk(
@@ -175,12 +179,10 @@ def _maximise(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Update the ``shifts`` in place, and give the groups' means and their covariance."""
     sizes = members.sum(axis=0)[:, None] + _PRIOR_SAMPLES
-    for _ in range(SWEEPS):
+    for _ in range(SWEEPS if design.levels else 1):
         means = members.T @ (points - design.expand(shifts)) / sizes
         rest = points - members @ means
         covariance = design.covariance(rest)
-        if design.covariate_names:
-            shifts[design.slopes] = _slopes(points, design, members, covariance, mix)
         _update_batches(rest, design, covariance, shifts, mix)
     return means, covariance
 
@@ -188,25 +190,12 @@ def _maximise(
 def _update_batches(
     rest: np.ndarray, design: Design, covariance: np.ndarray, shifts: np.ndarray, mix: float | None
 ) -> None:
-    """In place, each column's shifts from what the other terms leave of the ``rest``."""
+    """In place, each column's shifts from what the other columns leave of the ``rest``."""
     for name in design.levels:
         span = design.spans[name]
         shifts[span] = 0
         means = design.means(name, rest - design.expand(shifts))
         shifts[span] = shrunk(means, design.sizes[name], covariance, mix)
-
-
-def _slopes(
-    points: np.ndarray, design: Design, members: np.ndarray, covariance: np.ndarray, mix: float
-) -> np.ndarray:
-    """(Q, width), from how the covariates vary within the batches and the groups."""
-    values, groups = design.batches.within(design.filled), design.batches.within(members)
-    gram = groups.T @ groups + _PRIOR_SAMPLES * np.eye(members.shape[1])
-    own = values - groups @ np.linalg.solve(gram, groups.T @ values)
-    # Along these mixtures of the covariates, the slopes' errors are independent.
-    sizes, mixtures = np.linalg.eigh(own.T @ values)
-    slopes = (own @ mixtures).T @ points / sizes.clip(1)[:, None]
-    return mixtures @ shrunk(slopes, sizes, covariance, mix)
 
 
 def _whitening(covariance: np.ndarray, shrinkage: float) -> np.ndarray:

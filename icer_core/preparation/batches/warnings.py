@@ -7,7 +7,7 @@ from icer_core.data.dataset import Dataset
 from icer_core.data.groups import NO_BATCH, batch_columns, batches_in, covariate_in
 from icer_core.data.parts import quoted
 from icer_core.preparation.batches import Batches
-from icer_core.preparation.covariates import CovariateScale
+from icer_core.preparation.batches.covariates import CovariateScale
 from icer_core.preparation.design import members_of
 
 
@@ -32,9 +32,9 @@ def about_covariate(dataset: Dataset, name: str, scale: CovariateScale) -> list[
         )
     if n := int(scale.is_far(values).sum()):
         messages.append(
-            f"In {n} of {len(values)} samples the covariate {name!r:.60} lies far outside the fit's "
-            f"other values, whose mean is {scale.mean:.4g}, so it was estimated from their views. "
-            "Check for other units, or for a code that means unknown."
+            f"In {n} of {len(values)} samples the covariate {name!r:.60} lies far outside the "
+            f"fit's other values, whose mean is {scale.mean:.4g}, so it was estimated from their "
+            "views. Check for other units, or for a code that means unknown."
         )
     return messages
 

@@ -1,0 +1,109 @@
+"""The slope of each covariate within groups of like samples, and the batches' shifts beside it.
+
+A line through all samples would take with it any classes that go along with the covariate. The
+slope within groups does not, and is right too where the groups are mere slices of a trend.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from icer_core.preparation.batches.covariates import estimate_gaps, fit_pulls
+from icer_core.preparation.batches.shifts import BatchTuning, fit_shifts, missed_mix, shrunk
+from icer_core.preparation.design import Design
+
+_RIDGE = 1e-3  # in samples. It only keeps an empty group from making the equations singular
+
+
+class AxisEffects(NamedTuple):
+    """(P, width) ``effects`` and the ``corrected`` points of each view, and the groups' members.
+
+    ``before`` are the groups that were found before any slope was fitted to groups. A test of the
+    slopes needs those, since groups that are fitted beside a slope bear it out.
+    """
+
+    effects: list[np.ndarray]
+    corrected: list[np.ndarray]
+    before: np.ndarray
+    after: np.ndarray
+
+
+def fit_effects(
+    points: Sequence[np.ndarray],
+    mask: np.ndarray,
+    design: Design,
+    free: Collection[str],
+    rng: np.random.Generator,
+    tuning: BatchTuning,
+) -> AxisEffects:
+    """A slope starts at 0, or with the line through all samples if its covariate is ``free``."""
+    points, groups = [x.astype(float) for x in points], []
+    slopes = [np.empty((0, x.shape[1])) for x in points]
+    if design.covariate_names:
+        mix, once = missed_mix(len(mask), tuning), replace(tuning, runs=1)
+        is_free = np.isin(design.covariate_names, [*free])[:, None]
+        slopes = [x * is_free for x in _slopes(points, mask, design, np.ones((len(mask), 1)), mix)]
+        for _ in range(tuning.slope_updates):
+            rest = _less(points, mask, design, slopes)
+            groups.append(fit_shifts(rest, mask, design, rng, once)[1])
+            slopes = _slopes(points, mask, design, groups[-1], mix)
+    rest = _less(points, mask, design, slopes)
+    shifts, members = fit_shifts(rest, mask, design, rng, tuning)
+    for x, seen, own in zip(rest, mask.T, shifts, strict=True):
+        x -= design.batches.take(seen).expand(own)
+    effects = [np.vstack(own) for own in zip(shifts, slopes, strict=True)]
+    return AxisEffects(effects, rest, groups[0] if groups else members, members)
+
+
+def with_group_means(design: Design, members: np.ndarray) -> Design:
+    """In each gap of a covariate. Such a sample then has no say in a slope within the groups."""
+    gaps = np.isnan(design.covariates)
+    means = members.T @ design.filled / (members.T @ ~gaps + _RIDGE)
+    return replace(design, covariates=np.where(gaps, members @ means, design.covariates))
+
+
+def explained(values: np.ndarray, members: np.ndarray) -> float:
+    """The part of a covariate's variance that lies between the groups."""
+    known = ~np.isnan(values)
+    if not known.any() or not values[known].var():
+        return 0.0
+    fitted = members[known] @ np.linalg.lstsq(members[known], values[known], rcond=1e-3)[0]
+    return float(fitted.var() / values[known].var())
+
+
+def _slopes(
+    points: Sequence[np.ndarray], mask: np.ndarray, design: Design, members: np.ndarray, mix: float
+) -> list[np.ndarray]:
+    """(Q, width) for each view, from how the covariates vary within the batches and the groups."""
+    covariates, found = with_group_means(design, members).covariates, []
+    for x, seen in zip(points, mask.T, strict=True):
+        batches = design.batches.take(seen)
+        groups = batches.within(members[seen])
+        projection = np.linalg.solve(groups.T @ groups + _RIDGE * np.eye(groups.shape[1]), groups.T)
+        values, rest = (batches.within(own) for own in (covariates[seen], x))
+        values, rest = (own - groups @ (projection @ own) for own in (values, rest))
+        # Along these mixtures of the covariates, the slopes' errors are independent.
+        sizes, mixtures = np.linalg.eigh(values.T @ values)
+        slopes = (values @ mixtures).T @ rest / sizes.clip(1)[:, None]
+        rest -= values @ mixtures @ slopes
+        covariance = rest.T @ rest / max(len(rest) - batches.rank - groups.shape[1], 1)
+        found.append(mixtures @ shrunk(slopes, sizes, covariance, mix))
+    return found
+
+
+def _less(
+    points: Sequence[np.ndarray], mask: np.ndarray, design: Design, slopes: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """The points less the covariates' effects, those of the gaps as far as the views show them."""
+
+    def less(values: np.ndarray) -> list[np.ndarray]:
+        return [x - values[seen] @ own for x, seen, own in zip(points, mask.T, slopes, strict=True)]
+
+    if not np.isnan(design.covariates).any():
+        return less(design.covariates)
+    parts = zip(less(design.filled), mask.T, strict=True)
+    within = [design.batches.take(seen).within(x) for x, seen in parts]
+    pulls = fit_pulls(design.covariates, within, mask, slopes)
+    return less(estimate_gaps(design.covariates, within, mask, slopes, pulls))
