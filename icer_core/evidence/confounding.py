@@ -175,8 +175,10 @@ def _confounded_in(
         if b in kept and prepared.known is None:
             return False
         own, others = widths[b]
-        only_groups = all_clouds and not column.is_continuous and shift.size >= _CLEAR_SHIFT
-        has_sign = shift.like_class or bool(kept) or others > _WIDER * own or only_groups
+        only_groups = all_clouds and shift.size >= _CLEAR_SHIFT
+        has_sign = shift.like_class or others > _WIDER * own
+        if not column.is_continuous:
+            has_sign = has_sign or bool(kept) or only_groups
         return own <= _ONE_KIND and has_sign
 
     return {b: shifts[b].size for b in filter(is_confounded, present)}

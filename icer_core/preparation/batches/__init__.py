@@ -174,9 +174,7 @@ def _estimate(
     parts = zip(preparations, some.observed, designs, strict=True)
     effects = [fit_offsets(*part, centred) for part in parts]
     points = Prepared(some, preparations, Corrections(drawn, effects)).observed
-    shifts, corrected, before, after = fit_effects(
-        points, some.mask, drawn, centred, rng, BATCH_TUNING
-    )
+    shifts, corrected, before, after = fit_effects(points, some.mask, drawn, rng, BATCH_TUNING)
     covariates = dict(zip(drawn.covariate_names, drawn.covariates.T, strict=True))
     steps = [name for name, x in covariates.items() if explained(x, before) > _IN_STEPS]
     free = [name for name, x in covariates.items() if explained(x, after) < _FOLLOWS_GROUPS]

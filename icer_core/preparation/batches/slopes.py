@@ -4,7 +4,7 @@ A line through all samples would take with it any classes that go along with the
 slope within groups does not, and is right too where the groups are mere slices of a trend.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from icer_core.preparation.batches.covariates import estimate_gaps, fit_pulls
 from icer_core.preparation.batches.shifts import BatchTuning, fit_shifts, missed_mix, shrunk
 from icer_core.preparation.design import Design
 
+_FEWEST_GAPS = 0.1  # of the samples
 _RIDGE = 1e-3  # in samples. It only keeps an empty group from making the equations singular
 
 
@@ -34,23 +35,21 @@ def fit_effects(
     points: Sequence[np.ndarray],
     mask: np.ndarray,
     design: Design,
-    free: Collection[str],
     rng: np.random.Generator,
     tuning: BatchTuning,
 ) -> AxisEffects:
-    """A slope starts at 0, or with the line through all samples if its covariate is ``free``."""
+    """The slopes start at 0."""
     points, groups = [x.astype(float) for x in points], []
-    slopes = [np.empty((0, x.shape[1])) for x in points]
+    slopes = [np.zeros((len(design.covariate_names), x.shape[1])) for x in points]
     if design.covariate_names:
         mix, once = missed_mix(len(mask), tuning), replace(tuning, runs=1)
-        is_free = np.isin(design.covariate_names, [*free])[:, None]
-        slopes = [x * is_free for x in _slopes(points, mask, design, np.ones((len(mask), 1)), mix)]
         for _ in range(tuning.slope_updates):
             rest = _less(points, mask, design, slopes)
             groups.append(fit_shifts(rest, mask, design, rng, once)[1])
             slopes = _slopes(points, mask, design, groups[-1], mix)
     rest = _less(points, mask, design, slopes)
-    shifts, members = fit_shifts(rest, mask, design, rng, tuning)
+    # These groups are not told the covariates, so they follow one only where the data does.
+    shifts, members = fit_shifts(rest, mask, design.batches, rng, tuning)
     for x, seen, own in zip(rest, mask.T, shifts, strict=True):
         x -= design.batches.take(seen).expand(own)
     effects = [np.vstack(own) for own in zip(shifts, slopes, strict=True)]
@@ -78,6 +77,7 @@ def _slopes(
 ) -> list[np.ndarray]:
     """(Q, width) for each view, from how the covariates vary within the batches and the groups."""
     covariates, found = with_group_means(design, members).covariates, []
+    n_gaps = np.isnan(design.covariates).sum(axis=1)
     for x, seen in zip(points, mask.T, strict=True):
         batches = design.batches.take(seen)
         groups = batches.within(members[seen])
@@ -88,7 +88,10 @@ def _slopes(
         sizes, mixtures = np.linalg.eigh(values.T @ values)
         slopes = (values @ mixtures).T @ rest / sizes.clip(1)[:, None]
         rest -= values @ mixtures @ slopes
-        covariance = rest.T @ rest / max(len(rest) - batches.rank - groups.shape[1], 1)
+        free = max(1 - (batches.rank + groups.shape[1]) / len(rest), 1 / len(rest))
+        # A gap leaves its effect in the rest, so the noise is that of the samples with fewest.
+        rest = rest[n_gaps[seen] <= np.quantile(n_gaps[seen], _FEWEST_GAPS)]
+        covariance = rest.T @ rest / (free * len(rest))
         found.append(mixtures @ shrunk(slopes, sizes, covariance, mix))
     return found
 
