@@ -4,36 +4,33 @@ A refit with the edited number of clusters would not do. After a wrong merge it 
 and would blame clusters that nobody touched. It is also blind to what only a split's own features
 show. So each cluster is sought where it was made:
 
-- A part of a split is sought in refits of the split's samples. Its index there is multiplied by
-  that of those samples as a whole, one level up.
+- A part of a split is sought in refits of the split's samples. Any two halvings overlap much, so
+  its index there is corrected for chance, as the ARI is. It is then multiplied by the index of
+  those samples as a whole, one level up.
 - Any other cluster is sought in refits of all samples that were not dropped, with the fit's number
   of clusters and with the splits' parts added. The better of the two counts.
-- A merged cluster may also come back as several of a refit's clusters, if those are joined when
-  the ones that touch most are joined first. Its pieces count alike, or a large one could hide that
-  a small one lies far off.
+- A merged cluster may also come back as several of a refit's clusters that belong together. Its
+  pieces count alike, or a large one could hide that a small one lies far off.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.functional import normalize
 
 from icer_core.equations.partitions import cross_table
+from icer_core.evidence.stability.joins import find_neighbours, join_clusters
 from icer_core.evidence.stability.refits import Refits, mean_over_refits, refit_parts
 from icer_core.model.editing.replay import split_levels, whole_level
 from icer_core.model.fitted import Model
 from icer_core.model.predicting.edited import EditedPredictor
 from icer_core.model.refit import Level
-from icer_core.network.tuning import TUNING
 from icer_core.preparation.prepared import Prepared
-from icer_core.search.factors import factor_scores
-from icer_core.search.neighbours import nearest
-from icer_core.search.views import equalise_lengths
 
-_TOUCHING = 0.02  # of the smaller cluster's neighbours, which lie in the other
-_MOST_FACTORS = 64
+# A refit shares 70% of its samples with the split, and so their noise. The halves of a round blob
+# of few dimensions come back by this much of the way from chance to 1.
+_SHARED_NOISE = 0.4
 
 
 class _Refitted(NamedTuple):
@@ -41,7 +38,8 @@ class _Refitted(NamedTuple):
 
     level: Level
     refits: Refits
-    outer: float
+    is_split: bool = False
+    outer: float = 1.0
 
     @property
     def rows(self) -> np.ndarray:
@@ -82,11 +80,12 @@ def edited_stability(
         return done[: len(whole)]
 
     for level in whole:
-        done.append(_Refitted(level, refit_parts(level, device, n_refits, report), 1.0))
+        done.append(_Refitted(level, refit_parts(level, device, n_refits, report)))
     for level in splits:
         rows = level.rows[level.labels >= 0]
         outer = max(_together(found, rows) for found in holding(rows))
-        done.append(_Refitted(level, refit_parts(level, device, n_refits, report), outer))
+        refits = refit_parts(level, device, n_refits, report)
+        done.append(_Refitted(level, refits, is_split=True, outer=outer))
 
     scores = {id(found): _cluster_scores(found, predictor, route.pieces) for found in done}
     stability = [
@@ -117,18 +116,25 @@ def _cluster_scores(found: _Refitted, predictor: EditedPredictor, pieces: np.nda
     shape = len(predictor.clusters), len(found.level.pieces)
     members = predictor.clusters == np.arange(predictor.n_clusters)[:, None]  # (K, pieces)
     is_merged, n_merges = members.sum(axis=1) > 1, members.sum() - len(members)
-    neighbours = _neighbours(found) if n_merges else None
+    neighbours = find_neighbours(found.level, found.refits.rows) if n_merges else None
     scores = []
     for again in found.refits.labels:
         groups = np.eye(shape[1], dtype=bool)
         if neighbours is not None:
-            groups = np.vstack([groups, *_joins(again, neighbours, shape[1])])
+            groups = np.vstack([groups, *join_clusters(again, neighbours, shape[1])])
         table = cross_table(pieces[found.rows], again, shape)
         jaccard = _balanced_jaccard(table, members, groups)
         # A refit has a spare cluster for each merge, and may have spent it on any other cluster.
         jaccard[~is_merged, shape[1] + n_merges :] = 0
-        scores.append(jaccard.max(axis=1))
-    return found.outer * mean_over_refits(scores)
+        # A join counts for a cluster only if each of the joined lies mostly in it.
+        is_foreign = 2 * (members @ table) < table.sum(axis=0)
+        jaccard[:, shape[1] :] *= ~(is_foreign @ groups[shape[1] :].T)
+        best = jaccard.max(axis=1)
+        if found.is_split:
+            chance = _chance(table, members, found.level)
+            best = (best - chance) / np.maximum(1 - chance, 1e-9)
+        scores.append(best)
+    return found.outer * mean_over_refits(scores).clip(0)
 
 
 def _balanced_jaccard(table: np.ndarray, members: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -144,31 +150,10 @@ def _balanced_jaccard(table: np.ndarray, members: np.ndarray, groups: np.ndarray
     return np.where(sizes[:, None] > 0, part_held * sizes[:, None] / np.maximum(unions, 1), np.nan)
 
 
-@torch.no_grad()
-def _neighbours(found: _Refitted) -> np.ndarray:
-    """(n, count): each sample's nearest others, in the views' joint factors."""
-    level = found.level
-    task = level.task(found.refits.rows, None, level.options.seed, torch.device("cpu"))
-    directions = task.informative.map(equalise_lengths)
-    count = min(2 * len(level.pieces) + 5, _MOST_FACTORS)  # as in the search
-    factors = factor_scores(directions, task.weights.values, count)
-    return nearest(normalize(factors), TUNING.near_neighbours).numpy()
-
-
-def _joins(labels: np.ndarray, neighbours: np.ndarray, k: int) -> Iterator[np.ndarray]:
-    """Join the two groups of clusters that touch most, while any do. Each is a (k,) mask."""
-    edges = cross_table(labels.repeat(neighbours.shape[1]), labels[neighbours].ravel(), (k, k))
-    groups, volumes = np.eye(k, dtype=bool), edges.sum(axis=1)
-    np.fill_diagonal(edges, 0)
-    while True:
-        smaller = volumes[:, None] <= volumes
-        touch = np.where(smaller, edges / np.maximum(volumes, 1)[:, None], 0)
-        first, second = np.unravel_index(touch.argmax(), touch.shape)
-        if touch[first, second] < _TOUCHING:
-            return
-        groups[second] |= groups[first]
-        volumes[second] += volumes[first]
-        edges[second] += edges[first]
-        edges[:, second] += edges[:, first]
-        edges[first], edges[:, first], edges[second, second] = 0, 0, 0
-        yield groups[second].copy()
+def _chance(table: np.ndarray, members: np.ndarray, level: Level) -> np.ndarray:
+    """(K,): the index in a refit that fills clusters of the same sizes at random, or else by the
+    samples' noise, if their views do not agree that there is more.
+    """
+    at_random = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
+    chance = _balanced_jaccard(at_random, members, np.eye(table.shape[1], dtype=bool)).max(axis=1)
+    return chance if "related" in level.choice.checks else chance + _SHARED_NOISE * (1 - chance)

@@ -41,14 +41,14 @@ def edit_fit(fit: Fit, edit: Edit, callback: Callback | None = None) -> Fit:
     edit.check(sizes.tolist(), model.resolutions.keys(), alternatives)
     if edit.only_names:
         return fit._replace(model=rename(model, edit))
-    device = resolve_device(fit.device)
+    device, predicted = resolve_device(fit.device), _predicted_again(fit)
     with explain_out_of_memory(device):
         if edit.resolution is not None:
             child = _with_predictor(fit, model.resolutions[edit.resolution], edit.step())
         elif edit.alternative is not None:
             child = _adopted(fit, edit, device, callback)
         else:
-            child = _rearranged(fit, edit, device, callback)
+            child = _rearranged(fit, predicted, edit, device, callback)
     return child._replace(
         model=with_shares(child), device=str(device), alternatives=None, structure=None
     )
@@ -59,6 +59,18 @@ def rename(model: Model, edit: Edit) -> Model:
     origins = edit.origins(model.predictor.n_clusters, {})
     names = edit.names_after(_names(model), origins)
     return replace(model, edited_names=names, edits=[*model.edits, edit.step(origins)])
+
+
+def _predicted_again(fit: Fit) -> np.ndarray:
+    """The model's labels for the samples at hand, which must be those that the result is of."""
+    predicted = fit.model.predictor.label(fit.prepared)[0]
+    n, n_other = len(predicted), int((predicted != fit.labels).sum())
+    if n_other > max(_ROUNDED_OTHERWISE * n, 1):
+        raise InputError(
+            f"The model gives {n_other} of these {n} samples another cluster than the result has. "
+            "Give the samples that were fitted, in the same order and with the same batches."
+        )
+    return predicted
 
 
 def _adopted(fit: Fit, edit: Edit, device: torch.device, callback: Callback | None) -> Fit:
@@ -91,17 +103,13 @@ def _with_predictor(fit: Fit, predictor: Predictor, step: Step) -> Fit:
     return fit._replace(model=child, labels=labels, confidence=confidence)
 
 
-def _rearranged(fit: Fit, edit: Edit, device: torch.device, callback: Callback | None) -> Fit:
+def _rearranged(
+    fit: Fit, predicted: np.ndarray, edit: Edit, device: torch.device, callback: Callback | None
+) -> Fit:
     """Merge, split and drop."""
     model, parent = fit.model, fit.model.predictor
     if isinstance(parent, Predictor):
         parent = EditedPredictor(parent, [], np.arange(parent.n_clusters))
-    predicted = parent.labels_of(parent.route(fit.prepared).pieces)
-    if (differs := predicted != fit.labels).sum() > max(_ROUNDED_OTHERWISE * len(differs), 1):
-        raise InputError(
-            f"The model gives {differs.sum()} of these {len(differs)} samples another cluster than "
-            "the result has. Give the samples that were fitted, with the same mask and batches."
-        )
     splits: dict[int, SplitFit] = {}
     for turn, (j, parts) in enumerate(sorted(edit.split.items())):
         report = _in_turn(callback, turn, len(edit.split))
@@ -112,6 +120,7 @@ def _rearranged(fit: Fit, edit: Edit, device: torch.device, callback: Callback |
     predictor = _edited_predictor(parent, splits, origins)
     labels, confidence = predictor.label(fit.prepared)
     # A sample that another device rounded into another cluster keeps that one.
+    differs = predicted != fit.labels
     labels[differs] = _successors(origins, parent.n_clusters)[fit.labels[differs]]
 
     step = edit.step(origins)
