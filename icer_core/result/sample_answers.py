@@ -19,7 +19,7 @@ def compute_answer(
     answer: declared.SampleAnswer, model: Model, prepared: Prepared, view: str | None = None
 ) -> Any:
     """As a data frame, or for the imputation as one for each view or for only ``view``."""
-    if answer is declared.IMPUTATION:
+    if answer == declared.IMPUTATION:
         return _impute(model, prepared, view)
     members = _MEMBERS[answer](model, prepared)
     return as_frames(answer.shape, prepared.dataset.sample_ids, **members)
