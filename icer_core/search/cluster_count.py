@@ -6,7 +6,7 @@ are. ``benchmarks.counts`` scores it.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from torch import Tensor
@@ -22,7 +22,8 @@ _FOUND_AGAIN = 0.75  # ARI. From 0.7 to 0.8 the tuning sets score alike
 _KEPT_AGREEMENT = 0.7  # with less, a small set of many classes would fall back to two
 _PLATEAU = 0.92  # of the chosen modularity, above which a finer number is sound too
 _LEVEL = 3  # times the next cluster's likelihood, which the last one of a coarser level adds
-_SUBSETS, _FRACTION = 3, 0.7  # as the fewest refits of stability
+_MOST_SUBSETS, _FRACTION = 3, 0.7  # as the fewest refits of stability
+_BEYOND_DOUBT = 0.15  # in ARI: this halves the subsets, and no tuning set then scores less
 
 
 def choose_cluster_count(
@@ -31,17 +32,22 @@ def choose_cluster_count(
     """``labels`` has the sweep's clustering for each number from 2 on."""
     candidates = {k: _measure(sweep, own, k) for k, own in labels.items()}
     n = len(labels[2])
-    subsets = [rng.permutation(n)[: max(round(_FRACTION * n), 2)] for _ in range(_SUBSETS)]
-    repeats = [cache(partial(sweep.among, rows)) for rows in subsets]
+
+    @cache
+    def subset(number: int) -> tuple[np.ndarray, Sweep]:
+        rows = rng.permutation(n)[: max(round(_FRACTION * n), 2)]
+        return rows, sweep.among(rows)
 
     @cache
     def found_again(k: int) -> float:
-        own = labels[k].cpu().numpy()
-        tables = [
-            cross_table(own[rows], repeat().cluster(k).cpu().numpy(), (k, k))
-            for rows, repeat in zip(subsets, repeats, strict=True)
-        ]
-        candidates[k]["found_again"] = mean = float(np.mean([*map(adjusted_rand, tables)]))
+        """The mean ARI with searches of subsets, of which one will do if it leaves no doubt."""
+        own, found = labels[k].cpu().numpy(), []
+        for rows, again in map(subset, range(_MOST_SUBSETS)):
+            table = cross_table(own[rows], again.cluster(k).cpu().numpy(), (k, k))
+            found.append(adjusted_rand(table))
+            if abs(np.mean(found) - _FOUND_AGAIN) > _BEYOND_DOUBT:
+                break
+        candidates[k]["found_again"] = mean = float(np.mean(found))
         return mean
 
     k, reason = decide(candidates, found_again)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER, IcerWarning, InputError
-from icer_core.search.cluster_count import _choose
+from icer_core.search.cluster_count import decide
 from icer_core.search.structure import shuffle_features
 
 
@@ -24,6 +24,11 @@ def test_it_finds_the_number_of_well_separated_clusters(k):
     assert [candidate["n_clusters"] for candidate in model.candidates_] == list(range(2, 15))
 
 
+def test_it_finds_many_clusters_that_are_smaller_than_a_neighbourhood():
+    views, mask, _ = gaussian_views(n=176, k=22, width=20, rate=0)
+    assert choose(views, mask, max_clusters=24).n_clusters_ == 22
+
+
 def test_the_chosen_number_gives_the_same_labels_when_it_is_given():
     views, mask, _ = gaussian_views()
     chosen = choose(views, mask, max_clusters=6)
@@ -31,16 +36,13 @@ def test_the_chosen_number_gives_the_same_labels_when_it_is_given():
     np.testing.assert_array_equal(chosen.labels_, given.labels_)
 
 
-def test_two_groups_that_split_into_six_show_both_numbers_with_a_reason():
+def test_two_groups_that_split_into_six_show_both_numbers():
     rng, kind = np.random.default_rng(0), np.arange(360) % 6
     views = [
         3 * rng.normal(size=(2, 20))[kind // 3] + rng.normal(size=(6, 20))[kind] for _ in range(2)
     ]
     model = choose([view + rng.normal(size=view.shape) for view in views], None, max_clusters=9)
     assert {model.n_clusters_, *model.count_choice_["other"]} == {2, 6}
-    best = max(candidate["modularity"] for candidate in model.candidates_)
-    assert f"modularity of {best:.2f}" in model.count_choice_["reason"]
-    assert f"{model.count_choice_['other'][0]} is sound too" in model.count_choice_["reason"]
 
 
 def test_noise_is_called_noise():
@@ -81,40 +83,46 @@ def test_a_bad_number_is_named(n_clusters):
         ICER(n_clusters).fit(views, mask=mask)
 
 
-# What each sentence claims: its pattern, and the figures that the table gives for its numbers.
-CLAIMS = {
-    r"best in (\d+) clusters, with a modularity of (\S+\d)": lambda t, k: [t.modularity.max()],
-    r"(\d+) \((\S+)\)": lambda t, k: [t.modularity[k]],
-    r"That is (?=\S+ for (\d+))(\S+)": lambda t, k: [t.merit[k]],
-    r"against (?=\S+ for (\d+))(\S+)": lambda t, k: [t.merit[k]],
-    r"But (\d+) clusters .*? separation of (\S+\d)": lambda t, k: [t.separation[k]],
-    r"falls to (?=\S+ at (\d+))(\S+)": lambda t, k: [t.separation[k]],
-    r"Yet (\d+) are enough: they gain a likelihood of (\S+\d)": lambda t, k: [t.likelihood[k]],
-    r"(\d+) is sound too: it has a separation of (\S+\d)": lambda t, k: [t.separation[k]],
-    r"(\d+) is sound too: it has a modularity of (\S+\d)": lambda t, k: [t.modularity[k]],
-    r"(\d+) is sound too: .*? adds a likelihood of (\S+\d).*? index of (\S+\d)": lambda t, k: [
-        t.likelihood[k] - t.likelihood.get(k - 1, 0),
-        t.found_again[k],
+def table(modularity, separation=0.6, likelihood=None, agreement=1.0):
+    """Candidates from 2 clusters on, in which by default each cluster adds as much as the last."""
+    counts = np.arange(len(modularity)) + 2
+    columns = {
+        "modularity": modularity,
+        "separation": separation,
+        "likelihood": counts - 1.0 if likelihood is None else likelihood,
+        "agreement": agreement,
+    }
+    return pd.DataFrame(columns, counts).to_dict("index")
+
+
+PEAK_AT_4 = [0.3, 0.4, 0.5, 0.45, 0.4]
+FEW_RETURN = {2: 0.95, 3: 0.85, 4: 0.55}.get
+
+
+@pytest.mark.parametrize(
+    ("candidates", "found_again", "k", "reason"),
+    [
+        (table(PEAK_AT_4), lambda k: 0.8, 4, "best in 4 clusters, with a modularity of 0.50.$"),
+        (table(PEAK_AT_4), lambda k: 0.5, 4, "best in 4 clusters, with a modularity of 0.50.$"),
+        (table(PEAK_AT_4), FEW_RETURN, 3, "^3 clusters are found again.* 0.85.* 4,.* only 0.55.$"),
+        (table(PEAK_AT_4, agreement=None), FEW_RETURN, 3, "^3 clusters are found again"),
+        (table(PEAK_AT_4, agreement=[0.3, 0.6, 1, 1, 1]), FEW_RETURN, 4, "best in 4 clusters"),
+        (
+            table(PEAK_AT_4, separation=[1, 1, 0.99, 0.98, 0.8]),
+            FEW_RETURN,
+            5,
+            "^5 clusters are the most that come apart cleanly, with a separation of 0.98.$",
+        ),
+        (
+            table(PEAK_AT_4, likelihood=[2, 4, 4.1, 4.2, 4.2]),
+            lambda k: 1,
+            3,
+            "best in 3 clusters, of the numbers whose last cluster adds likelihood.* 0.40.$",
+        ),
     ],
-}
-
-
-def test_each_figure_of_a_reason_is_that_of_the_measure_it_names():
-    rng, counts, met = np.random.default_rng(0), np.arange(2, 9), set()
-    for _ in range(150):
-        table = pd.DataFrame({"n_clusters": counts}, counts).assign(
-            modularity=rng.uniform(0.4, 0.5, 7),
-            separation=np.sort(rng.uniform(0.7, 1, 7))[::-1],
-            likelihood=rng.lognormal(-1, 1.5, 7).cumsum(),
-            found_again=rng.uniform(0.4, 1, 7),
-        )
-        k, choice = _choose(table.to_dict("records"), table.found_again.get)
-        table["merit"] = table.modularity + 0.02 * table.found_again - 0.04 * np.log(counts)
-        for pattern, figures in CLAIMS.items():
-            for number, *said in re.findall(pattern, choice["reason"]):
-                expected = figures(table, int(number))
-                assert [*map(float, said)] == pytest.approx(expected, abs=0.00501)
-                met.add(pattern)
-        assert all(re.search(r"\d\.\d\d", sentence) for sentence in choice["reason"].split(". "))
-        assert re.search(rf"\b{k}\b(?!\.\d)", choice["reason"])
-    assert met == set(CLAIMS)
+    ids=["peak", "none returns", "fewer return", "one view", "views agree", "clean", "round"],
+)
+def test_the_reason_is_the_step_that_decided(candidates, found_again, k, reason):
+    chosen, said = decide(candidates, found_again)
+    assert chosen == k
+    assert re.search(reason, said)
