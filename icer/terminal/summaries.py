@@ -105,6 +105,8 @@ def summary_text(findings: Findings) -> str:
     lines += _steps(findings["edits"])
     if batch := findings["batch_from"]:
         lines.append(f"Corrected for the batches in {batch!r:.80}")
+    if covariates := findings["covariates_from"]:
+        lines.append(f"Corrected for the covariates in {covariates!r:.80}")
     if "batch" in findings["needs_new_fit"]:
         lines.append("An earlier release did so unasked. If the files are conditions, fit again.")
     if known := findings["n_known"]:
@@ -117,6 +119,8 @@ def summary_text(findings: Findings) -> str:
     if "stability" in findings["needs_new_fit"]:
         lines.append("The stability is too high, as these refits were told the known labels.")
     lines += ["", *_table(_VIEWS, findings["contributions"])]
+    if recipes := [view for view in findings["contributions"] if view["recipe"]]:
+        lines += ["", *(f"{view['name']}: {view['recipe']['words']}" for view in recipes)]
     if ablation := findings["ablation"]:
         lines += ["", *ablation_text(ablation).splitlines()]
     if alternatives := findings["alternatives"]:

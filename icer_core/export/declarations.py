@@ -248,12 +248,15 @@ def survival_rows(survival: Survival, names: Names = None) -> list[list[Any]]:
     ]
     if names:
         rows[0].append(NAME)
+    rows[0].append("proportional_p_value")
     for curve in survival["curves"]:
         ratio = ratios.get(k := curve["cluster"], {})
         row = [k, curve["n_samples"], curve["n_events"], curve["median"], *curve["median_interval"]]
         row += map(ratio.get, ("hazard_ratio", "low", "high", "p_value"))
         row += [survival["reference"], survival["p_value"], ratio.get("too_few", False)]
-        rows.append([*row, names[k]] if names else row)
+        if names:
+            row.append(names[k])
+        rows.append([*row, ratio.get("proportional_p_value")])
     return rows
 
 

@@ -129,34 +129,30 @@ class Result(ABC):
 
     # Tables
 
-    def table(self, table: declared.Table) -> pd.DataFrame:
-        """A declared table of the findings."""
-        return table_frame(table, *self.records(table))
-
     def records(self, table: declared.Table) -> tuple[list[Any], declared.Names]:
-        """The same as JSON holds it, with the clusters' names."""
+        """A declared table as JSON holds it, with the clusters' names."""
         found = self._parts()
         return found[table.name], found["cluster_names"]
 
     def contributions(self) -> pd.DataFrame:
         """Each view's Shapley value and its share, with the share's interval, by view."""
-        return self.table(declared.CONTRIBUTIONS)
+        return self._table(declared.CONTRIBUTIONS)
 
     def clusters(self) -> pd.DataFrame:
         """Each cluster's ``size``, ``stability`` and mean ``confidence``."""
-        return self.table(declared.CLUSTERS)
+        return self._table(declared.CLUSTERS)
 
     def candidates(self) -> pd.DataFrame:
         """The evidence for each number of clusters that ``"auto"`` considered."""
-        return self.table(declared.CANDIDATES)
+        return self._table(declared.CANDIDATES)
 
     def markers(self) -> pd.DataFrame:
         """The features that set each cluster apart in each view, with their effect sizes."""
-        return self.table(declared.MARKERS)
+        return self._table(declared.MARKERS)
 
     def associations(self) -> pd.DataFrame:
         """How strongly the clusters follow each annotation."""
-        return self.table(declared.ASSOCIATIONS)
+        return self._table(declared.ASSOCIATIONS)
 
     def characteristics(self) -> pd.DataFrame:
         """Each annotation by cluster, as a paper prints it, with the number missing and a test."""
@@ -165,7 +161,7 @@ class Result(ABC):
 
     def imputation_errors(self) -> pd.DataFrame:
         """The error of ``impute`` on held-out rows, beside the mean's and the neighbours'."""
-        return self.table(declared.IMPUTATION_ERRORS)
+        return self._table(declared.IMPUTATION_ERRORS)
 
     def ablation(self) -> pd.DataFrame:
         """By view, the fraction of the samples that change cluster in a refit without it.
@@ -273,13 +269,6 @@ class Result(ABC):
 
     # Figures and files
 
-    def plot(self, name: FigureName, colour_by: str | None = None) -> "Figure":
-        """The matplotlib figure of this name. ``colour_by`` is for the map."""
-        found = self._parts()
-        if name == "map" and colour_by and names_feature(found, colour_by):
-            return draw_figure(name, found, self.feature_on_map(colour_by))
-        return draw_figure(name, found, colour_by)
-
     def plot_survival(self, time: Time = None, event: str | None = None) -> "Figure":
         """The curves of ``survival`` as a matplotlib figure, with the numbers at risk."""
         return self.draw_survival(self.survival(time, event))
@@ -291,31 +280,31 @@ class Result(ABC):
 
     def plot_heat_map(self) -> "Figure":
         """Each view's markers as a matplotlib figure, with the samples ordered by cluster."""
-        return self.plot("heat-map")
+        return self._plot("heat-map")
 
     def plot_dot_plot(self) -> "Figure":
         """Each marker's mean in each cluster, and the share of the samples that show it."""
-        return self.plot("dot-plot")
+        return self._plot("dot-plot")
 
     def plot_map(self, colour_by: str | None = None) -> "Figure":
         """The map, by cluster, confidence, missing views, an annotation or a feature."""
-        return self.plot("map", colour_by)
+        return self._plot("map", colour_by)
 
     def plot_shares(self) -> "Figure":
         """Each view's share with its interval, as a matplotlib figure."""
-        return self.plot("shares")
+        return self._plot("shares")
 
     def plot_resolutions(self) -> "Figure":
         """The tree of every K that ``"auto"`` tried, with each cluster's stability."""
-        return self.plot("resolutions")
+        return self._plot("resolutions")
 
     def plot_consensus(self) -> "Figure":
         """How often the refits of ``stability`` put two samples in one cluster."""
-        return self.plot("consensus")
+        return self._plot("consensus")
 
     def save_figure(self, name: FigureName, path: AnyPath, colour_by: str | None = None) -> None:
         """Write the figure of this name as .svg, .png or .pdf."""
-        save_figure(self.plot(name, colour_by), Path(path))
+        save_figure(self._plot(name, colour_by), Path(path))
 
     def save_report(self, path: AnyPath, with_samples: bool = False) -> None:
         """Write the report, one HTML file that needs no server.
@@ -336,6 +325,15 @@ class Result(ABC):
         points = self.embedding().to_numpy(), self.projection().to_numpy()
         ids, names = [*map(str, found.index)], found.attrs.get("cluster_names")
         return Placed(ids, *labelled, *points, names)
+
+    def _plot(self, name: FigureName, colour_by: str | None = None) -> "Figure":
+        found = self._parts()
+        if name == "map" and colour_by and names_feature(found, colour_by):
+            return draw_figure(name, found, self.feature_on_map(colour_by))
+        return draw_figure(name, found, colour_by)
+
+    def _table(self, table: declared.Table) -> pd.DataFrame:
+        return table_frame(table, *self.records(table))
 
     def _parts(self) -> Mapping[str, Any]:
         """The findings, for a question that reads only some of them."""

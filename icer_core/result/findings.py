@@ -82,6 +82,7 @@ class LazyFindings(Mapping[str, Any]):
         self.ablation: list[Ablation] = []
         self.name = self.parent = None
         self.edits, self.n_dropped = model.edits, int(is_dropped(fit.labels, fit.confidence).sum())
+        self.parent_tree: list[Resolution] | None = None
         vars(self).update(given)
 
     def __getitem__(self, key: str) -> Any:
@@ -166,9 +167,13 @@ class LazyFindings(Mapping[str, Any]):
             return []  # K was given, or these are a few new samples
         if np.array_equal(self.resolutions.get(self.n_clusters, ()), fit.labels):
             measured[self.n_clusters] = [cluster["stability"] for cluster in self.clusters]
-        return resolution_tree(
-            fit.model, fit.prepared, self.resolutions, self.refit_device, measured
-        )
+        if self.parent_tree:  # which saves the refits
+            return [
+                {**row, "stabilities": measured.get(row["n_clusters"], row["stabilities"])}
+                for row in self.parent_tree
+            ]
+        labels, device = self.resolutions, self.refit_device
+        return resolution_tree(fit.model, fit.prepared, labels, device, measured)
 
     @cached_property
     def scores(self) -> Scores | None:

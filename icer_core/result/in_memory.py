@@ -39,11 +39,14 @@ from icer_core.reports.edits import Edit
 from icer_core.reports.features import PANEL_SIZE, Signature, check_contrast
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
+from icer_core.reports.jobs import Progress
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.result.base import Result
 from icer_core.result.findings import LazyFindings
 from icer_core.result.recalling import as_stored, guided
 from icer_core.result.sample_answers import compute_answer, label_members
+
+_FIRST_REFITS = 0.25  # of an ablation's work: one of up to three for each view, and for all views
 
 
 class MemoryResult(Result):
@@ -95,8 +98,7 @@ class MemoryResult(Result):
     @cached_property
     def labels_without(self) -> dict[str, np.ndarray]:
         """By view, the labels of a refit that never saw it."""
-        progress, device = self._progress("refitting"), self.parts.refit_device
-        return refits_without(self.model, self.prepared, self.fit.labels, device, progress)
+        return self._refits_without(self._progress(0, 1))
 
     def labels(self) -> pd.DataFrame:
         members = label_members(self.model, self.fit.labels, self.fit.confidence)
@@ -117,8 +119,7 @@ class MemoryResult(Result):
         return by_sample(ids, self.parts.resolutions)
 
     def edit_by(self, edit: Edit) -> "MemoryResult":
-        # Every result of a family has the same tree, which takes refits.
-        kept = {key: x for key, x in vars(self.parts).items() if key == "resolution_tree"}
+        kept = {"parent_tree": vars(self.parts).get("resolution_tree")}  # if it has been computed
         return MemoryResult.of(edit_fit(self.fit, edit, self.callback), kept, self.callback)
 
     def per_sample(self) -> dict[str, np.ndarray]:
@@ -177,8 +178,10 @@ class MemoryResult(Result):
     def _ablation(self) -> list[Ablation]:
         if not self.parts.ablation:
             self.model.check_current("The ablation")
+            if shares_refits(self.model) and "labels_without" not in vars(self):
+                self.labels_without = self._refits_without(self._progress(0, _FIRST_REFITS))
             shared = self.labels_without if shares_refits(self.model) else {}
-            device, progress = self.parts.refit_device, self._progress("refitting")
+            device, progress = self.parts.refit_device, self._progress(_FIRST_REFITS, 1)
             self.parts.add_ablation(ablate(self.model, self.prepared, device, progress, shared))
         return self.parts.ablation
 
@@ -192,13 +195,24 @@ class MemoryResult(Result):
         seed = self.model.options.seed
         return find_signature(self.prepared, self.fit.labels, view, n_features, seed)
 
-    def _progress(self, stage: str) -> Callable[[float], None]:
-        """For work that has no epochs, and reports the fraction that is done."""
+    def _refits_without(self, progress: Callable[[float], None]) -> dict[str, np.ndarray]:
+        device = self.parts.refit_device
+        return refits_without(self.model, self.prepared, self.fit.labels, device, progress)
 
-        def report(fraction: float) -> None:
+    def _progress(self, start: float, end: float) -> Callable[[float], None]:
+        """For refits, which report the fraction that is done of this part of the work."""
+
+        def report(done: float) -> None:
+            progress: Progress = {
+                "stage": "refitting",
+                "epoch": 0,
+                "epochs": 0,
+                "fraction": start + done * (end - start),
+                "imbalance": None,
+                "eta_seconds": None,
+            }
             if self.callback:
-                blank: Any = {"epoch": 0, "epochs": 0, "imbalance": None, "eta_seconds": None}
-                self.callback(blank | {"stage": stage, "fraction": fraction}, None)
+                self.callback(progress, None)
 
         return report
 

@@ -36,15 +36,19 @@ def lay_out_scatter(fit: Fit, projection: np.ndarray, annotations: list[str]) ->
     rows = draw_labelled(fit.labels, _SAMPLES)
     dropped = is_dropped(fit.labels, fit.confidence)
     shown = annotations[: _CELLS // len(rows)]
-    shares = predictor.sample_shares(fit.prepared, rows)
+    points, shares = points_of(fit, projection, rows), predictor.sample_shares(fit.prepared, rows)
 
     def ids_of(some: np.ndarray) -> list[str]:
         return [dataset.sample_ids[row] if dataset.sample_ids else str(row) for row in some]
 
     return {
         "sample_ids": ids_of(rows),
-        **points_of(fit, projection, rows),  # type: ignore[typeddict-item]
+        "x": points["x"],
+        "y": points["y"],
+        "labels": points["labels"],
+        "confidence": points["confidence"],
         "shares": _rounded(shares),
+        "missing": points["missing"],
         "annotations": {name: for_colouring(dataset.annotations[name], rows) for name in shown},
         "unlabelled": ids_of(np.flatnonzero((fit.labels < 0) & ~dropped)[:_SAMPLES]),
         "dropped": ids_of(np.flatnonzero(dropped)[:_SAMPLES]),

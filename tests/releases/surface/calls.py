@@ -26,8 +26,21 @@ model.view_names_
 model.feature_names_
 model.warnings_
 model.device_
+model.plan_
 chosen.candidates_
 chosen.count_choice_
+chosen.resolutions_
+chosen.edit(views, resolution=2).labels_
+chosen.plot_resolutions(views)
+model.edit(views, merge=[[0, 1]], split={2: 2}, names={0: "T"}).edits_
+model.edit(views, drop=[0], names={1: "T"}).predict_frame(views)
+model.edit(names={0: "T"}).parent_
+model.differential(views, cluster=0, against=1)
+model.signature(views, view="rna", n_features=2)
+model.predict(views, signature=model.signature(views))
+model.characteristics(patients[["site", "age"]])
+model.plot_dot_plot(views)
+model.plot_consensus(views)
 model.predict(views)
 model.predict(arrays, mask=mask)
 model.predict(views, batch=site)
@@ -108,6 +121,18 @@ job.verdict()
 job.alternatives()
 job.compare(chosen_job)
 job.imputation_errors()
+chosen_job.resolutions()
+chosen_job.plot_resolutions()
+stopped(job.edit(merge=[[0, 1]], name="b").wait(progress=False)).edits
+stopped(job.edit(names={0: "T"})).parent
+job.cluster_names()
+job.family()
+job.differential(cluster=0, against=1)
+job.signature(view="rna", n_features=2)
+job.predict(views, signature=job.signature())
+job.characteristics()
+job.plot_dot_plot()
+job.plot_consensus()
 job.predict(views)
 job.predict(files)
 job.predict(views, batch=site)
@@ -145,6 +170,10 @@ download(chosen_job, "candidates?format=csv")
 download(job, "ablation?format=csv")
 download(job, "alternatives?format=csv")
 download(job, "survival?format=csv")
+download(job, "differential?format=csv")
+download(job, "signature?format=csv")
+download(job, "characteristics?format=csv")
+download(chosen_job, "resolutions?format=csv")
 download(job, "predict?format=csv", files)
 download(job, "predict?format=npz", files)
 download(job, "impute?format=csv&view=rna", files)
