@@ -42,8 +42,8 @@ class Tuning:
     chance_agreement: float = 10.0  # times K over n: what a candidate can make of noise
     near_gap_weight: float = 1.0
     far_gap_weight: float = 1.7
-    joint_from: int = 300  # samples, from which the near gap begins to go by the joint factors
-    joint_at: int = 1200  # and at which they have their full part in it
+    few_samples: int = 300  # with fewer the gaps count less, and with more the joint factors begin
+    joint_at: int = 1200  # to have a part in the near gap, which is full at this many
     joint_part: float = 0.6
     tightness_weight: float = 4.5  # in the embedding, if the views share nothing but the clusters
     shared_beyond: float = 0.05  # the part of their dependence that clusters may then leave over

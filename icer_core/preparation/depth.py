@@ -39,15 +39,25 @@ class Depth:
     def levels(self, values: np.ndarray) -> np.ndarray:
         """(n, 1), by the values that are not NaN."""
         weights = self.weights * ~np.isnan(values)
-        values, levels = np.nan_to_num(values), np.zeros((len(values), 1), np.float32)
+        levels = np.zeros((len(values), 1), np.float32)
+        logs = self.logs(np.nan_to_num(values), levels)
         for _ in range(_STEPS):
-            logs = self.logs(values, levels)
-            gaps = logs - self.typical
+            expected, slopes = self._typical_at(levels)
+            gaps = logs - expected
             says = weights / np.maximum(abs(gaps) / self.reach, 1)
-            slopes = says * -np.expm1(-logs) if self.unit else says
-            step = (says * gaps).sum(axis=1) / (slopes.sum(axis=1) + 1e-20)
+            step = (says * gaps).sum(axis=1) / ((says * slopes).sum(axis=1) + 1e-20)
             levels[:, 0] += step.clip(-_LONGEST_STEP, _LONGEST_STEP) if self.unit else step
         return levels
+
+    def _typical_at(self, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+        """The typical sample's logs at these levels, and their slopes.
+
+        It is moved to the sample, since no factor would lift a shallow sample's zeros to it.
+        """
+        if not self.unit:
+            return self.typical + levels, 1.0
+        amounts = np.expm1(self.typical) * np.exp(levels)
+        return np.log1p(amounts), amounts / (1 + amounts)
 
     def logs(self, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         if self.unit:

@@ -13,10 +13,11 @@ from scipy import sparse
 from icer_core.preparation.depth import fit_depth, slopes_on
 from icer_core.preparation.kinds import column_deviations, column_means
 
-_ROWS, _FEATURES, _AXES = 300, 600, 5
+_ROWS, _FEATURES, _AXES = 300, 1500, 5
 _FEWEST_ROWS, _FEWEST_FEATURES = 8, 4
 _MANY = 10  # independent features. A spectrum, an outline or a time course has fewer
 _GROUP_COUNTS = (2, 3, 4)
+_CLEAR_BIC = 6  # strong evidence, by Kass and Raftery (1995)
 
 
 class Level(NamedTuple):
@@ -132,12 +133,13 @@ def _has_other_groups(scores: np.ndarray, levels: np.ndarray) -> bool:
 
     n = len(levels)
     points = (scores - np.outer(levels, levels @ scores / n)) * n**0.5
-    models = (
-        GaussianMixture(count, covariance_type="tied", n_init=count, random_state=0).fit(points)
-        for count in (1, *_GROUP_COUNTS)
-    )
-    best = min(models, key=lambda model: model.bic(points))
-    groups, sure = best.predict(points), best.predict_proba(points).max(axis=1)
-    large = [groups == k for k in np.unique(groups) if (groups == k).mean() >= 0.1]
-    # Low levels are noisier, and a mixture gives their tails groups, which span no levels.
-    return len(large) > 1 and sure.mean() > 0.9 and all(levels[own].var() > 0.5 for own in large)
+    one = GaussianMixture(covariance_type="tied").fit(points).bic(points)
+    for count in _GROUP_COUNTS:
+        model = GaussianMixture(count, covariance_type="tied", n_init=4, random_state=0).fit(points)
+        groups, sure = model.predict(points), model.predict_proba(points).max(axis=1).mean()
+        large = [groups == k for k in range(count) if (groups == k).mean() >= 0.1]
+        # Low levels are noisier, and a mixture gives their tails groups, which span no levels.
+        spanning = sum(levels[own].var() > 0.6 for own in large)
+        if model.bic(points) < one - _CLEAR_BIC and sure > 0.9 and spanning > 1:
+            return True
+    return False

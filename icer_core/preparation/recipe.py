@@ -90,9 +90,12 @@ def smallest_amount(values: np.ndarray) -> float:
 def _for_unit_rows(rows: Matrix, wishes: Wishes, mark: float | None) -> Recipe:
     kind, values = wishes.kind or kind_of(rows, None, mark), stored_values(rows)
     transform = wishes.transform or ("roots" if kind in ("counts", "text") else "none")
-    keeps_level = kind == "continuous" or (
-        kind != "text" and load_makes_the_groups(sparse.csr_array(some_rows(rows)))
-    )
+    keeps_level = kind == "continuous"
+    if kind in ("binary", "counts"):
+        some = sparse.csr_array(some_rows(rows))
+        # A gene is seldom mutated twice, but it is often read twice.
+        are_events = np.count_nonzero(some.data > 1) < 0.1 * np.count_nonzero(some.data)
+        keeps_level = are_events and load_makes_the_groups(some)
     depth = wishes.depth or ("none" if keeps_level else "totals")
     n_gaps = np.count_nonzero(np.isnan(values))
     n_gaps += 0 if mark is None else np.count_nonzero(values == np.float32(mark))

@@ -79,11 +79,11 @@ class Judge:
         if "unrelated" in self._checks:
             # Where views know different factors, the right clusters leak in each of them.
             return predictability + log_likelihood(self._samples, members, weights, tuning) - empty
-        score = (
-            tuning.predictability_weight * predictability
-            - tuning.near_gap_weight * self._near_leak(members)
-            - tuning.far_gap_weight * _log_leak(self._far, members)
-        )
+        leak = tuning.near_gap_weight * self._near_leak(members)
+        leak += tuning.far_gap_weight * _log_leak(self._far, members)
+        # Among few samples a gap turns on a handful of edges, and often on one view's alone.
+        gap_trust = min(len(self._samples) / tuning.few_samples, 1)
+        score = tuning.predictability_weight * predictability - gap_trust * leak
         if "related" in self._checks:  # or else a candidate's agreement is what it made of chance
             by_chance = tuning.chance_agreement * members.shape[1] / members.shape[2]
             score += tuning.agreement_weight * _log(agreement_of_views(odds, prior) + by_chance)
@@ -101,7 +101,7 @@ class Judge:
         if self._joint is None:
             return own
         weight = np.interp(
-            len(self._samples), [tuning.joint_from, tuning.joint_at], [0, tuning.joint_part]
+            len(self._samples), [tuning.few_samples, tuning.joint_at], [0, tuning.joint_part]
         )
         return own.lerp(_log_leak(self._joint, members), float(weight))
 
