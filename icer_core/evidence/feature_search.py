@@ -10,7 +10,7 @@ from icer_core.data.matching import Layout
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.evidence.features.markers import feature_values
-from icer_core.evidence.features.values import Measured
+from icer_core.evidence.features.values import Measured, ViewValues
 from icer_core.preparation.prepared import Prepared
 from icer_core.reports.figures import FeatureOnMap, FoundFeatures
 from icer_core.reports.findings import Scatter
@@ -39,6 +39,7 @@ def feature_on_map(
     return {
         "view": dataset.view_names[v],
         "feature": feature,
+        "is_logged": ViewValues(source, v).log_unit is not None,
         "values": [float(f"{x:.7g}") if np.isfinite(x) else None for x in values],
     }
 

@@ -97,7 +97,7 @@ def _as_read(dataset: Dataset, v: int, columns: np.ndarray) -> np.ndarray:
 def _dots(scores: np.ndarray, as_read: np.ndarray, labels: np.ndarray, clusters: list[int]) -> Dots:
     """Zero is taken for not detected where no value is lower and many values are zero."""
     known = np.isfinite(scores)
-    has_floor = not (as_read < 0).any() and (as_read == 0).sum() >= _MANY_ZEROS * known.sum()
+    has_floor = not (as_read < 0).any() and (as_read[known] == 0).sum() > _MANY_ZEROS * known.sum()
     members = labels[:, None] == np.array(clusters)
     counts = known.T.astype(float) @ members
     counts[counts < FEWEST_ALIKE] = np.nan

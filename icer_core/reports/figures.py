@@ -32,6 +32,10 @@ class FoundFeatures(TypedDict):
 
 
 class FeatureOnMap(Feature):
-    """A value for each sample on the map, as the markers compare them, and None for a gap."""
+    """A value for each sample on the map, as the markers compare them, and None for a gap.
 
+    ``is_logged`` says that they are the logs of the view's own values, as for counts.
+    """
+
+    is_logged: bool
     values: list[float | None]

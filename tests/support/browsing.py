@@ -4,6 +4,8 @@ import base64
 import csv
 import io
 from contextlib import contextmanager
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import pandas as pd
 
@@ -103,6 +105,21 @@ def plotted(page, description):
     """The ``{x, y}`` of each line or group in a chart."""
     canvas = page.get_by_role("img", name=description)
     return canvas.evaluate("c => Chart.getChart(c).data.datasets.map(d => d.data)")
+
+
+def shown_texts(page, figure):
+    """Those of the SVG that the page shows, once it has been scrolled to."""
+    frame = page.get_by_role("group", name=f"Figure {figure}")
+    frame.scroll_into_view_if_needed()
+    svg = unquote(frame.locator("img").get_attribute("src").partition(",")[2])
+    return {*ElementTree.fromstring(svg).itertext()}
+
+
+def click_on_map(page, place):
+    """``place`` is JavaScript that gives an x and a y from the ``chart``."""
+    canvas = page.get_by_role("img", name="Scatter plot")
+    script = f"c => {{ const chart = Chart.getChart(c), {{x, y}} = {place}; return {{x, y}}; }}"
+    canvas.click(position=canvas.evaluate(script))
 
 
 def download(page, name, saved_as=None):

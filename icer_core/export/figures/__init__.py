@@ -1,6 +1,6 @@
 """Every figure that is meant for print. The page and the report show their SVG.
 
-This module loads matplotlib only once a figure is asked for.
+This module loads NumPy and matplotlib only once a figure is asked for.
 """
 
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reports.figures import FeatureOnMap
 
@@ -36,11 +35,11 @@ def why_lacking(name: FigureName, findings: Mapping[str, Any]) -> str | None:
             return too_old.format(title)
         if not findings["heat_map"]:
             return f"There is no {title}, since no feature sets a cluster apart."
-        if name == "dot-plot" and not findings["heat_map"]["views"][0].get("dots"):
+        if name == "dot-plot" and not findings["heat_map"]["views"][0]["dots"]:
             return too_old.format(title)
-    if name == "resolutions" and not findings.get("resolution_tree"):
+    if name == "resolutions" and not findings["resolution_tree"]:
         return "A tree of resolutions needs a new fit with n_clusters=auto."
-    if name == "consensus" and not findings.get("consensus"):
+    if name == "consensus" and not findings["consensus"]:
         return "There is no consensus matrix, since this result keeps no refits. A new fit does."
     return None
 
@@ -88,10 +87,11 @@ def draw_figure(
                 return resolutions.draw(findings["resolution_tree"], sizes)
             case "consensus":
                 return consensus.draw(findings["consensus"], names)
-    raise InputError(f"There is no figure {name!r:.80}. Choose from {quoted(FIGURES, 20)}.")
+    raise InputError(f"There is no figure {name!r:.80}. Choose from {', '.join(FIGURES)}.")
 
 
 def _draw_map(findings: Mapping[str, Any], colour_by: str | FeatureOnMap | None) -> "Figure":
+    from icer_core.data.parts import quoted
     from icer_core.export.figures import sample_map
 
     scatter, colourings = findings["scatter"], _colourings(findings)

@@ -151,4 +151,5 @@ def _from_palette(palette: str, lightness: int, index: int) -> str:
     if index < len(listed := palette.split()):
         return listed[index]
     hue = int(index * 137.5 + 0.5) % 360 / 360
-    return to_hex(colorsys.hls_to_rgb(hue, (lightness + 8 * (index % 3)) / 100, 0.6))
+    # At a saturation of 0.6, some channels end in a half, which a browser rounds the other way.
+    return to_hex(colorsys.hls_to_rgb(hue, (lightness + 8 * (index % 3)) / 100, 0.61))

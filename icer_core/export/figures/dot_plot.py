@@ -10,6 +10,7 @@ from icer_core.export.figures.style import MUTED, SIZE, SMALL, Names, cluster_la
 from icer_core.reports.features import HEAT_LIMIT, HeatMap
 
 _ROW, _COLUMN, _DOT, _HEADING, _KEY_WIDTH = 10, 14, 9, 16, 270
+_SIZES = 20  # the eye tells no more areas apart
 _ABOVE = {"zero": "detected", "mean": "above the mean"}
 
 
@@ -20,7 +21,7 @@ def draw(heat_map: HeatMap, names: Names) -> Figure:
     headings = [f"{plain(view['name'], 20)} (size: {_ABOVE[d['above']]})" for view, d in views]
     features = [[plain(name) for name in view["features"]] for view, _ in views]
     left = MARGIN + 5 + width_of([name for own in features for name in own], SMALL)
-    step = max(_COLUMN, min(2 * _COLUMN, _KEY_WIDTH / len(clusters)))  # few clusters get more room
+    step = max(_COLUMN, (_KEY_WIDTH - left) / len(clusters))  # few clusters get more room
     centres = left + step * (np.arange(len(clusters)) + 0.5)
     y = MARGIN + 8 + (width_of(titles, SMALL) if names else SMALL)
     body = sum(_HEADING + _ROW * len(own) for own in features)
@@ -48,7 +49,7 @@ def draw(heat_map: HeatMap, names: Names) -> Figure:
     sheet.colour_bar(MARGIN + 6, y + 14, HEAT, scale, [-limit, 0, limit], "mean z-score")
     fractions = np.array([0.1, 0.5, 1])
     places = MARGIN + 175 + 22 * np.arange(len(fractions))
-    _draw_dots(sheet, places, np.full(len(places), y + 17.5), fractions, np.ones((1, 4)))
+    _draw_dots(sheet, places, np.full(len(places), y + 17.5), fractions, np.ones((3, 4)))
     for x, fraction in zip(places, fractions, strict=True):
         sheet.text(x, y + 27, f"{fraction:.0%}", ha="center")
     sheet.text(places[-1] + 9, y + 17.5, "of samples")
@@ -58,5 +59,8 @@ def draw(heat_map: HeatMap, names: Names) -> Figure:
 def _draw_dots(
     sheet: Sheet, x: np.ndarray, y: np.ndarray, fractions: np.ndarray, colours: np.ndarray
 ) -> None:
-    """The area of each is its fraction."""
-    sheet.axes.scatter(x, y, _DOT**2 * fractions, colours, edgecolors=MUTED, linewidths=0.3)
+    """The area of each is its fraction. A file holds one shape for all dots of the same size."""
+    areas = _DOT**2 * np.round(fractions * _SIZES) / _SIZES
+    for area in np.unique(areas[areas > 0]):
+        own = areas == area
+        sheet.axes.scatter(x[own], y[own], area, colours[own], edgecolors=MUTED, linewidths=0.3)

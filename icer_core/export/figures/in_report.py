@@ -30,8 +30,8 @@ def embedded_figures(shown: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     return figures
 
 
-# The figures of two reports: both kinds of one result, or one result with other survival columns.
-@lru_cache(maxsize=2 * len(FIGURES))
+# The figures of a few reports, since both kinds of a result's report share most of theirs.
+@lru_cache(maxsize=4 * len(FIGURES))
 def _files(name: FigureName, findings: str) -> dict[str, str]:
     """With no date, so that equal findings give equal reports."""
     figure, svg, pdf = draw_figure(name, json.loads(findings)), io.StringIO(), io.BytesIO()

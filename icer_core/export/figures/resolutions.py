@@ -42,7 +42,7 @@ def draw(tree: Sequence[Resolution], sizes: list[int]) -> Figure:
         for (upper, lower), bars, top in zip(pairwise(tree), pairwise(rows), tops, strict=False)
         for ribbon in _ribbons(upper, lower, *bars, top + _BAR)
     ]
-    sheet.axes.add_collection(PolyCollection(ribbons, fc=MUTED, alpha=0.22, lw=0), autolim=False)
+    sheet.axes.add_collection(PolyCollection(ribbons, fc=MUTED, alpha=0.4, lw=0), autolim=False)
     boxes, stabilities = [], []
     for row, bars, top in zip(tree, rows, tops, strict=True):
         is_own, middle = row["sizes"] == sizes, top + _BAR / 2
@@ -88,7 +88,9 @@ def _ribbons(
         arriving = flow["size"] / lower["sizes"][target]
         first, last = leaving * above[source].width, arriving * below[target].width
         if max(leaving, arriving) >= _THINNEST:
-            yield _corners(starts[source], first, top, ends[target], last, top + _ROW - _BAR)
+            # The middle third of its part, since whole ribbons would leave no white between them.
+            start, end = starts[source] + first / 3, ends[target] + last / 3
+            yield _corners(start, first / 3, top, end, last / 3, top + _ROW - _BAR)
         starts[source] += first
         ends[target] += last
 

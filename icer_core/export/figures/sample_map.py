@@ -39,6 +39,8 @@ def by_feature(scatter: Scatter, feature: FeatureOnMap) -> Figure:
     """The highest values lie on top, since few samples may have the feature at all."""
     values = np.array(feature["values"], float)
     title = f"{plain(feature['feature'])} ({plain(feature['view'], 20)})"
+    if feature["is_logged"]:
+        title += ", log"
     order = np.argsort(np.nan_to_num(values, nan=-np.inf), kind="stable")
     return _draw(scatter, title, feature_scale(values), order)
 

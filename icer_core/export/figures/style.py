@@ -23,7 +23,7 @@ Names = Sequence[str | None] | None
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # matplotlib's own font has no Chinese, Japanese or Korean. Each system has one of these that does.
 _WIDE_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Droid Sans Fallback"),
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "Droid Sans Fallback"),
     *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"),
 )
 # No text is bold, since each further font costs a PDF a tenth of a second.

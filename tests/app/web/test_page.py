@@ -30,6 +30,7 @@ from tests.support.browsing import (
     hostile_tables,
     plotted,
     rows,
+    shown_texts,
     visit,
 )
 from tests.support.cohort import clinic
@@ -117,7 +118,7 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     page.get_by_role("button", name="Replace the earlier one").click()
     expect(card(page, "Label new samples")).to_contain_text("1 of them outside every cluster")
     assert ["outlier" in c[1] for c in rows(page, "New samples' labels")] == [False, False, True]
-    assert page.locator("main img, nav img").count() == 0
+    assert page.locator("main img:not(.figure > img), nav img").count() == 0
     assert fits_a_phone(page)
     assert hosts == {http.base_url.netloc.decode()}
 
@@ -142,14 +143,15 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     page.get_by_text("Training options").click()
     for name, value in settings.items():
         page.get_by_label(name, exact=True).fill(str(value))
-    page.get_by_label("Batch to correct for").select_option("stage")
+    page.get_by_role("group", name="Batches to correct for").get_by_label("stage").check()
     page.get_by_label("Survival time").select_option("OS_MONTHS")
     page.get_by_label("Survival event").select_option("OS_STATUS")
-    page.get_by_role("checkbox", name="age", exact=True).check()
+    page.get_by_role("group", name="Adjust the").get_by_label("age", exact=True).check()
     page.get_by_role("button", name="Start").click()
 
-    expect(page.get_by_role("img", name="Heat map of")).to_be_visible()
-    expect(page.get_by_role("img", name="Survival curves of 3")).to_contain_text("Log-rank p")
+    assert {"z-score", "stage"} < shown_texts(page, "heat-map")
+    assert any(text.startswith("Log-rank p") for text in shown_texts(page, "survival"))
+    expect(card(page, "Survival")).to_contain_text("The test of proportional hazards gives p")
     assert [cells[0] for cells in rows(page, "Covariates")] == ["age"]
     assert [cells[0] for cells in rows(page, "Shares")] == [VIEWS[0], f"{VIEWS[1]}left out"]
     [job] = http.get("/jobs").json()["jobs"]
@@ -159,7 +161,7 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     assert download(page, "Download heat-map.png").startswith(b"\x89PNG")
     assert download(page, "AnnData", "Trial-7-b-annotated.h5ad").startswith(b"\x89HDF")
 
-    expect(page.locator(".guidance")).to_contain_text("batches in stage was removed")
+    expect(page.locator(".guidance")).to_contain_text("corrected for stage")
     drop(page, {"new": tables[IMAGE], "runs": clinic(SAMPLE_IDS)[["stage"]]})
     page.get_by_label("What runs.csv holds").select_option("annotations")
     expect(card(page, "Label new samples")).to_contain_text("60 samples labelled")
@@ -176,14 +178,17 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
     assert (b'"s41"' in nameless, b'"s41"' in whole) == (False, True)
 
     page.get_by_role("checkbox", name="age", exact=True).uncheck()
-    assert card(page, "Survival").locator("table, svg").count() == 0
+    assert card(page, "Survival").locator("table, .figure").count() == 0
     late = HeldRequest(page, "**/survival?*")
     page.get_by_role("button", name="Compare survival").click()
     with late.given_up():
         page.get_by_label("Reference cluster").select_option("2")
-    assert card(page, "Survival").locator("table, svg").count() == 0
+    assert card(page, "Survival").locator("table, .figure").count() == 0
     page.get_by_role("button", name="Compare survival").click()
     assert rows(page, "Survival by cluster")[2][5] == "reference"
+    chosen = rows(page, "Survival by cluster"), rows(page, "Covariates")
+    page.reload()
+    assert (rows(page, "Survival by cluster"), rows(page, "Covariates")) == chosen
     assert fits_a_phone(page)
 
     page.get_by_role("link", name="Run again").click()
@@ -280,7 +285,9 @@ def test_run_again_begins_with_a_batch_that_was_removed_with_no_option(page, liv
     page.get_by_label("API key").fill(KEY)
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Run again").click()
-    expect(page.get_by_label("Batch to correct for")).to_have_value("batch")
+    expect(
+        page.get_by_role("group", name="Batches to correct").get_by_label("batch")
+    ).to_be_checked()
 
 
 def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http):
@@ -295,10 +302,9 @@ def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http
 
     assert len(download_csv(page, "Download alternatives.csv")) == 300
     listed = rows(page, "These clusters against Alternative 1")
-    page.get_by_role("button", name="Adopt it in a new job").first.click()
-    expect(page.locator("main h1")).to_contain_text("alternative 1")
-    expect(card(page, "Other answers")).to_contain_text("The main answer")
-    assert http.get("/jobs").json()["jobs"][0]["options"] == job["options"] | {"alternative": 1}
+    page.get_by_role("button", name="Take it").first.click()
+    expect(card(page, "Family")).to_contain_text("Took alternative 1.")
+    assert http.get("/jobs").json()["jobs"][0]["parent"] == job["id"]
 
     page.get_by_role("link", name="Run again").click()
     expect(page.locator(".also-set")).to_have_text(
@@ -309,7 +315,6 @@ def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http
     expect(page.locator(".tiles")).to_contain_text("Clusters4")
     again = http.get("/jobs").json()["jobs"][0]
     assert again["options"] == job["options"] | {"n_clusters": 4}
-    assert again["name"] == "view_0, view_1"
 
     visit(page, http, address)
     expect(card(page, "Other answers")).to_contain_text("Alternative 1")
@@ -317,24 +322,27 @@ def test_a_second_look_by_an_ablation_an_alternative_and_a_comparison(page, http
         card(page, "Compare with another job"),
         page.get_by_role("combobox", name="Other job"),
     )
+    expect(other.locator("option")).to_contain_text(["Took alternative 1.", "n_clusters=4"])
+    other.select_option(index=1)
     page.get_by_role("button", name="Compare").click()
     assert len(rows(page, "These clusters against view_0, view_1")[0]) == 1 + 4
-    other.select_option(index=1)
-    assert comparison.get_by_role("status", include_hidden=True).text_content() == ""
+    assert rows(page, "What differs") == [["n_clusters", "2", "4"]]
     other.select_option(index=0)
+    assert comparison.get_by_role("status", include_hidden=True).text_content() == ""
+    other.select_option(index=1)
     late = HeldRequest(page, "**/compare/*")
     page.get_by_role("button", name="Compare").click()
     with late.given_up():
-        other.select_option(index=1)
+        other.select_option(index=0)
     page.get_by_role("button", name="Compare").click()
-    compared = rows(page, "These clusters against view_0, view_1, alternative 1")
+    compared = rows(page, "These clusters against view_0, view_1")
     np.testing.assert_allclose(np.array(compared, int), np.array(listed, int), atol=5)
     assert fits_a_phone(page)
 
     slow = HeldRequest(page, "**/labels?*")
     page.get_by_role("button", name="Labels", exact=True).click()
     card(page, "Jobs").get_by_role("link", name="alternative 1").click()
-    expect(page.locator("main h1")).to_contain_text("alternative 1")
+    expect(page.locator(".facts")).to_contain_text("alternative 1")
     with page.expect_download() as started:
         slow.release()
     assert started.value.suggested_filename == "labels.csv"  # not under the other job's name

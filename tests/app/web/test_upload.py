@@ -156,12 +156,12 @@ def test_new_job_gives_an_empty_form_and_views_that_share_no_sample_get_a_warnin
 def test_stacked_files_are_a_batch_only_if_chosen(page, http):
     visit(page, http)
     read(page, {"rna_tumour": RNA[2:30], "rna_normal": RNA[30:]}, 1)
-    batch = page.get_by_label("Batch to correct for")
-    assert batch.locator("option").all_text_contents() == ["none", "file"]
+    batch = page.get_by_role("group", name="Batches to correct for")
+    expect(batch.locator("label")).to_have_text(["file"])
     assert start_job(page, http)["options"]["batch_from"] is None
     page.get_by_role("button", name="Cancel job").click()
     page.get_by_role("link", name="Run again").click()
-    batch.select_option("file")
+    batch.get_by_label("file").check()
     assert start_job(page, http)["options"]["batch_from"] == "file"
 
 

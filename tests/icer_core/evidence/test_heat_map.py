@@ -38,3 +38,20 @@ def test_many_samples_and_clusters_give_a_bounded_map():
     assert (found["n_samples"], found["n_clusters"], len({*found["labels"]})) == (31_000, 71, 50)
     assert {*map(str, found["labels"])} <= {*found["views"][0]["features"]}
     assert len(json.dumps(found)) < 300_000
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_dot_counts_what_is_detected_or_else_what_lies_above_the_mean(form):
+    rng, labels = np.random.default_rng(0), np.r_[np.arange(80) % 2, 2, 2]
+    counts = rng.poisson(0.3 + 3 * np.eye(3, 2)[labels]).astype(float)
+    scores = rng.normal(size=(82, 2)) + 2 * np.eye(3, 2)[labels]
+    first, second = laid_out([form(counts), scores], None, labels)["views"]
+    assert (first["dots"]["above"], second["dots"]["above"]) == ("zero", "mean")
+    for view, key, values in (
+        (first, "fractions", counts > 0),
+        (second, "fractions", scores > scores.mean(axis=0)),
+        (second, "means", stats.zscore(scores)),
+    ):
+        columns = values[:, [*map(int, view["features"])]]
+        expected = [*(columns[labels == k].mean(axis=0) for k in (0, 1)), [np.nan] * 2]
+        np.testing.assert_allclose(np.array(view["dots"][key], float).T, expected, atol=0.006)

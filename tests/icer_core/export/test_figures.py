@@ -75,18 +75,21 @@ def test_the_heat_map_keeps_a_column_for_every_sample(findings):
 
 
 def test_a_dot_has_the_area_of_its_fraction(findings):
-    areas = draw_figure("dot-plot", findings).axes[0].collections[0].get_sizes()
-    assert (areas / areas.max()).reshape(-1, K).tolist() == np.eye(len(NAMES), K).tolist()
+    dots, tenth, half, whole = draw_figure("dot-plot", findings).axes[0].collections
+    assert len(dots.get_offsets()) == len(NAMES)  # the other fractions are 0
+    areas = [x.get_sizes()[0] / dots.get_sizes()[0] for x in (tenth, half, whole)]
+    assert areas == pytest.approx([0.1, 0.5, 1])
 
 
 def test_a_feature_that_few_samples_have_stands_out_on_top_of_the_map(findings):
     values = [7.0, None, *[0.0] * (sum(SIZES) - 2)]
-    figure = draw_figure("map", findings, {"view": "rna", "feature": "CD4", "values": values})
+    feature = {"view": "rna", "feature": "CD4", "is_logged": True, "values": values}
+    figure = draw_figure("map", findings, feature)
     points, scatter = figure.axes[0].collections[0], findings["scatter"]
     assert points.get_offsets()[-1].tolist() == [scatter["x"][0], scatter["y"][0]]
     colours = [*map(to_hex, points.get_facecolors())]
     assert (colours[0], colours[1], colours[-1]) == (UNKNOWN, "#f3e9c6", "#67001f")
-    assert figure.axes[0].get_legend().get_title().get_text() == "CD4 (rna)"
+    assert figure.axes[0].get_legend().get_title().get_text() == "CD4 (rna), log"
 
 
 @pytest.mark.parametrize(("values", "keys"), [([5, 5], ["5"]), ([np.nan], ["not measured"])])
@@ -102,6 +105,6 @@ def test_a_figure_that_the_findings_lack_says_what_it_needs(findings):
         "heat_map": {"views": [old_view]},
     }
     needs = {"resolutions": "n_clusters=auto", "consensus": "new fit", "dot-plot": "new fit"}
-    for name, remedy in (needs | {"tree": "Choose from 'heat-map'"}).items():
+    for name, remedy in (needs | {"tree": "Choose from heat-map"}).items():
         with pytest.raises(InputError, match=remedy):
             draw_figure(name, lacking)

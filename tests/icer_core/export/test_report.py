@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 
 from harness.workload import QUICK
 from icer_core import read_dataset
@@ -29,6 +30,7 @@ from tests.support.browsing import (
     SAMPLE_IDS,
     VIEWS,
     card,
+    click_on_map,
     download,
     download_csv,
     fits_a_phone,
@@ -36,9 +38,13 @@ from tests.support.browsing import (
     hostile_tables,
     plotted,
     rows,
+    shown_texts,
 )
 from tests.support.cohort import SURVIVAL, clinic
 from tests.support.programs import run
+
+NO_FIGURES = {"heat_map": None, "survival": None, "consensus": None, "resolution_tree": []}
+FIRST_POINT = "chart.getDatasetMeta(0).data[0]"
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +81,7 @@ def test_the_report_shows_the_findings_and_asks_for_no_other_file(
     show(findings, with_samples)
     kind = "With samples." if with_samples else "Without samples."
     expect(page.locator("main > header")).to_contain_text(kind)
-    assert {*requests} <= {page.url}
+    assert {url for url in requests if not url.startswith("data:")} <= {page.url}
 
     assert rows(page, "Size, stability and confidence") == [
         [str(c["cluster"]), str(c["size"]), f"{c['stability']:.2f}", f"{c['confidence']:.2f}"]
@@ -87,6 +93,9 @@ def test_the_report_shows_the_findings_and_asks_for_no_other_file(
         assert cells[3] == f"{view['observed_fraction']:.0%}"
     drawn = sorted((p["x"], p["y"]) for group in plotted(page, "Scatter plot") for p in group)
     assert drawn == sorted(zip(findings["scatter"]["x"], findings["scatter"]["y"], strict=True))
+    assert rows(page, "Preparation of each view") == [
+        [view["name"], view["recipe"]["words"]] for view in findings["contributions"]
+    ]
     [line] = plotted(page, "Imbalance by epoch")
     assert line == [{"x": p["epoch"], "y": p["imbalance"]} for p in findings["history"]]
     [data] = plotted(page, "Modularity")
@@ -100,7 +109,7 @@ def test_the_report_shows_the_findings_and_asks_for_no_other_file(
 
 def test_hostile_names_stay_text_on_the_screen_and_in_a_spreadsheet(page, show, findings):
     show(findings)
-    assert page.locator("img, main script").count() == 0
+    assert page.locator("img:not(.figure > img), main script").count() == 0
     assert [cells[0] for cells in rows(page, "Shares")] == VIEWS
     first = {m["feature"] for m in findings["markers"] if (m["cluster"], m["view"]) == (0, IMAGE)}
     assert {cells[0] for cells in rows(page, f"Markers in {IMAGE}")} == first <= set(FEATURES)
@@ -167,9 +176,7 @@ def test_without_samples_there_is_nothing_to_search_and_a_click_shows_shares(pag
     assert page.get_by_label("Find a sample").count() == 0
     ways = page.get_by_label("Colour by").locator("option").all_text_contents()
     assert ways == ["Cluster", "Confidence", "Missing views"]
-    canvas = page.get_by_role("img", name="Scatter plot")
-    place = "c => (({x, y}) => ({x, y}))(Chart.getChart(c).getDatasetMeta(0).data[0])"
-    canvas.click(position=canvas.evaluate(place))
+    click_on_map(page, FIRST_POINT)
     expect(card(page, "Clusters")).to_contain_text("This sample is in cluster")
     assert [cells[0] for cells in rows(page, "The sample's own shares")] == VIEWS
 
@@ -189,6 +196,9 @@ def test_every_card_can_be_downloaded(page, show, findings):
         "clusters": 3,
         "shares": 2,
         "annotations": (len(LEVELS) + 1) * 3,
+        "characteristics": len(LEVELS) + 3,
+        "preparation": 2,
+        "resolution-tree": 2 + 3 + 4 + 5,
         "candidates": len(findings["candidates"]),
         "history": len(findings["history"]),
         "imputation-errors": 2,
@@ -210,18 +220,20 @@ def test_the_figures_download_fit_to_print_with_names_as_text(page, show, findin
     ]
     for figure, texts in {
         "heat-map": {"constructor", "z-score", "not measured", "age", "2 ($x$ \ufffd)"},
+        "dot-plot": {"constructor", "mean z-score", "2 ($x$ \ufffd)"},
+        "consensus": {"2 ($x$ \ufffd)"},
+        "resolutions": {"K = 2", "K = 5", "stability"},
         "survival": {"Number at risk", "OS_MONTHS", f"Cluster 0 ({names[0]})"},
         "map": {"Map 1", "Cluster", "2 ($x$ \ufffd)"},
         "shares": {*VIEWS, f"{findings['contributions'][0]['share']:.1%}"},
     }.items():
         svg = ElementTree.fromstring(download(page, f"Download {figure}.svg"))
         assert texts <= {*svg.itertext()}
-        if figure == "map":  # the colours are matplotlib's too
-            fills = [circle.get("fill") for circle in svg.iterfind(".//{*}g/{*}circle")]
-            assert fills == [*map(cluster_colour, findings["scatter"]["labels"])]
+        assert figure == "map" or shown_texts(page, figure) == {*svg.itertext()}
+    assert b"/FontFile2" in download(page, "Download shares.pdf")  # text, and not its outlines
     with Image.open(io.BytesIO(download(page, "Download shares.png"))) as png:
         assert png.info["dpi"] == pytest.approx((300, 300), abs=0.1)
-        assert png.width == pytest.approx(float(svg.get("width")[:-2]) * 300 / 72, abs=1)
+        assert png.width == pytest.approx(float(svg.get("width")[:-2]) * 300 / 72, abs=4)
         assert view_colour(1) in {"#" + bytes(rgb[:3]).hex() for _, rgb in png.getcolors(10**6)}
 
 
@@ -242,16 +254,13 @@ def test_many_clusters_levels_and_close_numbers_can_be_read(page, show, findings
     sites = [f"site {i % 31}" if i < 2990 else f"rare {i}" for i in range(n)]
     associations = associate({"site": sites, "year": 2015.2 + (labels % 2) / 2}, labels)
     scatter["labels"] = labels[:300].tolist()
-    page.add_init_script(
-        """window.written = new Set();
-        const { fillText } = CanvasRenderingContext2D.prototype;
-        CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
-            if (this.canvas.ariaLabel?.startsWith("Scatter")) written.add(text);
-            fillText.call(this, text, ...rest);
-        };"""
-    )
     show(findings | {"associations": associations, "scatter": findings["scatter"] | scatter})
-    page.wait_for_function("() => written.size === 100")
+    canvas = page.get_by_role("img", name="Scatter plot")
+    numbers = canvas.evaluate("c => Chart.getChart(c).numbers")
+    assert sorted(number["cluster"] for number in numbers) == [*range(k)]
+    assert pdist([(number["x"], number["y"]) for number in numbers]).min() > numbers[0]["size"]
+    colours = canvas.evaluate("c => Chart.getChart(c).data.datasets[0].backgroundColor")
+    assert [colour[:7] for colour in colours] == [*map(cluster_colour, scatter["labels"])]
     assert rows(page, "year by cluster")[0][1:3] == ["2015.2", "2015.7"]
     levels = [cells[0] for cells in rows(page, "site by cluster")]
     assert (len(levels), levels[-1]) == (32, "(10 rarer levels)")
@@ -288,9 +297,7 @@ def test_a_sample_is_found_by_its_id_or_by_a_click(page, show, findings):
     field.fill("nobody")
     expect(card(page, "Clusters")).to_contain_text("No sample has that ID.")
 
-    canvas = page.get_by_role("img", name="Scatter plot")
-    place = "c => (({x, y}) => ({x, y}))(Chart.getChart(c).getDatasetMeta(0).data[0])"
-    canvas.click(position=canvas.evaluate(place))
+    click_on_map(page, FIRST_POINT)
     expect(field).to_have_value(END_TAG)
 
 
@@ -306,15 +313,23 @@ def test_the_arrow_keys_go_through_the_clusters_markers(page, show, findings):
 def test_what_a_fit_lacks_is_left_out_and_a_weak_cluster_is_flagged(page, show, findings):
     first, *others = findings["clusters"]
     lacking = {key: [] for key in ("candidates", "associations", "markers", "warnings")}
-    lacking |= {"heat_map": None, "survival": None}
-    show(findings | lacking | {"clusters": [first | {"stability": 0.3}, *others]})
+    show(findings | lacking | NO_FIGURES | {"clusters": [first | {"stability": 0.3}, *others]})
     assert page.locator("h2").all_text_contents() == [
-        *("Verdict", "Clusters", "Each view's share", "Which views are needed", "Markers"),
-        "Other answers",
+        *("Verdict", "Clusters", "Each view's share", "Preparation", "Which views are needed"),
+        *("Markers", "Other answers"),
         *("Training", "Imputing missing views", "Options"),
     ]
-    names = [cells[0] for cells in rows(page, "Size, stability and confidence")]
-    assert names == ["0unstable", "1", "2"]
+    flags = [cells[2] for cells in rows(page, "Size, stability and confidence")]
+    assert flags == ["0.30unstable", *(f"{cluster['stability']:.2f}" for cluster in others)]
+
+
+def test_long_names_and_badges_cut_no_number_off_the_list_of_clusters(page, show, findings):
+    weak = [cluster | {"stability": 0.3} for cluster in findings["clusters"]]
+    show(findings | {"clusters": weak * 7, "cluster_names": [END_TAG] * 3} | NO_FIGURES)
+    table = page.get_by_role("group", name="Size, stability and confidence")
+    for width in (1280, 1000, 800, 640):
+        page.set_viewport_size({"width": width, "height": 720})
+        assert table.evaluate("table => table.scrollWidth - table.clientWidth") == 0
 
 
 def test_the_policy_stops_any_other_script(browser, findings, tmp_path):

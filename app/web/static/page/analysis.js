@@ -6,9 +6,14 @@ import { get, post, request } from "./api.js";
 import { actionButton, attempt, duration, errorBox, isUnfinished, queuePlace } from "./controls.js";
 import { pause } from "./progress.js";
 
+const ANALYSES = ["ablation", "differential", "signature"];
+
+export const isAnalysis = (job) => ANALYSES.includes(job.kind);
+
 /** The latest job of each kind of analysis, by kind, so that a reload finds it again. */
 export async function latestAnalyses(job, signal) {
-  const { jobs } = await get(`jobs?parent=${job.id}&kind=ablation&kind=differential&kind=signature&limit=200`, signal);
+  const query = new URLSearchParams([["parent", job.id], ...ANALYSES.map((kind) => ["kind", kind])]);
+  const { jobs } = await get(`jobs?${query}`, signal);
   const alive = jobs.filter((work) => isUnfinished(work) || work.status === "succeeded");
   return Object.fromEntries(alive.reverse().map((work) => [work.kind, work]));
 }

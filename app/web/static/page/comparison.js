@@ -9,6 +9,7 @@ import { get } from "./api.js";
 import { attempt, errorBox, titleOf, untilChanged } from "./controls.js";
 
 const MOST_JOBS = 200;
+const [DATA, EDITS] = ["data set", "edits of its own"];
 
 /** Gives the card's `element`, and `withParent`, a button for elsewhere that compares with the job's parent. */
 export async function compareCard(job, family, signal) {
@@ -57,22 +58,26 @@ const hasSameData = (job, other) => other.family === job.family || (job.dataset_
 
 /** As `[what, this job's, the other's]`. */
 function differences(job, other) {
-  const steps = ({ edits }) => edits.map((step) => step.words).join(" ");
+  const [own, others] = [job, other].map(({ edits }) => edits.map((step) => step.words));
+  let shared = 0;
+  while (other.family === job.family && shared < own.length && own[shared] === others[shared]) shared++;
   const data = ({ dataset }) => `${counted(dataset.n_samples, "sample")} in ${dataset.views.map((view) => view.name).join(", ")}`;
   const options = Object.keys(job.options).filter((name) => name in other.options);
   const pairs = [
-    ["edits", steps(job), steps(other)],
+    [EDITS, own.slice(shared).join(" "), others.slice(shared).join(" ")],
     ...options.map((name) => [name, optionText(job.options[name]), optionText(other.options[name])]),
     ["version", job.version, other.version],
   ];
-  const differing = pairs.filter(([, own, others]) => own !== others).map((cells) => cells.map((text) => text || "none"));
-  return hasSameData(job, other) ? differing : [["data set", data(job), data(other)], ...differing];
+  const differing = pairs.filter(([, first, second]) => first !== second).map((cells) => cells.map((text) => text || "none"));
+  return hasSameData(job, other) ? differing : [[DATA, data(job), data(other)], ...differing];
 }
 
 /** Jobs that were run again share a name, so each says what sets it apart from this one. */
 function describe(job, other) {
-  const brief = ([what, , value]) => ({ edits: value === "none" ? "not edited" : value, "data set": "other data" })[what] ?? `${what}=${value}`;
-  const differing = differences(job, other).map(brief);
+  const differing = differences(job, other).map(([what, , value]) => {
+    if (what === EDITS) return other.edits.at(-1)?.words ?? "not edited";
+    return what === DATA ? "other data" : `${what}=${value}`;
+  });
   const time = new Date(other.created_at).toLocaleString("en", { dateStyle: "medium", timeStyle: "medium" });
   const facts = [other.id === job.parent && "its parent", counted(other.n_clusters, "cluster"), differing.join(", ") || "the same options", time];
   return `${titleOf(other)} (${facts.filter(Boolean).join("; ")})`;

@@ -38,6 +38,12 @@ export function familyCard(job, family, findings, actions) {
     return [title, " ", status === "succeeded" ? el("span.muted", counted(n_clusters, "cluster")) : statusBadge(status)];
   }
 
-  const about = ["Each edit is a job of its own, so you can step back to any of them.", findings && aboutLastEdit(findings)];
-  return card({ title: "Family", about, actions }, el("div.family", (children.get(null) ?? []).map(line)));
+  const about = ["Each edit is a job of its own, so you can step back to any of them.", aboutLastEdit(findings)];
+  // A long family scrolls, and opens at this job once it is on the screen.
+  const tree = el("div.family", children.get(null).map(line));
+  new ResizeObserver((_, observer) => {
+    tree.scrollTop = (tree.querySelector("[aria-current]")?.offsetTop ?? 0) - tree.clientHeight / 2;
+    observer.disconnect();
+  }).observe(tree);
+  return card({ title: "Family", about, actions }, tree);
 }

@@ -6,6 +6,7 @@ import { destroyCharts } from "shared/charts.js";
 import { el, fill } from "shared/dom.js";
 import { setSubject } from "shared/subject.js";
 import { named, warningList } from "shared/widgets.js";
+import { isAnalysis } from "./analysis.js";
 import { get, post } from "./api.js";
 import {
   actionButton,
@@ -53,7 +54,7 @@ export async function showJob(main, signal, address) {
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =
-      job.dataset_id && el("a.button", { href: `#/datasets/${job.dataset_id}?again=${job.id}` }, "Run again");
+      job.dataset_id && !isAnalysis(job) && el("a.button", { href: `#/datasets/${job.dataset_id}?again=${job.id}` }, "Run again");
     fill(actions, isUnfinished(job) ? cancel : isOwn && [again, remove]);
   }
 
@@ -62,10 +63,15 @@ export async function showJob(main, signal, address) {
     for await (job of followJob(body, job, signal)) describe();
     refreshSidebar();
   }
-  const shown =
-    job.status === "succeeded" ? await resultsView(job, isOwn, signal) : await remains(job, signal);
+  const shown = await outcome(job, isOwn, signal);
   destroyCharts(body);
   fill(body, shown);
+}
+
+function outcome(job, isOwn, signal) {
+  if (job.status !== "succeeded") return remains(job, signal);
+  if (isAnalysis(job)) return el("p", `This job worked out the ${job.kind} of its parent, whose page shows it.`);
+  return resultsView(job, isOwn, signal);
 }
 
 /** What a failed or cancelled job leaves. */

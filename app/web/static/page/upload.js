@@ -103,7 +103,7 @@ export async function showUpload(main, signal) {
 
   const about =
     "A view is one kind of measurement on your samples, and a sample may lack some. Tables are " +
-    "joined on their sample IDs. Annotations affect the clusters only as a batch or as known labels.";
+    "joined on their sample IDs. Annotations affect the clusters only if corrected for, or as known labels.";
   const naming = el("label.inline.naming", "Name of the data set", name);
   fill(main, heading("New job"), card({ title: "Files", about }, sender.elements, naming, stored.element), outcome);
 }

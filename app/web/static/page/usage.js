@@ -31,7 +31,7 @@ export async function showUsage(main, signal) {
 
   async function draw() {
     const mine = ++draws;
-    const query = new URLSearchParams({ owner: owner.value, limit: MOST_JOBS });
+    const query = new URLSearchParams({ owner: owner.value, kind: "all", limit: MOST_JOBS });
     if (status.value) query.set("status", status.value);
     const [now, page] = await Promise.all([get("usage", signal), operator && get(`jobs?${query}`, signal)]);
     if (mine !== draws) return;
@@ -51,7 +51,7 @@ export async function showUsage(main, signal) {
     });
     cancel.ariaLabel = `Cancel ${titleOf(job)} of ${job.owner}`;
     return [
-      el("a", { href: `#/jobs/${job.id}` }, named(titleOf(job))),
+      [el("a", { href: `#/jobs/${job.id}` }, named(titleOf(job))), job.kind !== "fit" && el("span.badge", job.kind)],
       named(job.owner),
       [statusBadge(job.status), " ", queuePlace(job)],
       whole(job.dataset.n_samples),

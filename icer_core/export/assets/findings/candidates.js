@@ -15,6 +15,7 @@ const HEADINGS = {
   noise_likelihood: ">In noise",
   separation: ">Separation",
   found_again: ">Found again",
+  agreement: ">Agreement of views",
 };
 
 export function candidatesCard({ candidates, n_clusters, count_choice, edits }) {
@@ -39,7 +40,7 @@ export function candidatesCard({ candidates, n_clusters, count_choice, edits }) 
     }).element;
   }
 
-  const known = Object.keys(HEADINGS).filter((key) => candidates.some((c) => c[key] !== null));
+  const known = Object.keys(HEADINGS).filter((key) => candidates.some((c) => c[key] != null));
   const headings = ["Clusters", ...known.map((key) => HEADINGS[key])];
   const rows = candidates.map((c) => [
     [

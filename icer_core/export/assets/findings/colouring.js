@@ -27,8 +27,8 @@ export function colourChooser({ scatter, dataset }, onChange, featureFinder) {
     finder?.clear();
     show({ name, ...make() });
   }
-  const finder = featureFinder?.(({ view, feature, values }) => {
-    list.append(fill(featureOption, `${feature} (${view})`));
+  const finder = featureFinder?.(({ view, feature, is_logged, values }) => {
+    list.append(fill(featureOption, `${feature} (${view})${is_logged ? ", log" : ""}`));
     featureOption.selected = true;
     show({ name: `${view}:${feature}`, ...featureScale(values) });
   });

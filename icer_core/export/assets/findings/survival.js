@@ -3,7 +3,8 @@
 import { el } from "shared/dom.js";
 import { shownFigure } from "shared/figures.js";
 import { counted, distinctly, joined, pValue, smallP, whole } from "shared/format.js";
-import { csvButton } from "shared/saving.js";
+import { csvButton, saveButton, saveCsv } from "shared/saving.js";
+import { withNames } from "shared/subject.js";
 import { card, clusterTag, listItems, named, table } from "shared/widgets.js";
 
 const RATIO = ["hazard_ratio", "low", "high", "p_value"];
@@ -49,7 +50,7 @@ export function survivalCard({ survival }, figures, { chooser, query } = {}) {
     curves.length > 0 && shownFigure(figures, "survival", `Survival curves of ${counted(curves.length, "cluster")}`, query);
   const actions = [
     figure.buttons,
-    csvButton("survival", () => clusterRows(survival, ratioOf)),
+    saveButton("survival.csv", "CSV", () => saveCsv("survival", clusterRows(survival, ratioOf))),
     csvButton("survival-curves", () => curveRows(curves), "Curves"),
   ];
   return card(
@@ -87,7 +88,8 @@ function clusterRows({ curves, reference, p_value }, ratioOf) {
     const tooFew = ratioOf(cluster)?.too_few ?? false;
     return [cluster, n_samples, n_events, median, ...median_interval, ...ratio, reference, p_value, tooFew];
   });
-  return [header, ...rows];
+  const proportional = ["proportional_p_value", ...curves.map(({ cluster }) => ratioOf(cluster)?.proportional_p_value)];
+  return withNames([header, ...rows]).map((row, i) => [...row, proportional[i]]);
 }
 
 function curveRows(curves) {

@@ -16,9 +16,9 @@ export const GREY = "#7b8494";
 const fromPalette = (palette, lightness) => (index) =>
   palette[index] ?? hex(Math.round(index * 137.5) % 360, (lightness + 8 * (index % 3)) / 100);
 
-/** From HSL with a saturation of 60%, which not every editor of SVG reads. */
+/** From HSL with a saturation of 61%, as in Python. */
 function hex(hue, lightness) {
-  const reach = 0.6 * Math.min(lightness, 1 - lightness);
+  const reach = 0.61 * Math.min(lightness, 1 - lightness);
   const channels = [0, 8, 4].map((offset) => {
     const turn = (offset + hue / 30) % 12;
     return lightness - reach * Math.max(-1, Math.min(turn - 3, 9 - turn, 1));
