@@ -81,7 +81,7 @@ class AttemptFiles:
             yield _with_retries(self.send, fetch)
 
     def earlier_refits(self) -> dict[str, np.ndarray] | None:
-        """Those of another contrast of the same result, if they are still there."""
+        """Those of another analysis of the same result, if they are still there."""
         if (earlier := self._source.get("earlier")) is None:
             return None
         try:

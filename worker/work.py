@@ -1,14 +1,17 @@
 """What a worker does for each kind of job. This loads torch, so only the child imports it."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from app.store.attempts import Attempt
 from app.store.blobs import Blobs
+from app.store.keys import ResultFile
 from app.store.result_files import Writers, save_ablation, save_embedding, save_refits
 from app.store.results import Result, StoredFiles
+from icer_core.evidence.ablation import shares_refits
 from icer_core.evidence.features.differential import Differential
 from icer_core.options import Options
 from icer_core.progress import Callback
@@ -72,17 +75,19 @@ def _store_result(result: MemoryResult, files: AttemptFiles) -> Result:
 def _analyse(
     parent: MemoryResult, kind: str, question: dict[str, Any], files: AttemptFiles
 ) -> Writers:
-    if kind == "ablation":
-        return {"ablation.json": partial(save_ablation, parent.analyse("ablation"))}
     if kind == "signature":
-        return {"signature.json": partial(_save_json, parent.analyse("signature", **question))}
+        return {"signature.json": partial(_save_json, parent.analyse(kind, **question))}
     if refits := files.earlier_refits():
         parent.labels_without = refits
-    found = parent.analyse("differential", **question)
-    return {
-        "differential.parquet": partial(_save_differential, found),
-        "refits.safetensors": partial(save_refits, parent.labels_without),
-    }
+    found = parent.analyse(kind, **question)
+    writers: dict[ResultFile, Callable[[Path], None]] = {}
+    if kind == "ablation":
+        writers["ablation.json"] = partial(save_ablation, found)
+    else:
+        writers["differential.parquet"] = partial(_save_differential, found)
+    if kind == "differential" or shares_refits(parent.model):
+        writers["refits.safetensors"] = partial(save_refits, parent.labels_without)
+    return writers
 
 
 def _save_json(answer: object, path: Path) -> None:

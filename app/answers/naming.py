@@ -3,12 +3,10 @@
 import json
 import shutil
 from functools import partial
-from pathlib import Path
 from uuid import uuid4
 
 from sqlalchemy import Row
 
-from app.helper_pool import HelperPool
 from app.store import children, keys
 from app.store.blobs import Blobs
 from app.store.database import Database
@@ -18,30 +16,31 @@ from app.store.installation import outdate_copies
 from app.store.jobs import Admission
 from app.store.result_files import Writers, fetch_result, store_files
 from icer_core.errors import IcerError
+from icer_core.model.container import rename_model_file
 from icer_core.reports.edits import Edit
 from icer_core.reports.findings import Findings
+from icer_core.result.renaming import rename_findings
 
 
 def name_clusters(
     database: Database,
     blobs: Blobs,
-    helpers: HelperPool,
     admission: Admission,
     parent: Row,
     findings: Findings,
     edit: Edit,
 ) -> Row:
-    """Store the child's own files, then commit its row. Run it through ``helpers.admit``."""
+    """Store the child's own files, then commit its row."""
     job_id = uuid4()
     stem = keys.new_stem(job_id, 0, parent.dataset_id)
-    named = helpers.call(_renamed_findings, findings, edit)
+    named = rename_findings(findings, edit)
     try:
         with (
             fetch_result(blobs, parent, "model.safetensors") as model,
             fetch_result(blobs, parent, "embedding.safetensors") as per_sample,
         ):
             writers: Writers = {
-                "model.safetensors": partial(helpers.call, _write_renamed_model, model, edit),
+                "model.safetensors": lambda path: rename_model_file(model, path, edit),
                 "embedding.safetensors": partial(shutil.copyfile, per_sample),
                 "findings.json": lambda path: path.write_text(json.dumps(named, allow_nan=False)),
             }
@@ -65,18 +64,3 @@ def name_clusters(
     if child.id != job_id:  # a request with the same key got there first
         discard_result(blobs, stem)
     return child
-
-
-# The rest runs in a helper.
-
-
-def _renamed_findings(findings: Findings, edit: Edit) -> Findings:
-    from icer_core.result.renaming import rename_findings
-
-    return rename_findings(findings, edit)
-
-
-def _write_renamed_model(source: Path, edit: Edit, target: Path) -> None:
-    from icer_core.model.container import rename_model_file
-
-    rename_model_file(source, target, edit)

@@ -84,12 +84,13 @@ async def edit_job(
 
 
 async def _add(gateway: Components, terms: jobs.Admission, parent: Row, edit: Edit) -> Row:
-    database, blobs, helpers = gateway.database, gateway.blobs, gateway.exporting.helpers
+    database, blobs = gateway.database, gateway.blobs
     findings = await gateway.turns.run(read_findings, blobs, parent)
     edit.check_findings(findings)
     if edit.only_names:
-        named = terms, parent, findings, edit
-        return await helpers.admit(name_clusters, database, blobs, helpers, *named)
+        return await gateway.turns.run(
+            name_clusters, database, blobs, terms, parent, findings, edit
+        )
     _check_count(edit, parent.n_clusters, gateway.settings.max_clusters)
 
     def queue() -> Row:

@@ -16,7 +16,7 @@ from app.store.database import Database
 from app.store.result_files import has_plain_labels, read_findings
 from app.store.results import find_samples, longest_sample_id, read_history, read_labels
 from app.turns import RouteInTurns
-from icer_core.export.declarations import LABELS, NAME
+from icer_core.export.declarations import DROPPED, LABELS, NAME, is_dropped
 from icer_core.export.writers import Format, Payload, Stream
 
 router = APIRouter(
@@ -108,13 +108,11 @@ def _with_names(labels: Payload, names: list[str | None]) -> Payload:
 
 
 def _with_dropped(labels: Payload, database: Database, job: Row) -> Payload:
-    """Of the samples with no cluster, only those with no view have no confidence."""
-
-    def is_dropped(label: int, confidence: float, *_: object) -> bool:
-        return label < 0 and confidence > 0
-
     n_samples = job.dataset["n_samples"]
     stored = read_labels(database, job.seq, n_samples, "label", "confidence")
     dropped = Stream("|b1", n_samples, ([is_dropped(*row) for row in rows] for rows in stored))
-    batches = ([[x, *rest, is_dropped(*rest)] for x, *rest in rows] for rows in labels.batches)
-    return Payload(labels.tree | {"dropped": dropped}, [*labels.headings, "dropped"], batches)
+    batches = (
+        [[x, k, sure, *name, is_dropped(k, sure)] for x, k, sure, *name in rows]
+        for rows in labels.batches
+    )
+    return Payload(labels.tree | {DROPPED: dropped}, [*labels.headings, DROPPED], batches)

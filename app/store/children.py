@@ -22,7 +22,7 @@ from app.store.sources import source_of
 from app.store.tables import jobs
 from app.store.usage import check_storage_quota
 from icer_core.reports.edits import Edit, Step
-from icer_core.reports.jobs import UNFINISHED, Kind
+from icer_core.reports.jobs import ANALYSES, UNFINISHED, Kind
 
 _SAME_AFTER_NAMING = ("progress", "scores", "n_clusters", "imbalance", "device")
 
@@ -101,8 +101,7 @@ def find_analysis(
 ) -> Row | None:
     """The job that has answered this question or still may. This writes nothing."""
     with database.read() as connection:
-        found = _analyses(connection, parent_id, kind)
-    return next((job for job in found if job.question == question), None)
+        return _answering(_analyses(connection, parent_id), kind, question)
 
 
 def ensure_analysis(
@@ -116,16 +115,15 @@ def ensure_analysis(
     with database.write() as connection:
         begin_adding(connection, admission)
         parent = _parent(connection, admission.owner, parent_id)
-        earlier = _analyses(connection, parent_id, kind)
-        for job in earlier:
-            if job.question == question:
-                return job
+        earlier = _analyses(connection, parent_id)
+        if job := _answering(earlier, kind, question):
+            return job
         _check_dataset(parent, f"The {kind} needs it")
         check_queue_limit(connection, admission.owner, admission.max_queued)
         check_storage_quota(connection, admission.owner, 0, admission.max_stored)
         source = source_of(parent)
-        if answered := [job for job in earlier if job.status == "succeeded"]:
-            source["earlier"] = source_of(answered[0])
+        if refitted := [job for job in earlier if "refits.safetensors" in (job.checksums or {})]:
+            source["earlier"] = source_of(refitted[0])
         columns = _as_child(parent, admission)
         return insert_job(
             connection, admission, **columns, kind=kind, question=question, source=source
@@ -140,10 +138,15 @@ def _parent(connection: Connection, owner: str, parent_id: UUID) -> Row:
     return parent
 
 
-def _analyses(connection: Connection, parent_id: UUID, kind: Kind) -> list[Row]:
-    of_kind = select(jobs).where(jobs.c.parent_id == parent_id, jobs.c.kind == kind)
-    alive = of_kind.where(jobs.c.status.in_([*UNFINISHED, "succeeded"]))
+def _analyses(connection: Connection, parent_id: UUID) -> list[Row]:
+    """Those that have answered or still may, oldest first."""
+    about_it = select(jobs).where(jobs.c.parent_id == parent_id, jobs.c.kind.in_(ANALYSES))
+    alive = about_it.where(jobs.c.status.in_([*UNFINISHED, "succeeded"]))
     return list(connection.execute(alive.order_by(jobs.c.seq)))
+
+
+def _answering(analyses: list[Row], kind: Kind, question: Mapping[str, Any]) -> Row | None:
+    return next((job for job in analyses if (job.kind, job.question) == (kind, question)), None)
 
 
 def _check_dataset(parent: Row, need: str) -> None:

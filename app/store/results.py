@@ -122,7 +122,8 @@ def read_contributions(database: Database, job_seq: int) -> list[dict[str, Any]]
     table = contributions.c
     query = select(table.name, table.shapley, table.share, table.details)
     rows = database.rows(query.where(table.job_seq == job_seq).order_by(table.position))
-    return [_as_report(row) for row in rows]
+    unrecorded = dict.fromkeys(ViewContribution.__annotations__)  # by an earlier release
+    return [unrecorded | _as_report(row) for row in rows]
 
 
 def read_history(database: Database, job_seq: int, after: int = 0) -> list[dict[str, Any]]:

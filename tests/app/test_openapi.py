@@ -16,6 +16,13 @@ CHECKS = [
     "content_type_conformance",
     "response_schema_conformance",
 ]
+# With no worker, the analyses stay queued, which is a 503.
+UNDER_WAY = """
+[[operations]]
+include-path-regex = '/(differential|signature)$'
+checks.not_a_server_error.expected-statuses = ['2xx', '4xx', 503]
+headers = {Prefer = 'wait=0'}
+"""
 
 
 @pytest.mark.parametrize("backend", ["postgres"])  # the stricter of the two
@@ -29,7 +36,9 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, databas
     }
     lines = (f"{json.dumps(name)} = {json.dumps(value)}" for name, value in ids.items())
     (tmp_path / "schemathesis.toml").write_text(
-        "[[operations]]\ninclude-method = 'GET'\n[operations.parameters]\n" + "\n".join(lines)
+        UNDER_WAY
+        + "[[operations]]\ninclude-method = 'GET'\n[operations.parameters]\n"
+        + "\n".join(lines)
     )
     flags = {
         "checks": ",".join(CHECKS),

@@ -29,7 +29,7 @@ def test_a_get_queues_its_work_once_and_waits_for_it(serve, live, settings, data
     def finish(attempt, file, write):
         files = store_files(blobs, attempt.stem, {file: write})
         assert attempts.succeed(
-            database, attempt, PendingUpdate(), result(map(str, range(60))) | files
+            database, attempt, PendingUpdate(), result([*map(str, range(60))]) | files
         )
 
     def next_attempt():

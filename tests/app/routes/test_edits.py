@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.workload import succeeded
-from tests.support.live import OTHERS_KEY, as_files, frames
+from harness.workload import QUICK, succeeded
+from tests.support.live import OTHERS_KEY, SAMPLE_IDS, as_files, frames
 
 NAMES = {"0": "=NK()", "2": "<b>T</b>"}
 
@@ -86,7 +86,8 @@ def test_every_resolution_is_listed_and_can_be_taken(live, made):
     assert by_count["3"] == get(live, live.address, "/labels")["labels"]
     child = made(live.address, {"resolution": 5}, Prefer="wait=120")
     assert get(live, child, "/labels")["labels"] == by_count["5"]
-    assert get(live, child, "/history") == get(live, live.address, "/history")
+    last = get(live, child, "/history")["points"][-1]
+    assert last["imbalance"] == get(live, child, "/contributions")["imbalance"]
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,25 @@ def test_another_owner_can_neither_edit_nor_list_nor_queue(live):
     for route in ("family", "ablation", "differential", "signature"):
         assert live.http.get(f"{live.address}/{route}", headers=other).status_code == 404
     assert live.http.get(f"/jobs?parent={live.job_id}&kind=all", headers=other).json()["jobs"] == []
+
+
+@pytest.mark.slow
+def test_several_batches_and_a_covariate_reach_the_fit_and_its_edits(live, made):
+    rows = np.arange(len(SAMPLE_IDS))
+    columns = {"plate": rows // 15, "site": np.array([*"pq"])[rows % 2], "age": 40 + rows % 7}
+    clinic = pd.DataFrame(columns, SAMPLE_IDS).rename_axis("sample_id")
+    views = frames()
+    views["rna"] = views["rna"].add(
+        3 * clinic.plate - 4 * (clinic.site == "q") + clinic.age, axis=0
+    )
+    files = as_files(views) + as_files({"clinic": clinic}, "annotations")
+    fields = QUICK | {"batch_from": "plate,site", "covariates_from": "age"}
+    address = live.http.post("/jobs", files=files, data=fields).headers["Location"]
+    succeeded(live.http, address)
+    labels = get(live, address, "/labels")["labels"]
+    assert len(set(zip(labels, rows % 3, strict=True))) == 3
+    child = made(address, {"merge": [[0, 1]]}, Prefer="wait=120")
+    live.http.delete(address).raise_for_status()
+    assert get(live, child, "/findings")["corrected_for"] == ["plate", "site", "age"]
+    predicted = live.http.post(f"{child}/predict", files=files).json()["labels"]
+    assert predicted == get(live, child, "/labels")["labels"] == [k // 2 for k in labels]

@@ -59,7 +59,8 @@ def test_history_is_readable_while_the_job_runs_and_results_only_after(serve, da
 
     attempts.succeed(database, attempt, PendingUpdate(PROGRESS, [point(1), point(2)]), result())
     contributions = http.get(f"{address}/contributions").json()
-    assert contributions == {"views": result()["contributions"], "imbalance": 0.5}
+    views = [view | {"recipe": None} for view in result()["contributions"]]  # as 0.2 stored them
+    assert contributions == {"views": views, "imbalance": 0.5}
 
 
 @on_sqlite

@@ -68,7 +68,8 @@ def test_predict_takes_arrays_and_gives_minus_one_to_a_sample_with_no_view(live,
 
 def test_what_does_not_match_is_named(live):
     rna = frames()["rna"]
-    assert_problem(live.post("predict", {"rna": rna.drop(columns="g2")}), 422, "'rna'", "'g2'")
+    (lacking,) = live.post("predict", {"rna": rna.drop(columns="g2")}).json()["warnings"]
+    assert "'rna' lacks 1 of" in lacking
     assert_problem(live.post("predict", {"dna": rna.add_prefix("x")}), 422, "'dna'", "'rna'")
     assert_problem(live.post("predict", frames(), data={"seed": 1}), 422, "'seed'")
     assert_problem(live.post("predict", {}), 422, "'file' is missing")

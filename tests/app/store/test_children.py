@@ -8,7 +8,7 @@ from app.store.attempts import PendingUpdate
 from app.store.errors import NotFoundError, QueueFullError, StateError
 from app.store.jobs import Admission, get_job, list_jobs
 from app.store.keys import result_key
-from app.store.result_files import labels_in
+from app.store.result_files import labels_in, store_files
 from app.store.usage import read_usage
 from app.sweeper import sweep
 from icer_core.reports.edits import Edit
@@ -20,8 +20,8 @@ SAMPLE_IDS = [f"s{i}" for i in range(60)]
 
 
 def succeed(database, blobs, attempt, file="model.safetensors"):
-    blobs.write(result_key(attempt.stem, file), lambda path: path.write_bytes(b"stored"))
-    assert attempts.succeed(database, attempt, PendingUpdate(), result(SAMPLE_IDS))
+    files = store_files(blobs, attempt.stem, {file: lambda path: path.write_bytes(b"stored")})
+    assert attempts.succeed(database, attempt, PendingUpdate(), result(SAMPLE_IDS) | files)
     return get_job(database, "", attempt.job_id)
 
 
@@ -117,7 +117,7 @@ def test_a_question_is_queued_once_and_anew_after_a_cancel_or_a_failure(database
 
 def test_analyses_are_listed_when_asked_and_go_with_their_parent(settings, database, blobs, parent):
     ask(database, parent, against=None)
-    answered = succeed(database, blobs, claim(database), "differential.parquet")
+    answered = succeed(database, blobs, claim(database), "refits.safetensors")
     assert ask(database, parent, against=1).source["earlier"]["stem"] == answered.file_stem
     late = claim(database)
     assert [job.id for job in list_jobs(database, "", 9)] == [parent.id]
