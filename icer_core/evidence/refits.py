@@ -154,8 +154,10 @@ def _counterpart(again: np.ndarray, members: np.ndarray) -> np.ndarray:
     outside = ~np.isin(np.arange(len(again)), members)
     if not outside.any() or again.max() < 0:
         return np.flatnonzero(again >= 0)
-    found = find_counterparts(cross_table(1 * outside, again, (2, again.max() + 1)), 0, None)
-    return np.flatnonzero((again >= 0) & (found.signs[again] > 0)) if found else np.empty(0, int)
+    match = find_counterparts(cross_table(1 * outside, again, (2, again.max() + 1)), 0, None)
+    if match is None or not match.found:
+        return np.empty(0, int)
+    return np.flatnonzero((again >= 0) & (match.signs[again] > 0))
 
 
 def _only(model: Model, prepared: Prepared, views: np.ndarray) -> Prepared:

@@ -40,7 +40,7 @@ class DifferentialRow(TypedDict):
     ``p_value`` holds after clustering: it also takes a refit that never saw the view, on
     ``n_tested`` samples. ``refit_agreement`` is the correlation between the two sides here and
     their counterparts there. ``q_value`` is Benjamini and Hochberg's, within a cluster and a view.
-    ``note`` says why there is no p-value.
+    ``note`` says why there is no p-value, or that the refit does not clearly find the contrast.
     """
 
     cluster: int

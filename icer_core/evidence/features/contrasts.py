@@ -1,6 +1,6 @@
 """Every feature of a view, compared between groups. Markers and tests all go by this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import special
 
 from icer_core.data.rows import Matrix
 from icer_core.evidence.features.adjusting import FEWEST_VALUES, Sides, fit_offsets
+from icer_core.evidence.features.composition import find_common_shift
 from icer_core.evidence.features.values import ViewValues
 
 _ROUNDING = 1e-6  # a spread under this share of the mean is float32's own
@@ -130,15 +131,49 @@ def compare(
         offsets = fit_offsets(blocks, view.n_features, groups, design)
 
     sums = _Sums(sides, view.n_features)
-    for part, own, compared, gaps, detected in view.blocks(places, 2 * len(signs)):
+    for block in view.blocks(places, 2 * len(signs)):
+        part, values = block.part, block.compared
         if design is not None and offsets is not None:
-            compared = (compared - design[part] @ offsets.effects) * (
-                1 if gaps is None else 1 - gaps
-            )
-        sums.add(part, compared, gaps, detected)
+            values = values - design[part] @ offsets.effects
+            if block.gaps is not None:
+                values[block.gaps > 0] = 0
+        sums.add(part, values, block.gaps, block.detected)
         if view.log_unit is not None:
-            sums.own += sides.weighted(part, own)
-    return sums.finish(view, 1.0 if offsets is None else offsets.kept)
+            sums.own += sides.weighted(part, block.own)
+            sums.slopes += sides.plain(part, block.slopes_of_logs())
+    found = sums.finish(view, 1.0 if offsets is None else offsets.kept)
+    if not view.is_levelled:
+        return found
+    slopes = sums.detected if view.log_unit is None else sums.slopes
+    slopes = slopes.reshape(found.means.shape) / np.maximum(found.counts, 1)
+    return _recentred(found, slopes, in_logs=view.log_unit is not None)
+
+
+def _recentred(found: Contrasts, slopes: np.ndarray, in_logs: bool) -> Contrasts:
+    """With each contrast's common shift taken out. The smaller side moves the most.
+
+    ``slopes`` say how far each mean moves with its side's level.
+    """
+    means, own = found.means.copy(), found.own_means.copy()
+    errors = np.sqrt((found.variances / np.maximum(found.sizes, 1)).sum(axis=0))
+    # A feature that a side seldom has lies far from normal, and has no say.
+    common_enough = (found.detected * found.counts >= _FEW_VALUES) | (found.detected > 0.9)
+    voting = found.enough & (errors > 0) & (common_enough & (slopes > 0)).all(axis=0)
+    for c, some in enumerate(voting):
+        sizes = found.sizes[:, c].max(axis=1)
+        moves = np.array([[-sizes[1]], [sizes[0]]]) / max(sizes.sum(), 1)
+        slope = (abs(moves) * slopes[:, c, some]).sum(axis=0)
+        common = find_common_shift(found.difference[c, some] / slope, errors[c, some] / slope)
+        if common is None:
+            continue
+        shift, weights = common
+        means[:, c] += shift * moves * slopes[:, c]
+        if in_logs:  # the logs of low counts also fall with depth itself, and their means do not
+            first, second = np.log(own[:, c, some] + 1e-300)
+            own[:, c] *= np.exp(moves * np.average(first - second, weights=weights))
+        else:
+            own[:, c] += shift * moves * slopes[:, c]
+    return replace(found, means=means, own_means=own)
 
 
 class _Sums:
@@ -146,7 +181,7 @@ class _Sums:
 
     def __init__(self, sides: Sides, n_features: int) -> None:
         self.sides, shape = sides, (len(sides.sides), n_features)
-        self.wy, self.wwy, self.wwyy, self.own, self.detected = np.zeros((5, *shape))
+        self.wy, self.wwy, self.wwyy, self.own, self.detected, self.slopes = np.zeros((6, *shape))
         # These have one column for all features, until a gap turns up.
         self.samples, self.counts, self.w, self.ww = np.zeros((4, shape[0], 1))
 

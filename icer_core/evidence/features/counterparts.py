@@ -8,26 +8,32 @@ real label would let the view back in.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
-_ALPHA = 0.01  # how often a refit that knows nothing of a contrast may still get to test it
+_ALPHA = 0.01  # how often a refit that knows nothing of a contrast may seem to find it
 
 
 class Counterparts(NamedTuple):
     """``signs`` puts each cluster of the refit on the first side (1), the second (-1) or neither.
 
-    ``agreement`` is the correlation of those sides with the real ones.
+    ``agreement`` is the correlation of those sides with the real ones. It is the best of all sets
+    of ``n_choices`` clusters, and the contrast is ``found`` if that is beyond chance.
     """
 
     signs: np.ndarray
     agreement: float
+    n_choices: int
+    found: bool
+
+    def adjust(self, p_values: np.ndarray) -> np.ndarray:
+        """If chance picked the sides, the view's noise had a say. Scheffé's bound allows for any."""
+        if self.found:
+            return p_values
+        return stats.chi2.sf(special.ndtri(p_values / 2) ** 2, self.n_choices - 1)
 
 
 def find_counterparts(table: np.ndarray, cluster: int, against: int | None) -> Counterparts | None:
-    """From the cross table, with a row for each real cluster. None if they agree only by chance.
-
-    The bar is Scheffé's, since the best of all sets is taken.
-    """
+    """From the cross table, with a row for each real cluster. None if nothing parts the sides."""
     first, second = table[cluster], table.sum(axis=0) - table[cluster]
     taking_part = np.ones(table.shape[1], bool)
     if against is not None:
@@ -37,12 +43,11 @@ def find_counterparts(table: np.ndarray, cluster: int, against: int | None) -> C
     n_choices = np.count_nonzero(first + second)
     first, second = first * taking_part, second * taking_part
     chosen, agreement = _best_set(first, second)
-    if (
-        not agreement
-        or stats.chi2.sf((first + second).sum() * agreement**2, n_choices - 1) > _ALPHA
-    ):
+    if not agreement:
         return None
-    return Counterparts(np.where(chosen, 1, -1) * taking_part, agreement)
+    chance = stats.chi2.sf((first + second).sum() * agreement**2, n_choices - 1)
+    signs = np.where(chosen, 1, -1) * taking_part
+    return Counterparts(signs, agreement, int(n_choices), bool(chance < _ALPHA))
 
 
 def _best_set(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, float]:

@@ -27,14 +27,16 @@ CONFOUNDED = "confounded with a batch"
 TOO_FEW = "too few values"
 _EXPLANATIONS = {
     NO_OTHER_VIEW: (
+        "There are no p-values for {}. "
         "A feature can only be tested against clusters that other views of the same samples give, "
         "since those that formed the clusters always look significant. Rank by the statistic."
     ),
     NOT_FOUND: (
-        "The other views do not find this difference, so nothing independent confirms it. It may "
-        "still be real, and seen by this view alone."
+        "A large or missing p-value says little for {}. The other views do not clearly find this "
+        "difference. It may still be real, and seen by this view alone."
     ),
     CONFOUNDED: (
+        "There are no p-values for {}. "
         "The two sides hardly share a batch, or a covariate's range, so their effects cannot be "
         "told apart, and the effects shown may be technical."
     ),
@@ -42,14 +44,14 @@ _EXPLANATIONS = {
 
 
 class Differential(NamedTuple):
-    """``table`` has the columns of ``DifferentialRow``. ``notes`` explain missing p-values."""
+    """``table`` has the columns of ``DifferentialRow``. ``notes`` explain its ``note``."""
 
     table: pd.DataFrame
     notes: list[str]
 
 
 class _Refitted(NamedTuple):
-    """The test of one contrast in the refit. With a ``note``, there is none."""
+    """The test of one contrast in the refit. Its p-values are NaN where there is none."""
 
     statistic: np.ndarray | float = np.nan
     p_values: np.ndarray | float = np.nan
@@ -102,7 +104,7 @@ def _of_view(
         note = again.note
         if found.confounded[c] and found.enough[c].any():
             note, p_values = CONFOUNDED, np.full(view.n_features, np.nan)
-        notes = np.full(view.n_features, None)
+        notes = np.full(view.n_features, note, object)
         notes[np.isnan(p_values)] = note or TOO_FEW
         notes[~found.enough[c]] = TOO_FEW
         columns = {
@@ -162,7 +164,8 @@ def _in_refit(
             tests[c] = _Refitted(agreement=match.agreement, note=CONFOUNDED)
         else:
             n_tested = found.counts[:, i].sum(axis=0).astype(int)
-            tests[c] = _Refitted(statistics[i], p_values[i], n_tested, match.agreement)
+            adjusted, note = match.adjust(p_values[i]), None if match.found else NOT_FOUND
+            tests[c] = _Refitted(statistics[i], adjusted, n_tested, match.agreement, note)
     return tests
 
 
@@ -180,5 +183,5 @@ def _notes(table: pd.DataFrame) -> list[str]:
         by_view = lacking[lacking.note == note].groupby("view", sort=False).cluster
         places = [f"{view!r:.60} in cluster(s) {quoted(own.tolist(), 8)}" for view, own in by_view]
         if places:
-            notes.append(f"There are no p-values for {'; '.join(places)}. {explanation}")
+            notes.append(explanation.format("; ".join(places)))
     return notes

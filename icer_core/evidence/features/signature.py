@@ -22,7 +22,6 @@ _FEWEST_MEMBERS = FEWEST_VALUES + 1  # so that enough are left when a fold is he
 _MOST_SAMPLES, _MOST_OF_ANY_CLUSTER = 10_000, 100
 _SIZES = (1, 2, 3, 5, 10, 15, 20, 30, 50, 100, 200)
 _CANDIDATES = 200
-_LEAST_SHRINKAGE = 0.01  # so that features which follow from each other do no harm
 _LEVEL_VARIANCE = 1e4  # times the features' own, which leaves a sample's level no say
 _Z_95 = float(stats.norm.isf(0.025))
 
@@ -159,7 +158,9 @@ def _shrunk_covariance(residuals: np.ndarray, overall: np.ndarray) -> np.ndarray
     spread = np.sqrt(np.maximum(residuals.var(axis=0), overall / 100))
     spread[spread == 0] = 1
     scores = residuals / spread
-    shrinkage = max(ledoit_wolf_shrinkage(scores, assume_centered=True), _LEAST_SHRINKAGE)
+    # Choosing features seeks out chance correlations, the more so the more there are per sample.
+    least = scores.shape[1] / (scores.shape[1] + 2 * len(scores))
+    shrinkage = max(ledoit_wolf_shrinkage(scores, assume_centered=True), least)
     correlations = (1 - shrinkage) * scores.T @ scores / len(scores)
     np.fill_diagonal(correlations, 1)
     return correlations * np.outer(spread, spread)
@@ -205,7 +206,8 @@ def _in_words(rule: PanelRule) -> str:
     return (
         f"A linear discriminant on the panel's {values}{level}, which predict applies when it is "
         f"given this signature. The figures are from {_FOLDS}-fold cross-validation, with the "
-        "features chosen anew in each fold."
+        "features chosen anew in each fold. Samples that helped to form the clusters are easier "
+        "than new ones, most of all in a small cohort."
     )
 
 

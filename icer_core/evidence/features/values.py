@@ -43,6 +43,11 @@ class Block(NamedTuple):
     gaps: Matrix | None
     detected: Matrix
 
+    def slopes_of_logs(self) -> Matrix:
+        """How far each of the logs moves with the log of its sample's depth: 0 at a zero."""
+        slopes = -np.expm1(-stored_values(self.compared)) * stored_values(self.detected)
+        return _like(self.compared, slopes)
+
 
 class ViewValues:
     """View ``v`` with each sample's depth or loading taken out. Its rows go by their ``places``.
@@ -53,6 +58,7 @@ class ViewValues:
     design : An intercept, the batches and the covariates, with a row for each place; or None.
     lacking : The numbers of the features that were not measured at all.
     log_unit : The pseudo-count of a view whose values are compared by their ratios, or None.
+    is_levelled : Whether any depth or loading is taken out.
     """
 
     def __init__(self, source: Prepared | Measured, v: int) -> None:
@@ -67,7 +73,8 @@ class ViewValues:
         if design is not None:
             ones = sparse.csr_array(np.ones((len(self.samples), 1)))
             self.design = sparse.hstack([ones, design[self.samples]], format="csr")
-        self.log_unit = self._log_unit()
+        self.log_unit, units = self._log_unit(), self.preparation.units
+        self.is_levelled = bool(units.depth or units.total)
 
     @cached_property
     def floor(self) -> np.ndarray | None:

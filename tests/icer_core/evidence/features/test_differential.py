@@ -74,6 +74,18 @@ def test_counts_get_their_fold_change_whatever_their_depth_and_batch(form, level
     np.testing.assert_allclose(found.detected, (rows[labels == 1] > 0).mean(axis=0))
 
 
+@pytest.mark.parametrize("as_counts", [False, True])
+def test_many_features_that_rise_together_do_not_make_the_others_fall(as_counts):
+    rng, real = np.random.default_rng(0), np.arange(100) < 25
+    rows = np.outer(LABELS == 1, real) + rng.normal(0, 0.5, (120, 100)) + rng.normal(9, 1, 100)
+    rows += rng.normal(size=(120, 1))
+    source = prepared(rng.poisson(2**rows) if as_counts else rows)
+    assert source.preparations[0].recipe["depth"] == "ratios"
+    found = table(source)
+    assert (found.p_value[~real] < 0.05).mean() < 0.12
+    assert found.effect.groupby(real).mean().tolist() == pytest.approx([0, 1], abs=0.06)
+
+
 def test_a_small_cluster_of_zeros_is_no_finding():
     rows = np.column_stack([np.arange(120) < 5, ROWS[:, 0] > 0])
     assert table(prepared(rows), cluster=2).p_value[0] > 0.2
@@ -84,7 +96,7 @@ def test_a_small_cluster_of_zeros_is_no_finding():
     [
         ({}, None, "no other view", "always look significant"),
         ({"a": np.full(120, -1)}, None, "no other view", "always look significant"),
-        ({"a": np.arange(120) % 3}, None, "not found without this view", "do not find"),
+        ({"a": np.zeros(120, int)}, None, "not found without this view", "do not clearly find"),
         ({"a": LABELS}, {"plate": LABELS}, "confounded with a batch", "hardly share a batch"),
     ],
 )
@@ -94,6 +106,12 @@ def test_where_there_is_no_test_the_p_value_is_empty_and_says_why(refits, batche
     assert {*found.note} == {note}
     assert reason in text
     assert found.groupby("cluster").feature.first().tolist() == ["0", "1", "2"]
+
+
+def test_a_refit_that_agrees_by_chance_gives_cautious_p_values_and_says_so():
+    found = table(prepared(ROWS), refit=np.random.default_rng(0).integers(5, size=120))
+    assert found.p_value.min() > 0.05
+    assert {*found.note} == {"not found without this view"}
 
 
 def test_clusters_that_the_refit_joins_are_tested_together_but_not_against_each_other():
