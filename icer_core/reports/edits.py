@@ -33,7 +33,8 @@ Name = str | float | None  # a known class that was given as a number stays one
 
 
 def _not_a_truth_value(value: Any) -> Any:
-    if isinstance(value, bool):
+    """A mask would pass for the clusters 0 and 1. NumPy's values are told by their name."""
+    if type(value).__name__ == "bool":
         raise ValueError("Give a number")
     return value
 

@@ -21,27 +21,27 @@ from icer_core.search.views import equalise_lengths
 _STRAYS = 0.02  # the touch that a few stray samples give
 _NO_GAP = 0.15
 _STANDS_OUT = 2  # times a pair's touch with any other cluster
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS, _MOST_FACTORS = 5, 200, 64
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS, _MOST_FACTORS = 2, 200, 64
 
 
 @torch.no_grad()
 def find_neighbours(level: Level, rows: np.ndarray) -> np.ndarray:
-    """(n, count): for each of these rows, the nearest others in the views' joint factors.
-
-    They number a quarter of a cluster, so that a border is as wide in a set of any size.
-    """
+    """(n, count): for each of these rows, the nearest others in the views' joint factors."""
     task, k = level.task(rows, None, level.options.seed, CPU), len(level.pieces)
     directions = task.informative.map(equalise_lengths)
     factors = factor_scores(directions, task.weights.values, min(2 * k + 5, _MOST_FACTORS))
-    count = np.clip(len(rows) // (4 * k), _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
-    return nearest(normalize(factors), int(count)).numpy()
+    return nearest(normalize(factors), _MOST_NEIGHBOURS).numpy()
 
 
 def join_clusters(labels: np.ndarray, neighbours: np.ndarray, k: int) -> Iterator[np.ndarray]:
     """Join the two groups of clusters that touch most, again and again, and give as (k,) masks
     those that have no gap between them, or touch far more than they touch the rest.
     """
-    edges = cross_table(labels.repeat(neighbours.shape[1]), labels[neighbours].ravel(), (k, k))
+    # With a quarter of its own cluster as each sample's neighbours, a border is as wide at any
+    # size, and a small cluster need not reach into another.
+    counts = np.maximum(np.bincount(labels + 1)[labels + 1] // 4, _FEWEST_NEIGHBOURS)
+    starts, ranks = np.nonzero(np.arange(neighbours.shape[1]) < counts[:, None])
+    edges = cross_table(labels[starts], labels[neighbours[starts, ranks]], (k, k))
     groups, volumes = np.eye(k, dtype=bool), edges.sum(axis=1)
     np.fill_diagonal(edges, 0)
     touch = _touch(edges, volumes)
