@@ -1,19 +1,20 @@
 """Batch effects, real and planted: ``python -m benchmarks.batches PANEL STUDIES``."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.running import fit, print_header, print_row, run_on_folders, scores
 from harness.cases import DRAWS, Arrays, load_case, load_set
-from harness.generated import draw_batches, with_batch_shifts
+from harness.generated import draw_batches, draw_covariate, with_batch_shifts, with_trend
 
 _PANEL = {"tcga-brca": 0, "cub": 0.3, "handwritten": 0.3, "synthetic3d": 0.3}
 
 
-def _ari(arrays: Arrays, seed: int, batch: np.ndarray | None = None) -> float:
-    return scores(arrays, fit(arrays, batch=batch, random_state=seed).labels_)[2]
+def _ari(arrays: Arrays, seed: int, batch: Any = None, **given: Any) -> float:
+    return scores(arrays, fit(arrays, batch=batch, random_state=seed, **given).labels_)[2]
 
 
 def _study(studies: Path, name: str) -> tuple[Arrays, np.ndarray]:
@@ -75,5 +76,37 @@ def unseen(panel: Path, studies: Path) -> None:
         print_row(title, *np.mean(runs, axis=0))
 
 
+def _designs(arrays: Arrays, seed: int) -> dict[str, tuple[Arrays, dict[str, Any]]]:
+    """By title, the data with its planted effects, and what the fit is told."""
+    labels, rng = arrays.labels, np.random.default_rng(seed)
+    site, plate = draw_batches(labels, 2, 0.3, seed), draw_batches(labels, 4, 0, seed + 100)
+    designs = {"clean": (arrays, {})}
+    for title, own in (("crossed columns", plate), ("nested columns", 2 * site + plate % 2)):
+        shifted = with_batch_shifts(with_batch_shifts(arrays, site, seed), own, seed + 100)
+        designs[title] = shifted, {"batch": pd.DataFrame({"site": site, "plate": own})}
+    apart, along = (draw_covariate(labels, follow, seed) for follow in (0, 0.7))
+    gaps = np.where(rng.random(len(labels)) < 0.2, np.nan, apart)
+    return designs | {
+        "trend, not named": (with_trend(arrays, apart, seed, 0.5), {}),
+        "trend": (with_trend(arrays, apart, seed, 0.5), {"covariates": apart}),
+        "with gaps": (with_trend(arrays, apart, seed, 0.5), {"covariates": gaps}),
+        "along the classes": (with_trend(arrays, along, seed, 0.5), {"covariates": along}),
+        "along them, no effect": (arrays, {"covariates": draw_covariate(labels, 0.9, seed)}),
+    }
+
+
+def columns(panel: Path, studies: Path) -> None:
+    """Two batch columns, and a covariate."""
+    sets = {name: load_set(studies, name) for name in ("acc", "cll")}
+    sets |= {name: load_case(panel, name, _PANEL[name], 0) for name in ("tcga-brca", "cub")}
+    print_header("data", *_designs(sets["acc"], 0))
+    for title, arrays in sets.items():
+        runs = [
+            [_ari(x, seed, **given) for x, given in _designs(arrays, seed).values()]
+            for seed in range(2)
+        ]
+        print_row(title, *np.mean(runs, axis=0))
+
+
 if __name__ == "__main__":
-    run_on_folders(__doc__, real, planted, unseen)
+    run_on_folders(__doc__, real, planted, unseen, columns)

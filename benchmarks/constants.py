@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -16,7 +17,8 @@ from benchmarks.tuning_set import score, tuning_cases
 from harness.cases import Arrays
 from harness.generated import draw_batches, draw_known, with_batch_shifts
 from icer_core.network.tuning import TUNING, Tuning
-from icer_core.preparation import axes, kinds
+from icer_core.preparation import axes, batches, kinds
+from icer_core.preparation.batches.shifts import BATCH_TUNING
 from icer_core.search import agreement, factors, judge, mixture, partition, selection
 
 _CASES = ["tcga-brca, r = 0", "acc", "cll", "100 of bbcsport", "cub, r = 0.3"]
@@ -26,8 +28,9 @@ _NOT_VARIED = (
     *("alternative_margin", "own_view_margin", "clear_cut", "use_shares"),
 )
 # These act only with batches or with known labels, which --given adds.
+_OF_BATCHES = ("group_size", "steps", "runs", "shrinkage", "missed_mix", "level")
 _BY_GIVEN = {
-    "batch": ("group_size", "batch_steps", "batch_runs", "missed_mix", "batch_level"),
+    "batch": tuple(f"batch.{name}" for name in _OF_BATCHES),
     "known": ("known_ridge", "clustering_weight", "learner_weight"),
 }
 # The others that can change a label. The rest bound time or memory, or serve an answer.
@@ -46,14 +49,18 @@ _PLACES = {
     for module, names in _IN_MODULES.items()
     for name in names
 }
-_VALUES = {
-    name: x for name, x in asdict(TUNING).items() if name not in (*_NOT_VARIED, "group_counts")
-}
+_VALUES = {name: x for name, x in asdict(TUNING).items() if name not in _NOT_VARIED}
 _VALUES |= {name: getattr(*place) for name, place in _PLACES.items()}
+_VALUES |= {f"batch.{name}": getattr(BATCH_TUNING, name) for name in _OF_BATCHES}
 
 
 @contextmanager
 def _set(name: str, value: Any) -> Iterator[Tuning]:
+    if name.startswith("batch."):
+        changed = replace(BATCH_TUNING, **{name.removeprefix("batch."): value})
+        with patch.object(batches, "BATCH_TUNING", changed):
+            yield TUNING
+        return
     if name not in _PLACES:
         yield replace(TUNING, **{name: value})
         return

@@ -58,12 +58,14 @@ def fit(
     n_clusters: int | str | None = None,
     batch: Any = None,
     known_labels: Any = None,
+    covariates: Any = None,
     **parameters: Any,
 ) -> ICER:
     """The true labels give K unless it is given, and nothing else unless they are passed."""
     with warnings.catch_warnings(action="ignore", category=IcerWarning):
         model = ICER(n_clusters or arrays.n_clusters, **parameters)
-        return model.fit(arrays.views, mask=arrays.mask, batch=batch, known_labels=known_labels)
+        given = {"batch": batch, "covariates": covariates, "known_labels": known_labels}
+        return model.fit(arrays.views, mask=arrays.mask, **given)
 
 
 def fit_tuned(

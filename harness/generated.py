@@ -215,6 +215,21 @@ def with_batch_shifts(arrays: Arrays, batch: np.ndarray, seed: int, size: float 
     return arrays._replace(views=views)
 
 
+def draw_covariate(labels: np.ndarray, follow: float, seed: int) -> np.ndarray:
+    """Standard values, whose correlation with the class's number is about ``follow``."""
+    noise = np.random.default_rng([15, seed]).normal(size=len(labels))
+    return follow * (labels - labels.mean()) / labels.std() + (1 - follow**2) ** 0.5 * noise
+
+
+def with_trend(arrays: Arrays, covariate: np.ndarray, seed: int, size: float = 1) -> Arrays:
+    """Each feature has a normal slope, of ``size`` standard deviations for a unit of it."""
+    rng, views = np.random.default_rng([16, seed]), []
+    for view, seen in zip(arrays.views, arrays.mask.T, strict=True):
+        spread = np.ma.masked_invalid(view[seen]).std(axis=0).filled(0)
+        views.append(view + np.outer(covariate, size * spread * rng.normal(size=len(spread))))
+    return arrays._replace(views=views)
+
+
 def draw_known(labels: np.ndarray, fraction: float, seed: int, wrong: float = 0) -> np.ndarray:
     """A random fraction of the labels, of which the fraction ``wrong`` name another class."""
     rng, known, k = np.random.default_rng([11, seed]), np.full(len(labels), -1), labels.max() + 1

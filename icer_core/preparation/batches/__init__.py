@@ -13,7 +13,12 @@ from icer_core.preparation.batches.covariates import CovariateScale, estimate_ga
 from icer_core.preparation.batches.offsets import fit_offsets, gain_of, moves, no_effects
 from icer_core.preparation.batches.shifts import BATCH_TUNING
 from icer_core.preparation.batches.significance import terms_shown
-from icer_core.preparation.batches.slopes import explained, fit_effects, with_group_means
+from icer_core.preparation.batches.slopes import (
+    explained,
+    fit_effects,
+    is_in_steps,
+    with_group_means,
+)
 from icer_core.preparation.design import Design
 from icer_core.preparation.effects import BatchEffects
 from icer_core.preparation.landmarks import choose_rows
@@ -24,7 +29,6 @@ FitViews = Callable[[Design], list[Preparation]]
 
 _FEWEST_DRAWN = 100  # from each batch
 _FOLLOWS_GROUPS = 0.3  # of a covariate's variance. A line through it then takes as much of theirs
-_IN_STEPS = 0.99  # beyond this it hardly varies within groups, and can only be taken as a batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +121,12 @@ def remove_batches(plain: Prepared, fit_views: FitViews) -> tuple[Prepared, Batc
     # A site gets its share before its plates do, and the user's order of columns plays no part.
     columns = sorted(design.levels, key=lambda name: (len(design.levels[name]), name))
     names = [*columns, *sorted(design.covariate_names)]
-    found = _estimate(plain, design.select(names), columns, fit_views)
+    values = dict(zip(design.covariate_names, design.covariates.T, strict=True))
+    centred = [name for name in names if name in columns or is_in_steps(values[name])]
+    found = _estimate(plain, design.select(names), centred, fit_views)
     active = [name for name in names if any(name in own for own in found.shown)]
     free = [name for name in active if name in found.free]
-    if active and (active, free) != (names, columns):
+    if active and (active, free) != (names, centred):
         found = _estimate(plain, design.select(active), free, fit_views)
 
     preparations, effects = [*plain.preparations], []
@@ -174,9 +180,10 @@ def _estimate(
     parts = zip(preparations, some.observed, designs, strict=True)
     effects = [fit_offsets(*part, centred) for part in parts]
     points = Prepared(some, preparations, Corrections(drawn, effects)).observed
-    shifts, corrected, before, after = fit_effects(points, some.mask, drawn, rng, BATCH_TUNING)
+    shifts, corrected, before, after = fit_effects(
+        points, some.mask, drawn, centred, rng, BATCH_TUNING
+    )
     covariates = dict(zip(drawn.covariate_names, drawn.covariates.T, strict=True))
-    steps = [name for name, x in covariates.items() if explained(x, before) > _IN_STEPS]
     free = [name for name, x in covariates.items() if explained(x, after) < _FOLLOWS_GROUPS]
     levels = dict.fromkeys(design.levels, BATCH_TUNING.level / len(preparations))
     levels |= dict.fromkeys(covariates, BATCH_TUNING.slope_level / len(preparations))
@@ -185,9 +192,8 @@ def _estimate(
         effects[v].shifts[:] += shifts[v] / gain_of(own)
         preparations[v] = own.normalised(corrected[v] / gain_of(own) + own.centre)
         seen = some.mask[:, v]
-        found = terms_shown(plain.view(v, rows), tested.take(seen), before[seen], levels)
-        shown.append([*found, *steps])
-    return _Estimate(design, preparations, effects, shown, [*design.levels, *free, *steps])
+        shown.append(terms_shown(plain.view(v, rows), tested.take(seen), before[seen], levels))
+    return _Estimate(design, preparations, effects, shown, [*centred, *free])
 
 
 def _draw(plain: Prepared, design: Design, rng: np.random.Generator) -> np.ndarray:

@@ -4,7 +4,7 @@ A line through all samples would take with it any classes that go along with the
 slope within groups does not, and is right too where the groups are mere slices of a trend.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from icer_core.preparation.batches.shifts import BatchTuning, fit_shifts, missed
 from icer_core.preparation.design import Design
 
 _FEWEST_GAPS = 0.1  # of the samples
+_STEPS, _IN_STEPS = 6, 0.995  # of the variance. Six parts of an even spread explain 0.97
 _RIDGE = 1e-3  # in samples. It only keeps an empty group from making the equations singular
 
 
@@ -35,14 +36,17 @@ def fit_effects(
     points: Sequence[np.ndarray],
     mask: np.ndarray,
     design: Design,
+    centred: Collection[str],
     rng: np.random.Generator,
     tuning: BatchTuning,
 ) -> AxisEffects:
-    """The slopes start at 0."""
+    """A slope starts at 0, or for a ``centred`` covariate at that through all samples."""
     points, groups = [x.astype(float) for x in points], []
     slopes = [np.zeros((len(design.covariate_names), x.shape[1])) for x in points]
     if design.covariate_names:
         mix, once = missed_mix(len(mask), tuning), replace(tuning, runs=1)
+        overall = _slopes(points, mask, design, np.ones((len(mask), 1)), None)
+        slopes = [own * np.isin(design.covariate_names, [*centred])[:, None] for own in overall]
         for _ in range(tuning.slope_updates):
             rest = _less(points, mask, design, slopes)
             groups.append(fit_shifts(rest, mask, design, rng, once)[1])
@@ -63,6 +67,17 @@ def with_group_means(design: Design, members: np.ndarray) -> Design:
     return replace(design, covariates=np.where(gaps, members @ means, design.covariates))
 
 
+def is_in_steps(values: np.ndarray) -> bool:
+    """Whether a covariate has only a few levels, as a dose has, or the days of a few runs.
+
+    With a strong effect each level is a group, and has no slope within it. So it starts as a batch.
+    """
+    known = np.sort(values[~np.isnan(values)])
+    cuts = np.sort(np.argsort(-np.diff(known), kind="stable")[: _STEPS - 1])
+    steps = np.searchsorted(cuts, np.arange(len(known)))
+    return explained(known, np.eye(_STEPS)[steps]) > _IN_STEPS
+
+
 def explained(values: np.ndarray, members: np.ndarray) -> float:
     """The part of a covariate's variance that lies between the groups."""
     known = ~np.isnan(values)
@@ -73,7 +88,11 @@ def explained(values: np.ndarray, members: np.ndarray) -> float:
 
 
 def _slopes(
-    points: Sequence[np.ndarray], mask: np.ndarray, design: Design, members: np.ndarray, mix: float
+    points: Sequence[np.ndarray],
+    mask: np.ndarray,
+    design: Design,
+    members: np.ndarray,
+    mix: float | None,
 ) -> list[np.ndarray]:
     """(Q, width) for each view, from how the covariates vary within the batches and the groups."""
     covariates, found = with_group_means(design, members).covariates, []

@@ -7,8 +7,9 @@ from harness.generated import TINY, draw_batches, gaussian_views, with_batch_shi
 from icer_core import ICER, IcerWarning, InputError
 from icer_core.errors import collect_warnings
 from icer_core.evidence.scores import score_labels
-from icer_core.network.tuning import TUNING
-from icer_core.preparation.batches.shifts import Rows, fit_shifts, shows_batches
+from icer_core.preparation.batches.shifts import BATCH_TUNING, fit_shifts
+from icer_core.preparation.batches.significance import terms_shown
+from icer_core.preparation.design import Design
 
 CLEAN = gaussian_views(n=360, width=20, spread=1.0)
 BATCH = draw_batches(CLEAN.labels, 3, 0.5, 0)
@@ -17,6 +18,10 @@ SHIFTED = with_batch_shifts(CLEAN, BATCH, 0, size=2)
 
 def fit(arrays, batch, **options):
     return ICER(3, **TINY, **options).fit(arrays.views, mask=arrays.mask, batch=batch)
+
+
+def two_batches(batch):
+    return Design({"batch": ["a", "b"]}, batch[:, None], [], np.empty((len(batch), 0)))
 
 
 def accuracy(arrays, labels):
@@ -51,8 +56,10 @@ def test_a_shift_is_seen_in_a_few_samples_and_the_test_keeps_its_level():
         members = np.eye(6)[rng.integers(4, size=36) + 2 * batch]
         points = members @ rng.normal(0, 3, (6, 8)) + rng.normal(size=(36, 8))
         shifted = points + 10 * np.outer(batch, np.eye(8)[0])
-        views = (Rows(x, np.ones(36, bool), batch) for x in (points, shifted))
-        found.append([shows_batches(view, members, 0.05) for view in views])
+        shown = (
+            terms_shown(x, two_batches(batch), members, {"batch": 0.05}) for x in (points, shifted)
+        )
+        found.append([names == ["batch"] for names in shown])
     assert np.mean(found, axis=0) == pytest.approx([0.05, 1], abs=0.03)
 
 
@@ -61,8 +68,8 @@ def test_a_shift_along_the_widest_axis_is_removed_too():
     points = rng.normal(size=(1200, 20)) * [5, *[1] * 19]
     points[:, 1:3] += 8 * np.eye(3)[rng.integers(3, size=1200), :2]
     points[:, 0] += 5 * batch
-    view = Rows(points, np.ones(1200, bool), batch)
-    [shifts], _ = fit_shifts([view], batch, np.random.default_rng(0), TUNING)
+    mask, rng = np.ones((1200, 1), bool), np.random.default_rng(0)
+    [shifts], _ = fit_shifts([points], mask, two_batches(batch), rng, BATCH_TUNING)
     assert shifts[1, 0] - shifts[0, 0] == pytest.approx(5, abs=1.5)
 
 
