@@ -14,6 +14,7 @@ from icer.connection import Files
 from icer_core import InputError
 from icer_core.reading.file import as_files, as_paths, common_start
 from icer_core.reading.options import ReadOptions
+from icer_core.reading.plan import parse_plan, plan_or_path
 
 Form: TypeAlias = tuple[Files, dict[str, str]]
 
@@ -80,6 +81,8 @@ def _form_of_paths(views: Any, mask: Any, given: dict[str, Any]) -> Form:
         (field, "/".join((*file.folders[shared:] * needed, file.name)), file.path)
         for field, file in parts
     ]
+    if "plan" in given:  # a fault in it is named before a long upload
+        given["plan"] = parse_plan(plan_or_path(given["plan"]))
     return files, as_fields(given)
 
 

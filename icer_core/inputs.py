@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from icer_core.data.alignment import first_repeated, positions_in
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.frames import is_pandas, is_resampled, series_part, split_frame
 from icer_core.data.labels import as_true_classes
 from icer_core.data.matching import Layout
-from icer_core.data.parts import as_text, quoted
+from icer_core.data.parts import as_text, in_sample_order, quoted
 from icer_core.data.validation import build_dataset
 from icer_core.errors import InputError
 from icer_core.preparation.inspection import InspectableDataset
-from icer_core.reading.context import Reading
+from icer_core.reading import reader
 from icer_core.reading.file import as_paths
 from icer_core.reading.gathering import is_cells
 from icer_core.reading.options import ReadOptions
-from icer_core.reading.reader import AnyPath, read
+
+AnyPath = str | PathLike[str]
 
 
 def read_dataset(
@@ -27,6 +30,7 @@ def read_dataset(
     labels: AnyPath | None = None,
     annotations: AnyPath | Sequence[AnyPath] | None = None,
     sample_map: AnyPath | None = None,
+    plan: Mapping[str, Any] | AnyPath | None = None,
     max_bytes: int | None = None,
     scratch: Path | None = None,
     **reading_options: Any,
@@ -40,6 +44,7 @@ def read_dataset(
     labels : A file of true classes, which are used only to score a result.
     annotations : Files that describe the samples, such as their batch, site or age.
     sample_map : A table with a row per sample: its ID, and what the other files call it.
+    plan : The ``plan`` of an earlier result, perhaps edited, or the path of its JSON.
     max_bytes : A cap on the decoded size of the data, beyond which ``LimitError`` is raised.
     scratch : The folder in which gzip and zip files are unpacked, if not the system's.
     reading_options : The fields of ``icer_core.reading.options.ReadOptions``.
@@ -47,13 +52,10 @@ def read_dataset(
     Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
     ``inspection()`` shows how the files were read.
     """
-    others: dict[str, Any] = {
-        "labels": labels,
-        "annotations": annotations,
-        "sample_map": sample_map,
-    }
-    dataset = read(
-        paths, others, Reading(ReadOptions.parse(reading_options), max_bytes, None, scratch)
+    others = {"labels": labels, "annotations": annotations, "sample_map": sample_map, "plan": plan}
+    ReadOptions.parse(reading_options)  # which refuses the reader's own keywords, such as mask
+    dataset = reader.read_dataset(
+        *paths, max_bytes=max_bytes, scratch=scratch, **others, **reading_options
     )
     return InspectableDataset(**vars(dataset))
 
@@ -65,15 +67,15 @@ def as_dataset(
 
     ``reading`` holds reading options. Of these, arrays and data frames take only ``view_kinds``.
     """
-    options = ReadOptions.parse(reading)
+    options = ReadOptions.parse({**reading, "plan": None})
     if isinstance(views, Dataset) or as_paths(views):
         if mask is not None or labels is not None:
             raise InputError("Files and a Dataset carry their own mask and labels. Leave them out.")
         if not isinstance(views, Dataset):
-            return read(as_paths(views), {}, Reading(options, None, fitted))
+            return reader.read_dataset(*as_paths(views), fitted=fitted, **reading)
     elif has_cells(views):
         given = views if isinstance(views, list | tuple) else [views]
-        dataset = read(given, {}, Reading(options, None, fitted), mask)
+        dataset = reader.read_dataset(*given, fitted=fitted, mask=mask, **reading)
         return dataset if labels is None else _with_labels(dataset, labels)
     if options.layer:
         raise InputError(
@@ -165,20 +167,20 @@ def _aligned(name: str, given: Any, ids: list[str] | None, n_samples: int) -> An
     if ids is None and is_resampled(given):
         given = given.reset_index(drop=True)
     part = series_part(name, pd.Series(given))
-    values = pd.Series(part.values, part.ids, part.values.dtype)
+    rows = None
     if part.ids is not None:
-        wanted = pd.Index(ids or map(str, range(n_samples)))
-        if values.index.has_duplicates or not wanted.isin(values.index).any():
+        wanted = ids or list(map(str, range(n_samples)))
+        if first_repeated(part.ids) or (rows := positions_in(wanted, part.ids)).max(initial=-1) < 0:
             raise InputError(
                 f"The index of {name!r} holds {quoted(part.ids, 3)}. Give it one row per sample, "
                 f"under IDs such as {quoted(wanted, 3)}."
             )
-        values = values.reindex(wanted)
-    elif len(values) != n_samples:
+    elif len(part) != n_samples:
         raise InputError(
-            f"{name!r} has {len(values)} values, but there are {n_samples} samples. Give one per "
+            f"{name!r} has {len(part)} values, but there are {n_samples} samples. Give one per "
             "sample, or index them by sample ID."
         )
+    values = in_sample_order(part, rows, n_samples)
     if values.dtype.kind == "f":
-        return values.to_numpy(np.float64)
+        return values
     return [None if pd.isna(value) else as_text(value) for value in values]

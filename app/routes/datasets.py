@@ -78,5 +78,5 @@ def delete_dataset(
 
 def describe_dataset(row: Row) -> Dataset:
     """In today's format, though 0.1.0 stored no previews and nothing that was set aside."""
-    inspection = {"previews": [], "set_aside": []} | row.inspection
+    inspection = {"previews": [], "set_aside": [], "plan": None} | row.inspection
     return inspection | {"id": row.id, "name": row.name, "created_at": row.created_at}

@@ -23,6 +23,8 @@ from icer_core.data.vectors import check_text
 from icer_core.data.view_checks import check_view
 from icer_core.errors import IcerError, InputError, LimitError
 from icer_core.reading.options import ReadOptions
+from icer_core.reading.plan import parse_plan
+from icer_core.reports.plans import Plan
 
 
 class _ReadWith(TypedDict, total=False):
@@ -31,6 +33,7 @@ class _ReadWith(TypedDict, total=False):
     layers: dict[str, str]
     batches: dict[str, str]
     stacked_as: str | None
+    plan: Plan
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -105,6 +108,8 @@ def _check_reading(dataset: Dataset) -> None:
     _texts([json.dumps(described, ensure_ascii=False).replace("\\u0000", "\0")])
     _require(set(corrected_for(dataset)) <= dataset.annotations.keys())
     _require({*dataset.levels, *dataset.origins} <= {*dataset.view_names})
+    if plan := dataset.plan:
+        parse_plan(plan)
     for own in dataset.read_with.get("options", {}).values():
         ReadOptions.parse(own)
     for view, columns in dataset.levels.items():

@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from icer_core.data.inspection import Inspection
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
 from icer_core.reading.file import File
+from icer_core.reading.plan import parse_plan
 
 if TYPE_CHECKING:
     from icer_core.data.matching import Layout
@@ -48,14 +48,17 @@ def read_upload(
 ) -> "icer_core.Dataset":
     """The samples to fit, or new ones for the model that was ``fitted``."""
     from app.uploads.canonical_upload import read_canonical
-    from icer_core.reading.reader import read_dataset, read_new_samples
+    from icer_core.reading.reader import read_dataset
 
-    read = partial(read_new_samples, fitted=fitted) if fitted else read_dataset
+    if "plan" in reading:  # as JSON, so that it can name no file on this machine
+        reading = reading | {"plan": parse_plan(reading["plan"])}
     try:
         if not any(file.suffix == ".safetensors" for file in files):
             # A helper that is killed tidies nothing, but the gateway erases the upload's folder.
             scratch = Path(files[0]).parent if files else None
-            dataset = read(*files, max_bytes=max_bytes, scratch=scratch, **reading)
+            dataset = read_dataset(
+                *files, fitted=fitted, max_bytes=max_bytes, scratch=scratch, **reading
+            )
         elif len(files) == 1 and not any(x for key, x in reading.items() if key != "view_kinds"):
             dataset = read_canonical(Path(files[0]), max_bytes)
         else:

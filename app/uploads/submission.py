@@ -14,6 +14,7 @@ from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 
 _FILE_FIELDS = ("file", "labels", "annotations", "sample_map")
+_MOST_PLAN_BYTES = 2**24  # a plan has about a kilobyte for each file
 _REPEATABLE = ("file", "annotations")
 _BINARY = {"type": "string", "format": "binary"}
 _Files = Annotated[None, WithJsonSchema({"type": "array", "items": _BINARY})]
@@ -88,6 +89,8 @@ def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
             files.append((field, part))
         elif takes_file:
             faults.append(f"The field {field!r} holds text, not a file. With curl, add an @.")
+        elif field == "plan" and isinstance(part, UploadFile):
+            texts[field] = part.file.read(_MOST_PLAN_BYTES).decode("utf-8-sig", errors="replace")
         elif field in kind.model_fields and isinstance(part, UploadFile):
             faults.append(f"The field {field!r} holds a file. Send it as text, with no @.")
         else:
@@ -161,7 +164,7 @@ def _as_form_field(schema: dict[str, Any], required: bool) -> dict[str, Any]:
         return schema
     # A blank default stops /docs from filling in a value of its own, which would beat the preset's.
     description = schema["description"]
-    if schema.get("type") in ("object", "array"):
+    if schema.get("anyOf", [schema])[0].get("type") in ("object", "array"):
         return {"type": "string", "default": "", "description": description}
     if presets := schema.get("x-presets"):
         values = ", ".join(f"{value} with preset {name}" for name, value in presets.items())

@@ -10,12 +10,19 @@ import click
 
 import icer_core
 from icer.commands.failures import warn
-from icer.commands.flags import device_flag, read_for_fit, reading_flags, training_flags
+from icer.commands.flags import (
+    device_flag,
+    input_paths,
+    read_for_fit,
+    reading_flags,
+    training_flags,
+)
 from icer.terminal.inspection_text import inspection_text
 from icer.terminal.printable import printable
 from icer.terminal.summaries import score_table
 from icer_core import __version__
 from icer_core.export.outputs import check_output, writing
+from icer_core.reading.run_files import starts_with
 
 
 @click.command()
@@ -70,13 +77,28 @@ def _holds(content: bytes, path: Path) -> bool:
 @reading_flags
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print what POST /datasets would answer.")
-def inspect(as_json: bool, **flags: Any) -> None:
+@click.option(
+    "--save-plan",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write every decision of the reader to this JSON file, to edit and give as --plan.",
+)
+def inspect(as_json: bool, save_plan: Path | None, **flags: Any) -> None:
     """Show how files are read, with no server.
 
-    Prints each view's top left corner, the gaps, and what was set aside.
+    Prints each view's top left corner, the gaps, what was set aside, and the reader's decisions.
     """
-    inspection = icer_core.read_dataset(*flags.pop("files"), **flags).inspection()
+    files = flags.pop("files")
+    if save_plan:
+        check_output(save_plan, input_paths(files, flags), _is_plan)
+    inspection = icer_core.read_dataset(*files, **flags).inspection()
+    if save_plan:
+        with writing(save_plan, _is_plan) as draft:
+            draft.write_text(json.dumps(inspection["plan"], indent=2, ensure_ascii=False), "utf-8")
     click.echo(json.dumps(inspection, indent=2) if as_json else inspection_text(inspection))
+
+
+def _is_plan(path: Path) -> bool:
+    return starts_with(path, rb'"format":\s*"icer-plan"')
 
 
 def _parse_rates(_context: click.Context, _flag: click.Parameter, text: str) -> list[float]:

@@ -90,6 +90,8 @@ def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
         text = f"{field['description']}{_defaults(field)}"
         if any(choice.get("type") == "boolean" for choice in field.get("anyOf", [field])):
             yield click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
+        elif name == "plan":
+            yield click.Option([flag], type=_FILE, help=text)
         else:
             spellings = ["-k", flag] if name == "n_clusters" else [flag]
             choices = field["anyOf"][:1] if field.get("x-per-file") else field.get("anyOf", [field])

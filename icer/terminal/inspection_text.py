@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from icer.terminal.printable import aligned, printable
 from icer_core.data.inspection import Inspection, Preview
+from icer_core.reading.plan import describe
+from icer_core.reports.plans import Plan
 
 _LONGEST, _MOST_ASIDE = 24, 30
+_ALWAYS_SHOWN = ("role", "header_row", "id_column", "samples_in", "layer")
 
 
 def inspection_text(inspection: Inspection) -> str:
@@ -58,16 +61,36 @@ def _lines(inspection: Inspection) -> Iterator[str]:
         if len(set_aside) > _MOST_ASIDE:
             yield "and more, which --json lists"
 
+    if plan := inspection.get("plan"):
+        yield ""
+        yield from _decisions(plan)
+
     if inspection["notes"] or inspection["warnings"]:
         yield ""
     yield from (f"Note: {note}" for note in inspection["notes"])
     yield from (f"Warning: {warning}" for warning in inspection["warnings"])
 
 
+def _decisions(plan: Plan) -> Iterator[str]:
+    """A line for each file or part of one. The reason for a guess is among the warnings."""
+    for entry in plan["files"][:_MOST_ASIDE]:
+        decided = [
+            f"{key}={own['value']!r}" + ("" if own["basis"] == "certain" else f" ({own['basis']})")
+            for key, own in entry["decisions"].items()
+            if own["basis"] != "certain" or key in _ALWAYS_SHOWN
+        ]
+        if decided:
+            yield f"Plan for {describe(entry)}: {', '.join(decided)}"
+    if len(plan["files"]) > _MOST_ASIDE:
+        yield "and more, which --save-plan writes"
+
+
 def _preview(preview: Preview) -> Iterator[str]:
     axis = f", samples in {preview['axis']}" if preview["axis"] else ""
     low, high = _cell(preview["low"]), _cell(preview["high"])
     yield f"{preview['name']}: {preview['kind']}, from {low} to {high}{axis}"
+    if recipe := preview.get("recipe"):
+        yield f"Prepared as: {recipe['words']}"
     rows = [
         [name[:_LONGEST], *map(_cell, row)]
         for name, row in zip(preview["sample_ids"], preview["values"], strict=True)

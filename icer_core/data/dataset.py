@@ -1,5 +1,6 @@
 """A checked multi-view data set."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from icer_core.data.inspection import Origin, SetAside
 from icer_core.data.parts import Part
 from icer_core.data.rows import Matrix as Matrix
 from icer_core.data.rows import stored_values as stored_values
+from icer_core.reports.plans import Plan
 from icer_core.reports.views import DatasetSummary
 
 Annotation: TypeAlias = np.ndarray | list[str | None]
@@ -68,6 +70,11 @@ class Dataset:
     @property
     def n_samples(self) -> int:
         return len(self.mask)
+
+    @property
+    def plan(self) -> Plan | None:
+        """How its files were read. As the option ``plan``, it reads others in the same way."""
+        return copy.deepcopy(self.read_with.get("plan"))
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The views, mask, IDs and annotations of these samples."""

@@ -1,13 +1,11 @@
 """Data frames as parts of a data set: the index holds sample IDs, the columns feature names."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.alignment import Join, first_repeated
 from icer_core.data.mixed import as_cells
 from icer_core.data.parts import Part, as_text
 from icer_core.errors import InputError
@@ -86,35 +84,6 @@ def series_part(name: str, series: Any) -> Part:
     return _indexed(name, series.astype(object).to_numpy(na_value=None), series.index)
 
 
-def align_frames(
-    parts: Sequence[Part], n_views: int, to_fit: bool
-) -> tuple[list[str] | None, list[np.ndarray | None], list[str]]:
-    """The sample IDs, each part's positions among them or None if in their order, and warnings."""
-    named = [part for part in parts if part.ids is not None]
-    if not any(part.ids is not None for part in parts[:n_views]):
-        return None, [None] * len(parts), []
-    in_order = all(part.ids == named[0].ids for part in named)
-    for part in named[:1] if in_order else named:
-        if repeated := first_repeated(part.ids or []):
-            raise InputError(
-                f"{part.name!r} repeats {repeated[0]!r:.60} in its index. Keep one row per sample, "
-                "or match rows by position with reset_index(drop=True)."
-            )
-    default_ids = [part for part in parts[:n_views] if part.default_ids]
-    if in_order and not default_ids:
-        return named[0].ids, [None] * len(parts), []
-    views_agree = not default_ids and all(p.ids in (None, named[0].ids) for p in parts[:n_views])
-    indexed = [_with_ids(part, named[0] if views_agree else None) for part in parts]
-    join = Join(indexed, n_views)
-    if fault := join.near_match():
-        raise InputError(f"{fault} Index every data frame by the same spelling.")
-    if to_fit and (fault := join.disjoint_view()):
-        raise InputError(
-            f"{fault} Index each by the same sample IDs, with .T if they are its columns."
-        )
-    return join.sample_ids, [*join.positions], join.overlap_warnings()
-
-
 def _refuse_id_column(name: str, values: np.ndarray, features: list[str]) -> None:
     """Numeric IDs left in a column would be clustered, and the rows matched by position."""
     for j in (j for j, feature in enumerate(features) if names.FRAME_ID.fullmatch(feature)):
@@ -128,19 +97,6 @@ def _id_column(name: str, column: str) -> InputError:
         f"The column {column!r:.60} of view {name!r} seems to hold the sample IDs. "
         "Make it the index with set_index, or rename it if it is a feature."
     )
-
-
-def _with_ids(part: Part, reference: Part | None) -> Part:
-    if part.ids is not None:
-        return part
-    if reference is not None and len(reference) == len(part):
-        return Part(part.name, part.values, reference.ids)
-    if not part.default_ids:
-        raise InputError(
-            f"The data frames have different indexes, so the rows of {part.name!r}, which has "
-            "none, cannot be matched to them. Pass only data frames, or give them one index."
-        )
-    return Part(part.name, part.values, list(map(str, range(len(part)))))
 
 
 def _indexed(name: str, values: Any, index: Any, features: list[str] | None = None) -> Part:

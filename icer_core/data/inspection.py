@@ -3,16 +3,15 @@
 The gateway imports these types, and has no need of NumPy.
 """
 
-from typing import Literal, NotRequired
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from icer_core.options import Kind
+from icer_core.reports.plans import Axis, Plan
 from icer_core.reports.views import DatasetSummary, Recipe
 
 MAX_PATTERNS, MAX_SET_ASIDE = 20, 200
-
-Axis = Literal["rows", "columns"]
 
 
 class Pattern(TypedDict):
@@ -72,7 +71,8 @@ class Inspection(DatasetSummary, Missingness):
     """How a data set was read. The first IDs and names are empty lists where it has none, and
     ``n_classes`` is null without labels. ``notes`` say what was transposed, taken as labels or
     mask, or ignored, and ``warnings`` what needs a look. ``set_aside`` lists at most 200
-    entries. Data sets that 0.1.0 stored have neither it nor ``previews``."""
+    entries. Data sets that 0.1.0 stored have neither it nor ``previews``, and ``plan`` is null
+    unless the data came from files that were read since 0.3.0."""
 
     first_sample_ids: list[str]
     first_feature_names: list[list[str]]
@@ -82,3 +82,4 @@ class Inspection(DatasetSummary, Missingness):
     warnings: list[str]
     previews: NotRequired[list[Preview]]
     set_aside: NotRequired[list[SetAside]]
+    plan: NotRequired[Plan | None]

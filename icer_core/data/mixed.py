@@ -129,16 +129,15 @@ def encode(view: str, columns: Columns, declared: Container[str], kept: Containe
 
 
 def encode_as(view: str, columns: Columns, features: list[str], levels: ColumnLevels) -> Encoded:
-    """New samples' columns, with a model's ``features`` and ``levels``."""
-    wanted = columns_of(features, levels)
-    if lacking := [column for column in wanted if column not in columns]:
-        raise lacking_features(view, lacking)
+    """Those of new samples' columns that a model has, with its ``features`` and ``levels``."""
     encoded = Encoded(view)
-    for column in wanted:
+    for column in (column for column in columns_of(features, levels) if column in columns):
         if column in levels:
             encoded.add_levels(column, columns[column], levels[column])
         else:
             encoded.add_numbers(column, columns[column])
+    if not encoded.features:
+        raise lacking_features(view, columns_of(features, levels))
     return encoded
 
 
@@ -179,7 +178,7 @@ def as_cells(values: Iterable[object]) -> list[Cell]:
 def lacking_features(view: str, lacking: list[str]) -> InputError:
     return InputError(
         f"View {view!r} lacks {len(lacking)} of the model's features: {quoted(lacking, 8)}. "
-        "Add them, as empty columns if they were not measured."
+        "Check that it is the right table, and that it names its features as the fit's did."
     )
 
 

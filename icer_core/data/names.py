@@ -66,7 +66,7 @@ STATISTIC = _words(
     r"(.*[ _.(\-])?(mean|median|average|avg|sd|st~d(~dev)?|variance|cv|min(imum)?"
     r"|max(imum)?|sum|total)s?([ _.(\-%]\D*)?|\d\d%|count"
 )
-ROW_NUMBER = _words(r"unnamed: 0(\.\d)?|level_0|index|\.\.\.\d|x(\.\d)?|row|no\.?|nr\.?|#")
+ROW_NUMBER = _words(r"unnamed: 0(\.\d)?|level_0|index|\.\.\.\d|x(\.\d)?|row|idx|no\.?|nr\.?|#")
 SPECTRAL_AXIS = _words("(m/?z|mass|ppm|wave~(length|number)|raman~shift)( ?[(\\[].*)?")
 FEATURE_AXIS = _words(FEATURE_ID, SPECTRAL_AXIS)
 # What the tools of sequencing and mass spectrometry write beside each feature, and never a sample
@@ -82,6 +82,20 @@ FEATURE_DETAIL = _words(
     "pos(ition)?|(locus|tax(onomy)?|ncbi~tax)~id|gc|rt|retention~(time|index)( ?[(\\[].*)?",
     "formula|charge|mw|lfcse|p~val(ue)?|fdr|ave~expr|%.*",
 )
+# What a table of features says of each, and what such a table is called
+ABOUT_FEATURE = _words(
+    SURE_DETAIL,
+    FEATURE_ID,
+    SPECTRAL_AXIS,
+    "(gene|transcript)~(length|(bio)?type)|biotype|rt|retention~(time|index).*|formula|adduct|mw",
+    "(super|sub)?~pathway|(hmdb|kegg|chebi|pubchem|uniprot|cas)(~id)?|inchi(~key)?|smiles|compound",
+    "kingdom|phylum|genus|(qc~)?rsd|l[lu]?o[dq]|units?",
+)
+FEATURE_TABLE = _words(
+    rf"(.*[ _.\-])?({_FEATURE}|compound|chemical|lipid|marker|row|tax)s?"
+    "~(info(rmation)?|annot(ations?)?|meta(~data)?|names|list|details|map(ping)?|key|dictionary)",
+    "row~data|f~data|var|taxonomy|tax~table|(data~)?dictionary|code~book",
+)
 # What describes a sample beside an assay's features, but is itself one in a clinical table
 TRAIT = _words("age|sex|gender|bmi|stage|grade|time|day|year|rin")
 # What describes a sample, where it stands beside an assay's features
@@ -93,6 +107,10 @@ SAMPLE_DETAIL = _words(
     "(disease|vital)?~(status|state)|outcome|response|event|phenotype|genotype|disease|dx|tissue",
     "(injection|run)~order|lib(rary)?~size|total~(.*~)?(reads|counts)|metadata_.+",
     "(os|pfs|dfs|dss|rfs)~(time|days|months|status|event)|n~(count|feature|gene|read|umi)s?(_.+)?",
+)
+# What only a table of samples has a column for
+SURE_SAMPLE_DETAIL = _words(
+    TRAIT, "batch|plate|subtype|diagnosis|condition|treatment|cohort|site|tissue|genotype|diet"
 )
 # What a counter could give to no feature: htseq-count, STAR, featureCounts, HUMAnN and MetaPhlAn
 SUMMARY = _words(
@@ -211,6 +229,7 @@ NA_VALUES = frozenset(
         word.replace(" ", "\u00a0"),
     )
 ) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
+NA_VALUES |= {"#N/A N/A", "#NA", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}  # which pandas knows
 # Among words these may well be classes.
 NA_OR_LEVEL = ("none", "missing", "-", "filtered", "unknown", "not done", "not measured")
 UNKNOWN = _words("unknown|unk|not~(done|measured|assessed|known)")  # a gap only among numbers
@@ -225,6 +244,11 @@ NO_CLASS = _words(
 
 # Names that programs generate. Two tables may share them by chance.
 GENERATED_FEATURE = _words(f"(|v|x|f|c|g|col|column|feat|pc|dim|{_FEATURE})~\\d+")
+NUMBERED_FEATURE = _words(f"(feat|compound|lipid|marker|{_FEATURE})~\\d+")
+SHORT_SAMPLE = _words(r"s~\d+")  # or a sensor's
+GROUPED_SAMPLE = _words(
+    r"(.*[ _.\-])?(ctrl|control|wt|ko|(un)?treated|tumou?r|normal|healthy|rep(licate)?)~\d+"
+)
 GENERATED_SAMPLE = _words(
     f"({_SAMPLE})~\\d+|(gsm|srr)\\d+.*|(tcga|target|cptac|gtex|ccle|c3[ln])[.-].*|ach[.-]\\d{{6}}",
     "[acgt]{12,18}([-._].*)?",

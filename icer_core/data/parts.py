@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from icer_core.data.inspection import Axis
+from icer_core.reports.plans import Axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Part:
     default_ids : Whether ``ids`` only count the rows, as R and pandas do where there are no IDs.
     empty_rows : bool, per row, or None. In a table without IDs, the rows with nothing in any cell.
     source : What an option may call its file or sheet, the usual name first.
+    variable : What its file calls it, if that is not its name.
     axis : Where the samples lay in that file, if they could lie either way.
     part_of : The file of cells that it was split off, as one assay of several.
     places : Its columns in that file, where another assay's have some of the same names.
@@ -44,6 +45,7 @@ class Part:
     categories: frozenset[str] | None = None
     kept: frozenset[str] = frozenset()
     is_spare: bool = False
+    variable: str | None = None
 
     @property
     def file(self) -> str:

@@ -1,6 +1,6 @@
 """From the arrays that a user gives to a ``Dataset``, or to a message that names the fault."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from icer_core.data import mixed
-from icer_core.data.alignment import first_repeated, spelling_variants
-from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
-from icer_core.data.frames import align_frames, frame_part, is_pandas, mixed_part, series_part
+from icer_core.data.alignment import Joined, check_length, first_repeated, join, spelling_variants
+from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.frames import frame_part, is_pandas, mixed_part, series_part
 from icer_core.data.inspection import Origin, SetAside
 from icer_core.data.labels import as_true_classes
 from icer_core.data.matching import Layout
@@ -48,22 +48,18 @@ def build_dataset(
             others[field] = series_part(field, given)
         elif given is not None:
             others[field] = Part(field, as_vector(field, given))
-    ids, positions, warnings = align_frames([*parts, *others.values()], len(parts), fitted is None)
-    n_samples = _common_length(parts) if ids is None else len(ids)
-
+    joined = join([*parts, *others.values()], len(parts), must_overlap=fitted is None)
     placed: dict[str, Any] = dict.fromkeys(("mask", "sample_ids", "labels"))
-    for (field, part), rows in zip(others.items(), positions[len(parts) :], strict=True):
+    for field, (part, rows) in zip(others, joined.others, strict=True):
         if field == "mask":
-            placed[field] = place_mask(part, rows, n_samples, len(parts))
+            placed[field] = place_mask(part, rows, joined.n_samples, len(parts))
         else:
-            check_length(part, n_samples if rows is None else len(rows))
-            placed[field] = in_sample_order(part, rows, n_samples)
+            check_length(part, joined.n_samples if rows is None else len(rows))
+            placed[field] = in_sample_order(part, rows, joined.n_samples)
     if sample_ids is not None:
-        ids = as_ids(placed["sample_ids"])
-    dataset = assemble(
-        parts, positions[: len(parts)], ids, placed["mask"], placed["labels"], fitted
-    )
-    return replace(dataset, warnings=(*warnings, *dataset.warnings))
+        joined = replace(joined, sample_ids=as_ids(placed["sample_ids"]))
+    dataset = assemble(joined, placed["mask"], placed["labels"], fitted)
+    return replace(dataset, warnings=(*joined.warnings, *dataset.warnings))
 
 
 def as_part(name: str, view: Any, mixed_views: Container[str], fitted: Layout | None) -> Part:
@@ -80,87 +76,81 @@ def as_part(name: str, view: Any, mixed_views: Container[str], fitted: Layout | 
 
 
 def assemble(
-    views: Sequence[Part],
-    positions: Sequence[np.ndarray | None],
-    sample_ids: list[str] | None,
-    mask: np.ndarray | None,
-    labels: np.ndarray | None,
-    fitted: Layout | None = None,
+    joined: Joined, mask: np.ndarray | None, labels: np.ndarray | None, fitted: Layout | None
 ) -> Dataset:
-    """The data set in which row i of view v is sample ``positions[v][i]``, or i for None."""
-    check_view_count(len(views))
-    n_samples = _common_length(views) if sample_ids is None else len(sample_ids)
-    check_text("The sample IDs", sample_ids or [])
-    present = np.zeros((n_samples, len(views)), bool)
-    observed, feature_names, warnings = [], [], []
-    levels: Levels = {}
-    annotations: dict[str, Annotation] = {}
-    set_aside: list[SetAside] = []
-    origins: dict[str, Origin] = {}
-    for v, (view, samples) in enumerate(zip(views, positions, strict=True)):
+    """The data set of the joined views. ``mask`` and ``labels`` are in the order of the samples."""
+    check_view_count(joined.n_views)
+    check_text("The sample IDs", joined.sample_ids or [])
+    present = np.zeros((joined.n_samples, joined.n_views), bool)
+    classes, class_names = as_true_classes(labels)
+    dataset = Dataset([], [], present, joined.sample_ids, classes, class_names=class_names)
+    feature_names, warnings, aside = [], [], []
+    for v, (view, samples) in enumerate(joined.views):
         check_text(f"The names of view {view.name!r}", [view.name, *(view.features or [])])
-        if samples is None:
-            check_length(view, n_samples)
-            rows = np.flatnonzero(~blank_rows(view.values) if mask is None else mask[:, v])
-        else:
-            rows = np.flatnonzero(~blank_rows(view.values) if mask is None else mask[samples, v])
-            rows = rows[np.argsort(samples[rows])]
-        seen = rows if samples is None else samples[rows]
+        rows, seen = _observed_rows(view, samples, None if mask is None else mask[:, v])
         if view.source or view.categories is not None:
-            origins[view.name] = Origin(file=view.file, axis=view.axis, part_of=view.part_of)
-        if view.places:
-            origins[view.name]["places"] = view.places
-        if view.categories is None:
-            observed.append(take_rows(view.values, rows))
-        else:
+            dataset.origins[view.name] = _origin(view)
+        if view.categories is not None:
             cells = view.take(rows)
             encoded = _encode(cells, fitted)
-            for column, reason in encoded.unfit.items():
-                own = Part(column, cells.values[:, (cells.features or []).index(column)])
-                key = f"{column} ({view.file})" if column in annotations else column
-                annotations[key] = as_annotation(column, in_sample_order(own, seen, n_samples))
-                set_aside.append(
-                    SetAside(
-                        file=view.file, name=column, axis="columns", reason=f"It holds {reason}."
-                    )
-                )
+            aside += _annotate_unfit(cells, encoded.unfit, seen, dataset)
             view = replace(cells, values=encoded.matrix(), features=encoded.features)
             rows = np.flatnonzero(~blank_rows(view.values))
-            seen, levels[view.name] = seen[rows], encoded.levels
-            observed.append(view.values[rows])
+            seen, dataset.levels[view.name] = seen[rows], encoded.levels
             warnings += encoded.warnings
+        dataset.view_names.append(view.name)
+        dataset.observed.append(observed := take_rows(view.values, rows))
         present[seen, v] = True
         feature_names.append(view.features)
-        warnings += check_view(view, rows, observed[v], has_mask=mask is not None)
-        if fitted is None:
-            warnings += about_outcomes(replace(view, values=observed[v]))
+        warnings += check_view(view, rows, observed, has_mask=mask is not None)
+        warnings += [] if fitted else about_outcomes(replace(view, values=observed))
     if fitted is None:  # new samples may each have one view
-        warnings += about_unlinked_views([view.name for view in views], present)
-    if count := int((~present.any(axis=1)).sum()):
-        doubt = "" if mask is None else " In the mask, 1 must mean observed."
-        warnings.append(
-            f"{count} of {n_samples} samples have no view at all, and get label -1.{doubt}"
-        )
-    classes, class_names = as_true_classes(labels)
-    if variants := spelling_variants(class_names or []):
-        warnings.append(
-            f"The labels {quoted(variants)} count as two classes. Spell one class alike."
-        )
-    return Dataset(
-        view_names=[view.name for view in views],
-        observed=observed,
-        mask=present,
-        sample_ids=sample_ids,
-        labels=classes,
-        warnings=tuple(warnings),
+        warnings += about_unlinked_views(dataset.view_names, present)
+    return replace(
+        dataset,
+        warnings=(*warnings, *_about_samples(dataset, has_mask=mask is not None)),
         feature_names=feature_names if any(feature_names) else None,
-        class_names=class_names,
-        annotations=annotations,
-        levels=levels,
         read_with=dict(READER),
-        origins=origins,
-        set_aside=tuple(set_aside),
+        set_aside=tuple(aside),
     )
+
+
+def _observed_rows(
+    view: Part, samples: np.ndarray | None, marked: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that are observed, in the order of their samples, and those samples."""
+    samples = np.arange(len(view)) if samples is None else samples
+    rows = np.flatnonzero(~blank_rows(view.values) if marked is None else marked[samples])
+    rows = rows[np.argsort(samples[rows], kind="stable")]
+    return rows, samples[rows]
+
+
+def _origin(view: Part) -> Origin:
+    origin = Origin(file=view.file, axis=view.axis, part_of=view.part_of)
+    if view.places:
+        origin["places"] = view.places
+    return origin
+
+
+def _annotate_unfit(
+    view: Part, reasons: Mapping[str, str], seen: np.ndarray, dataset: Dataset
+) -> Iterator[SetAside]:
+    """Add a mixed view's dates and remarks to the annotations."""
+    for column, reason in reasons.items():
+        own = Part(column, view.values[:, (view.features or []).index(column)])
+        key = f"{column} ({view.file})" if column in dataset.annotations else column
+        values = in_sample_order(own, seen, dataset.n_samples)
+        dataset.annotations[key] = as_annotation(column, values)
+        yield SetAside(file=view.file, name=column, axis="columns", reason=f"It holds {reason}.")
+
+
+def _about_samples(dataset: Dataset, has_mask: bool) -> Iterator[str]:
+    if count := int((~dataset.mask.any(axis=1)).sum()):
+        doubt = " In the mask, 1 must mean observed." if has_mask else ""
+        n_samples = dataset.n_samples
+        yield f"{count} of {n_samples} samples have no view at all, and get label -1.{doubt}"
+    if variants := spelling_variants(dataset.class_names or []):
+        yield f"The labels {quoted(variants)} count as two classes. Spell one class alike."
 
 
 def _encode(view: Part, fitted: Layout | None) -> mixed.Encoded:
@@ -169,9 +159,8 @@ def _encode(view: Part, fitted: Layout | None) -> mixed.Encoded:
         raise InputError(f"View {view.name!r} has two columns {repeated[0]!r:.60}. Rename one.")
     columns = dict(zip(header, view.values.T.tolist(), strict=True))
     if fitted and (known := fitted.view_for(view.name, header)) and known in fitted.levels:
-        return mixed.encode_as(
-            view.name, columns, fitted.features(known) or [], fitted.levels[known]
-        )
+        features = fitted.features(known) or []
+        return mixed.encode_as(view.name, columns, features, fitted.levels[known])
     return mixed.encode(view.name, columns, view.categories or (), view.kept)
 
 
@@ -180,14 +169,6 @@ def check_view_count(n_views: int) -> None:
         raise InputError(
             f"Found {n_views} views. Give 1 to {MAX_VIEWS}, each a matrix of samples by "
             "features, such as view_0 and view_1."
-        )
-
-
-def check_length(part: Part, n_samples: int) -> None:
-    if len(part) != n_samples:
-        raise InputError(
-            f"{part.name} has shape {part.values.shape}, but there are {n_samples} samples. "
-            "Give it one entry per sample."
         )
 
 
@@ -274,14 +255,3 @@ def mask_part(mask: Any, views: Sequence[Part]) -> Part:
     if is_pandas(mask):
         return in_view_order(frame_part("mask", mask), views)
     return Part("mask", np.atleast_1d(mask))
-
-
-def _common_length(views: Sequence[Part]) -> int:
-    for view in views:
-        if len(view) != len(views[0]):
-            raise InputError(
-                f"View {view.name!r} has {len(view)} rows, but view {views[0].name!r} has "
-                f"{len(views[0])}. Give every view a row per sample, in the same order, and mark "
-                "missing ones in the mask or with NaN; or give data frames indexed by sample ID."
-            )
-    return len(views[0])

@@ -11,8 +11,6 @@ from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import blank_rows, zero_rows
 from icer_core.errors import InputError
 
-_SENTINELS = (-999, -9999)
-
 
 def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -> list[str]:
     """The warnings about ``observed``, which holds these ``rows`` of the view."""
@@ -22,7 +20,7 @@ def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -
             columns = {(f or "").partition("=")[0]: j for j, f in enumerate(view.features or [])}
             n_empty = int(np.isnan(observed[:, [*columns.values()]]).sum())
         warnings.append(
-            f"View {name!r} has {n_empty} empty cells in observed rows. They were filled in."
+            f"View {name!r} has {n_empty} empty cells in observed rows. They count as gaps."
         )
     if view.features and (repeated := first_repeated(view.features)):
         warnings.append(
@@ -38,13 +36,6 @@ def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -
         warnings.append(
             f"View {name!r} has {n_zero} all-zero rows, which were read as data. If they stand "
             "for missing samples, give a mask or write them as NaN."
-        )
-    start = stored_values(observed).reshape(-1)[:50_000]
-    least = np.fmin.reduce(start, initial=0)
-    if least in _SENTINELS and np.count_nonzero(start == least) > 1:
-        warnings.append(
-            f"View {name!r} holds {least:.0f}, which was read as a number. If it stands for a "
-            "missing value, write NaN instead."
         )
     return warnings
 

@@ -39,6 +39,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         "warnings": list(dataset.warnings),
         "previews": [_preview(dataset, v, names) for v, names in enumerate(feature_names)],
         "set_aside": list(dataset.set_aside[:MAX_SET_ASIDE]),
+        "plan": dataset.plan,
     }
 
 

@@ -15,7 +15,9 @@ from icer_core.data.frames import frame_part, series_part
 from icer_core.data.parts import Part, quoted
 from icer_core.data.validation import MAX_VIEWS, as_matrix
 from icer_core.errors import InputError
+from icer_core.options import EVERY_VIEW
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.plan import certain, given, guess
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def counts_as_parts(
     index = [f"{s} ({i})" if s in repeated else s for s, i in zip(symbols or ids, ids, strict=True)]
     var = pd.DataFrame({"feature_types": types} if types else {}, index)
     summaries = filter(names.SUMMARY.fullmatch, index[1:][-5:])
-    if aside := reading.set_aside(summaries, None, "It counts what no feature was given."):
+    reason = "It counts what no feature was given."
+    if aside := reading.set_aside(reading.unexpected(summaries), None, reason):
         kept = np.flatnonzero(~var.index.isin(aside))
         matrix, var = as_matrix(name, matrix)[:, kept], var.iloc[kept]
     cells = Cells(pd.DataFrame(index=barcodes), var, ["X"], lambda _: matrix)
@@ -95,42 +98,40 @@ def as_parts(
         copies = [c for c in shared.columns if str(c).partition(":")[0] in modalities]
         _add_columns(shared.drop(columns=copies), _index(shared), found, reading)
     for name, opened in modalities.items():
-        if reading.ignores(name) or (shared is not None and not reading.selects(name)):
+        if reading.of(name).leaves_out(name) if shared is None else not reading.keeps_view(name):
             continue
         cells = opened()
         cells = replace(cells, load=cache(cells.load))
+        features = list(map(str, cells.var.index))
+        if shared is None:
+            reading = reading.recognise(features, is_whole_file=bool(_types(cells.var)))
+            reading.record_features(features)
+            views = _assays(name, cells, found, reading)
+        else:
+            views = [_view(name, cells, None, reading.of(name).recognise(features))]
         index = _index(cells.obs)
-        views = (
-            [_view(name, cells, None, reading)]
-            if shared is not None
-            else _assays(name, cells, found, reading)
-        )
         found.views += [replace(view, source=reading.names, **index) for view in views]
         if views:
-            _add_columns(cells.obs, index, found, reading)
+            _add_columns(cells.obs, index, found, reading.of())
     return found
 
 
 def _assays(name: str, cells: Cells, found: Parts, reading: Reading) -> list[Part]:
     """A view for each type of feature, and one for each further assay in obsm."""
-    key = _key(name, cells, cells.var.index, reading.of(name), required=False)
-    types = {} if (key or "").startswith(("obsm/", "raw/")) else _types(cells.var)
+    key = cells.find(_layer(name, cells, cells.var.index, reading.of(name))) or ""
+    types = {} if key.startswith(("obsm/", "raw/")) else _types(cells.var)
     tags = reading.set_aside(
         filter(names.SAMPLE_TAGS.fullmatch, types), None, "It tags the samples."
     )
     for kind in (kind for kind in types if key and kind in tags):
-        found.annotations += _tags(
-            kind, _entry(name, cells, key or "X"), types[kind], cells, reading
-        )
-    pieces: dict[str, Any] = {k: columns for k, columns in types.items() if k not in tags} or {
-        name: None
-    }
+        found.annotations += _tags(kind, _entry(name, cells, key), types[kind], cells, reading)
+    pieces: dict[str, Any] = {kind: own for kind, own in types.items() if kind not in tags}
     views = [
-        _view(own, cells, columns, reading)
-        for own, columns in pieces.items()
+        _view(own, cells, columns, reading.of(own))
+        for own, columns in (pieces or {name: None}).items()
         if reading.keeps_view(own, name)
     ]
-    if not (key or "").startswith("obsm/"):
+    if not key.startswith("obsm/"):
         views += _in_obsm(cells, {view.layer for view in views}, reading)
     return [replace(view, part_of=name) for view in views] if len(views) > 1 or types else views
 
@@ -181,7 +182,7 @@ def _in_obsm(cells: Cells, used: set[str | None], reading: Reading) -> list[Part
 
 def _view(name: str, cells: Cells, columns: np.ndarray | None, reading: Reading) -> Part:
     features = cells.var.index if columns is None else cells.var.index[columns]
-    key = _key(name, cells, features, reading.of(name), required=True) or "X"
+    key = _key(name, cells, _layer(name, cells, features, reading), reading)
     view = _entry(name, cells, key)
     if columns is not None and key.startswith(("X", "layers/")):
         view = replace(view, values=view.values[:, columns], features=list(map(str, features)))
@@ -196,17 +197,17 @@ def _view(name: str, cells: Cells, columns: np.ndarray | None, reading: Reading)
     return view
 
 
-def _key(
-    name: str, cells: Cells, features: pd.Index, reading: Reading, required: bool
-) -> str | None:
-    """Where the view's values lie: as the user says, or else as they did for the model."""
-    layer = reading.options.layer or _layer_of_fit(name, cells, features, reading) or "X"
-    if (key := cells.find(layer)) or not required:
-        return key
-    for_all = layer == reading.given.bare(()).get("layer")
-    if for_all and "X" in cells.keys:
-        reading.lacking_layer.append(name)
-        return "X"
+def _key(name: str, cells: Cells, layer: str, reading: Reading) -> str:
+    """Where the view's values lie. A layer that was asked of every view need not be in each."""
+    if key := cells.find(layer):
+        usual = certain(key, "X holds the values, unless a layer is named.")
+        return str(
+            reading.record("layer", given(key) if reading.options.layer or key != "X" else usual)
+        )
+    is_for_all = [setting.scope for setting in reading.asked("layer")] == [EVERY_VIEW]
+    if is_for_all and "X" in cells.keys:
+        reason = f"{name!r} has no layer {layer!r:.60}, so X was read."
+        return str(reading.record("layer", guess("X", reason)))
     raise InputError(
         f"{name!r} has no {layer:.60}. It has {quoted(cells.layers, 12) or 'no values'}: set "
         f"layer={name}=NAME.",
@@ -214,6 +215,10 @@ def _key(
         file=name,
         values={"layer": cells.layers},
     )
+
+
+def _layer(name: str, cells: Cells, features: pd.Index, reading: Reading) -> str:
+    return reading.options.layer or _layer_of_fit(name, cells, features, reading) or "X"
 
 
 def _layer_of_fit(name: str, cells: Cells, features: pd.Index, reading: Reading) -> str | None:

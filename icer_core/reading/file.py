@@ -93,8 +93,14 @@ class File:
         return bool(_PROSE.fullmatch(self._unzipped_name))
 
     @property
+    def is_never_data(self) -> bool:
+        """Even if the user names it. A manifest.csv or a .log may then well be a table."""
+        may_be_table = self.suffix in (".csv", ".tsv", ".xlsx", ".log")
+        return bool(_CLUTTER.fullmatch(self.name)) or (self.is_prose and not may_be_table)
+
+    @property
     def _unzipped_name(self) -> str:
-        return self.name[:-3] if self.name.lower().endswith(".gz") else self.name
+        return re.sub(r"(?i)\.(gz|bz2|xz)$", "", self.name)
 
     def damaged(self, kind: str) -> str:
         return (
@@ -171,6 +177,18 @@ def common_start(items: Sequence[Start]) -> Start:
 def _in_natural_order(name: str) -> str:
     """A key by which view_10 comes after view_9."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def names_in_plan(files: Iterable[File]) -> dict[tuple[str, ...], str]:
+    """By its aliases, a name for each file that no other has."""
+    found: dict[tuple[str, ...], str] = {}
+    counts = Counter[str]()
+    for file in (file for file in files if file.aliases not in found):
+        folder = file.title and not file.siblings and file.title.removesuffix(f"/{file.base_stem}")
+        name = f"{folder}/{file.name}" if folder else file.name
+        counts[name] += 1
+        found[file.aliases] = name if counts[name] == 1 else f"{name} ({counts[name]})"
+    return found
 
 
 def with_titles(files: Sequence[File]) -> list[File]:

@@ -1,6 +1,7 @@
-"""From what a user gives to parts: files unpacked, named, read and classified."""
+"""From what a user gives to parts: files unpacked, named, opened and classified."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -12,12 +13,16 @@ from icer_core.reading.arrays.roles import classify_variables
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.arrays.vectors import vector_parts
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.file import File, as_files, results_among, with_titles
+from icer_core.reading.file import File, as_files, names_in_plan, results_among, with_titles
+from icer_core.reading.following import opening
 from icer_core.reading.formats.archive import unpack
-from icer_core.reading.formats.detection import is_archive, read_file
+from icer_core.reading.formats.detection import TABLE_FORMATS, is_archive, read_file, unpacked
 from icer_core.reading.formats.matrix_market import bundle
+from icer_core.reading.plan import given
+from icer_core.reports.plans import Entry
 
 if TYPE_CHECKING:
+    from icer_core.reading.formats.detection import Content
     from icer_core.reading.tables.table import Table
 
 Given: TypeAlias = Literal["labels", "annotations", "sample_map"] | None
@@ -27,30 +32,35 @@ def list_files(
     paths: Mapping[Given, Sequence[Any]], scratch: Path, reading: Reading
 ) -> list[tuple[File, Given]]:
     """Each file with the role that the user gave it. Archives are unpacked in ``scratch``."""
-    given = [(file, role) for role, own in paths.items() for file in as_files(own)]
+    by_role = {role: as_files(own) for role, own in paths.items()}
     # A file that is among the views and is given as labels too, as with *.csv, is only labels.
-    apart = {file.path.resolve() for file, role in given if role}
-    views = [file for file, role in given if not role]
-    main = [
-        f
-        for f in views
-        if f.path.resolve() not in apart or reading.given.named(f.aliases).get("view_kinds")
-    ]
-    given = [*((file, None) for file in main or views), *(pair for pair in given if pair[1])]
+    apart = {file.path.resolve() for role, own in by_role.items() if role for file in own}
+    mixed = {s.scope for s in reading.settings if s.option == "view_kinds"}
+    views = [f for f in by_role[None] if f.path.resolve() not in apart or mixed & {*f.aliases}]
+    by_role[None] = views or by_role[None]
     listed: list[tuple[File, Given]] = []
-    for role in paths:
+    for role, own in by_role.items():
         files: list[File] = []
-        for i, (file, own_role) in enumerate(given):
-            if own_role == role:
-                files += unpack(file, scratch / str(i), reading) if is_archive(file) else [file]
-        if role is None and (results := results_among(files)):
-            names = quoted([file.name for file in files if file in results])
-            reading.notes.append(f"The results of an earlier fit were ignored: {names}.")
-            files = [file for file in files if file not in results]
+        for i, file in enumerate(own):
+            files += unpack(file, scratch / f"{role}{i}", reading) if is_archive(file) else [file]
+        files = files if role else _data_among(files, reading)
         listed += [(file, role) for file in with_titles(bundle(files))]
-    reading.files.update(alias for file, _ in listed for alias in file.aliases)
-    reading.n_files = len(listed)
+    reading.add_files(names_in_plan(file for file, _ in listed))
     return listed
+
+
+def _data_among(files: list[File], reading: Reading) -> list[File]:
+    """A folder's files may come one by one, as they do from a browser or from a shell's *."""
+    if results := results_among(files):
+        names = quoted([file.name for file in files if file in results])
+        reading.notes.append(f"The results of an earlier fit were ignored: {names}.")
+    files = [file for file in files if file not in results]
+    data = [file for file in files if not file.is_never_data]
+    for file in files if data else ():
+        if file.is_never_data:
+            said = reading.warnings if file.suffix in (".json", ".xml") else reading.notes
+            said.append(f"{file.name!r:.80} is no table or array, and was passed over.")
+    return data or files
 
 
 def gather(
@@ -60,47 +70,27 @@ def gather(
     found = Parts()
     tables: list[tuple[File, Table, Given]] = []
     variables: list[Variable] = []
+    reading.add_files({(name,): name for name in objects})
+    for name, value in objects.items():
+        _add_parts(_of_object(name, value, reading.of(name)), None, name, found)
     order = list(objects)
-    reading.files.update(objects)
-    for name, given in objects.items():
-        _add_parts(_of_object(name, given, reading.of(name)), None, name, found)
     for file, role in files:
-        own = reading.of(*file.aliases)
-        if role is None and own.ignores(file.name, *file.aliases[:2] * bool(file.title)):
+        named = (file.name, *file.aliases[:2]) if file.title else (file.name,)
+        if role is None and reading.of(*file.aliases).leaves_out(*named):
             continue
-        if role is None and (view := _view_with_options(file, reading)):
-            own = reading.of(*file.aliases, view)
-        order.append(file.stem)
-        contents = read_file(file, own)
-        arrays = [content for content in contents if isinstance(content, Variable)]
-        for content in contents:
-            if isinstance(content, Parts):
-                _add_parts(content, role, file.name, found)
-            elif not isinstance(content, Variable):
-                tables.append((file, content, role))
-                order.append(content.names[0])
-        if role is None:
-            variables += arrays
-        elif role == "sample_map" and (arrays or not tables):
-            raise InputError(f"The sample map {file.name} is not a table. Save it as CSV.")
-        elif len(arrays) == len(contents):
-            parts = found.given_labels if role == "labels" else found.annotations
-            parts += (
-                replace(p, source=own.names) for p in vector_parts(arrays, role, file.name, own)
-            )
+        contents = _open(file, reading)
+        own_tables = [own for own in contents if not isinstance(own, Parts | Variable)]
+        tables += [(file, table, role) for table in own_tables]
+        order += [file.stem, *(table.names[0] for table in own_tables)]
+        variables += _add_contents(file, contents, role, found, reading.of(*file.aliases))
     if tables:
         from icer_core.reading.tables.roles import classify_tables
         from icer_core.reading.tables.sample_files import merge_sample_files
 
-        merged = merge_sample_files([(f, table) for f, table, role in tables if not role], reading)
-        for first, table in merged.items():
-            if table is not None:
-                order.insert(order.index(first.names[0]), table.name)
-        wholes = [(merged.get(own, own), role) for _, own, role in tables]
-        classify_tables([(own, role) for own, role in wholes if own is not None], found, reading)
-    mixed = bool(found.views)
+        classify_tables(merge_sample_files(tables, order, reading), found, reading)
+    has_other_views = bool(found.views)
     classify_variables(variables, found, reading)
-    if mixed:  # views of several kinds go back into the order of their files
+    if has_other_views:  # views of several kinds go back into the order of their files
         found.views.sort(key=lambda view: order.index(view.file))
     if found.given_labels and found.labels:
         ignored = quoted(dict.fromkeys(part.name for part in found.labels))
@@ -113,30 +103,75 @@ def is_cells(given: Any) -> bool:
     return all(hasattr(type(given), name) for name in ("obs", "obsm", "obs_names"))
 
 
-def _of_object(name: str, given: Any, reading: Reading) -> Parts:
+def _of_object(name: str, value: Any, reading: Reading) -> Parts:
     from icer_core.reading.cells import in_memory
 
-    if is_cells(given):
-        return in_memory(name, given, reading)
-    mixed = [name] * (reading.options.view_kinds == "mixed")
-    return Parts([replace(as_part(name, given, mixed, reading.fitted), source=reading.names)])
+    if is_cells(value):
+        return in_memory(name, value, reading)
+    is_mixed = "mixed" in (reading.options.view_kinds, reading.options.role)
+    view = as_part(name, value, [name] if is_mixed else [], reading.fitted)
+    return Parts([replace(view, source=reading.names)])
 
 
-def _view_with_options(file: File, reading: Reading) -> str | None:
-    """The view that a file under a new name turns out to be, when read with that view's options."""
-    fitted, options = reading.fitted, reading.remembered("options")
-    if not fitted or any(name in options or name in fitted.view_names for name in file.aliases):
-        return None
-    for view in (view for view in fitted.columns if view in options):
-        try:
-            contents = read_file(file, reading.trial(*file.aliases, view))
-        except InputError:
-            continue
-        for table in (c for c in contents if not isinstance(c, Parts | Variable)):
-            labelled = [table.header, *(table.text(j) for j in range(min(3, len(table.header))))]
-            if any(view in fitted.views_with(own) for own in labelled):
-                return view
+def _open(file: File, reading: Reading) -> "list[Content]":
+    """By the earlier plan's entry for it, even if it had another name there."""
+    earlier, own = reading.earlier, reading.of(*file.aliases)
+    file, kind = unpacked(file, own)
+    name = own.place[0]
+    if kind in TABLE_FORMATS and not earlier.knows(name):
+        for entry in earlier.candidates():
+            if contents := _try_entry(file, kind, entry, own):
+                return contents
+    if not earlier.knows(name) and (alike := earlier.find_unnamed(name, len(reading.files) == 1)):
+        earlier.bind(own.place, alike, is_whole_file=alike["part"] is not None)
+    return read_file(file, kind, own.of())
+
+
+def _try_entry(file: File, kind: str, entry: Entry, reading: Reading) -> "list[Content] | None":
+    """Its tables, if opened as the entry says they have the features of one that says the same."""
+    earlier, name = reading.earlier, reading.place[0]
+    records: list[list[Any]] = [reading.notes, reading.warnings, reading.sizes]
+    before = list(map(list, records))
+    contents: list[Any] = []
+    earlier.bind(reading.place, entry)
+    with suppress(InputError):  # the file is opened once more, which gives the error if it stays
+        contents = read_file(file, kind, reading.of())
+    earlier.unbind(name)
+    for table in contents:
+        place = reading.of(*table.names).place
+        match = earlier.find(place[1] or name, table.all_names())
+        if match and (len(contents) > 1 or opening(match) == opening(entry)):
+            earlier.bind(place, match)
+    if earlier.knows(name):
+        return contents
+    for record, kept in zip(records, before, strict=True):
+        record[:] = kept
+    for place in [place for place in reading.entries if place[0] == name]:
+        del reading.entries[place]
     return None
+
+
+def _add_contents(
+    file: File, contents: "list[Content]", role: Given, found: Parts, reading: Reading
+) -> list[Variable]:
+    """Add what is no table, except for the variables whose roles are still open."""
+    arrays = [content for content in contents if isinstance(content, Variable)]
+    cells = [content for content in contents if isinstance(content, Parts)]
+    if len(arrays) + len(cells) < len(contents):
+        return [] if role else arrays
+    if role == "sample_map":
+        raise InputError(f"The sample map {file.name} is not a table. Save it as CSV.")
+    if not role and reading.options.role in ("labels", "annotations"):
+        role = reading.options.role
+    if role:
+        reading.record("role", given(role))
+    for parts in cells:
+        _add_parts(parts, role, file.name, found)
+    if role and not cells:
+        vectors = vector_parts(arrays, role, file.name, reading)
+        described = found.given_labels if role == "labels" else found.annotations
+        described += (replace(part, source=reading.names) for part in vectors)
+    return [] if role else arrays
 
 
 def _add_parts(parts: Parts, role: Given, source: str, found: Parts) -> None:
@@ -148,7 +183,11 @@ def _add_parts(parts: Parts, role: Given, source: str, found: Parts) -> None:
             suggest=["labels_from"],
             values={"labels_from": columns[:50]},
         )
-    found.views += [] if role else parts.views
-    found.given_labels += parts.labels if role == "labels" else []
-    found.labels += [] if role else parts.labels
-    found.annotations += parts.annotations + (parts.labels if role == "annotations" else [])
+    found.annotations += parts.annotations
+    if role is None:
+        found.views += parts.views
+        found.labels += parts.labels
+    elif role == "labels":
+        found.given_labels += parts.labels
+    else:
+        found.annotations += parts.labels

@@ -1,7 +1,10 @@
-"""From a user's files to a ``Dataset``: read each, classify what it holds, and match the rows."""
+"""From a user's files to a plan and a ``Dataset``.
+
+Each step settles its decisions in ``Reading.decide`` and then acts on them, since a later one
+needs the table that an earlier one opens. So one pass over the files gives both.
+"""
 
 import tempfile
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -11,60 +14,77 @@ from typing import Any
 import numpy as np
 
 from icer_core.data import validation
-from icer_core.data.alignment import first_repeated
 from icer_core.data.corrected import with_corrections
 from icer_core.data.dataset import Dataset
 from icer_core.data.groups import column_names
 from icer_core.data.matching import Layout
-from icer_core.data.parts import Part, quoted
+from icer_core.data.parts import quoted
 from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
 from icer_core.options import NONE
+from icer_core.reading.aside import set_aside_features
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.controls import set_aside_controls
 from icer_core.reading.file import as_paths
 from icer_core.reading.gathering import Given, gather, is_cells, list_files
-from icer_core.reading.joining import in_order_of, match_rows
+from icer_core.reading.joining import match_rows
 from icer_core.reading.labels import merge_annotations, merge_labels
-from icer_core.reading.masks import interpret_mask, orient_mask
-from icer_core.reading.options import CHOICES, OF_VIEWS, ReadOptions
-from icer_core.reading.outcomes import set_aside_outcomes
+from icer_core.reading.masks import interpret_mask, the_mask
+from icer_core.reading.options import CHOICES, LISTS, ReadOptions, with_commas_in_names
+from icer_core.reading.plan import plan_or_path
+from icer_core.reading.review import applies, check_options, finish_plan
 from icer_core.reading.sample_names import unify_ids
-from icer_core.reading.stacking import Stacking, stack_views
+from icer_core.reading.stacking import stack_views
+from icer_core.reports.plans import Plan
 
-AnyPath = str | PathLike[str]
+_ROLES = ("labels", "annotations", "sample_map")
+
+
+def infer(files: Sequence[Any], options: Mapping[str, Any] | None = None) -> Plan:
+    """Every decision about these files. ``options`` are the keywords of ``read_dataset``."""
+    plan: Plan = read_dataset(*files, **(options or {})).read_with["plan"]
+    return plan
+
+
+def read(files: Sequence[Any], plan: Plan | Mapping[str, Any]) -> Dataset:
+    """Carry out the plan. Where it leaves the reader something to guess, it is refused."""
+    dataset = read_dataset(*files, plan=plan)
+    for entry in dataset.read_with["plan"]["files"]:
+        for decision in (*entry["decisions"].values(), *entry["names"].values()):
+            if decision["basis"] == "guess":
+                raise InputError(f"The plan leaves open a guess about {entry['file']!r}.")
+    return dataset
 
 
 def read_dataset(
-    *paths: Any,
-    labels: AnyPath | None = None,
-    annotations: AnyPath | Sequence[AnyPath] | None = None,
-    sample_map: AnyPath | None = None,
+    *views: Any,
+    fitted: Layout | None = None,
+    mask: Any = None,
     max_bytes: int | None = None,
     scratch: Path | None = None,
-    **reading_options: Any,
+    **options: Any,
 ) -> Dataset:
-    """For the parameters, see ``icer_core.read_dataset``."""
-    others = {"labels": labels, "annotations": annotations, "sample_map": sample_map}
-    return read(
-        paths, others, Reading(ReadOptions.parse(reading_options), max_bytes, None, scratch)
-    )
+    """As ``icer_core.read_dataset``. Only views in memory may come with a ``mask``."""
+    paths: dict[Given, Sequence[Any]] = {None: [p for view in views for p in as_paths(view)]}
+    for role in _ROLES:
+        own = options.pop(role, None)
+        paths[role] = [own] if isinstance(own, str | PathLike) else list(own or [])  # type: ignore[index]
+    options["plan"] = plan_or_path(options.get("plan"))
+    objects, errors = _by_name(views), []
+    for given in (options, *with_commas_in_names(options)):
+        reading = Reading(ReadOptions.parse(given), max_bytes, fitted, scratch)
+        try:
+            with reading.temporary:
+                return _read(paths, objects, mask, reading)
+        except InputError as error:
+            errors.append((_count_known_names(reading), _with_choices(error)))
+    raise max(errors, key=lambda pair: pair[0])[1]
 
 
 def read_new_samples(
-    *paths: Any,
-    fitted: Layout,
-    annotations: AnyPath | Sequence[AnyPath] | None = None,
-    sample_map: AnyPath | None = None,
-    batch_from: str | None = None,
-    max_bytes: int | None = None,
-    scratch: Path | None = None,
-    **reading_options: Any,
+    *paths: Any, fitted: Layout, batch_from: str | None = None, **options: Any
 ) -> Dataset:
-    """As the model's own files were read, except that each view may hold other samples."""
-    reading = Reading(ReadOptions.parse(reading_options), max_bytes, fitted, scratch)
-    dataset = read(paths, {"annotations": annotations, "sample_map": sample_map}, reading)
-    return with_batches(dataset, batch_from, fitted)
+    """By the model's plan. Each view may hold other samples."""
+    return with_batches(read_dataset(*paths, fitted=fitted, **options), batch_from, fitted)
 
 
 def with_batches(dataset: Dataset, column: str | None, fitted: Layout) -> Dataset:
@@ -78,43 +98,39 @@ def with_batches(dataset: Dataset, column: str | None, fitted: Layout) -> Datase
     return with_corrections(dataset, column, None, fitted.columns)
 
 
-def read(
-    views: Sequence[Any], others: Mapping[Any, Any], reading: Reading, mask: Any = None
+def _read(
+    paths: Mapping[Given, Sequence[Any]], objects: dict[str, Any], mask: Any, reading: Reading
 ) -> Dataset:
-    """``others`` are paths by their role. Only views in memory may come with a ``mask``."""
-    if not views:
-        raise InputError("Got no files. Give one that holds all the views, or one per view.")
-    paths: dict[Given, Sequence[Any]] = {None: [view for view in views if as_paths(view)]}
-    paths[None] = [path for given in paths[None] for path in as_paths(given)]
-    for role, given in others.items():
-        paths[role] = [given] if isinstance(given, str | PathLike) else list(given or [])
-    objects = _by_name(views)
-    try:
-        with tempfile.TemporaryDirectory(
-            dir=reading.scratch, ignore_cleanup_errors=True
-        ) as scratch:
-            files = list_files(paths, Path(scratch), reading)
-            found = gather(files, objects, reading.of())
-            set_aside_controls(found, reading)
-            set_aside_outcomes(found, reading)
-            reading.check_names()
-            _check_views(found, [*objects, *(f.name for f, role in files if not role)], reading)
-            unify_ids(found, reading)
-            stacking = stack_views(found, reading)
-            _check_view_names(found)
-            whole = [x for x in objects.values() if is_cells(x)] if len(objects) == 1 else []
-            order = list(map(str, whole[0].obs_names)) if whole and not files else None
-            dataset = _join(found, order, mask, reading)
-    except InputError as error:
-        for suggestion in error.suggestions:
-            if suggestion["option"] in CHOICES:
-                suggestion.setdefault("values", list(CHOICES[suggestion["option"]]))
-        raise
-    kept = dataset.read_with | _to_remember(found.views, stacking, reading)
-    return replace(dataset, read_with=kept)
+    folder = tempfile.TemporaryDirectory(dir=reading.scratch, ignore_cleanup_errors=True)
+    files = list_files(paths, Path(reading.temporary.enter_context(folder)), reading)
+    found = gather(files, objects, reading)
+    set_aside_features(found, reading)
+    check_options(reading)
+    _check_views(found, [*objects, *(f.name for f, role in files if not role)], reading)
+    unify_ids(found, reading)
+    read_with = stack_views(found, reading)
+    if layers := {view.name: view.layer for view in found.views if view.layer}:
+        read_with["layers"] = layers
+    # A MuData lists its samples in an order of its own.
+    whole = [*objects.values()] if len(objects) == 1 and not files else []
+    dataset = _join(found, [str(name) for x in whole for name in x.obs_names], mask, reading)
+    plan = finish_plan(reading)
+    aside = [text for item in reading.aside for text in (item["file"], item["name"])]
+    told = [*reading.notes, *reading.warnings, *dataset.annotations, *aside]
+    check_text("The names in the files", told)
+    return replace(
+        dataset,
+        notes=tuple(dict.fromkeys(reading.notes)),
+        warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
+        set_aside=(*reading.aside, *dataset.set_aside),
+        controls=tuple(found.controls),
+        read_with=dataset.read_with | read_with | {"plan": plan},
+    )
 
 
 def _by_name(views: Sequence[Any]) -> dict[str, Any]:
+    if not views:
+        raise InputError("Got no files. Give one that holds all the views, or one per view.")
     objects: dict[str, Any] = {}
     for v, given in enumerate(views):
         if isinstance(given, Mapping):
@@ -127,6 +143,20 @@ def _by_name(views: Sequence[Any]) -> dict[str, Any]:
     return objects
 
 
+def _count_known_names(reading: Reading) -> int:
+    """How much of the options' text names something in the files, were it split so."""
+    return sum(
+        len(s.written) for s in reading.settings if s.option in LISTS and applies(s, reading)
+    )
+
+
+def _with_choices(error: InputError) -> InputError:
+    for suggestion in error.suggestions:
+        if suggestion["option"] in CHOICES:
+            suggestion.setdefault("values", list(CHOICES[suggestion["option"]]))
+    return error
+
+
 def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
     if not found.views:
         held = "only masks" if found.masks else "no matrix or table of numbers"
@@ -136,66 +166,34 @@ def _check_views(found: Parts, files: list[str], reading: Reading) -> None:
             f"the views, or name them in views. {' '.join(remarks)}".strip(),
             suggest=["views"],
         )
-    if layer := reading.options.layer:
-        if not any(view.layer for view in found.views) and layer != "X":
-            raise InputError(
-                f"No view has a layer, obsm entry or measure {layer!r:.60}. Set layer to another.",
-                suggest=["layer"],
-            )
-        if lacking := reading.lacking_layer:
-            reading.warnings.append(f"{quoted(lacking)} has no layer {layer!r:.60}, so X was read.")
-
-
-def _check_view_names(found: Parts) -> None:
-    """The assays of two files of the same cells may have one name."""
-    counts = Counter(view.name for view in found.views)
-    found.views[:] = [
-        replace(view, name=f"{view.part_of}.{view.name}")
-        if view.part_of and counts[view.name] > 1
-        else view
-        for view in found.views
-    ]
-    validation.check_view_count(len(found.views))
-    if repeated := first_repeated([view.name for view in found.views]):
+    layer = reading.of().options.layer
+    if layer not in (None, "X") and not any(view.layer for view in found.views):
         raise InputError(
-            f"{repeated[1]} views are named {repeated[0]!r}. Views are named after their files, "
-            "sheets or variables: rename one, or give it only once."
+            f"No view has a layer, obsm entry or measure {layer!r:.60}. Set layer to another.",
+            suggest=["layer"],
         )
 
 
-def _join(found: Parts, order: list[str] | None, given_mask: Any, reading: Reading) -> Dataset:
+def _join(found: Parts, order: list[str], given_mask: Any, reading: Reading) -> Dataset:
     views = [
         v if v.categories is not None else replace(v, values=validation.as_matrix(v.name, v.values))
         for v in found.views
     ]
-    if len(found.masks) > 1:
-        raise InputError(
-            f"There are several masks: {quoted(m.name for m in found.masks)}. Set mask_from.",
-            suggest=["mask_from"],
-            values={"mask_from": [mask.name for mask in found.masks]},
-        )
-    n_views = len(views)
-    masks = [validation.in_view_order(orient_mask(m, n_views, reading), views) for m in found.masks]
-    parts = [*views, *masks, *found.labels, *found.annotations]
-    parts, positions, sample_ids = in_order_of(order, match_rows(parts, n_views, reading))
-    rest = list(zip(parts, positions, strict=True))[n_views:]
-    views, positions = parts[:n_views], positions[:n_views]
-    n_samples = len(sample_ids or views[0])
-
-    mask: np.ndarray | None = None
+    masks = the_mask(found.masks, views, reading)
+    joined = match_rows([*views, *masks, *found.labels, *found.annotations], len(views), reading)
+    joined = joined.in_order_of(order)
+    placed, n_samples = joined.others, joined.n_samples
+    mask = None
     if masks:
-        mask = validation.place_mask(*rest.pop(0), n_samples, n_views)
-        mask = interpret_mask(masks[0].name, mask, views, positions, reading.of(*masks[0].source))
+        mask = validation.place_mask(*placed.pop(0), n_samples, len(views))
+        own = reading.of(*masks[0].source)
+        mask = interpret_mask(masks[0].name, mask, joined.views, own)
     elif given_mask is not None:
         part = validation.mask_part(given_mask, views)
-        row_of = {name: row for row, name in enumerate(sample_ids or [])}
-        rows = np.array([row_of.get(name, -1) for name in part.ids]) if part.ids else None
-        mask = validation.place_mask(part, rows, n_samples, n_views)
-    labels = merge_labels(rest[: len(found.labels)], n_samples, reading)
-    annotations = merge_annotations(rest[len(found.labels) :], n_samples, reading)
-    dataset = validation.assemble(views, positions, sample_ids, mask, labels, reading.fitted)
-    aside = [text for item in reading.aside for text in (item["file"], item["name"])]
-    check_text("The names in the files", [*reading.notes, *reading.warnings, *annotations, *aside])
+        mask = validation.place_mask(part, joined.rows_of(part), n_samples, len(views))
+    labels = merge_labels(placed[: len(found.labels)], n_samples, reading)
+    annotations = merge_annotations(placed[len(found.labels) :], n_samples, reading)
+    dataset = validation.assemble(joined, mask, labels, reading.fitted)
     return replace(
         dataset,
         observed=[  # what is read-only may still be the file itself
@@ -204,31 +202,4 @@ def _join(found: Parts, order: list[str] | None, given_mask: Any, reading: Readi
         ],
         annotations=annotations
         | {k: x for k, x in dataset.annotations.items() if k not in annotations},
-        notes=tuple(dict.fromkeys(reading.notes)),
-        warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
-        set_aside=(*reading.aside, *dataset.set_aside),
-        controls=tuple(found.controls),
     )
-
-
-def _to_remember(views: list[Part], stacking: Stacking, reading: Reading) -> dict[str, Any]:
-    """The layers, the batches, and by file and by view the options that were given by name."""
-    options: dict[str, dict[str, Any]] = {}
-    for view in views:
-        members = stacking.members.get(view.name, [view])
-        named = [reading.given.named((member.name, *member.source)) for member in members]
-        named = [{k: x for k, x in own.items() if k not in (*OF_VIEWS, "stack")} for own in named]
-        agreed = {
-            k: x
-            for k, x in named[0].items()
-            if k != "views" and all(own.get(k) == x for own in named)
-        }
-        options[view.name] = agreed
-        options |= {member.file: own for member, own in zip(members, named, strict=True)}
-    kept = {
-        "options": {name: own for name, own in options.items() if own},
-        "layers": {view.name: view.layer for view in views if view.layer},
-        "batches": stacking.batches,
-        "stacked_as": stacking.column,
-    }
-    return {key: value for key, value in kept.items() if value}

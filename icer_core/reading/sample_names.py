@@ -13,6 +13,7 @@ from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import common_start
+from icer_core.reading.plan import guess
 from icer_core.reading.stacking import share_features
 
 _SEPARATOR = re.compile(r"[\W_]+")
@@ -43,19 +44,17 @@ def unify_ids(found: Parts, reading: Reading) -> None:
     by_identity: dict[int, _List] = {}
     for part in (part for parts in found.with_rows() for part in parts):
         if part.ids and not part.default_ids:
-            how = reading.of(*part.source).options.match_ids
-            own = _List([], part.ids, part in found.views, how)
+            own = _List([], part.ids, part in found.views, _how(reading.of(*part.source)))
             by_identity.setdefault(id(part.ids), own).parts.append(part)
     lists = list(by_identity.values())
     for sample_map in found.sample_maps:
         _apply_map(sample_map, lists, reading)
     free = [own for own in lists if own.how in ("auto", "loose")]
     if any(own.ids != free[0].ids for own in free):
-        if not reading.as_released:
-            _join_barcodes(free, reading)
-            _unwrap(free, reading)
-            _join_cuts(free, reading)
-        if reading.options.match_ids != "loose":
+        _join_barcodes(free, reading)
+        _unwrap(free, reading)
+        _join_cuts(free, reading)
+        if reading.of().options.match_ids != "loose":
             _spell_as_the_others(lists)
     renamed = {
         part: replace(part if own.rows is None else part.take(own.rows), ids=own.ids)
@@ -65,6 +64,11 @@ def unify_ids(found: Parts, reading: Reading) -> None:
     }
     for parts in found.with_rows():
         parts[:] = [renamed.get(part, part) for part in parts]
+
+
+def _how(reading: Reading) -> str:
+    earlier = None if reading.asked("match_ids") else reading.as_in_fit("match_ids")
+    return str(reading.options.match_ids or (earlier["value"] if earlier else "auto"))
 
 
 def _unwrapped(ids: Sequence[str]) -> Iterator[list[str]]:
@@ -83,34 +87,39 @@ def _unwrapped(ids: Sequence[str]) -> Iterator[list[str]]:
 def _apply_map(table: Part, lists: list[_List], reading: Reading) -> None:
     """Each row holds a sample's ID and its other names. A view's name may head a column of them,
     or stand beside them in the column ``assay``."""
-    header = table.features or []
-    assay = names.matches(names.LONG_COLUMNS["view"], header)[:1]
-    columns = [j for j in range(len(header)) if j not in assay]
-    first = next((j for j in names.matches(names.MAIN_ID, header) if j in columns), columns[0])
     titles = {name for own in lists for name in (own.parts[0].name, *own.parts[0].source)}
     n_renamed = 0
     for own in lists:
-        others, present = titles - {own.parts[0].name, *own.parts[0].source}, set(own.ids)
-        mapping: dict[str, str] = {}
-        for row in table.values.tolist():
-            if not row[first] or (assay and row[assay[0]] in others):
-                continue
-            for j in (
-                j for j in columns if j != first and row[j] in present and header[j] not in others
-            ):
-                if mapping.setdefault(row[j], row[first]) != row[first]:
-                    raise InputError(
-                        f"In the sample map {table.name!r}, {row[j]!r:.60} is both "
-                        f"{mapping[row[j]]!r:.60} and {row[first]!r:.60}. Put the samples' own IDs "
-                        "in the first column, and head each other column with its file's name."
-                    )
-        mapped = set(table.values[:, first]) & present
+        others = titles - {own.parts[0].name, *own.parts[0].source}
+        mapping, mapped = _mapping(table, set(own.ids), others)
+        # A table that has the samples' own IDs already may hold some others' by chance.
         if len(mapping) > len(mapped - mapping.keys()) or not mapping.keys() & mapped:
             own.ids = [mapping.get(name, name) for name in own.ids] if mapping else own.ids
             n_renamed += len(mapping)
     (reading.notes if n_renamed else reading.warnings).append(
         f"The sample map {table.name!r} renamed {n_renamed:,} IDs."
     )
+
+
+def _mapping(table: Part, ids: set[str], other_files: set[str]) -> tuple[dict[str, str], set[str]]:
+    """The sample that each of a file's ``ids`` stands for, and those that are a sample's own."""
+    header = table.features or []
+    assay = names.matches(names.LONG_COLUMNS["view"], header)[:1]
+    columns = [j for j in range(len(header)) if j not in assay]
+    first = next((j for j in names.matches(names.MAIN_ID, header) if j in columns), columns[0])
+    columns = [j for j in columns if j != first and header[j] not in other_files]
+    mapping: dict[str, str] = {}
+    for row in table.values.tolist():
+        if not row[first] or (assay and row[assay[0]] in other_files):
+            continue
+        for name in ids.intersection(row[j] for j in columns):
+            if mapping.setdefault(name, row[first]) != row[first]:
+                raise InputError(
+                    f"In the sample map {table.name!r}, {name!r:.60} is both "
+                    f"{mapping[name]!r:.60} and {row[first]!r:.60}. Put the samples' own IDs in "
+                    "the first column, and head each other column with its file's name."
+                )
+    return mapping, ids.intersection(table.values[:, first])
 
 
 def _unwrap(lists: list[_List], reading: Reading) -> None:
@@ -221,18 +230,21 @@ def _join_cuts(lists: list[_List], reading: Reading) -> None:
         _rename([own], cuts, reading)
     known = {cuts.get(name, name) for name in known} if cuts else known
     for own in (own for own in lists if not own.is_view):
-        ids = set(own.ids)
-        # A patient's row describes each of the patient's samples.
-        if wider := _cuts(sorted(known - ids), ids):
-            row_of = {name: row for row, name in enumerate(own.ids)}
-            starts = set(wider.values()) - known
-            kept = [row for row, name in enumerate(own.ids) if name not in starts]
-            own.rows = np.array([*kept, *(row_of[start] for start in wider.values())])
-            own.ids = [*(own.ids[row] for row in kept), *wider]
-            name, start = next(iter(wider.items()))
-            _report(own, len(wider), start, name, reading)
+        _spread_rows(own, known, reading)
         cuts = _cuts([name for name in own.ids if name not in known], known - set(own.ids))
         _rename([own], cuts, reading)
+
+
+def _spread_rows(own: _List, samples: set[str], reading: Reading) -> None:
+    """A patient's row describes each of the patient's samples."""
+    if wider := _cuts(sorted(samples.difference(own.ids)), set(own.ids)):
+        row_of = {name: row for row, name in enumerate(own.ids)}
+        starts = set(wider.values()) - samples
+        kept = [row for row, name in enumerate(own.ids) if name not in starts]
+        own.rows = np.array([*kept, *(row_of[start] for start in wider.values())])
+        own.ids = [*(own.ids[row] for row in kept), *wider]
+        name, start = next(iter(wider.items()))
+        _report(own, len(wider), start, name, reading)
 
 
 def _cuts(ids: list[str], shorter: set[str]) -> dict[str, str]:
@@ -251,11 +263,8 @@ def _rename(lists: list[_List], mapping: dict[str, str], reading: Reading) -> No
             continue
         ids = [changed.get(name, name) for name in own.ids]
         merged = first_repeated([changed.get(name, name) for name in dict.fromkeys(own.ids)])
-        if (
-            merged
-            and own.is_view
-            and reading.of(*own.parts[0].source).options.repeated_ids == "refuse"
-        ):
+        repeats = reading.of(*own.parts[0].source).options.repeated_ids
+        if merged and own.is_view and repeats in (None, "refuse"):
             both = [name for name, new in zip(own.ids, ids, strict=True) if new == merged[0]]
             raise InputError(
                 f"In {own.file!r}, {quoted(both)} all seem to be {merged[0]!r:.60} of another "
@@ -269,11 +278,16 @@ def _rename(lists: list[_List], mapping: dict[str, str], reading: Reading) -> No
 
 
 def _report(own: _List, count: int, before: str, after: str, reading: Reading) -> None:
-    reading.warnings.append(
+    reason = (
         f"To match the other files, {count:,} IDs of {own.file!r} were changed, such as "
         f"{before!r:.80} to {after!r:.80}. If they are other samples, set "
         f"match_ids={own.file}=exact."
     )
+    at_file = reading.of(*own.parts[0].source)
+    if at_file.earlier.is_users and at_file.as_in_fit("match_ids"):
+        reading.warnings.append(reason)  # no plan says which IDs another cohort has
+    else:
+        at_file.record("match_ids", guess(own.how, reason))
 
 
 def _spell_as_the_others(lists: list[_List]) -> None:

@@ -6,32 +6,25 @@ The files may be batches or conditions. Only the user knows, and says so in ``ba
 import hashlib
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from icer_core.data import names
-from icer_core.data.alignment import first_repeated, loose_keys
+from icer_core.data.alignment import first_repeated, loose_keys, positions_in
 from icer_core.data.groups import STACKED_FILES, column_names
 from icer_core.data.parts import Part, quoted
+from icer_core.data.validation import check_view_count
 from icer_core.errors import InputError
+from icer_core.reading.aside import across
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.plan import certain, given, guess
+from icer_core.reports.plans import Decision
 
 _BY_CHANCE, _BARCODES_BY_CHANCE = 0.1, 0.5
-
-
-@dataclass
-class Stacking:
-    """``column`` is the annotation of the runs, and ``batches`` gives each file's own.
-
-    ``members`` are the views that each stack was made of.
-    """
-
-    column: str | None = None
-    batches: dict[str, str] = field(default_factory=dict)
-    members: dict[str, list[Part]] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -43,55 +36,122 @@ class _Run:
     ids: set[str]
 
 
-def stack_views(found: Parts, reading: Reading) -> Stacking:
-    """Stack the views of ``found`` in place, and add their runs to its annotations."""
-    stacks = [stack for group in _alike(found.views, reading) for stack in _stacks(group, reading)]
-    column = reading.remembered("stacked_as") or None
-    if reading.fitted and column and column in column_names(reading.fitted.batch_from, [column]):
-        stacks += [[view] for view in found.views if not any(view in stack for stack in stacks)]
-    if not stacks:
-        return Stacking()
-    runs = _runs(stacks, reading)
+def stack_views(found: Parts, reading: Reading) -> dict[str, Any]:
+    """Name and stack the views of ``found`` in place. Return what a model keeps of their runs."""
+    planned = _planned_names(found.views, reading)
+    stacks = _decide_stacks(found.views, planned, reading)
+    alone = [[view] for view in found.views if not any(view in stack for stack in stacks)]
+    decisions = _decide_names([*stacks, *alone], planned, reading)
+    column = reading.remembered("stacked_as") or ""
+    is_batch = reading.fitted and column in column_names(reading.fitted.batch_from, [column])
+    runs = _runs([*stacks, *alone] if is_batch else stacks, reading)  # one file is a batch too
+    renamed, column = _tell_runs_apart(found, stacks, runs, reading)
+    views = {}
+    for stack, decision in zip([*stacks, *alone], decisions, strict=True):
+        name, members = str(decision["value"]), [renamed[view] for view in stack]
+        views[stack[0]] = (
+            _stacked(name, members, reading) if stack[1:] else replace(members[0], name=name)
+        )
+        for view in stack:
+            own = reading.at(view)
+            own.record("role", certain("view", "It holds numbers, by sample and feature."))
+            own.record("view", decision)
+            own.record_features(view.features or [], across(view.axis))
+    found.views[:] = [views[view] for view in found.views if view in views]
+    check_view_count(len(found.views))
+    if repeated := first_repeated([view.name for view in found.views]):
+        raise InputError(
+            f"{repeated[1]} views are named {repeated[0]!r}. Views are named after their files, "
+            "sheets or variables: rename one, or give it only once."
+        )
     batches = {batch_key(view): run.name for run in runs for view in run.views}
-    repeated = _repeated(stacks, runs)
-    run_of = {view: run for run in runs for view in run.views}
-    if repeated:
+    return {"batches": batches, "stacked_as": column} if runs else {}
+
+
+def _planned_names(views: list[Part], reading: Reading) -> dict[Part, str]:
+    """A model's view that comes under its own name keeps that."""
+    known = reading.fitted.view_names if reading.fitted else []
+    found = {
+        view: view.name if view.name in known else reading.at(view).options.view for view in views
+    }
+    return {view: name for view, name in found.items() if name}
+
+
+def _decide_stacks(
+    views: list[Part], planned: dict[Part, str], reading: Reading
+) -> list[list[Part]]:
+    """The views that a plan gives one name. Without a name for each, those that look alike."""
+    by_name: dict[str, list[Part]] = {}
+    for view, name in planned.items():
+        by_name.setdefault(name, []).append(view)
+    if len(planned) == len(views) and "stack" not in reading.given.model_fields_set:
+        return [stack for stack in by_name.values() if len(stack) > 1]
+    stacks = (stack for group in _alike(views, reading) for stack in _stacks(group, reading))
+    is_asked = "stack" in reading.given.model_fields_set
+    return [s for s in stacks if is_asked or len({planned[v] for v in s if v in planned}) < 2]
+
+
+def _decide_names(
+    stacks: list[list[Part]], planned: dict[Part, str], reading: Reading
+) -> list[Decision]:
+    """For each stack of one or more views, the name of the whole."""
+    taken = [view.name for stack in stacks for view in stack]
+    n_alone = Counter(stack[0].name for stack in stacks if len(stack) == 1)
+    decisions = []
+    for first, *rest in stacks:
+        stack = [first, *rest]
+        name = next((planned[view] for view in stack if view in planned), None)
+        if not rest:  # the assays of two files of the same cells may have one name
+            is_shared = first.part_of and n_alone[first.name] > 1
+            own = f"{first.part_of}.{first.name}" if is_shared else first.name
+            decisions.append(given(name) if name else certain(own, "Its file calls it so."))
+            continue
+        whole = name or _name(stack, [x for x in taken if all(x != view.name for view in stack)])
+        taken.append(whole)
+        reason = (
+            f"{quoted(view.file for view in stack)} have the same features, and were stacked as "
+            f"the view {whole!r}. If they are separate views, set stack=no."
+        )
+        if name or reading.fitted or _is_expected(stack, reading):
+            reading.notes.append(reason)
+            decisions.append(given(name) if name else certain(whole, reason))
+        else:
+            decisions.append(guess(whole, reason))
+    return decisions
+
+
+def _tell_runs_apart(
+    found: Parts, stacks: list[list[Part]], runs: list[_Run], reading: Reading
+) -> tuple[dict[Part, Part], str | None]:
+    """Each view with IDs that no other run has, and the annotation that now holds the runs."""
+    if not runs:
+        return {view: view for view in found.views}, None
+    if repeated := _repeated(stacks, runs):
         reading.notes.append(
             f"{len(repeated):,} IDs are in several files, and had the file's name added."
         )
-    for parts in (*found.with_rows()[1:], found.controls) if repeated else ():
-        parts[:] = [_distinct(p, _run_for(p, runs), repeated, reading) for p in parts]
+        for parts in (*found.with_rows()[1:], found.controls):
+            parts[:] = [_distinct(p, _run_for(p, runs), repeated, reading) for p in parts]
+    run_of = {view: run for run in runs for view in run.views}
     run_of |= {v: run for v in found.views if v not in run_of and (run := _run_for(v, runs))}
     renamed = {view: _distinct(view, run_of.get(view), repeated, reading) for view in found.views}
 
-    taken = {part.name for part in found.annotations}
-    if not column or column not in taken:  # the batches of new samples may come with them
-        column = column or next(
-            name for n in range(len(taken) + 1) if (name := STACKED_FILES + "_" * n) not in taken
-        )
-        for view, run in run_of.items():
-            own = renamed[view]
-            values = np.full(len(own), run.name, object)
-            found.annotations.append(
-                Part(column, values, own.ids, None, own.default_ids, own.empty_rows, own.source)
-            )
+    taken, column = {part.name for part in found.annotations}, reading.remembered("stacked_as")
+    if column and column in taken:  # the batches of new samples may come with them
+        return renamed, column
+    if not column:
+        column = STACKED_FILES
+        while column in taken:
+            column += "_"
+    for view, run in run_of.items():
+        values = np.full(len(view), run.name, object)
+        found.annotations.append(replace(renamed[view], name=column, values=values, features=None))
     if not reading.fitted:
         reading.notes.append(
             f"The annotation {column!r} says which file each sample came from. What differs "
             f"between the files is kept. If they are batches, set batch_from={column} to remove it."
         )
-    stacking = Stacking(column, batches)
-    for stack in (stack for stack in stacks if len(stack) > 1):
-        name = _name(
-            stack,
-            [view.name for view in renamed.values() if view.name not in [m.name for m in stack]],
-        )
-        renamed[stack[0]] = _stacked(name, [renamed[view] for view in stack], reading)
-        for view in stack[1:]:
-            del renamed[view]
-        stacking.members[name] = stack
-    found.views[:] = renamed.values()
-    return stacking
+    return renamed, column
 
 
 def share_features(first: Part, second: Part) -> bool:
@@ -104,37 +164,34 @@ def share_features(first: Part, second: Part) -> bool:
 
 def _alike(views: list[Part], reading: Reading) -> list[list[Part]]:
     """The groups of views that could be one: from several files, and for the same assay."""
-
-    def could_stack(first: Part, second: Part) -> bool:
-        if first.source == second.source or _assay(first) != _assay(second):
-            return False
-        if (first.categories is None) != (second.categories is None):
-            return False
-        asked = _wish(first, reading) == _wish(second, reading) == "yes"
-        if not first.features or not second.features:
-            return (
-                (asked or bool(_assay(first)))
-                and first.features == second.features
-                and first.values.shape[1] == second.values.shape[1]
-            )
-        if not share_features(first, second):
-            return False
-        if asked or _assay(first) or set(first.features) == set(second.features):
-            return True
-        if first.ids and second.ids and set(first.ids).isdisjoint(second.ids):
-            reading.warnings.append(
-                f"{first.name!r} and {second.name!r} share most features and no sample. To stack "
-                "them as one view, on the features that both have, set stack=yes."
-            )
-        return False
-
     groups: list[list[Part]] = []
     for view in (view for view in views if _wish(view, reading) != "no"):
-        if group := next((g for g in groups if could_stack(g[0], view)), None):
+        if group := next((g for g in groups if _could_stack(g[0], view, reading)), None):
             group.append(view)
         else:
             groups.append([view])
     return [group for group in groups if len(group) > 1]
+
+
+def _could_stack(first: Part, second: Part, reading: Reading) -> bool:
+    if first.source == second.source or _assay(first) != _assay(second):
+        return False
+    if (first.categories is None) != (second.categories is None):
+        return False
+    is_meant = _assay(first) or _wish(first, reading) == _wish(second, reading) == "yes"
+    if not first.features or not second.features:
+        is_alike = first.values.shape[1] == second.values.shape[1]
+        return bool(is_meant) and is_alike and first.features == second.features
+    if not share_features(first, second):
+        return False
+    if is_meant or set(first.features) == set(second.features):
+        return True
+    if first.ids and second.ids and set(first.ids).isdisjoint(second.ids):
+        reading.warnings.append(
+            f"{first.name!r} and {second.name!r} share most features and no sample. To stack "
+            "them as one view, on the features that both have, set stack=yes."
+        )
+    return False
 
 
 def _assay(view: Part) -> str | None:
@@ -144,31 +201,29 @@ def _assay(view: Part) -> str | None:
 
 def _wish(view: Part, reading: Reading) -> str:
     options = reading.of(view.name, *view.source).options
-    told_otherwise = options.stack == "auto" and options.match_ids in ("exact", "position")
-    return "no" if told_otherwise else options.stack
+    return options.stack or ("no" if options.match_ids in ("exact", "position") else "auto")
 
 
 def _stacks(group: list[Part], reading: Reading) -> list[list[Part]]:
     """The group as one stack, as none, or as several such as rna_1, rna_2 and cnv_1, cnv_2."""
-    if fitted := reading.fitted:
-        if len({view.name for view in group}.intersection(fitted.view_names)) > 1:
-            return []
-        if len(fitted.views_with(group[0].features or [])) == 1:
-            return [group]
+    if reading.fitted and len(reading.fitted.views_with(group[0].features or [])) == 1:
+        return [group]
     asked = [view for view in group if _wish(view, reading) == "yes"]
     by_word: dict[str, list[Part]] = {}
     for view in group:
         by_word.setdefault(re.sub(r"[\W_]*\d+", "", view.name), []).append(view)
-    if (
-        len(by_word) > 1
-        and all(len(own) > 1 for own in by_word.values())
-        and (asked or _most_shared(group)[0] >= _BARCODES_BY_CHANCE)
-    ):
+    are_series = len(by_word) > 1 and min(map(len, by_word.values())) > 1
+    if are_series and (asked or _most_shared(group)[0] >= _BARCODES_BY_CHANCE):
         return [stack for own in by_word.values() for stack in _stacks(own, reading)]
     if asked:
         return [asked if len(asked) > 1 else group]
     if any(view.ids is None or view.default_ids for view in group):
         return []
+    return [] if _share_samples(group, reading) else [group]
+
+
+def _share_samples(group: list[Part], reading: Reading) -> bool:
+    """A few IDs in common may be chance, above all among the barcodes of cells."""
     share, first, second = _most_shared(group)
     barcodes = names.BARCODE.fullmatch((first.ids or [""])[0])
     if 0 < share < (_BARCODES_BY_CHANCE if barcodes else _BY_CHANCE):
@@ -181,7 +236,7 @@ def _stacks(group: list[Part], reading: Reading) -> list[list[Part]]:
         if barcodes:
             raise question
         reading.warnings.append(str(question))
-    return [] if share else [group]
+    return share > 0
 
 
 def _most_shared(group: list[Part]) -> tuple[float, Part, Part]:
@@ -207,7 +262,8 @@ def _runs(stacks: list[list[Part]], reading: Reading) -> list[_Run]:
                 run.ids.update(view.ids or [])
             else:
                 is_new = view.file in known.values() and batch_key(view) not in known
-                runs.append(_Run("new " * is_new + view.file, [view], set(view.ids or [])))
+                name = f"new {view.file}" if is_new else view.file
+                runs.append(_Run(name, [view], set(view.ids or [])))
     for run in runs:
         run.name = next((known[key] for key in map(batch_key, run.views) if key in known), run.name)
     return runs
@@ -280,33 +336,40 @@ def _name(stack: list[Part], taken: list[str]) -> str:
 
 
 def _stacked(name: str, views: list[Part], reading: Reading) -> Part:
-    features, blocks = views[0].features, [view.values for view in views]
-    if features and any(view.features != features for view in views):
-        for view in views:
-            if repeated := first_repeated(view.features or []):
-                raise InputError(
-                    f"{view.file!r} repeats the feature {repeated[0]!r:.60}, so it cannot be "
-                    "stacked by name. Give the files the same features in the same order."
-                )
-        places = [{feature: j for j, feature in enumerate(view.features or [])} for view in views]
-        features = [feature for feature in features if all(feature in own for own in places)]
-        blocks = [b[:, [own[f] for f in features]] for b, own in zip(blocks, places, strict=True)]
-        if n_lost := len(set().union(*places)) - len(features):
-            reading.warnings.append(
-                f"{n_lost:,} features of view {name!r} are not in each of its files, and were left "
-                "out."
-            )
+    if any(view.features != views[0].features for view in views):
+        views = _on_shared_features(name, views, reading)
+    blocks = [view.values for view in views]
+    if (
+        len({(block.shape[1], block.dtype == object) for block in blocks}) > 1
+        or not blocks[0].shape[1]
+    ):
+        raise InputError(
+            f"{quoted(view.file for view in views)} have other features, and so cannot be stacked "
+            f"as the view {name!r}. Give each a name of its own."
+        )
     if any(map(sparse.issparse, blocks)):
         values = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
     else:
         values = np.concatenate(blocks)
     ids = [own for v in views for own in v.ids or (f"{i}_{v.file}" for i in range(len(v)))]
-    (reading.notes if reading.fitted or _is_expected(views, reading) else reading.warnings).append(
-        f"{quoted(view.file for view in views)} have the same features, and were stacked as "
-        f"the view {name!r}. If they are separate views, set stack=no."
-    )
-    first = replace(views[0], name=name, values=values, ids=ids, features=features)
-    return replace(first, default_ids=False, empty_rows=None, axis=None)
+    whole = replace(views[0], name=name, values=values, ids=ids)
+    return replace(whole, default_ids=False, empty_rows=None, axis=None)
+
+
+def _on_shared_features(name: str, views: list[Part], reading: Reading) -> list[Part]:
+    for view in views:
+        if repeated := first_repeated(view.features or []):
+            raise InputError(
+                f"{view.file!r} repeats the feature {repeated[0]!r:.60}, so it cannot be "
+                "stacked by name. Give the files the same features in the same order."
+            )
+    held = [set(view.features or []) for view in views]
+    shared = [feature for feature in views[0].features or [] if all(feature in own for own in held)]
+    if n_lost := len(set().union(*held)) - len(shared):
+        reading.warnings.append(
+            f"{n_lost:,} features of view {name!r} are not in each of its files, and were left out."
+        )
+    return [v.take_features(positions_in(v.features or [], shared).tolist()) for v in views]
 
 
 def _is_expected(views: list[Part], reading: Reading) -> bool:

@@ -11,7 +11,6 @@ from icer_core.data.dataset import Annotation
 from icer_core.data.groups import corrected_for
 from icer_core.data.outcomes import about_clustered
 from icer_core.data.survival_columns import chosen_columns, outcome_names
-from icer_core.data.survival_hints import likely_pair
 from icer_core.devices import resolve_device
 from icer_core.evidence.associations import (
     about_associations,
@@ -25,6 +24,7 @@ from icer_core.evidence.resolutions import resolution_tree
 from icer_core.evidence.scores import score_labels
 from icer_core.evidence.stability import Stability, measure_stability
 from icer_core.evidence.structure import confounded_batches, judge_structure
+from icer_core.evidence.survival.hints import likely_pair
 from icer_core.evidence.verdict import about_stability, write_verdict
 from icer_core.evidence.warnings import about_fit
 from icer_core.export.declarations import is_dropped
@@ -80,7 +80,8 @@ class LazyFindings(Mapping[str, Any]):
         self.n_known = int(self._told.sum())
         self.needs_new_fit = [] if model.novelty else [*_LACKING_IN_FORMAT_1]
         self.ablation: list[Ablation] = []
-        self.name = self.parent = None
+        self.name: str | None = None
+        self.parent: str | None = None
         self.edits, self.n_dropped = model.edits, int(is_dropped(fit.labels, fit.confidence).sum())
         self.parent_tree: list[Resolution] | None = None
         vars(self).update(given)

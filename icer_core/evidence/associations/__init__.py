@@ -10,7 +10,6 @@ from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.groups import corrected_for, covariate_columns
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import outcome_names
-from icer_core.data.survival_hints import likely_columns, likely_pair
 from icer_core.evidence.associations.concentration import in_levels, in_ranges
 from icer_core.evidence.associations.independence import (
     NO_TEST,
@@ -20,6 +19,7 @@ from icer_core.evidence.associations.independence import (
     of_ranks,
 )
 from icer_core.evidence.colouring import FEWEST_ALIKE
+from icer_core.evidence.survival.hints import likely_columns, likely_pair
 from icer_core.evidence.verdict import is_followed
 from icer_core.reports.annotations import Association
 

@@ -28,7 +28,7 @@ def is_mask(variable: Variable) -> bool:
 def looks_like_mask(variable: Variable, views: list[Variable], reading: Reading) -> bool:
     """Whether it holds a 0 or a 1 for each sample and view, under some other name."""
     options = variable.options(reading)
-    if variable.is_in([*options.views, *options.ignore]) or not variable.is_matrix:
+    if options.role or variable.is_in([*options.views, *options.ignore]) or not variable.is_matrix:
         return False
     in_their_cell = variable.cell and any(view.cell == variable.cell for view in views)
     named_as_view = in_their_cell or names.VIEW.fullmatch(variable.name)

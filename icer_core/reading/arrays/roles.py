@@ -28,33 +28,47 @@ from icer_core.reading.arrays.masks import confirm_mask, is_mask, looks_like_mas
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.masks import interpret_mask
+from icer_core.reading.plan import ArrayRole, certain, given, guess
+from icer_core.reading.review import check_role
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_MOST_NOTED = 100  # a saved workspace may have thousands of other variables
 
 
 class _Unassigned:
     """The variables that have no role yet."""
 
     def __init__(self, variables: Sequence[Variable], reading: Reading) -> None:
-        self.rest = _in_view_order(variables)
-        self._reading = reading
+        self._reading, self.rest = reading, _in_view_order(variables)
         for variable in variables:
             reading.of(*variable.file.aliases).register_names(*variable.names, variable.file.stem)
+            check_role(ArrayRole, variable.at(reading).recognise(()))
+        self.take("other", lambda _: False)
 
     def take(
-        self, test: Callable[[Variable], object], ask: Callable[[Any], str | None] = lambda _: None
+        self,
+        role: str,
+        test: Callable[[Variable], object],
+        ask: Callable[[Any], str | None] = lambda _: None,
     ) -> list[Variable]:
-        """What a file's options ``ask`` for, or else what passes the test. Both leave ``rest``."""
-        taken, kept = [], []
-        for v in self.rest:
-            options = v.options(self._reading)
-            asked = ask(options)
-            if asked in v.names or (not v.is_in(options.views) and test(v)):
-                taken.append(v)
-                kept += [v] * ((not asked or asked in v.names) and not v.is_in(options.ignore))
-        self.rest = [v for v in self.rest if v not in taken]
-        if not any(v.cell for v in kept):
-            _note_ignored([v for v in taken if v not in kept], ", as asked", self._reading.notes)
+        """What the options ``ask`` for, or a plan gives this role, or else passes the test."""
+        kept, declined, rest = [], [], []
+        for variable in self.rest:
+            own = variable.at(self._reading)
+            asked, planned = ask(own.options), own.options.role
+            is_given = asked in variable.names or planned == role
+            fits = is_given or (not planned and test(variable))
+            if not fits or (variable.is_in(own.options.views) and asked not in variable.names):
+                rest.append(variable)
+            elif variable.is_in(own.options.ignore) or (asked and asked not in variable.names):
+                own.record("role", given("other"))
+                declined.append(variable)
+            else:
+                own.record("role", given(role) if is_given else certain(role, "Its name says so."))
+                kept.append(variable)
+        if not any(variable.cell for variable in kept):
+            _note_ignored(declined, ", as asked", self._reading.notes)
+        self.rest = rest
         return kept
 
 
@@ -71,7 +85,7 @@ def classify_variables(variables: Sequence[Variable], found: Parts, reading: Rea
     if (
         len(ids) < 2
         or not all(ids)
-        or reading.options.id_column
+        or reading.of().options.id_columns
         or len({tuple(map(as_text, x)) for x in texts}) == 1
     ):
         _classify(variables, found, bool(found.views), reading)
@@ -87,9 +101,8 @@ def _masked(parts: Parts, reading: Reading) -> list[Part]:
     views = parts.views
     for part in parts.masks if views else ():
         mask = place_mask(in_view_order(part, views), None, len(views[0]), len(views))
-        if (
-            seen := interpret_mask(part.name, mask, views, [None] * len(views), reading)
-        ) is not None:
+        seen = interpret_mask(part.name, mask, [(view, None) for view in views], reading)
+        if seen is not None:
             return [view.take(np.flatnonzero(own)) for view, own in zip(views, seen.T, strict=True)]
     return views
 
@@ -98,17 +111,11 @@ def _classify(
     variables: Sequence[Variable], found: Parts, other_views: bool, reading: Reading
 ) -> None:
     unassigned = _Unassigned(variables, reading)
-    titles = unassigned.take(lambda v: names.VIEW_NAMES.fullmatch(v.base_name) and not v.is_numeric)
-    labels = list(
-        map(vectors.label_part, unassigned.take(vectors.is_labels, attrgetter("labels_from")))
-    )
-    masks = unassigned.take(is_mask, attrgetter("mask_from"))
-    known = {NONE, *(v.name for v in variables)}
-    per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
-    ids = unassigned.take(
-        lambda v: vectors.is_ids(v) or v.name in per_view,
-        lambda options: next((name for name in options.id_column if name in known), None),
-    )
+    titles = unassigned.take("view_names", _names_views)
+    label_arrays = unassigned.take("labels", vectors.is_labels, attrgetter("labels_from"))
+    labels = list(map(vectors.label_part, label_arrays))
+    masks = unassigned.take("mask", is_mask, attrgetter("mask_from"))
+    ids = _take_ids(unassigned, variables)
     pool = _candidates(unassigned.rest, reading)
     mask_like = [
         v for v in unassigned.rest if looks_like_mask(v, [u for u in pool if u is not v], reading)
@@ -121,10 +128,7 @@ def _classify(
     hints += [_sizes(v, len(pool)) for v in masks[:1] or mask_like[:1] if len(pool) in v.shape]
     view_names = _view_names(pool, titles, other_views, reading)
     views = _views([(view_names[i], pool[i]) for i in kept], hints, reading)
-    for variable in mask_like:
-        has_mask = any(mask.base_name != variable.base_name for mask in masks)
-        if views and ((masks and not has_mask) or confirm_mask(variable, views, has_mask, reading)):
-            masks.append(variable)
+    masks += _confirmed(mask_like, masks, views, reading) if views else []
     views = vectors.name_features(views, unassigned.rest, reading)
     sample_ids = vectors.common_ids(ids, views, reading)
 
@@ -136,6 +140,36 @@ def _classify(
     if masks:
         found.masks.append(with_ids(mask_part(masks, len(pool), kept, reading)))
     _note_unused([v for v in unassigned.rest if v not in pool + mask_like], views, reading)
+
+
+def _names_views(variable: Variable) -> bool:
+    return bool(names.VIEW_NAMES.fullmatch(variable.base_name)) and not variable.is_numeric
+
+
+def _take_ids(unassigned: _Unassigned, variables: Sequence[Variable]) -> list[Variable]:
+    known = {NONE, *(v.name for v in variables)}
+    per_view = {form.format(v.name) for v in variables for form in ("{}_ids", "ids_{}")}
+    return unassigned.take(
+        "sample_ids",
+        lambda v: vectors.is_ids(v) or v.name in per_view,
+        lambda options: next((name for name in options.id_columns if name in known), None),
+    )
+
+
+def _confirmed(
+    mask_like: list[Variable], masks: list[Variable], views: list[Part], reading: Reading
+) -> list[Variable]:
+    """Those that are masks too. The members of a cell array go with its first."""
+    taken = list(masks)
+    for variable in mask_like:
+        has_mask = any(mask.base_name != variable.base_name for mask in taken)
+        if (taken and not has_mask) or confirm_mask(variable, views, has_mask, reading):
+            taken.append(variable)
+            decision = certain("mask", "The rows that it hides are all zero.")
+        else:
+            decision = certain("other", "It looks like a mask, but is not the mask.")
+        variable.at(reading).record("role", decision)
+    return taken[len(masks) :]
 
 
 def _views(
@@ -150,16 +184,19 @@ def _views(
     axes = sample_axes(named, hints, reading)
     for (name, variable), axis in zip(named, axes, strict=True):
         matrix = as_matrix(name, variable.value if axis == "rows" else variable.value.T)
-        views.append(Part(name, matrix, source=variable.file.aliases, axis=axis))
+        views.append(
+            Part(name, matrix, source=variable.file.aliases, axis=axis, variable=variable.name)
+        )
         if axis == "columns":
             reading.note_transposed(f"View {name!r}")
         integer_column = matrix.shape[1] == 1 and matrix.dtype.kind in "iu"
         undeclared = not _is_declared_view(variable, reading)
         if undeclared and (integer_column or vectors.one_hot_axis(variable) is not None):
-            reading.warnings.append(
+            reason = (
                 f"{variable.name!r} looks like a class per sample, but was read as a view. If it "
                 f"holds the true classes, set labels_from={variable.name}."
             )
+            variable.at(reading).record("role", guess("view", reason))
     return views
 
 
@@ -177,12 +214,11 @@ def _in_view_order(variables: Sequence[Variable]) -> list[Variable]:
 
 def _is_declared_view(variable: Variable, reading: Reading) -> bool:
     """Whether the user has said, one way or another, that this is a view."""
-    if variable.is_in(variable.options(reading).views) or names.STANDARD_VIEW.fullmatch(
-        variable.name
-    ):
+    options = variable.options(reading)
+    if variable.is_in(options.views) or options.role in ("view", "ignored"):
         return True
-    named = bool(names.VIEW.fullmatch(variable.base_name))
-    return named and variable.is_numeric and variable.value.size > 1
+    named = names.VIEW.fullmatch(variable.base_name) and variable.is_numeric
+    return bool(names.STANDARD_VIEW.fullmatch(variable.name) or (named and variable.value.size > 1))
 
 
 def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
@@ -190,30 +226,43 @@ def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
     pool: list[Variable] = []
     for path in dict.fromkeys(v.file.path for v in variables):
         own = [v for v in variables if v.file.path == path]
-        cells = {v.cell for v in own if v.cell and v.is_matrix and v.is_numeric}
-        options = own[0].options(reading)
-        cells -= set(options.ignore)
-        asked = {v.cell for v in own if v.is_in(options.views)}
-        usual = {cell for cell in cells if names.VIEW_CELL.fullmatch(cell)}
-        cells = cells & asked if asked else usual or cells
-        if len(cells) > 1 and not asked:
-            raise InputError(
-                f"{own[0].file.name} has several cell arrays of matrices: "
-                f"{quoted(sorted(cells))}. Set views={own[0].file.stem}=NAME to the one that holds "
-                "the views.",
-                suggest=["views"],
-                file=own[0].file.stem,
-                values={"views": sorted(cells)},
-            )
+        cells = _cells_of_views(own, reading)
         series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
         for v in own:
-            in_series = (match := _NUMBERED.fullmatch(v.name)) and match[1] in series
-            column = len(v.shape) == 2 and v.is_vector and (in_series or not v.from_matlab)
-            loose = not cells and not v.cell and v.is_numeric and (v.is_matrix or column)
-            whole_file = v.is_whole_file and not v.is_vector
-            if v.cell in cells or loose or whole_file or _is_declared_view(v, reading):
+            is_found = v.cell in cells if cells else _is_loose_view(v, series)
+            if is_found or _is_declared_view(v, reading):
                 pool.append(v)
     return pool
+
+
+def _is_loose_view(variable: Variable, series: set[str]) -> bool:
+    """MATLAB saves every vector as a column, so there one counts only as X3 beside X1 and X2."""
+    if variable.is_whole_file and not variable.is_vector:
+        return True
+    in_series = (match := _NUMBERED.fullmatch(variable.name)) and match[1] in series
+    is_column = len(variable.shape) == 2 and variable.is_vector
+    fits = variable.is_matrix or (is_column and (in_series or not variable.from_matlab))
+    return bool(fits) and variable.is_numeric and not variable.cell
+
+
+def _cells_of_views(variables: list[Variable], reading: Reading) -> set[str]:
+    """The cell arrays that hold the views of one file."""
+    file, options = variables[0].file, reading.of(*variables[0].file.aliases).options
+    cells = {v.cell for v in variables if v.cell and v.is_matrix and v.is_numeric} - options.ignore
+    if asked := {
+        v.cell for v in variables if v.is_in(options.views) or v.options(reading).role == "view"
+    }:
+        return cells & asked
+    cells = set(filter(names.VIEW_CELL.fullmatch, cells)) or cells
+    if len(cells) > 1:
+        raise InputError(
+            f"{file.name} has several cell arrays of matrices: {quoted(sorted(cells))}. Set "
+            f"views={file.stem}=NAME to the one that holds the views.",
+            suggest=["views"],
+            file=file.stem,
+            values={"views": sorted(cells)},
+        )
+    return cells
 
 
 def _sizes(mask: Variable, n_views: int) -> set[int]:
@@ -243,24 +292,37 @@ def _view_names(
 
 def _note_unused(variables: list[Variable], views: list[Part], reading: Reading) -> None:
     """What has an entry per sample may have been meant to count, so it gets a warning."""
-    variables = [
-        v for v in variables if not reading.of(*v.file.aliases).ignores(v.base_name, *v.names)
-    ]
-    fitting = [v for v in variables if views and len(views[0]) in v.shape]
-    cause = (
-        ", though it has an entry per sample. To use it, name it in views, labels_from, mask_from "
-        "or id_column"
-    )
-    _note_ignored(fitting, cause, reading.warnings)
-    rest = [v for v in variables if v not in fitting]
-    lists = [v for v in rest if v.is_numeric and v.is_vector]
-    lists = [v for v in lists if names.matches((names.MASK, names.MISSING), [v.base_name])]
-    cause = ". If it lists missing or observed samples, save it as a mask of 0 and 1"
-    _note_ignored(lists, cause, reading.warnings)
-    stacks = [v for v in rest if v.is_numeric and sum(size > 1 for size in v.shape) > 2]
-    cause = ": it has more than two axes. Save each view as a matrix of samples by features"
-    _note_ignored(stacks, cause, reading.warnings)
-    _note_ignored([v for v in rest if v not in lists + stacks], ": it is not a view", reading.notes)
+    for variable in variables[:_MOST_NOTED]:
+        own = variable.at(reading)
+        name = variable.base_name if variable.is_matrix else variable.struct or variable.base_name
+        if reading.of(*variable.file.aliases).ignores(variable.base_name, *variable.names):
+            own.record("role", given("other"))
+        elif doubt := _doubt(variable, views):
+            own.record("role", guess("other", f"{name!r:.60} was ignored{doubt}."))
+        else:
+            own.record("role", certain("other", "It is not a view."))
+            reading.notes.append(f"{name!r:.60} was ignored: it is not a view.")
+
+
+def _doubt(variable: Variable, views: list[Part]) -> str | None:
+    widths = [view.values.shape[1] for view in views if not view.features]
+    if views and len(views[0]) in variable.shape:
+        return (
+            ", though it has an entry per sample. To use it, name it in views, labels_from, "
+            "mask_from or id_column"
+        )
+    if not variable.is_numeric:
+        is_names = (
+            names.FEATURE_NAMES.fullmatch(variable.base_name) and variable.value.size in widths
+        )
+        return (
+            ". To say whose features it names, add the view's name to its own" if is_names else None
+        )
+    if variable.is_vector and names.matches((names.MASK, names.MISSING), [variable.base_name]):
+        return ". If it lists missing or observed samples, save it as a mask of 0 and 1"
+    if sum(size > 1 for size in variable.shape) > 2:
+        return ": it has more than two axes. Save each view as a matrix of samples by features"
+    return None
 
 
 def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:

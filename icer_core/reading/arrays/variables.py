@@ -1,6 +1,6 @@
 """A named array of an npz, npy or MATLAB file, whose meaning is still open."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -57,11 +57,14 @@ class Variable:
     def is_matrix(self) -> bool:
         return len(self.shape) == 2 and min(self.shape) > 1
 
-    def options(self, reading: Reading) -> Any:
-        """The options for its file."""
-        return reading.of(*self.file.aliases).options
+    def at(self, reading: Reading, *aliases: str) -> Reading:
+        """The reading at this variable."""
+        return reading.of(self.name, *aliases, *self.names, *self.file.aliases)
 
-    def is_in(self, aliases: Sequence[str]) -> bool:
+    def options(self, reading: Reading) -> Any:
+        return self.at(reading).options
+
+    def is_in(self, aliases: Container[str]) -> bool:
         return any(name in aliases for name in self.names)
 
     def dense(self) -> np.ndarray:

@@ -1,16 +1,19 @@
 """Variables that describe the samples or the features: labels, annotations, IDs and names."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from icer_core.data import names
+from icer_core.data.alignment import check_length
 from icer_core.data.parts import Part, as_text
-from icer_core.data.validation import check_length
 from icer_core.data.vectors import as_ids, as_vector
 from icer_core.errors import InputError
 from icer_core.reading.arrays.variables import Variable
 from icer_core.reading.context import Reading
+from icer_core.reading.plan import certain
 
 
 def label_part(variable: Variable) -> Part:
@@ -86,20 +89,46 @@ def common_ids(variables: list[Variable], parts: list[Part], reading: Reading) -
 
 def name_features(views: list[Part], rest: list[Variable], reading: Reading) -> list[Part]:
     """Give each view the list of names that fits it alone, and take that list out of ``rest``."""
+    lists = [v for v in rest if _names_features(v, reading)]
+    # feature_names_0 and _1 go with X1 and X2 by their order, and not by their numbers.
+    in_order = [v.value.size for v in lists] == [view.values.shape[1] for view in views]
+    in_order = in_order and len({v.name.rstrip("0123456789") for v in lists}) == 1
+    in_order = in_order and all((view.variable or "")[-1:].isdigit() for view in views)
     named = list(views)
-    for variable in [v for v in rest if v.is_vector and not v.is_numeric]:
-        if not names.FEATURE_NAMES.fullmatch(variable.base_name):
-            continue
-        fits = [v for v, view in enumerate(named) if view.values.shape[1] == variable.value.size]
-        fits = [v for v in fits if f"_{named[v].name}_" in f"_{variable.name}_"] or fits
-        fits = [v for v in fits if named[v].name == variable.file.stem] or fits
-        if (
-            len(fits) == 1
-            and not named[fits[0]].features
-            and not reading.of(*variable.file.aliases).ignores(*variable.names)
-        ):
+    for i, variable in enumerate(lists):
+        fits = [i] if in_order else _views_named(variable, named)
+        if len(fits) == 1 and not named[fits[0]].features:
             features = list(map(as_text, as_vector(variable.name, variable.value)))
             named[fits[0]] = view = replace(named[fits[0]], features=features)
-            reading.notes.append(f"{variable.name!r} names the features of view {view.name!r}.")
+            reason = f"{variable.name!r} names the features of view {view.name!r}."
+            reading.notes.append(reason)
+            variable.at(reading).record("role", certain("feature_names", reason))
             rest.remove(variable)
     return named
+
+
+def _names_features(variable: Variable, reading: Reading) -> bool:
+    options = variable.options(reading)
+    if not variable.is_vector or variable.is_in(options.ignore):
+        return False
+    is_named = names.FEATURE_NAMES.fullmatch(variable.base_name) and not variable.is_numeric
+    return options.role == "feature_names" or bool(is_named)
+
+
+def _views_named(variable: Variable, views: list[Part]) -> list[int]:
+    """Those of its width. Of several, that of its name, its file or its number."""
+    words = re.findall(r"[^\W\d_]+|\d+", variable.name.casefold())
+
+    def has_word(name: str | None) -> bool:
+        own = re.findall(r"[^\W\d_]+|\d+", (name or "").casefold())
+        return bool(own) and set(own) <= set(words)
+
+    tests: list[Callable[[Part], object]] = [
+        lambda view: has_word(view.name) or has_word(view.variable),
+        lambda view: view.source == variable.file.aliases,
+        lambda view: has_word(re.sub(r"\D", " ", view.variable or "")),
+    ]
+    fits = [v for v, view in enumerate(views) if view.values.shape[1] == variable.value.size]
+    for test in tests:
+        fits = [v for v in fits if test(views[v])] or fits
+    return fits

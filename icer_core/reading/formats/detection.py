@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import BINARY_SUFFIXES, File
-from icer_core.reading.formats.guards import GZIP, errors_reported_as, gunzipped
+from icer_core.reading.formats.guards import OPENERS, errors_reported_as, gunzipped
 
 if TYPE_CHECKING:
     from icer_core.reading.arrays.variables import Variable
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Content = Table | Variable | Parts
 
 _SIGNATURES = {
-    "gzip": (GZIP,),
+    "compressed": tuple(OPENERS),
     "zip": (b"PK\x03\x04", b"PK\x05\x06"),
     "npy": (b"\x93NUMPY",),
     "matlab": (b"MATLAB 5.0", b"MATLAB 7.3"),
@@ -25,31 +25,34 @@ _SIGNATURES = {
     "parquet": (b"PAR1",),
     "workbook": (b"\xd0\xcf\x11\xe0",),
 }
+TABLE_FORMATS = ("delimited", "workbook", "parquet")
 _FOREIGN_FORMATS = {
     ".rds .rda .rdata": "R's own format. Save each view with write.csv",
     ".pkl .pickle .pt .pth .joblib": "a pickle, which is never loaded. Save the views with "
     "numpy.savez",
-    ".tar .tgz .bz2 .xz .7z .zst": "an archive other than zip. Unpack it",
+    ".tar .tgz .7z .zst": "an archive other than zip. Unpack it",
     ".json": "JSON. Save each view as a CSV table",
 }
 
 
-def read_file(file: File, reading: Reading) -> "list[Content]":
-    if (kind := _kind(file)) != "gzip":
-        return _read(kind, file, reading)
-    with gunzipped(file, reading) as plain:
-        return _read(_kind(plain), plain, reading)
+def unpacked(file: File, reading: Reading) -> tuple[File, str]:
+    """The file or a plain copy of it, and its format."""
+    if (kind := _kind(file)) == "compressed":
+        file = reading.temporary.enter_context(gunzipped(file, reading))
+        kind = _kind(file)
+    if kind in ("compressed", "archive"):
+        raise InputError(f"{file.name} was packed twice. Unpack it once.")
+    return file, kind
+
+
+def read_file(file: File, kind: str, reading: Reading) -> "list[Content]":
+    reading.entry["format"] = kind
+    return import_module(f"{__package__}.{kind}").read(file, reading)
 
 
 def is_archive(file: File) -> bool:
     """Whether it is a zip of other files, and no npz or workbook."""
     return zipfile.is_zipfile(file.path) and _kind(file) == "archive"
-
-
-def _read(kind: str, file: File, reading: Reading) -> "list[Content]":
-    if kind in ("gzip", "archive"):
-        raise InputError(f"{file.name} was packed twice. Unpack it once.")
-    return import_module(f"{__package__}.{kind}").read(file, reading)
 
 
 def _kind(file: File) -> str:
@@ -66,7 +69,7 @@ def _kind(file: File) -> str:
     kind = next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
     if kind == "zip":
         return _zip_kind(file)
-    if file.suffix == ".mat" and kind != "gzip":  # version 4 has no signature
+    if file.suffix == ".mat" and kind != "compressed":  # version 4 has no signature
         return "matlab"
     if kind is None and file.suffix in BINARY_SUFFIXES:
         raise InputError(file.damaged(BINARY_SUFFIXES[file.suffix]))

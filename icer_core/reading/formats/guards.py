@@ -1,6 +1,8 @@
 """Guards around the libraries that decode files, which trust what they read."""
 
+import bz2
 import gzip
+import lzma
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -15,7 +17,9 @@ from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 
-GZIP = b"\x1f\x8b"
+# By a compressed file's first bytes. Those of bzip2 give its level, and then the digits of pi.
+OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\0": lzma.open}
+OPENERS |= {b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)}
 
 
 @contextmanager
@@ -36,17 +40,17 @@ def errors_reported_as(message: str) -> Iterator[None]:
 
 @contextmanager
 def gunzipped(file: File, reading: Reading) -> Iterator[File]:
-    """The file itself, or if it is gzipped a plain copy within the limit on the size."""
+    """The file itself, or if it is compressed a plain copy within the limit on the size."""
     with errors_reported_as(file.damaged("a file")), file.path.open("rb") as stream:
-        start = stream.read(len(GZIP))
-    if start != GZIP:
+        start = stream.read(16)
+    if not (opener := next((own for mark, own in OPENERS.items() if start.startswith(mark)), None)):
         yield file
         return
     with tempfile.TemporaryDirectory(dir=reading.scratch, ignore_cleanup_errors=True) as folder:
         plain = replace(file, path=Path(folder, "plain"))
-        with gzip.open(file.path) as source, plain.path.open("wb") as copy:
+        with opener(file.path) as source, plain.path.open("wb") as copy:
             while True:
-                with errors_reported_as(file.damaged("a gzip file")):
+                with errors_reported_as(file.damaged("a gzip, bzip2 or xz file")):
                     block = source.read(2**22)
                 if not block:
                     break

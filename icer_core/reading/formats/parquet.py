@@ -19,7 +19,7 @@ def read(file: File, reading: Reading) -> list[Table]:
         n_cells = sum(group.num_rows for group in groups) * about.num_columns
         declared = max(4 * n_cells, sum(group.total_byte_size for group in groups))
         reading.check_size(file.name, declared)
-        n_repeated = _size_of_repeats(source, file, reading) if reading.is_limited else 0
+        n_repeated = _size_of_repeats(source, file, reading) if reading.max_bytes else 0
         data = source.read(use_threads=False)
         reading.count_bytes(file.name, max(declared, n_repeated, data.get_total_buffer_size()))
         # pandas writes its index last, or, if it is a range, only describes it.

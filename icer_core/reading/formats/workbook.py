@@ -15,6 +15,7 @@ from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats.guards import errors_reported_as
 from icer_core.reading.formats.sheet_size import Reach, reach, says_it_is_small, sheet_members
+from icer_core.reading.tables.columns import Columns
 from icer_core.reading.tables.header import HEAD_ROWS, find_header
 from icer_core.reading.tables.table import Table, make_table
 
@@ -33,15 +34,16 @@ def read(file: File, reading: Reading) -> list[Table]:
             members = sheet_members(archive)
         workbook = CalamineWorkbook.from_filelike(stream)
         for about in workbook.sheets_metadata:
-            if about.typ != SheetTypeEnum.WorkSheet or reading.ignores(about.name):
+            own = reading.of(about.name)
+            if about.typ != SheetTypeEnum.WorkSheet or own.leaves_out(about.name):
                 continue
             hidden = about.visible != SheetVisibleEnum.Visible
-            if hidden and about.name not in reading.options.views:
+            if hidden and not own.asks_for(about.name):
                 reading.notes.append(f"The hidden sheet {about.name!r} was ignored.")
                 continue
             source = f"sheet {about.name!r} of {file.name}"
             member = members.get(about.name)
-            if member and (reading.is_limited or not says_it_is_small(archive, member)):
+            if member and (reading.max_bytes or not says_it_is_small(archive, member)):
                 _check_reach(reach(archive, member), source, reading)
             sheet = workbook.get_sheet_by_name(about.name)
             if sheet.end is not None:
@@ -63,17 +65,14 @@ def _check_reach(found: Reach, source: str, reading: Reading) -> None:
 
 def _table(sheet: str, rows: list[list[Any]], file: File, only: bool, reading: Reading) -> Table:
     source = f"sheet {sheet!r} of {file.name}"
-    named = not only or sheet in (
-        *reading.options.views,
-        *reading.given.samples_in,
-        *reading.given.view_kinds,
-    )
-    name = sheet if named else file.stem
+    scopes = [s.scope for s in reading.settings if s.option in ("samples_in", "view_kinds")]
+    is_named = sheet in (*reading.options.views, *scopes) or reading.of(sheet).options.role
+    name = file.stem if only and not is_named else sheet
     reading = reading.of(name, sheet)
     head = [list(map(_text, row)) for row in rows[: HEAD_ROWS + (reading.options.header_row or 0)]]
     found = find_header(head, source, reading)
     columns = [_column(cells) for cells in zip(*rows[found.body :], strict=True)]
-    return make_table(name, source, found, columns, reading, origin="sheet")
+    return make_table(name, source, found, Columns.of(columns), reading, origin="sheet")
 
 
 def _column(cells: Sequence[Any]) -> pa.Array:

@@ -1,24 +1,33 @@
-"""Whether a table has its samples in rows or in columns: by the look of its names, and by which
-of them the other tables have too."""
+"""Whether a table has its samples in rows or in columns. All the evidence is weighed here.
+
+In order of weight: a model's features or a tool's layout; the names that the table shares with
+other files; and, for a table that shares none, its own names and its shape.
+"""
 
 import re
 from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from icer_core.data import names
 from icer_core.data.alignment import loose_keys
-from icer_core.data.inspection import Axis
 from icer_core.errors import InputError
+from icer_core.reading.aside import across
 from icer_core.reading.context import Reading
+from icer_core.reading.plan import certain, guess
 from icer_core.reading.sample_names import match_wrapped
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reading.tables.unlike import edges
+from icer_core.reports.plans import Axis, Decision
 
 _MANY, _MOST = 0.5, 0.8
 _FEW_SAMPLES, _PROBED = 10, 5000
+_GENOME = 5000  # symbols, which is more than any collection of cell lines has names
+_TALL = 5  # times as many rows as columns, as an assay has features for its samples
 
 
 class Overlap(NamedTuple):
@@ -28,73 +37,6 @@ class Overlap(NamedTuple):
     share: float = 0.0
     n_names: int = 0
     is_whole: bool = False
-
-
-def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Reading) -> list[Axis]:
-    """``known`` holds lists of names that are sample IDs for certain, such as those of labels."""
-    given = [reading.of(*keyed.table.names).options.samples_in or keyed.axis for keyed in tables]
-    rows = [[] if keyed.default_ids else keyed.ids or [] for keyed in tables]
-    columns = [_informative(keyed.column_names or []) for keyed in tables]
-    certain = [*known]
-    certain += [rows[t] if axis == "rows" else columns[t] for t, axis in enumerate(given) if axis]
-    overlap = _Names().overlap
-
-    def axis_of(t: int, keyed: KeyedTable) -> Axis:
-        # A header that matches nothing, as most do, settles it without a look at the rows.
-        hint = _hint(keyed)
-        if (not columns[t] and hint != "columns") or _is_symmetric(keyed):
-            return "rows"
-        others = [u for u in range(len(tables)) if u != t and not given[u]]
-        other_rows, other_columns = [rows[u] for u in others], [columns[u] for u in others]
-        if (by_column := overlap(columns[t], certain)).share:
-            return "columns" if by_column > overlap(rows[t], certain) else "rows"
-        across = overlap(columns[t], other_rows)
-        if keyed.ids is None:
-            return "columns" if across.share >= _MANY or hint == "columns" else "rows"
-        by_column = max(across, overlap(columns[t], other_columns))
-        if not by_column.share and hint != "columns":
-            lists = [*certain, *other_rows, *other_columns]
-            if not hint and _has_wrapped_header(rows[t], columns[t], lists):
-                return "columns"
-            is_tall = len(rows[t]) > len(columns[t])
-            if not hint and is_tall and _axis_of_numbered(keyed) == "columns":
-                _say_guessed(keyed, "rows", "Their names look like genes. ", reading.warnings)
-            return "rows"
-        if overlap(rows[t], certain).share:
-            return "rows"
-        by_row = overlap(rows[t], other_rows + other_columns)
-        if across.share >= _MANY > by_row.share:
-            return "columns"
-        axis, sure = (hint, True) if hint else _guess(keyed, by_row, by_column, other_rows)
-        if not sure or min(by_row.share, by_column.share) >= _MANY:
-            _say_guessed(
-                keyed,
-                axis,
-                f"It shares {by_row.n_names} row names and {by_column.n_names} column names with "
-                "another table. ",
-                reading.notes if sure else reading.warnings,
-            )
-        return axis
-
-    axes = [given[t] or axis_of(t, keyed) for t, keyed in enumerate(tables)]
-    if len(tables) == 1 and not (given[0] or known or _hint(tables[0])):
-        _say_guessed(tables[0], axes[0], "", reading.notes)
-    for keyed, axis, is_given in zip(tables, axes, given, strict=True):
-        is_spectrum = axis == "columns" and names.SPECTRAL_AXIS.fullmatch(keyed.corner)
-        if is_spectrum and not is_given and not any(map(str.isdigit, "".join(keyed.table.header))):
-            reading.warnings.append(
-                f"{keyed.table.source} was read as spectra in columns. If {keyed.corner!r:.60} is "
-                f"a feature that sorts its rows, set id_column={keyed.table.names[0]}=none."
-            )
-    return axes
-
-
-def _say_guessed(keyed: KeyedTable, axis: Axis, why: str, messages: list[str]) -> None:
-    other = "columns" if axis == "rows" else "rows"
-    messages.append(
-        f"The {axis} of {keyed.table.source} were taken as samples, which is a guess. {why}If they "
-        f"are features, set samples_in={keyed.table.names[0]}={other}."
-    )
 
 
 class _Names:
@@ -116,6 +58,263 @@ class _Names:
         if id(given) not in self._keys:
             self._keys[id(given)] = given, set(loose_keys(given[:100_000])) - {""}
         return self._keys[id(given)][1]
+
+
+def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Reading) -> list[Axis]:
+    """``known`` holds lists of names that are sample IDs for certain, such as those of labels."""
+    places = [reading.of(*keyed.table.names) for keyed in tables]
+    shown = [_shown(keyed, own) for keyed, own in zip(tables, places, strict=True)]
+    sides = [{"rows": _row_names(x), "columns": _informative(x.column_names or [])} for x in tables]
+    samples, open_tables = list(known), []
+    for side, own, decision in zip(sides, places, shown, strict=True):
+        if axis := own.options.samples_in or (decision and decision["value"]):
+            samples.append(side[axis])
+        else:
+            open_tables.append(side)
+    axes, memory = [], _Names()
+    for keyed, own, side, decision in zip(tables, places, sides, shown, strict=True):
+        others = [other for other in open_tables if other is not side]
+        evidence = _Evidence(keyed, side["rows"], side["columns"], samples, others, memory)
+        axes.append(own.decide("samples_in", evidence.weigh, decision))
+        if own.follows_plan("samples_in"):
+            _check_plan(keyed, axes[-1], own)
+    return axes
+
+
+def by_own_names(keyed: KeyedTable) -> Decision | None:
+    """What a table says of itself, in the name of its first column or the look of its names."""
+    header, ids, corner = (keyed.column_names or [])[:100], _row_names(keyed)[:100], keyed.corner
+    if corner.lower() == "probe" and keyed.table.number_format.origin == "semicolons":
+        return None  # in a German table it is a sample
+    if header and names.FEATURE_AXIS.fullmatch(corner):
+        return certain("columns", f"Its column {corner!r:.60} names features.")
+    if names.most_match(names.GENERATED_SAMPLE, ids) or names.most_match(
+        names.KNOWN_FEATURE, header
+    ):
+        return certain("rows", "Its rows are named as samples are, or its columns as features are.")
+    if len(header) > 1 and names.most_match(names.GENERATED_SAMPLE, header):
+        return certain("columns", "Its columns are named as samples are.")
+    if names.SAMPLE_ID.fullmatch(corner) and not _is_bare(keyed):
+        return certain("rows", f"Its column {corner!r:.60} names samples.")
+    if header and _has_details_of_transposed(keyed):
+        return certain("columns", "Its rows describe samples, or its columns describe features.")
+    is_numbered = names.most_match(names.NUMBERED_FEATURE, ids) and _informative(header)
+    if header and (is_numbered or names.most_match(names.KNOWN_FEATURE, ids)):
+        return certain("columns", "Its rows are named as features are.")
+    return None
+
+
+def _shown(keyed: KeyedTable, reading: Reading) -> Decision | None:
+    """A model's samples lie across its features, and a column of a mixed view has one type."""
+    table, fitted = keyed.table, reading.fitted
+    if fitted:
+        sides = {"rows": table.header, "columns": keyed.ids or []}
+        counts = {
+            a: len(fitted.all_columns.intersection(x))
+            for a, x in sides.items()
+            if fitted.views_with(x)
+        }
+        if counts:
+            return certain(max(counts, key=counts.__getitem__), "It has the model's features.")
+    if table.layout:
+        reading.notes.append(f"{table.source} has the layout of {table.layout.tool}.")
+        return certain(table.layout.samples_in, f"It has the layout of {table.layout.tool}.")
+    return (
+        certain("rows", "It has a column for each number or category.") if keyed.is_mixed else None
+    )
+
+
+def _check_plan(keyed: KeyedTable, axis: Axis, reading: Reading) -> None:
+    """Where the plan's features lie as they did, the user has turned the table on purpose."""
+    entry = reading.earlier.entry(reading.place)
+    in_ids, in_header = (
+        set(entry["features"]) & {*x} for x in (keyed.ids or [], keyed.table.header)
+    )
+    found, expected = (in_ids, in_header) if axis == "rows" else (in_header, in_ids)
+    if entry["features_in"] == across(axis) and len(found) > max(2, 2 * len(expected)):
+        reading.warnings.append(
+            f"The {axis} of {keyed.table.source} were taken as samples, as the plan says, but they "
+            f"are named as its features. If they are, set samples_in={reading.file}={across(axis)}."
+        )
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """``samples`` are lists of sure IDs, and ``others`` the names of the tables that are open."""
+
+    keyed: KeyedTable
+    rows: list[str]
+    header: list[str]
+    samples: list[list[str]]
+    others: list[dict[str, list[str]]]
+    memory: _Names
+
+    def weigh(self) -> Decision:
+        overlap, says_columns = self.memory.overlap, self._own_axis == "columns"
+        if _is_symmetric(self.keyed):
+            return certain("rows", "It is symmetric.")
+        # A header that matches nothing, as most do, settles it without a look at the rows.
+        if not self.header and not says_columns:
+            return self._own or certain("rows", "Its columns have no names that samples have.")
+        if (sure := overlap(self.header, self.samples)).share:
+            axis = "columns" if sure > overlap(self.rows, self.samples) else "rows"
+            return certain(axis, "They have the IDs of samples that another file names.")
+        if self.keyed.ids is None:
+            is_turned = says_columns or self._header_in_rows.share >= _MANY
+            return certain("columns" if is_turned else "rows", "Only its columns have names.")
+        if not self._by_column.share and not says_columns:
+            return self._with_header_of_its_own()
+        if overlap(self.rows, self.samples).share:
+            return certain("rows", "They have the IDs of samples that another file names.")
+        if self._header_in_rows.share >= _MANY > self._by_row.share:
+            return certain("columns", "They are named as the rows of another table are.")
+        return self._by_own_names() or self._with_shared_header()
+
+    @cached_property
+    def _own(self) -> Decision | None:
+        return by_own_names(self.keyed)
+
+    @property
+    def _own_axis(self) -> object:
+        return self._own and self._own["value"]
+
+    @cached_property
+    def _other_rows(self) -> list[list[str]]:
+        return [other["rows"] for other in self.others]
+
+    @cached_property
+    def _other_names(self) -> list[list[str]]:
+        return [*self._other_rows, *(other["columns"] for other in self.others)]
+
+    @cached_property
+    def _header_in_rows(self) -> Overlap:
+        return self.memory.overlap(self.header, self._other_rows)
+
+    @cached_property
+    def _by_column(self) -> Overlap:
+        return self.memory.overlap(self.header, self._other_names)
+
+    @cached_property
+    def _by_row(self) -> Overlap:
+        return self.memory.overlap(self.rows, self._other_names)
+
+    def _by_own_names(self) -> Decision | None:
+        keyed = self.keyed
+        is_spectrum = self._own_axis == "columns" and names.SPECTRAL_AXIS.fullmatch(keyed.corner)
+        if is_spectrum and not any(map(str.isdigit, "".join(keyed.table.header))):
+            return guess(
+                "columns",
+                f"{keyed.table.source} was read as spectra in columns. If {keyed.corner!r:.60} is "
+                f"a feature that sorts its rows, set id_column={keyed.table.names[0]}=none.",
+            )
+        return self._own
+
+    def _with_header_of_its_own(self) -> Decision:
+        if self._own:
+            return self._own
+        lists = [*self.samples, *self._other_names]
+        if _has_wrapped_header(self.rows, self.header, lists):
+            return certain("columns", "But for a prefix or a suffix, another file has their names.")
+        if not self.memory.overlap(self.rows, lists).share:
+            return self._alone()
+        if len(self.rows) > len(self.header) and _axis_of_numbered(self.keyed) == "columns":
+            return self._guess("rows", "Their names look like genes.")
+        return certain("rows", "Another file has their names.")
+
+    def _alone(self) -> Decision:
+        """Samples are in rows by custom, but an assay's many features often are."""
+        ids, header = self.rows[:100], self.header[:100]
+        if len(self.rows) > len(self.header) and not names.GENERIC_ID.fullmatch(self.keyed.corner):
+            is_genome = len(self.rows) >= _GENOME and names.are_gene_symbols(ids)
+            if is_genome or _axis_of_numbered(self.keyed) == "columns":
+                return self._guess("columns", "The names of its rows look like genes.")
+        if len(self.rows) > _TALL * len(self.header) > _TALL * 3:
+            if names.most_match(names.GROUPED_SAMPLE, header):
+                return self._guess("columns", "They are named as groups and their replicates are.")
+            if names.most_match(names.SHORT_SAMPLE, header) or (
+                len(self.rows) >= _GENOME and names.are_gene_symbols(ids)
+            ):
+                return self._guess("rows", "Its columns are few, and named as samples often are.")
+        return certain("rows", "Samples are in rows by custom, and nothing speaks against it.")
+
+    def _with_shared_header(self) -> Decision:
+        """For a table that does not say what it holds, and whose header another table has too."""
+        keyed, by_row, by_column = self.keyed, self._by_row, self._by_column
+        more: Axis = "columns" if by_column[:2] > by_row[:2] else "rows"
+        too_few = more == "columns" and len(self.header) < min(_FEW_SAMPLES, len(keyed.table))
+        if not by_row.share:
+            return self._with_rows_of_its_own(too_few)
+        if min(by_row.share, by_column.share) < _MANY and not too_few:
+            return self._by_overlap(more, is_sure=more == "rows" or not _is_bare(keyed))
+        if axis := self._of_same_genes():
+            return self._by_overlap(axis, is_sure=False)
+        if _is_bare(keyed):
+            return self._by_overlap("rows", is_sure=not by_row.is_whole)
+        if names.GENERIC_ID.fullmatch(keyed.corner) and by_row.n_names > by_column.n_names:
+            return self._by_overlap("rows", is_sure=False)
+        counts_agree = (by_column.n_names > by_row.n_names) == (more == "columns")
+        if too_few or by_row.share == by_column.share or not counts_agree:
+            raise InputError(
+                f"It is not clear where the samples lie: {keyed.table.source} shares "
+                f"{by_row.n_names} row names and {by_column.n_names} column names with another "
+                f"table. Set samples_in={keyed.table.names[0]}=rows or columns.",
+                suggest=["samples_in"],
+                file=keyed.table.names[0],
+            )
+        return self._by_overlap(more, is_sure=False)
+
+    def _with_rows_of_its_own(self, too_few: bool) -> Decision:
+        """These are other features of the same samples, or other samples as in batches."""
+        is_bare, scheme = _is_bare(self.keyed), _scheme(self.keyed.ids or [])
+        are_alike = scheme is not None and scheme in map(_scheme, self._other_rows)
+        is_batch = are_alike and self._by_column.is_whole and (is_bare or not _scheme(self.header))
+        if too_few or is_batch:
+            return self._by_overlap("rows", is_sure=is_bare or too_few)
+        return self._by_overlap("columns", is_sure=not are_alike and not is_bare)
+
+    def _of_same_genes(self) -> Axis | None:
+        """Two assays of the same genes have them all, but seldom all of the fewer samples."""
+        keyed, by_row, by_column = self.keyed, self._by_row, self._by_column
+        if min(by_row.share, by_column.share) >= _MANY and (axis := _axis_of_numbered(keyed)):
+            return axis
+        n_rows, n_columns = len(keyed.table), len(self.header)
+        if by_row.is_whole == by_column.is_whole or min(n_rows, n_columns) < _FEW_SAMPLES:
+            return None
+        shorter: Axis = "rows" if n_rows < n_columns else "columns"
+        fits = by_row.is_whole == (shorter == "columns")
+        return shorter if fits and not names.GENERIC_ID.fullmatch(keyed.corner) else None
+
+    def _by_overlap(self, axis: Axis, is_sure: bool) -> Decision:
+        reason = (
+            f"It shares {self._by_row.n_names} row names and {self._by_column.n_names} column "
+            "names with another table."
+        )
+        return certain(axis, reason) if is_sure else self._guess(axis, reason)
+
+    def _guess(self, axis: Axis, reason: str) -> Decision:
+        table = self.keyed.table
+        return guess(
+            axis,
+            f"The {axis} of {table.source} were taken as samples, which is a guess. {reason} If "
+            f"they are features, set samples_in={table.names[0]}={across(axis)}.",
+        )
+
+
+def _row_names(keyed: KeyedTable) -> list[str]:
+    return [] if keyed.default_ids else keyed.ids or []
+
+
+def _has_details_of_transposed(keyed: KeyedTable) -> bool:
+    table = keyed.table
+    if names.matches((names.LABEL_COLUMN, names.SAMPLE_DETAIL), list(table.captions)):
+        return True
+    ends = (table.header[j] for j in edges(len(table.header)))
+    return len(table.header) >= _FEW_SAMPLES and any(map(names.SURE_DETAIL.fullmatch, ends))
+
+
+def _is_bare(keyed: KeyedTable) -> bool:
+    """A bare "sample" in the corner says little, since it may as well name the header."""
+    return keyed.corner.lower() in ("sample", "samples")
 
 
 def _has_wrapped_header(rows: list[str], header: list[str], others: list[list[str]]) -> bool:
@@ -162,83 +361,6 @@ def _informative(header: list[str]) -> list[str]:
     if header and header[0].isdecimal():
         return [] if is_enumeration(header) else header
     return [] if all(map(names.GENERATED_FEATURE.fullmatch, header)) else header
-
-
-def _hint(keyed: KeyedTable) -> Axis | None:
-    """What a table says of itself, in the name of its first column or the look of its names.
-
-    A bare "sample" in the corner says nothing, since it may as well name the header.
-    """
-    header = (keyed.column_names or [])[:100]
-    if keyed.corner.lower() == "probe" and keyed.table.number_format.origin == "semicolons":
-        return None  # in a German table it is a sample
-    if header and names.FEATURE_AXIS.fullmatch(keyed.corner):
-        return "columns"
-    ids = [] if keyed.default_ids else (keyed.ids or [])[:100]
-    if names.most_match(names.GENERATED_SAMPLE, ids) or names.most_match(
-        names.KNOWN_FEATURE, header
-    ):
-        return "rows"
-    if len(header) > 1 and names.most_match(names.GENERATED_SAMPLE, header):
-        return "columns"
-    if names.SAMPLE_ID.fullmatch(keyed.corner) and not _is_bare(keyed):
-        return "rows"
-    ends = [keyed.table.header[j] for j in edges(len(keyed.table.header))]
-    about_samples = names.LABEL_COLUMN, names.SAMPLE_DETAIL
-    described = bool(names.matches(about_samples, list(keyed.table.captions)))
-    described |= len(header) >= _FEW_SAMPLES and any(map(names.SURE_DETAIL.fullmatch, ends))
-    return (
-        "columns" if header and (described or names.most_match(names.KNOWN_FEATURE, ids)) else None
-    )
-
-
-def _is_bare(keyed: KeyedTable) -> bool:
-    return keyed.corner.lower() in ("sample", "samples")
-
-
-def _guess(
-    keyed: KeyedTable, by_row: Overlap, by_column: Overlap, other_rows: list[list[str]]
-) -> tuple[Axis, bool]:
-    """The axis, and whether it is beyond doubt, of a table whose header another table has too."""
-    n_rows, n_columns = len(keyed.table), len(keyed.table.header)
-    more: Axis = "columns" if by_column[:2] > by_row[:2] else "rows"
-    too_few = more == "columns" and n_columns < min(_FEW_SAMPLES, n_rows)
-    if not by_row.share:  # other features of the same samples, or other samples as in batches
-        scheme = _scheme(keyed.ids or [])
-        alike = scheme is not None and scheme in map(_scheme, other_rows)
-        if too_few or (
-            alike and by_column.is_whole and (_is_bare(keyed) or not _scheme(keyed.table.header))
-        ):
-            return "rows", _is_bare(keyed) or too_few
-        return "columns", not alike and not _is_bare(keyed)
-    if min(by_row.share, by_column.share) >= _MANY and (numbered := _axis_of_numbered(keyed)):
-        return numbered, False
-    if min(by_row.share, by_column.share) < _MANY and not too_few:
-        return ("rows", True) if _is_bare(keyed) and more == "rows" else (more, not _is_bare(keyed))
-    # Two assays of the same genes have them all, but seldom all of the samples, which are fewer.
-    if by_row.is_whole != by_column.is_whole and min(n_rows, n_columns) >= _FEW_SAMPLES:
-        shorter: Axis = "rows" if n_rows < n_columns else "columns"
-        if by_row.is_whole == (shorter == "columns") and not names.GENERIC_ID.fullmatch(
-            keyed.corner
-        ):
-            return shorter, False
-    if _is_bare(keyed) or (
-        names.GENERIC_ID.fullmatch(keyed.corner) and by_row.n_names > by_column.n_names
-    ):
-        return "rows", _is_bare(keyed) and not by_row.is_whole
-    if (
-        too_few
-        or by_row.share == by_column.share
-        or (by_column.n_names > by_row.n_names) != (more == "columns")
-    ):
-        raise InputError(
-            f"It is not clear where the samples lie: {keyed.table.source} shares {by_row.n_names} "
-            f"row names and {by_column.n_names} column names with another table. Set "
-            f"samples_in={keyed.table.names[0]}=rows or columns.",
-            suggest=["samples_in"],
-            file=keyed.table.names[0],
-        )
-    return more, False
 
 
 def _scheme(entries: list[str]) -> str | None:

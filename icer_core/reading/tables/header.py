@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 
 from icer_core.data import names
+from icer_core.data.matching import Layout
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
+from icer_core.reading.plan import certain, guess
 from icer_core.reading.tables.layouts import recognise
 from icer_core.reading.tables.numbers import is_na, is_number
+from icer_core.reports.plans import Decision
 
 HEAD_ROWS = 120
 _EDGE = 20
@@ -46,65 +49,98 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Hea
     rows = {i: row for i, row in enumerate(edges) if any(row)}
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
-    top = _FirstRows(rows, reading)
-    given = reading.options.header_row
-    if given is None:
-        firsts = {i: next(filter(None, row)) for i, row in list(rows.items())[:_EDGE]}
-        known = (
-            i
-            for i in firsts
-            if not top.is_data(i) and recognise(head[i], (firsts[k] for k in firsts if k < i))
-        )
-        header = next(known, None)
-        header = top.header(source) if header is None else header
-    elif given and given - 1 not in rows:
+    top = _FirstRows(rows, source, reading.file)
+    row = reading.decide(
+        "header_row",
+        lambda: _weigh(head, top),
+        _row_of_model(head, reading.fitted),
+        [0, *(i + 1 for i in rows)],
+    )
+    if row and row - 1 not in rows:
         raise InputError(
-            f"header_row is {given}, but that row of {source} is empty. Name another, as "
+            f"header_row is {row}, but that row of {source} is empty. Name another, as "
             f"header_row={reading.file}=ROW.",
             suggest=["header_row"],
             file=reading.file,
         )
-    else:
-        header = given - 1 if given else None
+    if row == 3 and (gct := _head_of_gct(head)):
+        return gct
+    if row:
+        return _with_header(head, row - 1, top, reading)
+    body = top.first_below_titles()
+    reading.notes.append(f"There is no header in {source}, so its first row is data.")
+    _report_skipped([i for i in rows if i < body], body, top, reading)
+    return Head(None, body)
 
-    if header is None:
-        body = min(rows) if given == 0 else top.first_below_titles()
-        if given is None:
-            top.refuse_narrow_header(body, source)
-        reading.notes.append(f"There is no header in {source}, so its first row is data.")
-    else:
-        body = header + 1
-        while (
-            body in rows
-            and (top.is_units(body) or top.is_subheader(body, header))
-            and body < max(rows)
-        ):
-            body += 1
-    if body > max(rows):
-        raise InputError(f"There is a header in {source}, but no rows of data. Save it again.")
-    below = range(body if header is None else header + 1, body)
-    captions = [i for i in below if top.is_named(i) and not top.is_subheader(i, below[0] - 1)]
-    if skipped := [i for i in rows if i < body and i != header and i not in captions]:
-        # Numbers above the header may be data, so their loss needs a look.
-        lost = given is None and any(
-            top.is_data(i) and top.is_full(i) and not top.is_comment(i) for i in skipped
+
+def _with_header(
+    head: Sequence[list[str]], header: int, top: "_FirstRows", reading: Reading
+) -> Head:
+    body = top.first_below_header(header)
+    if body > max(top.rows):
+        raise InputError(f"There is a header in {top.source}, but no rows of data. Save it again.")
+    above, below = [i for i in top.rows if i < header], range(header + 1, body)
+    captions = [i for i in below if top.is_named(i) and not top.is_subheader(i, header)]
+    _report_skipped([*above, *(i for i in below if i not in captions)], body, top, reading)
+    cells = head[header]
+    could_be_data = reading.follows_plan("header_row") and top.seems_to_be_data(header)
+    if could_be_data and reading.unexpected(cells) == cells:
+        reading.warnings.append(
+            f"The plan takes row {header + 1} of {top.source} for its header, but it holds numbers "
+            f"such as {quoted(cells[1:3])}. If it is data, set header_row={reading.file}=ROW."
         )
-        (reading.warnings if lost else reading.notes).append(
-            f"In {source} the data starts in row {body + 1}. Above it, "
-            f"{quoted(next(filter(None, rows[i])) for i in skipped)} began rows that were ignored."
-        )
-    if header is None:
-        return Head(None, body)
-    above = [next(filter(None, rows[i])) for i in rows if i < header]
     texts = [list(map(str.strip, head[i])) for i in captions]
-    return Head(head[header], body, top.lacks_corner(header), above, texts)
+    return Head(cells, body, top.lacks_corner(header), list(map(top.first_cell, above)), texts)
+
+
+def _weigh(head: Sequence[list[str]], top: "_FirstRows") -> Decision:
+    if _head_of_gct(head):
+        return certain(3, "The format GCT has it there.")
+    firsts = list(top.rows)[:_EDGE]
+    for k, i in enumerate(firsts):
+        if not top.is_data(i) and recognise(head[i], map(top.first_cell, firsts[:k])):
+            return certain(i + 1, "It is the header of a known tool.")
+    decision = top.header()
+    if decision["value"] == 0:
+        top.refuse_narrow_header()
+    return decision
+
+
+def _row_of_model(head: Sequence[list[str]], fitted: Layout | None) -> Decision | None:
+    """Below the first row, numbers are a model's names only by chance."""
+    for i, row in enumerate(head[:_EDGE]) if fitted else ():
+        cells = [cell.strip() for cell in row if cell.strip()]
+        is_names = len(set(cells)) == len(cells) > 1 and not (i and is_number(cells[-1]))
+        if fitted and is_names and fitted.all_columns >= {*cells[1:]} and fitted.views_with(cells):
+            return certain(i + 1, "It names the model's features.")
+    return None
+
+
+def _head_of_gct(rows: Sequence[list[str]]) -> Head | None:
+    """The second line of GCT 1.3 counts the columns and the rows that are not data."""
+    if len(rows) < 4 or rows[0][:1] != ["#1.3"] or len(sizes := [*filter(None, rows[1])]) != 4:
+        return None
+    if not all(map(str.isdecimal, sizes)) or (body := 3 + int(sizes[3])) >= len(rows):
+        return None
+    captions, details = [row for row in rows[3:body] if any(row)], rows[2][1 : 1 + int(sizes[2])]
+    return Head(rows[2], body, above=rows[0][:1], captions=captions, details=details)
+
+
+def _report_skipped(skipped: list[int], body: int, top: "_FirstRows", reading: Reading) -> None:
+    """Numbers above the header may be data, so their loss needs a look."""
+    is_lost = any(top.is_data(i) and top.is_full(i) and not top.is_comment(i) for i in skipped)
+    if skipped:
+        (reading.warnings if is_lost and not reading.asked("header_row") else reading.notes).append(
+            f"In {top.source} the data starts in row {body + 1}. Above it, "
+            f"{quoted(map(top.first_cell, skipped))} began rows that were ignored."
+        )
 
 
 class _FirstRows:
     """The first rows that are not empty. The lower half of them shows what data looks like."""
 
-    def __init__(self, rows: dict[int, list[str]], reading: Reading) -> None:
-        self._rows, self._file, self._reading = rows, reading.file, reading
+    def __init__(self, rows: dict[int, list[str]], source: str, file: str) -> None:
+        self.rows, self.source, self._file = rows, source, file
         plain = list(dropwhile(self.is_comment, rows)) or list(rows)
         self._start = plain[0] if len(plain) > 1 else min(rows)  # below the opening comments
         lower = [rows[i] for i in plain[len(plain) // 2 :][-20:]]
@@ -113,47 +149,63 @@ class _FirstRows:
         self._used = [j for j, cells in enumerate(columns) if any(cells)]
         self._numeric = [j for j in self._used if _mostly_numbers(columns[j])]
 
-    def header(self, source: str) -> int | None:
-        if len(self._rows) == 1:
-            [(i, row)] = self._rows.items()
-            return None if all(is_number(cell) or is_na(cell) for cell in row) else i
+    def header(self) -> Decision:
+        """The number of its row, counted from 1, or 0 if there is none."""
+        if len(self.rows) == 1:
+            [(i, row)] = self.rows.items()
+            is_data = all(is_number(cell) or is_na(cell) for cell in row)
+            return certain(0 if is_data else i + 1, "It has one row.")
         if not self._numeric:
             return self._header_over_text()
-        candidates = self._rows_of_names()
-        if not candidates:
-            return self._header_of_numbers(source)
+        if not (candidates := self._rows_of_names()):
+            return self._header_of_numbers()
         for test in (self._is_distinct, self._names_ids, lambda i: i >= self._start):
             candidates = [i for i in candidates if test(i)] or candidates
         if len(candidates) > 1:
             raise InputError(
-                f"In {source}, rows {candidates[0] + 1} and {candidates[1] + 1} could each be the "
-                f"header. Set header_row={self._file}=ROW to the one that holds the column names.",
+                f"In {self.source}, rows {candidates[0] + 1} and {candidates[1] + 1} could each be "
+                f"the header. Set header_row={self._file}=ROW to the one that holds the column "
+                "names.",
                 suggest=["header_row"],
                 file=self._file,
                 values={"header_row": [str(i + 1) for i in candidates]},
             )
-        return candidates[0]
+        return certain(candidates[0] + 1, "It has names above the numbers.")
+
+    def first_cell(self, i: int) -> str:
+        return next(filter(None, self.rows[i]))
+
+    def first_below_header(self, header: int) -> int:
+        body = header + 1
+        while body in self.rows and body < max(self.rows):
+            if not self.is_units(body) and not self.is_subheader(body, header):
+                break
+            body += 1
+        return body
+
+    def seems_to_be_data(self, i: int) -> bool:
+        return self.is_data(i) and bool(self._corner(i)) and not self._names_ids(i)
 
     def first_below_titles(self) -> int:
         """A title has one cell, where a header or a row of data has most."""
-        rows = (i for i in self._rows if self.is_full(i) or self.is_data(i))
-        return next(rows, min(self._rows))
+        rows = (i for i in self.rows if self.is_full(i) or self.is_data(i))
+        return next(rows, min(self.rows))
 
     def is_full(self, i: int) -> bool:
-        row = self._rows[i]
+        row = self.rows[i]
         n_filled = sum(map(bool, row))
         if len(self._used) != 2 or n_filled != 1:
             return len(row) >= self._used[-1] and 2 * n_filled > len(self._used)
         # Over two columns, one cell is a title unless it names the second.
         if len(row) > self._used[-1]:
             return not self._corner(i)
-        return i + 1 in self._rows and not self._names_ids(i + 1) and not self._is_names(i + 1)
+        return i + 1 in self.rows and not self._names_ids(i + 1) and not self._is_names(i + 1)
 
     def is_data(self, i: int) -> bool:
-        return len(self._rows[i]) == self._width and _mostly_numbers(self._cells(i))
+        return len(self.rows[i]) == self._width and _mostly_numbers(self._cells(i))
 
     def is_comment(self, i: int) -> bool:
-        return self._rows[i][0].startswith(("#", "!"))
+        return self.rows[i][0].startswith(("#", "!"))
 
     def is_subheader(self, i: int, header: int) -> bool:
         """Whether the row names the columns once more, or gives their types."""
@@ -172,9 +224,10 @@ class _FirstRows:
         """Whether the row has a name of its own in the column of IDs."""
         return self._used[0] not in self._numeric and not names.UNITS.fullmatch(self._corner(i))
 
-    def refuse_narrow_header(self, body: int, source: str) -> None:
+    def refuse_narrow_header(self) -> None:
         """Names right above the data are no title, even if the rows have more cells."""
-        row = self._rows.get(body - 1, [])
+        body, source = self.first_below_titles(), self.source
+        row = self.rows.get(body - 1, [])
         n_names = sum(map(bool, row))
         if n_names > 1 and (self._names_ids(body - 1) or 2 * n_names >= self._width):
             raise InputError(
@@ -184,10 +237,10 @@ class _FirstRows:
             )
 
     def lacks_corner(self, i: int) -> bool:
-        row, first, last = self._rows[i], self._used[0], self._used[-1]
+        row, first, last = self.rows[i], self._used[0], self._used[-1]
         if first == last or len(row) < last:
             return False
-        corners = [self._corner(k) for k in self._rows if k > i]
+        corners = [self._corner(k) for k in self.rows if k > i]
         if len(row) == last:  # a name for the IDs belongs over numbers only beside row numbers
             numbered = all(cell.isdecimal() and not cell.startswith("00") for cell in corners)
             misplaced = self._names_ids(i) and not numbered and 1 in self._numeric
@@ -203,7 +256,7 @@ class _FirstRows:
         """The last run of rows with text over the numbers. Runs above it are export details."""
         run: list[int] = []
         n_data = 0
-        for i in filter(self.is_full, self._rows):
+        for i in filter(self.is_full, self.rows):
             if self._is_names(i):
                 run, n_data = [*run, i] if i - 1 in run else [i], 0
             elif self.is_data(i) and i >= self._start:
@@ -213,67 +266,76 @@ class _FirstRows:
                     break
         return run
 
-    def _header_over_text(self) -> int | None:
+    def _header_over_text(self) -> Decision:
         """With no numbers below it, a header is known by not recurring in its columns."""
-        top = filter(self.is_full, list(self._rows)[:10])
+        top = filter(self.is_full, list(self.rows)[:10])
         named = (i for i in top if self._names_ids(i) or not self._corner(i))
         if (header := next(named, None)) is not None:
-            return header
+            return certain(header + 1, "It heads a column of IDs.")
         header = self.first_below_titles()
-        row = self._rows[header]
-        below = (r for i, r in self._rows.items() if i > header and len(r) == len(row))
-        recurs = any(a == b != "" for r in below for a, b in zip(row, r, strict=True))
-        return None if recurs else header
+        row = self.rows[header]
+        below = (r for i, r in self.rows.items() if i > header and len(r) == len(row))
+        if any(a == b != "" for r in below for a, b in zip(row, r, strict=True)):
+            return certain(0, "The words of its first row recur below.")
+        return certain(header + 1, "Its words do not recur below.")
 
-    def _header_of_numbers(self, source: str) -> int | None:
+    def _header_of_numbers(self) -> Decision:
         """The first row is numbers, which may be names: IDs, years, wavelengths, or 0, 1, 2."""
         i = self.first_below_titles()
-        corner, cells = self._corner(i), self._cells(i)
-        later = [k for k in self._rows if k > i][:20]
-        below, corners = list(map(self._cells, later)), list(map(self._corner, later))
-        has_ids = self._used[0] not in self._numeric
-        if self.lacks_corner(i) or self._names_ids(i):
-            return i
-        if not corner and all(cells[1:]) and (has_ids or _distinct_integers(corners)):
-            return i
-        if has_ids and all(map(_has_digit, corners)) and not _has_digit(corner):
-            return i
+        later = [k for k in self.rows if k > i][:20]
+        cells, below = self._cells(i), list(map(self._cells, later))
+        has_ids, no_header = self._used[0] not in self._numeric, certain(0, "It starts with data.")
+        if self._heads_ids(i, list(map(self._corner, later))):
+            return certain(i + 1, "It heads a column of IDs.")
         if not all(map(is_number, cells)) or len(set(cells)) < len(cells) or cells in below:
-            return None
-        integers_below = any(all(map(str.isdecimal, row)) for row in below)
-        stands_out = _distinct_integers(cells) and not integers_below
-        could_be_data = not has_ids and not self._reading.as_released and _are_scores(cells, below)
-        if is_enumeration(cells) and len(cells) > 3 and could_be_data:
-            self._reading.warnings.append(
-                f"Row {i + 1} of {source} counts up, and could be column names or a sample. It was "
-                f"read as {'names' if cells[0] == '0' else 'a sample'}. If that is wrong, set "
-                f"header_row={self._file}={0 if cells[0] == '0' else i + 1}."
-            )
-            return i if cells[0] == "0" else None  # pandas numbers its columns from 0
+            return no_header
+        stands_out = _distinct_integers(cells) and not any(
+            all(map(str.isdecimal, r)) for r in below
+        )
         if is_enumeration(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
-            return i
+            could_be_data = not has_ids and _are_scores(cells, below)
+            return self._guess_at_count(i) if could_be_data else certain(i + 1, "It counts up.")
         in_order = len(cells) > 5 and _is_monotonic(cells) and not any(map(_is_monotonic, below))
-        if in_order or (stands_out and len(cells) > 2) or (has_ids and not _has_digit(corner)):
+        is_word = has_ids and not _has_digit(self._corner(i))
+        if in_order or (stands_out and len(cells) > 2) or is_word:
             raise InputError(
-                f"Row {i + 1} of {source} starts with {quoted(self._rows[i][:3])}, which could be "
-                f"column names or data. Set header_row={self._file}={i + 1}, or "
+                f"Row {i + 1} of {self.source} starts with {quoted(self.rows[i][:3])}, which "
+                f"could be column names or data. Set header_row={self._file}={i + 1}, or "
                 f"header_row={self._file}=0 if there is no header.",
                 suggest=["header_row"],
                 file=self._file,
                 values={"header_row": [str(i + 1), "0"]},
             )
-        return None
+        return no_header
+
+    def _heads_ids(self, i: int, corners: list[str]) -> bool:
+        """Whether the row's first cell is unlike those below it, which name their rows."""
+        corner, has_ids = self._corner(i), self._used[0] not in self._numeric
+        if self.lacks_corner(i) or self._names_ids(i):
+            return True
+        if not corner and all(self._cells(i)[1:]) and (has_ids or _distinct_integers(corners)):
+            return True
+        return has_ids and all(map(_has_digit, corners)) and not _has_digit(corner)
+
+    def _guess_at_count(self, i: int) -> Decision:
+        is_names = self._cells(i)[0] == "0"  # pandas numbers its columns from 0
+        return guess(
+            i + 1 if is_names else 0,
+            f"Row {i + 1} of {self.source} counts up, and could be column names or a sample. It "
+            f"was read as {'names' if is_names else 'a sample'}. If that is wrong, set "
+            f"header_row={self._file}={0 if is_names else i + 1}.",
+        )
 
     def _cells(self, i: int) -> list[str]:
         """The row's cells over the columns of numbers."""
-        row = self._rows[i]
+        row = self.rows[i]
         if len(row) == self._used[-1]:
             row = ["", *row]
         return [row[j] for j in self._numeric if j < len(row)]
 
     def _corner(self, i: int) -> str:
         """The row's cell in the first column that is in use."""
-        return "".join(self._rows[i][self._used[0] : self._used[0] + 1])
+        return "".join(self.rows[i][self._used[0] : self._used[0] + 1])
 
     def _is_names(self, i: int) -> bool:
         cells = self._cells(i)

@@ -10,9 +10,11 @@ from icer_core.data.rows import group_means
 from icer_core.data.validation import MAX_VIEWS, check_view_count
 from icer_core.errors import InputError
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.plan import certain, given, guess
 from icer_core.reading.tables.layouts import find_columns
 from icer_core.reading.tables.numbers import EMPTY, NUMBER, TEXT
 from icer_core.reading.tables.table import Table, no_rows
+from icer_core.reports.plans import Decision
 
 
 def long_columns(table: Table) -> dict[str, int] | None:
@@ -21,33 +23,45 @@ def long_columns(table: Table) -> dict[str, int] | None:
     if layout and layout.long:
         known = {role: find_columns(own, table.header) for role, own in layout.long.items()}
         return {role: own[0] for role, own in known.items()} if all(known.values()) else None
-    header, is_certain = table.header[:20], True
-    roles: dict[str, int] = {}
-    for role in ("sample", "value", "feature", "view"):
-        patterns = names.LONG_COLUMNS[role]
-        if found := [j for j in names.matches(patterns, header) if j not in roles.values()]:
-            roles[role] = found[0]
-            is_certain &= role == "view" or bool(patterns[0].fullmatch(header[found[0]]))
     if layout and layout.role != "view":
         return None
-    if is_certain and {"sample", "feature", "value"} <= roles.keys():
+    roles: dict[str, int] = {}
+    for role in ("sample", "value", "feature", "view"):
+        found = names.matches(names.LONG_COLUMNS[role], table.header[:20])
+        if free := [j for j in found if j not in roles.values()]:
+            roles[role] = free[0]
+    if all(
+        role in roles and names.LONG_COLUMNS[role][0].fullmatch(table.header[roles[role]])
+        for role in ("sample", "feature", "value")
+    ):
         return roles
     if "value" not in roles or not is_named(table, roles):
-        # Under any names, if the values are the only numbers and the keys the only text.
-        free = [j for j, name in enumerate(table.header[:21]) if name and j not in roles.values()]
-        keys = [role for role in ("sample", "feature") if role not in roles]
-        texts = list(filter(table.is_text, free))
-        numbers = [j for j in free if j not in texts]
-        if len(numbers) != ("value" not in roles) or (keys and len(texts) != len(keys)):
-            return None
-        roles |= dict([*zip(keys, texts, strict=False), *(("value", j) for j in numbers)])
+        roles = _by_type(table, roles)
+    return roles if roles and _is_crossed(table, roles) else None
+
+
+def _by_type(table: Table, named: dict[str, int]) -> dict[str, int]:
+    """Under any names, if the values are the only numbers and the keys the only text."""
+    free = [j for j, name in enumerate(table.header[:21]) if name and j not in named.values()]
+    keys = [role for role in ("sample", "feature") if role not in named]
+    texts = list(filter(table.is_text, free))
+    numbers = [j for j in free if j not in texts]
+    if len(numbers) != ("value" not in named) or (keys and len(texts) != len(keys)):
+        return {}
+    return (
+        named | dict(zip(keys, texts, strict=False)) | dict(zip(["value"], numbers, strict=False))
+    )
+
+
+def _is_crossed(table: Table, roles: dict[str, int]) -> bool:
+    """Whether samples and features each repeat, and neither follows from the other."""
     if not table.is_text(roles["feature"]) or table.is_text(roles["value"]):
-        return None
+        return False
     (samples, ids), (features, labels) = (_encode(table, roles[r]) for r in ("sample", "feature"))
-    is_crossed = 1.5 * max(len(ids), len(labels)) <= len(table)
-    if is_crossed and not is_named(table, roles):
-        is_crossed = len(np.unique(samples.astype(int) * len(labels) + features)) == len(table)
-    return roles if is_crossed and not _is_function_of(features, samples) else None
+    if 1.5 * max(len(ids), len(labels)) > len(table) or _is_function_of(features, samples):
+        return False
+    pairs = samples.astype(int) * len(labels) + features
+    return is_named(table, roles) or len(np.unique(pairs)) == len(table)
 
 
 def is_named(table: Table, roles: dict[str, int]) -> bool:
@@ -58,27 +72,48 @@ def is_named(table: Table, roles: dict[str, int]) -> bool:
     )
 
 
-def with_guessed_keys(
-    table: Table, roles: dict[str, int], found: Parts, reading: Reading
-) -> dict[str, int]:
-    """The samples are in the column that has other views' IDs, or lacks a model's features."""
+def _weigh(table: Table, found: Parts, reading: Reading) -> Decision:
+    """Under other names, the samples are in the column that has other views' IDs."""
+    roles = long_columns(table) or {}
+    columns = {role: table.header[j] for role, j in roles.items()}
+    if not roles or is_named(table, roles):
+        return certain(columns, "Their names say so.")
+    swapped = columns | {"sample": columns["feature"], "feature": columns["sample"]}
+    if axis := reading.options.samples_in:
+        return given(swapped if axis == "columns" else columns)
     first, second = (set(_encode(table, roles[role])[1]) for role in ("sample", "feature"))
+    if reading.fitted and (reading.fitted.views_with(first) or reading.fitted.views_with(second)):
+        is_swapped = not reading.fitted.views_with(second)
+        return certain(swapped if is_swapped else columns, "The model has these features.")
     ids = {name for view in found.views for name in view.ids or []}
-    swapped = len(second & ids) > len(first & ids)
-    if reading.fitted and not reading.fitted.views_with(second):
-        swapped = bool(reading.fitted.views_with(first))
-    if given := reading.options.samples_in:
-        swapped = given == "columns"
-    elif not reading.fitted and ids.isdisjoint(first | second):
-        reading.warnings.append(
-            f"The column {table.header[roles['sample']]!r:.60} of {table.source} was taken for the "
-            f"samples, which is a guess. If {table.header[roles['feature']]!r:.60} holds them, set "
-            f"samples_in={reading.file}=columns."
+    if not ids.isdisjoint(first | second):
+        is_swapped = len(second & ids) > len(first & ids)
+        return certain(swapped if is_swapped else columns, "Other views have these samples.")
+    return guess(
+        columns,
+        f"The column {columns['sample']!r:.60} of {table.source} was taken for the samples, which "
+        f"is a guess. If {columns['feature']!r:.60} holds them, set "
+        f"samples_in={reading.file}=columns.",
+    )
+
+
+def _decide_columns(table: Table, found: Parts, reading: Reading) -> dict[str, int]:
+    earlier = reading.as_in_fit("columns")
+    fitting = (
+        [earlier["value"]] if earlier and set(table.header) >= {*earlier["value"].values()} else []
+    )  # type: ignore[union-attr]
+    columns = reading.decide("columns", lambda: _weigh(table, found, reading), among=fitting)
+    named = {name for name in columns.values() if name in table.header}
+    if len(named) < len(columns) or not {"sample", "feature", "value"} <= columns.keys():
+        raise InputError(
+            f"As a long table, {table.source} needs a column each for the sample, the feature and "
+            f'the value. It has {quoted(table.header, 12)}: name them in the plan\'s "columns".'
         )
-    return roles | {"sample": roles["feature"], "feature": roles["sample"]} if swapped else roles
+    return {role: table.header.index(name) for role, name in columns.items()}
 
 
-def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -> None:
+def pivot(table: Table, found: Parts, reading: Reading) -> None:
+    roles = _decide_columns(table, found, reading)
     nameless = (table.kinds[roles["sample"]] == EMPTY) & (table.kinds[roles["feature"]] == EMPTY)
     table = table.filter(~nameless | (table.kinds[roles["value"]] == NUMBER))
     if not len(table):
@@ -92,6 +127,7 @@ def pivot(table: Table, roles: dict[str, int], found: Parts, reading: Reading) -
         raise InputError(f"{table.source} has the views {quoted(variants)}. Spell one view alike.")
     chosen = [v for v, name in enumerate(view_names) if reading.keeps_view(name)]
     check_view_count(max(1, len(chosen)))
+    reading.record_features(feature_names)
     for v in chosen:
         entries = np.flatnonzero(views == v)
         rows, ids = _renumber(samples[entries], sample_ids)
@@ -182,7 +218,8 @@ def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -
     if np.array_equal(values[firsts][groups], values, equal_nan=True):  # said again, as per peptide
         flat[distinct] = values[firsts]
         return
-    how = reading.of(view.name).options.repeated_ids
+    how = reading.of(view.name).options.repeated_ids or reading.options.repeated_ids or "refuse"
+    reading.record("repeated_ids", given(how))
     if how == "refuse":
         i, j = divmod(int(distinct[counts.argmax()]), view.values.shape[1])
         sample, feature = (view.ids or [])[i], (view.features or [])[j]

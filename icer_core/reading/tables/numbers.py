@@ -1,9 +1,10 @@
 """From a table's cells to numbers, with the decimal mark that the table itself shows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +12,12 @@ import pyarrow.compute as pc
 
 from icer_core.data.names import NA_VALUES
 from icer_core.errors import InputError
+from icer_core.options import EVERY_VIEW
 from icer_core.reading.context import Reading
+from icer_core.reading.plan import certain
+from icer_core.reading.tables.columns import Block, Column
+from icer_core.reports.plans import Decision
 
-Column: TypeAlias = pa.Array
 Origin = Literal["text", "semicolons", "sheet", "typed"]
 
 NUMBER, EMPTY, NA, TEXT = range(4)  # what a cell can hold
@@ -52,21 +56,18 @@ class NumberFormat:
     origin: Origin
     grouped: bool = True
 
-    def parse(self, columns: Sequence[Column], dtype: type) -> tuple[np.ndarray, np.ndarray]:
-        """Two (d, n) arrays: the values, NaN where there is none, and the kind of each cell."""
-        shape = (len(columns), len(columns[0]))
-        values: np.ndarray = np.empty(shape, dtype)
-        kinds = np.zeros(shape, np.uint8)
-        with np.errstate(over="ignore"):  # an overflow gives inf, which validation reports
-            for batch, cells in _batches(columns):
-                flat_values, flat_kinds = values[batch].reshape(-1), kinds[batch].reshape(-1)
-                if cells.type == pa.string():
-                    flat_values[:] = self._parse_text(cells, flat_kinds)
-                    continue
-                flat_values[:] = cells.to_numpy()
-                if (unknown := np.isnan(flat_values)).any():
-                    flat_kinds[unknown] = EMPTY if self.origin == "sheet" else NA
-        return values, kinds
+    def numbers(self, column: Column) -> np.ndarray:
+        """In float64, with NaN where a cell holds none."""
+        cells, kinds = pa.chunked_array([column]), np.zeros(len(column), np.uint8)
+        return np.array(self.parse(cells, kinds), np.float64)
+
+    def parse(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
+        """The values, with NaN where there is none. ``kinds`` gets the kind of each cell."""
+        if cells.type == pa.string():
+            return self._parse_text(cells, kinds)
+        values: np.ndarray = cells.to_numpy()
+        kinds[np.isnan(values)] = EMPTY if self.origin == "sheet" else NA
+        return values
 
     def _parse_text(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
         if all(is_number(cell) or is_na(cell) for cell in cells[:3].to_pylist()):
@@ -102,54 +103,106 @@ class NumberFormat:
         return values
 
 
-def detect_format(
-    columns: Sequence[Column], source: str, origin: Origin, reading: Reading
+def parse_blocks(
+    blocks: Callable[[], Iterator[Block]], source: str, origin: Origin, reading: Reading
+) -> tuple[np.ndarray, np.ndarray, NumberFormat]:
+    """Two (d, n) arrays, each cell's value and its kind, and the format that gave them.
+
+    That is decided at the first number with a mark, since whole numbers read alike in any.
+    """
+    plain, decided = NumberFormat(".", origin), None
+    values, kinds = [], []
+    for block in blocks():
+        values.append(np.empty((len(block), len(block[0])), np.float32))
+        kinds.append(np.zeros(values[-1].shape, np.uint8))
+        for batch, cells in _batches(block):
+            if not decided and _has_marked_numbers(cells):
+                decided = _decide_format(block, blocks, source, origin, reading)
+            with np.errstate(over="ignore"):  # an overflow gives inf, which validation reports
+                parsed = (decided or plain).parse(cells, kinds[-1][batch].reshape(-1))
+                values[-1][batch].reshape(-1)[:] = parsed
+    return _end_to_end(values), _end_to_end(kinds), decided or plain
+
+
+def _end_to_end(blocks: list[np.ndarray]) -> np.ndarray:
+    whole = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    blocks.clear()
+    return whole
+
+
+def _has_marked_numbers(cells: pa.ChunkedArray) -> bool:
+    if cells.type != pa.string():
+        return False
+    text = cells.chunk(0).buffers()[-1].to_pybytes()
+    return (b"." in text or b"," in text) and any(any(_votes(x)) for x in (cells[:100], cells))
+
+
+def _votes(cells: pa.ChunkedArray) -> tuple[int, int, list[str]]:
+    """How many cells need a decimal point and how many a comma, and some that could have either."""
+    marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
+    cells = pc.utf8_trim_whitespace(cells.filter(marked))
+    point, comma = (pc.match_substring_regex(cells, _pattern(mark)).to_numpy() for mark in ".,")
+    either = cells.filter(point & comma)
+    with_comma = either.filter(pc.match_substring(either, ","))
+    examples = [*with_comma[:1].to_pylist(), *either[:1].to_pylist()]
+    return int((point & ~comma).sum()), int((comma & ~point).sum()), examples
+
+
+def _decide_format(
+    block: Block,
+    blocks: Callable[[], Iterator[Block]],
+    source: str,
+    origin: Origin,
+    reading: Reading,
 ) -> NumberFormat:
-    """Most numbers show the decimal mark: 0.5 and 1,25 can each be read in only one way."""
-    texts = [column for column in columns if column.type == pa.string()]
-    if (given := reading.options.decimal) != "auto":
-        mark, other = ".," if given == "point" else ",."
-        starts = pa.chunked_array([column[:100] for column in texts[:50]], pa.string())
-        used = {
-            m
-            for m in ".,"
-            if pc.any(pc.match_substring_regex(starts, f"^[-+0-9]*[{m}][0-9]+$")).as_py()
-        }
-        if (
-            used == {other}
-            and "decimal" not in reading.given.named(reading.names)
-            and reading.n_files > 1
-        ):
-            reading.warnings.append(
-                f"The numbers of {source} have only the mark {other!r}, which with decimal={given} "
-                f"groups thousands. If it sets off decimals there, set decimal={reading.file}=auto."
-            )
-        return NumberFormat(mark, origin)
-    for sample in ([column[:100] for column in texts[:50]], texts):
-        votes, doubtful = {".": 0, ",": 0}, None
-        for _, cells in _batches(sample):
-            marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
-            cells = pc.utf8_trim_whitespace(cells.filter(marked))
-            point, comma = (pc.match_substring_regex(cells, _pattern(m)).to_numpy() for m in votes)
-            votes["."] += int((point & ~comma).sum())
-            votes[","] += int((comma & ~point).sum())
-            either = cells.filter(point & comma)
-            # 1.234 is plain enough, except between the semicolons that decimal commas call for.
-            if origin != "semicolons":
-                either = either.filter(pc.match_substring(either, ","))
-            doubtful = doubtful or (either[0].as_py() if len(either) else None)
-        if any(votes.values()):
-            # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
-            grouped = origin != "sheet" or _shows_grouping(texts)
-            return NumberFormat(max(votes, key=votes.__getitem__), origin, grouped)
-    if doubtful:
-        raise InputError(
-            f"In {source}, the mark in {doubtful!r} could set off decimals or thousands. Set "
-            f"decimal={reading.file}=point or decimal={reading.file}=comma.",
-            suggest=["decimal"],
-            file=reading.file,
+    texts = [column for column in block if column.type == pa.string()]
+    corner = [column[:100] for column in texts[:50]]
+    name = reading.decide(
+        "decimal", lambda: _weigh(chain([corner], blocks()), source, origin, reading)
+    )
+    mark, other = ".," if name == "point" else ",."
+    if name == "comma":
+        reading.notes.append(f"The numbers of {source} were read with a decimal comma.")
+    starts = pa.chunked_array(corner, pa.string())
+    scopes = [setting.scope for setting in reading.asked("decimal")]
+    is_for_others = reading.follows_plan("decimal") or (
+        scopes == [EVERY_VIEW] and len(reading.files) > 1
+    )
+    if is_for_others and _has_mark(starts, other) and not _has_mark(starts, mark):
+        reading.warnings.append(
+            f"The numbers of {source} have only the mark {other!r}, which with decimal={name} "
+            f"groups thousands. If it sets off decimals there, set decimal={reading.file}=auto."
         )
-    return NumberFormat(".", origin)
+    if origin != "sheet" or scopes:
+        return NumberFormat(mark, origin)
+    # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
+    has_votes = any(any(_votes(cells)[:2]) for _, cells in _batches(texts))
+    return NumberFormat(mark, origin, not has_votes or _shows_grouping(texts))
+
+
+def _has_mark(cells: pa.ChunkedArray, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, f"^[-+0-9]*[{mark}][0-9]+$")).as_py())
+
+
+def _weigh(blocks: Iterable[Block], source: str, origin: Origin, reading: Reading) -> Decision:
+    """Most numbers show the decimal mark: 0.5 and 1,25 can each be read in only one way."""
+    doubtful: list[str] = []
+    for block in blocks:
+        votes = [_votes(cells) for _, cells in _batches(block) if cells.type == pa.string()]
+        n_points, n_commas = (sum(own[k] for own in votes) for k in (0, 1))
+        if n_points or n_commas:
+            mark = "point" if n_points >= n_commas else "comma"
+            return certain(mark, "Some of its numbers can be read in no other way.")
+        # 1.234 is plain enough, except between the semicolons that decimal commas call for.
+        doubtful += [x for *_, own in votes for x in own if "," in x or origin == "semicolons"]
+    if not doubtful:
+        return certain("point", "Its numbers have points, and no commas.")
+    raise InputError(
+        f"In {source}, the mark in {doubtful[0]!r} could set off decimals or thousands. Set "
+        f"decimal={reading.file}=point or decimal={reading.file}=comma.",
+        suggest=["decimal"],
+        file=reading.file,
+    )
 
 
 def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -2,108 +2,223 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.inspection import Axis
+from icer_core.data.outcomes import SET_ASIDE_AS_OUTCOME
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
 from icer_core.options import NONE
+from icer_core.reading.aside import NARROW
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.plan import TableRole, certain, given, guess
+from icer_core.reading.review import check_role
 from icer_core.reading.tables.axes import sample_axes
-from icer_core.reading.tables.long_table import is_named, long_columns, pivot, with_guessed_keys
+from icer_core.reading.tables.feature_tables import DESCRIBES_FEATURES, describes_features
+from icer_core.reading.tables.long_table import is_named, long_columns, pivot
 from icer_core.reading.tables.numbers import TEXT, is_na
-from icer_core.reading.tables.outcomes import sets_aside_table
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
 from icer_core.reading.tables.row_names import KeyedTable, split_row_names
 from icer_core.reading.tables.table import Table
 from icer_core.reading.tables.views import view_part, warn_of_captions, without_labels
+from icer_core.reports.plans import Decision
 
-Role = Literal["view", "labels", "annotations", "mask", "sample_map", "text", "outcomes"]
+_VIEWS = ("view", "mixed")
+_WITHOUT_IDS = ("long", "sample_map", "features", "ignored")
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A table with its role. ``is_given`` says that it came as the labels or the like."""
+
+    keyed: KeyedTable
+    role: Decision
+    is_given: bool
+    reading: Reading
 
 
 def classify_tables(
-    tables: Sequence[tuple[Table, Role | None]], found: Parts, reading: Reading
+    tables: Sequence[tuple[Table, str | None]], found: Parts, reading: Reading
 ) -> None:
     """Add the tables to ``found``. Each comes with the role that the user gave it, if any."""
     firsts = Counter(table.header[0] for table, _ in tables)
+    decided = [
+        _find_role(table, role, firsts[table.header[0]] > 1, reading) for table, role in tables
+    ]
+    views = [own.keyed for own in decided if own.role["value"] in _VIEWS]
+    decided = [_unless_about_features(own, views) for own in decided]
     views, unnamed = [], []
-    for table, given in tables:
-        own = reading.of(*table.names)
-        if given is None and own.ignores(table.name):
-            continue
-        view = _view_of_model(table, own)
-        is_mixed = own.options.view_kinds == "mixed" or (
-            reading.fitted is not None and view in reading.fitted.levels
-        )
-        role = given or ("view" if is_mixed else _role_by_name(table, own))
-        if role == "view" and not is_mixed and (roles := long_columns(table)):
-            if is_named(table, roles):
-                pivot(table, roles, found, own)
-            else:
-                unnamed.append((table, roles, own))
-            continue
-        if role == "sample_map":
-            found.sample_maps.append(_sample_map(table))
-            continue
-        if role == "view" and not is_mixed and view is None and sets_aside_table(table, own):
-            role = "outcomes"
-        if role == "view" and (is_mixed or table.has_numbers()) and not own.selects(table.name):
-            continue
-        features = (
-            reading.fitted.columns.get(view or "", set()) if reading.fitted and not given else set()
-        )
-        keyed = split_row_names(table, firsts[table.header[0]] > 1, role == "view", features, own)
-        if role == "view" and not is_mixed and not keyed.table.has_numbers():
-            role = _role_of_text(keyed, own)
-        if role != "view":
-            warn_of_captions(keyed, own)
-        if role == "view":
-            views.append(replace(keyed, is_mixed=is_mixed, axis=_known_axis(keyed, is_mixed, own)))
-        elif role == "mask":
-            found.masks.append(matrix_part(keyed))
-        elif role == "labels":
-            _add_labels(keyed, given is not None, found, own)
-        elif role == "annotations":
-            _add_annotations(keyed, found, own)
-        elif role == "outcomes":
-            _add_annotations(without_labels(keyed, found, own), found, own)
+    for own in decided:
+        role, table = own.reading.record("role", own.role), own.keyed.table
+        if role in _VIEWS:
+            views.append(own.keyed)
+        elif role == "long" and not is_named(table, long_columns(table) or {}):
+            unnamed.append(own)  # the other views show which column holds its samples
+        else:
+            _add(own, found)
 
     sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
     known = [part.ids for part in sure if part.ids and not part.default_ids]
-    known += [[name for name in own.values.ravel().tolist() if name] for own in found.sample_maps]
+    known += [list(filter(None, own.values.ravel().tolist())) for own in found.sample_maps]
     for keyed, axis in zip(views, sample_axes(views, known, reading), strict=True):
         found.views.append(view_part(keyed, axis, found, reading.of(*keyed.table.names)))
-    for table, roles, own in unnamed:
-        pivot(table, with_guessed_keys(table, roles, found, own), found, own)
+    for own in unnamed:
+        _add(own, found)
+
+
+def _find_role(table: Table, came_as: str | None, shared_first: bool, reading: Reading) -> _Found:
+    own = reading.of(*table.names)
+    check_role(TableRole, own)
+    view = _view_of_model(table, own)
+    role = given(came_as) if came_as else _given_role(table, view, own) or _weigh(table, view, own)
+    is_candidate = role["value"] == "mixed" or (role["value"] == "view" and table.has_numbers())
+    if is_candidate and not own.selects(table.name):
+        role = given("ignored")
+    if role["value"] in _WITHOUT_IDS:
+        return _Found(KeyedTable(table), role, bool(came_as), own)
+    features = own.fitted.columns.get(view or "", set()) if own.fitted and not came_as else set()
+    keyed = split_row_names(table, shared_first, role["value"] in _VIEWS, features, own)
+    if role["value"] == "view" and not keyed.table.has_numbers():
+        role = _role_of_text(keyed, own)
+    return _Found(replace(keyed, is_mixed=role["value"] == "mixed"), role, bool(came_as), own)
 
 
 def _view_of_model(table: Table, reading: Reading) -> str | None:
     """For new samples, the view that the table is, by its name or its columns."""
     if not (fitted := reading.fitted):
         return None
-    name = next((name for name in table.names if name in fitted.view_names), table.name)
-    is_named_otherwise = any(pattern.fullmatch(name) for pattern in names.TABLES_WITH_A_ROLE)
+    if name := next(
+        (x for x in (*table.names, reading.options.view) if x in fitted.view_names), None
+    ):
+        return name
+    is_named_otherwise = any(pattern.fullmatch(table.name) for pattern in names.TABLES_WITH_A_ROLE)
+    return None if is_named_otherwise else fitted.view_for(table.name, table.header)
+
+
+def _given_role(table: Table, view: str | None, reading: Reading) -> Decision | None:
+    """By the options, or else by the earlier plan."""
+    options, name = reading.options, table.name
+    if reading.leaves_out(name):
+        return given("ignored")
+    if options.view_kinds == "mixed" or (reading.fitted and view in reading.fitted.levels):
+        return given("mixed")
+    if name == options.mask_from:
+        return given("mask")
+    if options.mask_from == NONE and name.lower() == "mask" and name not in options.views:
+        return given("ignored")
+    if name == options.labels_from and name not in (*table.header, *options.views):
+        return given("labels")
+    is_restored = options.role in ("outcomes", "features") and name in (
+        *options.keep,
+        *options.views,
+    )
+    return given(options.role) if options.role and not is_restored else None
+
+
+def _weigh(table: Table, view: str | None, reading: Reading) -> Decision:
+    options = reading.options
+    if table.name not in options.views and (role := _role_by_name(table, options.mask_from)):
+        return certain(role, "Its name says so.")
+    if table.name not in options.views and table.layout and table.layout.role == "annotations":
+        reading.notes.append(f"{table.source} is {table.layout.tool}, and describes the samples.")
+        return certain("annotations", f"It is {table.layout.tool}.")
+    if long_columns(table):
+        return certain("long", "It has a row for each value.")
+    if not view and not _is_wanted(table, reading) and _is_outcomes(table) and table.has_numbers():
+        return certain("outcomes", SET_ASIDE_AS_OUTCOME)
+    return certain("view", "It holds numbers, by sample and feature.")
+
+
+def _is_wanted(table: Table, reading: Reading) -> bool:
+    """Whether the user wants it as a view, or any part of it."""
+    options = reading.options
+    return table.name in options.views or not options.keep.isdisjoint([table.name, *table.header])
+
+
+def _role_by_name(table: Table, mask_from: str | None) -> str | None:
+    name = table.name
+    if names.SAMPLE_MAP.fullmatch(name):
+        return "sample_map"
+    if not mask_from and names.MASK.fullmatch(name) and "mask" in name.lower():
+        return "mask"
+    if names.LABEL_TABLE.fullmatch(name) and (len(table.header) < 4 or len(name) > 1):
+        return "labels"
+    return "annotations" if names.ANNOTATION_TABLE.fullmatch(name) else None
+
+
+def _is_outcomes(table: Table) -> bool:
+    """By its name and an event's flag, or by outcomes among columns that describe the samples."""
+    header, outcomes = table.header, table.outcomes()
+    if len(header) <= NARROW and names.OUTCOME_TABLE.fullmatch(table.name):
+        return bool(outcomes) or any(table.count_levels(j) == 2 for j in range(len(header)))
+    described, measured = len(outcomes), 0
+    for j, name in enumerate(header) if outcomes else ():
+        is_id = names.ID_HEADER.fullmatch(name) or names.UNNAMED.fullmatch(name)
+        if j in outcomes or is_id or (j == 0 and table.is_text(j)):
+            continue
+        if table.is_text(j) or names.CLINICAL_DETAIL.fullmatch(name):
+            described += 1
+        else:
+            measured += 1
+    # With over a third of measurements it is a view, from which only the outcomes are taken.
+    return bool(outcomes) and 2 * measured <= described
+
+
+def _role_of_text(keyed: KeyedTable, reading: Reading) -> Decision:
+    table = keyed.table
+    if not table.n_text.any() and table.header:
+        raise InputError(f"There are no values in {table.source}. Fill it in, or leave it out.")
+    cells = [cell for j in range(min(3, len(table.header))) for cell in table.text(j)[:20] if cell]
+    like_numbers = all(cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells)
+    if (like_numbers and len(set(cells)) > 0.8 * len(cells) > 2) or (
+        reading.options.role and cells
+    ):
+        refuse_text(keyed)
+    if (keyed.ids is None and table.number_format.origin == "sheet") or not table.header:
+        return guess("ignored", f"Only text was found in {table.source}, so it was ignored.")
+    if len(table.header) == 1 and names.matches(names.CLASS_COLUMNS, [*table.header, table.name]):
+        return certain("labels", "It holds one column of classes.")
+    reading.notes.append(f"There is only text in {table.source}, so it is not a view.")
+    return certain("annotations", "It holds only text.")
+
+
+def _unless_about_features(own: _Found, views: list[KeyedTable]) -> _Found:
+    """A table that came as annotations is the samples', unless it is certain that it is not."""
+    is_open = own.role["basis"] != "given" or own.is_given
+    if not is_open or own.role["value"] not in ("view", "annotations", "labels", "ignored"):
+        return own
+    if _is_wanted(own.keyed.table, own.reading) or (own.is_given and own.role["value"] == "labels"):
+        return own
+    role = describes_features(own.keyed, views)
     return (
-        None
-        if is_named_otherwise and name not in fitted.view_names
-        else fitted.view_for(name, table.header)
+        replace(own, role=role) if role and not (own.is_given and role["basis"] == "guess") else own
     )
 
 
-def _known_axis(keyed: KeyedTable, is_mixed: bool, reading: Reading) -> Axis | None:
-    """A model's samples lie across its features, and a column of a mixed view has one type."""
-    if reading.fitted and reading.fitted.views_with(keyed.table.header):
-        return "rows"
-    if reading.fitted and reading.fitted.views_with(keyed.ids or []):
-        return "columns"
-    if keyed.table.layout:
-        reading.notes.append(f"{keyed.table.source} has the layout of {keyed.table.layout.tool}.")
-        return keyed.table.layout.samples_in
-    return "rows" if is_mixed else None
+def _add(own: _Found, found: Parts) -> None:
+    """Add a table that is no plain view."""
+    keyed, table, role, reading = own.keyed, own.keyed.table, own.role["value"], own.reading
+    if role in ("outcomes", "features"):
+        reason = SET_ASIDE_AS_OUTCOME if role == "outcomes" else DESCRIBES_FEATURES
+        reading.report_aside([table.name], None, reason, doubtful=own.is_given)
+    if role == "long":
+        pivot(table, found, reading)
+        return
+    reading.record_features(table.header)
+    if role not in _WITHOUT_IDS:
+        warn_of_captions(keyed, reading)
+    if role == "sample_map":
+        found.sample_maps.append(_sample_map(table))
+    elif role == "mask":
+        found.masks.append(matrix_part(keyed))
+    elif role == "labels":
+        _add_labels(keyed, own.is_given, found, reading)
+    elif role == "annotations":
+        _add_annotations(keyed, found, reading)
+    elif role == "outcomes":
+        _add_annotations(without_labels(keyed, found, reading), found, reading)
 
 
 def _sample_map(table: Table) -> Part:
@@ -121,74 +236,42 @@ def _sample_map(table: Table) -> Part:
     return Part(table.name, np.array(columns, object).T, features=table.header, source=table.names)
 
 
-def _role_by_name(table: Table, reading: Reading) -> Role:
-    options = reading.options
-    if table.name in options.views:
-        return "view"
-    if names.SAMPLE_MAP.fullmatch(table.name):
-        return "sample_map"
-    named_as_mask = names.MASK.fullmatch(table.name) and "mask" in table.name.lower()
-    if table.name == options.mask_from or (named_as_mask and not options.mask_from):
-        return "mask"
-    if options.mask_from == NONE and table.name.lower() == "mask":
-        return "text"
-    if table.name == options.labels_from and table.name not in table.header:
-        return "labels"
-    if names.LABEL_TABLE.fullmatch(table.name) and (len(table.header) < 4 or len(table.name) > 1):
-        return "labels"
-    if table.layout and table.layout.role == "annotations":
-        reading.notes.append(f"{table.source} is {table.layout.tool}, and describes the samples.")
-        return "annotations"
-    return "annotations" if names.ANNOTATION_TABLE.fullmatch(table.name) else "view"
-
-
-def _role_of_text(keyed: KeyedTable, reading: Reading) -> Role:
-    table = keyed.table
-    if not table.n_text.any() and table.header:
-        raise InputError(f"There are no values in {table.source}. Fill it in, or leave it out.")
-    cells = [cell for j in range(min(3, len(table.header))) for cell in table.text(j)[:20] if cell]
-    like_numbers = all(cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells)
-    if like_numbers and len(set(cells)) > 0.8 * len(cells) > 2:
-        refuse_text(keyed)
-    if (keyed.ids is None and table.number_format.origin == "sheet") or not table.header:
-        reading.warnings.append(f"Only text was found in {table.source}, so it was ignored.")
-        return "text"
-    if len(table.header) == 1 and names.matches(names.CLASS_COLUMNS, [*table.header, table.name]):
-        return "labels"
-    reading.notes.append(f"There is only text in {table.source}, so it is not a view.")
-    return "annotations"
-
-
-def _add_labels(keyed: KeyedTable, given: bool, found: Parts, reading: Reading) -> None:
+def _add_labels(keyed: KeyedTable, is_given: bool, found: Parts, reading: Reading) -> None:
     table, asked = keyed.table, reading.options.labels_from
-    labels = found.given_labels if given else found.labels
-    if asked and not given and asked not in (*table.header, table.name):
+    if asked and not is_given and asked not in (*table.header, table.name):
         _add_annotations(keyed, found, reading)
-        return
+    else:
+        (found.given_labels if is_given else found.labels).append(_labels(keyed, is_given, reading))
+
+
+def _labels(keyed: KeyedTable, is_given: bool, reading: Reading) -> Part:
+    table, header = keyed.table, keyed.table.header
     if len(table) == 1 and keyed.ids is None and not table.has_header:  # one row of numbers
-        labels.append(Part(table.name, table.values[:, 0], source=table.names))
-        return
-    if keyed.ids is None and names.SAMPLE_ID.fullmatch(table.header[0]) and len(table.header) == 1:
+        return Part(table.name, table.values[:, 0], source=table.names)
+    if keyed.ids is None and len(header) == 1 and names.SAMPLE_ID.fullmatch(header[0]):
         raise InputError(f"{table.source} has sample IDs but no labels. Add a column of classes.")
-    choices = [j for j, name in enumerate(table.header) if name == asked]
-    choices = choices or names.matches(names.CLASS_COLUMNS, table.header)
-    if not choices and len(table) == 1 and len(table.header) > 2:  # the samples are in columns
-        classes = np.concatenate([table.vector(j) for j in range(len(table.header))])
-        labels.append(Part(table.name, classes, keyed.column_names, source=table.names))
-        return
-    if len(choices := choices or list(range(len(table.header)))) != 1:
-        otherwise = "" if given else f", or name {table.name!r} in views"
+    choices = [j for j, name in enumerate(header) if name == reading.options.labels_from]
+    choices = choices or names.matches(names.CLASS_COLUMNS, header)
+    if not choices and len(table) == 1 and len(header) > 2:  # the samples are in columns
+        classes = np.concatenate([table.vector(j) for j in range(len(header))])
+        return Part(table.name, classes, keyed.column_names, source=table.names)
+    if len(choices := choices or list(range(len(header)))) != 1:
+        otherwise = "" if is_given else f", or name {table.name!r} in views"
         raise InputError(
-            f"The labels in {table.source} could be any of "
-            f"{quoted(table.header[j] for j in choices)}. Set labels_from={reading.file}=NAME to "
-            f"one of them{otherwise}.",
-            suggest=["labels_from"] if given else ["labels_from", "views"],
+            f"The labels in {table.source} could be any of {quoted(header[j] for j in choices)}. "
+            f"Set labels_from={reading.file}=NAME to one of them{otherwise}.",
+            suggest=["labels_from"] if is_given else ["labels_from", "views"],
             file=reading.file,
-            values={"labels_from": [table.header[j] for j in choices[:50]]},
+            values={"labels_from": [header[j] for j in choices[:50]]},
         )
-    labels.append(vector_part(keyed, choices[0]))
     if others := table.without(choices[0]).header:
         reading.notes.append(f"Beside the labels in {table.source}, {quoted(others)} were ignored.")
+        name = header[choices[0]]
+        is_asked = name == reading.options.labels_from
+        reading.record(
+            "labels_from", given(name) if is_asked else certain(name, "Its name says so.")
+        )
+    return vector_part(keyed, choices[0])
 
 
 def _add_annotations(keyed: KeyedTable, found: Parts, reading: Reading) -> None:

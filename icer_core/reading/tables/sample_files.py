@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,16 @@ from icer_core.data.parts import quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File, common_start
+from icer_core.reading.following import SAMPLE_FILES
+from icer_core.reading.plan import guess
+from icer_core.reading.tables.columns import Columns
 from icer_core.reading.tables.layouts import ToolLayout
 from icer_core.reading.tables.numbers import NA, NUMBER, TEXT
 from icer_core.reading.tables.parts import refuse_text
 from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reading.tables.table import Table
+
+Role = TypeVar("Role")
 
 _FEWEST, _WIDEST = 4, 10
 
@@ -42,12 +48,34 @@ class _Sample:
 
 
 def merge_sample_files(
-    tables: Sequence[tuple[File, Table]], reading: Reading
-) -> dict[Table, Table | None]:
-    """What replaces each such file's table: the whole for a view's first, and None for the rest."""
+    tables: Sequence[tuple[File, Table, Role]], order: list[str], reading: Reading
+) -> list[tuple[Table, Role]]:
+    """With one table for each assay's files, whose name takes their place in ``order``."""
+    free = [(file, table) for file, table, role in tables if not role]
+    samples = filter(None, (_as_sample(file, table, reading) for file, table in free))
+    assays = [assay for group in _by_features(samples) for assay in _whole_assays(group, reading)]
     merged: dict[Table, Table | None] = {}
+    taken = {table.name for _, table in free}
+    folders = [common_start([sample.file.folders for sample in assay]) for assay in assays]
+    for assay, folder in zip(assays, folders, strict=True):
+        # Where assays share a folder, the ending of a file's name says which it is.
+        ending = common_start([_ending(sample.file)[::-1] for sample in assay])[::-1]
+        is_shared = folders.count(folder) > 1
+        choices = [*(() if is_shared else folder[-1:]), ending.strip("_.- "), "samples"]
+        choices += [f"samples {n + 2}" for n in range(len(taken))]
+        taken.add(name := next(name for name in choices if name and name not in taken))
+        order.insert(order.index(assay[0].table.names[0]), name)
+        merged |= dict.fromkeys(sample.table for sample in assay)
+        merged[assay[0].table] = _merge(name, assay, ending if is_shared else "", reading)
+    for assay in assays:
+        _refuse_other_layout(assay[0], [table for _, table in free if table not in merged])
+    wholes = [(merged.get(table, table), role) for _, table, role in tables]
+    return [(table, role) for table, role in wholes if table is not None]
+
+
+def _by_features(samples: Iterable[_Sample]) -> list[list[_Sample]]:
     groups: list[tuple[set[str], list[_Sample]]] = []
-    for sample in filter(None, (_as_sample(file, table, reading) for file, table in tables)):
+    for sample in samples:
         for features, group in groups:
             n_shared = len(features.intersection(sample.features))
             if 2 * n_shared > min(len(features), len(sample.table)):
@@ -56,36 +84,28 @@ def merge_sample_files(
                 break
         else:
             groups.append((set(sample.features), [sample]))
-    taken = {table.name for _, table in tables}
-    assays: list[list[_Sample]] = []
-    for _, group in groups:
-        found = [assay for alike in _by_columns(group) for assay in _assays(alike)]
-        whole = [a for a in found if len(a) >= _FEWEST or _is_as_in_fit(a[0], reading)]
-        if whole and (stray := next((a[0] for a in found if a not in whole), None)):
+    return [group for _, group in groups]
+
+
+def _whole_assays(group: list[_Sample], reading: Reading) -> list[list[_Sample]]:
+    found = [assay for alike in _by_columns(group) for assay in _assays(alike)]
+    whole = [a for a in found if len(a) >= _FEWEST or _is_as_in_fit(a[0], reading)]
+    if whole and (stray := next((a[0] for a in found if a not in whole), None)):
+        raise InputError(
+            f"{stray.table.name!r} has the features of the files that hold one sample each, but "
+            f"the columns {quoted(stray.titles)} where those have {quoted(whole[0][0].titles)}. "
+            "Write it as they are, or leave it out."
+        )
+    return whole
+
+
+def _refuse_other_layout(sample: _Sample, others: list[Table]) -> None:
+    for table in others:
+        if len(sample.measures) > 1 and set(sample.titles) <= set(table.header):
             raise InputError(
-                f"{stray.table.name!r} has the features of the files that hold one sample each, "
-                f"but the columns {quoted(stray.titles)} where those have "
-                f"{quoted(whole[0][0].titles)}. Write it as they are, or leave it out."
+                f"{table.name!r} has the measures of the files that hold one sample each, but "
+                "another layout. Write it as they are, or leave it out."
             )
-        assays += whole
-    folders = [common_start([sample.file.folders for sample in assay]) for assay in assays]
-    for assay, folder in zip(assays, folders, strict=True):
-        # Where assays share a folder, the ending of a file's name says which it is.
-        ending = common_start([_ending(sample.file)[::-1] for sample in assay])[::-1]
-        by_ending = folders.count(folder) > 1
-        choices = [*folder[-1:] * (not by_ending), ending.strip("_.- ")]
-        choices += ["samples", *(f"samples {n + 2}" for n in range(len(taken)))]
-        taken.add(name := next(name for name in choices if name and name not in taken))
-        merged |= {sample.table: None for sample in assay}
-        merged[assay[0].table] = _merge(name, assay, ending * by_ending, reading)
-    for first in (assay[0] for assay in assays if len(assay[0].measures) > 1):
-        for table in (table for _, table in tables if table not in merged):
-            if set(first.titles) <= set(table.header):
-                raise InputError(
-                    f"{table.name!r} has the measures of the files that hold one sample each, but "
-                    "another layout. Write it as they are, or leave it out."
-                )
-    return merged
 
 
 def _as_sample(file: File, table: Table, reading: Reading) -> _Sample | None:
@@ -94,7 +114,8 @@ def _as_sample(file: File, table: Table, reading: Reading) -> _Sample | None:
     if not 1 < len(header) <= min(_WIDEST, len(table) / 2) or not table.is_text(0):
         return None
     is_view_of_fit = reading.fitted and table.name in reading.fitted.view_names
-    if is_view_of_fit or reading.of(*table.names).options.samples_in == "rows":
+    options = reading.of(*table.names).options
+    if is_view_of_fit or options.role or options.samples_in == "rows":
         return None
     some = table.strings(0)[:: max(1, len(table) // 30)].to_pylist()
     are_genes = names.most_match(names.KNOWN_FEATURE, some) or names.are_gene_symbols(some)
@@ -117,7 +138,8 @@ def _by_columns(group: list[_Sample]) -> list[list[_Sample]]:
     """A lone measure may be titled after its sample."""
     alike: dict[tuple[str, ...], list[_Sample]] = {}
     for sample in group:
-        alike.setdefault(tuple(sample.titles) * (len(sample.measures) > 1), []).append(sample)
+        titles = tuple(sample.titles) if len(sample.measures) > 1 else ()
+        alike.setdefault(titles, []).append(sample)
     return list(alike.values())
 
 
@@ -162,26 +184,32 @@ def _merge(name: str, assay: list[_Sample], ending: str, reading: Reading) -> Ta
     titles = ["value"] if by_title else first.titles
     features, values = _values(assay, reading)
     shown = sorted(titles, key=lambda title: not names.COUNTS.fullmatch(title))
-    reading.files.add(name)
-    reading.warnings.append(
+    for sample in assay:  # the plan has one entry for all
+        reading.entries.pop(reading.of(*sample.table.names).place, None)
+    reading.add_files({(name,): name})
+    own = reading.of(name).recognise(features)
+    own.entry["format"] = SAMPLE_FILES
+    reason = (
         f"{quoted(sample.table.name for sample in assay)} were read as one sample each, of the "
         f"view {name!r}. If each is a view with its samples in rows, set samples_in=rows."
     )
+    own.decide("role", lambda: guess("view", reason))
     kinds = np.where(np.isnan(values), NA, NUMBER).astype(first.table.kinds.dtype)
     kinds[0] = TEXT
     return replace(
         first.table,
         name=name,
-        names=reading.of(name).names,
+        names=own.names,
         source=f"the view {name!r}",
-        header=["feature", *(f"{own}: {title}" for title in titles for own in ids)],
+        header=["feature", *(f"{sample}: {title}" for title in titles for sample in ids)],
         has_header=True,
-        columns=[pa.array(features), *map(pa.array, values[1:])],
+        written=Columns.of([pa.array(features), *map(pa.array, values[1:])]),
+        places=range(len(values)),
         values=values,
         kinds=kinds,
         captions={},
         layout=ToolLayout(
-            "a file for each sample",
+            SAMPLE_FILES,
             has=[],
             ids=["feature"],
             measures={title: f"(.+): {re.escape(title)}" for title in shown},

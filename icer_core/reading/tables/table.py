@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,15 @@ import pyarrow.compute as pc
 
 from icer_core.data import names
 from icer_core.data.mixed import Cell, as_cells
+from icer_core.data.outcomes import find_outcomes
 from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.tables import numbers
+from icer_core.reading.tables.columns import Column, Columns
 from icer_core.reading.tables.header import Head
 from icer_core.reading.tables.layouts import ToolLayout, recognise
-from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER, TEXT, Column
+from icer_core.reading.tables.numbers import EMPTY, NA, NUMBER, TEXT
 
 # What comes along when text is pasted from a web page: no-break and zero-width spaces.
 _INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
@@ -34,7 +36,8 @@ class Table:
     names : What an option may call it, the usual name first.
     source : What messages call it.
     header : d column names. Without ``has_header`` they are generated, for options and messages.
-    columns : d columns of n cells as they were written.
+    written : The cells as they were written, of which it has the columns at ``places``, and the
+        ``rows`` if not all.
     values, kinds : (d, n) each cell as a number or NaN, and what kind of cell it is.
     indexed : Whether the format itself says that the first column names the rows.
     categories : The columns that the format declares to hold categories.
@@ -48,7 +51,8 @@ class Table:
     source: str
     header: list[str]
     has_header: bool
-    columns: Sequence[Column]
+    written: Columns
+    places: Sequence[int]
     values: np.ndarray
     kinds: np.ndarray
     number_format: numbers.NumberFormat
@@ -57,6 +61,7 @@ class Table:
     details: frozenset[str] = frozenset()
     captions: dict[str, dict[str, str]] = field(default_factory=dict)
     layout: ToolLayout | None = None
+    rows: np.ndarray | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -72,6 +77,15 @@ class Table:
     def within(self, struct: str) -> Self:
         return replace(self, source=f"{self.source} (a field of {struct!r})")
 
+    def column(self, j: int) -> Column:
+        column = self.written[self.places[j]]
+        return column if self.rows is None else column.take(self.rows)
+
+    def all_names(self) -> set[str]:
+        """Those of its columns, and those that could name its rows."""
+        texts = {0, *np.flatnonzero(self.n_text)[:3].tolist()}
+        return set(self.header).union(*map(self.text, texts))
+
     def is_text(self, j: int) -> bool:
         return bool(self.n_text[j]) and self.n_text[j] >= np.count_nonzero(self.kinds[j] == NUMBER)
 
@@ -83,6 +97,13 @@ class Table:
     def has_numbers(self) -> bool:
         return any(not self.is_text(j) and NUMBER in kinds for j, kinds in enumerate(self.kinds))
 
+    def count_levels(self, j: int) -> int:
+        return sum(1 for cell in set(self.text(j)) if not numbers.is_na(cell))
+
+    def outcomes(self) -> list[int]:
+        """The columns of survival times and events."""
+        return find_outcomes(self.header, self.count_levels, self.name)
+
     def empty_rows(self) -> np.ndarray:
         """Which rows have nothing in any cell."""
         blank = self.kinds[0] == EMPTY
@@ -91,7 +112,7 @@ class Table:
 
     def strings(self, j: int) -> Column:
         """A column as text, without the spaces around it, and with accents in one form."""
-        column = self.columns[j]
+        column = self.column(j)
         if pa.types.is_floating(column.type):
             cells = ["" if x is None or x != x else as_text(x) for x in column.to_pylist()]
             return pa.array(cells, pa.string())
@@ -106,7 +127,7 @@ class Table:
     def vector(self, j: int) -> np.ndarray:
         """Labels or an annotation: numbers with NaN where unknown, or text with None."""
         if not self.n_text[j] and not self.has_leading_zeros(j):
-            return np.asarray(self.number_format.parse([self.columns[j]], np.float64)[0][0])
+            return self.number_format.numbers(self.column(j))
         # Among words, none and missing may well be classes.
         cells = self.strings(j).to_numpy(zero_copy_only=False).copy()
         for i in np.flatnonzero((self.kinds[j] == EMPTY) | (self.kinds[j] == NA)):
@@ -118,7 +139,7 @@ class Table:
         """A column of a mixed view: each cell as a number, a text or None."""
         if self.has_leading_zeros(j) and self.is_integral(j):
             return as_cells(self.text(j))
-        values = self.number_format.parse([self.columns[j]], np.float64)[0][0].tolist()
+        values = self.number_format.numbers(self.column(j)).tolist()
         as_numbers = self.kinds[j] == NUMBER
         return as_cells(
             x if is_number else text
@@ -127,7 +148,7 @@ class Table:
 
     def has_leading_zeros(self, j: int) -> bool:
         """Whether a cell has leading zeros, which only a code has."""
-        column = self.columns[j]
+        column = self.column(j)
         return column.type == pa.string() and bool(
             pc.any(pc.match_substring_regex(column, "^ *0[0-9]")).as_py()
         )
@@ -141,86 +162,99 @@ class Table:
         return replace(
             self,
             header=[self.header[j] for j in kept],
-            columns=[self.columns[j] for j in kept],
+            places=[self.places[j] for j in kept],
             values=self.values[run],
             kinds=self.kinds[run],
             indexed=self.indexed and 0 in kept,
         )
 
     def without(self, *dropped: int | None) -> Self:
-        return self.select([j for j in range(len(self.header)) if j not in dropped])
+        gone = set(dropped)
+        return self.select([j for j in range(len(self.header)) if j not in gone])
 
     def filter(self, kept: np.ndarray) -> Self:
         """The table of the rows where ``kept`` is set."""
         if kept.all():
             return self
-        columns = pa.record_batch(list(self.columns), [""] * len(self.columns)).filter(kept).columns
-        values, kinds = self.values[:, kept], self.kinds[:, kept]
-        return replace(self, columns=columns, values=values, kinds=kinds)
+        rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]
+        return replace(self, rows=rows, values=self.values[:, kept], kinds=self.kinds[:, kept])
 
 
 def make_table(
     name: str,
     source: str,
     head: Head,
-    columns: Sequence[Column],
+    written: Columns,
     reading: Reading,
     origin: numbers.Origin = "typed",
 ) -> Table:
     """Parse the columns, except those that are ignored or have neither a name nor a value."""
-    if not len(columns) or not len(columns[0]):
+    given = _fit_header(head, written.width, source, reading)
+    header = [cell or f"column {j + 1}" for j, cell in enumerate(given)]
+    reading.register_names(name, *header)
+    ignored = reading.ignored_among(header)
+    if not (places := [j for j, cell in enumerate(header) if cell not in ignored]):
+        raise _nothing_left(name, source) if header else no_rows(source)
+    blocks = partial(written.blocks, places)
+    values, kinds, number_format = numbers.parse_blocks(blocks, source, origin, reading)
+    if not values.size:
         raise no_rows(source)
-    header, given = head.names, [""] * len(columns)
-    if header is not None:
-        given = _fit_header(list(map(_normalise, header)), columns, head.shift, source, reading)
-    column_names = [cell or f"column {j + 1}" for j, cell in enumerate(given)]
-    reading.register_names(name, *column_names)
-    ignored = reading.ignored_among(column_names)
-    wanted = (j for j, cell in enumerate(column_names) if cell not in ignored)
-    kept = [j for j in wanted if given[j] or not _is_empty(columns[j])]
-    if not kept:
-        raise InputError(f"No column of {source} is left. Ignore the whole of {name!r} instead.")
-    columns = [columns[j] for j in kept]
-    number_format = numbers.detect_format(columns, source, origin, reading)
-    if number_format.mark == ",":
-        reading.notes.append(f"The numbers of {source} were read with a decimal comma.")
-    shown = [column_names[j] for j in kept]
-    if header is not None and names.UNNAMED.fullmatch(given[kept[0]]):
-        shown[0] = ""
-    if unnamed := [column_names[j] for j in kept[1:] if header is not None and not given[j]]:
-        reading.warnings.append(
-            f"In {source}, {quoted(unnamed)} had values but no name. If they are not data, "
-            "name them in ignore."
-        )
-    values, kinds = number_format.parse(columns, np.float32)
+    shown, has_header = [header[j] for j in places], head.names is not None
     table = Table(
         name,
         reading.names,
         source,
         shown,
-        header is not None,
-        columns,
+        has_header,
+        written,
+        places,
         values,
         kinds,
         number_format,
     )
+    table = _without_empty_columns(table, given, head, reading)
     captions = {
-        next(filter(None, row)): dict(zip(column_names, row, strict=False)) for row in head.captions
+        next(filter(None, row)): dict(zip(header, row, strict=False)) for row in head.captions
     }
-    captions = {name: row for name, row in captions.items() if not reading.ignores(name)}
     return replace(
         table,
-        captions=captions,
+        captions={name: row for name, row in captions.items() if not reading.ignores(name)},
         details=frozenset(head.details),
-        layout=recognise(shown, head.above),
+        layout=recognise(table.header, head.above),
     )
+
+
+def _without_empty_columns(table: Table, given: list[str], head: Head, reading: Reading) -> Table:
+    """Of the columns without a name, the first holds the IDs, and any other gets a warning."""
+    is_filled = (table.kinds != EMPTY).any(axis=1) if not all(given) else []
+    kept = [k for k, j in enumerate(table.places) if given[j] or is_filled[k]]
+    if not kept:
+        raise _nothing_left(table.name, table.source)
+    table = table.select(kept)
+    if head.names is None:
+        return table
+    first, *others = table.places
+    if table.places[-1] >= len(head.names) + head.shift:
+        raise _misfit(head, table.written.width, table.source, reading)
+    if unnamed := [table.header[k] for k, j in enumerate(others, start=1) if not given[j]]:
+        reading.read_in_doubt(
+            unnamed,
+            f"In {table.source}, {quoted(unnamed)} had values but no name. If they are not data, "
+            "name them in ignore.",
+        )
+    is_index = names.UNNAMED.fullmatch(given[first])
+    return replace(table, header=["", *table.header[1:]]) if is_index else table
+
+
+def _nothing_left(name: str, source: str) -> InputError:
+    return InputError(f"No column of {source} is left. Ignore the whole of {name!r} instead.")
 
 
 def no_rows(source: str) -> InputError:
     return InputError(f"There are no rows of data in {source}. Save it again with its data.")
 
 
-def columns_of(data: pa.Table) -> list[Column]:
+def _columns_of(data: pa.Table) -> list[Column]:
     """Each column in one piece."""
     batches = data.combine_chunks().to_batches()
     return list(batches[0].columns if len(batches) == 1 else (c.combine_chunks() for c in data))
@@ -229,7 +263,7 @@ def columns_of(data: pa.Table) -> list[Column]:
 def table_of_arrow(name: str, source: str, data: pa.Table, reading: Reading, n_index: int) -> Table:
     """The first ``n_index`` columns are an index, whose first level names the rows."""
     columns = []
-    for title, column in zip(data.column_names, columns_of(data), strict=True):
+    for title, column in zip(data.column_names, _columns_of(data), strict=True):
         kind = column.type
         if pa.types.is_nested(kind):
             if title not in reading.options.ignore:
@@ -247,7 +281,7 @@ def table_of_arrow(name: str, source: str, data: pa.Table, reading: Reading, n_i
             column.validate(full=True)
         columns.append(column)
     head = Head(data.column_names, details=data.column_names[1:n_index])
-    table = make_table(name, source, head, columns, reading)
+    table = make_table(name, source, head, Columns.of(columns), reading)
     about = (data.schema.pandas_metadata or {}).get("columns", [])
     categories = frozenset(str(c["name"]) for c in about if c["pandas_type"] == "categorical")
     indexed = n_index > 0 and data.column_names[0] not in reading.options.ignore
@@ -262,32 +296,26 @@ def table_of_frame(name: str, source: str, frame: Any, reading: Reading) -> Tabl
     return table_of_arrow(name, source, data, reading, int(indexed))
 
 
-def _fit_header(
-    header: list[str], columns: Sequence[Column], shift: bool, source: str, reading: Reading
-) -> list[str]:
+def _fit_header(head: Head, width: int, source: str, reading: Reading) -> list[str]:
     """One name per column. R's header is one cell short, and others trail a separator."""
-    n_names = max((j + 1 for j, cell in enumerate(header) if cell), default=0)
-    n_used = len(columns)
-    while n_used > n_names and _is_empty(columns[n_used - 1]):
-        n_used -= 1
-    if shift:
-        header, n_names = ["", *header], n_names + 1
+    header = list(map(_normalise, head.names or []))
+    if head.shift:
+        header = ["", *header]
         reading.notes.append(f"The header of {source} is one cell short, as R writes it.")
-    if n_names > len(columns) or len(header) < n_used:
-        raise InputError(
-            f"The header of {source} has {n_names} names, but its rows have {len(columns)} cells. "
-            f"Set header_row={reading.file}=ROW or delimiter={reading.file}=NAME if either was "
-            "mistaken, and quote numbers that have a decimal comma between commas.",
-            suggest=["header_row", "delimiter"],
-            file=reading.file,
-        )
-    return [*header, *[""] * len(columns)][: len(columns)]
+    if width and any(header[width:]):
+        raise _misfit(head, width, source, reading)
+    return [*header, *[""] * width][:width]
 
 
-def _is_empty(column: Column) -> bool:
-    if column.type != pa.string():
-        return bool(column.null_count == len(column))
-    return not pc.max(pc.binary_length(pc.utf8_trim_whitespace(column))).as_py()
+def _misfit(head: Head, width: int, source: str, reading: Reading) -> InputError:
+    n_names = max((j + 1 for j, cell in enumerate(head.names or []) if cell.strip()), default=0)
+    return InputError(
+        f"The header of {source} has {n_names + head.shift} names, but its rows have {width} "
+        f"cells. Set header_row={reading.file}=ROW or delimiter={reading.file}=NAME if either was "
+        "mistaken, and quote numbers that have a decimal comma between commas.",
+        suggest=["header_row", "delimiter"],
+        file=reading.file,
+    )
 
 
 def _normalise(cell: str) -> str:

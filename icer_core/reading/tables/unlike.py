@@ -6,15 +6,15 @@ Programs and people add such rows and columns at the edges, so only those are lo
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice, takewhile
 
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.inspection import Axis
 from icer_core.data.parts import Part, quoted
+from icer_core.reading.aside import across
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.tables.numbers import is_na
 
@@ -64,111 +64,155 @@ def _unlike_samples(view: Part, known: set[str], reading: Reading) -> set[str]:
     rest = values[len(runs[0]) : len(ids) - len(runs[1])]
     for run in runs:
         words = [i for i in run if not _DIGITS.search(ids[i]) and not is_na(ids[i])]
-        sure = [
-            k
-            for k, i in enumerate(run)
-            if ids[i] in known
-            or names.STATISTIC.fullmatch(ids[i])
-            or (i in words and (_is_unlike(values[i], _some(rest)) or _sums_up(values[i], rest)))
-        ]
+        unlike = [i for i in run if _is_unlike(values[i], _some(rest))]
+        sure = [i for i in words if i in unlike or _sums_up(values[i], rest)]
+        sure += [i for i in run if ids[i] in known or names.STATISTIC.fullmatch(ids[i])]
         # What stands further out than a column of details is one too.
-        for k, i in enumerate(run[: max(sure, default=-1) + 1]):
-            if k in sure or i in words or (" " in ids[i] and _is_unlike(values[i], _some(rest))):
-                odd.append(ids[i])
+        outer = run[: max(map(run.index, sure), default=-1) + 1]
+        odd += [ids[i] for i in outer if i in (*sure, *words) or (" " in ids[i] and i in unlike)]
         doubtful += [ids[i] for i in words]
     reason = "It is unlike the samples, in its name and its values."
     aside = reading.set_aside((name for name in odd if name not in known), view.axis, reason, True)
-    if doubtful := [n for n in doubtful if n not in {*known, *odd, *reading.options.keep}]:
-        reading.warnings.append(
+    if doubtful := [name for name in doubtful if name not in {*known, *odd, *reading.options.keep}]:
+        reading.read_in_doubt(
+            doubtful,
             f"In {view.file!r}, {quoted(doubtful)} is unlike the other IDs, but was read as a "
-            f"sample. If it is not one, set ignore={view.file}={doubtful[0]:.60}."
+            f"sample. If it is not one, set ignore={view.file}={doubtful[0]:.60}.",
         )
     return aside
 
 
-def without_odd_features(
-    view: Part, of_model: Collection[str], found: Parts, reading: Reading
-) -> Part:
+def without_odd_features(view: Part, found: Parts, reading: Reading) -> Part:
     """What is set aside here has a value per sample, and so becomes an annotation."""
-    features = view.features or []
-    axis: Axis = "columns" if view.axis == "rows" else "rows"
-    ends = [j for j in edges(len(features)) if features[j] not in of_model]
+    features, axis = view.features or [], across(view.axis)
+    ends = [j for j in edges(len(features)) if reading.unexpected([features[j]])]
     counted = [j for j in ends if names.SUMMARY.fullmatch(features[j])]
-    counted *= len(counted) < len(features)
-    odd, doubtful = _odd_features(view, [j for j in ends if j not in counted], counted)
-    aside = reading.set_aside(
-        (features[j] for j in counted), axis, "It counts what no feature was given."
-    )
+    counted = counted if len(counted) < len(features) else []
+    judge = _Features(view, [j for j in ends if j not in counted], counted)
+    odd = judge.odd()
+    reason = "It counts what no feature was given."
+    aside = reading.set_aside((features[j] for j in counted), axis, reason)
     reason = "It describes the samples, unlike the features."
-    aside |= reading.set_aside((features[j] for j in odd), axis, reason, doubtful=True)
-    for j in (j for j in doubtful if features[j] not in reading.options.keep):
-        warn_of_feature(features[j], reading)
-    if not aside:
-        return view
-    for j in (j for j in ends if features[j] in aside):
-        values = view.values[:, j].astype(float)
-        found.annotations.append(
-            replace(view, name=features[j], values=values, features=None, is_spare=True)
-        )
-    kept = [j for j, name in enumerate(features) if name not in aside]
-    return replace(view, values=view.values[:, kept], features=[features[j] for j in kept])
+    aside |= reading.set_aside(reading.unexpected(features[j] for j in odd), axis, reason, True)
+    for j in judge.candidates:
+        if j not in odd and judge.is_doubtful(j):
+            warn_of_feature(features[j], reading)
+    return found.split_off(view, aside) if aside else view
 
 
-def _odd_features(view: Part, ends: list[int], counted: list[int]) -> tuple[list[int], list[int]]:
-    """Of the ``ends``, those that are no features, and those that may be none."""
-    features = view.features or []
-    patterns = names.SAMPLE_DETAIL, names.TOTAL, names.LEFT_OVER
-    named = [j for j in ends if any(pattern.fullmatch(features[j]) for pattern in patterns)]
-    runs = [[j for j in run if j in ends] for run in _runs_of_words(features)]
-    if not (candidates := sorted(set(named).union(*runs))):
-        return [], []
-    others = np.setdiff1d(np.arange(len(features)), [*counted, *candidates])
-    values = _some(view.values).T
-    rest, is_wide = values[_some(others)], len(others) >= max(WIDE, 3 * len(named))
-    # The tests of a clinic have capitals too, but unlike genes they seldom have numbers.
-    numbered = [bool(_DIGITS.search(features[j])) for j in _some(others)]
-    capitals = [features[j].isupper() for j in _some(others)]
-    is_assay = is_wide and np.logical_or(numbered, capitals).mean() >= 0.8
-    is_assay = is_assay and (np.mean(numbered) >= 0.4 or len(others) >= _PANEL)
-    continuous = is_wide and sum(map(_is_coded, rest)) < len(rest) / 10
+class _Features:
+    """The ``candidates``, which their names single out at a view's ``ends``, and the rest."""
 
-    def is_odd(j: int) -> bool:
-        name, own = features[j], values[j]
+    def __init__(self, view: Part, ends: list[int], counted: list[int]) -> None:
+        self._names, self._has_counted = view.features or [], bool(counted)
+        patterns = names.SAMPLE_DETAIL, names.TOTAL, names.LEFT_OVER
+        self._named = [j for j in ends if any(p.fullmatch(self._names[j]) for p in patterns)]
+        self._runs = [[j for j in run if j in ends] for run in _runs_of_words(self._names)]
+        self.candidates = sorted(set(self._named).union(*self._runs))
+        self._others = np.setdiff1d(np.arange(len(self._names)), [*counted, *self.candidates])
+        self._values = _some(view.values).T
+        self._is_wide = len(self._others) >= max(WIDE, 3 * len(self._named))
+        self._is_many = len(self._others) >= 2 * WIDE
+
+    def odd(self) -> list[int]:
+        """Those that are no features."""
+        odd = {*filter(self._is_odd, self.candidates), *self._codes()}
+        for run in self._runs:  # what stands further out is no feature either
+            outer = run[: max((k for k, j in enumerate(run) if j in odd), default=0)]
+            odd.update(j for j in outer if not _is_symbol(self._names[j]) or self._is_unlike(j))
+        return sorted(odd)
+
+    def is_doubtful(self, j: int) -> bool:
+        name = self._names[j]
         if names.TOTAL.fullmatch(name):
-            exceeds = is_assay and bool((own > np.fmax.reduce(rest)).all())
-            return exceeds or _sums_up(own, values[others])
-        if names.LEFT_OVER.fullmatch(name):
-            return len(others) >= 2 * WIDE or bool(counted)
-        if names.TRAIT.fullmatch(name):
-            return bool(is_assay) or len(others) >= _PANEL
-        is_coded = continuous and _is_coded(own)
-        if j in named:  # arm, run and y are genes and axes too
-            return is_coded or bool(is_assay and (len(name) > 4 or _is_unlike(own, rest)))
-        is_judged = len(others) >= 2 * WIDE and len(own) >= WIDE and not _is_symbol(name)
-        return is_judged and (is_coded or _is_unlike(own, rest) or _sums_up(own, values[others]))
-
-    def is_doubtful(j: int) -> bool:
-        name = features[j]
-        if names.TOTAL.fullmatch(name):
-            return j == len(features) - 1
+            return j == len(self._names) - 1
         if names.DOUBTFUL_FEATURE.fullmatch(name):
-            return _is_whole(values[j])
+            return is_whole(self._values[j])
         # A single word may be an antibody or a gene that happens to stand at the edge.
-        in_run = any(j in run and len(run) > 1 for run in runs)
+        in_run = any(j in run and len(run) > 1 for run in self._runs)
         is_word = in_run and any(pattern.search(name) for pattern in _WORDY)
-        return len(others) >= 2 * WIDE and bool(is_word or names.TRAIT.fullmatch(name))
+        return self._is_many and bool(is_word or names.TRAIT.fullmatch(name))
 
-    odd = set(filter(is_odd, candidates))
-    for run in runs:  # what stands further out is no feature either
-        outer = run[: max((k for k, j in enumerate(run) if j in odd), default=0)]
-        odd.update(j for j in outer if not _is_symbol(features[j]) or _is_unlike(values[j], rest))
-    return sorted(odd), [j for j in candidates if j not in odd and is_doubtful(j)]
+    @cached_property
+    def _rest(self) -> np.ndarray:
+        return self._values[_some(self._others)]
+
+    @cached_property
+    def _is_assay(self) -> bool:
+        """The tests of a clinic have capitals too, but unlike genes they seldom have numbers."""
+        some = [self._names[j] for j in _some(self._others)]
+        numbered = [bool(_DIGITS.search(name)) for name in some]
+        if not self._is_wide or np.logical_or(numbered, list(map(str.isupper, some))).mean() < 0.8:
+            return False
+        return bool(np.mean(numbered) >= 0.4) or len(self._others) >= _PANEL
+
+    @cached_property
+    def _is_continuous(self) -> bool:
+        return self._is_wide and sum(map(_is_coded, self._rest)) < len(self._rest) / 10
+
+    def _is_unlike(self, j: int) -> bool:
+        return _is_unlike(self._values[j], self._rest)
+
+    def _is_odd(self, j: int) -> bool:
+        name, own = self._names[j], self._values[j]
+        if names.TOTAL.fullmatch(name):
+            exceeds = self._is_assay and bool((own > np.fmax.reduce(self._rest)).all())
+            return exceeds or _sums_up(own, self._values[self._others])
+        if names.LEFT_OVER.fullmatch(name):
+            return self._is_many or self._has_counted
+        if names.TRAIT.fullmatch(name):
+            return self._is_assay or len(self._others) >= _PANEL
+        is_coded = self._is_continuous and _is_coded(own)
+        if j in self._named:  # arm, run and y are genes and axes too
+            return is_coded or (self._is_assay and (len(name) > 4 or self._is_unlike(j)))
+        if not self._is_many or len(own) < WIDE or _is_symbol(name):
+            return False
+        return is_coded or self._is_unlike(j) or _sums_up(own, self._values[self._others])
+
+    def _codes(self) -> list[int]:
+        """Columns of a few whole numbers, such as Her2 and ER, beside an assay that has none.
+
+        They break the series of its names, as M1 to M60, or else they stand before or after it.
+        """
+        if self._values.shape[1] < WIDE or len(self._names) < WIDE:
+            return []
+        start = self._values[:, : 2 * WIDE]
+        are_whole = ((start == np.rint(start)) | np.isnan(start)).all(axis=1)
+        series = _series(self._names)
+        free = (j for j in np.flatnonzero(are_whole).tolist() if series != _stem(self._names[j]))
+        codes = list(islice(filter(self._varies_in_codes, free), _MOST_DETAILS + 1))
+        rest = np.setdiff1d(self._others, codes)
+        is_enough = len(rest) >= (WIDE if len(codes) > 1 else 2 * WIDE)
+        if not is_enough or not 0 < len(codes) <= min(_MOST_DETAILS, len(rest) // 2):
+            return []
+        if series:
+            return [] if any(map(self._varies_in_codes, _some(rest))) else codes
+        # Among counts, a rare gene has few values too.
+        if are_whole[rest].mean() > 0.1 or any(rest[0] < j < rest[-1] for j in codes):
+            return []
+        return codes if len(rest) >= _PANEL or self._is_assay else []
+
+    def _varies_in_codes(self, j: int) -> bool:
+        known = self._values[j][~np.isnan(self._values[j])]
+        return len(known) >= WIDE and _is_coded(known) and not _is_constant(known)
+
+
+def _stem(name: str) -> str:
+    return _DIGITS.sub("0", name)
+
+
+def _series(features: Sequence[str]) -> str | None:
+    """What the names in the middle are but for their numbers, if nearly all are alike."""
+    stems = Counter(map(_stem, _middle(features)))
+    [(stem, count)] = stems.most_common(1)
+    return stem if "0" in stem and count >= 0.8 * stems.total() else None
 
 
 def warn_of_feature(name: str, reading: Reading) -> None:
-    reading.warnings.append(
+    reading.read_in_doubt(
+        [name],
         f"{name!r} in {reading.file!r} was read as a feature. If it is not one, name it in "
-        "labels_from, id_column or ignore."
+        "labels_from, id_column or ignore.",
     )
 
 
@@ -233,11 +277,11 @@ def _is_unlike(own: np.ndarray, rest: np.ndarray) -> bool:
     scales = cells.sum(axis=1, dtype=float) / np.maximum(np.isfinite(rest).sum(axis=1), 1)
     if not scales.min() / _FACTOR <= np.abs(known).mean(dtype=float) <= scales.max() * _FACTOR:
         return True
-    types = (_is_whole, _rises, _is_constant) if len(known) >= WIDE else ()
+    types = (is_whole, _rises, _is_constant) if len(known) >= WIDE else ()
     return any(has_type(known) and not any(map(has_type, rest)) for has_type in types)
 
 
-def _is_whole(values: np.ndarray) -> bool:
+def is_whole(values: np.ndarray) -> bool:
     return np.array_equal(values, np.rint(values), equal_nan=True)
 
 
@@ -250,7 +294,7 @@ def _is_constant(values: np.ndarray) -> bool:
 
 
 def _is_coded(values: np.ndarray) -> bool:
-    return _is_whole(values) and len(np.unique(values)) <= min(_MOST_CODES, len(values) / 2)
+    return is_whole(values) and len(np.unique(values)) <= min(_MOST_CODES, len(values) / 2)
 
 
 def _sums_up(own: np.ndarray, rest: np.ndarray) -> bool:

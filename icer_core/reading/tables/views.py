@@ -6,55 +6,50 @@ from itertools import takewhile
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.inspection import Axis
 from icer_core.data.mixed import as_cells
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
+from icer_core.options import EVERY_VIEW
+from icer_core.reading.aside import AS_PLANNED, outcomes_aside
 from icer_core.reading.context import Parts, Reading
+from icer_core.reading.plan import certain, given
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.layouts import find_columns
 from icer_core.reading.tables.numbers import NUMBER, TEXT, is_number
-from icer_core.reading.tables.outcomes import without_outcomes
 from icer_core.reading.tables.parts import cells_part, matrix_part, vector_part
 from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reading.tables.unlike import (
     WIDE,
     edges,
+    is_whole,
     warn_of_feature,
     without_odd_features,
     without_odd_samples,
 )
+from icer_core.reports.plans import Axis
 
 
 def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> Part:
     """True classes go to ``found``, since as a feature they would give the answer away."""
-    source, fitted = keyed.table.source, reading.fitted
+    source = keyed.table.source
     if keyed.table.layout and keyed.table.layout.samples_in != axis:
         keyed = replace(keyed, table=replace(keyed.table, layout=None))
     if axis == "rows":
         warn_of_captions(keyed, reading)
         keyed = without_labels(_without_row_numbers(keyed, reading), found, reading)
-        keyed = without_outcomes(keyed, found, reading)
+        keyed = _without_outcomes(keyed, found, reading)
         view = cells_part(keyed) if keyed.is_mixed else _in_rows(keyed, found, reading)
+    elif keyed.is_mixed:
+        view = _transposed(cells_part(keyed), keyed, reading)
     else:
-        view = (
-            _transposed(cells_part(keyed), keyed, reading)
-            if keyed.is_mixed
-            else _in_columns(keyed, found, reading)
-        )
-    view = replace(view, axis=axis)
+        view = _in_columns(keyed, found, reading)
     _check_ids(view, source)
-    view = without_odd_samples(view, reading)
+    view = without_odd_samples(replace(view, axis=axis), reading)
     if keyed.is_mixed:
         features = view.features or [*map(str, range(view.values.shape[1]))]
-        return replace(
-            view,
-            features=features,
-            categories=keyed.table.categories,
-            kept=frozenset(reading.options.keep),
-        )
-    of_model = set().union(*fitted.columns.values()) if fitted else set()
-    view = without_odd_features(view, of_model, found, reading)
+        kept = frozenset(reading.options.keep)
+        return replace(view, features=features, categories=keyed.table.categories, kept=kept)
+    view = without_odd_features(view, found, reading)
     _check_last_row(view, source, reading)
     return view
 
@@ -67,70 +62,81 @@ def warn_of_captions(keyed: KeyedTable, reading: Reading) -> None:
         )
 
 
-def _in_rows(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
+def _split_off(keyed: KeyedTable, aside: set[str], found: Parts) -> KeyedTable:
+    """The table without these columns, which become annotations."""
+    dropped = [j for j, name in enumerate(keyed.table.header) if name in aside] if aside else []
+    found.annotations += (replace(vector_part(keyed, j), is_spare=True) for j in dropped)
+    return replace(keyed, table=keyed.table.without(*dropped)) if dropped else keyed
+
+
+def _without_outcomes(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
     table = keyed.table
+    columns = [table.header[j] for j in table.outcomes()]
+    aside = outcomes_aside(table.name, columns, columns == table.header, "columns", reading)
+    return keyed if aside.issuperset(table.header) else _split_off(keyed, aside, found)
+
+
+def _in_rows(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
     words = [i for i in _rows_of_text(keyed) if not any(map(str.isdigit, (keyed.ids or [])[i]))]
     keyed = _without_rows(keyed, words, "It holds text, unlike the samples.", reading)
-    table = keyed.table
-    declared = _declared_details(keyed)
-    texts = [j for j in np.flatnonzero(table.n_text).tolist() if j not in declared]
-    is_assay = len(table.header) - len(texts) >= max(2 * WIDE, 4 * len(texts))
+    table, declared = keyed.table, _declared_details(keyed)
+    faulty = [j for j in np.flatnonzero(table.n_text).tolist() if table.header[j] not in declared]
+    is_assay = len(table.header) - len(faulty) >= max(2 * WIDE, 4 * len(faulty))
     # A column with (0.5) or <0.01 beside plain numbers is a feature, and is not to be set aside.
-    texts = [j for j in texts if is_assay and NUMBER not in table.kinds[j]]
-    aside = reading.set_aside(
-        (table.header[j] for j in declared), "columns", "It describes the samples."
-    )
+    texts = [table.header[j] for j in faulty if is_assay and NUMBER not in table.kinds[j]]
+    planned = [table.header[j] for j in faulty if table.header[j] in reading.options.aside]
+    aside = reading.set_aside(reading.unexpected(declared), "columns", "It describes the samples.")
     reason = f"It holds text. To cluster on categories too, set view_kinds={table.name}=mixed."
-    aside |= reading.set_aside((table.header[j] for j in texts), "columns", reason, doubtful=True)
-    dropped = [j for j in (*declared, *texts) if table.header[j] in aside]
-    found.annotations += (replace(vector_part(keyed, j), is_spare=True) for j in dropped)
-    return matrix_part(replace(keyed, table=table.without(*dropped)) if dropped else keyed)
+    aside |= reading.set_aside(texts, "columns", reason, doubtful=True)
+    aside |= reading.set_aside((x for x in planned if x not in aside), "columns", AS_PLANNED)
+    return matrix_part(_split_off(keyed, aside, found))
 
 
 def _in_columns(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
-    keyed, samples, measure = _without_details(_without_flagged(keyed, reading), reading)
-    table, captions = keyed.table, {**keyed.table.captions}
-    if rows := _rows_of_text(keyed):
-        for i in rows:
-            row = (table.strings(j)[i].as_py() for j in range(len(table.header)))
-            captions[(keyed.ids or [])[i]] = dict(zip(table.header, row, strict=True))
-        keyed = keyed.without_rows(rows)
+    keyed, samples, measure = _without_flagged(keyed, reading), None, None
+    layout = keyed.table.layout
+    if layout and (by_measure := layout.samples_by_measure(keyed.table.header)):
+        measure = _decide_measure(keyed, list(by_measure), reading)
+        keyed, samples = _of_measure(keyed, measure, by_measure[measure], reading)
+    else:
+        keyed = _without_details(keyed, reading)
+    table, captions, rows = keyed.table, {**keyed.table.captions}, _rows_of_text(keyed)
+    for i in rows:
+        row = (table.strings(j)[i].as_py() for j in range(len(table.header)))
+        captions[(keyed.ids or [])[i]] = dict(zip(table.header, row, strict=True))
+    keyed = keyed.without_rows(rows)
     view = _transposed(matrix_part(keyed), keyed, reading)
-    view = replace(view, ids=samples or view.ids, layer=measure)
-
-    def describe(name: str, values: np.ndarray) -> None:
-        reading.register_names(name)
-        found.add_column(
-            replace(view, name=name, values=values, features=None, layer=None), reading
-        )
-
+    view = replace(view, ids=samples or view.ids)
     for name, by_column in captions.items():
-        cells = as_cells(by_column.get(column) for column in table.header)
-        numeric = all(
-            cell is None or (is_number(str(cell)) and "," not in str(cell)) for cell in cells
-        )
-        describe(name, np.array(cells, float if numeric and "TRUE" not in cells else object))
+        values = _as_vector([by_column.get(column) for column in table.header])
+        found.add_column(replace(view, name=name, values=values, features=None), reading)
     if others := [name for name in captions if not names.LABEL_COLUMN.fullmatch(name)]:
         reading.warnings.append(
             f"In {table.source}, the rows {quoted(others)} were read as annotations, and not as "
             "features."
         )
+    return replace(_without_row_of_labels(view, found, reading), layer=measure)
+
+
+def _as_vector(texts: list[str | None]) -> np.ndarray:
+    cells = as_cells(texts)
+    is_numeric = all(x is None or (is_number(str(x)) and "," not in str(x)) for x in cells)
+    return np.array(cells, float if is_numeric and "TRUE" not in cells else object)
+
+
+def _without_row_of_labels(view: Part, found: Parts, reading: Reading) -> Part:
     features, asked = view.features or [], reading.options.labels_from
-    classes = [
-        j
-        for j in {*edges(len(features)), *([features.index(asked)] if asked in features else [])}
-        if features[j] == asked
-        or (
-            names.LABEL_COLUMN.fullmatch(features[j])
-            and np.array_equal(view.values[:, j], np.rint(view.values[:, j]), equal_nan=True)
-        )
-    ]
-    for j in classes:
-        describe(features[j], view.values[:, j].astype(float))
-    if not classes:
-        return view
-    rest = [name for j, name in enumerate(features) if j not in classes]
-    return replace(view, values=np.delete(view.values, classes, axis=1), features=rest)
+    named = {j for j in edges(len(features)) if names.LABEL_COLUMN.fullmatch(features[j])}
+    classes = {j for j in named if is_whole(view.values[:, j])}
+    classes |= {features.index(asked)} if asked in features else set()
+    for j in sorted(classes):
+        values = view.values[:, j].astype(float)
+        found.add_column(replace(view, name=features[j], values=values, features=None), reading)
+    return (
+        view.take_features([j for j in range(len(features)) if j not in classes])
+        if classes
+        else view
+    )
 
 
 def _transposed(part: Part, keyed: KeyedTable, reading: Reading) -> Part:
@@ -143,66 +149,74 @@ def _transposed(part: Part, keyed: KeyedTable, reading: Reading) -> Part:
     )
 
 
-def _declared_details(keyed: KeyedTable) -> list[int]:
+def _declared_details(keyed: KeyedTable) -> list[str]:
     """The columns that are not data, as the file's format or its tool's layout says."""
+    details, layout = keyed.table.details, keyed.table.layout
+    header = keyed.table.header if details or layout else []
+    return [name for name in header if name in details or (layout and layout.is_detail(name))]
+
+
+def _without_details(keyed: KeyedTable, reading: Reading) -> KeyedTable:
+    """With the samples in columns, a gene's second name or a peak's mass would pass for one."""
     table = keyed.table
-    if not table.details and not table.layout:
-        return []
-    return [
-        j
-        for j, name in enumerate(table.header)
-        if name in table.details or (table.layout and table.layout.is_detail(name))
-    ]
+    texts = filter(table.is_text, np.flatnonzero(table.n_text).tolist())
+    # The text of a sample's column is numbers with a fault, which an error will name.
+    details = {table.header[j] for j in texts if not _has_faulty_numbers(keyed, j)}
+    details.update(_declared_details(keyed))
+    details.update(
+        x
+        for x, n in zip(table.header, table.n_text, strict=True)
+        if n and x in reading.options.aside
+    )
+    if not details or details.issuperset(table.header):
+        return keyed
+    named = (name for name in table.header if name in details)
+    aside = reading.set_aside(named, "columns", "It describes the features.")
+    return replace(
+        keyed, table=table.select([j for j, x in enumerate(table.header) if x not in aside])
+    )
 
 
-def _without_details(
-    keyed: KeyedTable, reading: Reading
-) -> tuple[KeyedTable, list[str] | None, str | None]:
-    """With the samples in columns, a gene's second name or a peak's mass would pass for a sample.
-
-    Where a tool writes several measures of each sample, this gives the samples and the measure too.
-    """
+def _decide_measure(keyed: KeyedTable, measures: list[str], reading: Reading) -> str:
+    """Which of a tool's measures is read. One that was asked of every file may be absent."""
     table, asked = keyed.table, reading.options.layer
-    by_measure = table.layout.samples_by_measure(table.header) if table.layout else {}
-    if not by_measure:
-        texts = filter(table.is_text, np.flatnonzero(table.n_text).tolist())
-        # The text of a sample's column is numbers with a fault, which an error will name.
-        details = {
-            *_declared_details(keyed),
-            *(j for j in texts if not _has_faulty_numbers(keyed, j)),
-        }
-        details = details if len(details) < len(table.header) else set()
-        aside = reading.set_aside(
-            (table.header[j] for j in sorted(details)), "columns", "It describes the features."
+    if not asked and reading.fitted:
+        asked = reading.remembered("layers").get(
+            reading.fitted.view_for(table.name, keyed.ids or [])
         )
-        kept = table.without(*(j for j in details if table.header[j] in aside))
-        return replace(keyed, table=kept), None, None
     if (
-        not asked
-        and reading.fitted
-        and (view := reading.fitted.view_for(table.name, keyed.ids or []))
+        asked
+        and asked not in measures
+        and [s.scope for s in reading.asked("layer")] != [EVERY_VIEW]
     ):
-        asked = reading.remembered("layers").get(view)
-    if asked not in by_measure and asked and asked != reading.given.bare(()).get("layer"):
         raise InputError(
-            f"{table.source} has no measure {asked!r:.60}. It has {quoted(by_measure)}: set "
+            f"{table.source} has no measure {asked!r:.60}. It has {quoted(measures)}: set "
             f"layer={reading.file}=NAME.",
             suggest=["layer"],
             file=reading.file,
-            values={"layer": list(by_measure)},
+            values={"layer": measures},
         )
-    measure = asked if asked in by_measure else next(iter(by_measure))
-    samples = by_measure[measure]
-    others = (name for j, name in enumerate(table.header) if j not in samples)
-    aside = reading.set_aside(others, "columns", f"The values are in {measure!r:.60}.")
-    if rivals := [name for name in by_measure if name != measure]:
+    usual = certain(measures[0], "It is the tool's usual measure.")
+    measure = str(reading.record("layer", given(asked) if asked in measures else usual))
+    if rivals := [name for name in measures if name != measure]:
         reading.notes.append(
             f"The values of {table.source} are its {measure}. For another measure, set "
             f"layer={reading.file}={rivals[0]}."
         )
-    columns = [j for j, name in enumerate(table.header) if name not in aside]
-    ids = [samples.get(j, table.header[j]) for j in columns]
-    return replace(keyed, table=table.select(columns)), ids, measure
+    return measure
+
+
+def _of_measure(
+    keyed: KeyedTable, measure: str, samples: dict[int, str], reading: Reading
+) -> tuple[KeyedTable, list[str]]:
+    """The columns of one measure, and their samples. The plan need not name the others."""
+    table, keep = keyed.table, reading.options.keep
+    others = [name for j, name in enumerate(table.header) if j not in samples and name not in keep]
+    reading.report_aside(others, "columns", f"The values are in {measure!r:.60}.", doubtful=False)
+    columns = [j for j, name in enumerate(table.header) if j in samples or name in keep]
+    return replace(keyed, table=table.select(columns)), [
+        samples.get(j, table.header[j]) for j in columns
+    ]
 
 
 def _has_faulty_numbers(keyed: KeyedTable, j: int) -> bool:
@@ -216,9 +230,9 @@ def _has_faulty_numbers(keyed: KeyedTable, j: int) -> bool:
 def _without_flagged(keyed: KeyedTable, reading: Reading) -> KeyedTable:
     table = keyed.table
     flags = find_columns(table.layout.flags, table.header) if table.layout and keyed.ids else []
-    for name in [table.header[j] for j in flags] * (not reading.as_released):
-        marks = keyed.table.text(table.header.index(name))
-        rows = [i for i, mark in enumerate(marks) if mark == "+"]
+    for name in [table.header[j] for j in flags]:
+        ids, marks = keyed.ids or [], keyed.table.text(table.header.index(name))
+        rows = [i for i, mark in enumerate(marks) if mark == "+" and reading.unexpected([ids[i]])]
         keyed = _without_rows(keyed, rows, f"It is marked as {name!r}.", reading, doubtful=False)
     return keyed
 
@@ -259,10 +273,11 @@ def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
     dropped = []
     for j, name in enumerate(table.header[:-1][:3]):
         if names.ROW_NUMBER.fullmatch(name) and table.is_integral(j) and len(table) > 4:
-            if is_enumeration(table.text(j)):
-                dropped += [j] * len(reading.set_aside([name], "columns", "It numbers the rows."))
-            elif len(np.unique(table.values[j])) == len(table):
-                warn_of_feature(name, reading)
+            if not is_enumeration(table.text(j)):
+                if len(np.unique(table.values[j])) == len(table):
+                    warn_of_feature(name, reading)
+            elif reading.set_aside(reading.unexpected([name]), "columns", "It numbers the rows."):
+                dropped.append(j)
     return replace(keyed, table=table.without(*dropped)) if dropped else keyed
 
 

@@ -139,8 +139,11 @@ def test_an_unseen_level_is_a_gap_with_a_warning(on_its_own):
 
 
 def test_a_lacking_column_is_named():
-    with pytest.raises(InputError, match="lacks 1 of the model's features: 'sex'"):
-        as_dataset(CLINIC.drop(columns="sex"), None, layout_of(mixed(CLINIC)))
+    fitted = layout_of(mixed(CLINIC))
+    matched = match_views(as_dataset(CLINIC.drop(columns="sex"), None, fitted), False, fitted)
+    assert says(matched.warnings, "lacks 1 of the model's features: 'sex'")
+    assert matched.lacking["clinic"].tolist() == [1, 2]
+    assert np.isnan(matched.observed[0][:, 1:3]).all()
 
 
 def test_a_row_of_totals_is_no_sample(tmp_path):

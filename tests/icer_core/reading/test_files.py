@@ -153,11 +153,7 @@ def test_an_option_that_names_nothing_is_refused(option):
 
 def test_options_parse_from_text_and_explain_their_faults():
     options = ReadOptions.parse({"samples_in": "rows, b=columns", "header_row": "2", "views": None})
-    assert (options.axis_of("a"), options.axis_of("b"), options.header_row) == (
-        "rows",
-        "columns",
-        2,
-    )
+    assert (options.samples_in, options.header_row) == ({"*": "rows", "b": "columns"}, 2)
     with pytest.raises(InputError, match="did you mean 'ignore'"):
         read_dataset("a.csv", ignored="x")
     with pytest.raises(InputError, match="encoding is 'zip'"):

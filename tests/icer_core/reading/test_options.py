@@ -52,13 +52,13 @@ def test_an_option_for_a_file_carries_over_to_its_view(option, name):
     fitted = layout_of(read_dataset(*BOTH, **{option: {"protein": CASES[option][1]}}))
     new = as_new(fitted, write(option, name), text("other.csv", MIRNA))
     assert_views(new, PROTEIN, PLAIN)
-    assert says(new.warnings, f"{option}={CASES[option][1]} carried over", "'protein'")
+    is_said = says(new.warnings, f"{option}={CASES[option][1]} carried over", "'protein'")
+    assert is_said == (option != "header_row")  # which the model's features show
 
 
-def test_a_bare_option_carries_nothing_over_and_overrules_what_does():
+def test_a_bare_option_carries_over_too_and_overrules_what_does():
     bare = layout_of(read_dataset(write("decimal"), decimal="comma"))
-    with pytest.raises(InputError, match="decimal=protein="):
-        as_new(bare, "protein.csv")
+    assert_views(as_new(bare, "protein.csv"), PROTEIN)
     fitted = layout_of(read_dataset("protein.csv", decimal="protein=comma"))
     new = as_new(fitted, "protein.csv", decimal="point")
     assert (new.observed[0][0, 0], new.warnings) == (1049, ())

@@ -215,10 +215,9 @@ def test_one_hot_classes_and_lists_of_observed_samples_get_a_warning():
     assert says(read_dataset(mat(X=cell(A, B), index=lists)).warnings, "'index'", "mask")
 
 
-def test_a_code_for_missing_gets_a_warning_unless_its_rows_are_masked():
-    coded = np.where(MASK[:, [0]], A, -999)
-    assert says(read_dataset(npz(a=coded, b=B)).warnings, "'a'", "-999")
-    assert read_dataset(npz(a=coded, b=B, mask=MASK)).warnings == ()
+def test_a_code_for_missing_in_masked_rows_affects_nothing():
+    dataset = read_dataset(npz(a=np.where(MASK[:, [0]], A, -999), b=B, mask=MASK))
+    assert (dataset.warnings, dataset.observed[0].min() > -999) == ((), True)
 
 
 def test_a_data_set_outlives_a_change_to_its_file():

@@ -123,8 +123,8 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(case):
 FAULTY = {
     "a word in a cell": (CLEAN.replace("8.125", "about 8"), ["'NA'", "'about 8'", "'b'"]),
     "both decimal marks": (GERMAN.replace("3,5", "3.5"), ["'3.5'", "decimal"]),
-    "a short row": (CLEAN.replace(",-3", ""), ["'007,1.5,2'", "3 cells"]),
-    "a short row among semicolons": (GERMAN.replace(";9", ""), ["3 cells"]),
+    "a long row": (CLEAN.replace(",-3", ",-3,4"), ["'007,1.5,2,-3,4'", "5 cells"]),
+    "an open quote in the last column": ('id,a,b\ns1,1,x\ns2,2,"y\ns3,3,z\n', ["quote"]),
     "decimal commas between commas": (CLEAN.replace(".", ","), ["cells"]),
     "a first sample that is all text": (CLEAN.replace("1.5,2,-3", "ND,ND,ND"), ["'007'", "'ND'"]),
     "a failed look-up for an ID": (CLEAN.replace("008", "#N/A"), ["sample 2", "no ID"]),

@@ -298,9 +298,11 @@ def test_symbols_of_genes_show_the_axis_where_both_overlap(transposed):
     assert says(dataset.warnings, "a guess", "samples_in=a=")
 
 
-def test_genes_that_were_taken_as_samples_get_a_warning():
+def test_a_lone_table_of_genes_by_numbered_samples_is_turned_with_a_warning():
     table(rest=SYMBOLS).T.to_csv("a.csv")
-    assert says(read_dataset("a.csv").warnings, "look like genes", "samples_in=a=columns")
+    dataset = read_dataset("a.csv")
+    assert dataset.feature_names == [SYMBOLS]
+    assert says(dataset.warnings, "look like genes", "samples_in=a=rows")
 
 
 def test_a_lone_long_table_under_any_names_says_that_its_samples_are_a_guess():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from icer_core.data.survival_hints import likely_pair
+from icer_core.evidence.survival.hints import likely_pair
 from tests.support.cohort import PAIR, tcga
 
 

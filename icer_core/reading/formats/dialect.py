@@ -1,0 +1,112 @@
+"""How a text table is written: its encoding, and what separates its cells."""
+
+import csv
+import re
+from contextlib import suppress
+from functools import cache, partial
+
+from icer_core.errors import InputError
+from icer_core.reading.context import Reading
+from icer_core.reading.file import File
+from icer_core.reading.plan import certain
+from icer_core.reading.tables.header import HEAD_ROWS
+from icer_core.reading.tables.numbers import is_na, is_number
+from icer_core.reports.plans import Decision
+
+# In the sniffer's order of preference: a comma may be a decimal mark, and a space part of a name.
+DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+_HEAD_BYTES, _LONG_LINES = 2**17, 7  # of a very wide table, a header and a few rows
+_LAST_COMMENTS = 5  # one of which may be the header
+_SNIFFED_CELLS = 30
+
+
+def read_encoding(file: File, reading: Reading) -> str:
+    check = cache(partial(_check_encoding, file))
+    encoding = reading.decide("encoding", partial(check, "utf-8"))
+    check(encoding)
+    return str(encoding)
+
+
+def _check_encoding(file: File, encoding: str) -> Decision:
+    try:
+        with file.path.open(encoding=encoding, newline="") as text:
+            if not any("\0" in block for block in iter(partial(text.read, 2**20), "")):
+                return certain(encoding, "It is valid UTF-8.")
+        fault = f"holds a NUL character, so it is not {encoding} text"
+    except UnicodeError:
+        fault = f"is not {encoding} text"
+    raise InputError(
+        f"{file.name} {fault}. If it is a table, save it as UTF-8, or set "
+        f"encoding={file.stem}=cp1252 for Excel's CSV or encoding={file.stem}=utf-16 for its "
+        "Unicode Text. Otherwise give npz, npy, MATLAB, Parquet, xlsx, h5ad or h5mu.",
+        suggest=["encoding"],
+        file=file.stem,
+        values={"encoding": ["cp1252", "utf-16"]},
+    )
+
+
+def first_lines(file: File, encoding: str, header_row: int) -> tuple[list[str], list[int]]:
+    """Enough to see the header and the rows below it, and the size of each in UTF-8.
+
+    All but the last few opening comments are emptied, so that rows keep their numbers.
+    """
+    lines: list[str] = []
+    sizes: list[int] = []
+    n_comments = n_bytes = n_long = 0
+    with file.path.open(encoding=encoding, newline="") as text:
+        for line in text:
+            sizes.append(len(line.encode()))
+            lines.append(line.removeprefix("\ufeff") or "\n")
+            is_comment = lines[-1][0] in "#!\r\n" and not lines[-1][1:2].isdigit()  # unlike ID #1
+            if is_comment and len(lines) == n_comments + 1:
+                n_comments += 1
+            elif len(lines) > header_row:
+                n_bytes += sizes[-1]
+                n_long += n_bytes > _HEAD_BYTES
+            if n_long >= _LONG_LINES or len(lines) >= HEAD_ROWS + max(n_comments, header_row):
+                break
+    n_emptied = 0 if n_comments == len(lines) else max(0, n_comments - _LAST_COMMENTS)
+    return [
+        "\n" if i < n_emptied and i + 1 != header_row else x for i, x in enumerate(lines)
+    ], sizes
+
+
+def sniff(lines: list[str], file: File) -> Decision:
+    """The sniffer sees only records that are well below any title and above any footnote."""
+    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+"', "x", "".join(lines))
+    plain = [re.sub("  +", " ", line.strip(" ")) for line in re.split("[\r\n]+", unquoted)]
+    plain = [line for line in plain if line.strip(" \t,;|")]
+    if not plain:
+        raise InputError(f"Every cell of {file.name} is empty. Save it again with its data.")
+    sample = plain[len(plain) // 2 : -1][-5:] or plain[-1:]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = _likely_marks(plain, sample)
+    # A space in a .csv is part of a name, unless R has quoted the cells or numbers lie around it.
+    if file.suffix != ".csv" or '" ' in "".join(lines[:2]) or all(map(_is_spaced_numbers, sample)):
+        sniffer.preferred.append(" ")
+    mark = sniffer.preferred[0]
+    sample = [mark.join(s.split(mark, _SNIFFED_CELLS)[:_SNIFFED_CELLS]) for s in sample]
+    with suppress(csv.Error):  # a single column, or rows of unequal length
+        mark = sniffer.sniff("\n".join(sample), "".join(sniffer.preferred)).delimiter
+    name = next(name for name, own in DELIMITERS.items() if own == mark)
+    return certain(name, "It parts the rows most evenly.")
+
+
+def _likely_marks(lines: list[str], sample: list[str]) -> list[str]:
+    def n_lines_with(mark: str) -> int:  # the header has the delimiter, but not a mark within cells
+        least = max(1, sample[0].count(mark) - 1)
+        return sum(line.count(mark) >= least for line in lines)
+
+    marks = [mark for mark in DELIMITERS.values() if mark != " "]
+    for mark in "\t;":  # where some lines do without commas, those of the others are in cells
+        if all(mark in s for s in sample) and any(mark in s and "," not in s for s in lines):
+            marks = [other for other in marks if other != ","]
+    return sorted(marks, key=n_lines_with, reverse=True)
+
+
+def _is_spaced_numbers(line: str) -> bool:
+    """Unlike a class such as Stage 2, or one number such as 1 200."""
+    first, *rest = line.split(" ", _SNIFFED_CELLS)[:_SNIFFED_CELLS]
+    if not rest or is_number(line) or not all(is_number(x) or is_na(x) for x in rest):
+        return False
+    return is_number(first) or len(rest) > 1 or not rest[0].isdecimal()
