@@ -67,12 +67,31 @@ def _check_views(dataset: Dataset, options: Options) -> None:
             "Ask for fewer clusters."
         )
     for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
-        kind = options.view_kinds.get(name)
-        if kind in ("counts", "text") and (stored_values(rows) < 0).any():
-            raise InputError(
-                f"view_kinds makes view {name!r} {kind}, but it has negative values. "
-                "Use continuous."
-            )
+        _check_amounts(name, stored_values(rows), options, name in dataset.levels)
+
+
+def _check_amounts(name: str, values: np.ndarray, options: Options, is_mixed: bool) -> None:
+    """Counts, roots and logs need values that are not negative, but for a mark of gaps."""
+    everywhere = name if is_mixed else EVERY_VIEW
+    kind, transforms, marks = (
+        options.view_kinds.get(name),
+        options.view_transforms,
+        options.view_gap_marks,
+    )
+    transform = transforms.get(name, transforms.get(everywhere, "none"))
+    if kind not in ("counts", "text") and transform == "none":
+        return
+    mark = marks.get(name, marks.get(everywhere))
+    if not set(np.unique(values[values < 0]).tolist()) - {mark}:
+        return
+    if transform == "none":
+        raise InputError(
+            f"view_kinds makes view {name!r} {kind}, but it has negative values. Use continuous."
+        )
+    raise InputError(
+        f"view_transforms takes {transform} of view {name!r}, but it has negative values. Use "
+        "none, or if they stand for gaps, give that number in view_gap_marks."
+    )
 
 
 def _check_batches(dataset: Dataset) -> None:
