@@ -22,7 +22,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from icer_core import devices, estimator, findings
+from icer_core import devices, estimator
+from icer_core.model import editing
+from icer_core.result import findings, in_memory
 
 _setup_privateuseone_for_python_backend("simulated")
 torch.__future__.set_overwrite_module_params_on_conversion(True)
@@ -100,7 +102,9 @@ def simulated_gpu() -> Iterator[Counts]:
     _counts.waits.clear()
     with (
         patch.object(estimator, "resolve_device", resolve),
+        patch.object(editing, "resolve_device", resolve),
         patch.object(findings, "resolve_device", resolve),
+        patch.object(in_memory, "resolve_device", resolve),
         _Mode(),
     ):
         yield _counts

@@ -89,7 +89,7 @@ def fit_depth(values: np.ndarray, unit: float) -> Depth:
 
 def slopes_on(levels: np.ndarray, logs: np.ndarray) -> np.ndarray:
     """(d,): each feature's slope on the (n, 1) levels, among the samples that have it."""
-    spread = np.where(np.isnan(logs), np.nan, levels)
+    spread = np.where(np.isnan(logs), np.nan, levels.astype(np.float64))
     spread -= column_means(spread)
     return column_means(spread * logs) / (column_means(spread * spread) + 1e-12)
 

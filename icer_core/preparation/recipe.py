@@ -119,7 +119,9 @@ def _scale_and_depth(
         level = weigh_level(values, 0) if is_fine else None
         return kind, "none", "ratios" if level and level.is_loading else "none"
     if level and _were_counted(values):
-        return kind, "logs", "none" if level.makes_the_groups else "ratios"
+        # Counting always has a depth. Among few features it is taken out only where it shows.
+        shows = level.has_many_features or (level.stands_out and level.unevenness < 0.5)
+        return kind, "logs", "ratios" if shows and not level.makes_the_groups else "none"
     if level and level.has_many_features and level.has_distinct_features and spread > 1.2:
         return kind, "logs", "ratios" if level.share < _MINOR else "none"
     return kind, "roots", "none"

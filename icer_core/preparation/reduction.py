@@ -21,6 +21,7 @@ from icer_core.reports.views import Recipe
 
 _FIT_ROWS, _FEWEST_FIT_ROWS = 20_000, 1000
 _FIT_ENTRIES, _SPARSE_FIT_ENTRIES = 2**26, 2**24
+_BLANK = 100  # a row that has only gaps lies this many variances off in each feature
 _NOISE = 0.5  # of a feature's variance, which the other features of its row do not predict
 
 
@@ -108,7 +109,8 @@ class Preparation:
             across = ((values * values).sum(axis=1) - (plain * along).sum(axis=1)).clip(0)
             if self.ridge is not None:
                 kept = 1 - (gaps @ in_use + in_use[self.units.lacking].sum()) / in_use.sum().clip(1)
-                across /= kept.clip(1e-3)
+                across = np.where(kept > 0, across / kept.clip(1e-3), _BLANK * in_use.sum())
+            across /= self.units.noise_by_depth(rows[part], self.scale)
             length = np.ones((len(along), 1))
             if self.unit_rows:
                 whole = np.sqrt(across + np.square(along).sum(axis=1)).clip(1e-6)

@@ -16,6 +16,7 @@ from icer_core.preparation.recipe import smallest_amount
 from icer_core.reports.views import Recipe
 
 _FIT_ENTRIES, _FEWEST_ROWS = 2**22, 200
+_SHALLOWEST = 10  # times fewer counts. A sample with fewer still has failed, and may stand out
 _HUGE = 0.01  # of all counts: a feature with more is left out of a sparse row's total
 
 
@@ -94,6 +95,18 @@ class Units:
         if self.depth.unit:
             return levelled * np.exp(levels)
         return levelled + levels + self.depth.left_over(levels)
+
+    def noise_by_depth(self, rows: Matrix, scale: np.ndarray) -> np.ndarray | float:
+        """(n,): by what factor counting fewer makes a row's variance exceed the usual one.
+
+        ``scale`` brings each feature's usual variance to 1.
+        """
+        if self.depth is None or self.recipe["transform"] != "logs" or not scale.any():
+            return 1.0
+        counts = self.unit * np.expm1(self.depth.typical)
+        from_counting = (scale**2 * counts / (self.unit + counts) ** 2)[scale > 0].mean()
+        shortfall = np.exp(-self.depth.levels(self._amounts(self.with_gaps(rows))))[:, 0]
+        return 1 + min(from_counting, 1) * (shortfall.clip(1, _SHALLOWEST) - 1)
 
     def blocks(self, rows: Matrix) -> Iterator[Block]:
         """New arrays, which the caller may change."""

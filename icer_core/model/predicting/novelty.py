@@ -71,16 +71,12 @@ class Novelty:
         rows = np.random.default_rng(0).permutation(rows)[:_CHECKED_SAMPLES]
         views = [*self._score(prepared, rows)]
 
-        def is_whole(view: _Scored) -> bool:
-            """A feature that is empty throughout would move the cohort, and has its own warning."""
-            values = prepared.original(view.v, rows)
-            return not isinstance(values, np.ndarray) or not np.isnan(values).all(axis=0).any()
-
-        faults = {view.v: fault for view in views if (fault := self._fault(prepared, view))}
+        whole = {view.v for view in views if _has_every_feature(prepared, view.v, rows)}
+        faults = {x.v: fault for x in views if (fault := self._fault(prepared, x, x.v in whole))}
         if messages := [
             f"In view {prepared.dataset.view_names[v]!r} {fault}. Check that they have the same "
             "units and preprocessing, such as logs or z-scores. If not, their labels mean little."
-            for v, fault in (faults or _drift([*filter(is_whole, views)])).items()
+            for v, fault in (faults or _drift([x for x in views if x.v in whole])).items()
         ]:
             return messages
         n_far = int((self._nearest(views, len(rows)) > self.limit).sum())
@@ -94,13 +90,16 @@ class Novelty:
     def _nearest(self, views: list[_Scored], n: int) -> np.ndarray:
         return _combine([(view.seen, view.scores) for view in views], n, len(self.ranges[0].means))
 
-    def _fault(self, prepared: Prepared, view: _Scored) -> str | None:
+    def _fault(self, prepared: Prepared, view: _Scored, is_whole: bool) -> str | None:
         preparation, values = prepared.preparations[view.v], prepared.dataset.observed[view.v]
-        if preparation.kind in ("counts", "text") and (stored_values(values) < 0).any():
+        mark = preparation.recipe["gap_mark"]
+        negative = stored_values(values)[stored_values(values) < 0]
+        if preparation.kind in ("counts", "text") and set(negative[:1000]) - {mark}:
             return "these samples have negative values, and the model was fitted to none"
         size, n = np.median(view.magnitudes), len(view.scores)
         low, high = view.known.magnitudes[int(n < _COHORT)]
-        if not preparation.unit_rows and not low <= size <= high:  # a text's length is harmless
+        # A text's length is harmless.
+        if is_whole and not preparation.unit_rows and not low <= size <= high:
             side = "smaller" if size < low else "larger"
             return f"these samples have {side} values than those that the model was fitted to"
         scores = view.scores.max(axis=2).min(axis=1)
@@ -116,6 +115,14 @@ class Novelty:
                 sizes, along, across = prepared.measure(v, rows)
                 logs = _log_distances(along, across, known.means, prepared.view(v, rows), density)
                 yield _Scored(v, known, seen, (logs - known.typical) / known.spread, sizes)
+
+
+def _has_every_feature(prepared: Prepared, v: int, rows: np.ndarray) -> bool:
+    """Features that a cohort lacks change the size of its values, and have their own warning."""
+    values = prepared.original(v, rows)
+    if len(prepared.preparations[v].units.lacking):
+        return False
+    return not isinstance(values, np.ndarray) or not np.isnan(values).all(axis=0).any()
 
 
 def _combine(views: list[tuple[np.ndarray, np.ndarray]], n: int, n_clusters: int) -> np.ndarray:

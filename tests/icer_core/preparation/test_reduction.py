@@ -4,6 +4,7 @@ from scipy import sparse
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER
+from icer_core.preparation.recipe import Wishes, decide_recipe, stays_sparse
 from icer_core.preparation.reduction import fit_preparation
 
 RNG = np.random.default_rng(0)
@@ -16,10 +17,11 @@ KINDS = {
 }
 
 
-def prepare(rows, kind=None):
-    return fit_preparation(
-        rows.astype(np.float32), kind, np.random.default_rng(0), np.arange(rows.shape[0])
-    )
+def prepare(rows, kind=None, **arguments):
+    rows, wishes = rows.astype(np.float32), Wishes(kind)
+    recipe = decide_recipe(rows, wishes), stays_sparse(rows, wishes)
+    order = np.arange(rows.shape[0])
+    return fit_preparation(rows, *recipe, np.random.default_rng(0), order, **arguments)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -59,6 +61,6 @@ def test_only_the_most_variable_features_count_if_asked():
 
 def test_a_column_of_categories_counts_as_much_as_a_number():
     rows = np.column_stack([np.eye(5)[np.arange(200) % 5], 1000 * RNG.random(200)])
-    found = fit_preparation(rows, "mixed", RNG, np.arange(len(rows)), categories=[[0, 1, 2, 3, 4]])
+    found = prepare(rows, "mixed", categories=[[0, 1, 2, 3, 4]])
     variances = (rows * found.scale).var(axis=0)
     assert [variances[:5].sum(), variances[5]] == pytest.approx([1, 1])

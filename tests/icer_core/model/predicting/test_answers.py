@@ -117,7 +117,7 @@ def test_the_findings_stay_finite_at_the_ends_of_float32():
 
 def test_what_does_not_match_is_named(study):
     model, frames, *_ = study
-    with pytest.raises(InputError, match="lacks 1 of the model's features: 'rna3'"):
+    with pytest.warns(IcerWarning, match="lacks 1 of the model's features: 'rna3'"):
         model.predict({"rna": frames["rna"].drop(columns="rna3")})
     with pytest.raises(InputError, match="no view 'dna'"):
         model.predict({"dna": np.ones((2, 8))})
