@@ -17,6 +17,7 @@ from sklearn.cluster import KMeans
 
 from benchmarks.running import print_header, print_row
 from icer_core import ICER, IcerWarning
+from icer_core.data.dataset import Annotation
 from icer_core.data.rows import Matrix
 from icer_core.data.validation import build_dataset
 from icer_core.evidence.features.differential import differential
@@ -44,10 +45,11 @@ def measured(
     """With the recipes of a fit, but for no batch's correction, which only the clusters need."""
     dataset = build_dataset(list(views), None)
     preparations = prepare_views(dataset, Options(n_clusters=2), None)[0].preparations
-    annotations = {name: x.astype(float) for name, x in batches.items()}
+    annotations: dict[str, Annotation] = {name: x.astype(float) for name, x in batches.items()}
     dataset = replace(dataset, annotations=annotations, batch_from=",".join(batches) or None)
     if covariate is not None:
-        dataset = replace(dataset, annotations=annotations | {"x": covariate}, covariates_from="x")
+        annotations["x"] = covariate
+        dataset = replace(dataset, covariates_from="x")
     return Measured(dataset, preparations)
 
 
@@ -183,7 +185,7 @@ def scale() -> None:
         ("1,000 x 20,000, dense", rng.standard_normal((1000, 20_000), np.float32)),
         ("20,000 x 20,000, 3% stored", counts),
     ):
-        labels = rng.integers(8, size=rows.shape[0])
+        labels = rng.integers(8, size=int(rows.shape[0]))
         source = measured(rows, plate=rng.integers(6, size=len(labels)))
         without = {
             source.dataset.view_names[0]: np.where(np.arange(len(labels)) < 5000, labels, -1)

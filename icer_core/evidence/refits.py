@@ -144,7 +144,7 @@ def _cluster(
 ) -> Refit:
     """The real ``labels`` only pick one whole answer of the refit, for an adopted alternative."""
     if k == 1:
-        return Refit(prepared.mask.any(axis=1) - 1, np.ones(len(labels), bool))
+        return Refit(np.where(prepared.mask.any(axis=1), 0, -1), np.ones(len(labels), bool))
     views = np.ones(prepared.mask.shape[1], bool)
     return refit_views(model, prepared, views, k, 1, device, lambda t: refit(t, labels[t.rows]))
 

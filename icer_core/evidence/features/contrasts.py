@@ -43,7 +43,8 @@ class Contrasts:
     @cached_property
     def enough(self) -> np.ndarray:
         """(C, d): where both sides have enough values to be compared."""
-        return ((self.counts >= FEWEST_VALUES) & (self.free > 0)).all(axis=0)
+        first, second = (self.counts >= FEWEST_VALUES) & (self.free > 0)
+        return first & second
 
     @cached_property
     def difference(self) -> np.ndarray:
@@ -156,9 +157,11 @@ def _recentred(found: Contrasts, slopes: np.ndarray, in_logs: bool) -> Contrasts
     """
     means, own = found.means.copy(), found.own_means.copy()
     errors = np.sqrt((found.variances / np.maximum(found.sizes, 1)).sum(axis=0))
-    # A feature that a side seldom has lies far from normal, and has no say.
-    common_enough = (found.detected * found.counts >= _FEW_VALUES) | (found.detected > 0.9)
-    voting = found.enough & (errors > 0) & (common_enough & (slopes > 0)).all(axis=0)
+    # A feature that a side seldom has lies far from normal, and has no say. One that both seldom
+    # have is not moved, since it may have no spread to weigh that against.
+    is_common = (found.detected * found.counts >= _FEW_VALUES) | (found.detected > 0.9)
+    slopes = slopes * is_common.any(axis=0)
+    voting = found.enough & (errors > 0) & (is_common & (slopes > 0)).all(axis=0)
     for c, some in enumerate(voting):
         sizes = found.sizes[:, c].max(axis=1)
         moves = np.array([[-sizes[1]], [sizes[0]]]) / max(sizes.sum(), 1)
@@ -216,4 +219,4 @@ class _Sums:
         detected = self.detected / np.where(measured & (self.samples > 0), self.samples, np.nan)
         arrays = counts, sizes, free, means, variances, np.where(some, own, np.nan), detected
         by_side = [x.reshape(2, -1, view.n_features) for x in arrays]
-        return Contrasts(*by_side, confounded=self.sides.confounded)
+        return Contrasts(*by_side, self.sides.confounded)

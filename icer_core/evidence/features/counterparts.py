@@ -26,7 +26,7 @@ class Counterparts(NamedTuple):
     found: bool
 
     def adjust(self, p_values: np.ndarray) -> np.ndarray:
-        """If chance picked the sides, the view's noise had a say. Scheffé's bound allows for any."""
+        """Where chance picked the sides, Scheffé's bound allows for any that it might pick."""
         if self.found:
             return p_values
         return stats.chi2.sf(special.ndtri(p_values / 2) ** 2, self.n_choices - 1)

@@ -64,6 +64,13 @@ def test_a_feature_that_follows_any_batch_or_covariate_is_no_marker(form):
     assert abs(found[:3]).max() < 0.3 < 1.2 < found[3]
 
 
+def test_a_protein_that_was_found_once_is_no_marker():
+    rng = np.random.default_rng(0)
+    rows = logs(rng) + np.outer(LABELS, np.arange(200) < 30) + rng.normal(size=(120, 1))
+    rows[1:, 199] = np.nan
+    assert effects(prepared(rows, view_gaps="low", view_depths="ratios"))[199] == 0
+
+
 def test_a_cluster_that_is_one_batch_keeps_its_markers():
     found = effects(prepared(logs(np.random.default_rng(0)), batches={"plate": LABELS}))
     assert found[:5].min() > 1.1
