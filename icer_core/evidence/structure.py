@@ -42,12 +42,12 @@ def confounded_batches(
     """The batches among these samples whose removal may have removed a class."""
     if prepared.corrections is None:
         return []
-    # What is left of the batches' differences would pass for agreement of the views.
+    # What is left of the batches' differences would pass for structure.
     within = centre_batches(prepared, prepared.corrections.design)
     with explain_out_of_memory(device):
         has_structure = (
             "related" in choose_views(within, model.options, device, TUNING).checks
-            or _structure(model, prepared, device).joint
+            or _structure(model, within, device).joint
         )
     root = model.predictor.root  # whose clusters the batches were matched by
     own = labels if root is model.predictor else root.label(prepared)[0]

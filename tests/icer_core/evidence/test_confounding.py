@@ -40,3 +40,15 @@ def test_an_ordinary_batch_effect_brings_no_alarm(n_batches, k):
 def test_small_plates_that_each_hold_one_class_are_named():
     _, _, [warning] = fit([40] * 3, np.arange(120) // 5, shift=0)
     assert "more by" in warning
+
+
+@pytest.mark.slow
+def test_the_column_that_is_the_class_is_named_and_the_other_is_not():
+    rng = np.random.default_rng(3)
+    views, labels = gaussian([40, 40], [100, 40], 10, rng)
+    plate = np.arange(80) % 2
+    views = [x + rng.normal(0, 0.7, (2, x.shape[1]))[plate] for x in views]
+    model = ICER(2, **TINY).fit(views, batch={"plate": plate}, covariates={"dose": labels})
+    warnings = [text for text in model.warnings_ if "may have removed classes" in text]
+    assert any("effect of 'dose'" in text for text in warnings)
+    assert not any("'plate'" in text for text in warnings)
