@@ -97,7 +97,7 @@ def _designs(arrays: Arrays, seed: int) -> dict[str, tuple[Arrays, dict[str, Any
 
 def columns(panel: Path, studies: Path) -> None:
     """Two batch columns, and a covariate."""
-    sets = {name: load_set(studies, name) for name in ("acc", "cll")}
+    sets = {"acc": load_set(studies, "acc")}
     sets |= {name: load_case(panel, name, _PANEL[name], 0) for name in ("tcga-brca", "cub")}
     print_header("data", *_designs(sets["acc"], 0))
     for title, arrays in sets.items():

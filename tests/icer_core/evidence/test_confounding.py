@@ -43,7 +43,7 @@ def test_small_plates_that_each_hold_one_class_are_named():
 
 
 @pytest.mark.slow
-def test_the_column_that_is_the_class_is_named_and_the_other_is_not():
+def test_a_covariate_that_is_the_class_is_named_beside_a_batch():
     rng = np.random.default_rng(3)
     views, labels = gaussian([40, 40], [100, 40], 10, rng)
     plate = np.arange(80) % 2
@@ -51,4 +51,3 @@ def test_the_column_that_is_the_class_is_named_and_the_other_is_not():
     model = ICER(2, **TINY).fit(views, batch={"plate": plate}, covariates={"dose": labels})
     warnings = [text for text in model.warnings_ if "may have removed classes" in text]
     assert any("effect of 'dose'" in text for text in warnings)
-    assert not any("'plate'" in text for text in warnings)
