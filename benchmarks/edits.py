@@ -19,7 +19,7 @@ from icer_core.model.editing import edit_fit
 from icer_core.model.fitting import Fit
 from icer_core.reports.edits import Edit
 
-_PAIRS, _DRAWS, _REFITS = 3, range(3), 3
+_PAIRS, _DRAWS, _REFITS = 3, range(2), 3
 
 
 def _edit(parent: Fit, **fields: Any) -> Fit:

@@ -12,12 +12,12 @@ from icer_core.equations.transport import reference_cost
 from icer_core.model.fitted import Model
 from icer_core.model.fitting import Fit
 from icer_core.model.intervals import edited_intervals
+from icer_core.model.predicting.edited import EditedPredictor
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.refit import bounded_rows
 from icer_core.network.game import QUICK_SOLVER, Contributions, Game, evidence_game, network_game
 from icer_core.network.samples import Samples, take_samples
 from icer_core.network.tuning import TUNING
-from icer_core.options import Options
 from icer_core.reports.jobs import HistoryPoint
 from icer_core.reports.views import ViewContribution
 from icer_core.search.held_out import HeldOutPredictors
@@ -55,7 +55,7 @@ def with_shares(child: Fit) -> Model:
 @torch.no_grad()
 def _contributions(child: Fit, rng: np.random.Generator) -> Contributions:
     prepared, predictor, options = child.prepared, child.model.predictor, child.model.options
-    k, used, game_of = predictor.n_clusters, predictor.used, partial(_reported_game, options)
+    k, used, game_of = predictor.n_clusters, predictor.used, partial(_reported_game, child.model)
     rows = bounded_rows(prepared, child.labels, k, used, options.seed)
     if isinstance(predictor, Predictor):
         game = game_of(predictor, take_samples(prepared, rows, used))
@@ -68,15 +68,21 @@ def _contributions(child: Fit, rng: np.random.Generator) -> Contributions:
     return game.play(rng, solver, _ORDERS).over_all_views(np.flatnonzero(used), len(used))
 
 
-def _reported_game(options: Options, predictor: Predictor, samples: Samples) -> Game:
+def _reported_game(model: Model, predictor: Predictor, samples: Samples) -> Game:
     """In the default, held-out predictors speak for the views, and in the paper the encoders."""
-    network = predictor.network
+    network, options = predictor.network, model.options
     if options.preset == "paper":
         sizes = network(samples).sum(dim=0) if options.target == "corrected" else None
         return network_game(network, samples, sizes)
     if not len(samples):  # all parts of a split were dropped
         return predictor.game(samples)
-    members = as_members(predictor.probabilities_of(samples).argmax(dim=1), predictor.n_clusters)
+    labels = predictor.probabilities_of(samples).argmax(dim=1)
+    if isinstance(model.predictor, EditedPredictor):
+        # Merged clusters are predicted as one. A view that cannot tell them apart would otherwise
+        # be calibrated as unsure of everything.
+        goes = model.predictor.destinations(predictor)
+        labels = torch.from_numpy((goes[:, None] == goes).argmax(axis=1))[labels]
+    members = as_members(labels, predictor.n_clusters)
     held_out = HeldOutPredictors(samples, np.random.default_rng([options.seed, 5]), TUNING)
-    odds, log_prior = held_out.log_odds(members[None])[:, 0], (members.sum(dim=1) + 1).log()
+    odds, log_prior = held_out.log_odds(members[None])[:, 0], (members.sum(dim=1) + 1e-6).log()
     return evidence_game(odds, log_prior, samples.mask, network.trust, members.T, network.cost())

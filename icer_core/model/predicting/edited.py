@@ -124,6 +124,17 @@ class EditedPredictor:
         counts = [self.root.n_clusters, *(split.predictor.n_clusters for split in self.splits)]
         return np.cumsum(counts)[:-1].tolist()
 
+    def destinations(self, predictor: Predictor) -> np.ndarray:
+        """For each cluster of the root or of a split's ``predictor``, a number for where its
+        samples go next: to one cluster, to one split, or out.
+        """
+        found, first = self.clusters.copy(), 0
+        for s, (split, start) in enumerate(zip(self.splits, self.first_pieces, strict=True)):
+            found[split.pieces] = self.n_clusters + s
+            if split.predictor is predictor:
+                first = start
+        return found[first : first + predictor.n_clusters]
+
     def label(
         self, prepared: Prepared, device: torch.device = CPU
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -46,8 +46,12 @@ def test_a_merge_moves_no_sample_although_summed_probabilities_would(blurred, tm
     parent, views, mask = blurred
     child = parent.edit(views, mask=mask, merge=[[1, 2, 3]])
     np.testing.assert_array_equal(child.labels_, np.array([0, 1, 1, 1, 2, -1])[parent.labels_])
-    summed = parent.predict_proba(views, mask=mask) @ np.eye(3)[[0, 1, 1, 1, 2]]
-    assert (summed.argmax(axis=1) != child.labels_)[child.labels_ >= 0].any()
+    between = [np.random.default_rng(v).normal(size=(500, 8)) for v in range(3)]
+    labels = np.array([0, 1, 1, 1, 2])[parent.predict(between)]
+    summed = parent.predict_proba(between) @ np.eye(3)[[0, 1, 1, 1, 2]]
+    assert (summed.argmax(axis=1) != labels).any()
+    np.testing.assert_array_equal(child.predict(between), labels)
+    np.testing.assert_array_equal(child.predict_proba(between).argmax(axis=1), labels)
     assert_whole(child, views, tmp_path, mask=mask)
 
 
