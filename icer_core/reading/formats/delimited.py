@@ -1,21 +1,20 @@
-"""CSV, TSV and their kin as one table. Only parsers split its records: Python's those at its head,
-and Arrow's the rest."""
+"""CSV, TSV and their kin as one table, read in blocks of rows.
 
-import codecs
+A record is held as one text with NUL between its cells, since no file that is read has a NUL.
+Arrow splits a block of those at once, with no object for each cell or column.
+"""
+
 import csv
 import re
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, takewhile
-from pathlib import Path
-from typing import Any
+from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
+import pyarrow.compute as pc
 
 from icer_core.data import names
 from icer_core.data.parts import quoted
@@ -23,63 +22,86 @@ from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
 from icer_core.reading.formats.dialect import DELIMITERS, first_lines, read_encoding, sniff
-from icer_core.reading.formats.guards import errors_reported_as
-from icer_core.reading.tables.columns import Block, Columns
+from icer_core.reading.tables.columns import Batch, Block, Columns, in_batches
 from icer_core.reading.tables.header import Head, find_header
 from icer_core.reading.tables.numbers import Origin, is_na, is_number
 from icer_core.reading.tables.table import Table, make_table
 
-# The parser's cost for each column of each block is about that of 30 cells.
-_BLOCK_BYTES, _BLOCK_ROWS, _MOST_BLOCK_BYTES = 2**21, 48, 2**30
+_BLOCK_CELLS = 2**17  # about 10 MB as text
+_SMALL_BYTES = 2**23  # a file whose cells are all held
 _END = "\ufffe"  # a last line, which is a record of its own unless a quote is still open
 
 
 def read(file: File, reading: Reading) -> list[Table]:
     reading.check_size(file.name, n_bytes := file.path.stat().st_size)
     encoding = read_encoding(file, reading)
-    lines, sizes = first_lines(file, encoding, reading.options.header_row or 0)
+    lines = first_lines(file, encoding, reading.options.header_row or 0)
     present = [name for name, mark in DELIMITERS.items() if mark in "".join(lines[-2:])]
     delimiter = DELIMITERS[reading.decide("delimiter", partial(sniff, lines, file), among=present)]
     # Columns may be lined up with runs of spaces, but between quoted cells a run holds empty ones.
-    is_aligned = delimiter == " " and '"' not in "".join(lines)
-    with errors_reported_as(_unclosed(file)):
-        records = _records(lines, delimiter, is_aligned)
-        rows, ends = zip(*((row, records.line_num) for row in records), strict=True)
-    head = _without_comment_mark(find_header(rows, file.name, reading), delimiter)
-    width, n_above = _width(head, rows), [0, *ends][head.body]
-    origin: Origin = "semicolons" if delimiter == ";" else "text"
+    is_aligned = delimiter == " " and not any('"' in line for line in lines)
 
-    def parse(path: Path, start: int) -> Table:
-        size = min(max(_BLOCK_BYTES, _BLOCK_ROWS * max(sizes)), _MOST_BLOCK_BYTES)
-        blocks = partial(_blocks, path, start, delimiter, width, size)
-        columns = _columns(blocks, width, rows[head.body :], n_bytes <= size)
-        return make_table(file.stem, file.name, head, columns, reading, origin)
-
-    table = None
-    is_padded = is_aligned and any(re.search("^ |  | [\r\n]", line) for line in lines[n_above:])
-    if codecs.lookup(encoding).name == "utf-8" and not is_padded:
-        with suppress(pa.ArrowInvalid):  # rows of several lengths
-            table = parse(file.path, sum(sizes[:n_above]))
-    if table is None or _ends_in_line_break(table):
+    def records() -> Iterator[str]:
         with file.path.open(encoding=encoding, newline="") as text:
-            body = (line.removeprefix("\ufeff") for line in islice(text, n_above, None))
-            even = _evened(
-                _records(chain(body, [_END]), delimiter, is_aligned),
-                width,
-                delimiter,
-                file,
-                reading,
-            )
-            path = _written(even, delimiter, file, reading)
-        with errors_reported_as(file.damaged("a table")):
-            table = parse(path, 0)
+            every = chain(lines, islice(text, len(lines), None))
+            every = (re.sub("  +", " ", line.strip()) for line in every) if is_aligned else every
+            yield from _records(every, delimiter, file)
+
+    head, width, texts = _read_head(islice(records(), len(lines)), delimiter, file, reading)
+
+    def cells() -> Iterator[pa.Array]:
+        rows = _evened(islice(records(), head.body, None), width, delimiter, file, reading)
+        n_cells = 0
+        while block := list(islice(rows, 1 + _BLOCK_CELLS // width)):
+            reading.check_size(file.name, 4 * (n_cells := n_cells + width * len(block)))
+            yield pc.split_pattern(pa.array(block, pa.string()), "\0").values
+
+    held = list(cells()) if n_bytes <= _SMALL_BYTES else []
+    blocks = partial(_blocks, (lambda: held) if held else cells, width, texts)
+    n_edge = min(12, 1 + width // 100)  # IDs and what describes a sample stand near an edge
+    columns = Columns(width, blocks, {*texts, *range(n_edge), *range(width - n_edge, width)})
+    origin: Origin = "semicolons" if delimiter == ";" else "text"
+    table = make_table(file.stem, file.name, head, columns, reading, origin)
     reading.count_bytes(file.name, max(n_bytes, 4 * width * len(table)))
     return [table]
 
 
-def _records(lines: Iterable[str], delimiter: str, is_aligned: bool) -> Any:
-    lines = (re.sub("  +", " ", line.strip()) for line in lines) if is_aligned else lines
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+def _records(lines: Iterable[str], delimiter: str, file: File) -> Iterator[str]:
+    """The parser takes as many lines as a record needs. Without a quote, that is one as it is."""
+    rest = chain(lines, [_END])
+    for line in iter(rest.__next__, _END):
+        if '"' not in line:
+            yield line.rstrip("\r\n").replace(delimiter, "\0")
+            continue
+        parser = csv.reader(
+            chain([line], rest), delimiter=delimiter, skipinitialspace=delimiter != " "
+        )
+        try:
+            record = "\0".join(next(parser))
+        except csv.Error:  # a cell of over 128 kB
+            record = _END
+        if record.endswith(_END):
+            raise InputError(f"{file.name} has a quote that is never closed. Remove it.")
+        yield record
+
+
+def _read_head(
+    records: Iterable[str], delimiter: str, file: File, reading: Reading
+) -> tuple[Head, int, set[int]]:
+    """The header, the width of the rows, and the columns that start with text."""
+    rows = [record.split("\0") for record in records]
+    head = _without_comment_mark(find_header(rows, file.name, reading), delimiter)
+    body = [row for row in rows[head.body :] if any(map(str.strip, row))]
+    widths = Counter(map(len, body))
+    [(width, _)], n_names = widths.most_common(1), len(head.names or [])
+    if n_names > width and n_names in widths:  # most rows leave out the empty cells at their end
+        width = n_names
+    first = map(str.strip, next(row for row in body if len(row) == width))
+    return (
+        head,
+        width,
+        {j for j, cell in enumerate(first) if not is_number(cell) and not is_na(cell)},
+    )
 
 
 def _without_comment_mark(head: Head, delimiter: str) -> Head:
@@ -92,105 +114,66 @@ def _without_comment_mark(head: Head, delimiter: str) -> Head:
     return replace(head, names=[first.removeprefix("# "), *rest])
 
 
-def _width(head: Head, rows: Iterable[list[str]]) -> int:
-    """That of most rows, or the header's if most leave out the empty cells at their end."""
-    widths = Counter(len(row) for row in list(rows)[head.body :] if any(map(str.strip, row)))
-    [(usual, _)], n_names = widths.most_common(1), len(head.names or [])
-    return n_names if n_names > usual and n_names in widths else usual
-
-
-def _columns(
-    blocks: "partial[Iterator[Block]]", width: int, rows: Iterable[list[str]], is_small: bool
-) -> Columns:
-    if is_small:
-        pieces = zip(*blocks(list(range(width))), strict=True)
-        return Columns.of([own[0] if len(own) == 1 else pa.concat_arrays(own) for own in pieces])
-    # IDs and what describes a sample are text, or else stand near an edge.
-    row = next((row for row in rows if len(row) == width), [])
-    texts = (
-        j for j, cell in enumerate(map(str.strip, row)) if not (is_number(cell) or is_na(cell))
-    )
-    n_edge = min(12, 1 + width // 100)
-    return Columns(width, blocks, {*texts, *range(n_edge), *range(width - n_edge, width)})
-
-
 def _blocks(
-    path: Path, start: int, delimiter: str, width: int, block_size: int, places: list[int]
+    cells: Callable[[], Iterable[pa.Array]], width: int, texts: Collection[int], places: list[int]
 ) -> Iterator[Block]:
-    """The cells of these columns as text. A row of another width raises ``ArrowInvalid``."""
-
-    def skip_comment(row: arrow_csv.InvalidRow) -> str:
-        return "skip" if row.actual_columns == 1 and _is_comment([row.text]) else "error"
-
-    keys = list(map(str, range(width)))
-    layout = arrow_csv.ReadOptions(use_threads=False, column_names=keys, block_size=block_size)
-    parsing = arrow_csv.ParseOptions(
-        delimiter=delimiter,
-        newlines_in_values=True,
-        ignore_empty_lines=width > 1,
-        invalid_row_handler=skip_comment,
-    )
-    as_text = arrow_csv.ConvertOptions(
-        column_types=dict.fromkeys(keys, pa.string()),
-        check_utf8=False,
-        include_columns=[keys[j] for j in places],
-    )
-    with pa.OSFile(str(path)) as stream:
-        stream.seek(start)
-        for batch in arrow_csv.open_csv(stream, layout, parsing, as_text):
-            yield batch.columns
-
-
-def _is_comment(record: list[str]) -> bool:
-    return len(record) == 1 and record[0].startswith(("#", "!"))
+    """Each of the ``cells`` holds some whole rows, one after the other."""
+    runs = list(in_batches(places, texts.__contains__, 1 + _BLOCK_CELLS // width))
+    offsets = list(map(np.array, runs))
+    for block in cells():
+        starts = np.arange(0, len(block), width)
+        picked = (block.take((own[:, None] + starts).ravel()) for own in offsets)
+        yield list(map(Batch, runs, picked))
 
 
 def _evened(
-    records: Iterable[list[str]], width: int, delimiter: str, file: File, reading: Reading
-) -> Iterator[list[str]]:
+    records: Iterable[str], width: int, delimiter: str, file: File, reading: Reading
+) -> Iterator[str]:
     """The rows of data, each filled up with empty cells as pandas does, and without a trailer."""
     short: list[list[str]] = []  # since the last full row
-    firsts: list[str] = []
-    for record in takewhile(lambda record: record != [_END], records):
-        if record and record[-1].endswith(_END):
-            raise InputError(_unclosed(file))
-        if any(map(str.strip, record[width:])):
-            raise _uneven(record, width, delimiter, file)
-        if len(record) < width and width > 1:
-            short.append(record)
+    filled: list[str] = []
+
+    def filled_up(rows: Iterable[list[str]]) -> Iterator[str]:
+        """A remark is no row, and among spaces nothing shows which cell is missing."""
+        for row in filter(_is_filled, rows):
+            if delimiter == " " or (len(row) == 1 and names.FOOTNOTE.fullmatch(row[0])):
+                raise _uneven(row, width, delimiter, file)
+            filled.append(row[0])
+            yield "\0".join(row) + "\0" * (width - len(row))
+
+    for record in records:
+        if (n_cells := record.count("\0") + 1) < width:
+            short.append(record.split("\0"))
             continue
-        for row in filter(_is_filled, short):
-            firsts.append(row[0])
-            yield _filled_up(row, width, delimiter, file)
-        short = []
-        yield record[:width] or [""]
+        if short:
+            yield from filled_up(short)
+            short = []
+        if n_cells > width:
+            record, *extra = record.rsplit("\0", n_cells - width)
+            if "".join(extra).strip():
+                raise _uneven([*record.split("\0"), *extra], width, delimiter, file)
+        yield record
     last = list(filter(_is_filled, _without_trailer(short, file, reading)))
-    if len(last) == 1 and not firsts:  # as if the file were cut off
+    if len(last) == 1 and not filled:  # as if the file were cut off
         raise _uneven(last[0], width, delimiter, file)
-    yield from (_filled_up(row, width, delimiter, file) for row in last)
-    if firsts := firsts + [row[0] for row in last]:
+    yield from filled_up(last)
+    if filled:
         reading.warnings.append(
-            f"In {file.name}, the rows that start with {quoted(firsts)} have too few cells. Those "
+            f"In {file.name}, the rows that start with {quoted(filled)} have too few cells. Those "
             "at their end were taken to be empty; if others are missing, write them as NA."
         )
 
 
-def _is_filled(record: list[str]) -> bool:
-    return any(map(str.strip, record)) and not _is_comment(record)
-
-
-def _filled_up(record: list[str], width: int, delimiter: str, file: File) -> list[str]:
-    """A remark is no row, and among spaces nothing shows which cell is missing."""
-    if delimiter == " " or (len(record) == 1 and names.FOOTNOTE.fullmatch(record[0])):
-        raise _uneven(record, width, delimiter, file)
-    return record + [""] * (width - len(record))
+def _is_filled(row: list[str]) -> bool:
+    is_comment = len(row) == 1 and row[0].startswith(("#", "!"))
+    return any(map(str.strip, row)) and not is_comment
 
 
 def _without_trailer(short: list[list[str]], file: File, reading: Reading) -> list[list[str]]:
     """A trailer is short lines of words that open with a remark or an empty line."""
     end = len(short)
     for i, record in reversed(list(enumerate(short))):
-        cells = [cell.strip() for cell in record] or [""]
+        cells = [cell.strip() for cell in record]
         if 2 * sum(map(is_number, cells)) > len(cells):
             break
         if not cells[0] or names.FOOTNOTE.fullmatch(cells[0]):
@@ -198,30 +181,6 @@ def _without_trailer(short: list[list[str]], file: File, reading: Reading) -> li
     if first := next((cell for record in short[end:] for cell in record if cell.strip()), None):
         reading.notes.append(f"The lines from {first!r:.60} on, below {file.name}, were ignored.")
     return short[:end]
-
-
-def _written(rows: Iterable[list[str]], delimiter: str, file: File, reading: Reading) -> Path:
-    folder = tempfile.TemporaryDirectory(dir=reading.scratch, ignore_cleanup_errors=True)
-    path = Path(reading.temporary.enter_context(folder), "even")
-    with path.open("w", encoding="utf-8", newline="") as copy:
-        writer = csv.writer(copy, delimiter=delimiter)
-        try:
-            for i, row in enumerate(rows, start=1):
-                reading.check_size(file.name, 4 * i * len(row))
-                writer.writerow(row)
-        except csv.Error:
-            raise InputError(_unclosed(file)) from None
-    return path
-
-
-def _ends_in_line_break(table: Table) -> bool:
-    """To Arrow, an open quote in the last column takes in all the rows below it."""
-    last = len(table.header) - 1
-    return bool(table.n_text[last]) and "\n" in table.strings(last)[-1].as_py()
-
-
-def _unclosed(file: File) -> str:
-    return f"{file.name} has a quote that is never closed. Remove it."
 
 
 def _uneven(record: list[str], width: int, delimiter: str, file: File) -> InputError:

@@ -45,30 +45,26 @@ def _check_encoding(file: File, encoding: str) -> Decision:
     )
 
 
-def first_lines(file: File, encoding: str, header_row: int) -> tuple[list[str], list[int]]:
-    """Enough to see the header and the rows below it, and the size of each in UTF-8.
+def first_lines(file: File, encoding: str, header_row: int) -> list[str]:
+    """Enough to see the header and the rows below it.
 
     All but the last few opening comments are emptied, so that rows keep their numbers.
     """
     lines: list[str] = []
-    sizes: list[int] = []
     n_comments = n_bytes = n_long = 0
     with file.path.open(encoding=encoding, newline="") as text:
         for line in text:
-            sizes.append(len(line.encode()))
             lines.append(line.removeprefix("\ufeff") or "\n")
             is_comment = lines[-1][0] in "#!\r\n" and not lines[-1][1:2].isdigit()  # unlike ID #1
             if is_comment and len(lines) == n_comments + 1:
                 n_comments += 1
             elif len(lines) > header_row:
-                n_bytes += sizes[-1]
+                n_bytes += len(line)
                 n_long += n_bytes > _HEAD_BYTES
             if n_long >= _LONG_LINES or len(lines) >= HEAD_ROWS + max(n_comments, header_row):
                 break
     n_emptied = 0 if n_comments == len(lines) else max(0, n_comments - _LAST_COMMENTS)
-    return [
-        "\n" if i < n_emptied and i + 1 != header_row else x for i, x in enumerate(lines)
-    ], sizes
+    return ["\n" if i < n_emptied and i + 1 != header_row else x for i, x in enumerate(lines)]
 
 
 def sniff(lines: list[str], file: File) -> Decision:

@@ -60,8 +60,10 @@ class _Names:
         return self._keys[id(given)][1]
 
 
-def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Reading) -> list[Axis]:
-    """``known`` holds lists of names that are sample IDs for certain, such as those of labels."""
+def sample_axes(
+    tables: list[KeyedTable], known: list[list[str]], features: list[list[str]], reading: Reading
+) -> list[Axis]:
+    """``known`` holds lists of sure sample IDs, as of labels, and ``features`` of sure features."""
     places = [reading.of(*keyed.table.names) for keyed in tables]
     shown = [_shown(keyed, own) for keyed, own in zip(tables, places, strict=True)]
     sides = [{"rows": _row_names(x), "columns": _informative(x.column_names or [])} for x in tables]
@@ -74,7 +76,9 @@ def sample_axes(tables: list[KeyedTable], known: list[list[str]], reading: Readi
     axes, memory = [], _Names()
     for keyed, own, side, decision in zip(tables, places, sides, shown, strict=True):
         others = [other for other in open_tables if other is not side]
-        evidence = _Evidence(keyed, side["rows"], side["columns"], samples, others, memory)
+        evidence = _Evidence(
+            keyed, side["rows"], side["columns"], samples, features, others, memory
+        )
         axes.append(own.decide("samples_in", evidence.weigh, decision))
         if own.follows_plan("samples_in"):
             _check_plan(keyed, axes[-1], own)
@@ -140,12 +144,13 @@ def _check_plan(keyed: KeyedTable, axis: Axis, reading: Reading) -> None:
 
 @dataclass(frozen=True)
 class _Evidence:
-    """``samples`` are lists of sure IDs, and ``others`` the names of the tables that are open."""
+    """``samples`` and ``features`` are lists of sure names. ``others`` are the open tables'."""
 
     keyed: KeyedTable
     rows: list[str]
     header: list[str]
     samples: list[list[str]]
+    features: list[list[str]]
     others: list[dict[str, list[str]]]
     memory: _Names
 
@@ -153,6 +158,9 @@ class _Evidence:
         overlap, says_columns = self.memory.overlap, self._own_axis == "columns"
         if _is_symmetric(self.keyed):
             return certain("rows", "It is symmetric.")
+        for axis, across_it in (("rows", self.keyed.column_names or []), ("columns", self.rows)):
+            if overlap(across_it, self.features).share >= _MANY:
+                return certain(axis, "Another table describes the features across them.")
         # A header that matches nothing, as most do, settles it without a look at the rows.
         if not self.header and not says_columns:
             return self._own or certain("rows", "Its columns have no names that samples have.")

@@ -26,7 +26,6 @@ _EMPTY_OR_NA = pa.array(["", *sorted(NA_VALUES)])
 _BOOLEANS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 _GROUP_SEPARATORS = " '\u00a0\u202f\u2019"
 _OTHER_MARK = bytes.maketrans(b",.", b".,")
-_BATCH_CELLS = 2**16
 
 
 def _pattern(mark: str, grouped: bool = True) -> str:
@@ -58,11 +57,11 @@ class NumberFormat:
 
     def numbers(self, column: Column) -> np.ndarray:
         """In float64, with NaN where a cell holds none."""
-        cells, kinds = pa.chunked_array([column]), np.zeros(len(column), np.uint8)
-        return np.array(self.parse(cells, kinds), np.float64)
+        return np.array(self.parse(column, np.zeros(len(column), np.uint8)), np.float64)
 
-    def parse(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
+    def parse(self, column: Column, kinds: np.ndarray) -> np.ndarray:
         """The values, with NaN where there is none. ``kinds`` gets the kind of each cell."""
+        cells = pa.chunked_array([column])
         if cells.type == pa.string():
             return self._parse_text(cells, kinds)
         values: np.ndarray = cells.to_numpy()
@@ -113,35 +112,39 @@ def parse_blocks(
     plain, decided = NumberFormat(".", origin), None
     values, kinds = [], []
     for block in blocks():
-        values.append(np.empty((len(block), len(block[0])), np.float32))
-        kinds.append(np.zeros(values[-1].shape, np.uint8))
-        for batch, cells in _batches(block):
-            if not decided and _has_marked_numbers(cells):
+        shape, start = (sum(len(batch.places) for batch in block), block[0].n_rows), 0
+        values.append(np.empty(shape, np.float32))
+        kinds.append(np.zeros(shape, np.uint8))
+        for batch in block:
+            if not decided and _has_marked_numbers(batch.cells):
                 decided = _decide_format(block, blocks, source, origin, reading)
+            own = slice(start, start := start + len(batch.places))
             with np.errstate(over="ignore"):  # an overflow gives inf, which validation reports
-                parsed = (decided or plain).parse(cells, kinds[-1][batch].reshape(-1))
-                values[-1][batch].reshape(-1)[:] = parsed
+                parsed = (decided or plain).parse(batch.cells, kinds[-1][own].reshape(-1))
+                values[-1][own].reshape(-1)[:] = parsed
     return _end_to_end(values), _end_to_end(kinds), decided or plain
 
 
 def _end_to_end(blocks: list[np.ndarray]) -> np.ndarray:
-    whole = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    whole = np.hstack(blocks or [np.empty((0, 0))]) if len(blocks) != 1 else blocks[0]
     blocks.clear()
     return whole
 
 
-def _has_marked_numbers(cells: pa.ChunkedArray) -> bool:
+def _has_marked_numbers(cells: Column) -> bool:
     if cells.type != pa.string():
         return False
-    text = cells.chunk(0).buffers()[-1].to_pybytes()
+    text = cells.buffers()[-1].to_pybytes()
     return (b"." in text or b"," in text) and any(any(_votes(x)) for x in (cells[:100], cells))
 
 
-def _votes(cells: pa.ChunkedArray) -> tuple[int, int, list[str]]:
+def _votes(cells: Column) -> tuple[int, int, list[str]]:
     """How many cells need a decimal point and how many a comma, and some that could have either."""
     marked = pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
     cells = pc.utf8_trim_whitespace(cells.filter(marked))
-    point, comma = (pc.match_substring_regex(cells, _pattern(mark)).to_numpy() for mark in ".,")
+    point, comma = (
+        pc.match_substring_regex(cells, _pattern(mark)).to_numpy(False) for mark in ".,"
+    )
     either = cells.filter(point & comma)
     with_comma = either.filter(pc.match_substring(either, ","))
     examples = [*with_comma[:1].to_pylist(), *either[:1].to_pylist()]
@@ -155,10 +158,11 @@ def _decide_format(
     origin: Origin,
     reading: Reading,
 ) -> NumberFormat:
-    texts = [column for column in block if column.type == pa.string()]
-    corner = [column[:100] for column in texts[:50]]
+    texts = [batch.cells for batch in block if batch.cells.type == pa.string()]
+    corner = [cells[:1000] for cells in texts[:5]]
+    every = ([batch.cells for batch in own] for own in blocks())
     name = reading.decide(
-        "decimal", lambda: _weigh(chain([corner], blocks()), source, origin, reading)
+        "decimal", lambda: _weigh(chain([corner], every), source, origin, reading)
     )
     mark, other = ".," if name == "point" else ",."
     if name == "comma":
@@ -176,7 +180,7 @@ def _decide_format(
     if origin != "sheet" or scopes:
         return NumberFormat(mark, origin)
     # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
-    has_votes = any(any(_votes(cells)[:2]) for _, cells in _batches(texts))
+    has_votes = any(any(_votes(cells)[:2]) for cells in texts)
     return NumberFormat(mark, origin, not has_votes or _shows_grouping(texts))
 
 
@@ -184,11 +188,13 @@ def _has_mark(cells: pa.ChunkedArray, mark: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(cells, f"^[-+0-9]*[{mark}][0-9]+$")).as_py())
 
 
-def _weigh(blocks: Iterable[Block], source: str, origin: Origin, reading: Reading) -> Decision:
+def _weigh(
+    blocks: Iterable[list[Column]], source: str, origin: Origin, reading: Reading
+) -> Decision:
     """Most numbers show the decimal mark: 0.5 and 1,25 can each be read in only one way."""
     doubtful: list[str] = []
     for block in blocks:
-        votes = [_votes(cells) for _, cells in _batches(block) if cells.type == pa.string()]
+        votes = [_votes(cells) for cells in block if cells.type == pa.string()]
         n_points, n_commas = (sum(own[k] for own in votes) for k in (0, 1))
         if n_points or n_commas:
             mark = "point" if n_points >= n_commas else "comma"
@@ -221,24 +227,10 @@ def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _shows_grouping(texts: Sequence[Column]) -> bool:
     groups = f"[.,][0-9]{{3}}[.,][0-9]+|[{_GROUP_SEPARATORS}][0-9]{{3}}[.,0-9]*"
     twice = f"^[-+]?[0-9]{{1,3}}(?:{groups})$"
-    return any(pc.any(pc.match_substring_regex(c, twice)).as_py() for _, c in _batches(texts))
+    return any(pc.any(pc.match_substring_regex(c, twice)).as_py() for c in texts)
 
 
 def _mark_missing(cells: pa.ChunkedArray, missing: np.ndarray, kinds: np.ndarray) -> None:
     if missing.any():
         kinds[missing] = NA
         kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
-
-
-def _batches(columns: Sequence[Column]) -> Iterator[tuple[slice, pa.ChunkedArray]]:
-    """Runs of columns of one type, end to end, so that a wide table takes few calls.
-
-    The first column goes alone, since it tends to be the only one that is not numbers.
-    """
-    types = [column.type for column in columns]
-    step = max(1, _BATCH_CELLS // max(1, len(columns[0]))) if columns else 1
-    start = 0
-    for end in range(1, len(columns) + 1):
-        if end in (1, len(columns), start + step) or types[end] != types[start]:
-            yield slice(start, end), pa.chunked_array([pa.concat_arrays(columns[start:end])])
-            start = end

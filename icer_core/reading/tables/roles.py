@@ -62,7 +62,9 @@ def classify_tables(
     sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
     known = [part.ids for part in sure if part.ids and not part.default_ids]
     known += [list(filter(None, own.values.ravel().tolist())) for own in found.sample_maps]
-    for keyed, axis in zip(views, sample_axes(views, known, reading), strict=True):
+    about = (own.keyed for own in decided if own.role["value"] == "features")
+    features = [[*(x.ids or []), *x.table.all_names().difference(x.table.header)] for x in about]
+    for keyed, axis in zip(views, sample_axes(views, known, features, reading), strict=True):
         found.views.append(view_part(keyed, axis, found, reading.of(*keyed.table.names)))
     for own in unnamed:
         _add(own, found)

@@ -81,3 +81,28 @@ def test_a_name_is_ignored_in_one_file_and_may_hold_an_equals_sign():
 def test_a_faulty_value_for_one_file_gets_one_message():
     with pytest.raises(InputError, match=r"^decimal is .*'point' or 'comma'\.$"):
         read_dataset("a.csv", decimal="a=dot")
+
+
+@pytest.mark.parametrize(
+    ("ignore", "left"),
+    [
+        ("Age, years", ["Age", "Nr,main", "p"]),
+        ("Age, p", ["Age, years", "Nr,main"]),
+        ("Nr,main", ["Age, years", "Age", "p"]),
+        ("Age, years,p", ["Age", "Nr,main"]),
+        (["Age, years", "Nr,main"], ["Age", "p"]),
+        ('{"run 2, p=0.05": ["Age, years"]}', ["Age", "Nr,main", "p"]),
+        ("run 2, p=0.05.csv=Age, years", ["Age", "Nr,main", "p"]),
+    ],
+)
+def test_names_may_hold_commas_and_equals_signs(ignore, left):
+    file = text("run 2, p=0.05.csv", 'id,"Age, years",Age,"Nr,main",p\ns1,1,2,3,4\ns2,5,6,7,8\n')
+    dataset = read_dataset(file, ignore=ignore, samples_in="run 2, p=0.05=rows")
+    assert dataset.feature_names == [left]
+
+
+def test_a_column_that_is_called_as_its_file_is_ignored_alone():
+    text("diet.csv", "id,diet,p\ns1,low,1\ns2,high,2\n")
+    plan = {"files": [{"file": "diet.csv", "names": {"diet": "ignored"}}]}
+    for options in ({"ignore": "diet=diet"}, {"ignore": {"diet.csv": "diet"}}, {"plan": plan}):
+        assert read_dataset("diet.csv", **options).feature_names == [["p"]]

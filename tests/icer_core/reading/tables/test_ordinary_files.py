@@ -1,0 +1,170 @@
+"""Tables of features, codes beside an assay, a table alone, and whatever pandas reads."""
+
+import bz2
+import lzma
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from icer_core import read_dataset
+from icer_core.reading.formats import delimited
+from tests.icer_core.reading.support import assert_refused, assert_views, normal, npz, says, text
+
+IDS, PEAKS = [f"urine_{i}" for i in range(24)], [f"M{j + 1}" for j in range(30)]
+DATA = pd.DataFrame(normal(24, 30), IDS, PEAKS)
+WORDS = [f"acid {j}" for j in range(30)]
+ABOUT = {
+    "numbers": {"Name": PEAKS, "Label": WORDS, "missing": np.arange(30) % 7, "cv": normal(30)},
+    "text only": {"Name": PEAKS, "Label": WORDS, "origin": ["diet", "host"] * 15},
+    "by its second column": {"Name": WORDS, "code": PEAKS, "mass": normal(30)},
+    "masses": {"peak": PEAKS[::-1], "mz": normal(30), "rt": normal(30)[::-1]},
+}
+
+
+@pytest.mark.parametrize("name", ["Compounds", "annotations"])
+@pytest.mark.parametrize("about", ABOUT)
+def test_a_table_of_features_is_set_aside_and_turns_nothing(about, name):
+    DATA.to_csv("data.csv", index_label="SampleID")
+    pd.DataFrame(ABOUT[about]).to_csv(f"{name}.csv", index=False)
+    dataset = read_dataset(f"{name}.csv", "data.csv")
+    assert_views(dataset, DATA)
+    assert (dataset.sample_ids, dataset.annotations) == (IDS, {})
+    assert [item["name"] for item in dataset.set_aside] == [name]
+
+
+@pytest.mark.parametrize("corner", ["metabolite", ""])
+def test_a_table_of_features_beside_features_in_rows_is_set_aside(corner):
+    DATA.T.to_csv("data.csv", index_label=corner)
+    pd.DataFrame(ABOUT["masses"]).to_csv("about.csv", index=False)
+    assert_views(read_dataset("data.csv", "about.csv"), DATA)
+
+
+def test_a_table_of_samples_still_turns_a_view_whose_corner_names_its_header():
+    DATA.T.to_csv("data.csv", index_label="SampleID")
+    pd.DataFrame({"age": normal(24), "crp": normal(24)}, IDS).to_csv("clinic.csv", index_label="id")
+    assert read_dataset("data.csv", "clinic.csv").sample_ids == IDS
+
+
+CODES = {"ER": np.arange(24) % 2, "Her2": np.arange(24) % 4 // 2, "pT1": np.arange(24) % 3}
+SYMBOLS = [f"{a}{b}X{j}" for j, (a, b) in enumerate(zip("ABCDEF" * 5, "GHIJK" * 6, strict=True))]
+
+
+@pytest.mark.parametrize("is_turned", [False, True])
+@pytest.mark.parametrize(("features", "place"), [(PEAKS, 0), (PEAKS, 14), (SYMBOLS, 30)])
+def test_codes_beside_an_assay_are_set_aside_with_a_warning(features, place, is_turned):
+    table = DATA.set_axis(features, axis=1)
+    for name, codes in CODES.items():
+        table.insert(place, name, np.where(np.arange(24) == 3, np.nan, codes))
+    table.T.to_csv("a.csv", index_label="gene") if is_turned else table.to_csv("a.csv")
+    dataset = read_dataset("a.csv")
+    assert_views(dataset, DATA)
+    assert set(dataset.annotations) == set(CODES)
+    assert says(dataset.warnings, "'Her2'")
+
+
+def test_features_with_few_values_stay_among_their_like():
+    rare = np.random.default_rng(0).poisson(np.geomspace(0.3, 300, 30), (24, 30))
+    for table in (pd.DataFrame(rare, IDS, SYMBOLS), DATA.assign(M1=CODES["ER"], M30=CODES["pT1"])):
+        table.to_csv("a.csv", index_label="id")
+        dataset = read_dataset("a.csv")
+        assert_views(dataset, table)
+        assert dataset.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "axis", "is_guess"),
+    [
+        ("gene_{}", "lib{}", "columns", False),
+        ("x{}y", "ctrl_{}", "columns", True),
+        ("x{}y", "S{}", "rows", True),
+        ("x{}y", "channel {}", "rows", False),
+    ],
+)
+def test_a_table_alone_is_judged_by_its_names_and_shape(rows, columns, axis, is_guess):
+    pd.DataFrame(normal(60, 6)).rename(index=rows.format, columns=columns.format).to_csv("a.csv")
+    dataset = read_dataset("a.csv")
+    assert dataset.origins["a"]["axis"] == axis
+    assert len(dataset.warnings) == is_guess
+
+
+@pytest.mark.parametrize("content", ["1.5 2\n3 -4\n", "a b\n1.5 2\n3 -4\n", "s1 1.5 2\ns2 3 -4\n"])
+def test_spaces_part_the_numbers_of_a_csv(content):
+    assert_views(read_dataset(text("a.csv", content)), [[1.5, 2], [3, -4]])
+
+
+def test_a_space_within_a_class_or_a_number_parts_nothing():
+    labels = text("classes.csv", "stage\nStage 1\nStage 2\n")
+    dataset = read_dataset(text("a.csv", "dose\n1 200\n3 400\n"), labels=labels)
+    assert_views(dataset, [[1200], [3400]])
+    assert dataset.class_names == ["Stage 1", "Stage 2"]
+
+
+NOTES = "id,age,notes\ns1,50,{}\ns2,60,{}\ns3,70,{}\n"
+AS_PANDAS = {
+    "a line break in the last row": NOTES.format("a", "b", '"c\n\n# d, e: f"'),
+    "a line break in every row": NOTES.format('"a\nb"', '"c;\nd;\ne"', '"f\r\ng"'),
+    "a line break in the header": NOTES.format(*"abc").replace("age", '"age\n(years)"'),
+    "quotes within cells": NOTES.format('5" tall', '"a ""b"""', "c"),
+    "a short row": NOTES.format("", "b", "c").replace("50,", "50"),
+    "mostly short rows": "id,age,notes\ns1,50\ns2,60,b\ns3,70\n",
+    "old line ends": NOTES.format(*"abc").replace("\n", "\r"),
+    "a gap as C writes it": NOTES.format(*"abc").replace("60", "-1.#IND"),
+}
+
+
+@pytest.mark.parametrize("form", AS_PANDAS)
+def test_what_pandas_reads_with_its_defaults_reads_the_same(form):
+    expected = pd.read_csv(text("clinic.csv", AS_PANDAS[form]), index_col=0)
+    rna = text("rna.csv", "id,p,q\ns1,1,2\ns2,3,4\ns3,5,6\n")
+    age, notes = read_dataset(rna, annotations="clinic.csv").annotations.values()
+    np.testing.assert_array_equal(age, expected.iloc[:, 0])
+    assert notes == [None if pd.isna(x) else x for x in expected["notes"]]
+
+
+def test_a_short_row_gets_a_warning_and_only_a_short_last_one_is_refused():
+    dataset = read_dataset(text("a.csv", "id,p,q\ns1,1,2\ns2,3\ns3,5,6\n"))
+    assert says(dataset.warnings, "'s2'", "too few cells")
+    assert_refused(text("a.csv", "id,p,q\ns1,1,2\ns2,3,4\ns3,5"), "'s3,5'", "2 cells")
+
+
+@pytest.mark.parametrize(
+    ("name", "compress"), [("a.csv.bz2", bz2.compress), ("a.csv.xz", lzma.compress)]
+)
+def test_a_table_may_be_compressed_as_pandas_allows(name, compress):
+    Path(name).write_bytes(compress(b"id,p\ns1,1\ns2,2\n"))
+    assert read_dataset(name).view_names == ["a"]
+
+
+def test_a_table_of_many_blocks_reads_as_one_of_a_single_block(monkeypatch):
+    table = DATA.round().astype(int).astype(object)
+    table.iloc[-1, 4] = "2,5"  # the first decimal mark comes late
+    table.insert(15, "label", ["01", "02"] * 12)
+    table.to_csv("a.csv", sep=";")
+    whole = read_dataset("a.csv")
+    monkeypatch.setattr(delimited, "_SMALL_BYTES", 1)
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 70)
+    dataset = read_dataset("a.csv")
+    assert_views(dataset, whole.observed[0])
+    assert (dataset.observed[0][-1, 4], dataset.class_names) == (2.5, ["01", "02"])
+
+
+@pytest.mark.parametrize(
+    ("views", "lists"),
+    [
+        (["view_0", "view_1"], ["feature_names_0", "feature_names_1"]),
+        (["X1", "X2"], ["feature_names_0", "feature_names_1"]),
+        (["rna", "cnv"], ["RNA_features", "features_cnv"]),
+    ],
+)
+def test_views_of_one_width_each_get_their_own_list_of_names(views, lists):
+    names = [["p", "q"], ["r", "s"]]
+    arrays = dict(zip(views + lists, [normal(5, 2), normal(5, 2), *names], strict=True))
+    assert read_dataset(npz(**arrays)).feature_names == names
+
+
+def test_a_lone_numbered_list_names_the_view_of_its_number():
+    arrays = {"view_0": normal(5, 2), "view_1": normal(5, 2), "view_names": ["rna", "cnv"]}
+    dataset = read_dataset(npz(**arrays, feature_names_1=["p", "q"]))
+    assert dataset.feature_names == [None, ["p", "q"]]
