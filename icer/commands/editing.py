@@ -74,7 +74,7 @@ def edit(
     RESULTS is a job's ID, or a folder of results with the files that were fitted. Names alone need
     no files. The numbers are those of RESULTS, which stays as it is. A job's edit is a new job.
     """
-    changes = {
+    changes: dict[str, Any] = {
         "resolution": resolution,
         "alternative": alternative,
         "merge": [_numbers("--merge", group) for group in merge],

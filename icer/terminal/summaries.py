@@ -119,8 +119,9 @@ def summary_text(findings: Findings) -> str:
     if "stability" in findings["needs_new_fit"]:
         lines.append("The stability is too high, as these refits were told the known labels.")
     lines += ["", *_table(_VIEWS, findings["contributions"])]
-    if recipes := [view for view in findings["contributions"] if view["recipe"]]:
-        lines += ["", *(f"{view['name']}: {view['recipe']['words']}" for view in recipes)]
+    recipes = {view["name"]: view["recipe"] for view in findings["contributions"]}
+    if prepared := [f"{name}: {recipe['words']}" for name, recipe in recipes.items() if recipe]:
+        lines += ["", *prepared]
     if ablation := findings["ablation"]:
         lines += ["", *ablation_text(ablation).splitlines()]
     if alternatives := findings["alternatives"]:

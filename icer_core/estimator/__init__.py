@@ -29,7 +29,7 @@ from icer_core.progress import Callback
 from icer_core.reports.edits import Edit, last_change
 from icer_core.reports.features import Signature
 from icer_core.result.in_memory import MemoryResult, result_for
-from icer_core.result.recalling import as_stored, guided, in_order, stored_rows
+from icer_core.result.recalling import as_stored, check_same_views, guided, in_order, stored_rows
 from icer_core.result.signatures import predict_by_signature
 
 
@@ -390,6 +390,7 @@ class ICER(
         fit, known = given.fit, as_known(given.dataset, known_labels)
         if hasattr(self, "labels_"):
             rows = stored_rows(given.labelling(), self.labelling())
+            check_same_views(fit)
             fit = as_stored(fit, self.labels_[rows], in_order(self.alternatives_, rows))
             if known is None and self._known:
                 known = self._known._replace(codes=self._known.codes[rows])

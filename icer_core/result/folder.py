@@ -90,10 +90,17 @@ class FolderResult(Result):
             return _Renamed(self.path, naming=edit)
         self._check_files()
         from icer_core.result.in_memory import MemoryResult
-        from icer_core.result.recalling import as_stored, guided, in_order, stored_rows
+        from icer_core.result.recalling import (
+            as_stored,
+            check_same_views,
+            guided,
+            in_order,
+            stored_rows,
+        )
 
         given, stored = self._for_files, self.labelling()
         rows = stored_rows(given.labelling(), stored)
+        check_same_views(given.fit)
         warn_each(_about_annotations(findings, given.dataset.annotations))
         fit = as_stored(guided(given.fit), stored.labels[rows], in_order(self.alternatives(), rows))
         child = MemoryResult.of(fit, findings, self.callback).edit_by(edit)
@@ -224,6 +231,8 @@ class FolderResult(Result):
             raise InputError("Give the files that were fitted too. Only a job keeps its own.")
 
     def _file(self, name: str) -> Path:
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file. Give the folder of results, or a job's ID.")
         if not (path := self.path / name).is_file():
             raise InputError(
                 f"There is no file {str(path)!r}. Give a folder of results or a job's ID."

@@ -65,5 +65,16 @@ def stored_rows(given: Labelling, stored: Labelling) -> np.ndarray:
     raise InputError(f"An edit takes the {n_stored:,} samples that were fitted, but {fault}.")
 
 
+def check_same_views(fit: Fit) -> None:
+    """With a view left out the samples may well keep their labels, but a split would differ."""
+    n_samples = len(fit.labels)
+    for view, seen in zip(fit.model.contributions, fit.prepared.mask.T, strict=True):
+        if (n_fitted := round(view["observed_fraction"] * n_samples)) != seen.sum():
+            raise InputError(
+                f"An edit takes the data that was fitted, in which {n_fitted:,} samples have "
+                f"{view['name']!r:.80}, but {seen.sum():,} of these have it."
+            )
+
+
 def in_order(alternatives: Sequence[Mapping[str, Any]], rows: np.ndarray) -> list[dict[str, Any]]:
     return [{**own, "labels": np.asarray(own["labels"])[rows]} for own in alternatives]

@@ -20,7 +20,7 @@ def draw_labelled(labels: np.ndarray, limit: int) -> np.ndarray:
 
 def points_of(fit: Fit, projection: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
     """What it takes to draw these samples."""
-    x, y = _rounded(projection[rows].T)
+    x, y = projection[rows].T
     return {
         "x": x,
         "y": y,
@@ -43,8 +43,8 @@ def lay_out_scatter(fit: Fit, projection: np.ndarray, annotations: list[str]) ->
 
     return {
         "sample_ids": ids_of(rows),
-        "x": points["x"],
-        "y": points["y"],
+        "x": _rounded(points["x"]),
+        "y": _rounded(points["y"]),
         "labels": points["labels"],
         "confidence": points["confidence"],
         "shares": _rounded(shares),

@@ -70,5 +70,7 @@ def test_an_edit_takes_the_fitted_samples_in_any_order_and_no_others(parent):
     assert coarse.labels_.tolist() == parent.resolutions_[3][::-1].tolist()
     with pytest.raises(InputError, match="only 50 of them"):
         parent.edit({name: view[:50] for name, view in VIEWS.items()}, drop=[0])
+    with pytest.raises(InputError, match="120 samples have 'adt', but 0 of these"):
+        parent.edit({"rna": VIEWS["rna"]}, drop=[0])
     with pytest.raises(InputError, match="Only names need no samples"):
         parent.edit(drop=[0])

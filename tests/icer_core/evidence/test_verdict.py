@@ -54,6 +54,8 @@ def verdict(unlabelled=0, weights=(), **given):
         **{key: [] for key in ("ablation", "alternatives", "associations", "confounded_batches")},
         **dict.fromkeys(("count_choice", "cluster_names", "batch_from", "known_labels_from")),
         "needs_new_fit": [],
+        "edits": [],
+        "n_dropped": 0,
     } | given
     n_samples = sum(cluster["size"] for cluster in evidence["clusters"]) + unlabelled
     return write_verdict(evidence | {"dataset": {"n_samples": n_samples}})

@@ -164,9 +164,9 @@ def test_the_only_value_in_a_large_cluster_is_not_given_as_its_median(findings):
 
 
 def test_a_confounded_batch_that_is_a_patient_is_numbered(findings):
-    batches = [{"batch": "Lovelace 6", "size": 7, "shift": 2.0}]
-    shown = embedded(findings | {"batch_from": "patient", "confounded_batches": batches})
-    assert shown["confounded_batches"] == [{"batch": "level 7", "size": 7, "shift": 2.0}]
+    batch = {"column": "patient", "covariate": False, "batch": "Lovelace 6", "size": 7, "shift": 2}
+    shown = embedded(findings | {"batch_from": "patient", "confounded_batches": [batch]})
+    assert shown["confounded_batches"] == [batch | {"batch": "level 7"}]
 
 
 def test_clusters_are_not_named_after_patients(findings):
