@@ -76,6 +76,7 @@ def test_a_cluster_that_is_one_batch_keeps_its_markers():
     assert found[:5].min() > 1.1
 
 
+@pytest.mark.slow
 def test_a_sparse_view_takes_less_memory_than_itself(monkeypatch):
     rng, labels = np.random.default_rng(0), np.arange(3000) % 3
     rows = sparse.random_array((3000, 1000), density=0.15, format="csr", rng=rng, dtype=np.float32)
