@@ -60,7 +60,7 @@ def weigh_level(values: np.ndarray, unit: float) -> Level | None:
     if len(values) < _FEWEST_ROWS or values.shape[1] < _FEWEST_FEATURES:
         return None
     depth = fit_depth(values, unit)
-    levels = depth.levels(values)
+    levels = depth.levels(values).astype(np.float64)
     measured = (values > np.nanmin(values)).mean(axis=0)
     logs = depth.logs(values, levels)[:, measured >= min(0.9, np.median(measured))]
     deviations, spread = column_deviations(logs), float(levels.std())

@@ -8,14 +8,16 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics.pairwise import euclidean_distances
 
-from icer_core.data.dataset import stored_values
+from icer_core.data.dataset import Matrix, stored_values
 from icer_core.model.predicting.failed_samples import LEAST_SPREAD, find_failed
 from icer_core.network.samples import in_chunks
+from icer_core.preparation.depth import Depth
 from icer_core.preparation.prepared import Prepared
 from icer_core.search.mixture import ViewDensity
 
 _FALSE_ALARMS = 0.007  # the fraction of the sound training samples that may lie beyond the limit
 _LEAST_LIMIT = 3.2
+_GREATEST_LOG = 40  # to the base 2, of any count or intensity
 _COHORT, _CHECKED_SAMPLES = 10, 200
 _DRIFT = 0.7  # by which the median score of a cohort may exceed that of the training samples
 
@@ -96,6 +98,8 @@ class Novelty:
         negative = stored_values(values)[stored_values(values) < 0]
         if preparation.kind in ("counts", "text") and set(negative[:1000]) - {mark}:
             return "these samples have negative values, and the model was fitted to none"
+        if (depth := preparation.units.depth) and depth.unit and _look_like_logs(values, depth):
+            return "these samples look like logs, and the model was fitted to the amounts"
         size, n = np.median(view.magnitudes), len(view.scores)
         low, high = view.known.magnitudes[int(n < _COHORT)]
         # A text's length is harmless.
@@ -123,6 +127,13 @@ def _has_every_feature(prepared: Prepared, v: int, rows: np.ndarray) -> bool:
     if len(prepared.preparations[v].units.lacking):
         return False
     return not isinstance(values, np.ndarray) or not np.isnan(values).all(axis=0).any()
+
+
+def _look_like_logs(values: Matrix, depth: Depth) -> bool:
+    """Size factors would lift logs to the usual level, and so hide them from the other checks."""
+    some = stored_values(values[:_CHECKED_SAMPLES])
+    greatest, usual = np.nanmax(some, initial=0), depth.unit * np.expm1(depth.typical.max())
+    return bool(greatest < min(_GREATEST_LOG, usual / 3) and (some % 1 > 0).any())
 
 
 def _combine(views: list[tuple[np.ndarray, np.ndarray]], n: int, n_clusters: int) -> np.ndarray:
