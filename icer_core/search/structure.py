@@ -7,8 +7,10 @@ import torch
 
 from icer_core.data.dataset import Matrix
 from icer_core.devices import to_device
+from icer_core.equations.assignment import as_members
 from icer_core.network.samples import Samples
 from icer_core.reports.counts import NoiseCheck
+from icer_core.search.mixture import fit_mixture, mixture_posterior
 from icer_core.search.sweep import Quality, Sweep
 from icer_core.search.views import Weights
 
@@ -42,22 +44,33 @@ def check_structure(
 ) -> Structure:
     """``shuffled`` is the ``views`` again, prepared from shuffled features."""
 
-    def quality(points: Samples) -> Quality:
+    def cluster(points: Samples) -> tuple[Sweep, torch.Tensor]:
         sweep = Sweep(points, weights, k, rng)
-        return sweep.quality(sweep.cluster(k), k)
+        return sweep, sweep.cluster(k)
 
     def like(points: torch.Tensor) -> torch.Tensor:
         draws = to_device(rng.standard_normal(points.shape, np.float32), points.device)
         return draws * points.square().mean(dim=0).sqrt()
 
     gaussian = views.map(like)
-    own, noise = quality(views), quality(gaussian)
+    sweep, labels = cluster(views)
+    own = sweep.quality(labels, k)
+    sweep, cut = cluster(gaussian)
+    noise = sweep.quality(cut, k)
     found = _beats(own, noise, len(views))
     # A clean gap in one feature survives the shuffle, and is real unless the values are discrete.
     continuous = all(len(x.unique(dim=0)) > len(x) / 2 for x in views.points)
     apart = found and continuous and own.separation > _APART
-    # Skewed or discrete noise is lumpier than Gaussian noise.
-    rival = noise if apart else quality(shuffled)
+    rival = noise
+    if not apart:  # skewed or discrete noise is lumpier than Gaussian noise
+        sweep, cut = cluster(shuffled)
+        rival = sweep.quality(cut, k)
+        if not continuous:
+            # A cut that happens to follow one discrete feature gains much likelihood, in noise too.
+            mixture = fit_mixture(views, as_members(labels, k))
+            same_cut = mixture_posterior(mixture, weights.values, shuffled).argmax(dim=0)
+            likelihood = max(rival.likelihood, sweep.quality(same_cut, k).likelihood)
+            rival = rival._replace(likelihood=likelihood)
     check: NoiseCheck = {
         "noise": "gaussian" if apart else "shuffled",
         "modularity": own.modularity,
