@@ -52,7 +52,12 @@ def read_dataset(
     Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
     ``inspection()`` shows how the files were read.
     """
-    others = {"labels": labels, "annotations": annotations, "sample_map": sample_map, "plan": plan}
+    others: dict[str, Any] = {
+        "labels": labels,
+        "annotations": annotations,
+        "sample_map": sample_map,
+        "plan": plan,
+    }
     ReadOptions.parse(reading_options)  # which refuses the reader's own keywords, such as mask
     dataset = reader.read_dataset(
         *paths, max_bytes=max_bytes, scratch=scratch, **others, **reading_options

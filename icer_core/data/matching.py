@@ -155,7 +155,7 @@ def _columns(dataset: Dataset, v: int) -> list[str]:
 
 def _as_one(dataset: Dataset, sources: list[int], name: str) -> tuple[Part, np.ndarray]:
     """These views side by side, and the samples that have them all."""
-    seen = dataset.mask[:, sources].all(axis=1)
+    seen = np.logical_and.reduce(dataset.mask[:, sources], axis=1)
     features = [feature for v in sources for feature in _features(dataset, v)] or None
     if len(sources) == 1:
         return Part(name, dataset.observed[sources[0]], features=features), seen
@@ -197,7 +197,7 @@ def _from_set_aside(dataset: Dataset, name: str, fitted: Layout) -> tuple[Part, 
     features = fitted.features(name) or numbered_features(name, width)
     spare = dict(_set_aside(dataset, set(features), None))
     if all(isinstance(spare.get(feature), np.ndarray) for feature in features):
-        values = np.column_stack([spare[feature] for feature in features]).astype(np.float32)
+        values = np.array([spare[feature] for feature in features], np.float32).T
         return Part(name, values), np.ones(dataset.n_samples, bool)
     if item := next((x for x in dataset.set_aside if x["name"] == name and not x["axis"]), None):
         raise InputError(
@@ -258,7 +258,7 @@ def _in_order_of_model(
         raise mixed.lacking_features(view.name, [known[j] for j in absent])
     if not isinstance(rows, np.ndarray):  # -1 is then a column with nothing stored
         empty = sparse.csr_array((rows.shape[0], 1), dtype=np.float32)
-        return _side_by_side([rows, empty])[:, places].sorted_indices(), absent
+        return sparse.hstack([rows, empty], format="csr")[:, places].sorted_indices(), absent
     rows = rows.take(places, axis=1)
     rows[:, absent] = np.nan
     return rows, absent

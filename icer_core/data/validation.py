@@ -84,7 +84,7 @@ def assemble(
     present = np.zeros((joined.n_samples, joined.n_views), bool)
     classes, class_names = as_true_classes(labels)
     dataset = Dataset([], [], present, joined.sample_ids, classes, class_names=class_names)
-    feature_names, warnings, aside = [], [], []
+    feature_names, warnings, aside = [], [], list[SetAside]()
     for v, (view, samples) in enumerate(joined.views):
         check_text(f"The names of view {view.name!r}", [view.name, *(view.features or [])])
         rows, seen = _observed_rows(view, samples, None if mask is None else mask[:, v])

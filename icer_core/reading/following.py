@@ -63,7 +63,7 @@ class EarlierPlan:
     def settled(self, place: Place) -> dict[str, Any]:
         """The decisions that hold whatever the file shows, and its names by their use."""
         entry = self.entry(place)
-        values = {
+        values: dict[Any, Any] = {
             key: decision["value"]
             for key, decision in entry["decisions"].items()
             if self.is_users

@@ -124,7 +124,7 @@ def describe(entry: Entry) -> str:
     return file if entry["part"] is None else f"{entry['part']!r:.60} in {file}"
 
 
-def _parse_entry(written: Any) -> Entry:
+def _parse_entry(written: Any) -> Any:
     if not isinstance(written, dict) or "file" not in written:
         raise InputError(
             f'The plan has the entry {written!r:.60}. Give each a "file" and its name.'
@@ -140,14 +140,14 @@ def _parse_entry(written: Any) -> Entry:
     for name, decision in entry["names"].items():
         uses = Literal["data", "aside", "ignored"]
         entry["names"][name] = _parse_decision(decision, uses, f"{name!r:.60}", where)
-    return Entry(**entry)
+    return entry
 
 
-def _parse_decision(written: Any, kind: Any, key: str, where: str) -> Decision:
+def _parse_decision(written: Any, kind: Any, key: str, where: str) -> Any:
     """A bare value will do."""
     fields = written if isinstance(written, dict) and "value" in written else {"value": written}
     value = _checked(fields["value"], kind, key, where)
-    return Decision(**_checked({**given(value), **fields, "value": value}, Decision, key, where))
+    return _checked({**given(value), **fields, "value": value}, Decision, key, where)
 
 
 def _checked(value: Any, kind: Any, key: str, where: str) -> Any:

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
 
 COMMITS = {"0.1.0": "9750a03", "0.2.0": "ff42a43"}
 EXPORTED = [name for name in ("h5ad-feature-types", "htseq-summary-rows") if name in EXPECTED]
-NOT_VIEWS = ["outcome table", "controls"]
+NOT_VIEWS = ["outcome table", "controls", "codes", "table of features"]
 # By release, the files that a later one reads otherwise.
 CASES = {
     "0.1.0": [
@@ -78,6 +78,12 @@ def _generate(folder):
     write("outcome table", "rna.tsv", table)
     write("outcome table", "survival.tsv", pd.DataFrame(outcome, ids))
 
+    peaks = pd.DataFrame(rng.normal(size=(60, 24)) + np.tile(counts, 2), ids).add_prefix("M")
+    write("codes", "peaks.tsv", peaks.assign(ER=np.arange(60) % 2, Her2=np.arange(60) % 3))
+    about = pd.DataFrame(rng.normal(size=(24, 2)), peaks.columns.rename("Name"), ["cv", "gaps"])
+    write("table of features", "about.tsv", about)
+    write("table of features", "peaks.tsv", peaks.rename_axis("SampleID"))
+
     # The second run lies apart, so that the answers depend on its correction.
     for run, part in {"run1": table[:30], "run2": table[30:] + 15 * (np.arange(12) % 2)}.items():
         write("stacked tables", f"rna_{run}.tsv", part)
@@ -116,6 +122,8 @@ def test_a_model_gives_the_same_labels_from_the_files_of_its_fit(files, fits, ve
     folder, answers = fits(version)
     model, (labels, embedding) = ICER.load(folder / name), answers[name]
     assert len(set(labels)) > 1
-    for given in (files[name], read_dataset(*files[name])):
+    # Read on their own, these files now have other samples.
+    on_its_own = [] if name == "table of features" else [read_dataset(*files[name])]
+    for given in (files[name], *on_its_own):
         assert model.predict(given).tolist() == labels
         np.testing.assert_allclose(model.transform(given), embedding, atol=1e-4)

@@ -43,7 +43,7 @@ def read(file: File, reading: Reading) -> list[Table]:
 
     def records() -> Iterator[str]:
         with file.path.open(encoding=encoding, newline="") as text:
-            every = chain(lines, islice(text, len(lines), None))
+            every: Iterable[str] = chain(lines, islice(text, len(lines), None))
             every = (re.sub("  +", " ", line.strip()) for line in every) if is_aligned else every
             yield from _records(every, delimiter, file)
 

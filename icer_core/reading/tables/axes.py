@@ -70,7 +70,7 @@ def sample_axes(
     samples, open_tables = list(known), []
     for side, own, decision in zip(sides, places, shown, strict=True):
         if axis := own.options.samples_in or (decision and decision["value"]):
-            samples.append(side[axis])
+            samples.append(side[str(axis)])
         else:
             open_tables.append(side)
     axes, memory = [], _Names()

@@ -98,10 +98,10 @@ def _weigh(table: Table, found: Parts, reading: Reading) -> Decision:
 
 
 def _decide_columns(table: Table, found: Parts, reading: Reading) -> dict[str, int]:
-    earlier = reading.as_in_fit("columns")
+    earlier: Any = reading.as_in_fit("columns")
     fitting = (
-        [earlier["value"]] if earlier and set(table.header) >= {*earlier["value"].values()} else []
-    )  # type: ignore[union-attr]
+        [earlier["value"]] if earlier and {*table.header} >= {*earlier["value"].values()} else []
+    )
     columns = reading.decide("columns", lambda: _weigh(table, found, reading), among=fitting)
     named = {name for name in columns.values() if name in table.header}
     if len(named) < len(columns) or not {"sample", "feature", "value"} <= columns.keys():

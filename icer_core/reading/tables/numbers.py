@@ -195,7 +195,7 @@ def _weigh(
     doubtful: list[str] = []
     for block in blocks:
         votes = [_votes(cells) for cells in block if cells.type == pa.string()]
-        n_points, n_commas = (sum(own[k] for own in votes) for k in (0, 1))
+        n_points, n_commas = sum(own[0] for own in votes), sum(own[1] for own in votes)
         if n_points or n_commas:
             mark = "point" if n_points >= n_commas else "comma"
             return certain(mark, "Some of its numbers can be read in no other way.")

@@ -191,7 +191,10 @@ def _unless_about_features(own: _Found, views: list[KeyedTable]) -> _Found:
     is_open = own.role["basis"] != "given" or own.is_given
     if not is_open or own.role["value"] not in ("view", "annotations", "labels", "ignored"):
         return own
-    if _is_wanted(own.keyed.table, own.reading) or (own.is_given and own.role["value"] == "labels"):
+    table = own.keyed.table
+    if _is_wanted(table, own.reading) or _view_of_model(table, own.reading):
+        return own
+    if own.is_given and own.role["value"] == "labels":
         return own
     role = describes_features(own.keyed, views)
     return (
