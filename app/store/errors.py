@@ -1,8 +1,13 @@
 """Why the store refuses."""
 
 import errno
+import os
+import re
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from safetensors import SafetensorError
 from sqlalchemy.exc import OperationalError
 
 from icer_core.errors import IcerError
@@ -41,6 +46,20 @@ class DamageError(IcerError):
         super().__init__(
             f"The stored file {key} is damaged. Restore it from a backup, or submit the data again."
         )
+
+
+@contextmanager
+def raising_os_errors() -> Iterator[None]:
+    """Around safetensors' ``save_file``, which gives a full disk only as text.
+
+    Writing the bytes of its ``save`` would give an ``OSError``, but needs two more copies of them.
+    """
+    try:
+        yield
+    except SafetensorError as error:
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+        raise
 
 
 def is_worth_waiting(error: Exception) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import load, save
+from safetensors.numpy import load, save, save_file
 from sqlalchemy import Row
 
 from app.store.blobs import Blobs
 from app.store.checksums import check_file, checked_content, checksum, with_checksum
-from app.store.errors import DamageError, NotFoundError, StateError
+from app.store.errors import DamageError, NotFoundError, StateError, raising_os_errors
 from app.store.keys import ResultFile, result_key, stem_of
 from app.store.results import StoredFiles
 from app.store.sources import Source, source_of
@@ -124,7 +124,11 @@ def refits_in(blobs: Blobs, source: Source) -> dict[str, np.ndarray]:
 def save_embedding(sample_ids: list[str], parts: Mapping[str, np.ndarray], path: Path) -> None:
     tensors = {"sample_ids": np.frombuffer(json.dumps(sample_ids).encode(), np.uint8)}
     tensors |= {name: np.ascontiguousarray(part) for name, part in parts.items()}
-    path.write_bytes(save(tensors, _EMBEDDING_FORMATS[-1]))  # save_file hides a full disk's errno
+    path.touch()
+    usual_mode = path.stat().st_mode  # save_file leaves a file that only this user can read
+    with raising_os_errors():
+        save_file(tensors, path, _EMBEDDING_FORMATS[-1])
+    path.chmod(usual_mode)
 
 
 def load_embedding(path: Path, part: str) -> tuple[list[str], np.ndarray]:

@@ -16,7 +16,9 @@ pytestmark = pytest.mark.slow
         "both_presets",
         "every_path_of_the_search",
         "the_evidence",
+        pytest.param("the_edits", marks=pytest.mark.slow),
         "the_worker",
+        pytest.param("the_workers_refits", marks=pytest.mark.slow),
         "a_small_fit_seldom_waits",
     ],
 )

@@ -15,7 +15,8 @@ import torch
 
 from app.store.attempts import Attempt
 from app.store.blobs import FolderBlobs
-from app.store.keys import dataset_key
+from app.store.keys import dataset_key, result_key
+from app.store.result_files import save_labels
 from harness.generated import TINY, draw_known, gaussian_views, rare_among_many, two_factors
 from harness.simulated_gpu import DEVICE, simulated_gpu
 from icer_core import ICER
@@ -78,6 +79,22 @@ def the_evidence():
         pd.testing.assert_frame_equal(found[1], model.ablation(**some))
 
 
+def the_edits():
+    arrays = gaussian_views(n=120, k=4, n_views=2)
+    some = {"views": arrays.views, "mask": arrays.mask}
+    model, _ = _on_both(arrays, 2, **TINY)
+    for edit in ({"split": {0: 2}}, {"alternative": 1}):
+        model.device = "cpu"
+        on_cpu = model.edit(**some, **edit)
+        model.device = "cuda"
+        with simulated_gpu() as counts:
+            child = model.edit(**some, **edit)
+            stability = child.stability(**some, refits=1)
+        assert counts.operations.total()
+        np.testing.assert_array_equal(child.labels_, on_cpu.labels_)
+        pd.testing.assert_series_equal(stability, on_cpu.stability(**some, refits=1))
+
+
 def a_small_fit_seldom_waits():
     _, counts = _on_both(gaussian_views(n=220, width=40, spread=3), 3)
     assert counts.operations.total() < 30_500
@@ -100,6 +117,21 @@ def the_worker():
                 result = do_job(again, "cuda", blobs, 0, lambda kind, **facts: None)
             assert counts.operations.total()
             assert result["labels"] == on_cpu["labels"]
+
+
+def the_workers_refits():
+    fit = Attempt(1, uuid4(), 1, "fit", {"n_clusters": 3, **TINY}, uuid4(), None)
+    source, sent = {"stem": fit.stem, "checksums": {}}, []
+    with tempfile.TemporaryDirectory() as folder:
+        blobs, dataset = FolderBlobs(Path(folder)), gaussian_views(n=90).dataset()
+        blobs.write(dataset_key(fit.dataset_id), partial(save_dataset, dataset))
+        labels = np.array(do_job(fit, "cpu", blobs, 600, lambda kind, **facts: None)["labels"])
+        blobs.write(result_key(fit.stem, "labels.safetensors"), partial(save_labels, labels))
+        work = replace(fit, stem="work", kind="differential", source=source, question={})
+        with simulated_gpu() as counts:
+            do_job(work, "cuda", blobs, 600, lambda kind, **facts: sent.append(facts))
+    assert counts.operations.total()
+    assert any(0 < facts["progress"]["fraction"] < 1 for facts in sent)
 
 
 if __name__ == "__main__":
