@@ -101,7 +101,7 @@ def test_from_hostile_tables_to_the_label_of_a_new_sample(page, http):
     labels = http.get(f"/jobs/{job['id']}/labels").json()["labels"]
 
     drop(page, {"next month": tables[IMAGE].iloc[:3, 1:]})
-    expect(card(page, "Label new samples").locator(".error").first).to_contain_text("lacks 1")
+    expect(card(page, "Label new samples").locator(".notice")).to_contain_text("lacks 1")
     drop(page, {"next month": tables[IMAGE][:3]})
     page.get_by_role("button", name="Replace the earlier one").click()
     expected = [[name, str(label)] for name, label in zip(SAMPLE_IDS[:3], labels, strict=False)]

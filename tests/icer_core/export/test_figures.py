@@ -13,7 +13,7 @@ from icer_core.errors import InputError
 from icer_core.export.figures import draw_figure
 from icer_core.export.figures.colours import UNKNOWN, cluster_colour, feature_scale
 
-NAMES = ["$x^2$ costs \\$5", "<b>&amp;", "T細胞", "Т-клетки", "_hidden"]
+NAMES = ["$x^2$ costs \\$5", "<b>&amp;", "T細胞", "клетки", "_hidden"]
 SIZES = [300, 60, *[3] * 18]
 K = len(SIZES)
 

@@ -6,17 +6,14 @@ import { card, clusterTag, shadedTable, viewTag } from "shared/widgets.js";
 
 const MOST_CELLS = 20_000;
 
-/** On the page, `adopter(number)` gives the control that adopts one, and `actions` its downloads. */
+/** On the page, `adopter(number)` gives the control that takes one, and `actions` its downloads. */
 export function alternativesCard(findings, { adopter, actions } = {}) {
-  const { alternatives, dataset, options, needs_new_fit } = findings;
+  const { alternatives, dataset, options } = findings;
   if (!alternatives || options.preset === "paper") return null;
   const title = "Other answers";
   if (!alternatives.length)
     return card({ title, about: "The search found no other clustering that comes close." });
-  const adoption = (number) =>
-    needs_new_fit.includes("adoption")
-      ? el("p.muted", "An earlier release found it. To take one, fit again and choose among that fit's.")
-      : (adopter?.(number) ?? el("p.muted", "To take it: ", el("code", `edit(alternative=${number})`)));
+  const adoption = (number) => adopter?.(number) ?? el("p.muted", "To take it: ", el("code", `edit(alternative=${number})`));
   const sections = alternatives.map(({ number, score, agreement, shares, cross_table }, i) => {
     const name = number ? `Alternative ${number}` : "The main answer";
     const facts = `score ${score < 0 ? "−" : "+"}${fixed(Math.abs(score))}, ARI ${fixed(agreement)}`;

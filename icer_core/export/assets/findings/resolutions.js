@@ -28,13 +28,16 @@ export function resolutionsCard({ resolution_tree: tree, edits }, figures, { cho
   );
 }
 
-export function consensusCard({ consensus, n_clusters }, figures) {
+export function consensusCard({ consensus, n_clusters, edits }, figures) {
   if (!consensus) return null;
   const description = `Consensus matrix of ${counted(n_clusters, "cluster")}`;
   const { element, buttons } = shownFigure(figures, "consensus", description);
   const about =
     `How often two samples share a cluster in ${counted(consensus.n_refits, "refit")}. Dark blocks on the diagonal are ` +
     "clusters that hold, and shade between two blocks means that they mix. " +
-    `${percent(consensus.ambiguous, 1)} of all pairs are together in some refits and apart in others.`;
+    `${percent(consensus.ambiguous, 1)} of all pairs are together in some refits and apart in others.` +
+    (edits.some(({ split }) => Object.keys(split).length)
+      ? " These refits are of all samples, so they may keep together the parts of a split that holds among its own."
+      : "");
   return card({ title: "Consensus", about, actions: buttons }, element);
 }
