@@ -84,6 +84,10 @@ def _type_name(value):
         return "bool"
     if isinstance(value, numbers.Number):
         return "int" if isinstance(value, numbers.Integral) else "float"
-    # A figure's own class is a detail, but the docs promise that it is one of matplotlib's.
-    figures = [base for base in type(value).__mro__ if base.__module__ == "matplotlib.figure"]
-    return (figures[0] if figures else type(value)).__name__
+    # The docs promise one of matplotlib's figures, or a Dataset. Which subclass it is, is a detail.
+    promised = [
+        base
+        for base in type(value).__mro__
+        if base.__module__ == "matplotlib.figure" or base.__name__ == "Dataset"
+    ]
+    return (promised[0] if promised else type(value)).__name__

@@ -7,11 +7,17 @@ REQUIRES, MAY_BE = " requires ", " may be "
 BROKEN_ON_PURPOSE = {
     r"candidates.*noise_(modularity|likelihood)(.\]: float| may be null)": "Allow for null there",
 }
+# Whether this list has entries on the session's data is up to auto's rule. The routes' lines hold
+# their type.
+_MAY_BE_EMPTY = "chosen.count_choice_['other'][*]"
 
 
 def broken_promises(recorded, today):
     """The offers that are gone, and the new demands on a caller of something that was offered."""
-    gone = {f"gone: {line}" for line in recorded - today if not _subject_of_demand(line)}
+    lacking = recorded - today
+    if _MAY_BE_EMPTY not in today:
+        lacking = {line for line in lacking if not line.startswith(_MAY_BE_EMPTY)}
+    gone = {f"gone: {line}" for line in lacking if not _subject_of_demand(line)}
     added = {f"new: {line}" for line in today - recorded if _subject_of_demand(line) in recorded}
     return sorted(gone | added)
 
