@@ -34,7 +34,7 @@ from icer_core.reports.jobs import UNFINISHED, Kind, why_unanswered
 
 T = TypeVar("T")
 
-_ERRORS = {
+_ERRORS: dict[int | str, str] = {
     409: "The job has not succeeded, its data set is deleted, or the work failed or was cancelled.",
     429: "You have as many queued jobs as are allowed.",
     503: "The work goes on, as the job in `job_id`. Follow that, or ask again after `Retry-After`.",

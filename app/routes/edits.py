@@ -39,7 +39,7 @@ _EXAMPLE = '{"merge": [[0, 1]], "names": {"2": "NK"}}'
 _FIELDS = Edit.model_json_schema()["properties"] | JobName.model_json_schema()["properties"]
 _SCHEMA = {"type": "object", "properties": _FIELDS, "additionalProperties": False}
 _BODY = {"schema": _SCHEMA, "example": json.loads(_EXAMPLE)}
-_ERRORS = {
+_ERRORS: dict[int | str, str] = {
     409: "The job has not succeeded, or its data set has been deleted.",
     413: "You store as much as is allowed.",
     422: "The edit makes no sense for this job.",
