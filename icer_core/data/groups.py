@@ -84,8 +84,7 @@ def covariate_in(dataset: Dataset, name: str) -> np.ndarray:
         raise InputError(
             f"The covariate {name!r:.80} holds text, such as {quoted(words, 3)}. A covariate is a "
             "number, so empty those cells, or write dates as numbers of days. If it holds "
-            "categories, give it as a batch.",
-            suggest=["covariates_from"],
+            "categories, give it as a batch."
         )
     values = _vector(given).astype(float)
     if np.isinf(values).any():
