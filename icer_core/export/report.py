@@ -16,7 +16,7 @@ from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival
 
 ASSETS = Path(__file__).with_name("assets")  # the web page draws its findings with these too
-_FOLDERS = ("findings", "shared")
+_FOLDERS = ("findings", "map", "shared")
 
 
 def render_report(findings: Findings, with_samples: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""The figures' colours. The page's tags and its map take the same from ``assets/shared``."""
+"""The figures' colours. The page's tags and its map take the same from ``assets``."""
 
 import colorsys
 import re

@@ -66,7 +66,7 @@ export function clusterEditor(job, findings, signal) {
   selection.onChange(update);
   update();
   const refitting = job.dataset_id && [merge, el("span.row.split", split, el("span.muted", "into"), parts), drop];
-  const bar = el("div.row", { role: "group", "aria-label": "Edit the clusters" }, refitting, name, status, clear);
+  const bar = el("div.row", { role: "group", "aria-label": "Edit the clusters" }, refitting, name, clear, status);
   return { selection, element: el("div.stack.editor.screen-only", bar, naming.element, errors) };
 }
 

@@ -6,9 +6,9 @@ import { figureButtons } from "shared/figures.js";
 import { fixed, whole } from "shared/format.js";
 import { recordsButton } from "shared/saving.js";
 import { bar, card, clusterTag, table } from "shared/widgets.js";
-import { byCluster, colourChooser } from "findings/colouring.js";
-import { sampleFinder } from "findings/finder.js";
-import { scatterPlot } from "findings/scatter.js";
+import { byCluster, colourChooser } from "map/colouring.js";
+import { sampleFinder } from "map/finder.js";
+import { scatterPlot } from "map/scatter.js";
 
 const STABLE = 0.6; // the usual bar for a mean Jaccard index under resampling
 const FEWEST_JUDGED = 5; // as in the verdict

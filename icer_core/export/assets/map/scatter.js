@@ -3,7 +3,7 @@
 import { framedChart } from "shared/charts.js";
 import { counted, fixed } from "shared/format.js";
 import { clusterTitle } from "shared/subject.js";
-import { drawNumbers, numberAt, placeNumbers } from "findings/map-numbers.js";
+import { drawNumbers, numberAt, placeNumbers } from "map/numbers.js";
 
 /**
  * `onPick(index)` hears of a click on a sample, and `mark(index)` rings one, or none for -1.

@@ -2,7 +2,7 @@
 
 import { clusterColour } from "shared/colours.js";
 import { el, fill } from "shared/dom.js";
-import { featureScale, scaleFor } from "shared/scales.js";
+import { featureScale, scaleFor } from "map/scales.js";
 import { named, swatch } from "shared/widgets.js";
 
 export const byCluster = ({ labels }) => ({ colour: (i) => clusterColour(labels[i]), keys: [] });
