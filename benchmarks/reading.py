@@ -1,10 +1,13 @@
 """The reader beside each format's own library: ``python -m benchmarks.reading [CASE ...]``.
 
 Exits with 1 if reading takes more than twice the library's time, or grows faster than the data.
+With ``--memory`` it compares the peak memory of a wide CSV with that of pandas, on Linux.
 """
 
 import argparse
 import gc
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -27,6 +30,21 @@ from icer_core.reading.formats.matlab import matio
 MAX_RATIO = 2
 MAX_GROWTH = 15  # for ten times the data: the smaller size fits the processor's cache
 N_VIEWS = 3
+WIDE_SHAPES = [(300, 10_000), (300, 100_000), (3000, 10_000)]
+
+# Each reader gets a process of its own, and what its imports take is not counted.
+PEAK = """
+import pathlib, re, sys, time, pandas
+from icer_core import read_dataset
+read = {"pandas": lambda path: pandas.read_csv(path, index_col=0), "icer": read_dataset}
+for own in read.values():
+    own("small.csv")
+def status(key):
+    return int(re.search(key + r":\\s+(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+before, start = status("VmRSS"), time.process_time()
+read[sys.argv[1]]("wide.csv")
+print(time.process_time() - start, (status("VmHWM") - before) / 1024)
+"""
 
 
 @dataclass(frozen=True)
@@ -199,11 +217,45 @@ def measure(case: Case, factor: int, repeats: int) -> tuple[float, float]:
     return bare, ours
 
 
+def write_wide(name: str, n_samples: int, n_features: int) -> None:
+    """A few rows take turns, since writing numbers takes longer than reading them."""
+    values = np.random.default_rng(0).normal(8, 2, (7, n_features)).round(5)
+    rows = [",".join(map(str, row)) for row in values.tolist()]
+    with open(name, "w") as file:
+        print("sample_id", *(f"cg{j:08d}" for j in range(n_features)), sep=",", file=file)
+        file.writelines(f"P{i},{rows[i % len(rows)]}\n" for i in range(n_samples))
+
+
+def compare_memory() -> None:
+    print("| size | pandas s | ICER s | pandas MiB | ICER MiB |\n" + "|---" * 5 + "|")
+    missed = False
+    for shape in WIDE_SHAPES:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            write_wide("small.csv", 20, 20)
+            write_wide("wide.csv", *shape)
+            (bare_time, bare_peak), (our_time, our_peak) = (
+                map(float, subprocess.check_output([sys.executable, "-c", PEAK, reader]).split())
+                for reader in ("pandas", "icer")
+            )
+        print(
+            f"| {shape[0]} x {shape[1]} | {bare_time:.1f} | {our_time:.1f} | {bare_peak:.0f} "
+            f"| {our_peak:.0f} |",
+            flush=True,
+        )
+        missed |= our_peak > bare_peak or our_time > MAX_RATIO * bare_time
+    if missed:
+        raise SystemExit("Missed the targets.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--memory", action="store_true")
     arguments = parser.parse_args()
+    if arguments.memory:
+        compare_memory()
+        return
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"There is no case {unknown.pop()!r}. Choose among {', '.join(CASES)}.")
     warnings.simplefilter("ignore")

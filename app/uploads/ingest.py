@@ -1,13 +1,10 @@
 """What runs in a helper process: an untrusted upload becomes a canonical data set."""
 
-import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from safetensors import SafetensorError
-
 import icer_core
+from app.store.errors import raising_os_errors
 from icer_core.data.inspection import Inspection
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
@@ -32,14 +29,8 @@ def ingest(
     dataset = read_upload(files, reading, max_bytes)
     if options is not None:
         check_trainable(dataset, options)
-    try:
+    with raising_os_errors():
         save_dataset(dataset, out)
-    except SafetensorError as error:
-        # The library gives a full disk only as text. Writing the bytes here would give an OSError,
-        # but would need a second copy of the data set in the helper's capped memory.
-        if code := re.search(r"os error (\d+)", str(error)):
-            raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
-        raise
     return inspect_dataset(dataset)
 
 

@@ -97,14 +97,18 @@ class EarlierPlan:
                 ranks.append(((_n_shared_words(file, entry), overlap), entry))
         return _only_best(ranks)
 
-    def find_unnamed(self, file: str, is_alone: bool) -> Entry | None:
-        """Of the entries with no features, the one whose file is called most alike."""
+    def find_unnamed(self, file: str, files: Collection[str]) -> Entry | None:
+        """Of the entries with no features, the one that is called more like it than other files."""
         with_features = {entry["file"] for entry in self.entries if entry["features"]}
         free = [entry for entry in self._free() if entry["file"] not in with_features]
-        if is_alone and len({entry["file"] for entry in self.entries}) == 1 and free:
+        if free and len(files) == len({entry["file"] for entry in self.entries}) == 1:
             return free[0]
-        by_file = {entry["file"]: entry for entry in reversed(free)}.values()
-        return _only_best([(n, e) for e in by_file if (n := _n_shared_words(file, e))])
+        ranks = []
+        for entry in {entry["file"]: entry for entry in reversed(free)}.values():
+            count = _n_shared_words(file, entry)
+            if count and count == max(_n_shared_words(other, entry) for other in files):
+                ranks.append((count, entry))
+        return _only_best(ranks)
 
     def bind(self, place: Place, entry: Entry, is_whole_file: bool = False) -> None:
         """From now on the file goes by this entry's file, and the place by the entry itself."""

@@ -122,7 +122,7 @@ def _open(file: File, reading: Reading) -> "list[Content]":
         for entry in earlier.candidates():
             if contents := _try_entry(file, kind, entry, own):
                 return contents
-    if not earlier.knows(name) and (alike := earlier.find_unnamed(name, len(reading.files) == 1)):
+    if not earlier.knows(name) and (alike := earlier.find_unnamed(name, reading.files.values())):
         earlier.bind(own.place, alike, is_whole_file=alike["part"] is not None)
     return read_file(file, kind, own.of())
 

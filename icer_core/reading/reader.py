@@ -115,8 +115,11 @@ def _read(
     whole = [*objects.values()] if len(objects) == 1 and not files else []
     dataset = _join(found, [str(name) for x in whole for name in x.obs_names], mask, reading)
     plan = finish_plan(reading)
-    aside = [text for item in reading.aside for text in (item["file"], item["name"])]
-    told = [*reading.notes, *reading.warnings, *dataset.annotations, *aside]
+    told = [*reading.notes, *reading.warnings, *dataset.annotations]
+    told += [text for item in reading.aside for text in (item["file"], item["name"])]
+    for entry in plan["files"]:
+        told += [entry["file"], entry["part"] or "", *entry["names"], *entry["features"]]
+        told += [str(decision["value"]) for decision in entry["decisions"].values()]
     check_text("The names in the files", told)
     return replace(
         dataset,

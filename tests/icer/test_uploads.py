@@ -6,11 +6,14 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from app.uploads.ingest import read_upload
+from icer.cli import main
 from icer.uploads import as_form
 from icer_core import InputError
 from icer_core.data.survival_columns import chosen_columns, read_follow_up
+from icer_core.options import Options
 from tests.support.live import annotations, as_files, frames
 
 RNA = frames()["rna"][:4]
@@ -88,3 +91,18 @@ def test_the_service_takes_the_batches_of_new_samples(live):
     assert answer.status_code == 422
     assert "batch_from names 'lab'" in answer.json()["detail"]
     assert live.http.get(f"{live.address}/layout").json()["view_names"] == list(frames())
+
+
+def test_names_with_commas_and_a_plan_reach_the_service(live, tmp_path):
+    path, plan = tmp_path / "rna, log.csv", tmp_path / "plan.json"
+    RNA.assign(**{"Age, years": 50}).to_csv(path)
+    CliRunner().invoke(main, ["inspect", str(path), "--ignore=Age, years", f"--save-plan={plan}"])
+    with as_form(path, None, {"plan": plan, "view_weights": {"rna, log": 2}}) as (_, fields):
+        options = Options.parse({"n_clusters": 2, "view_weights": fields.pop("view_weights")})
+    assert options.view_weights == {"rna, log": 2}
+    answer = live.http.post(
+        "/datasets", files={"file": (path.name, path.read_bytes())}, data=fields
+    )
+    assert answer.json()["views"] == [
+        {"name": "rna, log", "n_features": RNA.shape[1], "n_observed": 4}
+    ]

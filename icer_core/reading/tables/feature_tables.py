@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from icer_core.data import names
+from icer_core.data.alignment import loose_keys
 from icer_core.reading.plan import certain, guess
 from icer_core.reading.tables.axes import by_own_names
 from icer_core.reading.tables.row_names import KeyedTable
@@ -18,7 +19,7 @@ def describes_features(keyed: KeyedTable, views: Sequence[KeyedTable]) -> Decisi
     if len(table.header) > _WIDEST or table.layout or _names_samples(keyed):
         return None
     texts = list(filter(table.is_text, range(len(table.header))))
-    keys = [set(keyed.ids or []), *(set(table.text(j)) for j in texts[:3])]
+    keys = [set(loose_keys(own)) for own in (keyed.ids or [], *map(table.text, texts[:3]))]
     # One with the same columns is another assay of the same samples.
     others = (view for view in views if view is not keyed and not _has_columns(view, table.header))
     return next(filter(None, (_against(keyed, keys, view) for view in others)), None)
@@ -76,9 +77,6 @@ def _names_samples(keyed: KeyedTable) -> bool:
 
 def _lists(keys: list[set[str]], features: list[str]) -> bool:
     """Whether one of these columns has most of the features, or hardly anything else."""
-    shared = (
-        len(own.intersection(features)) / max(1, min(len(own), len(features))) for own in keys
-    )
-    return len(features) > 2 and any(
-        len(own) > 2 and x > 0.5 for own, x in zip(keys, shared, strict=True)
-    )
+    wanted = set(loose_keys(features))
+    # Two names may be alike by chance.
+    return any(len(own & wanted) > max(2, min(len(own), len(wanted)) / 2) for own in keys)

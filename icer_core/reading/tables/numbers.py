@@ -110,25 +110,22 @@ def parse_blocks(
     That is decided at the first number with a mark, since whole numbers read alike in any.
     """
     plain, decided = NumberFormat(".", origin), None
-    values, kinds = [], []
+    all_values, all_kinds, width = bytearray(), bytearray(), 1  # which grow with no second copy
     for block in blocks():
-        shape, start = (sum(len(batch.places) for batch in block), block[0].n_rows), 0
-        values.append(np.empty(shape, np.float32))
-        kinds.append(np.zeros(shape, np.uint8))
+        width, start = sum(len(batch.places) for batch in block), 0
+        values = np.empty((width, block[0].n_rows), np.float32)
+        kinds = np.zeros(values.shape, np.uint8)
         for batch in block:
             if not decided and _has_marked_numbers(batch.cells):
                 decided = _decide_format(block, blocks, source, origin, reading)
-            own = slice(start, start := start + len(batch.places))
+            own = slice(start, start + len(batch.places))
             with np.errstate(over="ignore"):  # an overflow gives inf, which validation reports
-                parsed = (decided or plain).parse(batch.cells, kinds[-1][own].reshape(-1))
-                values[-1][own].reshape(-1)[:] = parsed
-    return _end_to_end(values), _end_to_end(kinds), decided or plain
-
-
-def _end_to_end(blocks: list[np.ndarray]) -> np.ndarray:
-    whole = np.hstack(blocks or [np.empty((0, 0))]) if len(blocks) != 1 else blocks[0]
-    blocks.clear()
-    return whole
+                values[own].ravel()[:] = (decided or plain).parse(batch.cells, kinds[own].ravel())
+            start = own.stop
+        all_values += np.ascontiguousarray(values.T).data
+        all_kinds += np.ascontiguousarray(kinds.T).data
+    values = np.frombuffer(all_values, np.float32).reshape(-1, width).T
+    return values, np.frombuffer(all_kinds, np.uint8).reshape(-1, width).T, decided or plain
 
 
 def _has_marked_numbers(cells: Column) -> bool:
