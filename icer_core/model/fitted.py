@@ -82,7 +82,8 @@ class Model:
     @property
     def cluster_names(self) -> list[str | None] | None:
         """As text."""
-        return self.names and [None if name is None else str(name) for name in self.names]
+        names = self.names
+        return None if names is None else [None if x is None else str(x) for x in names]
 
     @property
     def alternative(self) -> int:

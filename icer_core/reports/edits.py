@@ -166,7 +166,7 @@ class Edit(OptionSet):
         """The child's, from the parent's. A merge of named clusters joins their names."""
         found: list[Name] = []
         for child, group in enumerate(origins):
-            given = [self.names[j] for j in group if j in self.names]
+            given: list[Name] = [self.names[j] for j in group if j in self.names]
             own = [*dict.fromkeys(x for x in given or [names[j] for j in group] if x is not None)]
             if not own:
                 found.append(None)

@@ -57,7 +57,7 @@ class Split:
         """Which of its prepared samples have no view that it uses, or are of a new batch and too
         few to show that batch's effect. The whole fit has estimated it from all its samples.
         """
-        lost = ~own.mask[:, self.predictor.used].any(axis=1)
+        lost = own.mask[:, self.predictor.used].sum(axis=1) == 0
         if own.corrections is not None:
             design = own.corrections.design
             fitted = [*chain(*self.batches.levels.values())] if self.batches else []
@@ -251,7 +251,7 @@ class EditedPredictor:
             found[places] = members.probabilities[own]
             opinions.append(torch.from_numpy(found))
         folded, labels = self._fold(opinions), self.labels_of(route.pieces[rows])
-        folded[labels >= 0, -1] = 0
+        folded[torch.from_numpy(labels >= 0), -1] = 0
         return with_labels_first(_normalised(folded).numpy(), labels)
 
     def _roughly(self, split: Split, samples: Samples) -> np.ndarray:

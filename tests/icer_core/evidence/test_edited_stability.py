@@ -22,6 +22,7 @@ def test_a_merge_of_two_blobs_and_a_split_of_one_are_unstable_and_the_rest_is_no
     assert found[2] > 0.9
 
 
+@pytest.mark.slow
 def test_all_clusters_are_stable_once_the_halves_of_a_blob_are_merged():
     def halves(classes):
         return {"merge": [np.flatnonzero(classes == np.bincount(classes).argmax())]}
@@ -29,6 +30,7 @@ def test_all_clusters_are_stable_once_the_halves_of_a_blob_are_merged():
     assert stability_after(gaussian_views(n=150), 4, halves).min() > 0.9
 
 
+@pytest.mark.slow
 def test_a_real_split_is_stable_and_dropped_samples_stay_out_of_the_refits():
     edit = {"split": {0: 2}, "drop": [2]}
     found = stability_after(gaussian_views(n=160, k=4), 3, lambda _: edit)

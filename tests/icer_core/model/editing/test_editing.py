@@ -93,6 +93,7 @@ def hidden_pair(n=240):
     return views, labels
 
 
+@pytest.mark.slow
 def test_a_split_finds_by_its_own_features_what_the_whole_fit_cannot_see():
     views, truth = hidden_pair()
     parent, finer = (ICER(k, top_features=20, max_clusters=4, **TINY).fit(views) for k in (2, 3))
@@ -162,11 +163,12 @@ def test_an_alternative_gets_a_model_that_gives_exactly_its_labels(tmp_path):
         ("0.1.0", "default"),
         pytest.param("0.1.0", "paper", marks=pytest.mark.slow),
         pytest.param("0.2.0", "default", marks=pytest.mark.slow),
-        ("0.2.0", "paper"),
+        pytest.param("0.2.0", "paper", marks=pytest.mark.slow),
     ],
 )
 def test_a_model_of_an_earlier_release_can_be_edited(release, preset, tmp_path):
-    views = runpy.run_path(str(RELEASES / "models.py"))["_views"](132)
+    drawn = runpy.run_path(str(RELEASES / "models.py"))["_views"](132)
+    views = {name: view[12:] for name, view in drawn.items()}  # those that were fitted
     parent = ICER.load(RELEASES / release / "models" / f"{preset}.safetensors")
     before = parent.predict(views)
     merged = parent.edit(views, merge=[[0, 1]], names={2: "NK"})
