@@ -54,6 +54,7 @@ def verdict(unlabelled=0, weights=(), **given):
         **{key: [] for key in ("ablation", "alternatives", "associations", "confounded_batches")},
         **dict.fromkeys(("count_choice", "cluster_names", "batch_from", "known_labels_from")),
         "needs_new_fit": [],
+        "corrected_for": [],
         "edits": [],
         "n_dropped": 0,
     } | given
