@@ -56,7 +56,8 @@ def test_success_commits_the_whole_result(database, blobs):
     assert (job()["status"], job()["progress"]["fraction"]) == ("succeeded", 1)
     assert job()["scores"] == result()["scores"]
     assert stored_labels(database, attempt) == [("b", 0, 0), ("é", 1, 0.25), ("", 2, 0.5)]
-    assert read_contributions(database, attempt.job_seq) == result()["contributions"]
+    views = [view | {"recipe": None} for view in result()["contributions"]]
+    assert read_contributions(database, attempt.job_seq) == views
     assert read_history(database, attempt.job_seq) == [{"seq": 1, **point(1)}]
 
 
