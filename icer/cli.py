@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from icer import keys
-from icer.commands import data, editing, evidence, features, jobs, samples, study, tables
+from icer.commands import cohorts, data, editing, evidence, features, jobs, samples, study, tables
 from icer.commands.failures import EXIT_CODES, Commands
 from icer_core import __version__
 
 if TYPE_CHECKING:
     from app.settings import Settings
 
-_GROUPS = data, jobs, editing, samples, tables, features, evidence, study, keys
+_GROUPS = data, jobs, editing, cohorts, samples, tables, features, evidence, study, keys
 
 
 @click.group(

@@ -42,8 +42,9 @@ class Client:
     def submit(
         self,
         data: Any,
-        n_clusters: int | Literal["auto"],
+        n_clusters: int | Literal["auto"] | None = None,
         *,
+        model_from: Job | str | UUID | None = None,
         mask: Any = None,
         labels: Any = None,
         annotations: Any = None,
@@ -64,6 +65,7 @@ class Client:
         data : The views, as for ``ICER.fit``: a list or dict of arrays, sparse matrices or data
             frames; AnnData or MuData; a ``Dataset``; or the paths of files, folders or archives.
         n_clusters : The number of clusters, or ``"auto"``.
+        model_from : In place of ``n_clusters``, a job whose model is applied, with no training.
         mask : (N, V), 1 where a sample has a view. Without it, an all-NaN row is a missing view.
         labels : True classes, only to score the result: a path if the views are, or else a vector.
         annotations : What else is known about the samples, such as their batch: paths if the views
@@ -93,6 +95,11 @@ class Client:
             "survival_event": survival_event,
             "survival_covariates": survival_covariates,
         }
+        if model_from is not None:
+            source = model_from if isinstance(model_from, Job) else self.job(model_from)
+            return source.apply(data, mask=mask, idempotency_key=key, **given, **options)
+        if n_clusters is None:
+            raise InputError('Give n_clusters, as a number or "auto", or a job as model_from.')
         with as_form(data, mask, given | options) as (files, fields):
             headers = {"Idempotency-Key": key}
             info = self._connection.json("POST", "/jobs", files, data=fields, headers=headers)

@@ -32,6 +32,7 @@ from icer_core.reports.edits import Edit, Step
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import UNFINISHED
+from icer_core.reports.manifest import Manifest
 from icer_core.reports.survival import Survival
 from icer_core.result.base import Result
 
@@ -189,6 +190,22 @@ class Job(Result):
         headers = {"Idempotency-Key": uuid4().hex}  # so that a retry makes no second job
         info = self._connection.json("POST", f"{self._address}/edits", json=body, headers=headers)
         return Job(self._connection, info)
+
+    def apply(
+        self, data: Any, *, mask: Any = None, idempotency_key: str | None = None, **options: Any
+    ) -> "Job":
+        """Queue a job that applies this one's model to another cohort, with no training.
+
+        ``options`` are those of ``Client.submit`` that describe samples, and ``name``.
+        """
+        headers = {"Idempotency-Key": idempotency_key or uuid4().hex}
+        given = options | {"model_from": self.id}
+        with as_new_samples(data, mask, given, self._get) as (files, fields):
+            info = self._connection.json("POST", "/jobs", files, data=fields, headers=headers)
+        return Job(self._connection, info)
+
+    def manifest(self) -> Manifest:
+        return self._get("/manifest")
 
     def family(self) -> list["Job"]:
         """The fit that it comes from and every edit of that, newest first, as far as they exist."""

@@ -13,10 +13,12 @@ from app.store.result_files import Writers, save_ablation, save_embedding, save_
 from app.store.results import Result, StoredFiles
 from icer_core.evidence.ablation import shares_refits
 from icer_core.evidence.features.differential import Differential
+from icer_core.model.model_file import load_model
 from icer_core.options import Options
 from icer_core.progress import Callback
 from icer_core.reports.edits import Edit
 from icer_core.reports.jobs import ANALYSES, HistoryPoint, Progress
+from icer_core.result.applied import apply_model, reopen_applied
 from icer_core.result.in_memory import MemoryResult, fit_result, reopen
 from worker.files import AttemptFiles, Send, StoredCheckpoints
 
@@ -37,10 +39,19 @@ def do_job(
         return _store_result(
             fit_result(files.dataset(), options, device, report, checkpoints), files
         )
+    if attempt.kind == "apply":
+        with files.parent_model() as path:
+            model = load_model(path)
+        return _store_child(
+            apply_model(model, files.dataset(), Options.parse(attempt.options)), files
+        )
     parent, question = _reopen_parent(files, device, report), attempt.question or {}
     if attempt.kind in ANALYSES:
         return files.store(_analyse(parent, attempt.kind, question, files))
-    child = parent.edit_by(Edit.parse(question))
+    return _store_child(parent.edit_by(Edit.parse(question)), files)
+
+
+def _store_child(child: MemoryResult, files: AttemptFiles) -> Result:
     stored, findings = _store_result(child, files), child.findings()
     return {**stored, "history": findings["history"], "edits": findings["edits"]}
 
@@ -49,6 +60,8 @@ def _reopen_parent(files: AttemptFiles, device: str, report: Callback) -> Memory
     findings, labels, alternatives = files.parent_answers()
     dataset = files.dataset()
     with files.parent_model() as model:
+        if findings["reproduction"]:
+            return reopen_applied(model, dataset, findings, labels)
         return reopen(model, dataset, findings, labels, device, report, alternatives)
 
 

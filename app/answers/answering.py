@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 from uuid import UUID
@@ -62,6 +62,8 @@ class Answering:
 
     def for_training_samples(self, job: Row, question: Question) -> Answer:
         remedy = "POST the samples to this route as files."
+        if job.kind != "fit":  # a cohort may have its batches under another name than the model
+            question = replace(question, batch_from=job.options.get("batch_from"))
         return self._for_dataset(job, question, dataset_of(job, remedy))
 
     def from_storage(self, job: Row, question: Question) -> Answer:

@@ -29,6 +29,7 @@ from icer_core.export.declarations import ABLATION, check_view
 from icer_core.export.ranked import rnk_name
 from icer_core.export.signature_table import signature_rows
 from icer_core.export.writers import csv_text
+from icer_core.reports.cohorts import APPLIED_HAS_NO_REFITS
 from icer_core.reports.features import PANEL_SIZE, Signature, check_contrast, check_signature
 from icer_core.reports.jobs import UNFINISHED, Kind, why_unanswered
 
@@ -56,6 +57,8 @@ async def get_ablation(
     job: SucceededJob, request: Request, gateway: Gateway, format: Literal["json", "csv"] = "json"
 ) -> Any:
     findings = await gateway.turns.run(read_findings, gateway.blobs, job)
+    if findings["reproduction"]:
+        raise StateError(APPLIED_HAS_NO_REFITS.format("The ablation"))
     check_current(findings, "ablation", "The ablation")
     read = partial(gateway.turns.run, read_ablation, gateway.blobs)
     ablation = findings["ablation"] or await _answer(request, job, "ablation", {}, read)

@@ -23,6 +23,7 @@ from icer_core.export.characteristics import characteristics
 from icer_core.export.declarations import ABLATION, CONTRIBUTIONS, TABLES, Table
 from icer_core.export.writers import csv_text
 from icer_core.reports.findings import Findings, Outdated
+from icer_core.reports.manifest import Manifest
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
@@ -55,6 +56,12 @@ def get_verdict(job: SucceededJob, gateway: Gateway) -> Verdict:
     """Which clusters hold, which view they depend on and what to check next, in plain words."""
     check_current(findings := read_findings(gateway.blobs, job), "verdict", "A verdict")
     return Verdict.model_validate(findings)
+
+
+@router.get("/manifest")
+def get_manifest(job: SucceededJob, gateway: Gateway) -> Manifest:
+    """All that `icer repeat` takes to run the job again, with a paragraph of `methods`."""
+    return read_findings(gateway.blobs, job)["manifest"]
 
 
 @router.get("/characteristics", response_model=Characteristics, responses=other_formats("csv"))

@@ -5,16 +5,28 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
+from sqlalchemy import Row
 from starlette.concurrency import run_in_threadpool
 
 from app.problems import documented
 from app.routes.datasets import UPLOAD_ERRORS
-from app.routes.dependencies import AnyJob, Gateway, Owner, Page, VisibleJob, describe
+from app.routes.dependencies import (
+    AnyJob,
+    Gateway,
+    Owner,
+    Page,
+    VisibleJob,
+    admission,
+    check_succeeded,
+    describe,
+    own_job,
+)
 from app.routes.waiting import PREFER, wait_as_preferred
 from app.schemas import Job, JobPage
 from app.store import attempts, erasure, jobs
 from app.turns import RouteInTurns
-from app.uploads.submission import JobForm, parse_submission, request_body
+from app.uploads.intake import idempotency_of
+from app.uploads.submission import JobForm, Submission, parse_submission, request_body
 from icer_core.reports.jobs import KINDS, RESULT_KINDS, Kind, Status
 
 log = logging.getLogger("icer.gateway")
@@ -33,7 +45,10 @@ IDEMPOTENCY_KEY = Header(
     "",
     status_code=202,
     openapi_extra={"requestBody": request_body(JobForm), "parameters": [PREFER]},
-    responses=UPLOAD_ERRORS | documented({404: "You have no such data set."}),
+    responses=UPLOAD_ERRORS
+    | documented(
+        {404: "You have no such data set or job.", 409: "The job in model_from has no result."}
+    ),
 )
 async def submit_job(
     request: Request,
@@ -42,12 +57,18 @@ async def submit_job(
     owner: Owner,
     idempotency_key: Annotated[str | None, IDEMPOTENCY_KEY] = None,
 ) -> Job:
-    """Check the files, store them and queue a job. `Location` is the address to poll."""
+    """Check the files, store them and queue a job. `Location` is the address to poll.
+
+    With `model_from`, the job trains nothing: it applies that job's model to these samples.
+    """
     intake, max_queued = gateway.intake, gateway.settings.max_queued_jobs
     await run_in_threadpool(jobs.check_room, gateway.database, owner, max_queued, idempotency_key)
     async with request.form() as form:
         submission = parse_submission(form, JobForm)
-        job = await intake.helpers.admit(intake.add_job, owner, submission, idempotency_key)
+        if submission.model_from:
+            job = await _add_applied(request, gateway, submission, idempotency_key)
+        else:
+            job = await intake.helpers.admit(intake.add_job, owner, submission, idempotency_key)
     gateway.reconciler.nudge()
     log.info("The job is accepted", extra={"job_id": job.id, "dataset_id": job.dataset_id})
     response.headers["Location"] = f"/jobs/{job.id}"
@@ -108,6 +129,22 @@ def delete_job(job: AnyJob, gateway: Gateway, owner: Owner) -> None:
     """
     erasure.erase_job(gateway.database, gateway.blobs, owner, job.id)
     log.info("The job is erased", extra={"job_id": job.id})
+
+
+async def _add_applied(
+    request: Request, gateway: Gateway, submission: Submission, key: str | None
+) -> Row:
+    """A retry finds its job even if the parent is gone by now."""
+    owner, answering, intake = request.state.owner, gateway.answering, gateway.intake
+    idempotency = await run_in_threadpool(idempotency_of, submission, key)
+    if idempotency and (
+        job := await run_in_threadpool(jobs.replay, gateway.database, owner, idempotency)
+    ):
+        return job
+    parent = check_succeeded(await own_job(str(submission.model_from), request))
+    layout = await answering.helpers.admit(answering.layout, parent)
+    terms = admission(gateway, owner, submission.name, idempotency)
+    return await intake.helpers.admit(intake.add_applied, terms, submission, parent, layout)
 
 
 def _page_of_jobs(gateway: Gateway, page: Page, owner: str | None, **filters: Any) -> JobPage:

@@ -1,4 +1,4 @@
-"""Adding the jobs that start from another job's result: edits and analyses."""
+"""Adding the jobs that start from another job's result: edits, cohorts and analyses."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,17 +12,27 @@ from sqlalchemy import Connection, Row, select
 from app.store.blobs import Blobs
 from app.store.clock import now
 from app.store.database import Database
+from app.store.datasets import StoredDataset
 from app.store.erasure import release_source
 from app.store.errors import DamageError, NotFoundError, StateError
-from app.store.jobs import Admission, begin_adding, check_queue_limit, insert_job, no_job
+from app.store.jobs import (
+    Admission,
+    admit_dataset,
+    begin_adding,
+    check_queue_limit,
+    insert_job,
+    no_job,
+)
 from app.store.keys import result_key, stem_of
 from app.store.result_files import labels_in, save_labels
 from app.store.results import StoredFiles, copy_result, read_column
 from app.store.sources import source_of
 from app.store.tables import jobs
 from app.store.usage import check_storage_quota
+from icer_core.options import Options
 from icer_core.reports.edits import Edit, Step
 from icer_core.reports.jobs import ANALYSES, UNFINISHED, Kind
+from icer_core.reports.views import DatasetSummary
 
 _SAME_AFTER_NAMING = ("progress", "scores", "n_clusters", "imbalance", "device")
 
@@ -57,6 +67,32 @@ def add_edit(database: Database, admission: Admission, parent_id: UUID, edit: Ed
             admission,
             **_as_edit(parent, admission, edit, edit.step()),
             source=source_of(parent),
+        )
+
+
+def add_applied(
+    database: Database,
+    admission: Admission,
+    parent_id: UUID,
+    dataset: StoredDataset | UUID,
+    options: Options,
+    summary: DatasetSummary,
+) -> Row:
+    """Commit a queued job that applies the parent's model. It founds a family of its own."""
+    with database.write() as connection:
+        if job := begin_adding(connection, admission):
+            return job
+        parent = _parent(connection, admission.owner, parent_id)
+        return insert_job(
+            connection,
+            admission,
+            kind="apply",
+            parent_id=parent.id,
+            source=source_of(parent),
+            edits=parent.edits,
+            dataset_id=admit_dataset(connection, admission, dataset).id,
+            dataset=summary,
+            options=options.model_dump(mode="json"),
         )
 
 

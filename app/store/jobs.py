@@ -101,15 +101,7 @@ def add_job(
     with database.write() as connection:
         if job := begin_adding(connection, admission):
             return job
-        check_queue_limit(connection, owner, max_queued)
-        more = dataset.n_bytes if isinstance(dataset, StoredDataset) else 0
-        check_storage_quota(connection, owner, more, max_stored)
-        if isinstance(dataset, StoredDataset):
-            stored = insert_dataset(connection, owner, dataset, None, kept=False)
-        elif found := connection.execute(select_dataset(owner, dataset)).one_or_none():
-            stored = found
-        else:
-            raise no_dataset(dataset)
+        stored = admit_dataset(connection, admission, dataset)
         return insert_job(
             connection,
             admission,
@@ -118,6 +110,21 @@ def add_job(
             options=options.model_dump(mode="json"),
             warnings=stored.inspection["warnings"],
         )
+
+
+def admit_dataset(
+    connection: Connection, admission: Admission, dataset: StoredDataset | UUID
+) -> Row:
+    """The row of a new job's data set, which is inserted if it is new, once the quotas allow it."""
+    owner = admission.owner
+    check_queue_limit(connection, owner, admission.max_queued)
+    more = dataset.n_bytes if isinstance(dataset, StoredDataset) else 0
+    check_storage_quota(connection, owner, more, admission.max_stored)
+    if isinstance(dataset, StoredDataset):
+        return insert_dataset(connection, owner, dataset, None, kept=False)
+    if found := connection.execute(select_dataset(owner, dataset)).one_or_none():
+        return found
+    raise no_dataset(dataset)
 
 
 def begin_adding(connection: Connection, admission: Admission) -> Row | None:

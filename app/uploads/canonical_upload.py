@@ -24,6 +24,7 @@ from icer_core.data.view_checks import check_view
 from icer_core.errors import IcerError, InputError, LimitError
 from icer_core.reading.options import ReadOptions
 from icer_core.reading.plan import parse_plan
+from icer_core.reports.manifest import FileRecord
 from icer_core.reports.plans import Plan
 
 
@@ -34,6 +35,7 @@ class _ReadWith(TypedDict, total=False):
     batches: dict[str, str]
     stacked_as: str | None
     plan: Plan
+    files: list[FileRecord]
 
 
 @with_config(ConfigDict(extra="forbid"))

@@ -10,6 +10,8 @@ from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
 from icer_core.reading.file import File
 from icer_core.reading.plan import parse_plan
+from icer_core.reports.cohorts import CohortOptions
+from icer_core.reports.views import DatasetSummary
 
 if TYPE_CHECKING:
     from icer_core.data.matching import Layout
@@ -19,14 +21,23 @@ _MAX_ID_LENGTH = 1000
 
 
 def ingest(
-    files: list[File], reading: dict[str, Any], options: Options | None, max_bytes: int, out: Path
+    files: list[File],
+    reading: dict[str, Any],
+    options: Options | None,
+    max_bytes: int,
+    out: Path,
+    layout: dict[str, Any] | None = None,
 ) -> Inspection:
-    """Read the files, see that a job with ``options`` could train, and write ``out``."""
+    """Read the files, see that a job with ``options`` could train, and write ``out``.
+
+    With a model's ``layout``, they are read as its new samples.
+    """
     from icer_core.data.canonical import save_dataset
+    from icer_core.data.matching import Layout
     from icer_core.data.trainable import check_trainable
     from icer_core.preparation.inspection import inspect_dataset
 
-    dataset = read_upload(files, reading, max_bytes)
+    dataset = read_upload(files, reading, max_bytes, Layout(**layout) if layout else None)
     if options is not None:
         check_trainable(dataset, options)
     with raising_os_errors():
@@ -74,3 +85,18 @@ def check_stored(canonical: Path, options: Options) -> None:
     from icer_core.data.trainable import check_trainable
 
     check_trainable(load_dataset(canonical), options)
+
+
+def check_cohort(
+    canonical: Path, layout: dict[str, Any], fitted: Options, given: CohortOptions
+) -> tuple[Options, DatasetSummary]:
+    """See that a model can be applied to a data set. Gives the job's options, and its views."""
+    from icer_core.data.canonical import load_dataset
+    from icer_core.data.matching import Layout, match_views
+    from icer_core.reading.reader import with_batches
+    from icer_core.result.cohort import cohort_options
+
+    model, dataset = Layout(**layout), load_dataset(canonical)
+    options = cohort_options(fitted, dataset, given)
+    matched = match_views(with_batches(dataset, options.batch_from, model), False, model)
+    return options, matched.summary()

@@ -19,7 +19,7 @@ from starlette.datastructures import UploadFile
 
 from app.helper_pool import HelperPool
 from app.settings import Settings
-from app.store import datasets, jobs
+from app.store import children, datasets, jobs
 from app.store.blobs import Blobs
 from app.store.checksums import checksum
 from app.store.database import Database
@@ -28,7 +28,7 @@ from app.store.erasure import discard_dataset_file
 from app.store.errors import is_disk_full
 from app.store.installation import renew_token
 from app.store.keys import dataset_key
-from app.uploads.ingest import check_stored, ingest
+from app.uploads.ingest import check_cohort, check_stored, ingest
 from app.uploads.limits import check_options, check_shape, check_steps
 from app.uploads.submission import Submission
 from icer_core.errors import IcerError
@@ -55,7 +55,7 @@ class Intake:
         return row
 
     def add_job(self, owner: str, submission: Submission, key: str | None) -> Row:
-        idempotency = jobs.Idempotency(key, _digest(submission)) if key else None
+        idempotency = idempotency_of(submission, key)
         if idempotency and (job := jobs.replay(self.database, owner, idempotency)):
             return job
         options = submission.options
@@ -85,13 +85,38 @@ class Intake:
         renew_token(self.database, self.blobs)
         return job
 
+    def add_applied(
+        self, admission: jobs.Admission, submission: Submission, parent: Row, layout: dict[str, Any]
+    ) -> Row:
+        """A job that applies the ``parent``'s model, whose ``layout`` this is, to the samples."""
+        fitted, given = Options.parse(parent.options), submission.cohort_options
+        add = partial(children.add_applied, self.database, admission, parent.id)
+        if dataset_id := submission.dataset_id:
+            stored = datasets.fetch_dataset(self.database, self.blobs, admission.owner, dataset_id)
+            with stored as canonical:
+                checked = self.helpers.call(check_cohort, canonical, layout, fitted, given)
+            job = add(dataset_id, *checked)
+        else:
+            with self._stored(submission, None, layout) as dataset:
+                with self.blobs.fetch(dataset_key(dataset.id)) as canonical:
+                    checked = self.helpers.call(check_cohort, canonical, layout, fitted, given)
+                job = add(dataset, *checked)
+            if job.dataset_id != dataset.id:  # a request with the same key got there first
+                discard_dataset_file(self.blobs, dataset.id)
+        renew_token(self.database, self.blobs)
+        return job
+
     @contextmanager
-    def _stored(self, submission: Submission, options: Options | None) -> Iterator[StoredDataset]:
+    def _stored(
+        self, submission: Submission, options: Options | None, layout: dict[str, Any] | None = None
+    ) -> Iterator[StoredDataset]:
         """The files' data set, stored durably for a block that commits its row."""
         with self.blobs.scratch() as folder:
             views, reading = copy_for_reading(submission, folder)
             max_bytes, canonical = int(self.settings.max_decoded_bytes), folder / "canonical"
-            inspection = self.helpers.call(ingest, views, reading, options, max_bytes, canonical)
+            inspection = self.helpers.call(
+                ingest, views, reading, options, max_bytes, canonical, layout
+            )
             check_shape(inspection, self.settings)
             dataset = StoredDataset(
                 uuid4(), inspection, canonical.stat().st_size, checksum(canonical)
@@ -151,6 +176,10 @@ def _names(upload: UploadFile) -> list[str]:
         p.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore") for p in parts
     )
     return [*(f for f in folders if f.strip(".")), name if name.strip(".") else "upload"]
+
+
+def idempotency_of(submission: Submission, key: str | None) -> jobs.Idempotency | None:
+    return jobs.Idempotency(key, _digest(submission)) if key else None
 
 
 def _digest(submission: Submission) -> str:

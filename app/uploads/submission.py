@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from uuid import UUID
 
 from pydantic import Field, WithJsonSchema, field_validator
@@ -12,6 +12,7 @@ from starlette.datastructures import FormData, UploadFile
 from icer_core.errors import InputError
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
+from icer_core.reports.cohorts import CohortOptions
 
 _FILE_FIELDS = ("file", "labels", "annotations", "sample_map")
 _MOST_PLAN_BYTES = 2**24  # a plan has about a kilobyte for each file
@@ -41,8 +42,28 @@ class DatasetForm(_FilesForm):
         return name
 
 
-class JobForm(Options, DatasetForm):
+class _StartForm(DatasetForm):
     dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
+    model_from: UUID | None = Field(
+        None,
+        description="A job whose model is applied to these samples, with no training. It replaces "
+        "n_clusters, and every training option but batch_from and the survival columns.",
+    )
+
+
+class JobForm(Options, _StartForm):
+    """A fit."""
+
+
+class ApplyForm(CohortOptions, _StartForm):
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        if training := sorted(given.keys() & Options.model_fields.keys() - cls.model_fields.keys()):
+            raise InputError(
+                "model_from applies a model as it is, and trains nothing. Leave out "
+                f"{', '.join(training)}."
+            )
+        return super().parse(given)
 
 
 class SamplesForm(_FilesForm):
@@ -63,10 +84,16 @@ class Submission:
     texts: dict[str, str]
     name: str | None
     dataset_id: UUID | None
+    model_from: UUID | None = None
 
     @property
     def options(self) -> Options:
         return Options.parse({k: v for k, v in self.texts.items() if k in Options.model_fields})
+
+    @property
+    def cohort_options(self) -> CohortOptions:
+        fields = CohortOptions.model_fields
+        return CohortOptions.parse({k: v for k, v in self.texts.items() if k in fields})
 
     @property
     def reading(self) -> dict[str, str]:
@@ -77,6 +104,8 @@ def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
     """Raise one ``InputError`` with all that is wrong in ``form``, short of the files' contents."""
     # A browser sends the inputs that were left blank.
     parts = [(f, p) for f, p in form.multi_items() if f not in kind.model_fields or not _blank(p)]
+    if kind is JobForm and any(field == "model_from" for field, _ in parts):
+        kind = ApplyForm
     faults = [
         _repeated(field, [part for own, part in parts if own == field])
         for field, count in Counter(field for field, _ in parts).items()
@@ -108,7 +137,7 @@ def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
         raise InputError(" ".join(faults))
 
     name, dataset_id = getattr(fields, "name", None), getattr(fields, "dataset_id", None)
-    submission = Submission(files, texts, name, dataset_id)
+    submission = Submission(files, texts, name, dataset_id, getattr(fields, "model_from", None))
     if submission.dataset_id and (files or sets_reading(submission.reading)):
         raise InputError(
             "dataset_id names a data set that has been read already. Send either dataset_id, or "
@@ -135,7 +164,7 @@ def request_body(kind: type[ReadOptions]) -> dict[str, Any]:
     form = {
         "type": "object",
         "properties": properties,
-        "required": required,
+        "required": [name for name in required if name != "n_clusters"],  # not with model_from
         "additionalProperties": False,
     }
     return {"required": True, "content": {"multipart/form-data": {"schema": form}}}

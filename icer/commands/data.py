@@ -28,16 +28,22 @@ from icer_core.reading.run_files import starts_with
 @click.command()
 @click.argument("out", type=click.Path(path_type=Path))
 @click.option("--tables", is_flag=True, help="Write the tutorial's tables in the folder OUT.")
-def example(out: Path, tables: bool) -> None:
+@click.option("--cohort", is_flag=True, help="Write a simulated study in the folder OUT.")
+def example(out: Path, tables: bool, cohort: bool) -> None:
     """Write example data with gaps.
 
-    OUT is an npz of handwritten digits, or with --tables a folder of wines in three tables.
+    OUT is an npz of handwritten digits, or with --tables a folder of wines in three tables. With
+    --cohort it is a folder of simulated patients, with a validation cohort.
     """
-    if tables:
+    if tables and cohort:
+        raise click.UsageError("--tables and --cohort are two examples. Choose one.")
+    if tables or cohort:
+        from icer.commands.example_cohort import cohort_tables
         from icer.commands.example_tables import example_tables
 
-        contents = {out / name: text.encode() for name, text in example_tables().items()}
-        _write_example(contents, folders=[out, out / "new"])
+        texts = cohort_tables() if cohort else example_tables()
+        contents = {out / name: text.encode() for name, text in texts.items()}
+        _write_example(contents, folders=[path.parent for path in contents])
         for path in contents:
             click.echo(printable(f"Wrote {path}"), err=True)
         return

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from icer.commands.failures import EXIT_CODES, warn
+from icer.commands.failures import EXIT_CODES
 from icer.commands.flags import (
     device_flag,
     input_paths,
@@ -17,7 +17,7 @@ from icer.commands.flags import (
     service_flags,
     with_samples_flag,
 )
-from icer.commands.jobs import write_results
+from icer.commands.jobs import write_when_done
 from icer.commands.result_folder import ResultFolder
 from icer.commands.results import open_result
 from icer_core import InputError
@@ -87,13 +87,7 @@ def edit(
     folder = ResultFolder(out, with_samples)
     folder.check(input_paths(files, reading))
     with open_result(results, url, key, files, reading, device, progress=not quiet) as parent:
-        child = parent.edit(**changes)
-        if child.info:
-            click.echo(f"Submitted job {child.info['id']}", err=True)
-        for message in child.wait(progress=not quiet).findings()["warnings"]:
-            if message not in child.info.get("warnings", ()):  # which wait has shown
-                warn(message)
-        write_results(child, folder, as_json)
+        write_when_done(parent.edit(**changes), folder, as_json, quiet)
 
 
 def _numbers(flag: str, text: str) -> list[int]:

@@ -10,6 +10,7 @@ import icer_core
 from icer_core.option_set import OptionSet
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
+from icer_core.reports.cohorts import CohortOptions
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
@@ -54,6 +55,12 @@ def new_sample_flags(command: click.Command, required: bool = True) -> click.Com
     return file_flags(command, required)
 
 
+def cohort_flags(command: click.Command) -> click.Command:
+    """Add the files of a cohort, and the fields of ``CohortOptions`` and ``ReadOptions``."""
+    command.params += _flags(CohortOptions)
+    return reading_flags(command)
+
+
 def file_flags(command: click.Command, required: bool) -> click.Command:
     """Add the ``files``, ``annotations`` and ``sample_map``, and the fields of ``ReadOptions``."""
     annotations = "A table about the samples, such as their batch. May be repeated."
@@ -95,7 +102,7 @@ def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
         else:
             spellings = ["-k", flag] if name == "n_clusters" else [flag]
             choices = field["anyOf"][:1] if field.get("x-per-file") else field.get("anyOf", [field])
-            metavar = "|".join(filter(None, map(_metavar, choices)))
+            metavar = "|".join(dict.fromkeys(filter(None, map(_metavar, choices))))
             required = name in schema.get("required", ())
             yield click.Option(spellings, metavar=metavar, required=required, help=text)
 

@@ -234,6 +234,16 @@ def _wait(job: "icer.Job", quiet: bool, as_json: bool) -> None:
         raise
 
 
+def write_when_done(result: "Result", folder: ResultFolder, as_json: bool, quiet: bool) -> None:
+    """For a result that was made from another, here or as a job."""
+    if result.info:
+        click.echo(f"Submitted job {result.info['id']}", err=True)
+    for message in result.wait(progress=not quiet).findings()["warnings"]:
+        if message not in result.info.get("warnings", ()):  # which wait has shown
+            warn(message)
+    write_results(result, folder, as_json)
+
+
 def write_results(
     result: "Result", folder: ResultFolder, as_json: bool, ablation: bool = False
 ) -> None:

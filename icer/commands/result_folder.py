@@ -17,6 +17,7 @@ from icer_core.export.characteristics import characteristics
 from icer_core.export.declarations import (
     ABLATION,
     LABELS,
+    REPRODUCTION,
     TABLES,
     alternative_heading,
     resolution_heading,
@@ -143,7 +144,9 @@ def _texts(run: Run, with_samples: bool) -> Iterator[tuple[str, str]]:
     records: Mapping[str, Any] = run.findings
     names = run.findings["cluster_names"]
     for table in TABLES:
-        if table.in_result_folder and (table is not ABLATION or records[table.name]):
+        if table.in_result_folder and (
+            table not in (ABLATION, REPRODUCTION) or records[table.name]
+        ):
             yield f"{table.name}.csv", csv_text(table.rows(records[table.name], names))
     if survival := run.findings["survival"]:
         yield "survival.csv", csv_text(survival_rows(survival, names))

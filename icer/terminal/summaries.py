@@ -17,13 +17,30 @@ from icer_core.reports.findings import Findings
 from icer_core.reports.survival import Survival, log_rank_text
 
 _MARKERS_SHOWN, _ANNOTATIONS_SHOWN, _CONCENTRATED_SHOWN, _WIDTH = 3, 5, 10, 88
-_BULKY = ("format_version", "history", "markers", "scatter", "heat_map", "consensus", "name")
+_BULKY = (
+    "format_version",
+    "history",
+    "markers",
+    "scatter",
+    "heat_map",
+    "consensus",
+    "name",
+    "manifest",
+)
 
 # A table's headings, each with the format that makes its cell from a record
 _CLUSTERS = {
     "cluster": "{title:.40}",
     "size": "{size:,}",
     "stability": "{stability}",
+    "confidence": "{confidence}",
+    "strongest markers": "{markers}",
+}
+_APPLIED_CLUSTERS = {
+    "cluster": "{title:.40}",
+    "size": "{size:,}",
+    "in-group": "{in_group}",
+    "reproduces": "{reproduces}",
     "confidence": "{confidence}",
     "strongest markers": "{markers}",
 }
@@ -115,7 +132,10 @@ def summary_text(findings: Findings) -> str:
     for paragraph in filter(None, [findings["verdict"], choice and choice["reason"]]):
         lines += ["", *textwrap.wrap(printable(paragraph), _WIDTH)]
     clusters = [_cluster_record(findings, cluster) for cluster in findings["clusters"]]
-    lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
+    if findings["reproduction"]:
+        lines += ["", *_table(_APPLIED_CLUSTERS, clusters, "<>>>><")]
+    else:
+        lines += ["", *_table(_CLUSTERS, clusters, "<>>><")]
     if "stability" in findings["needs_new_fit"]:
         lines.append("The stability is too high, as these refits were told the known labels.")
     lines += ["", *_table(_VIEWS, findings["contributions"])]
@@ -245,10 +265,19 @@ def _steps(edits: Iterable[Step]) -> list[str]:
 
 def _cluster_record(findings: Findings, cluster: Cluster) -> Info:
     judged = cluster["size"] >= FEWEST_JUDGED
+    if findings["reproduction"]:
+        found = findings["reproduction"][cluster["cluster"]]
+        proportion = found["in_group_proportion"]
+        evidence = {
+            "in_group": "-" if proportion is None else f"{proportion:.2f}",
+            "reproduces": {True: "yes", False: "no", None: "not tested"}[found["reproduces"]],
+        }
+    else:
+        evidence = {"stability": f"{cluster['stability']:.2f}" if judged else "too few to judge"}
     return {
+        **evidence,
         "title": cluster_title(cluster["cluster"], findings["cluster_names"]),
         "size": cluster["size"],
-        "stability": f"{cluster['stability']:.2f}" if judged else "too few to judge",
         "confidence": f"{cluster['confidence']:.2f}" if judged else "-",
         "markers": _markers(findings, cluster["cluster"]),
     }

@@ -19,6 +19,8 @@ from icer_core.estimator.per_sample import as_known, with_batch
 from icer_core.estimator.presenting import Presenting
 from icer_core.estimator.scikit_learn import ScikitLearnOutput
 from icer_core.export import declarations as declared
+from icer_core.export.frames import table_frame
+from icer_core.export.methods import with_methods
 from icer_core.inputs import as_dataset, goes_by_position
 from icer_core.model.editing import rename
 from icer_core.model.fitted import Model
@@ -26,9 +28,14 @@ from icer_core.model.fitting import Fit, fit_model
 from icer_core.model.model_file import load_model, save_model
 from icer_core.options import Options
 from icer_core.progress import Callback
+from icer_core.reading.file import as_paths
+from icer_core.reports.cohorts import APPLIED_IS_NOT_EDITED, Reproduction
 from icer_core.reports.edits import Edit, last_change
 from icer_core.reports.features import Signature
+from icer_core.result import repeating
+from icer_core.result.applied import as_cohort
 from icer_core.result.in_memory import MemoryResult, result_for
+from icer_core.result.manifest import manifest_of
 from icer_core.result.recalling import as_stored, check_same_views, guided, in_order, stored_rows
 from icer_core.result.signatures import predict_by_signature
 
@@ -71,6 +78,8 @@ class ICER(
     count_choice_ : With ``"auto"``, the ``reason`` for the number, and ``other`` sound numbers.
     resolutions_ : With ``"auto"``, a data frame of labels with a column for each K that was tried.
     edits_, parent_ : The steps of ``edit`` that led to it, and the estimator of the last one.
+    reproduction_ : After ``apply``, a data frame that says whether each cluster is found again.
+    manifest_ : All that ``repeat`` takes to run it again, with a paragraph of ``methods``.
     plan_ : After a fit on files, every decision by which they were read.
     imputation_errors_ : For each view, the error of ``impute`` on held-out rows, beside two rivals.
     sample_ids_ : The IDs that go with ``labels_``, or None where samples go by their row number.
@@ -323,6 +332,10 @@ class ICER(
         if edit.only_names:
             edit.check([0] * self.n_clusters_, (), ())  # for names, the sizes play no part
             child._adopt(rename(self.model_, edit))
+            child.manifest_ = with_methods(self.manifest_, edits=child.edits_)
+            child._set_reproduction(self._reproduction)
+        elif self._reproduction:
+            raise InputError(APPLIED_IS_NOT_EDITED)
         elif views is None:
             raise InputError("Only names need no samples. Give the views that were fitted too.")
         else:
@@ -332,6 +345,51 @@ class ICER(
             warn_each(x for x in child.warnings_ if x not in getattr(self, "warnings_", ()))
         child.parent_ = self
         return child
+
+    def apply(
+        self, views: Any, *, mask: Any = None, batch: Any = None, covariates: Any = None
+    ) -> Self:
+        """A new estimator with this model, whose ``labels_`` are those of ``predict`` on a cohort.
+
+        Nothing is trained, and the cohort may lack views and features. ``reproduction_`` says
+        which clusters are found again there. Methods such as ``survival`` and ``save_report`` then
+        speak of the cohort.
+        """
+        applied = copy(self)
+        applied._keep(as_cohort(self._result(views, mask, batch, covariates)))
+        applied.parent_ = self
+        return applied
+
+    @classmethod
+    def repeat(
+        cls,
+        manifest: Mapping[str, Any] | str | PathLike[str],
+        views: Any,
+        *,
+        mask: Any = None,
+        batch: Any = None,
+        covariates: Any = None,
+        known_labels: Any = None,
+        layer: str | Mapping[str, str] | None = None,
+        device: str = "auto",
+    ) -> Self:
+        """Run a ``manifest_``, or the path of its JSON, again: the fit, the edits and any cohort.
+
+        ``views`` are all of its files or their folders, which are known by their checksums, or else
+        the data as ``fit`` got it. Other data is refused, and other labels get a warning.
+        """
+        recorded, cohort = repeating.parse_manifest(manifest), dict[str, Any]()
+        options = Options.parse(recorded["options"])
+        if as_paths(views) and mask is None and layer is None:
+            dataset, cohort = repeating.read_again(recorded, as_paths(views))
+        else:
+            dataset = as_dataset(views, mask, view_kinds=options.view_kinds, layer=layer)
+        dataset, known = with_batch(dataset, batch, covariates), as_known(dataset, known_labels)
+        result, differences = repeating.repeat(recorded, dataset, cohort, device, known=known)
+        estimator = cls.from_options(options, device)
+        estimator._keep(result)
+        warn_each([*estimator.warnings_, *differences])
+        return estimator
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one safetensors file, without the training samples or their labels."""
@@ -354,6 +412,13 @@ class ICER(
         self.sample_ids_, self.device_ = result.dataset.sample_ids, result.parts.device
         self.alternatives_, self._known = fit.alternatives or [], fit.known
         self.warnings_, self.resolutions_ = result.parts.fit_warnings, result.resolutions()
+        self.manifest_ = result.manifest()
+        self._set_reproduction(result.parts.reproduction)
+
+    def _set_reproduction(self, records: list[Reproduction]) -> None:
+        self._reproduction = records
+        table = table_frame(declared.REPRODUCTION, records, self.model_.cluster_names)
+        self.reproduction_ = table if records else None
 
     def _adopt(self, model: Model) -> None:
         self.model_, self.n_clusters_ = model, model.predictor.n_clusters
@@ -366,6 +431,8 @@ class ICER(
         self.edits_, self.plan_ = model.edits, model.read_with.get("plan")
         self.parent_: ICER | None = None
         self.cluster_names_ = model.names or [None] * self.n_clusters_
+        self.manifest_ = manifest_of(model)
+        self._set_reproduction([])
         self.n_features_in_ = sum(model.layout.widths)
 
     def _result(self, views: Any, mask: Any, batch: Any, covariates: Any) -> MemoryResult:
@@ -377,6 +444,9 @@ class ICER(
 
     def _for_refits(self, result: MemoryResult, known_labels: Any) -> MemoryResult:
         """With the known labels, and for the fitted samples with what only the fit could see."""
+        if self._reproduction:
+            is_own = np.array_equal(result.fit.labels, self.labels_)
+            return as_cohort(result, {"reproduction": self._reproduction} if is_own else {})
         fit, known, given = result.fit, as_known(result.dataset, known_labels), {}
         if np.array_equal(fit.labels, getattr(self, "labels_", ())):
             if not last_change(self.edits_):

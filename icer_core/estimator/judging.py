@@ -16,6 +16,7 @@ from icer_core.export.frames import table_frame
 from icer_core.model.fitted import Model
 from icer_core.model.refit import rows_to_refit
 from icer_core.reports.clusters import Comparison
+from icer_core.reports.cohorts import Reproduction
 from icer_core.reports.features import PANEL_SIZE, Signature
 from icer_core.result.in_memory import MemoryResult
 
@@ -28,6 +29,7 @@ class Judging:
     model_: Model
     labels_: np.ndarray
     sample_ids_: list[str] | None
+    _reproduction: list[Reproduction]
 
     if TYPE_CHECKING:
 
@@ -139,7 +141,8 @@ class Judging:
         With ``ablation`` it refits without each view, and otherwise it goes by the shares.
         """
         result = self._result(views, mask, batch, covariates)
-        self.model_.check_current("A verdict")
+        if not self._reproduction:
+            self.model_.check_current("A verdict")
         return self._to_judge(result, known_labels, ablation).verdict()
 
     def save_report(
@@ -179,7 +182,8 @@ class Judging:
 
     def _to_judge(self, result: MemoryResult, known_labels: Any, ablation: bool) -> MemoryResult:
         result = self._for_refits(result, known_labels)
-        rows_to_refit(result.model, result.prepared, result.fit.labels, "A verdict")  # too few?
+        if not self._reproduction:  # there may be too few samples for the refits
+            rows_to_refit(result.model, result.prepared, result.fit.labels, "A verdict")
         if ablation:
             result.ablation()
         return result

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, cluster_title
+from icer_core.reports.cohorts import ALONE, NOT_APART, OTHER_PROFILE, TOO_FEW
 from icer_core.reports.counts import against_noise
 from icer_core.reports.edits import last_change
 from icer_core.reports.findings import Findings
@@ -19,11 +20,30 @@ FEWEST_JUDGED = 5  # a few stray samples stay together in every refit, and are n
 _CLOSE_SCORE = 0.15
 _NEEDED_PERCENT = 10  # of the samples, whose label must change or be lost for a view to be needed
 _MOST_LISTED, _MOST_NAMED = 8, 3  # clusters; and batches or annotations
+_OUTCOMES = {  # by the note of a cluster's reproduction: of one cluster, and of several
+    None: ("reproduces", "reproduce"),
+    NOT_APART: (
+        "does not reproduce, as it is not clearly apart from its nearest cluster",
+        "do not reproduce, as they are not clearly apart from their nearest clusters",
+    ),
+    OTHER_PROFILE: (
+        "does not reproduce, as its samples do not clearly have the model's profile",
+        "do not reproduce, as their samples do not clearly have the model's profiles",
+    ),
+    ALONE: ("cannot be tested, as no other has enough samples to compare it with",) * 2,
+    TOO_FEW: (
+        f"has under {FEWEST_JUDGED} samples here: too few to test",
+        f"have under {FEWEST_JUDGED} samples each here: too few to test",
+    ),
+}
 
 Names = list[str | None] | None
 
 
 def write_verdict(evidence: Findings) -> str:
+    if evidence["reproduction"]:
+        sentences = [*_on_reproduction(evidence), _on_unlabelled(evidence), _on_dropped(evidence)]
+        return " ".join(filter(None, sentences))
     sentences = about_confounded(evidence["confounded_batches"])
     if evidence["structure"]:
         sentences += [_on_clusters(evidence), _on_small(evidence), _on_unlabelled(evidence)]
@@ -98,7 +118,7 @@ def low_mean_stability(clusters: Sequence[Cluster]) -> float | None:
     """The mean stability of the clusters that can be judged, if that is unstable."""
     if not (judged := _judged(clusters)):
         return None
-    mean = _shown(fmean(cluster["stability"] for cluster in judged))
+    mean = _shown(fmean(map(_stability, judged)))
     return mean if mean < UNSTABLE else None
 
 
@@ -129,11 +149,35 @@ def _on_clusters(evidence: Findings) -> str:
         (UNSTABLE, HOLDS, "comes back in part", "come back in part"),
         (0, UNSTABLE, "falls apart", "fall apart"),
     ):
-        if own := [c for c in _judged(clusters) if low <= _shown(c["stability"]) < high]:
-            figures = _span([_fixed(x) for x in sorted(c["stability"] for c in own)])
+        if own := [c for c in _judged(clusters) if low <= _shown(_stability(c)) < high]:
+            figures = _span([_fixed(x) for x in sorted(map(_stability, own))])
             named = _named(own, clusters, evidence["cluster_names"])
             parts.append(f"{named} {_verb(own, one, several)} (stability {figures})")
     return f"When 70% of the samples are clustered again, {'; '.join(parts)}." if parts else ""
+
+
+def _on_reproduction(evidence: Findings) -> list[str]:
+    clusters, n_samples = evidence["clusters"], evidence["dataset"]["n_samples"]
+    sentences = [
+        f"The model was applied to {n_samples:,} {'sample' if n_samples == 1 else 'samples'}, with "
+        "no training."
+    ]
+    for note, (one, several) in _OUTCOMES.items():
+        if not (rows := [row for row in evidence["reproduction"] if row["note"] == note]):
+            continue
+        titles = [cluster_title(row["cluster"], evidence["cluster_names"]) for row in rows]
+        named = f"{_verb(rows, 'Cluster', 'Clusters')} {_listed(titles)}"
+        if len(rows) > _MOST_LISTED:
+            named = f"{len(rows)} of the {len(clusters)} clusters"
+        figures = ""
+        if q_values := sorted(row["q_value"] for row in rows if row["q_value"] is not None):
+            proportions = sorted(row["in_group_proportion"] or 0 for row in rows)
+            figures = (
+                f" (in-group proportion {_span([*map(_fixed, proportions)])}, "
+                f"q = {_span([f'{q:.2g}' for q in q_values])})"
+            )
+        sentences.append(f"{named} {_verb(rows, one, several)}{figures}.")
+    return sentences
 
 
 def _on_small(evidence: Findings) -> str:
@@ -285,7 +329,12 @@ def _weighted_views(evidence: Findings) -> list[ViewContribution]:
 
 
 def _judged(clusters: Sequence[Cluster]) -> list[Cluster]:
-    return [cluster for cluster in clusters if cluster["size"] >= FEWEST_JUDGED]
+    return [c for c in clusters if c["size"] >= FEWEST_JUDGED and c["stability"] is not None]
+
+
+def _stability(cluster: Cluster) -> float:
+    assert cluster["stability"] is not None, "only clusters that are judged get here"
+    return cluster["stability"]
 
 
 def _small(clusters: Sequence[Cluster]) -> list[Cluster]:
@@ -293,7 +342,7 @@ def _small(clusters: Sequence[Cluster]) -> list[Cluster]:
 
 
 def _unstable(clusters: Sequence[Cluster]) -> list[Cluster]:
-    return [cluster for cluster in _judged(clusters) if _shown(cluster["stability"]) < UNSTABLE]
+    return [cluster for cluster in _judged(clusters) if _shown(_stability(cluster)) < UNSTABLE]
 
 
 def _named(some: Sequence[Cluster], clusters: Sequence[Cluster], names: Names) -> str:

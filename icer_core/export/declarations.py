@@ -232,7 +232,24 @@ ABLATION = Table(
     index="view",
     in_result_folder=True,
 )
-TABLES = (CONTRIBUTIONS, CLUSTERS, CANDIDATES, MARKERS, ASSOCIATIONS, IMPUTATION_ERRORS, ABLATION)
+REPRODUCTION = Table(
+    "reproduction",
+    "For a job with `model_from`, whether each cluster is found again among its samples.",
+    route="reproduction",
+    extras=("cluster_names",),
+    index="cluster",
+    in_result_folder=True,
+)
+TABLES = (
+    CONTRIBUTIONS,
+    CLUSTERS,
+    CANDIDATES,
+    MARKERS,
+    ASSOCIATIONS,
+    IMPUTATION_ERRORS,
+    ABLATION,
+    REPRODUCTION,
+)
 
 
 def survival_rows(survival: Survival, names: Names = None) -> list[list[Any]]:

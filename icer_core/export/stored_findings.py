@@ -7,6 +7,7 @@ not record is None. A key that is new in the findings gets a line here, so no re
 from typing import Any, cast
 
 from icer_core.errors import InputError
+from icer_core.export.methods import manifest_of_earlier
 from icer_core.reports.findings import FINDINGS_VERSION, Findings, Outdated
 
 OUTDATED_IN_FORMAT_1: tuple[Outdated, ...] = (
@@ -53,6 +54,7 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
         edits=[],
         parent=None,
         n_dropped=0,
+        reproduction=[],
     )
     findings["options"] = _with_defaults(stored["options"], view_weights={})
     findings["confounded_batches"] = _each_with(
@@ -75,6 +77,8 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
     findings["scatter"] = _with_defaults(
         stored["scatter"], missing=None, annotations={}, unlabelled=[], dropped=[]
     )
+    if "manifest" not in findings:
+        findings["manifest"] = manifest_of_earlier(findings)
     return cast(Findings, _with_defaults(findings, needs_new_fit=_outdated(findings)))
 
 

@@ -37,7 +37,8 @@ class Model:
 
     ``novelty`` is None in a model of format 1, and ``cluster_classes`` without known labels.
     ``resolutions`` has a predictor for each K that auto tried. The ``options``, ``cluster_classes``
-    and the evidence for K stay those of the fit, whatever ``edits`` have followed.
+    and the evidence for K stay those of the fit, whatever ``edits`` have followed. So does the
+    ``record`` for the manifest, which is None if an earlier release made the fit.
     """
 
     options: Options
@@ -61,6 +62,7 @@ class Model:
     resolutions: dict[int, Predictor] = field(default_factory=dict)
     edits: list[Step] = field(default_factory=list)
     edited_names: list[Name] | None = None
+    record: dict[str, Any] | None = None
 
     @property
     def covariates_from(self) -> str | None:

@@ -21,6 +21,7 @@ from icer_core.model.predicting.imputation_check import check_imputation
 from icer_core.model.predicting.novelty import fit_novelty
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.predicting.projection import fit_map
+from icer_core.model.record import record_fit
 from icer_core.model.resolutions import fit_resolutions
 from icer_core.model.steps import learn, refine, search
 from icer_core.model.steps.found import Refined
@@ -133,6 +134,7 @@ def _keep(
         candidates=count.candidates,
         count_choice=count.choice,
         imputation_errors=errors,
+        record=record_fit(task, count.n_clusters, known),
         resolutions=fit_resolutions(predictor, prepared, count.swept),
     )
 

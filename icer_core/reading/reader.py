@@ -23,6 +23,7 @@ from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
 from icer_core.options import NONE
 from icer_core.reading.aside import set_aside_features
+from icer_core.reading.checksums import record_files
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.file import as_paths
 from icer_core.reading.gathering import Given, gather, is_cells, list_files
@@ -127,7 +128,7 @@ def _read(
         warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
         set_aside=(*reading.aside, *dataset.set_aside),
         controls=tuple(found.controls),
-        read_with=dataset.read_with | read_with | {"plan": plan},
+        read_with=dataset.read_with | read_with | {"plan": plan, "files": record_files(paths)},
     )
 
 

@@ -23,6 +23,7 @@ _OCCASIONAL = {
     "alternatives.csv": rb"^sample_id,alternative_",
     "resolutions.csv": rb"^sample_id,\d+(,\d+)*\r\n",
     "characteristics.csv": rb"^annotation,level,\"?cluster 0",
+    "reproduction.csv": rb"^cluster,size,in_group_proportion,",
     "ablation.csv": rb"^view,changed,changed_",
     "survival.csv": rb"^cluster,n_samples,n_events,median,median_low,",
 }

@@ -6,11 +6,14 @@ from typing_extensions import TypedDict
 
 
 class Cluster(TypedDict):
-    """``confidence`` is the mean over its samples."""
+    """``confidence`` is the mean over its samples.
+
+    ``stability`` is None only where a model was applied to new samples, which refits nothing.
+    """
 
     cluster: int
     size: int
-    stability: float
+    stability: float | None
     confidence: float
 
 

@@ -24,6 +24,7 @@ from typing_extensions import TypedDict
 
 from icer_core.errors import InputError
 from icer_core.option_set import OptionSet, reason_for
+from icer_core.reports.cohorts import APPLIED_IS_NOT_EDITED
 
 MOST_CLUSTERS = 1000  # as in a fit
 LONGEST_NAME = 200
@@ -149,6 +150,8 @@ class Edit(OptionSet):
 
     def check_findings(self, findings: Mapping[str, Any]) -> None:
         """As ``check``, for the parent with these findings."""
+        if findings.get("reproduction") and not self.only_names:
+            raise InputError(APPLIED_IS_NOT_EDITED)
         self.check(
             [cluster["size"] for cluster in findings["clusters"]],
             [resolution["n_clusters"] for resolution in findings["resolution_tree"]],

@@ -6,10 +6,12 @@ from typing_extensions import TypedDict
 
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, Scores
+from icer_core.reports.cohorts import Reproduction
 from icer_core.reports.counts import Candidate, Consensus, CountChoice, NoiseCheck, Resolution
 from icer_core.reports.edits import Step
 from icer_core.reports.features import HeatMap, Marker
 from icer_core.reports.jobs import HistoryPoint
+from icer_core.reports.manifest import Manifest
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.reports.views import (
     ConfoundedBatch,
@@ -67,6 +69,7 @@ class Findings(TypedDict):
 
     ``edits`` are the steps that led from a fit to this result, and ``parent`` is the job or the
     folder that the last was made on. ``n_dropped`` counts the samples that they dropped.
+    ``reproduction`` is empty unless a model was applied to these samples, with no training.
 
     ``noise_check`` has the figures, where a comparison with noise found no structure.
     ``format_version`` is the format that they were stored in. ``needs_new_fit`` is empty unless an
@@ -113,3 +116,5 @@ class Findings(TypedDict):
     edits: list[Step]
     parent: str | None
     n_dropped: int
+    reproduction: list[Reproduction]
+    manifest: Manifest

@@ -24,6 +24,7 @@ from icer_core.reports.edits import Edit
 from icer_core.reports.features import PANEL_SIZE, Signature
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
+from icer_core.reports.manifest import Manifest
 from icer_core.reports.survival import Survival
 
 if TYPE_CHECKING:
@@ -62,6 +63,14 @@ class Result(ABC):
     @abstractmethod
     def edit_by(self, edit: Edit) -> "Result":
         """As ``edit``, for one that has been parsed."""
+
+    @abstractmethod
+    def apply(self, data: Any, *, mask: Any = None, **options: Any) -> "Result":
+        """A result of its own for another cohort, with the labels of ``predict`` and no training.
+
+        ``options`` are the cohort's ``annotations``, ``batch_from`` and ``survival_..._from``, and
+        for files reading options.
+        """
 
     @abstractmethod
     def save_model(self, path: AnyPath) -> None:
@@ -162,6 +171,14 @@ class Result(ABC):
     def imputation_errors(self) -> pd.DataFrame:
         """The error of ``impute`` on held-out rows, beside the mean's and the neighbours'."""
         return self._table(declared.IMPUTATION_ERRORS)
+
+    def reproduction(self) -> pd.DataFrame:
+        """For a result of ``apply``, whether each cluster is found again among its samples."""
+        return self._table(declared.REPRODUCTION)
+
+    def manifest(self) -> Manifest:
+        """All that it takes to repeat the run, with a paragraph of ``methods``."""
+        return self._parts()["manifest"]
 
     def ablation(self) -> pd.DataFrame:
         """By view, the fraction of the samples that change cluster in a refit without it.

@@ -28,18 +28,22 @@ from icer_core.evidence.survival.hints import likely_pair
 from icer_core.evidence.verdict import about_stability, write_verdict
 from icer_core.evidence.warnings import about_fit
 from icer_core.export.declarations import is_dropped
+from icer_core.export.methods import tested_survival
 from icer_core.export.stored_findings import OUTDATED_IN_FORMAT_1
 from icer_core.model.alternatives import summarise
 from icer_core.model.fitting import Fit
 from icer_core.model.resolutions import label_resolutions
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import Ablation, AlternativeSummary, Cluster, Scores
+from icer_core.reports.cohorts import Reproduction
 from icer_core.reports.counts import Consensus, NoiseCheck, Resolution
 from icer_core.reports.edits import last_change
 from icer_core.reports.features import HeatMap, Marker
 from icer_core.reports.findings import FINDINGS_VERSION, Findings, Scatter
+from icer_core.reports.manifest import Cohort, Manifest
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.reports.views import ConfoundedBatch
+from icer_core.result.manifest import labels_checksum, manifest_of
 from icer_core.result.scatter import lay_out_scatter
 from icer_core.version import __version__
 
@@ -167,7 +171,7 @@ class LazyFindings(Mapping[str, Any]):
         if not self.resolutions or np.count_nonzero(fit.confidence) < max(self.resolutions):
             return []  # K was given, or these are a few new samples
         if np.array_equal(self.resolutions.get(self.n_clusters, ()), fit.labels):
-            measured[self.n_clusters] = [cluster["stability"] for cluster in self.clusters]
+            measured[self.n_clusters] = [cluster["stability"] or 0.0 for cluster in self.clusters]
         if self.parent_tree:  # which saves the refits
             return [
                 {**row, "stabilities": measured.get(row["n_clusters"], row["stabilities"])}
@@ -244,6 +248,26 @@ class LazyFindings(Mapping[str, Any]):
     @cached_property
     def survival_hint(self) -> SurvivalColumns | None:
         return None if self._survival_columns else likely_pair(self._dataset.annotations)
+
+    # How it came about
+
+    @cached_property
+    def reproduction(self) -> list[Reproduction]:
+        return []
+
+    @cached_property
+    def cohort(self) -> Cohort | None:
+        """Only a model that was applied has one."""
+        return None
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return manifest_of(
+            self._fit.model,
+            cohort=self.cohort,
+            survival=tested_survival(self.survival),
+            labels_sha256=labels_checksum(self._fit.labels, self._dataset.sample_ids),
+        )
 
     # What needs a look
 

@@ -26,6 +26,7 @@ from icer_core.reading.run_files import BESIDE, FINDINGS_FILE, LABELS_FILE, MODE
 from icer_core.reports.edits import Edit
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
+from icer_core.reports.manifest import Manifest
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.result.base import Result
 from icer_core.result.renaming import rename_findings
@@ -107,6 +108,20 @@ class FolderResult(Result):
         child.parts.parent = self._name
         return child
 
+    def apply(self, data: Any, *, mask: Any = None, **options: Any) -> Result:
+        from icer_core.result.applied import apply_to_data
+
+        applied = apply_to_data(self._model, data, mask, options)
+        applied.parts.parent = self._name
+        return applied
+
+    def manifest(self) -> Manifest:
+        if self.path.is_dir():
+            return super().manifest()
+        from icer_core.result.manifest import manifest_of
+
+        return manifest_of(self._model)
+
     def records(self, table: declared.Table) -> tuple[list[Any], declared.Names]:
         if table is declared.IMPUTATION_ERRORS:  # a model's file alone has these too
             return self._model.imputation_errors, None
@@ -114,9 +129,12 @@ class FolderResult(Result):
 
     def analyse(self, analysis: str, **question: Any) -> Any:
         self._check_files()
+        from icer_core.result.applied import as_cohort
         from icer_core.result.in_memory import MemoryResult
         from icer_core.result.recalling import guided
 
+        if self._is_applied:
+            return as_cohort(self._for_files).analyse(analysis, **question)
         fit = self._for_files.fit
         fit = fit if analysis == "signature" else guided(fit)  # a signature takes no refit
         return MemoryResult.of(fit, callback=self.callback).analyse(analysis, **question)
@@ -219,7 +237,16 @@ class FolderResult(Result):
         self._check_files()
         from icer_core.result.in_memory import result_for_data
 
-        return result_for_data(self._model, self.files, None, self.reading, self.device)
+        reading = dict(self.reading)
+        if self._is_applied:  # its batches may be in another column than the model's
+            reading["batch_from"] = (
+                reading.get("batch_from") or self.findings()["options"]["batch_from"]
+            )
+        return result_for_data(self._model, self.files, None, reading, self.device)
+
+    @property
+    def _is_applied(self) -> bool:
+        return (self.path / FINDINGS_FILE).is_file() and bool(self.findings()["reproduction"])
 
     @property
     def _name(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -122,6 +123,11 @@ class MemoryResult(Result):
         kept = {"parent_tree": vars(self.parts).get("resolution_tree")}  # if it has been computed
         return MemoryResult.of(edit_fit(self.fit, edit, self.callback), kept, self.callback)
 
+    def apply(self, data: Any, *, mask: Any = None, **options: Any) -> "MemoryResult":
+        from icer_core.result.applied import apply_to_data  # which builds on this module
+
+        return apply_to_data(self.model, data, mask, options)
+
     def per_sample(self) -> dict[str, np.ndarray]:
         """What a job stores beside its labels, so that it can answer without its data set."""
         alternatives = [alternative["labels"] for alternative in self.fit.alternatives or []]
@@ -191,7 +197,8 @@ class MemoryResult(Result):
 
     def _signature(self, view: str | None = None, n_features: int = PANEL_SIZE) -> Signature:
         if view is None:
-            view = max(self.model.contributions, key=lambda own: own["share"])["name"]
+            held = compress(self.model.contributions, self.dataset.mask.any(axis=0))
+            view = max(held, key=lambda own: own["share"])["name"]
         seed = self.model.options.seed
         return find_signature(self.prepared, self.fit.labels, view, n_features, seed)
 
@@ -221,7 +228,7 @@ class MemoryResult(Result):
     ) -> Survival:
         from icer_core.evidence.survival import survival_in  # statsmodels takes a second to load
 
-        columns = chosen_columns(dict(self.model.options))
+        columns = chosen_columns(self.parts.options)
         if time and event:
             columns = SurvivalColumns(time=time, event=event, covariates=covariates)
         if not columns:

@@ -9,7 +9,7 @@ import pytest
 
 from icer import Client
 from icer_core import ICER
-from icer_core.export.declarations import SAMPLE_ANSWERS, TABLES, ByView, Matrix
+from icer_core.export.declarations import REPRODUCTION, SAMPLE_ANSWERS, TABLES, ByView, Matrix
 from tests.support.live import KEY, SAMPLE_IDS, frames
 
 VIEW = "@protein"
@@ -87,7 +87,13 @@ def test_an_answer_about_samples_is_the_same_everywhere(
 
 
 @pytest.mark.parametrize("table", TABLES, ids=lambda table: table.name)
-def test_a_table_of_the_findings_is_the_same_everywhere(table, live, job, icer, openapi, tmp_path):
+def test_a_table_of_the_findings_is_the_same_everywhere(
+    request, table, live, job, icer, openapi, tmp_path
+):
+    if table is REPRODUCTION:  # which a fit does not have
+        job = job.apply(frames()).wait(progress=False)
+        request.addfinalizer(job.delete)
+    address = f"/jobs/{job.id}"
     from_client = getattr(job, table.name)()  # the ablation is made only now
     findings = job.findings()
     records = findings[table.name]
@@ -99,13 +105,13 @@ def test_a_table_of_the_findings_is_the_same_everywhere(table, live, job, icer, 
 
     sheets = []
     if table.route:
-        tree = live.http.get(f"{live.address}/{table.route}").json()
+        tree = live.http.get(f"{address}/{table.route}").json()
         assert tree == {table.json_key: records} | {key: findings[key] for key in table.extras}
         assert set(tree) == documented_keys(openapi, table.route, "get")
         if table.has_csv:
-            sheets.append(live.http.get(f"{live.address}/{table.route}?format=csv").text)
+            sheets.append(live.http.get(f"{address}/{table.route}?format=csv").text)
     if table.in_result_folder:
-        assert icer("status", live.job_id, "--out=results").exit_code == 0
+        assert icer("status", job.id, "--out=results").exit_code == 0
         sheets.append((tmp_path / "results" / f"{table.name}.csv").read_text())
     for text in sheets:
         pd.testing.assert_frame_equal(from_csv(text).replace("^'", "", regex=True), expected)

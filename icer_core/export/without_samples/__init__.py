@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 from icer_core.evidence.colouring import FEWEST_ALIKE
+from icer_core.export.methods import with_methods
 from icer_core.export.without_samples.annotations import (
     Levels,
     hide_in_survival,
@@ -22,6 +23,7 @@ from icer_core.reports.clusters import cluster_title
 from icer_core.reports.edits import Edit, Step
 from icer_core.reports.features import HeatMap
 from icer_core.reports.findings import Findings, Scatter
+from icer_core.reports.manifest import Cohort, Manifest
 
 _BETWEEN_WORDS = re.compile(r"[\s,;:()+/]+")
 _OF_EACH_POINT = ("x", "y", "labels", "confidence", "shares", "missing")
@@ -64,10 +66,30 @@ def without_samples(findings: Findings) -> dict[str, Any]:
         {**_without_names(step, hidden, ids), "warnings": [*map(redact, step["warnings"])]}
         for step in findings["edits"]
     ]
+    shown["manifest"] = _without_files(findings["manifest"], shown["edits"])
     shown["verdict"] = findings["verdict"] and redact(findings["verdict"])
     if shown["survival"]:
         shown["survival"]["notes"] = [redact(note) for note in shown["survival"]["notes"]]
     return shown
+
+
+def _without_files(manifest: Manifest, edits: list[Step]) -> Manifest:
+    """A file may be named after its sample, and a plan quotes cells. The checksums stay, but for
+    that of the labels, from which those of a few samples could be worked out.
+    """
+    views = {view["name"] for view in manifest["views"]}
+
+    def nameless(run: Manifest | Cohort) -> dict[str, Any]:
+        files = [
+            file if file["name"].partition(".")[0] in views else {**file, "name": HIDDEN}
+            for file in run["files"]
+        ]
+        return {"files": files, "plan": None}
+
+    cohort = manifest["cohort"] and {**manifest["cohort"], **nameless(manifest["cohort"])}
+    return with_methods(
+        manifest, **nameless(manifest), cohort=cohort, edits=edits, labels_sha256=None
+    )
 
 
 def _clusters_to_leave_nameless(findings: Findings, ids: set[str], small: set[int]) -> set[int]:

@@ -6,6 +6,7 @@ REQUIRES, MAY_BE = " requires ", " may be "
 # value is a phrase from the upgrade step in CHANGELOG.md.
 BROKEN_ON_PURPOSE = {
     r"candidates.*noise_(modularity|likelihood)(.\]: float| may be null)": "Allow for null there",
+    r"clusters\[\*\]\.stability may be null": "has no stability",
 }
 # Whether this list has entries on the session's data is up to auto's rule. The routes' lines hold
 # their type.

@@ -51,9 +51,12 @@ export function clusterEditor(job, findings, signal) {
   const naming = namingForm(findings.clusters, errors, edit);
   const name = el("button", { type: "button", onclick: () => naming.open(selected()) }, "Name\u2026");
   const status = el("span.muted", { role: "status" });
-  const hint = job.dataset_id
+  const isApplied = findings.reproduction.length > 0;
+  const canRefit = Boolean(job.dataset_id) && !isApplied;
+  const whyNot = isApplied ? "This job applied another's model" : "The job's data set is deleted";
+  const hint = canRefit
     ? "Click clusters' numbers on the map, or tick them in the list. An edit makes a new job, and this one stays."
-    : "The job's data set is deleted, so its clusters can only be named.";
+    : `${whyNot}, so its clusters can only be named.`;
 
   function update() {
     const { size } = selection.clusters;
@@ -65,7 +68,7 @@ export function clusterEditor(job, findings, signal) {
   }
   selection.onChange(update);
   update();
-  const refitting = job.dataset_id && [merge, el("span.row.split", split, el("span.muted", "into"), parts), drop];
+  const refitting = canRefit && [merge, el("span.row.split", split, el("span.muted", "into"), parts), drop];
   const bar = el("div.row", { role: "group", "aria-label": "Edit the clusters" }, refitting, name, clear, status);
   return { selection, element: el("div.stack.editor.screen-only", bar, naming.element, errors) };
 }

@@ -40,7 +40,7 @@ export async function showJob(main, signal, address) {
   const remove = deleteButton("Delete job", question, address, errors);
 
   const origin = job.parent && [
-    job.edits.length > 0 && [" · ", named(job.edits.at(-1).words)],
+    job.kind === "apply" ? " · a model applied to new samples" : job.edits.length > 0 && [" · ", named(job.edits.at(-1).words)],
     [" · ", el("a", { href: `#/jobs/${job.parent}` }, "Back to its parent")],
   ];
   let described;
@@ -54,7 +54,7 @@ export async function showJob(main, signal, address) {
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =
-      job.dataset_id && !isAnalysis(job) && el("a.button", { href: `#/datasets/${job.dataset_id}?again=${job.id}` }, "Run again");
+      job.dataset_id && !isAnalysis(job) && job.kind !== "apply" && el("a.button", { href: `#/datasets/${job.dataset_id}?again=${job.id}` }, "Run again");
     fill(actions, isUnfinished(job) ? cancel : isOwn && [again, remove]);
   }
 

@@ -4,7 +4,7 @@ import { el, fill } from "shared/dom.js";
 import { counted, fixed, listed, whole } from "shared/format.js";
 import { csvButton, saveCsv } from "shared/saving.js";
 import { bar, card, clusterTag, named, table, warningList } from "shared/widgets.js";
-import { post } from "./api.js";
+import { jobStarter, post } from "./api.js";
 import { actionButton, errorBox, untilChanged } from "./controls.js";
 import { uploadStatus } from "./files.js";
 import { fileSender } from "./sending.js";
@@ -19,7 +19,7 @@ export async function newSamplesCard(job, findings, signal) {
   const sender = await fileSender("/jobs/{job_id}/predict", signal, {
     prompt: "Drop new samples here",
     hint: `Any of the job's views will do. Views and features are matched by name.${batches}`,
-    roles: [["file", "Data"], ...(columns ? [["annotations", "Annotations"]] : [])],
+    roles: [["file", "Data"], ["annotations", "Annotations"]],
     onChange: label,
   });
   const outcome = el("div.stack");
@@ -44,7 +44,7 @@ export async function newSamplesCard(job, findings, signal) {
       const far = outliers?.filter(Boolean).length;
       const flagged = far ? `, ${whole(far)} of them outside every cluster` : "";
       sender.say(`${counted(count, "sample")} labelled${flagged}.${cut}`);
-      fill(outcome, predictionView(answer, outliers));
+      fill(outcome, predictionView(answer, outliers), cohortControls(job, sender, own));
       if (contributions.length < 2) return;
       const { shares } = await ask("sample-contributions", { signal: own });
       outcome.append(...imputeControls(contributions, shares, ask, own));
@@ -58,6 +58,17 @@ export async function newSamplesCard(job, findings, signal) {
   const element = card({ title: "Label new samples", about }, body);
   element.classList.add("new-samples");
   return element;
+}
+
+function cohortControls(job, sender, signal) {
+  const [errors, start] = [errorBox(), jobStarter(signal)];
+  const button = actionButton("button.primary", "Make a result of this cohort", errors, async () => {
+    const body = await sender.body();
+    body.set("model_from", job.id);
+    await start(body);
+  });
+  const hint = "It gets a report of its own, which says whether each cluster reproduces. Add its clinical table as annotations.";
+  return [el("div.row", button, el("span.muted", hint)), errors];
 }
 
 function predictionView({ sample_ids, labels, confidence, dropped, warnings }, outliers) {

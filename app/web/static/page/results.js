@@ -41,7 +41,7 @@ export async function resultsView(job, isOwn, signal) {
   const cards = findingsView(shown, {
     figures,
     characteristics: [characteristics.columns, ...characteristics.rows],
-    family: familyCard(job, family, findings, comparison.withParent),
+    family: job.kind === "apply" ? null : familyCard(job, family, findings, comparison.withParent),
     clusters: {
       samples: sampleService(job, signal),
       featureFinder: hasData ? (onFound) => featureFinder(job, signal, onFound) : null,

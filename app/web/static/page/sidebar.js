@@ -94,7 +94,7 @@ function describeJob(job) {
   const { status, progress, n_clusters, created_at } = job;
   const found = n_clusters ? `K = ${n_clusters} · ` : "";
   const text = status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at);
-  const step = job.edits.at(-1);
+  const step = job.kind === "apply" ? { words: "A model applied to new samples." } : job.edits.at(-1);
   return [statusBadge(status), queuePlace(job) || text, step && el("span.step", step.words)];
 }
 

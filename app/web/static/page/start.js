@@ -32,7 +32,7 @@ export async function startCard(signal, datasetId, earlier) {
   const { minimum: min, maximum: max } = counts.find((choice) => choice.type === "integer");
   const reading = await optionSchemas("/datasets", signal);
   reading.delete("view_kinds"); // it is a training option too
-  for (const name of ["n_clusters", "dataset_id", ...Object.keys({ ...COLUMNS, ...SEVERAL_COLUMNS }), ...reading.keys()])
+  for (const name of ["n_clusters", "dataset_id", "model_from", ...Object.keys({ ...COLUMNS, ...SEVERAL_COLUMNS }), ...reading.keys()])
     schemas.delete(name);
 
   const count = el("input", { name: "n_clusters", type: "number", min, max, placeholder: "auto" });

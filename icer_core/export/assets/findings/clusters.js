@@ -19,6 +19,7 @@ const FEWEST_JUDGED = 5; // as in the verdict
  */
 export function clustersCard(findings, figures, { samples, featureFinder, editor } = {}) {
   const { clusters, scatter, n_known, needs_new_fit } = findings;
+  const isFitted = !findings.reproduction.length;
   const labelled = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
   const partial = scatter.x.length < labelled;
   const plot = scatterPlot(scatter, byCluster(scatter), (index) => finder.pick(index), editor?.selection);
@@ -40,7 +41,7 @@ export function clustersCard(findings, figures, { samples, featureFinder, editor
     partial
       ? `The map shows a random ${whole(scatter.x.length)} of the ${whole(labelled)} samples. `
       : "",
-    "Stability, from 0 to 1, is how well a cluster comes back when 70% of the samples are clustered anew. ",
+    isFitted && "Stability, from 0 to 1, is how well a cluster comes back when 70% of the samples are clustered anew. ",
     needs_new_fit.includes("stability")
       ? "These refits were told the known labels, so it is too high here. A new fit corrects that. "
       : n_known > 0 && "A sample counts only where the refit was not told its known label. ",
@@ -50,12 +51,13 @@ export function clustersCard(findings, figures, { samples, featureFinder, editor
     needs_new_fit.includes("codes") &&
       " This fit kept four digits of each annotation, so long codes such as plate numbers may be merged here. A new fit keeps them whole.",
   ];
-  const list = el("div.stack", clusterTable(clusters, editor?.selection), finder.elements);
+  const list = el("div.stack", clusterTable(clusters, editor?.selection, isFitted), finder.elements);
   const body = el("div.map", el("div.stack.plot", controls, plot.frame, legend, status), list);
   return card({ title: "Clusters", about, actions }, editor?.element, body);
 }
 
-function clusterTable(clusters, selection) {
+/** A model that was applied has made no refits, and so has no stability. */
+function clusterTable(clusters, selection, isFitted) {
   const rows = clusters.map(({ cluster, size, stability, confidence }) => {
     const judged = size >= FEWEST_JUDGED;
     const shown = bar(stability, fixed(stability), { colour: clusterColour(cluster) });
@@ -63,9 +65,10 @@ function clusterTable(clusters, selection) {
     return [
       selection ? el("label.selectable", selection.checkbox(cluster), clusterTag(cluster)) : clusterTag(cluster),
       whole(size),
-      judged ? shown : el("span.badge.caution", size ? "too few to judge" : "empty"),
+      ...(isFitted ? [judged ? shown : el("span.badge.caution", size ? "too few to judge" : "empty")] : []),
       fixed(judged ? confidence : null),
     ];
   });
+  if (!isFitted) return table("Size and confidence", ["Cluster", ">Samples", ">Confidence"], rows);
   return table("Size, stability and confidence", ["Cluster", ">Samples", "Stability", ">Confidence"], rows);
 }

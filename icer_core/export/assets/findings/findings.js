@@ -15,8 +15,9 @@ import { dotPlotCard, heatMapCard } from "findings/heat-map.js";
 import { historyCard } from "findings/history.js";
 import { imputationCard } from "findings/imputation.js";
 import { markersCard } from "findings/markers.js";
-import { optionsCard } from "findings/options.js";
+import { methodsCard, optionsCard } from "findings/options.js";
 import { preparationCard } from "findings/preparation.js";
+import { reproductionCard } from "findings/reproduction.js";
 import { consensusCard, resolutionsCard } from "findings/resolutions.js";
 import { sharesCard } from "findings/shares.js";
 import { survivalCard } from "findings/survival.js";
@@ -28,6 +29,7 @@ export function findingsView(findings, { figures, characteristics, ...page }) {
   const views = findings.dataset.views.map((view) => view.name);
   const history = historyCard(views, findings.options);
   history.add(findings.history);
+  const isFitted = !findings.reproduction.length;
   return [
     outdatedNotice(findings),
     verdictCard(findings),
@@ -36,6 +38,7 @@ export function findingsView(findings, { figures, characteristics, ...page }) {
     warningList(findings.warnings),
     page.family ?? editsCard(findings),
     clustersCard(findings, figures, page.clusters),
+    reproductionCard(findings),
     resolutionsCard(findings, figures, page.resolutions),
     consensusCard(findings, figures),
     heatMapCard(findings, figures),
@@ -43,18 +46,19 @@ export function findingsView(findings, { figures, characteristics, ...page }) {
     survivalCard(findings, figures, page.survival),
     sharesCard(findings, figures),
     preparationCard(findings),
-    !findings.needs_new_fit.includes("ablation") && ablationCard(findings, page.ablation),
+    isFitted && !findings.needs_new_fit.includes("ablation") && ablationCard(findings, page.ablation),
     markersCard(findings),
     page.differential,
     page.signature,
     annotationsCard(findings),
     characteristicsCard(findings, characteristics),
-    candidatesCard(findings),
-    alternativesCard(findings, page.alternatives),
+    isFitted && candidatesCard(findings),
+    isFitted && alternativesCard(findings, page.alternatives),
     page.comparison,
     page.newSamples,
-    history.element,
-    imputationCard(findings),
+    isFitted && history.element,
+    isFitted && imputationCard(findings),
+    methodsCard(findings),
     optionsCard(findings),
   ].filter(Boolean);
 }
@@ -74,10 +78,10 @@ function outdatedNotice({ needs_new_fit }) {
 }
 
 /** What the fit was told besides the views. */
-function guidance({ corrected_for, known_labels_from, n_known, scores }) {
+function guidance({ corrected_for, known_labels_from, n_known, scores, reproduction }) {
   const source = known_labels_from && [" in ", el("strong", named(known_labels_from))];
   const sentences = [
-    corrected_for.length > 0 && ["The fit corrected for ", joined(corrected_for.map((name) => el("strong", named(name)))), ". "],
+    corrected_for.length > 0 && [reproduction.length ? "These samples were corrected for " : "The fit corrected for ", joined(corrected_for.map((name) => el("strong", named(name)))), ". "],
     n_known > 0 && [`${whole(n_known)} known labels`, source, " guided the fit. "],
     n_known > 0 && scores && "The scores count only the other samples.",
   ].filter(Boolean);

@@ -6,7 +6,7 @@ import { percent, whole } from "shared/format.js";
 import { csvButton } from "shared/saving.js";
 import { card, clusterTag, disclosure, shadedTable, table, viewTag } from "shared/widgets.js";
 
-export function sharesCard({ contributions, dataset, clusters, options, needs_new_fit }, figures) {
+export function sharesCard({ contributions, dataset, clusters, options, needs_new_fit, reproduction }, figures) {
   const weights = new Map(Object.entries(options.view_weights));
   const allowed = contributions.filter(({ name }) => weights.get(name) !== 0).length;
   const remark = ({ name, check }) =>
@@ -36,6 +36,7 @@ export function sharesCard({ contributions, dataset, clusters, options, needs_ne
     ),
   ];
   const about =
+    (reproduction.length ? "These shares are those of the model's own fit. " : "") +
     "How much each view helps to reach these clusters. A view that few samples have gets a small share, " +
     "and two views that say the same split theirs." +
     (needs_new_fit.includes("intervals") ? "" : " The interval is where another seed would put the share.");
