@@ -48,7 +48,7 @@ def draw(heat_map: HeatMap, names: Names) -> Figure:
 
     sheet.colour_bar(MARGIN + 6, y + 14, HEAT, scale, [-limit, 0, limit], "mean z-score")
     fractions = np.array([0.1, 0.5, 1])
-    places = MARGIN + 175 + 22 * np.arange(len(fractions))
+    places = MARGIN + 175 + 22 * np.arange(len(fractions), dtype=float)
     _draw_dots(sheet, places, np.full(len(places), y + 17.5), fractions, np.ones((3, 4)))
     for x, fraction in zip(places, fractions, strict=True):
         sheet.text(x, y + 27, f"{fraction:.0%}", ha="center")

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -33,7 +32,7 @@ def draw(tree: Sequence[Resolution], sizes: list[int]) -> Figure:
     is_numbered = most <= _MOST_NUMBERED
     narrowest = _NUMBER_WIDTH if is_numbered else 2
     width = _SHARED + most * (narrowest + _GAP)
-    tops = MARGIN + 4 + _ROW * np.arange(len(tree))
+    tops = [MARGIN + 4 + _ROW * row for row in range(len(tree))]
     sheet = Sheet(_LEFT + width + MARGIN, tops[-1] + _BAR + 36 + MARGIN)
     rows = [_bars(row, width, narrowest) for row in tree]
 

@@ -56,7 +56,8 @@ def _draw(
     figure = new_figure(width, height := _SIDE + _MARGIN + 8)
     axes = figure.add_axes((_MARGIN / width, _MARGIN / height, _SIDE / width, _SIDE / height))
     axes.scatter(
-        *points[order].T,
+        points[order, 0],
+        points[order, 1],
         s=np.clip(140 / len(points) ** 0.5, 0.8, 5.5) ** 2,
         c=np.array(scale.colours)[order],
         lw=0,
@@ -100,11 +101,10 @@ def _draw_numbers(axes: Axes, points: np.ndarray, labels: np.ndarray) -> None:
         taken = np.vstack([taken, place])
         if (place != middle).any():
             axes.plot(*np.transpose([middle, place]) / _SIDE, lw=0.5, **style)
-        frame = {"marker": "o", "ms": disc, "mfc": "white", "mec": cluster_colour(k), "mew": 0.8}
-        axes.plot(*place / _SIDE, zorder=2.5, **frame, **style)
-        axes.text(
-            *place / _SIDE, str(k), size=0.55 * disc, ha="center", va="center_baseline", **style
-        )
+        x, y = place / _SIDE
+        rim = cluster_colour(k)
+        axes.plot(x, y, "o", ms=disc, mfc="white", mec=rim, mew=0.8, zorder=2.5, **style)
+        axes.text(x, y, str(k), size=0.55 * disc, ha="center", va="center_baseline", **style)
 
 
 def _free_place(middle: np.ndarray, taken: np.ndarray, disc: float, at_least: float) -> np.ndarray:

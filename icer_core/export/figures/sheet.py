@@ -28,7 +28,8 @@ class Sheet:
         self.axes.set_axis_off()
 
     def text(self, x: float, y: float, text: str, size: float = SMALL, **style: Any) -> None:
-        self.axes.text(x, y, text, size=size, **{"va": "center_baseline"} | style)
+        style.setdefault("va", "center_baseline")
+        self.axes.text(x, y, text, size=size, **style)
 
     def box(self, x: float, y: float, width: float, height: float, **style: Any) -> None:
         self.axes.add_artist(Rectangle((x, y), width, height, **style))
