@@ -1,10 +1,11 @@
 import io
+import json
 from collections import Counter
 
 import pandas as pd
 import pytest
 
-from icer_core.export.report import render_report
+from icer_core.export.report import shown_findings
 from tests.support.live import FEATURES, frames
 
 
@@ -55,8 +56,10 @@ def test_the_report_draws_the_findings(live):
     answer = get(live, "report")
     assert answer.headers["Content-Type"] == "text/html; charset=utf-8"
     findings = get(live, "findings").json()
-    assert answer.text == render_report(findings)
     whole = get(live, "report?with_samples=true").text
+    for text, with_samples in ((answer.text, False), (whole, True)):
+        embedded = text.partition('id="findings">')[2].partition("</script>")[0]
+        assert json.loads(embedded) == shown_findings(findings, with_samples)
     assert '"s59"' in whole
     assert '"s59"' not in answer.text
 
