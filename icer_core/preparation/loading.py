@@ -27,6 +27,7 @@ class Level(NamedTuple):
     ----------
     share : The part of a typical feature's variance that is the level.
     stands_out : Whether it varies by more than the mean of as many independent features would.
+    leads : Whether it holds clearly more variance than any axis of the rest.
     unevenness : How much the features' slopes on it differ, beyond chance. Their mean is 1.
     predicted : The part of its variance that the leading axes of the rest predict.
     has_many_features : Whether the rest varies in many independent ways.
@@ -36,6 +37,7 @@ class Level(NamedTuple):
 
     share: float
     stands_out: bool
+    leads: bool
     unevenness: float
     predicted: float
     has_many_features: bool
@@ -47,7 +49,9 @@ class Level(NamedTuple):
         """In normalised studies the sum is mostly over 1, and with unequal loading under 0.3."""
         is_even = self.unevenness + self.predicted / 2 < 0.6
         signs = self.has_many_features, self.has_distinct_features, self.predicted < 0.6
-        return self.stands_out and is_even and sum(signs) >= 2 and not self.makes_the_groups
+        # In ratios or z-scores, a level among other axes is as likely real, as ploidy is.
+        shows = self.stands_out if self.has_distinct_features else self.leads
+        return shows and is_even and sum(signs) >= 2 and not self.makes_the_groups
 
 
 def weigh_level(values: np.ndarray, unit: float) -> Level | None:
@@ -79,6 +83,7 @@ def weigh_level(values: np.ndarray, unit: float) -> Level | None:
     return Level(
         share=spread**2 / (spread**2 + deviation**2),
         stands_out=spread**2 > 3 * deviation**2 / logs.shape[1],
+        leads=spread**2 / deviation**2 * standard.size > 2 * variances[-1],
         unevenness=float(np.sqrt(max(observed**2 - by_chance**2, 0))),
         predicted=float(predicted),
         has_many_features=bool(variances.sum() ** 2 / np.square(variances).sum() >= _MANY),

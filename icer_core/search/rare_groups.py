@@ -43,7 +43,9 @@ def rare_rows(
         return far
     gains = np.zeros(len(n_views), np.float32)
     for members in _groups([view.departures(far) for view in views]):
-        gains = np.maximum(gains, sum(view.gains(far[members]) for view in views))
+        # The tails that a group of chance would bring in could pass for a cluster of their own.
+        if sum(view.held_out_gain(far[members]) for view in views) > 0:
+            gains = np.maximum(gains, sum(view.gains(far[members]) for view in views))
     return best(gains, tuning.rare_samples)
 
 
@@ -111,6 +113,14 @@ class _View:
         mean = points.mean(axis=0)
         lengths = np.einsum("nd,nd->n", observed, observed)
         return self._for_all(self._squares - (lengths - 2 * (observed @ mean) + mean @ mean))
+
+    def held_out_gain(self, members: np.ndarray) -> float:
+        """The same summed over the members, each against the mean of the others."""
+        points = self._prepared.view(self._v, members)
+        if (n := len(points)) < _FEWEST_MEMBERS:
+            return 0.0
+        from_summary = self._for_all(self._squares)[members].sum()
+        return float(from_summary - np.square((points - points.mean(axis=0)) * n / (n - 1)).sum())
 
     def _take(self, rows: np.ndarray) -> Tensor:
         return to_device(self._prepared.view(self._v, rows), self._device)
