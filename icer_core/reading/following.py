@@ -70,8 +70,8 @@ class EarlierPlan:
             or key == "view"
             or (decision["basis"] == "given" and key not in _SHOWN_BY_NEW_FILES)
         }
-        if _suffix(entry["file"]) not in ("", _suffix(place[0])):
-            values.pop("delimiter", None)
+        if "delimiter" in values and _suffix(entry["file"]) not in ("", _suffix(place[0])):
+            del values["delimiter"]
         if not self.is_users and values.get("role") in ("view", "long"):
             del values["role"]
         for name, decision in entry["names"].items():

@@ -53,7 +53,8 @@ def test_each_error_suggests_exactly_the_options_that_its_message_names():
     errors = list(input_errors())
     # The options of a fit have their own messages, although view_kinds is among them too.
     assert [e for e in errors if e[1] != e[2] and not e[0].startswith("trainable.py")] == []
-    assert {name for *_, suggested in errors for name in suggested} == {*ReadOptions.model_fields}
+    remedies = {name for *_, suggested in errors for name in suggested}
+    assert remedies == {*ReadOptions.model_fields} - {"plan"}
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,17 @@
 """CSV, TSV and their kin as one table, read in blocks of rows.
 
-A record is held as one text with NUL between its cells, since no file that is read has a NUL.
-Arrow splits a block of those at once, with no object for each cell or column.
+The CSV parser finds the records. Only a block that has no quote, and so a record in each line, is
+split by Arrow, which makes no object for each cell.
 """
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -27,9 +28,9 @@ from icer_core.reading.tables.header import Head, find_header
 from icer_core.reading.tables.numbers import Origin, is_na, is_number
 from icer_core.reading.tables.table import Table, make_table
 
-_BLOCK_CELLS = 2**17  # about 10 MB as text
+_BLOCK_CHARACTERS = 2**20  # which the processor's cache holds
 _SMALL_BYTES = 2**23  # a file whose cells are all held
-_END = "\ufffe"  # a last line, which is a record of its own unless a quote is still open
+_END = "\ufffe"  # after the last line, where only an open quote takes the parser
 
 
 def read(file: File, reading: Reading) -> list[Table]:
@@ -40,24 +41,19 @@ def read(file: File, reading: Reading) -> list[Table]:
     delimiter = DELIMITERS[reading.decide("delimiter", partial(sniff, lines, file), among=present)]
     # Columns may be lined up with runs of spaces, but between quoted cells a run holds empty ones.
     is_aligned = delimiter == " " and not any('"' in line for line in lines)
+    text = _Text(file, encoding, delimiter, is_aligned)
+    with file.path.open(encoding=encoding, newline="") as stream:
+        for _ in lines:
+            stream.readline()
+        rows, ends = zip(*text.records(lines, stream), strict=True)
+    head = _without_comment_mark(find_header(rows, file.name, reading), delimiter)
+    row = _usual_row(head, rows)
+    width, n_rows = len(row), 1 + _BLOCK_CHARACTERS // (len(row) + len("".join(row)))
+    texts = {j for j, x in enumerate(map(str.strip, row)) if not is_number(x) and not is_na(x)}
 
-    def records() -> Iterator[str]:
-        with file.path.open(encoding=encoding, newline="") as text:
-            every: Iterable[str] = chain(lines, islice(text, len(lines), None))
-            every = (re.sub("  +", " ", line.strip()) for line in every) if is_aligned else every
-            yield from _records(every, delimiter, file)
-
-    head, width, texts = _read_head(islice(records(), len(lines)), delimiter, file, reading)
-
-    def cells() -> Iterator[pa.Array]:
-        rows = _evened(islice(records(), head.body, None), width, delimiter, file, reading)
-        n_cells = 0
-        while block := list(islice(rows, 1 + _BLOCK_CELLS // width)):
-            reading.check_size(file.name, 4 * (n_cells := n_cells + width * len(block)))
-            yield pc.split_pattern(pa.array(block, pa.string()), "\0").values
-
+    cells = partial(_cells, text, [0, *ends][head.body], width, reading)
     held = list(cells()) if n_bytes <= _SMALL_BYTES else []
-    blocks = partial(_blocks, (lambda: held) if held else cells, width, texts)
+    blocks = partial(_blocks, (lambda: held) if held else cells, (n_rows, width), texts)
     n_edge = min(12, 1 + width // 100)  # IDs and what describes a sample stand near an edge
     columns = Columns(width, blocks, {*texts, *range(n_edge), *range(width - n_edge, width)})
     origin: Origin = "semicolons" if delimiter == ";" else "text"
@@ -66,42 +62,48 @@ def read(file: File, reading: Reading) -> list[Table]:
     return [table]
 
 
-def _records(lines: Iterable[str], delimiter: str, file: File) -> Iterator[str]:
-    """The parser takes as many lines as a record needs. Without a quote, that is one as it is."""
-    rest = chain(lines, [_END])
-    for line in iter(rest.__next__, _END):
-        if '"' not in line:
-            yield line.rstrip("\r\n").replace(delimiter, "\0")
-            continue
-        parser = csv.reader(
-            chain([line], rest), delimiter=delimiter, skipinitialspace=delimiter != " "
+@dataclass(frozen=True)
+class _Text:
+    file: File
+    encoding: str
+    delimiter: str
+    is_aligned: bool
+
+    def records(self, lines: list[str], more: Iterable[str]) -> Iterator[tuple[list[str], int]]:
+        """Each that starts in these lines, and the number of its last, which may be among more."""
+        every: Iterable[str] = chain(lines, more, [_END])
+        every = (re.sub("  +", " ", line.strip()) for line in every) if self.is_aligned else every
+        parser = csv.reader(every, delimiter=self.delimiter, skipinitialspace=self.delimiter != " ")
+        while parser.line_num < len(lines):
+            try:
+                cells = next(parser) or [""]
+            except csv.Error:  # a cell of over 128 kB
+                cells = [_END]
+            if cells[-1].endswith(_END):
+                raise InputError(f"{self.file.name} has a quote that is never closed. Remove it.")
+            yield cells, parser.line_num
+
+    def split(self, block: str, width: int) -> pa.Array | None:
+        """The cells of whole lines, unless they need the parser."""
+        block = block.replace("\r\n", "\n") if "\r" in block else block
+        if '"' in block or "\r" in block:
+            return None
+        lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").values
+        rows = pc.split_pattern(lines, self.delimiter)
+        is_padded = self.is_aligned and pc.min(pc.binary_length(rows.values)).as_py() == 0
+        is_even = (pc.list_value_length(rows).to_numpy() == width).all()
+        return rows.values if is_even and not is_padded else None
+
+    def uneven(self, row: list[str], width: int) -> InputError:
+        file, cells = self.file, "1 cell" if len(row) == 1 else f"{len(row)} cells"
+        return InputError(
+            f"In {file.name} the row that starts with {self.delimiter.join(row)[:40]!r} has "
+            f"{cells}, and the others have {width}. Complete or remove it, and quote any cell that "
+            f"holds {self.delimiter!r}; if that is not what separates the cells, set "
+            f"delimiter={file.stem}=NAME.",
+            suggest=["delimiter"],
+            file=file.stem,
         )
-        try:
-            record = "\0".join(next(parser))
-        except csv.Error:  # a cell of over 128 kB
-            record = _END
-        if record.endswith(_END):
-            raise InputError(f"{file.name} has a quote that is never closed. Remove it.")
-        yield record
-
-
-def _read_head(
-    records: Iterable[str], delimiter: str, file: File, reading: Reading
-) -> tuple[Head, int, set[int]]:
-    """The header, the width of the rows, and the columns that start with text."""
-    rows = [record.split("\0") for record in records]
-    head = _without_comment_mark(find_header(rows, file.name, reading), delimiter)
-    body = [row for row in rows[head.body :] if any(map(str.strip, row))]
-    widths = Counter(map(len, body))
-    [(width, _)], n_names = widths.most_common(1), len(head.names or [])
-    if n_names > width and n_names in widths:  # most rows leave out the empty cells at their end
-        width = n_names
-    first = map(str.strip, next(row for row in body if len(row) == width))
-    return (
-        head,
-        width,
-        {j for j, cell in enumerate(first) if not is_number(cell) and not is_na(cell)},
-    )
 
 
 def _without_comment_mark(head: Head, delimiter: str) -> Head:
@@ -114,54 +116,93 @@ def _without_comment_mark(head: Head, delimiter: str) -> Head:
     return replace(head, names=[first.removeprefix("# "), *rest])
 
 
+def _usual_row(head: Head, rows: Iterable[list[str]]) -> list[str]:
+    """One as wide as most, or as the header if most leave out the empty cells at their end."""
+    body = [row for row in list(rows)[head.body :] if any(map(str.strip, row))]
+    widths = Counter(map(len, body))
+    [(width, _)], n_names = widths.most_common(1), len(head.names or [])
+    width = n_names if n_names > width and n_names in widths else width
+    return next(row for row in body if len(row) == width)
+
+
+def _cells(text: _Text, n_above: int, width: int, reading: Reading) -> Iterator[pa.Array]:
+    """Those of the data, for some whole rows at a time."""
+    rows, n_cells = _Rows(text, width, reading), 0
+    with text.file.path.open(encoding=text.encoding, newline="") as stream:
+        for _ in range(n_above):
+            stream.readline()
+        while block := (stream.read(_BLOCK_CHARACTERS) + stream.readline()).removeprefix("\ufeff"):
+            cells = None if rows.short else text.split(block, width)
+            if cells is None:
+                lines = io.StringIO(block, newline="").readlines()
+                cells = rows.evened(row for row, _ in text.records(lines, stream))
+            reading.check_size(text.file.name, 4 * (n_cells := n_cells + len(cells)))
+            yield cells
+    yield rows.last()
+
+
 def _blocks(
-    cells: Callable[[], Iterable[pa.Array]], width: int, texts: Collection[int], places: list[int]
+    cells: Callable[[], Iterable[pa.Array]],
+    shape: tuple[int, int],
+    texts: Collection[int],
+    places: list[int],
 ) -> Iterator[Block]:
-    """Each of the ``cells`` holds some whole rows, one after the other."""
-    runs = list(in_batches(places, texts.__contains__, 1 + _BLOCK_CELLS // width))
+    """``shape`` is about that of each piece of the ``cells``."""
+    n_rows, width = shape
+    runs = list(in_batches(places, texts.__contains__, n_rows))
     offsets = list(map(np.array, runs))
-    for block in cells():
+    for block in filter(len, cells()):
         starts = np.arange(0, len(block), width)
-        picked = (block.take((own[:, None] + starts).ravel()) for own in offsets)
+        picked = (
+            pc.take(block, (own[:, None] + starts).ravel(), boundscheck=False) for own in offsets
+        )
         yield list(map(Batch, runs, picked))
 
 
-def _evened(
-    records: Iterable[str], width: int, delimiter: str, file: File, reading: Reading
-) -> Iterator[str]:
-    """The rows of data, each filled up with empty cells as pandas does, and without a trailer."""
-    short: list[list[str]] = []  # since the last full row
-    filled: list[str] = []
+class _Rows:
+    """Short rows are filled up with empty cells as pandas does, unless they end the file."""
 
-    def filled_up(rows: Iterable[list[str]]) -> Iterator[str]:
+    def __init__(self, text: _Text, width: int, reading: Reading) -> None:
+        self._text, self._width, self._reading = text, width, reading
+        self.short: list[list[str]] = []  # since the last full row
+        self._filled: list[str] = []
+
+    def evened(self, rows: Iterable[list[str]]) -> pa.Array:
+        cells, width = list[str](), self._width
+        for row in rows:
+            if len(row) < width:
+                self.short.append(row)
+                continue
+            if len(row) > width and "".join(row[width:]).strip():
+                raise self._text.uneven(row, width)
+            if self.short:
+                self._fill_up(self.short, cells)
+                self.short = []
+            cells += row[:width]
+        return pa.array(cells, pa.string())
+
+    def last(self) -> pa.Array:
+        cells, file = list[str](), self._text.file
+        rows = list(filter(_is_filled, _without_trailer(self.short, file, self._reading)))
+        if len(rows) == 1 and not self._filled:  # as if the file were cut off
+            raise self._text.uneven(rows[0], self._width)
+        self._fill_up(rows, cells)
+        if self._filled:
+            self._reading.warnings.append(
+                f"In {file.name}, the rows that start with {quoted(self._filled)} have too few "
+                "cells. Those at their end were taken to be empty; if others are missing, write "
+                "them as NA."
+            )
+        return pa.array(cells, pa.string())
+
+    def _fill_up(self, rows: list[list[str]], cells: list[str]) -> None:
         """A remark is no row, and among spaces nothing shows which cell is missing."""
         for row in filter(_is_filled, rows):
-            if delimiter == " " or (len(row) == 1 and names.FOOTNOTE.fullmatch(row[0])):
-                raise _uneven(row, width, delimiter, file)
-            filled.append(row[0])
-            yield "\0".join(row) + "\0" * (width - len(row))
-
-    for record in records:
-        if (n_cells := record.count("\0") + 1) < width:
-            short.append(record.split("\0"))
-            continue
-        if short:
-            yield from filled_up(short)
-            short = []
-        if n_cells > width:
-            record, *extra = record.rsplit("\0", n_cells - width)
-            if "".join(extra).strip():
-                raise _uneven([*record.split("\0"), *extra], width, delimiter, file)
-        yield record
-    last = list(filter(_is_filled, _without_trailer(short, file, reading)))
-    if len(last) == 1 and not filled:  # as if the file were cut off
-        raise _uneven(last[0], width, delimiter, file)
-    yield from filled_up(last)
-    if filled:
-        reading.warnings.append(
-            f"In {file.name}, the rows that start with {quoted(filled)} have too few cells. Those "
-            "at their end were taken to be empty; if others are missing, write them as NA."
-        )
+            if self._text.delimiter == " " or (len(row) == 1 and names.FOOTNOTE.fullmatch(row[0])):
+                raise self._text.uneven(row, self._width)
+            self._filled.append(row[0])
+            self._reading.check_size(self._text.file.name, 4 * self._width * len(self._filled))
+            cells += row + [""] * (self._width - len(row))
 
 
 def _is_filled(row: list[str]) -> bool:
@@ -181,14 +222,3 @@ def _without_trailer(short: list[list[str]], file: File, reading: Reading) -> li
     if first := next((cell for record in short[end:] for cell in record if cell.strip()), None):
         reading.notes.append(f"The lines from {first!r:.60} on, below {file.name}, were ignored.")
     return short[:end]
-
-
-def _uneven(record: list[str], width: int, delimiter: str, file: File) -> InputError:
-    cells = "1 cell" if len(record) == 1 else f"{len(record)} cells"
-    return InputError(
-        f"In {file.name} the row that starts with {delimiter.join(record)[:40]!r} has {cells}, "
-        f"and the others have {width}. Complete or remove it, and quote any cell that holds "
-        f"{delimiter!r}; if that is not what separates the cells, set delimiter={file.stem}=NAME.",
-        suggest=["delimiter"],
-        file=file.stem,
-    )

@@ -69,8 +69,10 @@ def first_lines(file: File, encoding: str, header_row: int) -> list[str]:
 
 def sniff(lines: list[str], file: File) -> Decision:
     """The sniffer sees only records that are well below any title and above any footnote."""
-    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+"', "x", "".join(lines))
-    plain = [re.sub("  +", " ", line.strip(" ")) for line in re.split("[\r\n]+", unquoted)]
+    records = lines
+    if '"' in (text := "".join(lines)):
+        records = re.split("[\r\n]+", re.sub(r'(?<![^\s,;|])"(?:[^"]++|"")*+"', "x", text))
+    plain = [re.sub("  +", " ", record.strip(" \r\n")) for record in records]
     plain = [line for line in plain if line.strip(" \t,;|")]
     if not plain:
         raise InputError(f"Every cell of {file.name} is empty. Save it again with its data.")

@@ -1,5 +1,7 @@
 """A table with a row per value, and the columns sample, feature, view and value."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 

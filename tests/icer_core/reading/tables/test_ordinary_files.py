@@ -114,8 +114,10 @@ AS_PANDAS = {
 }
 
 
+@pytest.mark.parametrize("block", [3, 2**20])
 @pytest.mark.parametrize("form", AS_PANDAS)
-def test_what_pandas_reads_with_its_defaults_reads_the_same(form):
+def test_what_pandas_reads_with_its_defaults_reads_the_same(form, block, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", block)
     expected = pd.read_csv(text("clinic.csv", AS_PANDAS[form]), index_col=0)
     rna = text("rna.csv", "id,p,q\ns1,1,2\ns2,3,4\ns3,5,6\n")
     age, notes = read_dataset(rna, annotations="clinic.csv").annotations.values()
@@ -144,7 +146,7 @@ def test_a_table_of_many_blocks_reads_as_one_of_a_single_block(monkeypatch):
     table.to_csv("a.csv", sep=";")
     whole = read_dataset("a.csv")
     monkeypatch.setattr(delimited, "_SMALL_BYTES", 1)
-    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 70)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 150)
     dataset = read_dataset("a.csv")
     assert_views(dataset, whole.observed[0])
     assert (dataset.observed[0][-1, 4], dataset.class_names) == (2.5, ["01", "02"])
