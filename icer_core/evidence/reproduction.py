@@ -43,24 +43,21 @@ _BLOCK_ROWS = 500
 
 
 class _Points(NamedTuple):
-    """The used views side by side, with zeros where one is missing.
+    """The used views side by side, and each sample's squared length.
 
-    ``squares`` is each sample's squared length in each view, and ``weights`` its weight there.
+    A missing view counts as a random sample's would on average. A mean over the shared views would
+    make those samples the nearest that share only one, and a poor one.
     """
 
     values: np.ndarray
     squares: np.ndarray
-    weights: np.ndarray
 
-    def take(self, rows: np.ndarray | slice) -> "_Points":
-        return _Points(*(x[rows] for x in self))
+    def take(self, rows: np.ndarray) -> "_Points":
+        return _Points(self.values[rows], self.squares[rows])
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
-        """From these samples to all the others, as a mean over the views that both have."""
-        own, seen = self.take(rows), (self.weights > 0).astype(np.float32)
-        total = own.squares @ seen.T + seen[rows] @ self.squares.T - 2 * own.values @ self.values.T
-        shared = own.weights @ seen.T
-        found = np.divide(total, shared, out=np.full_like(total, np.inf), where=shared > 0)
+        """Squared, from these samples to all. None is its own neighbour."""
+        found = self.squares[rows, None] + self.squares - 2 * self.values[rows] @ self.values.T
         found[np.arange(len(rows)), rows] = np.inf
         return found
 
@@ -98,7 +95,7 @@ def measure_reproduction(
             for pair in zip(judged, nearest, strict=True)
         ]
     )
-    alike = _test_profiles(model, points, rng)[judged]
+    alike = _test_profiles(model, prepared, rows, rng)[judged]
     p_values = np.maximum(apart, alike)
     for i, q_value in enumerate(stats.false_discovery_control(p_values).tolist()):
         row, fault = found[judged[i]], NOT_APART if apart[i] >= alike[i] else OTHER_PROFILE
@@ -110,19 +107,22 @@ def measure_reproduction(
 
 def _points(model: Model, prepared: Prepared, rows: np.ndarray) -> _Points:
     views, mask = take_samples(prepared, rows, model.predictor.used).on_host()
-    scaled = _weighted(model, views)
-    squares = np.column_stack([np.square(x).sum(axis=1) for x in scaled])
-    return _Points(np.hstack(scaled), squares, mask * _trust(model))
-
-
-def _trust(model: Model) -> np.ndarray:
-    return model.predictor.root.network.trust.detach().numpy()
+    views, squares = _weighted(model, views), np.zeros(len(rows), np.float32)
+    for view, seen in zip(views, mask.T, strict=True):
+        if seen.any():
+            view[seen] -= view[seen].mean(axis=0)
+            own = np.square(view).sum(axis=1)
+            squares += np.where(seen, own, own[seen].mean())
+    return _Points(np.hstack(views), squares)
 
 
 def _weighted(model: Model, views: list[np.ndarray]) -> list[np.ndarray]:
-    """So that a view counts by the model's weight for it, whatever its width."""
-    scales = (float(w / x.shape[1]) ** 0.5 for x, w in zip(views, _trust(model), strict=True))
-    return [(x * scale).astype(np.float32) for x, scale in zip(views, scales, strict=True)]
+    """Copies in which a view counts by the model's weight for it, whatever its width."""
+    weights = model.predictor.root.network.trust.tolist()
+    return [
+        (x * (weight / x.shape[1]) ** 0.5).astype(np.float32)
+        for x, weight in zip(views, weights, strict=True)
+    ]
 
 
 def _in_group(points: _Points, members: np.ndarray, n_neighbours: int) -> float:
@@ -137,13 +137,10 @@ def _in_group(points: _Points, members: np.ndarray, n_neighbours: int) -> float:
 
 def _nearest_clusters(points: _Points, labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """For each of these clusters, the other whose samples lie nearest to its own, on average."""
-    nearest = []
+    nearest, sizes = [], np.bincount(labels)[clusters]
     for j in clusters:
         distances = points.distances(np.flatnonzero(labels == j)[:_BLOCK_ROWS])
-        comparable = np.isfinite(distances)
-        totals = np.where(comparable, distances, 0).sum(axis=0), comparable.sum(axis=0)
-        sums, counts = (np.bincount(labels, x)[clusters] for x in totals)
-        means = np.where(counts > 0, sums / np.maximum(counts, 1), np.finfo(float).max)
+        means = np.bincount(labels, distances.mean(axis=0))[clusters] / sizes
         nearest.append(clusters[np.where(clusters == j, np.inf, means).argmin()])
     return np.array(nearest)
 
@@ -173,8 +170,8 @@ def _test_pair(
         shuffles.append(_points(model, shuffled, everyone))
         logs = np.log(model.predictor.probabilities(shuffled)[:, pair].clip(1e-30))
         odds.append(np.nan_to_num(logs[:, 0] - logs[:, 1]))  # NaN in a dropped cluster
-    pool, pooled_odds = _Points(*map(np.vstack, zip(*shuffles, strict=True))), np.concatenate(odds)
-    n_as_high = 0
+    pool = _Points(*map(np.concatenate, zip(*shuffles, strict=True)))
+    pooled_odds, n_as_high = np.concatenate(odds), 0
     for n_drawn in range(1, _DRAWS + 1):
         drawn = rng.integers(_SHUFFLES, size=n) * n + everyone
         chosen = np.zeros(n, bool)
@@ -218,18 +215,22 @@ def _shuffle_columns(rows: Matrix, batches: np.ndarray, rng: np.random.Generator
     return sparse.csr_array((entries.data, (moved, entries.col)), shape=rows.shape)
 
 
-def _test_profiles(model: Model, points: _Points, rng: np.random.Generator) -> np.ndarray:
+def _test_profiles(
+    model: Model, prepared: Prepared, rows: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """(K,): the p-value that each cluster's centroid suits the cohort no better than others would.
 
     Many clusters in few dimensions show in the direction, and faint ones in the length. Either may
     count, at the price of twice its p-value.
     """
+    views, mask = take_samples(prepared, rows, model.predictor.used).on_host()
+    values, seen = np.hstack(_weighted(model, views)), mask.astype(np.float32)
     centroids, clusters = _centroids(model)
     belongs = clusters == np.arange(model.predictor.n_clusters)[:, None]
-    observed = _resemblance(points, centroids, belongs)
+    observed = _resemblance(values, seen, centroids, belongs)
     null = np.array(
         [
-            _resemblance(points, [_rotated(x, rng) for x in centroids], belongs)
+            _resemblance(values, seen, [_rotated(x, rng) for x in centroids], belongs)
             for _ in range(_DRAWS)
         ]
     )
@@ -258,18 +259,19 @@ def _rotated(centroids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (axes * np.sign(triangle.diagonal()) @ coordinates).T.astype(np.float32)
 
 
-def _resemblance(points: _Points, centroids: list[np.ndarray], belongs: np.ndarray) -> np.ndarray:
+def _resemblance(
+    values: np.ndarray, seen: np.ndarray, centroids: list[np.ndarray], belongs: np.ndarray
+) -> np.ndarray:
     """(2, K), once each sample has gone to its nearest centroid, and NaN for a cluster with none.
 
     A cluster's mean less that of the others is set beside the same for the centroids. The rows are
     their cosine, and the length of the first along the second.
     """
-    seen = (points.weights > 0).astype(np.float32)
     squares = np.column_stack([np.square(x).sum(axis=1) for x in centroids])
-    nearest = (seen @ squares.T - 2 * points.values @ np.hstack(centroids).T).argmin(axis=1)
+    nearest = (seen @ squares.T - 2 * values @ np.hstack(centroids).T).argmin(axis=1)
     attracted = (nearest == np.arange(belongs.shape[1])[:, None]).astype(np.float32)
     edges = np.cumsum([x.shape[1] for x in centroids])[:-1]
-    sums, counts = np.split(attracted @ points.values, edges, axis=1), (attracted @ seen).T
+    sums, counts = np.split(attracted @ values, edges, axis=1), (attracted @ seen).T
     in_cohort, in_model = [], []
     for own_sums, own_counts, own in zip(sums, counts, centroids, strict=True):
         inside, outside = (belongs @ own_counts)[:, None], (~belongs @ own_counts)[:, None]

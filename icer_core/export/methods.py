@@ -22,8 +22,8 @@ _REPRODUCTION = (
 
 def with_methods(manifest: Mapping[str, Any], **changes: Any) -> Manifest:
     """With these changes, and its paragraph written anew."""
-    start = {"format": "icer-manifest", "version": 1, "methods": ""}
-    changed = cast(Manifest, {**start, **manifest, **changes})
+    entries = {"format": "icer-manifest", "version": 1, "methods": "", **manifest, **changes}
+    changed = cast(Manifest, {key: entries[key] for key in Manifest.__annotations__})
     return {**changed, "methods": write_methods(changed)}
 
 

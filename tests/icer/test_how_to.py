@@ -1,5 +1,6 @@
 """The commands, the Python and the R of the two how-to pages, on generated studies."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -59,15 +60,26 @@ def subtypes(tmp_path):
     return pd.Series(truth, ids)
 
 
-def test_the_cohorts_page_leads_from_tables_to_figures(subtypes, tmp_path):
+def test_the_cohorts_page_leads_from_tables_to_a_methods_paragraph(tmp_path):
     check(["sh", "-ec", blocks("cohort.md", "sh")], tmp_path)
-    assert (
-        accuracy(subtypes, pd.read_csv(tmp_path / "results/labels.csv", index_col=0).label) > 0.95
-    )
-    findings = pd.read_json(tmp_path / "results/findings.json", typ="series")
-    assert findings["survival"]["p_value"] < 1e-4
-    assert "methylation" in (tmp_path / "heat-map.svg").read_text()
-    assert (tmp_path / "survival.png").read_bytes().startswith(b"\x89PNG")
+    study = tmp_path / "study"
+    for folder in ("results", "validated"):
+        findings = json.loads((study / folder / "findings.json").read_text())
+        assert findings["survival"]["p_value"] < 0.01
+        assert "sex" in (study / folder / "characteristics.csv").read_text()
+
+    table = pd.read_csv(study / "differential.csv")
+    assert len(table) == 3 * (300 + 120 + 40)
+    assert 0.1 < (table.q_value < 0.05).mean() < 0.35  # each subtype moves a tenth of the features
+    assert len([*(study / "ranked").glob("*.rnk")]) == 9
+    assert json.loads((study / "signature.json").read_text())["accuracy"] > 0.9
+    assert pd.read_csv(study / "validated/reproduction.csv").reproduces.tolist() == [True] * 3
+    assert "methylation" in (study / "heat-map.svg").read_text()
+    assert (study / "survival.png").read_bytes().startswith(b"\x89PNG")
+    methods = " ".join((study / "methods.txt").read_text().split())
+    for words in ("size factors", "batches in site", "rna (250 features", "adjusted for age"):
+        assert words in methods
+    assert (study / "again/labels.csv").read_text() == (study / "validated/labels.csv").read_text()
 
 
 def test_the_r_lines_bring_the_labels_back_into_a_multiassayexperiment(subtypes, tmp_path):

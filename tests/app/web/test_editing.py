@@ -180,3 +180,17 @@ def test_the_differential_table_and_the_signature_are_shown_and_saved(page, http
     expect(card(page, "Signature").locator(".panel li")).to_have_text(panel)
     assert len(rows(page, "Differential features by rank")) == 8
     assert fits_a_phone(page)
+
+
+def test_a_second_cohort_becomes_a_job_with_its_reproduction_and_methods(page, http, address):
+    visit(page, http, address)
+    drop(page, {"rna": cells(2)["rna"]})
+    page.get_by_role("button", name="Make a result of this cohort").click()
+    expect(card(page, "Verdict")).to_contain_text("applied to 150 samples")
+    assert [cells[-1] for cells in rows(page, "Reproduction of each cluster")] == ["yes"] * 5
+    expect(page.get_by_role("button", name="Merge")).to_have_count(0)
+    expect(card(page, "Methods")).to_contain_text("without further training")
+    manifest = json.loads(download(page, "Download manifest.json"))
+    assert [file["name"] for file in manifest["cohort"]["files"]] == ["rna.csv"]
+    page.screenshot(path="/tmp/lab/APPLY/page.png", full_page=True)
+    assert fits_a_phone(page)

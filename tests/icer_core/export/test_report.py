@@ -317,7 +317,7 @@ def test_what_a_fit_lacks_is_left_out_and_a_weak_cluster_is_flagged(page, show, 
     assert page.locator("h2").all_text_contents() == [
         *("Verdict", "Clusters", "Each view's share", "Preparation", "Which views are needed"),
         *("Markers", "Other answers"),
-        *("Training", "Imputing missing views", "Options"),
+        *("Training", "Imputing missing views", "Methods", "Options"),
     ]
     flags = [cells[2] for cells in rows(page, "Size, stability and confidence")]
     assert flags == ["0.30unstable", *(f"{cluster['stability']:.2f}" for cluster in others)]

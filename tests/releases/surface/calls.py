@@ -39,6 +39,9 @@ model.differential(views, cluster=0, against=1)
 model.signature(views, view="rna", n_features=2)
 model.predict(views, signature=model.signature(views))
 model.characteristics(patients[["site", "age"]])
+model.apply(views).labels_
+model.apply(arrays, mask=mask).reproduction_
+model.manifest_["methods"]
 model.plot_dot_plot(views)
 model.plot_consensus(views)
 model.predict(views)
@@ -131,6 +134,9 @@ job.differential(cluster=0, against=1)
 job.signature(view="rna", n_features=2)
 job.predict(views, signature=job.signature())
 job.characteristics()
+stopped(job.apply(views))
+stopped(client.submit(files, model_from=job.id, annotations=patients_file))
+job.manifest()["methods"]
 job.plot_dot_plot()
 job.plot_consensus()
 job.predict(views)
