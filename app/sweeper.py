@@ -10,13 +10,14 @@ from app.settings import Settings
 from app.store import installation
 from app.store.blobs import Blobs
 from app.store.database import Database
-from app.store.erasure import erase_old, find_orphans
+from app.store.erasure import erase_old, erase_old_drafts, find_orphans
 from app.store.usage import measure_old_files
 from app.store.workers import forget_dead_workers
 
 log = logging.getLogger("icer.sweeper")
 
 _LONGEST_PAUSE_SECONDS = 600
+_DRAFT_SECONDS = 86_400  # a page that is still open after that reads its files again
 _REBIND_SECONDS = 30  # workers wait while a failed write leaves the storage unbound
 
 
@@ -25,6 +26,9 @@ def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None
     installation.bind(database, blobs)
     forget_dead_workers(database)
     blobs.sweep_scratch(settings.orphan_seconds)
+    for dataset_id in erase_old_drafts(database, blobs, _DRAFT_SECONDS):
+        log.info("Erased an abandoned draft", extra={"dataset_id": dataset_id})
+        yield
     days = settings.retention_days
     for kind, row_id in erase_old(database, blobs, days * 86_400) if days else ():
         log.info("Erased, as ICER_RETENTION_DAYS has passed", extra={f"{kind}_id": row_id})

@@ -25,6 +25,7 @@ UPLOAD_ERRORS = documented(
     }
 )
 _NO_DATASET = documented({404: "You have no such data set."})
+_Draft = Annotated[bool, Query(description="Erase it after a day, unless it gets a name or a job.")]
 _OnlyDraft = Annotated[bool, Query(description="Keep the data set if it has a name or a job.")]
 
 
@@ -35,12 +36,13 @@ _OnlyDraft = Annotated[bool, Query(description="Keep the data set if it has a na
     responses=UPLOAD_ERRORS,
 )
 async def add_dataset(
-    request: Request, response: Response, gateway: Gateway, owner: Owner
+    request: Request, response: Response, gateway: Gateway, owner: Owner, draft: _Draft = False
 ) -> Dataset:
     """Read and store the files. The answer says how they were read, and its `id` starts jobs."""
     async with request.form() as form:
         submission = parse_submission(form, DatasetForm)
-        row = await gateway.intake.helpers.admit(gateway.intake.add_dataset, owner, submission)
+        intake = gateway.intake
+        row = await intake.helpers.admit(intake.add_dataset, owner, submission, draft)
     log.info("The data set is stored", extra={"dataset_id": row.id})
     response.headers["Location"] = f"/datasets/{row.id}"
     return describe_dataset(row)

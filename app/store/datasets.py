@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, Select, insert, select, update
+from sqlalchemy import Connection, Row, Select, exists, insert, select, update
 
 from app.store.api_keys import check_may_add
 from app.store.blobs import Blobs
@@ -15,9 +15,12 @@ from app.store.clock import now
 from app.store.database import Database, advisory_lock
 from app.store.errors import NotFoundError
 from app.store.keys import dataset_key
-from app.store.tables import datasets
+from app.store.tables import datasets, jobs
 from app.store.usage import check_storage_quota
 from icer_core.data.inspection import Inspection
+
+# One that is not kept goes with its last job, so without any job it is a draft that may expire.
+UNUSED = ~exists().where(jobs.c.dataset_id == datasets.c.id)
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,22 @@ def add_dataset(
     dataset: StoredDataset,
     name: str | None,
     max_stored: int | None = None,
+    *,
+    is_draft: bool = False,
 ) -> Row:
-    """Commit a data set that stays until it is deleted."""
+    """Commit a data set that stays until it is deleted. A draft needs a name or a job for that."""
     with database.write() as connection:
         lock_owner(connection, owner)
         check_may_add(connection, owner)
         check_storage_quota(connection, owner, dataset.n_bytes, max_stored)
-        return insert_dataset(connection, owner, dataset, name, kept=True)
+        return insert_dataset(connection, owner, dataset, name, kept=bool(name) or not is_draft)
+
+
+def keep_if_draft(connection: Connection, dataset_id: UUID) -> None:
+    """Call this before the data set gets a job."""
+    connection.execute(
+        update(datasets).where(datasets.c.id == dataset_id, UNUSED).values(kept=True)
+    )
 
 
 def lock_owner(connection: Connection, owner: str) -> None:
@@ -89,7 +101,7 @@ def list_datasets(
     database: Database, owner: str, limit: int, before_seq: int | None = None
 ) -> Sequence[Row]:
     """Newest first, without those that came with a job."""
-    query = select(datasets).where(datasets.c.owner == owner, datasets.c.kept)
+    query = select(datasets).where(datasets.c.owner == owner, datasets.c.kept | UNUSED)
     if before_seq is not None:
         query = query.where(datasets.c.seq < before_seq)
     return database.rows(query.order_by(datasets.c.seq.desc()).limit(limit))

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from uuid import UUID
 
-from sqlalchemy import Row, delete, exists, select
+from sqlalchemy import Row, delete, select
 from sqlalchemy.exc import OperationalError
 
 from app.store import keys
@@ -19,7 +19,7 @@ from app.store.attempts import Attempt
 from app.store.blobs import Blobs
 from app.store.clock import now
 from app.store.database import Database
-from app.store.datasets import lock_owner, no_dataset, select_dataset
+from app.store.datasets import UNUSED, lock_owner, no_dataset, select_dataset
 from app.store.errors import NotFoundError, StateError, StorageError
 from app.store.installation import protection
 from app.store.jobs import no_job
@@ -31,7 +31,6 @@ from icer_core.reports.jobs import ANALYSES, UNFINISHED
 log = logging.getLogger("icer.store")
 
 _BATCH = 500
-_unused = ~exists().where(jobs.c.dataset_id == datasets.c.id)
 
 
 def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> None:
@@ -44,7 +43,7 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
             raise no_job(job_id)
         about_it = jobs.c.parent_id == job_id, jobs.c.kind.in_(ANALYSES)
         analyses = connection.execute(delete(jobs).where(*about_it).returning(jobs)).all()
-        unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, _unused
+        unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, UNUSED
         dataset_deleted = connection.execute(delete(datasets).where(*unneeded)).rowcount
     if kept is None:
         return
@@ -86,7 +85,7 @@ def erase_dataset(database: Database, blobs: Blobs, owner: str, dataset_id: UUID
 def erase_draft(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) -> None:
     """Erase a data set unless it has a name or a job, in one statement, as a rename may race."""
     kept = protection(database, blobs)
-    is_draft = datasets.c.id == dataset_id, datasets.c.name.is_(None), _unused
+    is_draft = datasets.c.id == dataset_id, datasets.c.name.is_(None), UNUSED
     with database.write() as connection:
         lock_owner(connection, owner)
         if connection.execute(select_dataset(owner, dataset_id)).first() is None:
@@ -97,6 +96,15 @@ def erase_draft(database: Database, blobs: Blobs, owner: str, dataset_id: UUID) 
         _delete_unprotected(blobs, [keys.dataset_key(dataset_id)], kept)
 
 
+def erase_old_drafts(database: Database, blobs: Blobs, seconds: float) -> Iterator[UUID]:
+    """Erase those that were posted as drafts that long ago, and have had no name and no job."""
+    old = ~datasets.c.kept, UNUSED, datasets.c.created_at < now(-seconds)
+    for owner, dataset_id in database.rows(select(datasets.c.owner, datasets.c.id).where(*old)):
+        with suppress(NotFoundError, StateError):  # another gateway, a name or a job came first
+            erase_draft(database, blobs, owner, dataset_id)
+            yield dataset_id
+
+
 def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tuple[str, UUID]]:
     """Erase the jobs that ended that long ago, then the data sets that old which no job uses.
 
@@ -104,7 +112,7 @@ def erase_old(database: Database, blobs: Blobs, seconds: float) -> Iterator[tupl
     """
     old_jobs = select(jobs.c.owner, jobs.c.id).where(jobs.c.finished_at < now(-seconds))
     old = datasets.c.created_at < now(-seconds)
-    old_sets = select(datasets.c.owner, datasets.c.id).where(old, _unused)
+    old_sets = select(datasets.c.owner, datasets.c.id).where(old, UNUSED)
     for kind, query, erase in (("job", old_jobs, erase_job), ("dataset", old_sets, _erase_unused)):
         for owner, row_id in database.rows(query):
             with suppress(NotFoundError, StateError):  # another gateway, or a new job, came first

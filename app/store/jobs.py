@@ -23,7 +23,14 @@ from sqlalchemy import (
 from app.store.api_keys import check_may_add
 from app.store.clock import now
 from app.store.database import Database
-from app.store.datasets import StoredDataset, insert_dataset, lock_owner, no_dataset, select_dataset
+from app.store.datasets import (
+    StoredDataset,
+    insert_dataset,
+    keep_if_draft,
+    lock_owner,
+    no_dataset,
+    select_dataset,
+)
 from app.store.errors import NotFoundError, QueueFullError
 from app.store.queue import claimable, positions
 from app.store.tables import jobs
@@ -123,6 +130,7 @@ def admit_dataset(
     if isinstance(dataset, StoredDataset):
         return insert_dataset(connection, owner, dataset, None, kept=False)
     if found := connection.execute(select_dataset(owner, dataset)).one_or_none():
+        keep_if_draft(connection, dataset)
         return found
     raise no_dataset(dataset)
 

@@ -47,10 +47,12 @@ class Intake:
     blobs: Blobs
     helpers: HelperPool
 
-    def add_dataset(self, owner: str, submission: Submission) -> Row:
+    def add_dataset(self, owner: str, submission: Submission, is_draft: bool) -> Row:
         with self._stored(submission, None) as dataset:
             quota = self.settings.max_stored_bytes
-            row = datasets.add_dataset(self.database, owner, dataset, submission.name, quota)
+            row = datasets.add_dataset(
+                self.database, owner, dataset, submission.name, quota, is_draft=is_draft
+            )
         renew_token(self.database, self.blobs)
         return row
 
@@ -171,7 +173,8 @@ def _copy(upload: UploadFile, folder: Path) -> Path:
 
 def _names(upload: UploadFile) -> list[str]:
     """The client's folders and name for a file. They name its view, but steer no path."""
-    parts = re.split(r"[/\\]", re.sub(r"[\0-\x1f]", "_", upload.filename or ""))[-_MAX_DEPTH:]
+    path = (upload.filename or "").replace("%22", '"')  # as HTML forms write a quotation mark
+    parts = re.split(r"[/\\]", re.sub(r"[\0-\x1f]", "_", path))[-_MAX_DEPTH:]
     *folders, name = (
         p.encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore") for p in parts
     )

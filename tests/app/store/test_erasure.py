@@ -7,7 +7,7 @@ from sqlalchemy import func, select, update
 from app.store import attempts, erasure, installation, tables
 from app.store.attempts import PendingUpdate
 from app.store.clock import now
-from app.store.datasets import add_dataset, list_datasets
+from app.store.datasets import add_dataset, list_datasets, rename_dataset
 from app.store.errors import StateError
 from app.store.jobs import list_jobs
 from app.store.keys import dataset_key
@@ -114,3 +114,22 @@ def test_by_default_the_sweep_takes_only_old_orphans_of_our_own(settings, databa
             wait_for(lambda: not set(orphans) & set(stored_files(folder)), "the sweep")
         assert stored_files(folder) == spared
     assert job()["status"] == "succeeded"
+
+
+def test_an_old_draft_goes_unless_it_has_had_a_name_or_a_job(database, blobs):
+    def add(name=None, is_draft=True):
+        return add_dataset(database, "", store_dataset(blobs), name, is_draft=is_draft).id
+
+    abandoned, used, renamed, named, plain = add(), add(), add(), add("mine"), add(is_draft=False)
+    rename_dataset(database, "", renamed, "mine too")
+    erasure.erase_job(database, blobs, "", queue_job(database, blobs, dataset_id=used)()["id"])
+    backdate(database, tables.datasets.c.created_at, 2)
+    recent = add()
+    assert list(erasure.erase_old_drafts(database, blobs, DAY)) == [abandoned]
+    assert {own.id for own in list_datasets(database, "", 9)} == {
+        used,
+        renamed,
+        named,
+        plain,
+        recent,
+    }
