@@ -95,6 +95,13 @@ def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
 
 
+def start_job(page, http):
+    """The job that the form starts."""
+    page.get_by_role("button", name="Start").click()
+    card(page, "Progress").wait_for()
+    return http.get("/jobs").json()["jobs"][0]
+
+
 def rows(page, label):
     """The text of each cell in a table's body."""
     table = page.get_by_role("group", name=label, exact=True).locator("tbody")

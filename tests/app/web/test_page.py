@@ -137,10 +137,11 @@ def test_a_cohort_goes_from_tables_to_figures_and_is_run_again(page, http):
         "Number of clusters": 3,
         "Name": "Trial 7/b",
         "seed": 5,
-        "view_weights": "__proto__=0",
+        "Weight of __proto__": 0,
     }
     settings |= {name: value for name, value in QUICK.items() if name != "n_clusters"}
     page.get_by_text("Training options").click()
+    page.get_by_text("Preparation and weight of each view").click()
     for name, value in settings.items():
         page.get_by_label(name, exact=True).fill(str(value))
     page.get_by_role("group", name="Batches to correct for").get_by_label("stage").check()
@@ -206,7 +207,7 @@ def test_no_file_data_set_or_click_is_lost_and_no_job_is_doubled(page, http):
     first, second = hostile_tables().values()
     visit(page, http)
     expect(card(page, "Jobs")).to_contain_text("None yet.")
-    page.route("**/datasets", lambda route: route.abort(), times=1)
+    page.route("**/datasets?draft=true", lambda route: route.abort(), times=1)
     drop(page, {"data": first})
     page.get_by_role("button", name="Retry").click()
     assert [cells[0] for cells in rows(page, "Views")] == ["data"]

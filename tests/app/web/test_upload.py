@@ -6,20 +6,14 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.servers import wait_for
-from tests.support.browsing import HeldRequest, card, drop, fits_a_phone, rows, visit
+from tests.support.browsing import HeldRequest, card, drop, fits_a_phone, rows, start_job, visit
 from tests.support.live import frames
 
 RNA, PROTEIN = frames().values()
 TABLES = {"rna": RNA, "protein": PROTEIN}
 NAME = "Name of the data set"
 
-
-@pytest.fixture(autouse=True)
-def _empty_service(http):
-    yield
-    for kind in ("jobs", "datasets"):
-        for item in http.get(f"/{kind}").json()[kind]:
-            http.delete(f"/{kind}/{item['id']}")
+pytestmark = pytest.mark.usefixtures("empty_service")
 
 
 def stored(http):
@@ -31,13 +25,6 @@ def stored(http):
 def read(page, tables, n_views):
     drop(page, tables)
     assert len(rows(page, "Views")) == n_views
-
-
-def start_job(page, http):
-    """The job that the form starts."""
-    page.get_by_role("button", name="Start").click()
-    expect(card(page, "Progress")).to_be_visible()
-    return http.get("/jobs").json()["jobs"][0]
 
 
 def test_a_named_data_set_outlasts_all_that_follows_in_the_form(page, http):
@@ -71,7 +58,7 @@ def test_a_named_data_set_outlasts_all_that_follows_in_the_form(page, http):
     expect(page.get_by_role("group", name="Earlier readings").locator("li")).to_have_count(1)
 
     page.get_by_label(NAME).fill("")  # it is for the files to come
-    upload = HeldRequest(page, "**/datasets")
+    upload = HeldRequest(page, "**/datasets?draft=true")
     drop(page, {"other": RNA})
     upload.arrived()
     page.reload()
@@ -97,7 +84,7 @@ def test_a_name_is_saved_as_it_is_typed_whatever_comes_next(page, http):
         wait_for(lambda: page.evaluate("true") and stored(http) == [(name, ["rna"])], name)
 
     visit(page, http)
-    upload = HeldRequest(page, "**/datasets")
+    upload = HeldRequest(page, "**/datasets?draft=true")
     drop(page, {"rna": RNA})
     upload.arrived()
     page.get_by_label(NAME).fill("While\tuploading")

@@ -7,7 +7,7 @@ from tests.support.live import frames
 def test_a_name_typed_during_an_upload_outlasts_a_reload_until_a_data_set_has_it(page, http):
     name = page.get_by_label("Name of the data set")
     visit(page, http)
-    upload = HeldRequest(page, "**/datasets")
+    upload = HeldRequest(page, "**/datasets?draft=true")
     drop(page, frames())
     upload.arrived()
     name.fill("Typed late")

@@ -24,6 +24,11 @@ export const post = async (path, options = {}) =>
   parse(await request(path, { method: "POST", ...options }), options.signal);
 export const erase = (path) => request(path, { method: "DELETE" });
 
+/** For a page that is closing, and will hear no answer. */
+export function eraseOnClosing(path) {
+  fetch(path, { method: "DELETE", headers: authorization(), keepalive: true }).catch(() => {});
+}
+
 /** It is sent by `fetch`, which alone can finish a request after the page has closed. */
 export async function patch(path, changes) {
   const headers = { ...authorization(), "Content-Type": "application/json" };

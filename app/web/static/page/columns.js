@@ -11,14 +11,12 @@ export function columnPicker(title, annotations, chosen, attributes, none = "non
   return el("label.field", title, list);
 }
 
-/** A survival time is one annotation, or two with a comma between. Both lists fill the field `name`. */
+/** A survival time is one annotation or two. Both lists fill the field `name`. */
 export function timePickers(title, annotations, chosen, { name, required }) {
-  const rest = (first) => chosen.slice(first.length + 1);
-  const startsPair = (first) => chosen.startsWith(`${first},`) && annotations.includes(rest(first));
-  const first = annotations.includes(chosen) ? undefined : annotations.find(startsPair);
+  const [first, second] = columnsIn(chosen, annotations);
   return [
-    columnPicker(title, annotations, first ?? chosen, { name, required }),
-    columnPicker("Last follow-up", annotations, first && rest(first), { name }, "in the same column"),
+    columnPicker(title, annotations, first, { name, required }),
+    columnPicker("Last follow-up", annotations, second, { name }, "in the same column"),
   ];
 }
 
@@ -31,8 +29,9 @@ export function columnsPicker(title, annotations, chosen, name) {
   return el("fieldset.covariates", { name: `${name}-choices` }, el("legend", title), el("div.row", boxes));
 }
 
-/** The annotations in a text that joins some with commas. A name may hold a comma itself, so the longest goes first. */
+/** A list as it is, or the annotations that a job's option joins with commas. A name may hold one, so the longest goes first. */
 export function columnsIn(text, annotations) {
+  if (typeof text !== "string") return text ?? [];
   const starts = (name) => `${text},`.startsWith(`${name},`);
   const [first] = annotations.filter(starts).sort((a, b) => b.length - a.length);
   return first === undefined ? [] : [first, ...columnsIn(text.slice(first.length + 1).trimStart(), annotations)];

@@ -7,12 +7,15 @@ export async function droppedFiles({ items, files }) {
   return (await Promise.all(entries.map(filesIn))).flat();
 }
 
-export const chosenFiles = (files) => [...files].map((file) => ({ file, name: file.name }));
+export const chosenFiles = (files) => [...files].map((file) => ({ file, name: asSent(file.name) }));
+
+/** The service takes a backslash for the end of a folder's name, and no control character. */
+const asSent = (name) => name.replace(/[\\\0-\x1f]/g, "_");
 
 async function filesIn(entry) {
   if (entry.name.startsWith(".")) return [];
   if (entry.isFile)
-    return [{ file: await new Promise(entry.file.bind(entry)), name: entry.fullPath.slice(1) }];
+    return [{ file: await new Promise(entry.file.bind(entry)), name: asSent(entry.fullPath.slice(1)) }];
   const [reader, inside] = [entry.createReader(), []];
   for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; )
     inside.push(...some);

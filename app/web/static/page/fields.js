@@ -33,6 +33,18 @@ export function choicesOf(schema) {
   return kinds.find((kind) => kind.enum)?.enum;
 }
 
+/** A list if there are `choices`, and else text. A mapping, as of a long table's columns, has a text for each key. */
+export function valueControl(label, value, choices, choose) {
+  if (typeof value === "object") {
+    const part = (key) => valueControl(`${label}: ${key}`, value[key], null, (own) => choose((value = { ...value, [key]: own })));
+    return el("span.row", Object.keys(value).map((key) => el("label.inline", key, part(key))));
+  }
+  const attributes = { "aria-label": label, onchange: ({ target }) => choose(target.value.trim()) };
+  if (!choices) return el("input", { ...attributes, value, autocomplete: "off", spellcheck: "false" });
+  const choice = (own) => el("option", { value: own, selected: own === String(value) }, own || "not set");
+  return el("select", attributes, [...new Set([...choices, value].map(String))].map(choice));
+}
+
 function optionField([name, schema]) {
   const listed = choicesOf(schema);
   const choices = listed && (listed.includes(schema.default) ? listed : [null, ...listed]);

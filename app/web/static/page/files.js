@@ -7,14 +7,17 @@ import { fileSize } from "./controls.js";
 import { chosenFiles, droppedFiles } from "./dropping.js";
 import { areEqual, isUnchanged, remember } from "./file-contents.js";
 import { fileOptions } from "./file-options.js";
+import { keepingFocus } from "./focus.js";
+import { EXTENSION, nameOf, stemOf } from "./plan.js";
 
-const EXTENSION = /(\.\w+)?(\.(gz|bz2|xz))?$/i;
+const isZip = ({ name }) => /\.zip$/i.test(name);
 
 /**
  * `roles` are `[form field, label]`, of which a new file has the first; "mixed" is a `file` of that
- * kind. `schemas` are the reading options. `onChange()` hears whenever the files or theirs change.
+ * kind. `schemas` are the reading options. `onChange()` hears whenever the files or theirs change,
+ * and `onPlan(file)` of a JSON file that is given by itself.
  */
-export function filePicker({ prompt, hint, roles, schemas, onChange }) {
+export function filePicker({ prompt, hint, roles, schemas, onChange, onPlan }) {
   let chosen = [];
   let adding = Promise.resolve();
   const list = el("ul.files");
@@ -42,7 +45,8 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
   function add(coming) {
     adding = adding.then(async () => {
       const before = [...chosen];
-      for (const { file, name } of await coming) await addOne(file, name, before);
+      for (const { file, name } of await coming)
+        await (/^[^/]*\.json$/i.test(name) ? onPlan(file) : addOne(file, name, before));
       draw();
     });
     onChange();
@@ -56,7 +60,7 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
       if (!(await isUnchanged(entry.file))) return Object.assign(entry, { file });
       if (await areEqual(entry.file, file)) return;
     }
-    const options = fileOptions(schemas, onChange);
+    const options = fileOptions(schemas, () => entry.name, onChange);
     const entry = { file, given: name, name, role: roles[0][0], options, namesake: namesakes[0] };
     for (let n = 2; chosen.some((other) => other.name === entry.name); n++)
       entry.name = name.replace(EXTENSION, `_${n}$&`);
@@ -64,7 +68,7 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
   }
 
   function draw() {
-    fill(list, chosen.map(fileRow));
+    keepingFocus(list, () => fill(list, chosen.map(fileRow)));
     zone.classList.toggle("compact", chosen.length > 0);
   }
 
@@ -88,17 +92,16 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     const { name } = entry;
     const removal = { type: "button", "aria-label": `Remove ${name}`, onclick: () => remove(entry) };
     const hasNamesake = chosen.some((other) => other !== entry && other.given === entry.given);
-    const [adder, fields] = entry.options.draw(name);
     return el(
       "li",
       hasNamesake ? nameField(entry) : named(name),
       el("span.muted", fileSize(entry.file.size)),
       roles.length > 1 && el("select", { "aria-label": `What ${name} holds`, onchange }, options),
-      adder,
+      !isZip(entry) && entry.options.menu(),
       el("button.small", removal, "Remove"),
       chosen.includes(entry.namesake) && namesakeNotice(entry),
       entry.hasText && textNotice(entry),
-      fields,
+      entry.options.element,
     );
   }
 
@@ -137,13 +140,29 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     return el("p.row.aside.text-notice", "It has text among its numbers, as a clinical table does.", buttons);
   }
 
-  /** The file that the service calls by this name, or else the archive that it may lie in. */
-  function holderOf(file) {
-    const stem = (name) => name.replace(EXTENSION, "");
-    const calls = ({ name }) => [name, stem(name), ...name.split("/").flatMap((x) => [x, stem(x)])];
-    const [entry, ...others] = chosen.filter((entry) => calls(entry).includes(file));
-    if (entry && !others.length) return [entry, null];
-    return [chosen.find(({ name }) => /\.zip$/i.test(name)) ?? entry ?? chosen[0], file];
+  /** The file that the service calls by this name, if it is one alone. An archive goes by its members. */
+  function fileCalled(called) {
+    const isCalledSo = ({ name }) =>
+      [name, stemOf(name)].some((own) => `/${own}`.endsWith(`/${called}`)) || name.split("/").includes(called);
+    const found = chosen.filter((entry) => !isZip(entry) && isCalledSo(entry));
+    return found.length === 1 ? found[0] : null;
+  }
+
+  /** Puts a field for an option beside the file that it concerns, and with a `value`, sets it. */
+  function offer({ file, entry, ...choice }) {
+    const own = fileCalled(entry?.file ?? file);
+    const holder = own ?? chosen.find(isZip) ?? chosen.find(({ name }) => !/\.[ct]sv$/i.test(name)) ?? chosen[0];
+    const part = own ? entry?.part : entry ? nameOf(entry) : file;
+    if (choice.option === "view_kinds" && !part && roles.some(([role]) => role === "mixed")) {
+      holder.hasText = true;
+      draw();
+    } else holder.options.offer({ part, entry, ...choice });
+    if (choice.value !== undefined) onChange();
+  }
+
+  function editsOf({ name, role, options }) {
+    const kind = role === "mixed" ? [{ option: "view_kinds", values: ["mixed"], name }] : [];
+    return [...kind, ...options.edits()];
   }
 
   return {
@@ -151,32 +170,20 @@ export function filePicker({ prompt, hint, roles, schemas, onChange }) {
     /** Resolves once all that was dropped is listed. */
     settled: () => adding,
     has: (...some) => chosen.some((entry) => some.includes(entry.role)),
-    choice: () => chosen.map(({ file, name, role, options }) => [file, name, role, options.pairs(name)]),
-    /** Adds the files to a form, and their options to those for all files. */
+    choice: () => chosen.map(({ file, name, role }) => [file, name, role]),
+    edits: () => chosen.flatMap(editsOf),
     async appendTo(body) {
-      const join = (option, text) => body.set(option, [...body.getAll(option), text].join(","));
-      for (const { file, name, role, options } of chosen) {
+      for (const { file, name, role } of chosen) {
         if (!(await isUnchanged(file)))
           throw new Error(`${name} cannot be read. If it has changed since you chose it, choose it again.`);
         body.append(role === "mixed" ? "file" : role, file, name);
-        if (role === "mixed") join("view_kinds", `${name}=mixed`);
-        for (const pair of options.pairs(name)) join(...pair);
       }
       return body;
     },
-    /** Puts a field for a suggested option beside its file, or with a `value`, sets the option. */
-    offer({ file, ...choice }) {
-      const [entry, part] = holderOf(file);
-      const asksRole = choice.option === "view_kinds" && !part && roles.some(([role]) => role === "mixed");
-      if (asksRole) entry.hasText = true;
-      else entry.options.offer({ part, ...choice });
-      draw();
-      if (choice.value) onChange();
-    },
+    offer,
     /** Once the files have been read, what was suggested and not used goes. */
-    tidy() {
-      if (chosen.filter((entry) => entry.options.tidy()).length) draw();
-    },
+    tidy: () => chosen.forEach((entry) => entry.options.tidy()),
+    clearEdits: () => chosen.forEach((entry) => entry.options.clear()),
   };
 }
 

@@ -14,6 +14,8 @@ export const nameIn = (field) => field.value.replace(/\p{Cc}/gu, " ").trim();
 export const waitingName = () => sessionStorage.getItem("icer-waiting-name") ?? "";
 export const setWaitingName = (name) => sessionStorage.setItem("icer-waiting-name", name);
 
+export const hasUnsavedName = (id) => unsaved.has(id);
+
 export function saveName(id, name) {
   unsaved.set(id, name);
   return nameSaved(id);

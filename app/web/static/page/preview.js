@@ -3,43 +3,57 @@
 import { el } from "shared/dom.js";
 import { counted, distinctly } from "shared/format.js";
 import { named, table, viewTag } from "shared/widgets.js";
+import { entriesOfView, entryOfAside } from "./plan.js";
+import { goToViewOptions } from "./view-options.js";
 
 const MOST_LISTED = 200;
 
-/** With `choose({ file, option, value })`, the files are read again. */
-export function previewSection({ previews, set_aside }, choose) {
-  const action = (text, label, choice) => {
-    const attributes = { type: "button", "aria-label": label, onclick: () => choose(choice) };
-    return choose && choice.file && el("button.small", attributes, text);
-  };
-  const corners = previews.map((preview, v) => {
-    const { name, file, axis, low, high, kind, recipe } = preview;
-    const range = distinctly([low, high]);
-    const facts = [!recipe && kind, low != null && `from ${range(low)} to ${range(high)}`, axis && `samples in ${axis}`];
-    const swap = { file, option: "samples_in", value: axis === "rows" ? "columns" : "rows" };
-    const header = el(
-      "div.row.spread",
-      el("strong", viewTag(name, v)),
-      axis && action("Swap the axes", `Swap the axes of ${name}`, swap),
-    );
-    const texts = [facts.filter(Boolean).join(", "), recipe && `Preparation: ${recipe.words}`].filter(Boolean);
-    return el("div.preview", { "data-view": v, tabindex: -1 }, header, texts.map((text) => el("p.muted", text)), corner(preview));
+const button = (text, label, onclick) => el("button.small", { type: "button", "aria-label": label, onclick }, text);
+
+/** With an `editor`, the buttons edit the plan, and the files are read again. */
+export function previewSection({ previews, set_aside, plan }, editor) {
+  const corners = previews.map((preview, v) => viewPreview(preview, v, entriesOfView(plan, preview.name), editor));
+  const rows = set_aside.slice(0, MOST_LISTED).map((aside) => {
+    const { file, name, axis, reason } = aside;
+    const entry = entryOfAside(plan, aside);
+    const restore = () => editor.choose({ file, entry, option: "keep", value: name });
+    return [
+      named(name),
+      [axis === "rows" ? "a row of " : axis ? "a column of " : "in ", named(file ?? "the data")],
+      [entry?.names[name]?.basis === "guess" && [el("span.badge.caution", "guess"), " "], reason],
+      editor && file ? button("Restore", `Restore ${name}`, restore) : "",
+    ];
   });
-  const rows = set_aside.slice(0, MOST_LISTED).map(({ file, name, axis, reason }) => [
-    named(name),
-    [axis === "rows" ? "a row of " : axis ? "a column of " : "in ", named(file ?? "the data")],
-    reason,
-    action("Restore", `Restore ${name}`, { file, option: "keep", value: name }),
-  ]);
   const unlisted = set_aside.length - rows.length;
   return [
     corners.length > 0 && [el("h3", "The first values"), el("div.previews", corners)],
     rows.length > 0 && [
       el("h3", "Set aside"),
-      el("div", { "data-view": "aside", tabindex: -1 }, table("Set aside", ["Name", "Where", "Why", ""], rows)),
+      table("Set aside", ["Name", "Where", "Why", ""], rows, "div.decisions"),
       unlisted > 0 && el("p.muted", `${counted(unlisted, "other")} not listed.`),
     ],
   ];
+}
+
+function viewPreview(preview, v, entries, editor) {
+  const { name, axis, low, high, kind, recipe } = preview;
+  const range = distinctly([low, high]);
+  const facts = [!recipe && kind, low != null && `from ${range(low)} to ${range(high)}`, axis && `samples in ${axis}`];
+  function swap() {
+    for (const entry of entries) {
+      const value = entry.decisions.samples_in.value === "rows" ? "columns" : "rows";
+      editor.choose({ entry, option: "samples_in", value });
+    }
+  }
+  const canSwap = Boolean(editor) && entries.length > 0;
+  const change = button("Change", `Change the preparation of ${name}`, () => goToViewOptions(v));
+  return el(
+    "div.preview",
+    el("div.row.spread", el("strong", viewTag(name, v)), canSwap && button("Swap the axes", `Swap the axes of ${name}`, swap)),
+    el("p.muted", facts.filter(Boolean).join(", ")),
+    recipe && el("p.muted", `Preparation: ${recipe.words} `, change),
+    corner(preview),
+  );
 }
 
 function corner({ name, sample_ids, feature_names, values }) {

@@ -14,11 +14,13 @@ import {
   viewTag,
   warningList,
 } from "shared/widgets.js";
+import { decisionTable, guessesIn, guessList, savePlanButton } from "./decisions.js";
 import { previewSection } from "./preview.js";
 
-/** `choose` lets the preview change a file's reading options. */
-export function readingCard(dataset, choose) {
-  const { n_samples, views, first_feature_names, notes, warnings } = dataset;
+/** With an `editor`, as `fileSender` has one, the card's controls edit the plan. */
+export function readingCard(dataset, editor) {
+  const { n_samples, views, first_feature_names, notes, warnings, plan } = dataset;
+  const guesses = guessesIn(plan);
   const rows = views.map(({ name, n_features, n_observed }, v) => [
     viewTag(name, v),
     whole(n_features),
@@ -38,12 +40,14 @@ export function readingCard(dataset, choose) {
   );
   const headings = ["View", ">Features", ">Samples", "Observed", "First features"];
   return card(
-    { title: "How the files were read" },
-    warningList(warnings),
+    { title: "How the files were read", actions: savePlanButton(dataset) },
+    guessList(guesses, editor),
+    warningList(warnings.filter((text) => !guesses.some(({ reason }) => text.includes(reason)))),
     facts,
     table("Views", headings, rows, "div.views"),
-    previewSection(dataset, choose),
+    previewSection(dataset, editor),
     gaps(dataset),
+    decisionTable(plan, editor),
     notes.length > 0 && el("ul.notes.muted", listItems(notes)),
   );
 }

@@ -4,7 +4,10 @@ import { el, setText } from "shared/dom.js";
 import { disclosure } from "shared/widgets.js";
 import { errorBox } from "./controls.js";
 import { filledIn, optionFields, optionSchemas } from "./fields.js";
+import { choicesFor } from "./file-options.js";
 import { filePicker } from "./files.js";
+import { planLoader } from "./plan-loader.js";
+import { appendPlan } from "./plan.js";
 
 let released = Promise.resolve();
 addEventListener("pointerdown", () => {
@@ -17,8 +20,11 @@ addEventListener("pointerdown", () => {
 /** `path` is the route that takes them. The other settings are those of `filePicker`. */
 export async function fileSender(path, signal, settings) {
   const schemas = await optionSchemas(path, signal);
-  schemas.delete("dataset_id");
-  const files = filePicker({ ...settings, schemas });
+  for (const name of ["dataset_id", "plan", "view_kinds"]) schemas.delete(name); // the last two have their own controls
+  const loader = planLoader(() => files.clearEdits(), settings.onChange);
+  const files = filePicker({ ...settings, schemas, onPlan: loader.load });
+  // New samples are read by the model's plan, which a plan of a few edits would replace.
+  const edits = () => files.edits().map((edit) => (path === "/datasets" ? edit : { ...edit, place: null }));
   const handlers = { onchange: settings.onChange, onsubmit: (event) => event.preventDefault() };
   const form = el("form", handlers, optionFields(schemas));
   const options = disclosure("Reading options", form);
@@ -28,10 +34,19 @@ export async function fileSender(path, signal, settings) {
   const retryRow = el("div.row", { hidden: true }, retry);
   return {
     files,
-    elements: [files.element, status, errors, retryRow, options],
-    body: () => files.appendTo(filledIn(form)),
-    /** The files and options as a flat list, whose items are identical if the same would be sent. */
-    choice: () => [...filledIn(form), ...files.choice()].flat(Infinity),
+    /** What the controls of a preview edit the plan with. */
+    editor: { choose: files.offer, choices: (option) => choicesFor(option, schemas) },
+    elements: [files.element, loader.element, status, errors, retryRow, options],
+    body() {
+      const body = filledIn(form);
+      appendPlan(body, loader.plan(), edits());
+      return files.appendTo(body);
+    },
+    /** The files, options and plan as a flat list, whose items are identical if the same would be sent. */
+    choice() {
+      const edited = edits().map(({ option, name, values }) => JSON.stringify([option, name, values]));
+      return [...filledIn(form), ...files.choice(), edited, loader.plan()].flat(Infinity);
+    },
     /** A press that leaves a field changes it. What is pressed must not move before it is let go. */
     ready: () => released.then(files.settled),
     say(text) {

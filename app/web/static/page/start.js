@@ -8,6 +8,8 @@ import { columnPicker, columnsIn, columnsPicker, timePickers } from "./columns.j
 import { attempt, errorBox } from "./controls.js";
 import { takeOver } from "./earlier-settings.js";
 import { filledIn, optionFields, optionSchemas } from "./fields.js";
+import { keepingFocus } from "./focus.js";
+import { VIEW_OPTIONS, viewOptions } from "./view-options.js";
 
 const TIME = "survival_time_from";
 const COLUMNS = {
@@ -24,15 +26,16 @@ const SEVERAL_COLUMNS = {
 
 /**
  * `datasetId()` gives the data set once it has been read, and `show(dataset)` offers its
- * annotations. What was typed stays. The form begins as the `earlier` job was set, if there is one.
+ * views and annotations. What was typed stays. The form begins as the `earlier` job was set, if there is one.
  */
 export async function startCard(signal, datasetId, earlier) {
   const schemas = await optionSchemas("/jobs", signal);
   const counts = schemas.get("n_clusters").anyOf;
   const { minimum: min, maximum: max } = counts.find((choice) => choice.type === "integer");
+  const byView = viewOptions(new Map(schemas), earlier?.options);
   const reading = await optionSchemas("/datasets", signal);
-  reading.delete("view_kinds"); // it is a training option too
-  for (const name of ["n_clusters", "dataset_id", "model_from", ...Object.keys({ ...COLUMNS, ...SEVERAL_COLUMNS }), ...reading.keys()])
+  const columns = Object.keys({ ...COLUMNS, ...SEVERAL_COLUMNS });
+  for (const name of ["n_clusters", "dataset_id", "model_from", ...columns, ...VIEW_OPTIONS, ...reading.keys()])
     schemas.delete(name);
 
   const count = el("input", { name: "n_clusters", type: "number", min, max, placeholder: "auto" });
@@ -49,14 +52,14 @@ export async function startCard(signal, datasetId, earlier) {
   const adopted =
     (earlier?.options.alternative > 0 || earlier?.edits.length > 0) &&
     el("p.muted", "That job was edited, or took an alternative. This one is a new fit, with no edits.");
-  const form = el("form.stack", el("div.row.start", fields, button), summary, adopted, errors, study, training);
+  const form = el("form.stack", el("div.row.start", fields, button), summary, adopted, errors, study, byView.element, training);
   if (earlier) takeOver(form, earlier, schemas);
   training.open = Boolean(earlier);
 
   /** The training options lie far down or are folded away, so those that are set stand beside Start. */
   function summarise() {
-    const set = [...filledIn(form)].filter(([name]) => schemas.has(name));
-    setText(summary, `Also set: ${set.map((pair) => pair.join("=")).join("; ")}`);
+    const set = [...[...filledIn(form)].filter(([name]) => schemas.has(name)), ...byView.set()];
+    setText(summary, `Also set: ${set.map(([name, value]) => `${name}=${optionText(value)}`).join("; ")}`);
     summary.hidden = !set.length;
   }
   summarise();
@@ -67,24 +70,32 @@ export async function startCard(signal, datasetId, earlier) {
 
   const chosen = { ...earlier?.options };
   study.onchange = ({ target }) => {
-    chosen[target.name] = new FormData(form).getAll(target.name).filter(Boolean).join(",");
+    chosen[target.name] = new FormData(form).getAll(target.name).filter(Boolean);
   };
-  function show({ annotations }) {
-    const pickers = Object.entries(COLUMNS).map(([name, title]) => {
-      const picker = name === TIME ? timePickers : columnPicker;
-      return picker(title, annotations, chosen[name] ?? "", { name });
-    });
-    const ticked = Object.entries(SEVERAL_COLUMNS).map(([name, title]) =>
-      columnsPicker(title, annotations, columnsIn(optionText(chosen[name] ?? ""), annotations), name),
+  function columnControls(annotations) {
+    const own = (name) => columnsIn(chosen[name], annotations);
+    const pickers = Object.entries(COLUMNS).map(([name, title]) =>
+      name === TIME
+        ? timePickers(title, annotations, own(name), { name })
+        : columnPicker(title, annotations, own(name)[0], { name }),
     );
-    fill(study, annotations.length > 0 && [el("div.fields", pickers), ticked]);
+    const ticked = Object.entries(SEVERAL_COLUMNS).map(([name, title]) => columnsPicker(title, annotations, own(name), name));
+    return [el("div.fields", pickers), ticked];
+  }
+  function show(dataset) {
+    keepingFocus(form, () => {
+      fill(study, dataset.annotations.length > 0 && columnControls(dataset.annotations));
+      byView.show(dataset);
+    });
+    summarise();
   }
 
   const start = jobStarter(signal);
   form.onsubmit = attempt(button, errors, async () => {
     const body = filledIn(form);
     for (const name of [TIME, ...Object.keys(SEVERAL_COLUMNS)])
-      if (body.has(name)) body.set(name, body.getAll(name).join(","));
+      if (body.has(name)) body.set(name, JSON.stringify(body.getAll(name)));
+    for (const [name, values] of byView.set()) body.set(name, JSON.stringify(values));
     if (!body.has(TIME) && !body.has("survival_event_from")) body.delete(COVARIATES);
     body.set("n_clusters", count.value || "auto");
     body.set("dataset_id", await datasetId());

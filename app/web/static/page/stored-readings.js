@@ -3,13 +3,13 @@
 import { el, fill } from "shared/dom.js";
 import { counted } from "shared/format.js";
 import { named } from "shared/widgets.js";
-import { erase, get, unlessGone } from "./api.js";
+import { erase, eraseOnClosing, get, unlessGone } from "./api.js";
 import { actionButton, titleOf } from "./controls.js";
-import { nameSaved } from "./naming.js";
+import { hasUnsavedName, nameSaved } from "./naming.js";
 import { refreshSidebar } from "./sidebar.js";
 
-/** `element` lists the earlier readings that stay. A `choice` is what `fileSender` gives. */
-export function storedReadings() {
+/** `element` lists the earlier readings that stay. A `choice` is what `fileSender` gives, and `signal` is the form's. */
+export function storedReadings(signal) {
   const kept = new Map(); // each data set, with its choice
   let current = null;
   const errors = el("p.error", { "aria-live": "assertive" });
@@ -32,6 +32,18 @@ export function storedReadings() {
     current = null;
     draw();
   }
+
+  /** A draft goes with its form, unless the user went to see it. The service sweeps away one that is missed. */
+  async function leave() {
+    if (location.hash === `#/datasets/${current?.id}`) return;
+    await retire().catch(() => {});
+    refreshSidebar();
+  }
+
+  function onClosing() {
+    if (current && !hasUnsavedName(current.id)) eraseOnClosing(`datasets/${current.id}?only_draft=true`);
+  }
+  addEventListener("pagehide", onClosing, { signal });
 
   /** The data set of this choice and name: one that was kept, or else the one that `upload()` stores. */
   async function obtain(choice, name, upload) {
@@ -71,5 +83,5 @@ export function storedReadings() {
     return el("li", named([titleOf(dataset), el("span.muted", ` · ${facts}`)]), remove);
   }
 
-  return { element, retire, obtain };
+  return { element, retire, leave, obtain };
 }

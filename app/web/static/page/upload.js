@@ -2,9 +2,10 @@
 
 import { el, fill } from "shared/dom.js";
 import { card } from "shared/widgets.js";
-import { post } from "./api.js";
+import { get, post, unlessGone } from "./api.js";
 import { heading } from "./controls.js";
 import { uploadStatus } from "./files.js";
+import { keepingFocus } from "./focus.js";
 import { nameIn, nameSaved, saveName, setWaitingName, waitingName } from "./naming.js";
 import { readingCard } from "./reading.js";
 import { fileSender } from "./sending.js";
@@ -28,27 +29,30 @@ export async function showUpload(main, signal) {
   const { files } = sender;
   const start = await startCard(signal, datasetId);
   const name = el("input", { value: waitingName(), maxlength: 200, placeholder: "optional", oninput: rename });
-  signal.addEventListener("abort", () => setWaitingName("")); // a reload does not abort
-  const stored = storedReadings();
+  const stored = storedReadings(signal);
   const reading = el("div.stack.reading");
   const outcome = el("div.stack", { hidden: true }, reading, start.element);
   // The reading of the files as they are now. What is typed names this one, and never an earlier one.
   let latest = { name: "", dataset: null };
   let queue = Promise.resolve();
+  // A reload does not abort.
+  signal.addEventListener("abort", () => {
+    setWaitingName("");
+    queue = queue.then(stored.leave);
+  });
 
   // One upload at a time, and none is aborted: the service might keep it with nobody to erase it.
   function read() {
     const mine = (latest = { name: nameIn(name), dataset: null });
-    const focused = reading.contains(document.activeElement) && document.activeElement.closest("[data-view]");
     markStale(true);
-    queue = queue.then(sender.ready).then(() => mine === latest && upload(mine, focused));
+    queue = queue.then(sender.ready).then(() => mine === latest && upload(mine));
   }
 
   function markStale(stale) {
     Object.assign(reading, { inert: stale, ariaHidden: String(stale) });
   }
 
-  async function upload(mine, focused) {
+  async function upload(mine) {
     try {
       await stored.retire();
       if (mine !== latest) return;
@@ -60,21 +64,22 @@ export async function showUpload(main, signal) {
       body.set("name", sentName);
       const onProgress = (sent) => sender.say(uploadStatus(sent, "Reading the files…"));
       onProgress(0);
-      mine.dataset = await stored.obtain(choice, sentName, () => post("datasets", { body, onProgress }));
+      mine.dataset = await stored.obtain(choice, sentName, () => post("datasets?draft=true", { body, onProgress }));
       if (mine.name !== sentName) sendName(mine);
       if (mine.name === waitingName()) setWaitingName("");
       await sender.ready();
       sender.say("");
       if (mine !== latest) return;
-      fill(reading, readingCard(mine.dataset, files.offer));
-      markStale(false);
-      files.tidy();
+      keepingFocus(reading, () => {
+        fill(reading, readingCard(mine.dataset, sender.editor));
+        markStale(false);
+      });
+      keepingFocus(main, files.tidy);
       start.show(mine.dataset);
-      if (focused) reading.querySelector(`[data-view="${focused.dataset.view}"]`)?.focus();
     } catch (error) {
       if (mine === latest) sender.fail(error);
     } finally {
-      if (mine === latest) outcome.hidden = reading.inert;
+      if (mine === latest) keepingFocus(main, () => (outcome.hidden = reading.inert));
       refreshSidebar();
     }
   }
@@ -89,16 +94,26 @@ export async function showUpload(main, signal) {
   function sendName(own) {
     saveName(own.dataset.id, own.name).then(
       () => own === latest && sender.say(""),
-      (error) => own === latest && sender.fail({ ...error, message: `The name is not saved. ${error.message}` }),
+      (error) => {
+        if (own !== latest) return;
+        if (error.status === 404) read();
+        else sender.fail({ ...error, message: `The name is not saved. ${error.message}` });
+      },
     );
   }
 
-  async function datasetId() {
+  async function latestDataset() {
     for (let awaited; awaited !== queue; ) await (awaited = queue);
-    const { dataset } = latest;
-    if (!dataset) throw new DOMException("The files were not read.", "AbortError");
-    await nameSaved(dataset.id);
-    return dataset.id;
+    if (!latest.dataset) throw new DOMException("The files were not read.", "AbortError");
+    return latest.dataset;
+  }
+
+  /** If the data set was deleted elsewhere, the files are read again. */
+  async function datasetId() {
+    if (!(await get(`datasets/${(await latestDataset()).id}`).catch(unlessGone))) read();
+    const { id } = await latestDataset();
+    await nameSaved(id);
+    return id;
   }
 
   const about =
