@@ -82,8 +82,10 @@ class Judge:
         leak = tuning.near_gap_weight * self._near_leak(members)
         leak += tuning.far_gap_weight * _log_leak(self._far, members)
         # Among few samples a gap turns on a handful of edges, and often on one view's alone.
+        # The held-out predictions then count more, up to a weight of 1.
         gap_trust = min(len(self._samples) / tuning.few_samples, 1)
-        score = tuning.predictability_weight * predictability - gap_trust * leak
+        weight = 1 - gap_trust * (1 - tuning.predictability_weight)
+        score = weight * predictability - gap_trust * leak
         if "related" in self._checks:  # or else a candidate's agreement is what it made of chance
             by_chance = tuning.chance_agreement * members.shape[1] / members.shape[2]
             score += tuning.agreement_weight * _log(agreement_of_views(odds, prior) + by_chance)
