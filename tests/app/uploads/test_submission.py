@@ -76,7 +76,7 @@ def test_openapi_lists_every_option(http):
     body = http.get("/openapi.json").json()["paths"]["/jobs"]["post"]["requestBody"]
     form = body["content"]["multipart/form-data"]["schema"]
     assert form["properties"].keys() == {
-        *("file", "labels", "annotations", "sample_map", "dataset_id", "name"),
+        *("file", "labels", "annotations", "sample_map", "dataset_id", "model_from", "name"),
         *Options.model_fields,
         *ReadOptions.model_fields,
     }

@@ -36,6 +36,8 @@ def test_a_preview_shows_the_corner_with_its_names_range_and_kind(tmp_path):
     genes = "".join(f"g{j}a,{j},{j}.1\n" for j in range(1, 9))
     (path := tmp_path / "rna.csv").write_text(f"gene,s1,s2\ng0a,-7,NA\n{genes}__no_feature,90,80\n")
     inspection = read_dataset(path).inspection()
+    assert inspection["previews"][0]["recipe"]["words"] in inspection_text(inspection)
+    del inspection["previews"][0]["recipe"]
     assert inspection["previews"] == [
         {
             "name": "rna",
