@@ -14,6 +14,7 @@ from harness.generated import three_blobs
 from harness.servers import wait_for
 from icer_core.options import DepthRule, GapRule, Kind, Transform
 from tests.support.browsing import card, download, drop, fits_a_phone, rows, start_job, visit
+from tests.support.live import KEY, frames
 
 pytestmark = pytest.mark.usefixtures("empty_service")
 
@@ -47,9 +48,9 @@ def reading(page, http):
     return http.get("/datasets").json()["datasets"][0]
 
 
-def given(dataset, file):
+def given(dataset, file, part=None):
     """The values of that file's decisions and names which the user set."""
-    [entry] = [entry for entry in dataset["plan"]["files"] if entry["file"] == file]
+    [entry] = [x for x in dataset["plan"]["files"] if (x["file"], x["part"]) == (file, part)]
     found = entry["decisions"] | entry["names"]
     return {key: own["value"] for key, own in found.items() if own["basis"] == "given"}
 
@@ -237,3 +238,53 @@ def test_an_abandoned_preview_is_erased_and_a_deleted_one_is_read_again(page, ht
     assert [job["options"][f"view_{x}"] for x in ("kinds", "transforms", "gaps", "gap_marks")] == [
         *({"rna": "continuous"}, {"*": "none"}, {"rna": "mean"}, {"rna": -999})
     ]
+
+
+@pytest.mark.slow
+def test_the_controls_reach_into_archives_stacks_and_arrays(page, http, tmp_path):
+    def views():
+        return [cells[:3] for cells in rows(page, "Views")]
+
+    def anew():
+        page.get_by_role("link", name="New job").click()
+        expect(page.get_by_role("button", name="Remove")).to_have_count(0)
+
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 80)).round(2), SAMPLES)
+    (folder := tmp_path / "rna").mkdir()
+    wide.add_prefix("m").assign(ward=[*"uv"] * 30).to_csv(folder / "rna.csv")
+    RNA.assign(diet=[*"uv"] * 30).to_csv(folder / "run 2, p=1.csv")
+    visit(page, http)
+    page.get_by_label("choose files").set_input_files(shutil.make_archive(folder, "zip", folder))
+    page.get_by_role("checkbox", name="diet").check()
+    expect(card(page, "Guesses")).to_contain_text("ward set aside")
+    page.get_by_role("button", name="Confirm ward of rna.csv").click()
+    assert sorted(views()) == [["rna", "80", "60"], ["run 2, p=1", "4", "60"]]
+    expect(card(page, "Guesses")).to_have_count(0)
+
+    anew()
+    drop(page, {"rna_1": RNA[:30], "rna_2": RNA[30:]})
+    assert views() == [["rna", "4", "60"]]
+    page.get_by_role("button", name="Swap the axes of rna").click()
+    assert reading(page, http)["n_samples"] == 4
+
+    anew()
+    np.savez(path := tmp_path / "a=b, c.npz", view_0=wide.to_numpy())
+    page.get_by_label("choose files").set_input_files(path)
+    page.get_by_text("Reading options").click()
+    page.get_by_label("samples_in", exact=True).press_sequentially("rows\n")
+    assert views() == [["view_0", "80", "60"]]
+    page.get_by_role("button", name="Swap the axes of view_0").click()
+    assert views() == [["view_0", "60", "80"]]
+    page.get_by_label("samples_in", exact=True).fill("")
+    page.keyboard.press("Tab")
+    assert given(reading(page, http), path.name, "view_0")["samples_in"] == "columns"
+
+
+@pytest.mark.slow
+def test_new_samples_take_an_option_for_a_file_of_any_name(page, live):
+    file = f"{next(any_names(4))}.csv"
+    visit(page, live.http, live.address)
+    page.get_by_label("API key").press_sequentially(f"{KEY}\n")
+    choose_files(page, {file: frames()["@protein"][2:7].to_csv().encode("utf-16")})
+    page.get_by_label(f"encoding for {file}", exact=True).select_option("utf-16")
+    expect(card(page, "Label new samples")).to_contain_text("5 samples labelled")

@@ -44,7 +44,7 @@ function ofDecision({ value, about }, editor) {
   const subject = `${option} of ${whereIs(entry)}`;
   const controls = () => [
     button("That is right", `Confirm ${subject}`, () => choose(value)),
-    el("label.inline", "or", valueControl(`Correct ${subject}`, value, editor.choices(option), choose)),
+    el("label.inline", "or change it:", valueControl(`Correct ${subject}`, value, editor.choices(option), choose)),
   ];
   return [[named(whereIs(entry)), `: ${option} is `, named(asText(value)), "."], controls];
 }
@@ -62,7 +62,7 @@ function ofNames({ value, about }, editor) {
   return [[named(where), ": ", named(names), isData ? " read as data." : " set aside."], controls];
 }
 
-const button = (text, label, onclick) => el("button.small", { type: "button", "aria-label": label, onclick }, text);
+export const button = (text, label, onclick) => el("button.small", { type: "button", "aria-label": label, onclick }, text);
 
 export function decisionTable(plan, editor) {
   const all = (plan?.files ?? []).flatMap((entry) => Object.entries(entry.decisions).map((pair) => [entry, ...pair]));

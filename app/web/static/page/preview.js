@@ -3,12 +3,11 @@
 import { el } from "shared/dom.js";
 import { counted, distinctly } from "shared/format.js";
 import { named, table, viewTag } from "shared/widgets.js";
+import { button } from "./decisions.js";
 import { entriesOfView, entryOfAside } from "./plan.js";
 import { goToViewOptions } from "./view-options.js";
 
 const MOST_LISTED = 200;
-
-const button = (text, label, onclick) => el("button.small", { type: "button", "aria-label": label, onclick }, text);
 
 /** With an `editor`, the buttons edit the plan, and the files are read again. */
 export function previewSection({ previews, set_aside, plan }, editor) {
@@ -51,7 +50,7 @@ function viewPreview(preview, v, entries, editor) {
     "div.preview",
     el("div.row.spread", el("strong", viewTag(name, v)), canSwap && button("Swap the axes", `Swap the axes of ${name}`, swap)),
     el("p.muted", facts.filter(Boolean).join(", ")),
-    recipe && el("p.muted", `Preparation: ${recipe.words} `, change),
+    recipe && el("p.muted", `Preparation by default: ${recipe.words} `, change),
     corner(preview),
   );
 }

@@ -59,7 +59,7 @@ function firstNames(names, total) {
 
 function gaps({ n_samples, views, patterns, n_patterns, overlap }) {
   if (views.every((view) => view.n_observed === n_samples))
-    return el("p", "No gaps: every sample has every view.");
+    return el("p", "Every sample has every view.");
   const mark = (has, v) =>
     el(has ? "span.mark" : "span.mark.gap", {
       role: "img",

@@ -16,7 +16,7 @@ const OPTIONS = {
   view_depths: {
     title: "Depth or loading",
     step: "depth",
-    choices: { none: "kept", ratios: "out, by ratios", totals: "out, by totals" },
+    choices: { none: "kept", ratios: "removed by ratios", totals: "removed by totals" },
   },
   view_transforms: { title: "Transform", step: "transform", choices: { none: "none", roots: "square roots", logs: "logs" } },
   view_gaps: {
