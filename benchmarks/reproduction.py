@@ -2,7 +2,7 @@
 
 python -m benchmarks.reproduction [COHORTS]
 
-Each row fits one model to 200 samples, and applies it to new cohorts of 100 (40 by default).
+Each row fits one model to 200 samples, and applies it to new cohorts of 100 (25 by default).
 """
 
 import sys
@@ -48,6 +48,11 @@ def misnamed(draw: Draw) -> Draw:
     return lambda n, rng: [rng.permutation(x, axis=1) for x in draw(n, rng)]
 
 
+def with_levels(draw: Draw) -> Draw:
+    """All of a sample's features rise with its first one, so its group shows in its level too."""
+    return lambda n, rng: [x + x[:, :1] / 2 for x in draw(n, rng)]
+
+
 def _with_gaps(views: list[np.ndarray], rng: Rng) -> tuple[list, np.ndarray]:
     """A third of the samples lack one of several views. Counts are given as sparse."""
     mask = np.ones((len(views[0]), len(views)), bool)
@@ -84,6 +89,8 @@ def main(n_cohorts: int) -> None:
         "no groups, and correlated features": groups(1, (30, 50), 0, seed=5, factors=3),
     }
     measure(clear, 3, nulls, n_cohorts)
+    levelled = with_levels(clear)
+    measure(levelled, 3, {"names shuffled, with overall levels": misnamed(levelled)}, n_cohorts)
     measure(narrow, 3, {"one view of 6 features, shuffled": shuffled(narrow)}, n_cohorts)
     measure(counts, 3, {"sparse counts, shuffled": shuffled(counts)}, n_cohorts)
     measure(noise, 3, {"fitted to noise, and more noise": noise}, n_cohorts)
@@ -100,4 +107,4 @@ def main(n_cohorts: int) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", IcerWarning)
-    main(int(sys.argv[1]) if sys.argv[1:] else 40)
+    main(int(sys.argv[1]) if sys.argv[1:] else 25)

@@ -12,7 +12,7 @@ from icer_core import InputError
 from icer_core.reading.run_files import MODEL_FILE
 
 if TYPE_CHECKING:
-    from icer_core.result.base import Result
+    from icer_core.result.folder import FolderResult
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def open_result(
     reading: Mapping[str, Any] = {},
     device: str = "auto",
     progress: bool = False,
-) -> Iterator["Result"]:
+) -> Iterator["FolderResult | icer.Job"]:
     """``name`` is a folder of results, a model file or a job's ID.
 
     ``files`` and their ``reading`` flags give a folder the samples that only a job keeps, and

@@ -10,10 +10,12 @@ shuffled labels are no null. Each null here is labelled anew, and a cluster must
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 from scipy import sparse, stats
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import normalize
 
 from icer_core.data.rows import Matrix
 from icer_core.evidence.verdict import FEWEST_JUDGED
@@ -39,27 +41,8 @@ _NEIGHBOURS = 10  # in the test, since a single one is too noisy for a small coh
 # A pair is thinned to this many samples, but so that each side keeps between the other two.
 _PAIR_SAMPLES, _FEWEST_ON_SIDE, _MOST_ON_SIDE = 200, 20, 400
 _FEWEST_IN_BATCH = 5  # the samples of smaller batches are shuffled together
+_FEWEST_AXES = 10  # a narrower view has too few rotations that leave one direction alone
 _BLOCK_ROWS = 500
-
-
-class _Points(NamedTuple):
-    """The used views side by side, and each sample's squared length.
-
-    A missing view counts as a random sample's would on average. A mean over the shared views would
-    make those samples the nearest that share only one, and a poor one.
-    """
-
-    values: np.ndarray
-    squares: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "_Points":
-        return _Points(self.values[rows], self.squares[rows])
-
-    def distances(self, rows: np.ndarray) -> np.ndarray:
-        """Squared, from these samples to all. None is its own neighbour."""
-        found = self.squares[rows, None] + self.squares - 2 * self.values[rows] @ self.values.T
-        found[np.arange(len(rows)), rows] = np.inf
-        return found
 
 
 def measure_reproduction(
@@ -72,11 +55,12 @@ def measure_reproduction(
     points, own = _points(model, prepared, rows), labels[rows]
     sizes = np.bincount(labels[labels >= 0], minlength=k)
     judged = np.flatnonzero(np.bincount(own, minlength=k) >= FEWEST_JUDGED)
+    proportions = _in_group(points, own, 1)
     found: list[Reproduction] = [
         {
             "cluster": j,
             "size": int(sizes[j]),
-            "in_group_proportion": _in_group(points, own == j, 1) if j in judged else None,
+            "in_group_proportion": float(proportions[j]) if j in judged else None,
             "nearest": None,
             "p_value": None,
             "q_value": None,
@@ -89,31 +73,30 @@ def measure_reproduction(
         return found
 
     nearest = _nearest_clusters(points, own, judged)
-    apart = np.array(
-        [
-            _test_pair(model, prepared, rows, own, pair, rng)
-            for pair in zip(judged, nearest, strict=True)
-        ]
-    )
+    pairs = [(min(j, other), max(j, other)) for j, other in zip(judged, nearest, strict=True)]
+    tests = {pair: _test_pair(model, prepared, rows, own, pair, rng) for pair in sorted({*pairs})}
+    apart = np.array([tests[pair] for pair in pairs])
     alike = _test_profiles(model, prepared, rows, rng)[judged]
     p_values = np.maximum(apart, alike)
     for i, q_value in enumerate(stats.false_discovery_control(p_values).tolist()):
         row, fault = found[judged[i]], NOT_APART if apart[i] >= alike[i] else OTHER_PROFILE
-        row["nearest"], row["p_value"] = int(nearest[i]), float(p_values[i])
+        row["nearest"], row["p_value"] = nearest[i], float(p_values[i])
         row["q_value"], row["reproduces"] = q_value, q_value <= SIGNIFICANT
         row["note"] = None if row["reproduces"] else fault
     return found
 
 
-def _points(model: Model, prepared: Prepared, rows: np.ndarray) -> _Points:
+def _points(model: Model, prepared: Prepared, rows: np.ndarray) -> np.ndarray:
+    """The used views side by side, centred, in rows of length 1. A missing view is at its mean.
+
+    So neighbours go by correlation, as in Kapp and Tibshirani. By distance, the samples with few
+    views or small values would be everyone's neighbours.
+    """
     views, mask = take_samples(prepared, rows, model.predictor.used).on_host()
-    views, squares = _weighted(model, views), np.zeros(len(rows), np.float32)
+    views = _weighted(model, views)
     for view, seen in zip(views, mask.T, strict=True):
-        if seen.any():
-            view[seen] -= view[seen].mean(axis=0)
-            own = np.square(view).sum(axis=1)
-            squares += np.where(seen, own, own[seen].mean())
-    return _Points(np.hstack(views), squares)
+        view[seen] -= view.sum(axis=0) / max(seen.sum(), 1)
+    return normalize(np.hstack(views))
 
 
 def _weighted(model: Model, views: list[np.ndarray]) -> list[np.ndarray]:
@@ -125,24 +108,23 @@ def _weighted(model: Model, views: list[np.ndarray]) -> list[np.ndarray]:
     ]
 
 
-def _in_group(points: _Points, members: np.ndarray, n_neighbours: int) -> float:
-    """The share of the members' nearest neighbours that are members too."""
-    rows, n_inside = np.flatnonzero(members), 0
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        distances = points.distances(rows[start : start + _BLOCK_ROWS])
+def _in_group(points: np.ndarray, labels: np.ndarray, n_neighbours: int) -> np.ndarray:
+    """By label, the share of its samples' nearest neighbours that have it too."""
+    shares = np.empty(len(labels))
+    for start in range(0, len(labels), _BLOCK_ROWS):
+        rows = np.arange(start, min(start + _BLOCK_ROWS, len(labels)))
+        distances = -points[rows] @ points.T
+        distances[np.arange(len(rows)), rows] = np.inf
         neighbours = distances.argpartition(n_neighbours - 1, axis=1)[:, :n_neighbours]
-        n_inside += int(members[neighbours].sum())
-    return n_inside / (len(rows) * n_neighbours)
+        shares[rows] = (labels[neighbours] == labels[rows, None]).mean(axis=1)
+    return np.bincount(labels, shares) / np.bincount(labels).clip(1)
 
 
-def _nearest_clusters(points: _Points, labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """For each of these clusters, the other whose samples lie nearest to its own, on average."""
-    nearest, sizes = [], np.bincount(labels)[clusters]
-    for j in clusters:
-        distances = points.distances(np.flatnonzero(labels == j)[:_BLOCK_ROWS])
-        means = np.bincount(labels, distances.mean(axis=0))[clusters] / sizes
-        nearest.append(clusters[np.where(clusters == j, np.inf, means).argmin()])
-    return np.array(nearest)
+def _nearest_clusters(points: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> list[int]:
+    """For each of these clusters, the other whose mean lies nearest to its own."""
+    distances = euclidean_distances([points[labels == j].mean(axis=0) for j in clusters])
+    np.fill_diagonal(distances, np.inf)
+    return clusters[distances.argmin(axis=1)].tolist()
 
 
 def _test_pair(
@@ -153,16 +135,16 @@ def _test_pair(
     pair: tuple[int, int],
     rng: np.random.Generator,
 ) -> float:
-    """The p-value that the first cluster holds together no better than if the two were one."""
+    """The p-value that two clusters hold together no better than if they were one."""
     sides = [np.flatnonzero(labels == j) for j in pair]
     sizes = np.array([len(side) for side in sides])
     fraction = max(_PAIR_SAMPLES / sizes.sum(), _FEWEST_ON_SIDE / sizes.min())
     kept = np.minimum(np.ceil(fraction * sizes).astype(int), _MOST_ON_SIDE)
     places = np.sort(np.concatenate([side[:n] for side, n in zip(sides, kept, strict=True)]))
-    some, members = prepared.take(rows[places]), labels[places] == pair[0]
+    some, members = prepared.take(rows[places]), (labels[places] == pair[0]).astype(int)
     n, n_members = len(places), int(members.sum())
-    everyone, n_neighbours = np.arange(n), min(_NEIGHBOURS, n_members - 1)
-    observed = _in_group(_points(model, some, everyone), members, n_neighbours)
+    everyone, n_neighbours = np.arange(n), min(_NEIGHBOURS, n_members - 1, n - n_members - 1)
+    observed = _in_group(_points(model, some, everyone), members, n_neighbours).mean()
 
     shuffles, odds = [], []
     for _ in range(_SHUFFLES):
@@ -170,13 +152,12 @@ def _test_pair(
         shuffles.append(_points(model, shuffled, everyone))
         logs = np.log(model.predictor.probabilities(shuffled)[:, pair].clip(1e-30))
         odds.append(np.nan_to_num(logs[:, 0] - logs[:, 1]))  # NaN in a dropped cluster
-    pool = _Points(*map(np.concatenate, zip(*shuffles, strict=True)))
-    pooled_odds, n_as_high = np.concatenate(odds), 0
+    pool, pooled_odds, n_as_high = np.vstack(shuffles), np.concatenate(odds), 0
     for n_drawn in range(1, _DRAWS + 1):
         drawn = rng.integers(_SHUFFLES, size=n) * n + everyone
-        chosen = np.zeros(n, bool)
-        chosen[np.argsort(-pooled_odds[drawn])[:n_members]] = True
-        n_as_high += _in_group(pool.take(drawn), chosen, n_neighbours) >= observed
+        chosen = np.zeros(n, int)
+        chosen[np.argsort(-pooled_odds[drawn])[:n_members]] = 1
+        n_as_high += int(_in_group(pool[drawn], chosen, n_neighbours).mean() >= observed)
         if n_as_high == _ENOUGH:
             return n_as_high / n_drawn
     return (1 + n_as_high) / (1 + _DRAWS)
@@ -228,12 +209,10 @@ def _test_profiles(
     centroids, clusters = _centroids(model)
     belongs = clusters == np.arange(model.predictor.n_clusters)[:, None]
     observed = _resemblance(values, seen, centroids, belongs)
-    null = np.array(
-        [
-            _resemblance(values, seen, [_rotated(x, rng) for x in centroids], belongs)
-            for _ in range(_DRAWS)
-        ]
-    )
+    levels, null = _level_axes(model, centroids), np.empty((_DRAWS, *observed.shape))
+    for draw in null:
+        rotated = [_rotated(x, level, rng) for x, level in zip(centroids, levels, strict=True)]
+        draw[:] = _resemblance(values, seen, rotated, belongs)
     p_values = (1 + (null >= observed).sum(axis=0)) / (1 + np.isfinite(null).sum(axis=0))
     return np.where(np.isnan(observed[0]), 1, np.minimum(2 * p_values.min(axis=0), 1))
 
@@ -252,11 +231,28 @@ def _centroids(model: Model) -> tuple[list[np.ndarray], np.ndarray]:
     return _weighted(model, views), clusters[clusters >= 0]
 
 
-def _rotated(centroids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Only the space that they span is turned, which is quicker than the whole and the same."""
-    coordinates = np.linalg.qr(centroids.T, mode="r")
-    axes, triangle = np.linalg.qr(rng.standard_normal((centroids.shape[1], len(coordinates))))
-    return (axes * np.sign(triangle.diagonal()) @ coordinates).T.astype(np.float32)
+def _level_axes(model: Model, centroids: list[np.ndarray]) -> list[np.ndarray]:
+    """By used view, the direction in which all features rise together, or zeros for none.
+
+    Real samples differ in their overall level, which shows even if every feature has another's
+    name. So the rotations leave it alone, unless it is most of what sets the clusters apart.
+    """
+    axes = [
+        normalize([own.scale @ own.components])[0]
+        for own in compress(model.preparations, model.predictor.used)
+    ]
+    along = sum((x @ axis).var() for x, axis in zip(centroids, axes, strict=True))
+    is_most = along > sum(x.var(axis=0).sum() for x in centroids) / 2
+    return [np.zeros_like(x) if is_most or len(x) < _FEWEST_AXES else x for x in axes]
+
+
+def _rotated(centroids: np.ndarray, axis: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """About this axis. Only the space that they span is turned, which is quicker and the same."""
+    along = np.outer(centroids @ axis, axis)
+    coordinates = np.linalg.qr((centroids - along).T, mode="r")
+    random = rng.standard_normal((len(axis), len(coordinates)))
+    axes, triangle = np.linalg.qr(random - np.outer(axis, axis @ random))
+    return (along + (axes * np.sign(triangle.diagonal()) @ coordinates).T).astype(np.float32)
 
 
 def _resemblance(

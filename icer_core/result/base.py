@@ -65,14 +65,6 @@ class Result(ABC):
         """As ``edit``, for one that has been parsed."""
 
     @abstractmethod
-    def apply(self, data: Any, *, mask: Any = None, **options: Any) -> "Result":
-        """A result of its own for another cohort, with the labels of ``predict`` and no training.
-
-        ``options`` are the cohort's ``annotations``, ``batch_from`` and ``survival_..._from``, and
-        for files reading options.
-        """
-
-    @abstractmethod
     def save_model(self, path: AnyPath) -> None:
         """Write the file that ``ICER.load`` and ``icer predict`` take."""
 

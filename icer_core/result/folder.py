@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from icer_core.data.dataset import Dataset
 from icer_core.data.parts import quoted
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
@@ -93,7 +94,7 @@ class FolderResult(Result):
         from icer_core.result.in_memory import MemoryResult
         from icer_core.result.recalling import (
             as_stored,
-            check_same_views,
+            check_same_data,
             guided,
             in_order,
             stored_rows,
@@ -101,14 +102,18 @@ class FolderResult(Result):
 
         given, stored = self._for_files, self.labelling()
         rows = stored_rows(given.labelling(), stored)
-        check_same_views(given.fit)
-        warn_each(_about_annotations(findings, given.dataset.annotations))
+        check_same_data(given.fit)
+        warn_each(_about_lost(findings, given.dataset))
         fit = as_stored(guided(given.fit), stored.labels[rows], in_order(self.alternatives(), rows))
         child = MemoryResult.of(fit, findings, self.callback).edit_by(edit)
         child.parts.parent = self._name
         return child
 
     def apply(self, data: Any, *, mask: Any = None, **options: Any) -> Result:
+        """A result of its own for another cohort, with the labels of ``predict`` and no training.
+
+        ``options`` are the fields of ``CohortOptions``, and for files the reader's keywords.
+        """
         from icer_core.result.applied import apply_to_data
 
         applied = apply_to_data(self._model, data, mask, options)
@@ -294,11 +299,16 @@ class _Renamed(FolderResult):
         rename_model_file(self._model_file, Path(path), self.naming)
 
 
-def _about_annotations(findings: Findings, given: Collection[str]) -> list[str]:
+def _about_lost(findings: Findings, given: Dataset) -> Iterator[str]:
+    """A folder keeps nothing that describes its samples, so the files must come again."""
     names = [association["annotation"] for association in findings["associations"]]
-    if not (lacking := [name for name in names if name not in given]):
-        return []
-    return [
-        f"The fit had the annotations {quoted(lacking, 5)}, and the edited result will lack them. "
-        "To keep them, give --annotations again."
-    ]
+    if lacking := [name for name in names if name not in given.annotations]:
+        yield (
+            f"The fit had the annotations {quoted(lacking, 5)}, and the edited result will lack "
+            "them. To keep them, give --annotations again."
+        )
+    if findings["scores"] and given.labels is None:
+        yield (
+            "The fit was scored on true labels, and the edited result will not be. To score it, "
+            "give --labels again."
+        )

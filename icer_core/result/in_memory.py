@@ -123,11 +123,6 @@ class MemoryResult(Result):
         kept = {"parent_tree": vars(self.parts).get("resolution_tree")}  # if it has been computed
         return MemoryResult.of(edit_fit(self.fit, edit, self.callback), kept, self.callback)
 
-    def apply(self, data: Any, *, mask: Any = None, **options: Any) -> "MemoryResult":
-        from icer_core.result.applied import apply_to_data  # which builds on this module
-
-        return apply_to_data(self.model, data, mask, options)
-
     def per_sample(self) -> dict[str, np.ndarray]:
         """What a job stores beside its labels, so that it can answer without its data set."""
         alternatives = [alternative["labels"] for alternative in self.fit.alternatives or []]

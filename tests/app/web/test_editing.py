@@ -192,5 +192,4 @@ def test_a_second_cohort_becomes_a_job_with_its_reproduction_and_methods(page, h
     expect(card(page, "Methods")).to_contain_text("without further training")
     manifest = json.loads(download(page, "Download manifest.json"))
     assert [file["name"] for file in manifest["cohort"]["files"]] == ["rna.csv"]
-    page.screenshot(path="/tmp/lab/APPLY/page.png", full_page=True)
     assert fits_a_phone(page)

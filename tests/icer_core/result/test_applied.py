@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from harness.generated import TINY
 from icer_core import ICER, IcerWarning, InputError, read_dataset
@@ -49,7 +50,8 @@ def test_the_in_group_proportion_counts_nearest_neighbours(model):
     rna = cohort(3)["rna"] / 4 + np.random.default_rng(0).normal(0, 0.9, (90, 20))
     applied = model.apply({"rna": rna})
     points = model._result({"rna": rna}, None, None, None).prepared.observed[0]
-    distances = np.linalg.norm(points[:, None] - points, axis=2) + np.diag([np.inf] * 90)
+    points = points - points.mean(axis=0)
+    distances = cdist(points, points, "cosine") + np.diag([np.inf] * 90)
     agrees = pd.Series(applied.labels_[distances.argmin(axis=1)] == applied.labels_)
     expected = agrees.groupby(applied.labels_).mean()
     assert expected.min() < 0.9
@@ -83,6 +85,14 @@ def test_shuffled_features_do_not_reproduce(model, shuffle):
     tested = model.apply(views).reproduction_.reproduces.dropna()
     assert len(tested) > 1
     assert not tested.any()
+
+
+def test_subtypes_that_differ_only_in_their_overall_level_reproduce():
+    first, second = (
+        [TYPES[:, None] + np.random.default_rng(seed).normal(size=(90, 40))] for seed in (0, 1)
+    )
+    model = ICER(3, view_depths="none", **TINY).fit(first)
+    assert model.apply(second).reproduction_.reproduces.all()
 
 
 def test_a_sparse_view_is_shuffled_within_its_batches():

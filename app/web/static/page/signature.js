@@ -11,7 +11,8 @@ import { actionButton, untilChanged } from "./controls.js";
 const [PANEL_SIZE, LARGEST_PANEL] = [20, 500]; // as the service has them
 
 /** `earlier` is the job that last answered it, or still does. It begins at the view with the largest share. */
-export function signatureCard(job, { contributions }, earlier, signal) {
+export function signatureCard(job, findings, earlier, signal) {
+  const contributions = findings.contributions.filter((view) => view.observed_fraction > 0); // a cohort may lack some
   const view = el("select", contributions.map(({ name }) => el("option", { value: name }, name)));
   view.value = earlier?.question.view ?? contributions.toSorted((a, b) => b.share - a.share)[0].name;
   const value = earlier?.question.n_features ?? PANEL_SIZE;
