@@ -36,7 +36,7 @@ from icer_core.result import repeating
 from icer_core.result.applied import as_cohort
 from icer_core.result.in_memory import MemoryResult, result_for
 from icer_core.result.manifest import manifest_of
-from icer_core.result.recalling import as_stored, check_same_views, guided, in_order, stored_rows
+from icer_core.result.recalling import as_stored, check_same_data, guided, in_order, stored_rows
 from icer_core.result.signatures import predict_by_signature
 
 
@@ -418,7 +418,7 @@ class ICER(
     def _set_reproduction(self, records: list[Reproduction]) -> None:
         self._reproduction = records
         table = table_frame(declared.REPRODUCTION, records, self.model_.cluster_names)
-        self.reproduction_ = table if records else None
+        self.reproduction_: Any = table if records else None
 
     def _adopt(self, model: Model) -> None:
         self.model_, self.n_clusters_ = model, model.predictor.n_clusters
@@ -460,10 +460,10 @@ class ICER(
         fit, known = given.fit, as_known(given.dataset, known_labels)
         if hasattr(self, "labels_"):
             rows = stored_rows(given.labelling(), self.labelling())
-            check_same_views(fit)
             fit = as_stored(fit, self.labels_[rows], in_order(self.alternatives_, rows))
             if known is None and self._known:
                 known = self._known._replace(codes=self._known.codes[rows])
+        check_same_data(fit)
         return guided(fit, known)
 
     def _options(self) -> Options:

@@ -73,10 +73,13 @@ def measure_reproduction(
         return found
 
     nearest = _nearest_clusters(points, own, judged)
-    pairs = [(min(j, other), max(j, other)) for j, other in zip(judged, nearest, strict=True)]
+    pairs = [
+        (min(j, other), max(j, other)) for j, other in zip(judged.tolist(), nearest, strict=True)
+    ]
     tests = {pair: _test_pair(model, prepared, rows, own, pair, rng) for pair in sorted({*pairs})}
     apart = np.array([tests[pair] for pair in pairs])
-    alike = _test_profiles(model, prepared, rows, rng)[judged]
+    by_whom = np.where(_is_central(model)[judged], nearest, judged)
+    alike = _test_profiles(model, prepared, rows, rng)[by_whom]
     p_values = np.maximum(apart, alike)
     for i, q_value in enumerate(stats.false_discovery_control(p_values).tolist()):
         row, fault = found[judged[i]], NOT_APART if apart[i] >= alike[i] else OTHER_PROFILE
@@ -215,6 +218,15 @@ def _test_profiles(
         draw[:] = _resemblance(values, seen, rotated, belongs)
     p_values = (1 + (null >= observed).sum(axis=0)) / (1 + np.isfinite(null).sum(axis=0))
     return np.where(np.isnan(observed[0]), 1, np.minimum(2 * p_values.min(axis=0), 1))
+
+
+def _is_central(model: Model) -> np.ndarray:
+    """(K,): a cluster amid the others has no profile of its own, and goes by its nearest one's."""
+    views, clusters = _centroids(model)
+    centroids = np.hstack(views)
+    centres = np.array([centroids[clusters == j].mean(axis=0) for j in np.unique(clusters)])
+    offsets = np.linalg.norm(centres - centres.mean(axis=0), axis=1)
+    return offsets < np.median(offsets) / 2
 
 
 def _centroids(model: Model) -> tuple[list[np.ndarray], np.ndarray]:

@@ -192,7 +192,7 @@ class MemoryResult(Result):
 
     def _signature(self, view: str | None = None, n_features: int = PANEL_SIZE) -> Signature:
         if view is None:
-            held = compress(self.model.contributions, self.dataset.mask.any(axis=0))
+            held = compress(self.model.contributions, self.dataset.mask.sum(axis=0).tolist())
             view = max(held, key=lambda own: own["share"])["name"]
         seed = self.model.options.seed
         return find_signature(self.prepared, self.fit.labels, view, n_features, seed)
