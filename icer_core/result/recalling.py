@@ -65,15 +65,30 @@ def stored_rows(given: Labelling, stored: Labelling) -> np.ndarray:
     raise InputError(f"An edit takes the {n_stored:,} samples that were fitted, but {fault}.")
 
 
-def check_same_views(fit: Fit) -> None:
-    """With a view left out the samples may well keep their labels, but a split would differ."""
-    n_samples = len(fit.labels)
+def check_same_data(fit: Fit) -> None:
+    """With a part left out the samples may well keep their labels, but a split would differ."""
+    n_samples, dataset = len(fit.labels), fit.prepared.dataset
+    if fit.model.record and (n_fitted := fit.model.record["n_samples"]) != n_samples:
+        raise InputError(
+            f"An edit takes the {n_fitted:,} samples that were fitted, but got {n_samples:,}."
+        )
     for view, seen in zip(fit.model.contributions, fit.prepared.mask.T, strict=True):
         if (n_fitted := round(view["observed_fraction"] * n_samples)) != seen.sum():
             raise InputError(
                 f"An edit takes the data that was fitted, in which {n_fitted:,} samples have "
                 f"{view['name']!r:.80}, but {seen.sum():,} of these have it."
             )
+    if dataset.lacking:
+        raise InputError(
+            "An edit takes the data that was fitted, but some features of "
+            f"{quoted(dataset.lacking)} are lacking."
+        )
+    terms = fit.prepared.corrections.design.names if fit.prepared.corrections else []
+    if lacking := [name for name in terms if name not in dataset.annotations]:
+        raise InputError(
+            f"The fit corrected for {quoted(lacking)}, so an edit needs that too. Give the same "
+            "batches and covariates, or the annotations that hold them."
+        )
 
 
 def in_order(alternatives: Sequence[Mapping[str, Any]], rows: np.ndarray) -> list[dict[str, Any]]:

@@ -1,5 +1,7 @@
 """``ICER.edit`` gives a whole estimator. The edits themselves are tested beside the model."""
 
+import warnings
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -74,3 +76,25 @@ def test_an_edit_takes_the_fitted_samples_in_any_order_and_no_others(parent):
         parent.edit({"rna": VIEWS["rna"]}, drop=[0])
     with pytest.raises(InputError, match="Only names need no samples"):
         parent.edit(drop=[0])
+
+
+def test_a_loaded_model_too_is_edited_only_on_the_data_that_it_fitted(parent, tmp_path):
+    parent.save(tmp_path / "model")
+    loaded = ICER.load(tmp_path / "model")
+    assert loaded.edit(VIEWS, resolution=3).labels_.tolist() == parent.resolutions_[3].tolist()
+    for views, phrase in (
+        ({name: view[:50] for name, view in VIEWS.items()}, "121 samples .* but got 50"),
+        ({"rna": VIEWS["rna"]}, "120 samples have 'adt'"),
+        ({**VIEWS, "rna": VIEWS["rna"].iloc[:, :4]}, "features of 'rna' are lacking"),
+    ):
+        with pytest.raises(InputError, match=phrase), warnings.catch_warnings(action="ignore"):
+            loaded.edit(views, drop=[0])
+
+
+@pytest.mark.filterwarnings("ignore::icer_core.IcerWarning")
+def test_an_edit_needs_what_the_fit_corrected_for():
+    plate = {"plate": np.arange(121) // 61}
+    model = ICER(4, **TINY).fit(VIEWS, batch=plate)
+    assert model.edit(VIEWS, batch=plate, drop=[0]).n_clusters_ == 3
+    with pytest.raises(InputError, match="corrected for 'plate'"):
+        model.edit(VIEWS, drop=[0])
