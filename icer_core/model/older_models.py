@@ -8,6 +8,7 @@ all views, and one that the fit left out has a ``trust`` of 0.001. It also added
 Such a model is saved again in today's format, without the parts that only a fit can give.
 """
 
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ from icer_core.options import DepthRule, Options, Transform
 from icer_core.preparation.batches import Batches
 from icer_core.preparation.effects import BatchEffects
 from icer_core.preparation.recipe import as_recipe
-from icer_core.preparation.reduction import Preparation
+from icer_core.preparation.reduction import Preparation, ridge_for
 from icer_core.preparation.units import Units
 from icer_core.search.mixture import ViewDensity
 
@@ -51,6 +52,8 @@ def read_older_model(entries: dict[str, Any]) -> Model:
     used = np.array(entries.get("used", [True] * len(views)), bool)
     sizes = None if entries["sizes"] is None else torch.tensor(entries["sizes"])
     densities = [part(ViewDensity, f"density.{v}") for v in range(used.sum())]
+    for v, density in zip(np.flatnonzero(used), densities, strict=True):
+        preparations[v] = _with_ridge(preparations[v], density)
     sharpness = entries.get("sharpness")
     space = novelty = batches = None
     if "batch_names" in entries:
@@ -84,12 +87,27 @@ def _preparation(entries: dict[str, Any]) -> Preparation:
     transform: Transform = "roots" if kind in ("counts", "text") else "none"
     depth: DepthRule = "totals" if total or unit_rows else "none"
     recipe = as_recipe(kind, transform, depth, "mean", None, 0, unit_rows)
+    parts = abs(entries["fill"]).astype(np.float64) if total else None
     return Preparation(
-        Units(recipe, entries["stays_sparse"], entries["fill"], total=total),
+        Units(recipe, entries["stays_sparse"], entries["fill"], total=total, parts=parts),
         unit_rows,
         ridge=None,
         **{name: entries[name] for name in ("shift", "scale", "components", "centre", "gain")},
     )
+
+
+def _with_ridge(preparation: Preparation, density: ViewDensity) -> Preparation:
+    """So that it can place samples that lack features. The clusters show the axes' variances.
+
+    Unit rows need none, since they get their length back.
+    """
+    if preparation.unit_rows or preparation.stays_sparse or not preparation.gain.all():
+        return preparation
+    means, within = density.unwhitened()
+    variances = within.diagonal() + np.average(means**2, axis=0, weights=density.sizes + 1e-9)
+    shares = preparation.shift[preparation.scale > 0]
+    of_feature = float((shares * (1 - shares)).mean()) if preparation.kind == "binary" else 1.0
+    return replace(preparation, ridge=ridge_for(abs(of_feature), variances / preparation.gain**2))
 
 
 def _under(entries: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def completed(
     would add G z. ``lost`` is that G of the features that all rows lack.
     """
     patterns = defaultdict(list)
-    for row in range(len(along)) if lost.any() else np.flatnonzero(np.diff(gaps.indptr)):
+    for row in np.flatnonzero((np.diff(gaps.indptr) > 0) | lost.any()).tolist():
         patterns[gaps.indices[gaps.indptr[row] : gaps.indptr[row + 1]].tobytes()].append(row)
     along, whole = along.copy(), np.diag(ridge + 1.0)
     for pattern, rows in patterns.items():

@@ -14,6 +14,7 @@ _STEPS = 6  # of Newton's method, each of at most a factor of 20
 _LONGEST_STEP = 3.0
 _HUBER = 1.345  # deviations, within which a value counts in full: 95% efficient on normal noise
 _FEATURES_IN_BIN, _MOST_BINS = 50, 20
+_GREATEST = 1e25  # units, which leaves float32 room for any level
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,8 @@ class Depth:
         for _ in range(_STEPS):
             expected, slopes = self._typical_at(levels)
             gaps = logs - expected
-            says = weights / np.maximum(abs(gaps) / self.reach, 1)
+            with np.errstate(over="ignore"):  # such a value has no say
+                says = weights / np.maximum(abs(gaps) / self.reach, 1)
             step = (says * gaps).sum(axis=1) / ((says * slopes).sum(axis=1) + 1e-20)
             levels[:, 0] += step.clip(-_LONGEST_STEP, _LONGEST_STEP) if self.unit else step
         return levels
@@ -61,12 +63,18 @@ class Depth:
 
     def logs(self, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         if self.unit:
-            return np.log1p(values * (np.exp(-levels) / self.unit))
+            with np.errstate(over="ignore"):
+                return bounded_logs(values * (np.exp(-levels) / self.unit))
         return values - levels
 
     def left_over(self, levels: np.ndarray) -> np.ndarray:
         """(n, d): what the levels still add to those logs."""
         return levels.clip(*self.bounds) * self.trend
+
+
+def bounded_logs(ratios: np.ndarray) -> np.ndarray:
+    """log(1 + ratio), in place, and finite also where the ratio has overflowed."""
+    return np.log1p(np.minimum(ratios, _GREATEST, out=ratios), out=ratios)
 
 
 def fit_depth(values: np.ndarray, unit: float) -> Depth:

@@ -160,7 +160,7 @@ class Design:
         """The transposed regressors, the pseudo-inverse of their Gram matrix, and its rank."""
         if self.levels and len(self.names) == 1:  # which is diagonal, however many the batches
             [basis], [sizes] = self.terms.values(), self.sizes.values()
-            return basis, sparse.diags_array(1 / sizes.clip(1)), np.count_nonzero(sizes)
+            return basis, sparse.diags_array(1 / sizes.clip(1)), int(np.count_nonzero(sizes))
         constant = sparse.csr_array(np.ones((1, len(self.codes))))
         basis = sparse.vstack([constant, *self.terms.values()], format="csr")
         gram = (basis @ basis.T).toarray()

@@ -154,7 +154,8 @@ def fit_limit(logs: np.ndarray) -> Limit:
     order = np.lexsort((shares, np.where(shares < 1, means, -np.inf)))
     at_random = float(np.median(shares[order[-max(width // 4, 1) :]]))
     beyond_chance = shares > at_random + 3 * np.sqrt(at_random * (1 - at_random) / n)
-    below = np.where(beyond_chance & (shares < 1), (shares - at_random) / (1 - at_random), 0)
+    excess = (shares - at_random) / max(1 - at_random, 1e-9)
+    below = np.where(beyond_chance & (shares < 1), excess, 0)
     limit = np.quantile(logs[~gaps], 0.01) if not gaps.all() else 0
     drop = np.maximum(means - limit, 1.5 * column_deviations(logs))
 
@@ -165,8 +166,14 @@ def fit_limit(logs: np.ndarray) -> Limit:
     gauges = usual * (1 - usual) * (abs(below - usual) < 0.15)
 
     n_terms = 1 + min(n // 20, 3)
-    arrays = [x.astype(np.float32) for x in (below, drop, gauges, np.array([0, 1]))]
-    found = Limit(*arrays[:2], at_random, *arrays[2:], np.zeros((n_terms, width), np.float32))
+    found = Limit(
+        below=below.astype(np.float32),
+        drop=drop.astype(np.float32),
+        at_random=at_random,
+        gauges=gauges.astype(np.float32),
+        bounds=np.array([0, 1], np.float32),
+        by_quality=np.zeros((n_terms, width), np.float32),
+    )
     filled, asked = np.where(gaps, means, logs), np.ones(width, bool)
     found.lower(filled, gaps, asked)
     lacked = found._lacked(gaps, asked, found._lost(gaps, asked))

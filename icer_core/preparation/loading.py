@@ -16,6 +16,7 @@ from icer_core.preparation.kinds import column_deviations, column_means
 _ROWS, _FEATURES, _AXES = 300, 1500, 5
 _FEWEST_ROWS, _FEWEST_FEATURES = 8, 4
 _MANY = 10  # independent features. A spectrum, an outline or a time course has fewer
+_NO_LOGS = 1e30  # no logs vary by as much, and the sums of such values overflow
 _GROUP_COUNTS = (2, 3, 4)
 _CLEAR_BIC = 6  # strong evidence, by Kass and Raftery (1995)
 
@@ -62,6 +63,8 @@ def weigh_level(values: np.ndarray, unit: float) -> Level | None:
     values = values[:_ROWS]
     values = values[:, column_deviations(values) > 0][:, :_FEATURES]
     if len(values) < _FEWEST_ROWS or values.shape[1] < _FEWEST_FEATURES:
+        return None
+    if not unit and np.median(column_deviations(values)) > _NO_LOGS:
         return None
     depth = fit_depth(values, unit)
     levels = depth.levels(values).astype(np.float64)

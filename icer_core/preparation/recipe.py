@@ -20,6 +20,7 @@ from icer_core.preparation.loading import load_makes_the_groups, weigh_level
 from icer_core.reports.views import Recipe
 
 _FEWEST_VALUES = 20  # distinct ones. No amount was added to the codes of a scale
+_LEAST_AMOUNT = 1e-30  # float32 could not divide by much less
 _MINOR = 0.1  # a level with less of a feature's variance is little to lose
 
 
@@ -84,7 +85,9 @@ def decide_recipe(rows: Matrix, wishes: Wishes) -> Recipe:
 def smallest_amount(values: np.ndarray) -> float:
     """What one count is to counts. Below it the logs flatten, so that 0 has one."""
     positive = values[values > 0]
-    return float(np.quantile(positive, 0.05, method="lower")) if positive.size else 1.0
+    if not positive.size:
+        return 1.0
+    return max(float(np.quantile(positive, 0.05, method="lower")), _LEAST_AMOUNT)
 
 
 def _for_unit_rows(rows: Matrix, wishes: Wishes, mark: float | None) -> Recipe:
@@ -95,7 +98,7 @@ def _for_unit_rows(rows: Matrix, wishes: Wishes, mark: float | None) -> Recipe:
         some = sparse.csr_array(some_rows(rows))
         # A gene is seldom mutated twice, but it is often read twice.
         are_events = np.count_nonzero(some.data > 1) < 0.1 * np.count_nonzero(some.data)
-        keeps_level = are_events and load_makes_the_groups(some)
+        keeps_level = bool(are_events) and load_makes_the_groups(some)
     depth = wishes.depth or ("none" if keeps_level else "totals")
     n_gaps = np.count_nonzero(np.isnan(values))
     n_gaps += 0 if mark is None else np.count_nonzero(values == np.float32(mark))

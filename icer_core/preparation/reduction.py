@@ -22,6 +22,7 @@ from icer_core.reports.views import Recipe
 _FIT_ROWS, _FEWEST_FIT_ROWS = 20_000, 1000
 _FIT_ENTRIES, _SPARSE_FIT_ENTRIES = 2**26, 2**24
 _BLANK = 100  # a row that has only gaps lies this many variances off in each feature
+_LARGEST_ENTRY = 10**18  # of a row before it gets a length of 1, since its square must fit float32
 _NOISE = 0.5  # of a feature's variance, which the other features of its row do not predict
 
 
@@ -45,7 +46,7 @@ class Preparation:
     unit_rows : Whether only a row's direction counts, and not how many entries it has.
     shift, scale : (d,) applied to each feature. Sparse rows are centred only once reduced.
     components : (d, width) principal axes.
-    ridge : (width,) the noise over each axis's variance, or None if gaps keep their means.
+    ridge : (width,) the noise over each axis's variance. An older model may have None.
     centre, gain : (width,) applied to the reduced rows.
     """
 
@@ -100,7 +101,7 @@ class Preparation:
         n, in_use = rows.shape[0], (self.scale > 0).astype(np.float32)
         found = Measures(np.empty(n), np.empty((n, len(self.gain))), np.empty(n))
         for (part, values, held, gaps), shift in self._corrected(rows, correction):
-            found.magnitude[part] = np.sqrt((values * values).mean(axis=1))
+            found.magnitude[part] = np.sqrt((values.astype(np.float64) ** 2).mean(axis=1))
             if held is not None:
                 found.magnitude[part] *= held.any(axis=1)
             values = self._standardise(values)
@@ -108,7 +109,8 @@ class Preparation:
             along = self._completed(plain, gaps)
             across = ((values * values).sum(axis=1) - (plain * along).sum(axis=1)).clip(0)
             if self.ridge is not None:
-                kept = 1 - (gaps @ in_use + in_use[self.units.lacking].sum()) / in_use.sum().clip(1)
+                n_lost = self._open(gaps) @ in_use + in_use[self.units.lacking].sum()
+                kept = 1 - n_lost / in_use.sum().clip(1)
                 across = np.where(kept > 0, across / kept.clip(1e-3), _BLANK * in_use.sum())
             across /= self.units.noise_by_depth(rows[part], self.scale)
             length = np.ones((len(along), 1))
@@ -146,22 +148,28 @@ class Preparation:
 
     def _standardise(self, rows: Matrix) -> Matrix:
         """In place."""
-        if isinstance(rows, np.ndarray):
-            rows -= self.shift
-            rows *= self.scale
-        else:
-            rows.data *= self.scale[rows.indices]
-        if self.unit_rows:
-            return normalize(rows, copy=False)
+        with np.errstate(over="ignore"):  # which the clip takes back
+            if isinstance(rows, np.ndarray):
+                rows -= self.shift
+                rows *= self.scale
+            else:
+                rows.data *= self.scale[rows.indices]
+        if isinstance(rows, np.ndarray) and self.ridge is not None:
+            rows[:, self.units.lacking] = 0  # as ``completed`` takes them
         # One outlier gets no axis of its own. A clinical table has few columns, and long tails.
         limit = 3 if self.kind == "mixed" else 8
+        limit = _LARGEST_ENTRY if self.unit_rows else limit
         np.clip(stored_values(rows), -limit, limit, out=stored_values(rows))
-        return rows
+        return normalize(rows, copy=False) if self.unit_rows else rows
 
     def _completed(self, along: np.ndarray, gaps: sparse.csr_array) -> np.ndarray:
         if self.ridge is None:
             return along
-        return completed(along, gaps, self._lost, self.components, self.ridge)
+        return completed(along, self._open(gaps), self._lost, self.components, self.ridge)
+
+    def _open(self, gaps: sparse.csr_array) -> sparse.csr_array:
+        """Those that the row's other features are to fill."""
+        return sparse.csr_array(gaps.shape, dtype=bool) if self.recipe["gaps"] == "mean" else gaps
 
     @cached_property
     def _lost(self) -> np.ndarray:
@@ -209,14 +217,17 @@ def fit_preparation(
     axes = principal_axes(values, rng)
     components = np.zeros((len(scale), axes.shape[1]), np.float32)
     components[kept] = axes
-    along, ridge = values @ axes, None
-    if recipe["gaps"] != "mean":
-        means, variances = _moments(values)
-        noise = _NOISE * (variances + means**2).sum() / max(np.count_nonzero(scale), 1)
-        ridge = (noise + 1e-12) / (np.square(along).mean(axis=0, dtype=np.float64) + 1e-12)
+    along, (means, variances) = values @ axes, _moments(values)
+    of_feature = (variances + means**2).sum() / max(np.count_nonzero(scale), 1)
+    ridge = ridge_for(of_feature, np.square(along).mean(axis=0, dtype=np.float64))
     found = replace(found, components=components, ridge=ridge)
     reduced = found._completed(along, gaps)
     return found.normalised(normalize(reduced) if unit_rows else reduced)
+
+
+def ridge_for(of_feature: float, of_axes: np.ndarray) -> np.ndarray:
+    """From the mean squares of a usual scaled feature, and of the rows along each axis."""
+    return (_NOISE * of_feature + 1e-12) / (of_axes + 1e-12)
 
 
 def _some_rows(rows: Matrix, stays_sparse: bool, rng: np.random.Generator) -> np.ndarray | slice:

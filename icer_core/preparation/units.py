@@ -9,7 +9,7 @@ from scipy import sparse
 
 from icer_core.data.rows import Matrix, stored_values
 from icer_core.preparation.blocks import in_blocks
-from icer_core.preparation.depth import Depth, fit_depth
+from icer_core.preparation.depth import Depth, bounded_logs, fit_depth
 from icer_core.preparation.gaps import Limit, fit_limit
 from icer_core.preparation.kinds import column_means, in_form
 from icer_core.preparation.recipe import smallest_amount
@@ -17,6 +17,9 @@ from icer_core.reports.views import Recipe
 
 _FIT_ENTRIES, _FEWEST_ROWS = 2**22, 200
 _SHALLOWEST = 10  # times fewer counts. A sample with fewer still has failed, and may stand out
+_LARGEST = float(np.finfo(np.float32).max)
+_FINE = 2**20  # above this, float32 has next to no fractions
+_LEAST_PART = 1e-6  # of the usual total, below which rounding is all that is left of it
 _HUGE = 0.01  # of all counts: a feature with more is left out of a sparse row's total
 
 
@@ -44,6 +47,7 @@ class Units:
         the mean once transformed.
     unit : Logs are log(1 + value / unit).
     total, counted : A usual row's total, or 0 if none is taken, and the features that count for it.
+    parts : (d,) what each feature adds to that total.
     lacking : The numbers of the features that the rows at hand were not measured on. Not stored.
     """
 
@@ -53,6 +57,7 @@ class Units:
     unit: float = 1.0
     total: float = 0.0
     counted: np.ndarray | None = None
+    parts: np.ndarray | None = None
     depth: Depth | None = None
     limit: Limit | None = None
     lacking: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
@@ -82,7 +87,7 @@ class Units:
         for part in in_blocks(rows):
             levels = self.depth.levels(self._amounts(rows[part]))
             if self.depth.unit:
-                rows[part] *= np.exp(-levels)
+                _multiply(rows[part], np.exp(-levels))
             else:
                 rows[part] -= levels + self.depth.left_over(levels)
         return rows
@@ -103,22 +108,21 @@ class Units:
         """
         if self.depth is None or self.recipe["transform"] != "logs" or not scale.any():
             return 1.0
-        counts = self.unit * np.expm1(self.depth.typical)
+        counts = self.unit * np.expm1(self.depth.typical.astype(np.float64))
         from_counting = (scale**2 * counts / (self.unit + counts) ** 2)[scale > 0].mean()
         shortfall = np.exp(-self.depth.levels(self._amounts(self.with_gaps(rows))))[:, 0]
         return 1 + min(from_counting, 1) * (shortfall.clip(1, _SHALLOWEST) - 1)
 
     def blocks(self, rows: Matrix) -> Iterator[Block]:
         """New arrays, which the caller may change."""
-        asked = self.asked
+        asked, fill = self.asked, self._transformed_fill()
         for part in in_blocks(rows, as_dense=not self.stays_sparse):
             values = self.with_gaps(rows[part])
             gaps = np.isnan(stored_values(values))
-            if self.recipe["gaps"] == "mean":
-                np.copyto(stored_values(values), self._fill_for(values), "same_kind", gaps)
+            if self.recipe["gaps"] == "mean" and isinstance(values, np.ndarray):
+                np.copyto(values, self.fill, "same_kind", gaps & asked)
             values = self._transformed(values)
-            if self.recipe["gaps"] != "mean":
-                np.copyto(stored_values(values), self._fill_for(values), "same_kind", gaps)
+            np.copyto(stored_values(values), fill, "same_kind", np.isnan(stored_values(values)))
             if not isinstance(values, np.ndarray):
                 cells = gaps & asked[values.indices], values.indices, values.indptr
                 marked = sparse.csr_array(cells, values.shape, copy=True)
@@ -130,8 +134,12 @@ class Units:
             marked = sparse.csr_array(gaps & asked if gaps.any() else gaps.shape, dtype=bool)
             yield Block(part, values, ~gaps, marked)
 
-    def _fill_for(self, rows: Matrix) -> np.ndarray | float:
-        return self.fill if isinstance(rows, np.ndarray) else 0.0
+    def _transformed_fill(self) -> np.ndarray | float:
+        if self.stays_sparse:
+            return 0.0
+        if self.recipe["gaps"] == "mean":
+            return self._transformed(self.fill[None].astype(np.float32))
+        return self.fill
 
     def _transformed(self, rows: Matrix) -> Matrix:
         """In place, and with its gaps still NaN."""
@@ -141,13 +149,15 @@ class Units:
             levels = self.depth.levels(rows)
             return self.depth.logs(rows, levels) - self.depth.left_over(levels)
         if self.depth:
-            rows *= np.exp(-self.depth.levels(rows))
+            _multiply(rows, np.exp(-self.depth.levels(rows)))
         rows = self._to_usual_total(rows)
         values = stored_values(rows)
         if transform == "roots":
             np.sqrt(values, out=values)
         elif transform == "logs":
-            np.log1p(values / self.unit, out=values)
+            with np.errstate(over="ignore"):
+                values /= self.unit
+            bounded_logs(values)
         return rows
 
     def _amounts(self, rows: Matrix) -> Matrix:
@@ -159,16 +169,26 @@ class Units:
     def _to_usual_total(self, rows: Matrix) -> Matrix:
         if not self.total:
             return rows
-        factors = self._size_factors(rows)
-        if isinstance(rows, np.ndarray):
-            rows /= factors[:, None]
-        else:
-            rows.data /= np.repeat(factors, np.diff(rows.indptr))
+        factors, values = self._size_factors(rows), stored_values(rows)
+        with np.errstate(over="ignore"):
+            if isinstance(rows, np.ndarray):
+                values /= factors[:, None]
+            else:
+                values /= np.repeat(factors, np.diff(rows.indptr))
+        np.clip(values, -_LARGEST, _LARGEST, out=values)
         return rows
 
     def _size_factors(self, rows: Matrix) -> np.ndarray:
-        totals = _row_totals(rows, self.counted) if self.total else np.zeros(rows.shape[0])
-        return np.where(totals > 0, totals / (self.total or 1), 1).astype(np.float32)
+        """A row's total is held against the usual total of the features that it has."""
+        assert self.parts is not None
+        totals = _row_totals(rows, self.counted)
+        if isinstance(rows, np.ndarray):
+            usual = np.maximum(self.total - np.isnan(rows) @ self.parts, _LEAST_PART * self.total)
+        else:
+            lost = float(self.parts[self.lacking].sum())
+            usual = max(self.total - lost, _LEAST_PART * self.total)
+        factors = (totals / usual).astype(np.float32)
+        return np.where(factors > 0, factors, 1)
 
 
 def fit_units(rows: Matrix, order: np.ndarray, recipe: Recipe, stays_sparse: bool) -> Units:
@@ -184,11 +204,14 @@ def fit_units(rows: Matrix, order: np.ndarray, recipe: Recipe, stays_sparse: boo
         units = replace(units, depth=fit_depth(values, units.unit if is_multiplied else 0))
     elif recipe["depth"] != "none" and not stays_sparse and recipe["kind"] != "text":
         filled = np.where(np.isnan(values), column_means(values), values)
-        units = replace(units, total=float(abs(filled).sum(axis=1).mean()))
+        parts = abs(filled).mean(axis=0)
+        units = replace(units, total=float(parts.sum()), parts=parts)
     elif recipe["kind"] == "counts" and recipe["depth"] != "none" and _are_raw(values):
+        assert not isinstance(values, np.ndarray)
         sums = np.bincount(values.indices, np.nan_to_num(values.data), values.shape[1])
         counted = sums <= max(_HUGE * sums.sum(), np.quantile(sums, 0.95))
-        units = replace(units, total=float(_row_totals(values, counted).mean()), counted=counted)
+        total, parts = float(_row_totals(values, counted).mean()), sums * counted / values.shape[0]
+        units = replace(units, total=total, counted=counted, parts=parts)
     if stays_sparse:
         return units
     if recipe["gaps"] == "mean":
@@ -198,13 +221,20 @@ def fit_units(rows: Matrix, order: np.ndarray, recipe: Recipe, stays_sparse: boo
     return replace(units, fill=column_means(values).astype(np.float32), limit=limit)
 
 
+def _multiply(amounts: np.ndarray, factors: np.ndarray) -> None:
+    """In place, and no further than float32 reaches."""
+    with np.errstate(over="ignore"):
+        np.minimum(amounts * factors, _LARGEST, out=amounts)
+
+
 def _row_totals(rows: Matrix, counted: np.ndarray | None) -> np.ndarray:
     if isinstance(rows, np.ndarray):
-        return np.nansum(abs(rows), axis=1, dtype=np.float64)
+        return np.asarray(np.nansum(abs(rows), axis=1, dtype=np.float64))
     sizes = np.nan_to_num(abs(rows.data)) * (1 if counted is None else counted[rows.indices])
     return sparse.csr_array((sizes, rows.indices, rows.indptr), rows.shape).sum(axis=1)
 
 
 def _are_raw(rows: sparse.csr_array) -> bool:
     """Most entries of sparse counts are near 1, unless they were scaled or logs were taken."""
-    return bool(np.count_nonzero(abs(rows.data - rows.data.round()) < 0.1) > rows.nnz / 2)
+    are_whole = (abs(rows.data - rows.data.round()) < 0.1) & (rows.data < _FINE)
+    return bool(np.count_nonzero(are_whole) > rows.nnz / 2)

@@ -111,3 +111,12 @@ def test_the_commands_say_of_a_folder_of_results_what_they_said(fit, tmp_path):
     for name in ("heat-map", "survival", "map", "shares"):
         icer("figure", folder, name, "--out", tmp_path / f"{name}.svg")
         assert "<svg" in (tmp_path / f"{name}.svg").read_text()
+
+
+def test_an_earlier_releases_model_does_not_pull_rows_that_lack_features_to_the_middle(release):
+    model = ICER.load(release / "models" / "default.safetensors").model_
+    rows = np.load(release / "models" / "samples.npz")["continuous"]
+    rows, preparation = rows[~np.isnan(rows).any(axis=1)], model.preparations[0]
+    whole, half = preparation.apply(rows), preparation.without(np.arange(3)).apply(rows)
+    with_means = preparation.apply(np.where(np.arange(6) < 3, np.nan, rows))
+    assert np.square(half - whole).mean() < 0.7 * np.square(with_means - whole).mean()

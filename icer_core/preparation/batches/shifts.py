@@ -167,7 +167,7 @@ def _first_groups(
     count = min(count, len(np.unique(joined.round(6), axis=0)))
     if count == 1:
         return np.ones((len(mask), 1))
-    axes = PCA(min(count, _FACTORS, joined.shape[1]), whiten=True, svd_solver="covariance_eigh")
+    axes = PCA(min(count, _FACTORS, ends[-1]), whiten=True, svd_solver="covariance_eigh")
     for _ in range(0 if held.all() else _FILLS):
         joined = np.where(held, joined, axes.fit(joined).inverse_transform(axes.transform(joined)))
     groups = KMeans(count, n_init=4, random_state=int(rng.integers(2**32)))

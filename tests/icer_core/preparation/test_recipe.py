@@ -98,7 +98,7 @@ def test_a_user_overrules_one_step_of_one_view_or_of_all(option, step, value):
 
 
 def test_logs_of_negative_values_are_refused():
-    with pytest.raises(InputError, match=r"view_transforms .* 'view_0' .* negative"):
+    with pytest.raises(InputError, match=r"view_transforms .* 'view_0', .* negative"):
         ICER(3, view_transforms="logs").fit([drawn("-999 among ratios")])
 
 
