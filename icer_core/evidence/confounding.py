@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 from icer_core.evidence.colouring import FEWEST_ALIKE
 from icer_core.model.predicting.predictor import Predictor
@@ -29,6 +29,9 @@ _CLEAR_SHIFT = 4.5  # groups that lie this far apart do not overlap
 _ONE_KIND = 1 + (_CLEAR_SHIFT / 2) ** 2  # the width of two such groups
 _CLOUD = 5.0  # the width that one cloud reaches when it is cut into clusters
 _WIDER = 2.5  # where the other samples are this much wider, they hold groups that a batch lacks
+_LEADING_AXES = 3  # along which the largest classes lie
+_ALONG = 0.1  # of a covariate's variance, which those axes must predict
+_LEVEL = 0.05  # lenient, as it is small cohorts that lose classes, and it is only one of the signs
 _TWO_PARTS = 0.85  # of a covariate's variance. The halves of an even spread explain 0.75
 _OWN_CLUSTER = 2 / 3  # of a batch and of a cluster, for the two to count as the same samples
 
@@ -80,6 +83,13 @@ class _Spread(NamedTuple):
         by_chance = chance * (self.covariance**2).sum() / (gap @ gap)
         return bool(self.variance_along(gap) > _NATURAL * (self.total / len(gap) + by_chance))
 
+    def leans_on_leading_axes(self, gap: np.ndarray, chance: float) -> bool:
+        """More than a random direction would, however far the gap also goes in one."""
+        variances, turns = (x[..., -_LEADING_AXES:] for x in np.linalg.eigh(self.covariance))
+        by_chance = chance * variances + gap @ gap / len(gap)
+        statistic = (np.square(gap @ self.axes @ turns) / by_chance).sum()
+        return bool(stats.chi2.sf(statistic, len(variances)) < _LEVEL)
+
 
 class _Column(NamedTuple):
     """A term of the design as batches: their ``names``, and each sample's among them.
@@ -102,7 +112,8 @@ def find_confounded(
 
     Faint clusters are no clear groups either. So it takes a further sign: no batch
     ``has_structure`` within it, the shift looks like that of a class, other batches hold clear
-    groups or are one, or the batches were the only clear groups that the data had.
+    groups or are one, or the batches were the only clear groups that the data had. For a covariate
+    it is also a sign that it goes along with the ways in which the corrected samples differ most.
     """
     if prepared.corrections is None:
         return []
@@ -163,6 +174,8 @@ def _confounded_in(
     widths = {b: _widths(prepared, predictor, rows, codes[rows] == b) for b in large}
     all_clouds = all(own <= _CLOUD for own, _ in widths.values())
 
+    goes_along = column.is_continuous and _goes_along(prepared, column.name, rows, used)
+
     def is_confounded(b: int) -> bool:
         shift = shifts[b]
         if not shift.is_large or sizes[b] < FEWEST_ALIKE:
@@ -176,12 +189,31 @@ def _confounded_in(
             return False
         own, others = widths[b]
         only_groups = all_clouds and shift.size >= _CLEAR_SHIFT
-        has_sign = shift.like_class or others > _WIDER * own
+        has_sign = shift.like_class or others > _WIDER * own or goes_along
         if not column.is_continuous:
             has_sign = has_sign or bool(kept) or only_groups
         return own <= _ONE_KIND and has_sign
 
     return {b: shifts[b].size for b in filter(is_confounded, present)}
+
+
+def _goes_along(prepared: Prepared, covariate: str, rows: np.ndarray, used: list[int]) -> bool:
+    """Whether the leading axes of the corrected views, side by side, predict it (an F-test)."""
+    assert prepared.corrections is not None
+    design, views = prepared.corrections.design, []
+    values = design.filled[rows, design.covariate_names.index(covariate)]
+    for v in used:
+        points = prepared.view(v, rows)
+        views.append(np.zeros((len(rows), points.shape[1])))
+        views[-1][prepared.mask[rows, v]] = points / points.shape[1] ** 0.5
+    joined = np.hstack(views)
+    joined -= joined.mean(axis=0)
+    scores = joined @ np.linalg.eigh(joined.T @ joined)[1][:, -_LEADING_AXES:]
+    n_axes = scores.shape[1]
+    if (free := len(rows) - n_axes - 1) < 1:
+        return False
+    explained = (scores @ np.linalg.lstsq(scores, values - values.mean())[0]).var() / values.var()
+    return bool(explained > max(_ALONG, stats.beta.isf(_LEVEL, n_axes / 2, free / 2)))
 
 
 def centre_batches(prepared: Prepared, design: Design) -> Prepared:
@@ -261,7 +293,10 @@ def _shifts(
                 continue
             chance = 1 / sizes[b] + 1 / (len(batch) - sizes[b])
             if (size := spread.in_deviations(removed[b], chance)) > shifts[b].size:
-                shifts[b] = _Shift(size, spread.is_natural(before[b], chance))
+                took_class = column.is_continuous and spread.leans_on_leading_axes(
+                    removed[b], chance
+                )
+                shifts[b] = _Shift(size, took_class or spread.is_natural(before[b], chance))
     return shifts
 
 

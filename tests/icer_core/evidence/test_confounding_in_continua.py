@@ -31,3 +31,15 @@ def test_batches_that_were_the_only_clear_groups_are_named():
 
 def test_batches_that_each_hold_both_classes_are_not_named():
     assert not is_doubted(along_factor=0, own_effect=0.6, batch=np.arange(100) // 50, technical=0.7)
+
+
+@pytest.mark.parametrize(("seed", "follow"), [(2, 0.7), (3, 0.7), (2, 0)])
+def test_a_covariate_with_an_effect_is_named_only_if_it_follows_a_factor(seed, follow):
+    """In one draw the factor is removed with the covariate, and in the other it stays."""
+    rng = np.random.default_rng(seed)
+    factors = rng.normal(size=(100, 3))
+    age = follow * factors[:, 0] + (1 - follow**2) ** 0.5 * rng.normal(size=100)
+    causes = np.column_stack([factors, 2 * age])
+    views = [causes @ rng.normal(0, 0.4, (4, d)) + rng.normal(size=(100, d)) for d in (200, 80)]
+    warnings = ICER(2, **TINY).fit(views, covariates={"age": age}).warnings_
+    assert any("effect of 'age' may have removed" in text for text in warnings) == (follow > 0)
