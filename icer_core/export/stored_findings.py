@@ -104,8 +104,6 @@ def _outdated(findings: dict[str, Any]) -> list[Outdated]:
             outdated.append("survival")
         if findings["batch_from"] and not findings["options"]["batch_from"]:  # stacked files
             outdated.append("batch")
-        if findings["alternatives"]:  # today's search numbers other clusterings
-            outdated.append("adoption")
     return outdated
 
 

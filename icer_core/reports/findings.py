@@ -34,7 +34,6 @@ Outdated = Literal[
     "stability",
     "survival",
     "batch",
-    "adoption",
 ]
 
 

@@ -23,10 +23,9 @@ def test_stored_findings_gain_every_key_and_keep_every_value(path):
     assert ("verdict" in findings["needs_new_fit"]) == (findings["verdict"] is None)
 
 
-def test_an_alternative_of_the_second_format_cannot_be_adopted_by_its_number():
+def test_an_alternative_of_the_second_format_needs_no_new_fit():
     stored = json.loads(STORED[0].read_text()) | {"alternatives": [{"number": 1}]}
-    for version, outdated in ((2, ["adoption"]), (3, [])):
-        assert upgrade_findings(stored | {"format_version": version})["needs_new_fit"] == outdated
+    assert upgrade_findings(stored | {"format_version": 2})["needs_new_fit"] == []
 
 
 @pytest.mark.parametrize(("plate", "outdated"), [(20230.0, ["codes"]), (2023.0, [])])
