@@ -80,7 +80,7 @@ def _designs(arrays: Arrays, seed: int) -> dict[str, tuple[Arrays, dict[str, Any
     """By title, the data with its planted effects, and what the fit is told."""
     labels, rng = arrays.labels, np.random.default_rng(seed)
     site, plate = draw_batches(labels, 2, 0.3, seed), draw_batches(labels, 4, 0, seed + 100)
-    designs = {"clean": (arrays, {})}
+    designs: dict[str, tuple[Arrays, dict[str, Any]]] = {"clean": (arrays, {})}
     for title, own in (("crossed columns", plate), ("nested columns", 2 * site + plate % 2)):
         shifted = with_batch_shifts(with_batch_shifts(arrays, site, seed), own, seed + 100)
         designs[title] = shifted, {"batch": pd.DataFrame({"site": site, "plate": own})}

@@ -91,8 +91,8 @@ def main() -> None:
     given = parser.parse_args()
     print_header("two views of", "GiB of data", "peak GiB", "1 + 3 times the data", "seconds")
     for name in given.shapes:
-        n, d, *rest = SHAPES[name]
-        shape = Shape(round(n * given.samples), round(d * given.features), *rest)
+        n, d, kind, density = SHAPES[name]
+        shape = Shape(round(n * given.samples), round(d * given.features), kind, density)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             size, peak, seconds = process.submit(_measure, shape).result()
         title = f"{shape.n_samples:,} by {shape.n_features:,}, {name}"

@@ -268,7 +268,8 @@ def survival_rows(survival: Survival, names: Names = None) -> list[list[Any]]:
     rows[0].append("proportional_p_value")
     for curve in survival["curves"]:
         ratio = ratios.get(k := curve["cluster"], {})
-        row = [k, curve["n_samples"], curve["n_events"], curve["median"], *curve["median_interval"]]
+        row: list[Any] = [k, curve["n_samples"], curve["n_events"], curve["median"]]
+        row += curve["median_interval"]
         row += map(ratio.get, ("hazard_ratio", "low", "high", "p_value"))
         row += [survival["reference"], survival["p_value"], ratio.get("too_few", False)]
         if names:

@@ -173,7 +173,7 @@ def _describe(
             "observed_fraction": float(prepared.mask[:, v].mean()),
             "kind": prepared.preparations[v].kind,
             "recipe": with_removed(
-                prepared.preparations[v].recipe, batches and batches.removed_words(v)
+                prepared.preparations[v].recipe, batches.removed_words(v) if batches else None
             ),
             "check": task.choice.checks[v],
         }

@@ -217,6 +217,14 @@ class _Sums:
         variances = spread * sizes / np.where(free > 0, free, np.inf)
         own = means if view.log_unit is None else np.maximum(self.own / w, 0)
         detected = self.detected / np.where(measured & (self.samples > 0), self.samples, np.nan)
-        arrays = counts, sizes, free, means, variances, np.where(some, own, np.nan), detected
-        by_side = [x.reshape(2, -1, view.n_features) for x in arrays]
-        return Contrasts(*by_side, self.sides.confounded)
+        arrays = {
+            "counts": counts,
+            "sizes": sizes,
+            "free": free,
+            "means": means,
+            "variances": variances,
+            "own_means": np.where(some, own, np.nan),
+            "detected": detected,
+        }
+        by_side = {name: x.reshape(2, -1, view.n_features) for name, x in arrays.items()}
+        return Contrasts(**by_side, confounded=self.sides.confounded)

@@ -94,7 +94,8 @@ def _with_no_gap(
     whole = preparation.without(units.lacking[:0])
     estimates = imputer.decode(whole.apply(first, prepared.correction(v, rows)))
     if units.limit:  # no more can be said of a value below detection than the lowest one measured
-        are_low = np.vstack([block.held for block in units.blocks(given)]) & empty
+        held = [block.held for block in units.blocks(given) if block.held is not None]
+        are_low = np.vstack(held) & empty
         estimates = np.where(are_low, imputer.bounds[0], estimates)
     return np.where(empty, units.at_level_of(given, estimates), given)
 

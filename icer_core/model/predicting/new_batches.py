@@ -133,7 +133,7 @@ def _known_effects(
 ) -> tuple[list[BatchEffects], dict[str, list[int]]]:
     """The fit's effects in the rows of this design, and by column the batches that are new."""
     effects, stored = [own.zeros(design.n_effects) for own in fitted.effects], fitted.design
-    copies, new = [(design.slopes, stored.slopes)], {}
+    copies, new = [(design.slopes, stored.slopes)], dict[str, list[int]]()
     for name, own in columns.items():
         rows = {}
         if own is not None and name in given:
@@ -184,7 +184,7 @@ def _place(
     shifts = _fit_shift(
         [points[v].astype(float) for v in used], some.mask[:, used], predictor.densities
     )
-    for v, shift in zip(used, shifts, strict=True):
+    for v, shift in zip(used.tolist(), shifts, strict=True):
         effects[v].shifts[row] += shift / gain_of(preparations[v])
 
 
@@ -223,7 +223,7 @@ def _mean(points: np.ndarray) -> np.ndarray:
 
 
 def _about_new(dataset: Dataset, design: Design, new: dict[str, list[int]]) -> list[str]:
-    messages, with_views = [], design.take(dataset.mask.any(axis=1))
+    messages, with_views = [], design.take(np.flatnonzero(dataset.mask.any(axis=1)))
     for name, levels in new.items():
         where = f" in {name!r:.60}" if len(design.levels) > 1 else ""
         sizes = with_views.sizes[name]
