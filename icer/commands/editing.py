@@ -12,6 +12,7 @@ from icer.commands.flags import (
     device_flag,
     input_paths,
     json_flag,
+    labels_flag,
     new_sample_flags,
     quiet_flag,
     service_flags,
@@ -46,6 +47,7 @@ _NEXT_PAIR = re.compile(r",\s*(?=\d+\s*=)")
     show_default=True,
     help="The folder for the new result. An earlier run in it is moved aside.",
 )
+@labels_flag
 @with_samples_flag
 @device_flag
 @json_flag

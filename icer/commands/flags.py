@@ -34,6 +34,11 @@ def service_flags(function: Callable[..., None]) -> Callable[..., None]:
     return click.option("--url", help=url)(click.option("--key", help=key)(function))
 
 
+labels_flag = click.option(
+    "--labels", type=_FILE, help="True labels, to score the result and never to fit."
+)
+
+
 def training_flags(command: click.Command) -> click.Command:
     """Add a flag for each field of ``Options``."""
     clusters, *others = sorted(_flags(Options), key=lambda flag: flag.name != "n_clusters")
@@ -43,9 +48,7 @@ def training_flags(command: click.Command) -> click.Command:
 
 def reading_flags(command: click.Command) -> click.Command:
     """Add the files of a fit, and the fields of ``ReadOptions``."""
-    labels = "True labels, to score the result and never to fit."
-    click.option("--labels", type=_FILE, help=labels)(command)
-    return file_flags(command, required=True)
+    return file_flags(labels_flag(command), required=True)
 
 
 def new_sample_flags(command: click.Command, required: bool = True) -> click.Command:

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -88,3 +89,14 @@ def test_a_folder_of_the_last_release_is_edited_with_its_files(icer):
     after = FolderResult(Path("merged"))
     assert after.labels()["label"].to_dict() == before.map({0: 0, 1: 0, 2: 1}).to_dict()
     assert (after.cluster_names(), len(after.findings()["edits"])) == ([None, "NK"], 2)
+
+
+@pytest.mark.slow
+def test_the_edit_of_a_folder_is_scored_on_the_labels_that_it_is_given(icer):
+    ids = frames()["rna"].index
+    pd.DataFrame({"type": np.arange(len(ids)) % 2}, ids).to_csv("truth.csv")
+    quick = ["-k", "3", "--epochs=10", "--pretrain-epochs=1"]
+    assert icer("fit", "rna.csv", "--labels=truth.csv", *quick, "--out=fit").exit_code == 0
+    assert "give --labels again" in icer("edit", "fit", "rna.csv", "--merge=0,1").stderr
+    icer("edit", "fit", "rna.csv", "--merge=0,1", "--labels=truth.csv", "--out=scored")
+    assert FolderResult(Path("scored")).findings()["scores"]["acc"] >= 0.5
