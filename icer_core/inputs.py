@@ -52,16 +52,9 @@ def read_dataset(
     Raises ``InputError`` for a file that is damaged or whose meaning is not clear. The result's
     ``inspection()`` shows how the files were read.
     """
-    others: dict[str, Any] = {
-        "labels": labels,
-        "annotations": annotations,
-        "sample_map": sample_map,
-        "plan": plan,
-    }
     ReadOptions.parse(reading_options)  # which refuses the reader's own keywords, such as mask
-    dataset = reader.read_dataset(
-        *paths, max_bytes=max_bytes, scratch=scratch, **others, **reading_options
-    )
+    reading_options.update(labels=labels, annotations=annotations, sample_map=sample_map, plan=plan)
+    dataset = reader.read_dataset(*paths, max_bytes=max_bytes, scratch=scratch, **reading_options)
     return InspectableDataset(**vars(dataset))
 
 
@@ -100,14 +93,9 @@ def as_dataset(
 
 def has_cells(views: Any) -> bool:
     """Whether it is an AnnData or a MuData, or a list or a dict with one."""
-    members = (
-        views.values()
-        if isinstance(views, Mapping)
-        else views
-        if isinstance(views, list | tuple)
-        else [views]
-    )
-    return any(map(is_cells, members))
+    if isinstance(views, Mapping):
+        views = list(views.values())
+    return any(map(is_cells, views if isinstance(views, list | tuple) else [views]))
 
 
 def goes_by_position(views: Any) -> bool:

@@ -229,9 +229,8 @@ class _Index:
             holds[codes, p] = True
         doubtful = np.flatnonzero(~holds.all(axis=1))
         earlier: dict[str, int] = {}
-        for code, key in zip(
-            doubtful.tolist(), loose_keys(self._ids[doubtful].tolist()), strict=True
-        ):
+        keys = loose_keys(self._ids[doubtful].tolist())
+        for code, key in zip(doubtful.tolist(), keys, strict=True):
             other = earlier.setdefault(key, code)
             if not key or other == code or (holds[other] & holds[code]).any():
                 continue

@@ -104,8 +104,7 @@ def _upgraded(dataset: Dataset) -> Dataset:
         dataset = replace(dataset, labels=labels, class_names=class_names)
     warnings = about_unlinked_views(dataset.view_names, dataset.mask)
     for v, name in enumerate(dataset.view_names):
-        features = dataset.feature_names[v] if dataset.feature_names else None
-        warnings += about_outcomes(Part(name, dataset.observed[v], features=features))
+        warnings += about_outcomes(Part(name, dataset.observed[v], features=dataset.features(v)))
         if names.CONTROL_TYPE.fullmatch(name):
             warnings.append(
                 f"View {name!r} holds controls, which measure noise. Upload the files again, or "

@@ -52,16 +52,17 @@ def set_aside_corrected(
     names = [name for name in names if all(name not in own for own in (kept or {}).values())]
     given = set(dataset.annotations)
     for v in range(len(dataset.view_names)):
-        if found := [name for name in dict.fromkeys(names) if name in _columns(dataset, v)]:
-            dataset = _without(
-                _annotated(dataset, v, [x for x in found if x not in given]), v, found
-            )
+        if found := [
+            name for name in dict.fromkeys(names) if name in mixed.view_columns(dataset, v)
+        ]:
+            dataset = _annotated(dataset, v, [name for name in found if name not in given])
+            dataset = _without(dataset, v, found)
     return dataset
 
 
 def columns_in(dataset: Dataset) -> set[str]:
     """The names of the annotations and of the views' columns."""
-    views = (_columns(dataset, v) for v in range(len(dataset.view_names)))
+    views = (mixed.view_columns(dataset, v) for v in range(len(dataset.view_names)))
     return set(dataset.annotations).union(*views)
 
 
@@ -71,19 +72,11 @@ def _chosen(option: str | None, own: str | None, dataset: Dataset) -> str | None
     return option or own
 
 
-def _features(dataset: Dataset, v: int) -> list[str]:
-    return (dataset.feature_names[v] or []) if dataset.feature_names else []
-
-
-def _columns(dataset: Dataset, v: int) -> list[str]:
-    return mixed.columns_of(_features(dataset, v), dataset.levels.get(dataset.view_names[v], {}))
-
-
 def _places(dataset: Dataset, v: int, columns: list[str]) -> np.ndarray:
     """Which features of the view come from these columns."""
     levels = dataset.levels.get(dataset.view_names[v], {})
     own = {*columns, *(f"{name}={level}" for name in columns for level in levels.get(name, []))}
-    return np.array([feature in own for feature in _features(dataset, v)])
+    return np.array([feature in own for feature in dataset.features(v)])
 
 
 def _annotated(dataset: Dataset, v: int, columns: list[str]) -> Dataset:
@@ -92,7 +85,7 @@ def _annotated(dataset: Dataset, v: int, columns: list[str]) -> Dataset:
         return dataset
     levels = dataset.levels.get(dataset.view_names[v], {})
     places = np.flatnonzero(_places(dataset, v, columns))
-    features = [_features(dataset, v)[j] for j in places]
+    features = [dataset.features(v)[j] for j in places]
     found: dict[str, Annotation] = {}
     for name, cells in mixed.decode(dataset.observed[v][:, places], features, levels).items():
         values = np.array(dataset.annotations.get(name, [None] * dataset.n_samples), object)
@@ -115,7 +108,7 @@ def _without(dataset: Dataset, v: int, columns: list[str]) -> Dataset:
     if (blank := blank_rows(observed[v])).any():
         observed[v] = observed[v][~blank]
         mask[dataset.mask[:, v], v] = ~blank
-    names, features = [*(dataset.feature_names or [])], _features(dataset, v)
+    names, features = [*(dataset.feature_names or [])], dataset.features(v)
     names[v] = [features[j] for j in others]
     if view in levels:
         levels[view] = {name: own for name, own in levels[view].items() if name not in columns}

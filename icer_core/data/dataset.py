@@ -76,6 +76,10 @@ class Dataset:
         """How its files were read. As the option ``plan``, it reads others in the same way."""
         return copy.deepcopy(self.read_with.get("plan"))
 
+    def features(self, v: int) -> list[str]:
+        """The names of view v's features, which are none if they go by their place."""
+        return (self.feature_names[v] or []) if self.feature_names else []
+
     def take(self, rows: np.ndarray) -> "Dataset":
         """The views, mask, IDs and annotations of these samples."""
         positions, mask = self.mask.cumsum(axis=0)[rows] - 1, self.mask[rows]

@@ -72,9 +72,8 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     if by_position:
         check_list(len(dataset.view_names), names)
     _refuse_transposed(dataset, fitted)
-    sources = (
-        {name: [v] for v, name in enumerate(names)} if by_position else _sources(dataset, fitted)
-    )
+    in_order = {name: [v] for v, name in enumerate(names)}
+    sources = in_order if by_position else _sources(dataset, fitted)
     observed: list[Matrix] = [np.empty((0, width), np.float32) for width in fitted.widths]
     mask = np.zeros((dataset.n_samples, len(names)), bool)
     warnings, lacking = list(dataset.warnings), dict(dataset.lacking)
@@ -124,10 +123,6 @@ def _refuse_transposed(dataset: Dataset, fitted: Layout) -> None:
             )
 
 
-def _features(dataset: Dataset, v: int) -> list[str]:
-    return (dataset.feature_names[v] or []) if dataset.feature_names else []
-
-
 def _sources(dataset: Dataset, fitted: Layout) -> dict[str, list[int]]:
     """For each of the model's views, the given one, or the assays that its file was split into."""
     names, sources = dataset.view_names, dict[str, list[int]]()
@@ -135,9 +130,11 @@ def _sources(dataset: Dataset, fitted: Layout) -> dict[str, list[int]]:
     for v, name in enumerate(names):
         assays = [u for u, file in enumerate(files) if u == v or (file and file == files[v])]
         taken = [*names, *(own for own, (u, *_) in sources.items() if u not in assays)]
-        own = fitted.view_for(name, _columns(dataset, v), taken)
-        whole = fitted.view_for("", (x for u in assays for x in _columns(dataset, u)), taken)
-        if own or (whole and not fitted.columns[whole].isdisjoint(_columns(dataset, v))):
+        own = fitted.view_for(name, mixed.view_columns(dataset, v), taken)
+        whole = fitted.view_for(
+            "", (x for u in assays for x in mixed.view_columns(dataset, u)), taken
+        )
+        if own or (whole and not fitted.columns[whole].isdisjoint(mixed.view_columns(dataset, v))):
             sources.setdefault(own or whole or "", []).append(v)
     used = {v for own in sources.values() for v in own}
     for v in (v for v in range(len(names)) if v not in used):
@@ -149,14 +146,10 @@ def _sources(dataset: Dataset, fitted: Layout) -> dict[str, list[int]]:
     return sources
 
 
-def _columns(dataset: Dataset, v: int) -> list[str]:
-    return mixed.columns_of(_features(dataset, v), dataset.levels.get(dataset.view_names[v], {}))
-
-
 def _as_one(dataset: Dataset, sources: list[int], name: str) -> tuple[Part, np.ndarray]:
     """These views side by side, and the samples that have them all."""
     seen = np.logical_and.reduce(dataset.mask[:, sources], axis=1)
-    features = [feature for v in sources for feature in _features(dataset, v)] or None
+    features = [feature for v in sources for feature in dataset.features(v)] or None
     if len(sources) == 1:
         return Part(name, dataset.observed[sources[0]], features=features), seen
     blocks = [dataset.observed[v][seen[dataset.mask[:, v]]] for v in sources]

@@ -15,8 +15,8 @@ import numpy as np
 
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated
-from icer_core.data.dataset import Matrix
-from icer_core.data.parts import as_text, quoted
+from icer_core.data.dataset import Dataset, Matrix
+from icer_core.data.parts import as_text, grouped, quoted
 from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
 
@@ -96,10 +96,8 @@ class Encoded:
             self.add_levels(column, cells, self._levels(column, counts, declared or kept))
 
     def _levels(self, column: str, counts: Counter, as_written: bool) -> list[str]:
-        spellings: dict[str, list[str]] = {}
-        for cell, _ in counts.most_common():
-            key = as_text(cell) if as_written else _key(cell)
-            spellings.setdefault(key, []).append(as_text(cell))
+        texts = (as_text(cell) for cell, _ in counts.most_common())
+        spellings = grouped(texts, str if as_written else _key)
         if variants := next((own for own in spellings.values() if len(set(own)) > 1), None):
             self._warn(
                 column,
@@ -160,6 +158,10 @@ def columns_of(features: Iterable[str], levels: ColumnLevels) -> list[str]:
     return list(dict.fromkeys(owners.get(name, name) for name in features))
 
 
+def view_columns(dataset: Dataset, v: int) -> list[str]:
+    return columns_of(dataset.features(v), dataset.levels.get(dataset.view_names[v], {}))
+
+
 def as_cells(values: Iterable[object]) -> list[Cell]:
     """Numbers and text as cells. Among words, none and missing may well be levels."""
 
@@ -186,9 +188,8 @@ def _why_unfit(counts: Counter, wanted: bool) -> str | None:
     if not wanted and all(_DATE.fullmatch(as_text(cell)) for cell in counts):
         return "dates, which are of use only as a number such as an age"
     own_to_each = len(counts) >= 5 and len(counts) > 0.8 * counts.total()
-    if len(counts) > _MOST_KEPT_LEVELS or (
-        not wanted and (len(counts) > _MOST_LEVELS or own_to_each)
-    ):
+    most = _MOST_KEPT_LEVELS if wanted else _MOST_LEVELS
+    if len(counts) > most or (own_to_each and not wanted):
         return f"{len(counts):,} distinct texts, which are names or remarks and not categories"
     return None
 

@@ -221,13 +221,7 @@ _NA_WORDS = (
 NA_VALUES = frozenset(
     spelling
     for word in _NA_WORDS.split("|")
-    for spelling in (
-        word,
-        word.lower(),
-        word.upper(),
-        word.capitalize(),
-        word.replace(" ", "\u00a0"),
-    )
+    for spelling in (word, word.lower(), word.upper(), word.capitalize(), word.replace(" ", "\xa0"))
 ) | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
 NA_VALUES |= {"#N/A N/A", "#NA", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}  # which pandas knows
 # Among words these may well be classes.
@@ -260,6 +254,11 @@ KNOWN_FEATURE = _words(
     r"ilmn_\d+|hmdb\d+|[nx][mpr]_\d+.*|(otu|asv)_?\d+|[kd]__.*|chr\w+[:_-]\d+[-_]\d+",
     r"(?-i:[A-Z][A-Z0-9.-]+)( \(\d{2,}\)|\|\d+)|[acgt]{60,}",
 )
+
+
+def words_in(name: str) -> list[str]:
+    """Its runs of letters and of digits: rna, run and 2 for rna_run2."""
+    return re.findall(r"[^\W\d_]+|\d+", name)
 
 
 def most_match(pattern: re.Pattern[str], entries: list[str]) -> bool:

@@ -1,12 +1,15 @@
 """A piece of a data set as it was given, before its rows are matched to those of the others."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from icer_core.reports.plans import Axis
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,18 @@ class Part:
         places = self.places and [self.places[j] for j in columns]
         return replace(self, values=self.values[:, columns], features=features, places=places)
 
+    def without_samples(self, names: Container[str]) -> Self:
+        kept = [name not in names for name in self.ids or []]
+        return self if all(kept) else self.take(np.flatnonzero(kept))
+
+    def without_features(self, names: Container[str]) -> Self:
+        kept = [j for j, name in enumerate(self.features or []) if name not in names]
+        return self if len(kept) == len(self.features or []) else self.take_features(kept)
+
+    def describing(self, name: str, values: np.ndarray) -> Self:
+        """Labels or an annotation, with a value for each of its rows."""
+        return replace(self, name=name, values=values, features=None)
+
 
 def in_sample_order(part: Part, positions: np.ndarray | None, n_samples: int) -> np.ndarray:
     """A vector's values by sample, with NaN or None where it has none. Position -1 drops a row."""
@@ -73,6 +88,14 @@ def in_sample_order(part: Part, positions: np.ndarray | None, n_samples: int) ->
     values = np.full(n_samples, np.nan if numeric else None)
     values[positions[positions >= 0]] = part.values[positions >= 0]
     return values
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items by their keys, both in order of appearance."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def as_text(value: Any) -> str:

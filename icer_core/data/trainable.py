@@ -1,5 +1,6 @@
 """Whether a data set and a set of options go together. This is checked before a job is queued."""
 
+import re
 from pathlib import PurePath
 
 import numpy as np
@@ -46,9 +47,8 @@ def _check_views(dataset: Dataset, options: Options) -> None:
     for option, value in by_view.items():
         for name in getattr(options, option):
             # A mixed view may go by the name of its file, as in the reading options.
-            is_file = (
-                option == "view_kinds" and PurePath(name.removesuffix(".gz")).stem in dataset.levels
-            )
+            stem = PurePath(re.sub(r"\.(gz|bz2|xz)$", "", name)).stem
+            is_file = option == "view_kinds" and stem in dataset.levels
             is_all = name == EVERY_VIEW and option in ("top_features", *RECIPE_OPTIONS)
             if not (name in dataset.view_names or is_file or is_all):
                 raise InputError(
@@ -73,11 +73,8 @@ def _check_views(dataset: Dataset, options: Options) -> None:
 def _check_amounts(name: str, values: np.ndarray, options: Options, is_mixed: bool) -> None:
     """Counts, roots and logs need values that are not negative, but for a mark of gaps."""
     everywhere = name if is_mixed else EVERY_VIEW
-    kind, transforms, marks = (
-        options.view_kinds.get(name),
-        options.view_transforms,
-        options.view_gap_marks,
-    )
+    kind = options.view_kinds.get(name)
+    transforms, marks = options.view_transforms, options.view_gap_marks
     transform = transforms.get(name, transforms.get(everywhere, "none"))
     if kind not in ("counts", "text") and transform == "none":
         return

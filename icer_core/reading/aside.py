@@ -85,7 +85,7 @@ def _without_controls(
     if not aside:
         return view
     found.controls.append(view.take_features([j for j, x in enumerate(features) if x in aside]))
-    return view.take_features([j for j, name in enumerate(features) if name not in aside])
+    return view.without_features(aside)
 
 
 def _without_outcomes(
@@ -118,6 +118,5 @@ def _as_planned(view: Part, found: Parts, reading: Reading) -> Part:
     features = (name for name in view.features or [] if name in planned)
     view = found.split_off(view, reading.set_aside(features, across(view.axis), AS_PLANNED))
     ids = [] if view.default_ids else view.ids or []
-    if aside := reading.set_aside((x for x in ids if x in planned), view.axis, AS_PLANNED):
-        return view.take(np.flatnonzero([name not in aside for name in ids]))
-    return view
+    aside = reading.set_aside((name for name in ids if name in planned), view.axis, AS_PLANNED)
+    return view.without_samples(aside)

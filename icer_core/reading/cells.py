@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from icer_core.data.frames import frame_part, series_part
 from icer_core.data.parts import Part, quoted
 from icer_core.data.validation import MAX_VIEWS, as_matrix
 from icer_core.errors import InputError
-from icer_core.options import EVERY_VIEW
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.plan import certain, given, guess
 
@@ -33,6 +33,9 @@ class Cells:
         keys = (layer, f"layers/{layer}", f"obsm/{layer}", f"{layer}/X")
         return next((key for key in keys if key in self.keys), None)
 
+    def entries(self, kind: str) -> list[str]:
+        return [key.partition("/")[2] for key in self.keys if key.startswith(f"{kind}/")]
+
     @property
     def layers(self) -> list[str]:
         """What the option ``layer`` may name."""
@@ -49,20 +52,16 @@ def in_memory(name: str, given: Any, reading: Reading) -> Parts:
 def _cells(data: Any) -> Cells:
     def load(key: str) -> Any:
         kind, _, name = key.partition("/")
-        value = (
-            reduce(getattr, key.split("/"), data)
-            if kind in ("X", "raw")
-            else getattr(data, kind)[name]
-        )
+        is_entry = kind in ("layers", "obsm")
+        value = getattr(data, kind)[name] if is_entry else attrgetter(key.replace("/", "."))(data)
         return value.to_memory() if hasattr(value, "to_memory") else value
 
     if not data.obs_names.is_unique:
         name = data.obs_names[data.obs_names.duplicated()][0]
         raise InputError(f"obs_names repeats {name!r:.60}. Call obs_names_make_unique() first.")
     keys = [key for key, value in (("X", data.X), ("raw/X", data.raw)) if value is not None]
-    keys += [
-        f"{kind}/{name}" for kind in ("layers", "obsm") for name in getattr(data, kind) if name
-    ]
+    for kind in ("layers", "obsm"):
+        keys += [f"{kind}/{name}" for name in getattr(data, kind) if name]
     return Cells(data.obs, data.var, keys, load)
 
 
@@ -120,9 +119,8 @@ def _assays(name: str, cells: Cells, found: Parts, reading: Reading) -> list[Par
     """A view for each type of feature, and one for each further assay in obsm."""
     key = cells.find(_layer(name, cells, cells.var.index, reading.of(name))) or ""
     types = {} if key.startswith(("obsm/", "raw/")) else _types(cells.var)
-    tags = reading.set_aside(
-        filter(names.SAMPLE_TAGS.fullmatch, types), None, "It tags the samples."
-    )
+    named_as_tags = filter(names.SAMPLE_TAGS.fullmatch, types)
+    tags = reading.set_aside(named_as_tags, None, "It tags the samples.")
     for kind in (kind for kind in types if key and kind in tags):
         found.annotations += _tags(kind, _entry(name, cells, key), types[kind], cells, reading)
     pieces: dict[str, Any] = {kind: own for kind, own in types.items() if kind not in tags}
@@ -154,25 +152,19 @@ def _types(var: pd.DataFrame) -> dict[str, np.ndarray]:
     for column in ("feature_types", "modality", "feature_type"):
         if column in var:
             codes, types = pd.factorize(var[column].astype(str))
-            if 1 < len(types) <= MAX_VIEWS and (
-                column != "feature_type" or "Gene Expression" in types
-            ):
+            are_biotypes = column == "feature_type" and "Gene Expression" not in types
+            if 1 < len(types) <= MAX_VIEWS and not are_biotypes:
                 return {name: np.flatnonzero(codes == k) for k, name in enumerate(types)}
     return {}
 
 
 def _in_obsm(cells: Cells, used: set[str | None], reading: Reading) -> list[Part]:
-    entries = [
-        key.removeprefix("obsm/")
-        for key in cells.keys
-        if key.startswith("obsm/") and key not in used
-    ]
+    entries = [name for name in cells.entries("obsm") if f"obsm/{name}" not in used]
     derived = [name for name in entries if names.EMBEDDING.fullmatch(name)]
     unclear = [n for n in entries if n not in derived and not names.ASSAY.fullmatch(n)]
     aside = reading.set_aside(derived, None, "It is an embedding in obsm, and no assay.")
-    aside |= reading.set_aside(
-        unclear, None, "It lies in obsm, and may be an assay.", not reading.fitted
-    )
+    reason = "It lies in obsm, and may be an assay."
+    aside |= reading.set_aside(unclear, None, reason, doubtful=not reading.fitted)
     views = []
     for name in (name for name in entries if name not in aside and reading.keeps_view(name)):
         reading.notes.append(f"View {name!r} is the entry of that name in obsm.")
@@ -189,7 +181,7 @@ def _view(name: str, cells: Cells, columns: np.ndarray | None, reading: Reading)
         view = replace(view, places=None if cells.var.index.is_unique else columns.tolist())
     if key != "X":
         reading.notes.append(f"View {name!r} is {key}.")
-    elif layers := [key.removeprefix("layers/") for key in cells.keys if key.startswith("layers/")]:
+    elif layers := cells.entries("layers"):
         reading.notes.append(
             f"View {name!r} is X. Its layers {quoted(layers)} were ignored: to read one, set "
             f"layer={name}={layers[0]}."
@@ -201,13 +193,11 @@ def _key(name: str, cells: Cells, layer: str, reading: Reading) -> str:
     """Where the view's values lie. A layer that was asked of every view need not be in each."""
     if key := cells.find(layer):
         usual = certain(key, "X holds the values, unless a layer is named.")
-        return str(
-            reading.record("layer", given(key) if reading.options.layer or key != "X" else usual)
-        )
-    is_for_all = [setting.scope for setting in reading.asked("layer")] == [EVERY_VIEW]
-    if is_for_all and "X" in cells.keys:
-        reason = f"{name!r} has no layer {layer!r:.60}, so X was read."
-        return str(reading.record("layer", guess("X", reason)))
+        reading.record("layer", given(key) if reading.options.layer or key != "X" else usual)
+        return key
+    if reading.is_asked_of_all("layer") and "X" in cells.keys:
+        reading.record("layer", guess("X", f"{name!r} has no layer {layer!r:.60}, so X was read."))
+        return "X"
     raise InputError(
         f"{name!r} has no {layer:.60}. It has {quoted(cells.layers, 12) or 'no values'}: set "
         f"layer={name}=NAME.",

@@ -54,18 +54,14 @@ class Parts:
 
     def split_off(self, view: Part, aside: Container[str]) -> Part:
         """The view without these features, which become annotations."""
-        features = view.features or []
-        if not (places := [j for j, name in enumerate(features) if name in aside]):
-            return view
-        for j in places:
-            values = view.values[:, [j]]
-            values = (values if isinstance(values, np.ndarray) else values.toarray())[:, 0]
-            if not any(isinstance(cell, str) for cell in values.tolist()):
-                values = values.astype(float)
-            self.annotations.append(
-                replace(view, name=features[j], values=values, features=None, is_spare=True)
-            )
-        return view.take_features([j for j, name in enumerate(features) if name not in aside])
+        for j, name in enumerate(view.features or []):
+            if name in aside:
+                values = view.values[:, [j]]
+                values = (values if isinstance(values, np.ndarray) else values.toarray())[:, 0]
+                if not any(isinstance(cell, str) for cell in values.tolist()):
+                    values = values.astype(float)
+                self.annotations.append(replace(view.describing(name, values), is_spare=True))
+        return view.without_features(aside)
 
     def with_rows(self) -> list[list[Part]]:
         """The lists of the parts that have a row per sample, the views first."""
@@ -180,9 +176,11 @@ class Reading:
         if not (own := [setting for setting in self.settings if setting.option == option]):
             return []
         scopes = [*self.names, *(self.stack_names() if option in OF_VIEWS else ()), EVERY_VIEW]
-        return [
-            setting for scope in dict.fromkeys(scopes) for setting in own if setting.scope == scope
-        ]
+        return [s for scope in dict.fromkeys(scopes) for s in own if s.scope == scope]
+
+    def is_asked_of_all(self, option: str) -> bool:
+        """Whether it was set for every file, and so need not fit the one at hand."""
+        return [setting.scope for setting in self.asked(option)] == [EVERY_VIEW]
 
     def stack_names(self) -> Iterator[str]:
         """What a stack of this file and others may be called: rna, for rna_1 or batch2_rna."""
@@ -251,9 +249,8 @@ class Reading:
     def record_features(self, features: list[str], axis: Axis | None = None) -> None:
         """Keep some of the names by which the file at hand can be known."""
         ends = [*self.entry["features"], *features[:_N_FEATURES], *features[-_N_FEATURES:]]
-        self.entry.update(
-            {"features": list(dict.fromkeys(filter(None, ends))), "features_in": axis}
-        )
+        self.entry["features"] = list(dict.fromkeys(filter(None, ends)))
+        self.entry["features_in"] = axis
 
     def recognise(self, features: Collection[str], is_whole_file: bool = False) -> Self:
         """The same reading, by the earlier plan's entry for these features if none has its name."""

@@ -4,12 +4,12 @@ A user's plan is followed to the letter. A model's settles whatever would be a g
 samples may be written otherwise than its own were, so what they show for certain goes first.
 """
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from icer_core.data.matching import Layout
+from icer_core.data.names import words_in
 from icer_core.options import NONE
 from icer_core.reading.file import File
 from icer_core.reading.plan import DECISIONS, certain, given, new_entry
@@ -152,9 +152,8 @@ def _entries_of_model(fitted: Layout | None) -> list[Entry]:
         entry["features"] = fitted.features(name) or [] if name in fitted.view_names else []
         for key, value in options.items():
             if key in ("ignore", "keep"):
-                entry["names"] |= dict.fromkeys(
-                    value, given("data" if key == "keep" else "ignored")
-                )
+                use = given("data" if key == "keep" else "ignored")
+                entry["names"] |= dict.fromkeys(value, use)
             elif key == "mask_from" and value != NONE:
                 entries.append(new_entry(name, value) | {"decisions": {"role": given("mask")}})
             elif key in DECISIONS:
@@ -168,18 +167,13 @@ def _only_best(ranks: Iterable[tuple[Any, Entry]]) -> Entry | None:
     ranks = list(ranks)
     top = max((rank for rank, _ in ranks), default=None)
     best = [entry for rank, entry in ranks if rank == top]
-    views = {
-        view_of(entry) or entry["file"] for entry in best if view_of(entry) or not entry["part"]
-    }
+    views = {view_of(own) or own["file"] for own in best if view_of(own) or not own["part"]}
     return best[0] if best and len(views) < 2 else None
 
 
 def _n_shared_words(file: str, entry: Entry) -> int:
-    own, other = (
-        set(re.findall(r"[^\W\d_]+|\d+", name.casefold()))
-        for name in (stem_of(file), f"{stem_of(entry['file'])} {entry['part'] or ''}")
-    )
-    return len(own & other)
+    planned = f"{stem_of(entry['file'])} {entry['part'] or ''}"
+    return len(set(words_in(stem_of(file).casefold())) & set(words_in(planned.casefold())))
 
 
 def stem_of(name: str) -> str:

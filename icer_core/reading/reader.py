@@ -37,7 +37,7 @@ from icer_core.reading.sample_names import unify_ids
 from icer_core.reading.stacking import stack_views
 from icer_core.reports.plans import Plan
 
-_ROLES = ("labels", "annotations", "sample_map")
+_ROLES: tuple[Given, ...] = ("labels", "annotations", "sample_map")
 
 
 def infer(files: Sequence[Any], options: Mapping[str, Any] | None = None) -> Plan:
@@ -52,7 +52,8 @@ def read(files: Sequence[Any], plan: Plan | Mapping[str, Any]) -> Dataset:
     for entry in dataset.read_with["plan"]["files"]:
         for decision in (*entry["decisions"].values(), *entry["names"].values()):
             if decision["basis"] == "guess":
-                raise InputError(f"The plan leaves open a guess about {entry['file']!r}.")
+                reason = decision["reason"]
+                raise InputError(f"The plan leaves open a guess about {entry['file']!r}. {reason}")
     return dataset
 
 
@@ -67,8 +68,8 @@ def read_dataset(
     """As ``icer_core.read_dataset``. Only views in memory may come with a ``mask``."""
     paths: dict[Given, Sequence[Any]] = {None: [p for view in views for p in as_paths(view)]}
     for role in _ROLES:
-        own = options.pop(role, None)
-        paths[role] = [own] if isinstance(own, str | PathLike) else list(own or [])  # type: ignore[index]
+        own = options.pop(str(role), None)
+        paths[role] = [own] if isinstance(own, str | PathLike) else list(own or [])
     options["plan"] = plan_or_path(options.get("plan"))
     objects, errors = _by_name(views), []
     for given in (options, *with_commas_in_names(options)):
@@ -198,12 +199,9 @@ def _join(found: Parts, order: list[str], given_mask: Any, reading: Reading) -> 
     labels = merge_labels(placed[: len(found.labels)], n_samples, reading)
     annotations = merge_annotations(placed[len(found.labels) :], n_samples, reading)
     dataset = validation.assemble(joined, mask, labels, reading.fitted)
-    return replace(
-        dataset,
-        observed=[  # what is read-only may still be the file itself
-            rows.copy() if isinstance(rows, np.ndarray) and not rows.flags.writeable else rows
-            for rows in dataset.observed
-        ],
-        annotations=annotations
-        | {k: x for k, x in dataset.annotations.items() if k not in annotations},
-    )
+    observed = [  # what is read-only may still be the file itself
+        rows.copy() if isinstance(rows, np.ndarray) and not rows.flags.writeable else rows
+        for rows in dataset.observed
+    ]
+    annotations |= {k: x for k, x in dataset.annotations.items() if k not in annotations}
+    return replace(dataset, observed=observed, annotations=annotations)

@@ -69,9 +69,8 @@ def _record_names(reading: Reading, held: set[str]) -> None:
             if use == "data" or (entry["file"], name) not in reading.entries:
                 entry["names"].setdefault(name, given(use))
     if options.labels_from and held:
-        reading.record(
-            "labels_from", given(options.labels_from if options.labels_from in held else NONE)
-        )
+        column = options.labels_from if options.labels_from in held else NONE
+        reading.record("labels_from", given(column))
     if reading.earlier.is_users:
         return
     if ignored := sorted(options.ignore & held - {s.value for s in reading.asked("ignore")}):
@@ -104,12 +103,8 @@ def _check_earlier_plan(reading: Reading) -> None:
                 suggest=["labels_from"],
             )
         # What the reader itself set aside in one cohort need not be in the next.
-        set_by_user = (
-            name
-            for name, use in entry["names"].items()
-            if use["basis"] == "given" and use["value"] != "data"
-        )
-        if absent := [name for name in set_by_user if name not in held]:
+        uses = {name: x["value"] for name, x in entry["names"].items() if x["basis"] == "given"}
+        if absent := [name for name, use in uses.items() if use != "data" and name not in held]:
             reading.warnings.append(
                 f"The plan's entry for {describe(entry)} names {quoted(absent)}, which is not "
                 "there."

@@ -16,7 +16,7 @@ from scipy import sparse
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated, loose_keys, positions_in
 from icer_core.data.groups import STACKED_FILES, column_names
-from icer_core.data.parts import Part, quoted
+from icer_core.data.parts import Part, grouped, quoted
 from icer_core.data.validation import check_view_count
 from icer_core.errors import InputError
 from icer_core.reading.aside import across
@@ -49,9 +49,8 @@ def stack_views(found: Parts, reading: Reading) -> dict[str, Any]:
     views = {}
     for stack, decision in zip([*stacks, *alone], decisions, strict=True):
         name, members = str(decision["value"]), [renamed[view] for view in stack]
-        views[stack[0]] = (
-            _stacked(name, members, reading) if stack[1:] else replace(members[0], name=name)
-        )
+        whole = _stacked(name, members, reading) if len(stack) > 1 else members[0]
+        views[stack[0]] = replace(whole, name=name)
         for view in stack:
             own = reading.at(view)
             own.record("role", certain("view", "It holds numbers, by sample and feature."))
@@ -81,13 +80,10 @@ def _decide_stacks(
     views: list[Part], planned: dict[Part, str], reading: Reading
 ) -> list[list[Part]]:
     """The views that a plan gives one name. Without a name for each, those that look alike."""
-    by_name: dict[str, list[Part]] = {}
-    for view, name in planned.items():
-        by_name.setdefault(name, []).append(view)
-    if len(planned) == len(views) and "stack" not in reading.given.model_fields_set:
-        return [stack for stack in by_name.values() if len(stack) > 1]
-    stacks = (stack for group in _alike(views, reading) for stack in _stacks(group, reading))
     is_asked = "stack" in reading.given.model_fields_set
+    if len(planned) == len(views) and not is_asked:
+        return [stack for stack in grouped(views, planned.get).values() if len(stack) > 1]
+    stacks = (stack for group in _alike(views, reading) for stack in _stacks(group, reading))
     return [s for s in stacks if is_asked or len({planned[v] for v in s if v in planned}) < 2]
 
 
@@ -98,8 +94,8 @@ def _decide_names(
     taken = [view.name for stack in stacks for view in stack]
     n_alone = Counter(stack[0].name for stack in stacks if len(stack) == 1)
     decisions = []
-    for first, *rest in stacks:
-        stack = [first, *rest]
+    for stack in stacks:
+        first, *rest = stack
         name = next((planned[view] for view in stack if view in planned), None)
         if not rest:  # the assays of two files of the same cells may have one name
             is_shared = first.part_of and n_alone[first.name] > 1
@@ -145,7 +141,7 @@ def _tell_runs_apart(
             column += "_"
     for view, run in run_of.items():
         values = np.full(len(view), run.name, object)
-        found.annotations.append(replace(renamed[view], name=column, values=values, features=None))
+        found.annotations.append(renamed[view].describing(column, values))
     if not reading.fitted:
         reading.notes.append(
             f"The annotation {column!r} says which file each sample came from. What differs "
@@ -209,9 +205,7 @@ def _stacks(group: list[Part], reading: Reading) -> list[list[Part]]:
     if reading.fitted and len(reading.fitted.views_with(group[0].features or [])) == 1:
         return [group]
     asked = [view for view in group if _wish(view, reading) == "yes"]
-    by_word: dict[str, list[Part]] = {}
-    for view in group:
-        by_word.setdefault(re.sub(r"[\W_]*\d+", "", view.name), []).append(view)
+    by_word = grouped(group, lambda view: re.sub(r"[\W_]*\d+", "", view.name))
     are_series = len(by_word) > 1 and min(map(len, by_word.values())) > 1
     if are_series and (asked or _most_shared(group)[0] >= _BARCODES_BY_CHANCE):
         return [stack for own in by_word.values() for stack in _stacks(own, reading)]
@@ -280,20 +274,16 @@ def _run_for(part: Part, runs: list[_Run], within: bool = True) -> _Run | None:
     """The run from the same file, or else that has its samples. File names settle a tie."""
     if own := next((r for r in runs if any(v.source == part.source for v in r.views)), None):
         return own
-    ids, words = set(part.ids or []), set(_words(part.file))
+    ids, words = set(part.ids or []), set(names.words_in(part.file))
 
     def rank(run: _Run) -> tuple[float, int]:
         share = len(ids & run.ids) / max(1, len(ids)) if within else _share(ids, run.ids)
-        alike = max(len(words.intersection(_words(view.file))) for view in run.views)
+        alike = max(len(words.intersection(names.words_in(view.file))) for view in run.views)
         return (share if ids else float(not run.ids), alike)
 
     ranks = {run: rank(run) for run in runs}
     able = [run for run in runs if ranks[run][0] >= (0.9 if within else 0.5)]
     return max(able, key=lambda run: ranks[run][::-1], default=None)
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", name)
 
 
 def _repeated(stacks: list[list[Part]], runs: list[_Run]) -> set[str]:
@@ -323,14 +313,11 @@ def _name(stack: list[Part], taken: list[str]) -> str:
     """What the names have in common: rna for rna_1 and rna_2, and run for run1 and run2."""
     given = [view.name for view in stack]
     choices = [given[0]] if len(set(given)) == 1 else []
-    for split in (lambda name: re.split(r"[\W_]+", name), _words):
+    for split in (lambda name: re.split(r"[\W_]+", name), names.words_in):
         common = [word for word in split(given[0]) if all(word in split(name) for name in given)]
         choices.append("_".join(common))
-    choices += [
-        alias
-        for alias in stack[0].source[::-1]
-        if "/" not in alias and all(alias in v.source for v in stack)
-    ]
+    aliases = (alias for alias in reversed(stack[0].source) if "/" not in alias)
+    choices += (alias for alias in aliases if all(alias in view.source for view in stack))
     joined = "+".join(given) if len(given) < 4 else f"{given[0]}+{len(given) - 1} more"
     return next((name for name in choices if name and name not in taken), joined)
 
@@ -339,10 +326,8 @@ def _stacked(name: str, views: list[Part], reading: Reading) -> Part:
     if any(view.features != views[0].features for view in views):
         views = _on_shared_features(name, views, reading)
     blocks = [view.values for view in views]
-    if (
-        len({(block.shape[1], block.dtype == object) for block in blocks}) > 1
-        or not blocks[0].shape[1]
-    ):
+    forms = {(block.shape[1], block.dtype == object) for block in blocks}
+    if len(forms) > 1 or not blocks[0].shape[1]:
         raise InputError(
             f"{quoted(view.file for view in views)} have other features, and so cannot be stacked "
             f"as the view {name!r}. Give each a name of its own."
@@ -352,8 +337,7 @@ def _stacked(name: str, views: list[Part], reading: Reading) -> Part:
     else:
         values = np.concatenate(blocks)
     ids = [own for v in views for own in v.ids or (f"{i}_{v.file}" for i in range(len(v)))]
-    whole = replace(views[0], name=name, values=values, ids=ids)
-    return replace(whole, default_ids=False, empty_rows=None, axis=None)
+    return replace(views[0], values=values, ids=ids, default_ids=False, empty_rows=None, axis=None)
 
 
 def _on_shared_features(name: str, views: list[Part], reading: Reading) -> list[Part]:

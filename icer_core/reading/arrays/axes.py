@@ -47,9 +47,8 @@ def _axis_of_fit(name: str, view: Variable, reading: Reading) -> Axis | None:
     if not fitted or not earlier or name not in fitted.view_names:
         return None
     axis: Axis = "rows" if earlier["value"] == "rows" else "columns"
-    return (
-        axis if view.shape[axis == "rows"] == fitted.widths[fitted.view_names.index(name)] else None
-    )
+    width = view.shape[1] if axis == "rows" else view.shape[0]
+    return axis if width == fitted.widths[fitted.view_names.index(name)] else None
 
 
 def _count_samples(views: list[Variable], settled: list[Axis | None], hints: list[set[int]]) -> Any:

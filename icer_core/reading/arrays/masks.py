@@ -73,11 +73,8 @@ def mask_part(masks: list[Variable], n_views: int, kept: list[int], reading: Rea
         values = values[:, None]
     if values.ndim == 2 and n_views in values.shape and len(kept) < n_views and not features:
         values = _by_sample(values, n_views)[:, kept]
-    return orient_mask(
-        Part(first.base_name, values, features=features, source=first.file.aliases),
-        len(kept),
-        reading,
-    )
+    mask = Part(first.base_name, values, features=features, source=first.file.aliases)
+    return orient_mask(mask, len(kept), reading)
 
 
 def _first_of(masks: list[Variable], n_views: int, reading: Reading) -> np.ndarray:

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from icer_core.data import names
-from icer_core.data.parts import Part, as_text, quoted
+from icer_core.data.parts import Part, as_text, grouped, quoted
 from icer_core.data.validation import (
     as_matrix,
     check_matrix,
@@ -43,7 +42,7 @@ class _Unassigned:
         for variable in variables:
             reading.of(*variable.file.aliases).register_names(*variable.names, variable.file.stem)
             check_role(ArrayRole, variable.at(reading).recognise(()))
-        self.take("other", lambda _: False)
+        self.take("other", lambda _: False)  # only what a plan gives that role
 
     def take(
         self,
@@ -67,7 +66,7 @@ class _Unassigned:
                 own.record("role", given(role) if is_given else certain(role, "Its name says so."))
                 kept.append(variable)
         if not any(variable.cell for variable in kept):
-            _note_ignored(declined, ", as asked", self._reading.notes)
+            _note_ignored(declined, ", as asked", self._reading)
         self.rest = rest
         return kept
 
@@ -77,23 +76,25 @@ def classify_variables(variables: Sequence[Variable], found: Parts, reading: Rea
 
     They describe the same samples in one order, unless each file has other IDs of its own.
     """
-    by_file: dict[Path, list[Variable]] = {}
-    for variable in variables:
-        by_file.setdefault(variable.file.path, []).append(variable)
-    ids = [[v for v in own if vectors.is_ids(v)] for own in by_file.values()]
-    texts = (as_vector(own[0].name, own[0].dense()).tolist() for own in ids)
-    if (
-        len(ids) < 2
-        or not all(ids)
-        or reading.of().options.id_columns
-        or len({tuple(map(as_text, x)) for x in texts}) == 1
-    ):
+    by_file = _by_file(variables)
+    if reading.of().options.id_columns or not _have_other_ids(by_file):
         _classify(variables, found, bool(found.views), reading)
         return
-    for own in by_file.values():
+    for own in by_file:
         _classify(own, parts := Parts(), True, reading)
         found.views += _masked(parts, reading.of(*own[0].file.aliases))
         found.labels += parts.labels
+
+
+def _by_file(variables: Sequence[Variable]) -> list[list[Variable]]:
+    return list(grouped(variables, lambda variable: variable.file.path).values())
+
+
+def _have_other_ids(files: list[list[Variable]]) -> bool:
+    ids = [next(filter(vectors.is_ids, own), None) for own in files]
+    if len(ids) < 2 or not all(ids):
+        return False
+    return len({tuple(map(as_text, as_vector(v.name, v.dense()).tolist())) for v in ids if v}) > 1
 
 
 def _masked(parts: Parts, reading: Reading) -> list[Part]:
@@ -129,7 +130,8 @@ def _classify(
     view_names = _view_names(pool, titles, other_views, reading)
     views = _views([(view_names[i], pool[i]) for i in kept], hints, reading)
     masks += _confirmed(mask_like, masks, views, reading) if views else []
-    views = vectors.name_features(views, unassigned.rest, reading)
+    left_out = [v for i, v in enumerate(pool) if i not in kept]
+    views = vectors.name_features(views, left_out, unassigned.rest, reading)
     sample_ids = vectors.common_ids(ids, views, reading)
 
     def with_ids(part: Part) -> Part:
@@ -224,8 +226,7 @@ def _is_declared_view(variable: Variable, reading: Reading) -> bool:
 def _candidates(variables: list[Variable], reading: Reading) -> list[Variable]:
     """The views of each file: the members of its cell array of matrices, or else its matrices."""
     pool: list[Variable] = []
-    for path in dict.fromkeys(v.file.path for v in variables):
-        own = [v for v in variables if v.file.path == path]
+    for own in _by_file(variables):
         cells = _cells_of_views(own, reading)
         series = {m[1] for v in own if v.is_matrix and (m := _NUMBERED.fullmatch(v.name))}
         for v in own:
@@ -249,10 +250,9 @@ def _cells_of_views(variables: list[Variable], reading: Reading) -> set[str]:
     """The cell arrays that hold the views of one file."""
     file, options = variables[0].file, reading.of(*variables[0].file.aliases).options
     cells = {v.cell for v in variables if v.cell and v.is_matrix and v.is_numeric} - options.ignore
-    if asked := {
-        v.cell for v in variables if v.is_in(options.views) or v.options(reading).role == "view"
-    }:
-        return cells & asked
+    asked = [v for v in variables if v.is_in(options.views) or v.options(reading).role == "view"]
+    if asked:
+        return cells & {v.cell for v in asked}
     cells = set(filter(names.VIEW_CELL.fullmatch, cells)) or cells
     if len(cells) > 1:
         raise InputError(
@@ -278,7 +278,7 @@ def _view_names(
         if numbered and len(set(given)) == len(given):
             reading.notes.append(f"The views are named as in {titles[0].name!r}.")
             return given
-    _note_ignored(titles, ": it does not name the views", reading.notes)
+    _note_ignored(titles, ": it does not name the views", reading)
     per_file, per_name = Counter(v.file.path for v in pool), Counter(v.name for v in pool)
     several = len(per_file) > 1 or other_views
 
@@ -293,8 +293,7 @@ def _view_names(
 def _note_unused(variables: list[Variable], views: list[Part], reading: Reading) -> None:
     """What has an entry per sample may have been meant to count, so it gets a warning."""
     for variable in variables[:_MOST_NOTED]:
-        own = variable.at(reading)
-        name = variable.base_name if variable.is_matrix else variable.struct or variable.base_name
+        own, name = variable.at(reading), _title(variable)
         if reading.of(*variable.file.aliases).ignores(variable.base_name, *variable.names):
             own.record("role", given("other"))
         elif doubt := _doubt(variable, views):
@@ -305,26 +304,27 @@ def _note_unused(variables: list[Variable], views: list[Part], reading: Reading)
 
 
 def _doubt(variable: Variable, views: list[Part]) -> str | None:
-    widths = [view.values.shape[1] for view in views if not view.features]
     if views and len(views[0]) in variable.shape:
         return (
             ", though it has an entry per sample. To use it, name it in views, labels_from, "
             "mask_from or id_column"
         )
     if not variable.is_numeric:
-        is_names = (
-            names.FEATURE_NAMES.fullmatch(variable.base_name) and variable.value.size in widths
-        )
-        return (
-            ". To say whose features it names, add the view's name to its own" if is_names else None
-        )
-    if variable.is_vector and names.matches((names.MASK, names.MISSING), [variable.base_name]):
+        widths = [view.values.shape[1] for view in views if not view.features]
+        if names.FEATURE_NAMES.fullmatch(variable.base_name) and variable.value.size in widths:
+            return ". To say whose features it names, add the view's name to its own"
+    elif variable.is_vector and names.matches((names.MASK, names.MISSING), [variable.base_name]):
         return ". If it lists missing or observed samples, save it as a mask of 0 and 1"
-    if sum(size > 1 for size in variable.shape) > 2:
+    elif sum(size > 1 for size in variable.shape) > 2:
         return ": it has more than two axes. Save each view as a matrix of samples by features"
     return None
 
 
-def _note_ignored(variables: list[Variable], cause: str, messages: list[str]) -> None:
-    ignored = (v.base_name if v.is_matrix else v.struct or v.base_name for v in variables)
-    messages += [f"{name!r:.60} was ignored{cause}." for name in dict.fromkeys(ignored)][:20]
+def _note_ignored(variables: list[Variable], cause: str, reading: Reading) -> None:
+    titles = list(dict.fromkeys(map(_title, variables)))
+    reading.notes += [f"{title!r:.60} was ignored{cause}." for title in titles[:20]]
+
+
+def _title(variable: Variable) -> str:
+    """A struct's small fields go by its name, so that one note covers them."""
+    return variable.base_name if variable.is_matrix else variable.struct or variable.base_name

@@ -87,20 +87,31 @@ def common_ids(variables: list[Variable], parts: list[Part], reading: Reading) -
     return ids
 
 
-def name_features(views: list[Part], rest: list[Variable], reading: Reading) -> list[Part]:
-    """Give each view the list of names that fits it alone, and take that list out of ``rest``."""
+def name_features(
+    views: list[Part], left_out: list[Variable], rest: list[Variable], reading: Reading
+) -> list[Part]:
+    """Give each view the list of names that fits it alone, and take that list out of ``rest``.
+
+    The views that the user has ``left_out`` have lists too, which must go to no other. A model's
+    view gets the list that it had.
+    """
     lists = [v for v in rest if _names_features(v, reading)]
-    # feature_names_0 and _1 go with X1 and X2 by their order, and not by their numbers.
-    in_order = [v.value.size for v in lists] == [view.values.shape[1] for view in views]
-    in_order = in_order and len({v.name.rstrip("0123456789") for v in lists}) == 1
-    in_order = in_order and all((view.variable or "")[-1:].isdigit() for view in views)
-    named = list(views)
-    for i, variable in enumerate(lists):
-        fits = [i] if in_order else _views_named(variable, named)
-        if len(fits) == 1 and not named[fits[0]].features:
-            features = list(map(as_text, as_vector(variable.name, variable.value)))
-            named[fits[0]] = view = replace(named[fits[0]], features=features)
-            reason = f"{variable.name!r} names the features of view {view.name!r}."
+    rivals = [
+        Part(v.name, np.empty((0, width)), source=v.file.aliases, variable=v.name)
+        for v in left_out
+        for width in set(v.shape)
+    ]
+    named, shift = list(views), _shift(lists, [*views, *rivals])
+    fitted = reading.fitted
+    of_model = {name: fitted.features(name) for name in fitted.view_names} if fitted else {}
+    for variable in lists:
+        features = list(map(as_text, as_vector(variable.name, variable.value)))
+        fits = [v for v, view in enumerate(named) if of_model.get(view.name) == features]
+        if len(fits) != 1:
+            fits = _views_named(variable, [*named, *rivals], shift)
+        if len(fits) == 1 and (v := fits[0]) < len(named) and not named[v].features:
+            named[v] = replace(named[v], features=features)
+            reason = f"{variable.name!r} names the features of view {named[v].name!r}."
             reading.notes.append(reason)
             variable.at(reading).record("role", certain("feature_names", reason))
             rest.remove(variable)
@@ -115,18 +126,30 @@ def _names_features(variable: Variable, reading: Reading) -> bool:
     return options.role == "feature_names" or bool(is_named)
 
 
-def _views_named(variable: Variable, views: list[Part]) -> list[int]:
-    """Those of its width. Of several, that of its name, its file or its number."""
-    words = re.findall(r"[^\W\d_]+|\d+", variable.name.casefold())
+def _number(name: str | None) -> int | None:
+    found = re.findall(r"\d{1,9}", name or "")
+    return int(found[-1]) if found else None
 
-    def has_word(name: str | None) -> bool:
-        own = re.findall(r"[^\W\d_]+|\d+", (name or "").casefold())
-        return bool(own) and set(own) <= set(words)
+
+def _shift(lists: list[Variable], views: list[Part]) -> int:
+    """What the views count ahead of the lists: 1 where feature_names_0 goes with X1."""
+    of_lists = {_number(variable.name) for variable in lists} - {None}
+    of_views = {_number(view.variable) for view in views}
+    fitting = (n for n in (0, 1, -1) if all((own or 0) + n in of_views for own in of_lists))
+    return next(fitting, 0)
+
+
+def _views_named(variable: Variable, views: list[Part], shift: int) -> list[int]:
+    """Those of its width. Of several, that of its name, its file or its number."""
+    words, number = set(names.words_in(variable.name.casefold())), _number(variable.name)
+
+    def is_named(name: str | None) -> bool:
+        return bool(own := names.words_in((name or "").casefold())) and words.issuperset(own)
 
     tests: list[Callable[[Part], object]] = [
-        lambda view: has_word(view.name) or has_word(view.variable),
+        lambda view: is_named(view.name) or is_named(view.variable),
         lambda view: view.source == variable.file.aliases,
-        lambda view: has_word(re.sub(r"\D", " ", view.variable or "")),
+        lambda view: number is not None and _number(view.variable) == number + shift,
     ]
     fits = [v for v, view in enumerate(views) if view.values.shape[1] == variable.value.size]
     for test in tests:

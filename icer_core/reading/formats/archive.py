@@ -36,9 +36,7 @@ def unpack(file: File, folder: Path, reading: Reading) -> list[File]:
             )
         # zipfile reads no more of a member than its declared size.
         on_disk = sum(path.stat().st_size for path in folder.parent.glob("*/*"))
-        reading.check_size(
-            file.name, on_disk + sum(member.file_size for member in members.values())
-        )
+        reading.check_size(file.name, on_disk + sum(own.file_size for own in members.values()))
         for own, member in members.items():
             with archive.open(member) as source, own.path.open("wb") as copy:
                 shutil.copyfileobj(source, copy, 2**20)

@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -46,8 +46,9 @@ def read(file: File, reading: Reading) -> list[Table]:
         for _ in lines:
             stream.readline()
         rows, ends = zip(*text.records(lines, stream), strict=True)
-    head = _without_comment_mark(find_header(rows, file.name, reading), delimiter)
-    row = _usual_row(head, rows)
+        head = _without_comment_mark(find_header(rows, file.name, reading), delimiter)
+        later = (row for line in stream for row, _ in text.records([line], stream))
+        row = _usual_row(head, rows, later)
     width, n_rows = len(row), 1 + _BLOCK_CHARACTERS // (len(row) + len("".join(row)))
     texts = {j for j, x in enumerate(map(str.strip, row)) if not is_number(x) and not is_na(x)}
 
@@ -116,13 +117,15 @@ def _without_comment_mark(head: Head, delimiter: str) -> Head:
     return replace(head, names=[first.removeprefix("# "), *rest])
 
 
-def _usual_row(head: Head, rows: Iterable[list[str]]) -> list[str]:
+def _usual_row(head: Head, rows: Sequence[list[str]], later: Iterable[list[str]]) -> list[str]:
     """One as wide as most, or as the header if most leave out the empty cells at their end."""
-    body = [row for row in list(rows)[head.body :] if any(map(str.strip, row))]
-    widths = Counter(map(len, body))
-    [(width, _)], n_names = widths.most_common(1), len(head.names or [])
-    width = n_names if n_names > width and n_names in widths else width
-    return next(row for row in body if len(row) == width)
+    body, header = [row for row in rows[head.body :] if any(map(str.strip, row))], head.names or []
+    [(width, _)] = Counter(map(len, body)).most_common(1)
+    usual = next(row for row in body if len(row) == width)
+    if len(header) <= width:
+        return usual
+    searched = chain(body, later if header[-1].strip() else [])
+    return next((row for row in searched if len(row) == len(header)), usual)
 
 
 def _cells(text: _Text, n_above: int, width: int, reading: Reading) -> Iterator[pa.Array]:
@@ -219,6 +222,7 @@ def _without_trailer(short: list[list[str]], file: File, reading: Reading) -> li
             break
         if not cells[0] or names.FOOTNOTE.fullmatch(cells[0]):
             end = i
-    if first := next((cell for record in short[end:] for cell in record if cell.strip()), None):
-        reading.notes.append(f"The lines from {first!r:.60} on, below {file.name}, were ignored.")
+    if lost := [cell.strip() for record in short[end:] for cell in record if cell.strip()]:
+        said = reading.warnings if any(map(is_number, lost)) else reading.notes
+        said.append(f"The lines from {lost[0]!r:.60} on, below {file.name}, were ignored.")
     return short[:end]

@@ -8,7 +8,7 @@ from functools import cache, partial
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File
-from icer_core.reading.plan import certain
+from icer_core.reading.plan import certain, guess
 from icer_core.reading.tables.header import HEAD_ROWS
 from icer_core.reading.tables.numbers import is_na, is_number
 from icer_core.reports.plans import Decision
@@ -77,10 +77,16 @@ def sniff(lines: list[str], file: File) -> Decision:
     if not plain:
         raise InputError(f"Every cell of {file.name} is empty. Save it again with its data.")
     sample = plain[len(plain) // 2 : -1][-5:] or plain[-1:]
+    if file.suffix == ".csv" and _may_group_thousands(plain):
+        return guess(
+            "space",
+            f"In {file.name}, the space in {plain[-1]!r:.60} was taken to part two cells, which is "
+            f"a guess. If it groups thousands, set delimiter={file.stem}=comma.",
+        )
     sniffer = csv.Sniffer()
     sniffer.preferred = _likely_marks(plain, sample)
     # A space in a .csv is part of a name, unless R has quoted the cells or numbers lie around it.
-    if file.suffix != ".csv" or '" ' in "".join(lines[:2]) or all(map(_is_spaced_numbers, sample)):
+    if file.suffix != ".csv" or '" ' in "".join(lines[:2]) or _are_spaced_numbers(plain, sample):
         sniffer.preferred.append(" ")
     mark = sniffer.preferred[0]
     sample = [mark.join(s.split(mark, _SNIFFED_CELLS)[:_SNIFFED_CELLS]) for s in sample]
@@ -102,9 +108,20 @@ def _likely_marks(lines: list[str], sample: list[str]) -> list[str]:
     return sorted(marks, key=n_lines_with, reverse=True)
 
 
-def _is_spaced_numbers(line: str) -> bool:
-    """Unlike a class such as Stage 2, or one number such as 1 200."""
-    first, *rest = line.split(" ", _SNIFFED_CELLS)[:_SNIFFED_CELLS]
-    if not rest or is_number(line) or not all(is_number(x) or is_na(x) for x in rest):
-        return False
-    return is_number(first) or len(rest) > 1 or not rest[0].isdecimal()
+def _may_group_thousands(lines: list[str]) -> bool:
+    """Whether all rows, the first too, have the same spaces, and could be one number each."""
+    is_even = len({line.count(" ") for line in lines}) == 1 and " " in lines[0]
+    return is_even and all(is_number(line) and "," not in line for line in lines[1:] or lines)
+
+
+def _are_spaced_numbers(lines: list[str], sample: list[str]) -> bool:
+    """Unlike classes such as Stage 2 or 10 to 20, and single numbers such as 1 200."""
+    n_names = next((line for line in lines if line[0] != "#"), "").count(" ") + 1
+    for line in sample:
+        first, *rest = line.split(" ", _SNIFFED_CELLS)[:_SNIFFED_CELLS]
+        values = [first, *rest] if is_number(first) else rest
+        if not rest or len(values) > n_names or (len(values) == 1 and values[0].isdecimal()):
+            return False
+        if not all(is_number(cell) or is_na(cell) for cell in values[:2]):
+            return False
+    return not all(map(is_number, lines[1:] or lines))

@@ -78,9 +78,8 @@ def read(file: File, reading: Reading) -> list[Variable | Parts]:
         )
     columns: list[Any] = [features[j].tolist() for j in features]
     if file.siblings[1].name.lower().removesuffix(".gz").endswith(".bed"):
-        columns = [
-            [f"{chrom}:{start}-{end}" for chrom, start, end, *_ in zip(*columns, strict=True)]
-        ]
+        regions = zip(*columns, strict=True)
+        columns = [[f"{chrom}:{start}-{end}" for chrom, start, end, *_ in regions]]
     ids, (symbols, types) = columns[0], (*columns, None, None)[1:3]
     cells = barcodes.iloc[:, 0].tolist()
     return [counts_as_parts(file.stem, matrix, cells, ids, symbols, types, reading)]

@@ -92,9 +92,8 @@ def by_own_names(keyed: KeyedTable) -> Decision | None:
         return None  # in a German table it is a sample
     if header and names.FEATURE_AXIS.fullmatch(corner):
         return certain("columns", f"Its column {corner!r:.60} names features.")
-    if names.most_match(names.GENERATED_SAMPLE, ids) or names.most_match(
-        names.KNOWN_FEATURE, header
-    ):
+    has_accessions = names.most_match(names.KNOWN_FEATURE, header)
+    if has_accessions or names.most_match(names.GENERATED_SAMPLE, ids):
         return certain("rows", "Its rows are named as samples are, or its columns as features are.")
     if len(header) > 1 and names.most_match(names.GENERATED_SAMPLE, header):
         return certain("columns", "Its columns are named as samples are.")
@@ -113,27 +112,23 @@ def _shown(keyed: KeyedTable, reading: Reading) -> Decision | None:
     table, fitted = keyed.table, reading.fitted
     if fitted:
         sides = {"rows": table.header, "columns": keyed.ids or []}
-        counts = {
-            a: len(fitted.all_columns.intersection(x))
-            for a, x in sides.items()
-            if fitted.views_with(x)
-        }
+        axes = [axis for axis, side in sides.items() if fitted.views_with(side)]
+        counts = {axis: len(fitted.all_columns.intersection(sides[axis])) for axis in axes}
         if counts:
             return certain(max(counts, key=counts.__getitem__), "It has the model's features.")
     if table.layout:
         reading.notes.append(f"{table.source} has the layout of {table.layout.tool}.")
         return certain(table.layout.samples_in, f"It has the layout of {table.layout.tool}.")
-    return (
-        certain("rows", "It has a column for each number or category.") if keyed.is_mixed else None
-    )
+    if keyed.is_mixed:
+        return certain("rows", "It has a column for each number or category.")
+    return None
 
 
 def _check_plan(keyed: KeyedTable, axis: Axis, reading: Reading) -> None:
     """Where the plan's features lie as they did, the user has turned the table on purpose."""
     entry = reading.earlier.entry(reading.place)
-    in_ids, in_header = (
-        set(entry["features"]) & {*x} for x in (keyed.ids or [], keyed.table.header)
-    )
+    features = set(entry["features"])
+    in_ids, in_header = features & set(keyed.ids or []), features & set(keyed.table.header)
     found, expected = (in_ids, in_header) if axis == "rows" else (in_header, in_ids)
     if entry["features_in"] == across(axis) and len(found) > max(2, 2 * len(expected)):
         reading.warnings.append(
@@ -225,23 +220,21 @@ class _Evidence:
             return certain("columns", "But for a prefix or a suffix, another file has their names.")
         if not self.memory.overlap(self.rows, lists).share:
             return self._alone()
-        if len(self.rows) > len(self.header) and _axis_of_numbered(self.keyed) == "columns":
+        if len(self.rows) > len(self.header) and axis_of_numbered(self.keyed) == "columns":
             return self._guess("rows", "Their names look like genes.")
         return certain("rows", "Another file has their names.")
 
     def _alone(self) -> Decision:
         """Samples are in rows by custom, but an assay's many features often are."""
-        ids, header = self.rows[:100], self.header[:100]
-        if len(self.rows) > len(self.header) and not names.GENERIC_ID.fullmatch(self.keyed.corner):
-            is_genome = len(self.rows) >= _GENOME and names.are_gene_symbols(ids)
-            if is_genome or _axis_of_numbered(self.keyed) == "columns":
-                return self._guess("columns", "The names of its rows look like genes.")
-        if len(self.rows) > _TALL * len(self.header) > _TALL * 3:
+        n_rows, n_columns, header = len(self.rows), len(self.header), self.header[:100]
+        is_genome = n_rows >= _GENOME and names.are_gene_symbols(self.rows[:100])
+        are_genes = is_genome or axis_of_numbered(self.keyed) == "columns"
+        if are_genes and n_rows > n_columns and not names.GENERIC_ID.fullmatch(self.keyed.corner):
+            return self._guess("columns", "The names of its rows look like genes.")
+        if n_rows > _TALL * n_columns and n_columns > 3:
             if names.most_match(names.GROUPED_SAMPLE, header):
                 return self._guess("columns", "They are named as groups and their replicates are.")
-            if names.most_match(names.SHORT_SAMPLE, header) or (
-                len(self.rows) >= _GENOME and names.are_gene_symbols(ids)
-            ):
+            if is_genome or names.most_match(names.SHORT_SAMPLE, header):
                 return self._guess("rows", "Its columns are few, and named as samples often are.")
         return certain("rows", "Samples are in rows by custom, and nothing speaks against it.")
 
@@ -283,7 +276,7 @@ class _Evidence:
     def _of_same_genes(self) -> Axis | None:
         """Two assays of the same genes have them all, but seldom all of the fewer samples."""
         keyed, by_row, by_column = self.keyed, self._by_row, self._by_column
-        if min(by_row.share, by_column.share) >= _MANY and (axis := _axis_of_numbered(keyed)):
+        if min(by_row.share, by_column.share) >= _MANY and (axis := axis_of_numbered(keyed)):
             return axis
         n_rows, n_columns = len(keyed.table), len(self.header)
         if by_row.is_whole == by_column.is_whole or min(n_rows, n_columns) < _FEW_SAMPLES:
@@ -341,15 +334,13 @@ def _has_wrapped_header(rows: list[str], header: list[str], others: list[list[st
     return (count := n_matching(header)) > 1 and count > n_matching(rows)
 
 
-def _axis_of_numbered(keyed: KeyedTable) -> Axis | None:
+def axis_of_numbered(keyed: KeyedTable) -> Axis | None:
     """Where the names are numbered as IDs are, if those across them are like symbols of genes."""
     ids, header = (keyed.ids or [])[:100], keyed.table.header[:100]
 
     def are_numbered(entries: list[str]) -> bool:
-        alike = _scheme(entries) is not None and not names.most_match(
-            names.GENERATED_FEATURE, entries
-        )
-        return alike and not names.are_gene_symbols(entries)
+        is_generated = names.most_match(names.GENERATED_FEATURE, entries)
+        return bool(_scheme(entries)) and not is_generated and not names.are_gene_symbols(entries)
 
     if min(len(ids), len(header)) < _FEW_SAMPLES:
         return None
@@ -374,6 +365,5 @@ def _informative(header: list[str]) -> list[str]:
 def _scheme(entries: list[str]) -> str | None:
     """How most of these names are built, if they are numbered alike: aa0 for BK29 and FH768."""
     shapes = Counter(re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", name)) for name in entries[:100])
-    return next(
-        (shape for shape, n in shapes.items() if "0" in shape and n >= _MOST * shapes.total()), None
-    )
+    shape, count = next(iter(shapes.most_common(1)), ("", 0))
+    return shape if "0" in shape and count >= _MOST * shapes.total() else None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from icer_core.data import names
 from icer_core.data.alignment import loose_keys
 from icer_core.reading.plan import certain, guess
-from icer_core.reading.tables.axes import by_own_names
+from icer_core.reading.tables.axes import axis_of_numbered, by_own_names
 from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reports.plans import Decision
 
@@ -18,11 +18,29 @@ def describes_features(keyed: KeyedTable, views: Sequence[KeyedTable]) -> Decisi
     table = keyed.table
     if len(table.header) > _WIDEST or table.layout or _names_samples(keyed):
         return None
-    texts = list(filter(table.is_text, range(len(table.header))))
-    keys = [set(loose_keys(own)) for own in (keyed.ids or [], *map(table.text, texts[:3]))]
+    texts = map(table.text, table.text_columns()[:3])
+    keys = [set(loose_keys(own)) for own in (keyed.ids or [], *texts)]
     # One with the same columns is another assay of the same samples.
     others = (view for view in views if view is not keyed and not _has_columns(view, table.header))
     return next(filter(None, (_against(keyed, keys, view) for view in others)), None)
+
+
+def doubt_about(keyed: KeyedTable, tables: Sequence[KeyedTable]) -> str | None:
+    """A warning if this table is all that turns a wide one, whose features it could describe."""
+    if len(tables) < 2 or not keyed.ids or len(keyed.table.header) > _WIDEST:
+        return None
+    keys = [set(loose_keys(keyed.ids))]
+    others = [other for other in tables if other is not keyed]
+    if _names_samples(keyed) or any(_lists(keys, other.ids or []) for other in others):
+        return None
+    turned = [other for other in others if _lists(keys, other.column_names or [])]
+    if len(turned) != 1 or by_own_names(turned[0]) or len(turned[0].table) > len(keyed.table):
+        return None
+    return (
+        f"The columns of {turned[0].table.source} were taken as samples, since "
+        f"{keyed.table.source} has a row for each, which is a guess. If it describes features, "
+        f"set ignore={keyed.table.name}."
+    )
 
 
 def _against(keyed: KeyedTable, keys: list[set[str]], view: KeyedTable) -> Decision | None:
@@ -36,7 +54,7 @@ def _against(keyed: KeyedTable, keys: list[set[str]], view: KeyedTable) -> Decis
         are_numbered = names.most_match(names.NUMBERED_FEATURE, view.table.header[:100])
         if is_called_so or has_feature_ids or any(details) or are_numbered:
             return sure
-        return _guess(keyed, view) if axis == "rows" else None
+        return _guess(keyed, view) if (axis or axis_of_numbered(view)) == "rows" else None
     # Along the same axis it could hold further samples, so half of its columns must be details.
     n_details = sum(is_detail or table.is_text(j) for j, is_detail in enumerate(details))
     if not is_called_so and 2 * n_details < len(details):

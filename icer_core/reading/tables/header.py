@@ -50,12 +50,8 @@ def find_header(head: Sequence[list[str]], source: str, reading: Reading) -> Hea
     if not rows:
         raise InputError(f"Every cell of {source} is empty. Save it again with its data.")
     top = _FirstRows(rows, source, reading.file)
-    row = reading.decide(
-        "header_row",
-        lambda: _weigh(head, top),
-        _row_of_model(head, reading.fitted),
-        [0, *(i + 1 for i in rows)],
-    )
+    shown, filled = _row_of_model(head, reading.fitted), [0, *(i + 1 for i in rows)]
+    row = reading.decide("header_row", lambda: _weigh(head, top), shown, among=filled)
     if row and row - 1 not in rows:
         raise InputError(
             f"header_row is {row}, but that row of {source} is empty. Name another, as "
@@ -108,10 +104,12 @@ def _weigh(head: Sequence[list[str]], top: "_FirstRows") -> Decision:
 
 def _row_of_model(head: Sequence[list[str]], fitted: Layout | None) -> Decision | None:
     """Below the first row, numbers are a model's names only by chance."""
-    for i, row in enumerate(head[:_EDGE]) if fitted else ():
+    if not fitted:
+        return None
+    for i, row in enumerate(head[:_EDGE]):
         cells = [cell.strip() for cell in row if cell.strip()]
         is_names = len(set(cells)) == len(cells) > 1 and not (i and is_number(cells[-1]))
-        if fitted and is_names and fitted.all_columns >= {*cells[1:]} and fitted.views_with(cells):
+        if is_names and fitted.all_columns >= {*cells[1:]} and fitted.views_with(cells):
             return certain(i + 1, "It names the model's features.")
     return None
 
@@ -247,10 +245,8 @@ class _FirstRows:
             return bool(row[-1]) and not misplaced
         # A spreadsheet pads R's short header at the wrong end.
         could_be_ids = all(cell.isdecimal() or not is_number(cell) for cell in corners)
-        padded = (
-            not row[last] and last in self._numeric and all(row[first:last]) and self._is_names(i)
-        )
-        return padded and could_be_ids and not self._names_ids(i)
+        padded = not row[last] and last in self._numeric and all(row[first:last])
+        return padded and self._is_names(i) and could_be_ids and not self._names_ids(i)
 
     def _rows_of_names(self) -> list[int]:
         """The last run of rows with text over the numbers. Runs above it are export details."""
@@ -289,9 +285,8 @@ class _FirstRows:
             return certain(i + 1, "It heads a column of IDs.")
         if not all(map(is_number, cells)) or len(set(cells)) < len(cells) or cells in below:
             return no_header
-        stands_out = _distinct_integers(cells) and not any(
-            all(map(str.isdecimal, r)) for r in below
-        )
+        has_whole_row = any(all(map(str.isdecimal, row)) for row in below)
+        stands_out = _distinct_integers(cells) and not has_whole_row
         if is_enumeration(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
             could_be_data = not has_ids and _are_scores(cells, below)
             return self._guess_at_count(i) if could_be_data else certain(i + 1, "It counts up.")
@@ -359,12 +354,8 @@ def is_enumeration(cells: list[str]) -> bool:
 def _are_scores(cells: list[str], below: list[list[str]]) -> bool:
     """Whether the rows below are whole numbers, on a short scale that has these too."""
     values = {cell for row in below for cell in row if not is_na(cell)}
-    return (
-        len(cells) <= 10
-        and values.issuperset(cells)
-        and len(values) <= 11
-        and all(map(str.isdecimal, values))
-    )
+    is_short = len(cells) <= 10 and len(values) <= 11  # as a scale from 0 to 10
+    return is_short and values.issuperset(cells) and all(map(str.isdecimal, values))
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:

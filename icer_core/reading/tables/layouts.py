@@ -36,11 +36,7 @@ class ToolLayout:
             name: {j: m[1] for j, column in enumerate(header) if (m := own.fullmatch(column))}
             for name, own in patterns.items()
         }
-        return {
-            name: samples
-            for name, samples in found.items()
-            if len({*samples.values()}) >= self.least
-        }
+        return {name: own for name, own in found.items() if len(set(own.values())) >= self.least}
 
 
 _TEXT = files(__package__).joinpath("layouts.toml").read_text("utf-8")

@@ -50,9 +50,8 @@ def _by_type(table: Table, named: dict[str, int]) -> dict[str, int]:
     numbers = [j for j in free if j not in texts]
     if len(numbers) != ("value" not in named) or (keys and len(texts) != len(keys)):
         return {}
-    return (
-        named | dict(zip(keys, texts, strict=False)) | dict(zip(["value"], numbers, strict=False))
-    )
+    roles = named | dict(zip(keys, texts, strict=False))
+    return roles | {"value": numbers[0]} if numbers else roles
 
 
 def _is_crossed(table: Table, roles: dict[str, int]) -> bool:
@@ -101,9 +100,8 @@ def _weigh(table: Table, found: Parts, reading: Reading) -> Decision:
 
 def _decide_columns(table: Table, found: Parts, reading: Reading) -> dict[str, int]:
     earlier: Any = reading.as_in_fit("columns")
-    fitting = (
-        [earlier["value"]] if earlier and {*table.header} >= {*earlier["value"].values()} else []
-    )
+    fits = earlier and set(earlier["value"].values()) <= set(table.header)
+    fitting = [earlier["value"]] if fits else []
     columns = reading.decide("columns", lambda: _weigh(table, found, reading), among=fitting)
     named = {name for name in columns.values() if name in table.header}
     if len(named) < len(columns) or not {"sample", "feature", "value"} <= columns.keys():
@@ -174,14 +172,13 @@ def _add_sample_columns(
             reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
         else:
             firsts = np.unique(samples, return_index=True)[1]
-            found.add_column(
-                Part(name, table.vector(j)[firsts], sample_ids, source=table.names), reading
-            )
+            column = Part(name, table.vector(j)[firsts], sample_ids, source=table.names)
+            found.add_column(column, reading)
 
 
 def _warn_of_view_column(table: Table, features: np.ndarray, reading: Reading) -> None:
     """A further column that sorts the features into a few groups may name the views."""
-    for j in filter(table.is_text, range(len(table.header))):
+    for j in table.text_columns():
         codes, groups = _encode(table, j)
         if 1 < len(groups) <= MAX_VIEWS and _is_function_of(codes, features):
             reading.warnings.append(

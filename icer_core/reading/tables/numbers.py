@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from icer_core.data.names import NA_VALUES
 from icer_core.errors import InputError
-from icer_core.options import EVERY_VIEW
 from icer_core.reading.context import Reading
 from icer_core.reading.plan import certain
 from icer_core.reading.tables.columns import Block, Column
@@ -156,32 +155,29 @@ def _decide_format(
     reading: Reading,
 ) -> NumberFormat:
     texts = [batch.cells for batch in block if batch.cells.type == pa.string()]
-    corner = [cells[:1000] for cells in texts[:5]]
+    corner = pa.concat_arrays([cells[:1000] for cells in texts[:5]])
     every = ([batch.cells for batch in own] for own in blocks())
     name = reading.decide(
-        "decimal", lambda: _weigh(chain([corner], every), source, origin, reading)
+        "decimal", lambda: _weigh(chain([[corner]], every), source, origin, reading)
     )
     mark, other = ".," if name == "point" else ",."
     if name == "comma":
         reading.notes.append(f"The numbers of {source} were read with a decimal comma.")
-    starts = pa.chunked_array(corner, pa.string())
-    scopes = [setting.scope for setting in reading.asked("decimal")]
-    is_for_others = reading.follows_plan("decimal") or (
-        scopes == [EVERY_VIEW] and len(reading.files) > 1
-    )
-    if is_for_others and _has_mark(starts, other) and not _has_mark(starts, mark):
+    is_for_all = reading.is_asked_of_all("decimal") and len(reading.files) > 1
+    is_for_others = is_for_all or reading.follows_plan("decimal")
+    if is_for_others and _has_mark(corner, other) and not _has_mark(corner, mark):
         reading.warnings.append(
             f"The numbers of {source} have only the mark {other!r}, which with decimal={name} "
             f"groups thousands. If it sets off decimals there, set decimal={reading.file}=auto."
         )
-    if origin != "sheet" or scopes:
+    if origin != "sheet" or reading.asked("decimal"):
         return NumberFormat(mark, origin)
     # A sheet's true numbers vote for the point, which says nothing about a typed 1,234.
     has_votes = any(any(_votes(cells)[:2]) for cells in texts)
     return NumberFormat(mark, origin, not has_votes or _shows_grouping(texts))
 
 
-def _has_mark(cells: pa.ChunkedArray, mark: str) -> bool:
+def _has_mark(cells: Column, mark: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(cells, f"^[-+0-9]*[{mark}][0-9]+$")).as_py())
 
 

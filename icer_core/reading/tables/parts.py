@@ -10,21 +10,15 @@ from icer_core.reading.tables.row_names import KeyedTable
 
 def vector_part(keyed: KeyedTable, j: int) -> Part:
     table = keyed.table
-    empty_rows = table.empty_rows() if keyed.ids is None else None
     nameless = not table.has_header or table.header[j] in ("", "x", "0")
     name = table.name if nameless and len(table.header) == 1 else table.header[j]
-    return Part(name, table.vector(j), keyed.ids, None, keyed.default_ids, empty_rows, table.names)
+    return _part(keyed, name, table.vector(j), None)
 
 
 def matrix_part(keyed: KeyedTable) -> Part:
-    table = keyed.table
-    if table.n_text.any():
+    if keyed.table.n_text.any():
         refuse_text(keyed)
-    empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
-    features = keyed.column_names
-    return Part(
-        table.name, table.values.T, keyed.ids, features, keyed.default_ids, empty_rows, table.names
-    )
+    return _part(keyed, keyed.table.name, keyed.table.values.T, keyed.column_names)
 
 
 def cells_part(keyed: KeyedTable) -> Part:
@@ -33,10 +27,13 @@ def cells_part(keyed: KeyedTable) -> Part:
     cells = np.empty((len(table), len(table.header)), object)
     for j in range(len(table.header)):
         cells[:, j] = table.cells(j)
+    return _part(keyed, table.name, cells, table.header)
+
+
+def _part(keyed: KeyedTable, name: str, values: np.ndarray, features: list[str] | None) -> Part:
+    table = keyed.table
     empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
-    return Part(
-        table.name, cells, keyed.ids, table.header, keyed.default_ids, empty_rows, table.names
-    )
+    return Part(name, values, keyed.ids, features, keyed.default_ids, empty_rows, table.names)
 
 
 def refuse_text(keyed: KeyedTable) -> None:

@@ -16,7 +16,11 @@ from icer_core.reading.context import Parts, Reading
 from icer_core.reading.plan import TableRole, certain, given, guess
 from icer_core.reading.review import check_role
 from icer_core.reading.tables.axes import sample_axes
-from icer_core.reading.tables.feature_tables import DESCRIBES_FEATURES, describes_features
+from icer_core.reading.tables.feature_tables import (
+    DESCRIBES_FEATURES,
+    describes_features,
+    doubt_about,
+)
 from icer_core.reading.tables.long_table import is_named, long_columns, pivot
 from icer_core.reading.tables.numbers import TEXT, is_na
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
@@ -26,6 +30,7 @@ from icer_core.reading.tables.views import view_part, warn_of_captions, without_
 from icer_core.reports.plans import Decision
 
 _VIEWS = ("view", "mixed")
+_MAY_BE_FEATURES = ("view", "annotations", "labels", "ignored")
 _WITHOUT_IDS = ("long", "sample_map", "features", "ignored")
 
 
@@ -48,7 +53,8 @@ def classify_tables(
         _find_role(table, role, firsts[table.header[0]] > 1, reading) for table, role in tables
     ]
     views = [own.keyed for own in decided if own.role["value"] in _VIEWS]
-    decided = [_unless_about_features(own, views) for own in decided]
+    every = [own.keyed for own in decided]
+    decided = [_unless_about_features(own, views, every) for own in decided]
     views, unnamed = [], []
     for own in decided:
         role, table = own.reading.record("role", own.role), own.keyed.table
@@ -91,10 +97,9 @@ def _view_of_model(table: Table, reading: Reading) -> str | None:
     """For new samples, the view that the table is, by its name or its columns."""
     if not (fitted := reading.fitted):
         return None
-    if name := next(
-        (x for x in (*table.names, reading.options.view) if x in fitted.view_names), None
-    ):
-        return name
+    for name in (*table.names, reading.options.view):
+        if name in fitted.view_names:
+            return str(name)
     is_named_otherwise = any(pattern.fullmatch(table.name) for pattern in names.TABLES_WITH_A_ROLE)
     return None if is_named_otherwise else fitted.view_for(table.name, table.header)
 
@@ -112,10 +117,8 @@ def _given_role(table: Table, view: str | None, reading: Reading) -> Decision | 
         return given("ignored")
     if name == options.labels_from and name not in (*table.header, *options.views):
         return given("labels")
-    is_restored = options.role in ("outcomes", "features") and name in (
-        *options.keep,
-        *options.views,
-    )
+    is_wanted = name in options.keep or name in options.views
+    is_restored = is_wanted and options.role in ("outcomes", "features")
     return given(options.role) if options.role and not is_restored else None
 
 
@@ -174,9 +177,8 @@ def _role_of_text(keyed: KeyedTable, reading: Reading) -> Decision:
         raise InputError(f"There are no values in {table.source}. Fill it in, or leave it out.")
     cells = [cell for j in range(min(3, len(table.header))) for cell in table.text(j)[:20] if cell]
     like_numbers = all(cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells)
-    if (like_numbers and len(set(cells)) > 0.8 * len(cells) > 2) or (
-        reading.options.role and cells
-    ):
+    are_measured = like_numbers and len(set(cells)) > 0.8 * len(cells) > 2
+    if are_measured or (reading.options.role and cells):
         refuse_text(keyed)
     if (keyed.ids is None and table.number_format.origin == "sheet") or not table.header:
         return guess("ignored", f"Only text was found in {table.source}, so it was ignored.")
@@ -186,20 +188,25 @@ def _role_of_text(keyed: KeyedTable, reading: Reading) -> Decision:
     return certain("annotations", "It holds only text.")
 
 
-def _unless_about_features(own: _Found, views: list[KeyedTable]) -> _Found:
+def _unless_about_features(own: _Found, views: list[KeyedTable], every: list[KeyedTable]) -> _Found:
     """A table that came as annotations is the samples', unless it is certain that it is not."""
-    is_open = own.role["basis"] != "given" or own.is_given
-    if not is_open or own.role["value"] not in ("view", "annotations", "labels", "ignored"):
+    table, role, reading = own.keyed.table, own.role["value"], own.reading
+    if own.is_given:
+        is_open = role == "annotations"
+    else:
+        is_open = own.role["basis"] != "given" and role in _MAY_BE_FEATURES
+    if not is_open or _is_wanted(table, reading) or _view_of_model(table, reading):
         return own
-    table = own.keyed.table
-    if _is_wanted(table, own.reading) or _view_of_model(table, own.reading):
-        return own
-    if own.is_given and own.role["value"] == "labels":
-        return own
-    role = describes_features(own.keyed, views)
-    return (
-        replace(own, role=role) if role and not (own.is_given and role["basis"] == "guess") else own
-    )
+    if found := describes_features(own.keyed, views):
+        return own if own.is_given and found["basis"] == "guess" else replace(own, role=found)
+    is_settled = own.is_given or reading.fitted or reading.given.samples_in
+    if (
+        not is_settled
+        and not _role_by_name(table, None)
+        and (doubt := doubt_about(own.keyed, every))
+    ):
+        return replace(own, role=guess(role, doubt))
+    return own
 
 
 def _add(own: _Found, found: Parts) -> None:
@@ -218,9 +225,11 @@ def _add(own: _Found, found: Parts) -> None:
         found.sample_maps.append(_sample_map(table))
     elif role == "mask":
         found.masks.append(matrix_part(keyed))
-    elif role == "labels":
-        _add_labels(keyed, own.is_given, found, reading)
-    elif role == "annotations":
+    elif role == "labels" and own.is_given:
+        found.given_labels.append(_labels(keyed, True, reading))
+    elif role == "labels" and reading.options.labels_from in (None, "", table.name, *table.header):
+        found.labels.append(_labels(keyed, False, reading))
+    elif role in ("labels", "annotations"):
         _add_annotations(keyed, found, reading)
     elif role == "outcomes":
         _add_annotations(without_labels(keyed, found, reading), found, reading)
@@ -233,20 +242,10 @@ def _sample_map(table: Table) -> Part:
             f"The sample map {table.source} has one column. Give it a row per sample: its ID, and "
             "what the other files call it."
         )
-    columns = [
-        [cell if not is_na(cell) else "" for cell in [*table.header[j : j + 1], *table.text(j)]]
-        for j in range(len(table.header))
-    ]
     # The header is a row too, in case it was none.
+    written = ([name, *table.text(j)] for j, name in enumerate(table.header))
+    columns = [["" if is_na(cell) else cell for cell in column] for column in written]
     return Part(table.name, np.array(columns, object).T, features=table.header, source=table.names)
-
-
-def _add_labels(keyed: KeyedTable, is_given: bool, found: Parts, reading: Reading) -> None:
-    table, asked = keyed.table, reading.options.labels_from
-    if asked and not is_given and asked not in (*table.header, table.name):
-        _add_annotations(keyed, found, reading)
-    else:
-        (found.given_labels if is_given else found.labels).append(_labels(keyed, is_given, reading))
 
 
 def _labels(keyed: KeyedTable, is_given: bool, reading: Reading) -> Part:
@@ -272,10 +271,8 @@ def _labels(keyed: KeyedTable, is_given: bool, reading: Reading) -> Part:
     if others := table.without(choices[0]).header:
         reading.notes.append(f"Beside the labels in {table.source}, {quoted(others)} were ignored.")
         name = header[choices[0]]
-        is_asked = name == reading.options.labels_from
-        reading.record(
-            "labels_from", given(name) if is_asked else certain(name, "Its name says so.")
-        )
+        found, asked = certain(name, "Its name says so."), reading.options.labels_from
+        reading.record("labels_from", given(name) if name == asked else found)
     return vector_part(keyed, choices[0])
 
 

@@ -33,13 +33,15 @@ class KeyedTable:
     default_ids: bool = False
     is_mixed: bool = False
 
+    def without(self, *columns: int) -> Self:
+        return replace(self, table=self.table.without(*columns)) if columns else self
+
     def without_rows(self, rows: list[int]) -> Self:
         if not rows:
             return self
         kept = ~np.isin(np.arange(len(self.table)), rows)
-        return replace(
-            self, table=self.table.filter(kept), ids=list(compress(self.ids or [], kept))
-        )
+        ids = list(compress(self.ids or [], kept))
+        return replace(self, table=self.table.filter(kept), ids=ids)
 
     @cached_property
     def column_names(self) -> list[str] | None:
@@ -166,9 +168,7 @@ class _Search:
         table, named = self.table, self._named_as_ids
         if self.is_numbered or not (table.indexed or table.header[0] == ""):
             return None
-        is_numbers = (
-            table.header[0] == "" and not table.n_text[0] and not table.has_leading_zeros(0)
-        )
+        is_numbers = not (table.header[0] or table.n_text[0] or table.has_leading_zeros(0))
         if named and (is_numbers or table.strings(named[0]).equals(table.strings(0))):
             return named[0]
         return 0
@@ -191,8 +191,7 @@ class _Search:
     def _of_text(self) -> int | None:
         """Or a first column whose texts are mostly distinct, so that a message names the others."""
         table, first = self.table, self._first
-        texts = filter(table.is_text, np.flatnonzero(table.n_text).tolist())
-        free = [j for j in texts if table.header[j] not in self.features]
+        free = [j for j in table.text_columns() if table.header[j] not in self.features]
         if len(table.header) == first + 1:
             return None
         if (j := next(filter(self._is_distinct, free[:5]), None)) is not None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated
-from icer_core.data.parts import quoted
+from icer_core.data.parts import grouped, quoted
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 from icer_core.reading.file import File, common_start
@@ -134,13 +134,9 @@ def _as_sample(file: File, table: Table, reading: Reading) -> _Sample | None:
     return sample if len(measures) == 1 or (measures and not has_numbers) else None
 
 
-def _by_columns(group: list[_Sample]) -> list[list[_Sample]]:
+def _by_columns(group: list[_Sample]) -> Iterable[list[_Sample]]:
     """A lone measure may be titled after its sample."""
-    alike: dict[tuple[str, ...], list[_Sample]] = {}
-    for sample in group:
-        titles = tuple(sample.titles) if len(sample.measures) > 1 else ()
-        alike.setdefault(titles, []).append(sample)
-    return list(alike.values())
+    return grouped(group, lambda own: tuple(own.titles) if len(own.measures) > 1 else ()).values()
 
 
 def _is_as_in_fit(sample: _Sample, reading: Reading) -> bool:

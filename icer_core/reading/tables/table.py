@@ -89,6 +89,9 @@ class Table:
     def is_text(self, j: int) -> bool:
         return bool(self.n_text[j]) and self.n_text[j] >= np.count_nonzero(self.kinds[j] == NUMBER)
 
+    def text_columns(self) -> list[int]:
+        return list(filter(self.is_text, np.flatnonzero(self.n_text).tolist()))
+
     def is_integral(self, j: int) -> bool:
         """Whether the column has numbers, and none with a fraction."""
         values = self.values[j][self.kinds[j] == NUMBER]

@@ -50,7 +50,7 @@ def without_odd_samples(view: Part, reading: Reading) -> Part:
         among_words = not any(_DIGITS.search(name) for name in ends if name not in details)
         aside |= reading.set_aside(details, axis, "It describes the features.", among_words)
         aside |= _unlike_samples(view, {*totals, *details}, reading)
-    return view.take(np.flatnonzero([name not in aside for name in ids])) if aside else view
+    return view.without_samples(aside)
 
 
 def _unlike_samples(view: Part, known: set[str], reading: Reading) -> set[str]:
@@ -94,10 +94,10 @@ def without_odd_features(view: Part, found: Parts, reading: Reading) -> Part:
     aside = reading.set_aside((features[j] for j in counted), axis, reason)
     reason = "It describes the samples, unlike the features."
     aside |= reading.set_aside(reading.unexpected(features[j] for j in odd), axis, reason, True)
-    for j in judge.candidates:
-        if j not in odd and judge.is_doubtful(j):
+    for j in sorted({*judge.candidates, *judge.codes}):
+        if j not in odd and judge.is_doubtful(j) and reading.unexpected([features[j]]):
             warn_of_feature(features[j], reading)
-    return found.split_off(view, aside) if aside else view
+    return found.split_off(view, aside)
 
 
 class _Features:
@@ -116,7 +116,11 @@ class _Features:
 
     def odd(self) -> list[int]:
         """Those that are no features."""
-        odd = {*filter(self._is_odd, self.candidates), *self._codes()}
+        odd = set(filter(self._is_odd, self.candidates))
+        if self.codes and (
+            self._series or self._is_assay or len({*self._others} - {*self.codes}) >= _PANEL
+        ):
+            odd.update(self.codes)
         for run in self._runs:  # what stands further out is no feature either
             outer = run[: max((k for k, j in enumerate(run) if j in odd), default=0)]
             odd.update(j for j in outer if not _is_symbol(self._names[j]) or self._is_unlike(j))
@@ -131,7 +135,7 @@ class _Features:
         # A single word may be an antibody or a gene that happens to stand at the edge.
         in_run = any(j in run and len(run) > 1 for run in self._runs)
         is_word = in_run and any(pattern.search(name) for pattern in _WORDY)
-        return self._is_many and bool(is_word or names.TRAIT.fullmatch(name))
+        return self._is_many and bool(is_word or j in self.codes or names.TRAIT.fullmatch(name))
 
     @cached_property
     def _rest(self) -> np.ndarray:
@@ -169,16 +173,17 @@ class _Features:
             return False
         return is_coded or self._is_unlike(j) or _sums_up(own, self._values[self._others])
 
-    def _codes(self) -> list[int]:
-        """Columns of a few whole numbers, such as Her2 and ER, beside an assay that has none.
+    @cached_property
+    def codes(self) -> list[int]:
+        """Columns of a few whole numbers, such as Her2 and ER, beside features that are none.
 
-        They break the series of its names, as M1 to M60, or else they stand before or after it.
+        They break the series of the names, as M1 to M60, or else they stand before or after them.
         """
         if self._values.shape[1] < WIDE or len(self._names) < WIDE:
             return []
         start = self._values[:, : 2 * WIDE]
         are_whole = ((start == np.rint(start)) | np.isnan(start)).all(axis=1)
-        series = _series(self._names)
+        series = self._series
         free = (j for j in np.flatnonzero(are_whole).tolist() if series != _stem(self._names[j]))
         codes = list(islice(filter(self._varies_in_codes, free), _MOST_DETAILS + 1))
         rest = np.setdiff1d(self._others, codes)
@@ -186,11 +191,21 @@ class _Features:
         if not is_enough or not 0 < len(codes) <= min(_MOST_DETAILS, len(rest) // 2):
             return []
         if series:
-            return [] if any(map(self._varies_in_codes, _some(rest))) else codes
-        # Among counts, a rare gene has few values too.
-        if are_whole[rest].mean() > 0.1 or any(rest[0] < j < rest[-1] for j in codes):
+            return codes if np.mean(list(map(self._varies_in_codes, _some(rest)))) < 0.1 else []
+        if any(rest[0] < j < rest[-1] for j in codes):
             return []
-        return codes if len(rest) >= _PANEL or self._is_assay else []
+        if are_whole[rest].mean() <= 0.1:
+            return codes
+        # Among counts, a rare gene has few values too, but then others are nearly as rare.
+        are_apart = all(_is_unlike(self._values[j], self._values[_some(rest)]) for j in codes)
+        return codes if are_apart and len(codes) > 1 else []
+
+    @cached_property
+    def _series(self) -> str | None:
+        """What the names in the middle are but for their numbers, if nearly all are alike."""
+        stems = Counter(map(_stem, _middle(self._names)))
+        [(stem, count)] = stems.most_common(1)
+        return stem if "0" in stem and count >= 0.8 * stems.total() else None
 
     def _varies_in_codes(self, j: int) -> bool:
         known = self._values[j][~np.isnan(self._values[j])]
@@ -199,13 +214,6 @@ class _Features:
 
 def _stem(name: str) -> str:
     return _DIGITS.sub("0", name)
-
-
-def _series(features: Sequence[str]) -> str | None:
-    """What the names in the middle are but for their numbers, if nearly all are alike."""
-    stems = Counter(map(_stem, _middle(features)))
-    [(stem, count)] = stems.most_common(1)
-    return stem if "0" in stem and count >= 0.8 * stems.total() else None
 
 
 def warn_of_feature(name: str, reading: Reading) -> None:

@@ -1,7 +1,7 @@
 """A table as a view, without the columns and rows that are neither samples nor features."""
 
 from dataclasses import replace
-from itertools import takewhile
+from itertools import compress, takewhile
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from icer_core.data import names
 from icer_core.data.mixed import as_cells
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
-from icer_core.options import EVERY_VIEW
 from icer_core.reading.aside import AS_PLANNED, outcomes_aside
 from icer_core.reading.context import Parts, Reading
 from icer_core.reading.plan import certain, given
@@ -66,7 +65,7 @@ def _split_off(keyed: KeyedTable, aside: set[str], found: Parts) -> KeyedTable:
     """The table without these columns, which become annotations."""
     dropped = [j for j, name in enumerate(keyed.table.header) if name in aside] if aside else []
     found.annotations += (replace(vector_part(keyed, j), is_spare=True) for j in dropped)
-    return replace(keyed, table=keyed.table.without(*dropped)) if dropped else keyed
+    return keyed.without(*dropped)
 
 
 def _without_outcomes(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
@@ -109,7 +108,7 @@ def _in_columns(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
     view = replace(view, ids=samples or view.ids)
     for name, by_column in captions.items():
         values = _as_vector([by_column.get(column) for column in table.header])
-        found.add_column(replace(view, name=name, values=values, features=None), reading)
+        found.add_column(view.describing(name, values), reading)
     if others := [name for name in captions if not names.LABEL_COLUMN.fullmatch(name)]:
         reading.warnings.append(
             f"In {table.source}, the rows {quoted(others)} were read as annotations, and not as "
@@ -129,14 +128,11 @@ def _without_row_of_labels(view: Part, found: Parts, reading: Reading) -> Part:
     named = {j for j in edges(len(features)) if names.LABEL_COLUMN.fullmatch(features[j])}
     classes = {j for j in named if is_whole(view.values[:, j])}
     classes |= {features.index(asked)} if asked in features else set()
+    if not classes:
+        return view
     for j in sorted(classes):
-        values = view.values[:, j].astype(float)
-        found.add_column(replace(view, name=features[j], values=values, features=None), reading)
-    return (
-        view.take_features([j for j in range(len(features)) if j not in classes])
-        if classes
-        else view
-    )
+        found.add_column(view.describing(features[j], view.values[:, j].astype(float)), reading)
+    return view.take_features([j for j in range(len(features)) if j not in classes])
 
 
 def _transposed(part: Part, keyed: KeyedTable, reading: Reading) -> Part:
@@ -144,9 +140,8 @@ def _transposed(part: Part, keyed: KeyedTable, reading: Reading) -> Part:
         part = part.take(np.flatnonzero(~part.empty_rows))
     ids, features = keyed.column_names, None if keyed.default_ids else part.ids
     reading.note_transposed(f"View {part.name!r}")
-    return Part(
-        part.name, part.values.T, ids, features, is_enumeration(ids or []), source=part.source
-    )
+    default_ids = is_enumeration(ids or [])
+    return Part(part.name, part.values.T, ids, features, default_ids, source=part.source)
 
 
 def _declared_details(keyed: KeyedTable) -> list[str]:
@@ -159,36 +154,24 @@ def _declared_details(keyed: KeyedTable) -> list[str]:
 def _without_details(keyed: KeyedTable, reading: Reading) -> KeyedTable:
     """With the samples in columns, a gene's second name or a peak's mass would pass for one."""
     table = keyed.table
-    texts = filter(table.is_text, np.flatnonzero(table.n_text).tolist())
     # The text of a sample's column is numbers with a fault, which an error will name.
-    details = {table.header[j] for j in texts if not _has_faulty_numbers(keyed, j)}
+    details = {table.header[j] for j in table.text_columns() if not _has_faulty_numbers(keyed, j)}
     details.update(_declared_details(keyed))
-    details.update(
-        x
-        for x, n in zip(table.header, table.n_text, strict=True)
-        if n and x in reading.options.aside
-    )
+    details |= reading.options.aside.intersection(compress(table.header, table.n_text))
     if not details or details.issuperset(table.header):
         return keyed
     named = (name for name in table.header if name in details)
     aside = reading.set_aside(named, "columns", "It describes the features.")
-    return replace(
-        keyed, table=table.select([j for j, x in enumerate(table.header) if x not in aside])
-    )
+    return keyed.without(*(j for j, name in enumerate(table.header) if name in aside))
 
 
 def _decide_measure(keyed: KeyedTable, measures: list[str], reading: Reading) -> str:
     """Which of a tool's measures is read. One that was asked of every file may be absent."""
     table, asked = keyed.table, reading.options.layer
     if not asked and reading.fitted:
-        asked = reading.remembered("layers").get(
-            reading.fitted.view_for(table.name, keyed.ids or [])
-        )
-    if (
-        asked
-        and asked not in measures
-        and [s.scope for s in reading.asked("layer")] != [EVERY_VIEW]
-    ):
+        view = reading.fitted.view_for(table.name, keyed.ids or [])
+        asked = reading.remembered("layers").get(view)
+    if asked and asked not in measures and not reading.is_asked_of_all("layer"):
         raise InputError(
             f"{table.source} has no measure {asked!r:.60}. It has {quoted(measures)}: set "
             f"layer={reading.file}=NAME.",
@@ -214,9 +197,8 @@ def _of_measure(
     others = [name for j, name in enumerate(table.header) if j not in samples and name not in keep]
     reading.report_aside(others, "columns", f"The values are in {measure!r:.60}.", doubtful=False)
     columns = [j for j, name in enumerate(table.header) if j in samples or name in keep]
-    return replace(keyed, table=table.select(columns)), [
-        samples.get(j, table.header[j]) for j in columns
-    ]
+    ids = [samples.get(j, table.header[j]) for j in columns]
+    return replace(keyed, table=table.select(columns)), ids
 
 
 def _has_faulty_numbers(keyed: KeyedTable, j: int) -> bool:
@@ -240,11 +222,9 @@ def _without_flagged(keyed: KeyedTable, reading: Reading) -> KeyedTable:
 def _rows_of_text(keyed: KeyedTable) -> list[int]:
     """The named rows at either end that are mostly text, over columns of numbers."""
     table = keyed.table
-    numeric = (
-        [j for j in range(len(table.header)) if not table.is_text(j)] if table.n_text.any() else []
-    )
-    if len(numeric) < 2 or not keyed.ids or keyed.default_ids:
+    if not table.n_text.any() or not keyed.ids or keyed.default_ids:
         return []
+    numeric = [j for j in range(len(table.header)) if not table.is_text(j)]
 
     def is_text(i: int) -> bool:
         kinds = table.kinds[numeric, i]
@@ -278,25 +258,23 @@ def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
                     warn_of_feature(name, reading)
             elif reading.set_aside(reading.unexpected([name]), "columns", "It numbers the rows."):
                 dropped.append(j)
-    return replace(keyed, table=table.without(*dropped)) if dropped else keyed
+    return keyed.without(*dropped)
 
 
 def without_labels(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
     table, asked = keyed.table, reading.options.labels_from
-    taken = [
-        j
-        for j, name in enumerate(table.header)
-        if name == asked
-        or (
-            not name[-2:].isdigit()  # which spares most of a wide table the pattern
-            and names.LABEL_COLUMN.fullmatch(name)
-            and (table.is_text(j) or table.is_integral(j))
-            and not (table.layout and table.layout.is_detail(name))
-        )
-    ]
+
+    def holds_classes(j: int, name: str) -> bool:
+        # Two digits at the end spare most of a wide table the pattern.
+        if name[-2:].isdigit() or not names.LABEL_COLUMN.fullmatch(name):
+            return False
+        is_detail = table.layout and table.layout.is_detail(name)
+        return not is_detail and (table.is_text(j) or table.is_integral(j))
+
+    taken = [j for j, name in enumerate(table.header) if name == asked or holds_classes(j, name)]
     for j in taken:
         found.add_column(vector_part(keyed, j), reading)
-    return replace(keyed, table=table.without(*taken)) if taken else keyed
+    return keyed.without(*taken)
 
 
 def _check_ids(view: Part, source: str) -> None:

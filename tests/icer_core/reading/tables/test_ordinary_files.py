@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 from icer_core import read_dataset
+from icer_core.data.matching import Layout
 from icer_core.reading.formats import delimited
+from icer_core.reading.reader import read_new_samples
 from tests.icer_core.reading.support import assert_refused, assert_views, normal, npz, says, text
 
 IDS, PEAKS = [f"urine_{i}" for i in range(24)], [f"M{j + 1}" for j in range(30)]
@@ -170,3 +172,73 @@ def test_a_lone_numbered_list_names_the_view_of_its_number():
     arrays = {"view_0": normal(5, 2), "view_1": normal(5, 2), "view_names": ["rna", "cnv"]}
     dataset = read_dataset(npz(**arrays, feature_names_1=["p", "q"]))
     assert dataset.feature_names == [None, ["p", "q"]]
+
+
+@pytest.mark.parametrize("options", [{"ignore": "view_0"}, {"views": "view_1"}])
+def test_the_names_of_a_view_that_is_left_out_go_to_no_other(options):
+    lists = {"feature_names_0": ["p", "q"], "feature_names_1": ["r", "s"]}
+    path = npz(view_0=normal(5, 2), view_1=normal(5, 2), **lists)
+    assert read_dataset(path, **options).feature_names == [["r", "s"]]
+    earlier = Layout(["view_1"], [2], [["p", "q"]], {}, None, {})  # as 0.2.0 named them
+    assert read_new_samples(path, fitted=earlier, **options).feature_names == [["p", "q"]]
+
+
+def test_lists_that_count_from_0_name_views_that_count_from_1():
+    views = {"X1": normal(5, 2), "X2": normal(5, 2), "X3": normal(5, 3)}
+    path = npz(**views, feature_names_0=["p", "q"], feature_names_1=["r", "s"])
+    assert read_dataset(path).feature_names == [["p", "q"], ["r", "s"], None]
+
+
+@pytest.mark.parametrize("corner", ["", "ID", "Sample"])
+def test_a_table_that_may_describe_features_never_turns_a_view_in_silence(corner):
+    about = {"missing": np.arange(30) % 7, "cv": normal(30)}
+    pd.DataFrame(about, PEAKS).to_csv("about.csv", index_label="Name")
+    DATA.to_csv("data.csv", index_label=corner)
+    assert says(read_dataset("data.csv", "about.csv").warnings, "a guess", "ignore=about")
+    assert read_dataset("data.csv", "about.csv", samples_in="data=columns").warnings == ()
+
+    genes = [f"{a}{b}{c}1" for a in "ABCDE" for b in "FGH" for c in "KL"]
+    pd.DataFrame(about, genes).to_csv("about.csv", index_label="Name")
+    DATA.set_axis(genes, axis=1).to_csv("data.csv", index_label=corner)
+    assert_views(read_dataset("data.csv", "about.csv"), DATA)
+
+
+def test_codes_beside_counts_are_set_aside_and_beside_a_few_named_tests_get_a_warning():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(200, (24, 30)), IDS, SYMBOLS)
+    counts.assign(**CODES).to_csv("a.csv", index_label="id")
+    assert_views(read_dataset("a.csv"), counts)
+    tests = DATA.set_axis([name[:2].lower() + "ine" for name in SYMBOLS], axis=1)
+    tests.assign(**CODES).to_csv("a.csv", index_label="id")
+    assert says(read_dataset("a.csv").warnings, "'Her2'", "read as a feature")
+
+
+@pytest.mark.parametrize("header", ["", "x y\n"])
+def test_spaces_that_could_group_thousands_part_the_cells_with_a_warning(header):
+    path = text("a.csv", f"{header}664 550\n665 557\n597 575\n664 550\n")
+    dataset = read_dataset(path)
+    assert dataset.observed[0].shape == (4, 2)
+    assert says(dataset.warnings, "delimiter=a=comma")
+    assert read_dataset(path, delimiter="a=comma").observed[0][0] == 664_550
+
+
+def test_numbers_that_spaces_part_may_have_a_class_beside_them():
+    dataset = read_dataset(text("a.csv", "p q class\n1.5 2 a\n3 -4 b\n5 6 a\n"))
+    assert_views(dataset, [[1.5, 2], [3, -4], [5, 6]])
+    assert dataset.class_names == ["a", "b"]
+
+
+@pytest.mark.parametrize("classes", [["18 - 30", "31 - 50"], ["0.5 mg", "1.5 mg"]])
+def test_a_range_or_a_dose_is_one_class(classes):
+    labels = text("classes.csv", "\n".join(["age group", *classes, ""]))
+    assert read_dataset(text("a.csv", "p\n1.5\n2\n"), labels=labels).class_names == classes
+
+
+def test_the_first_full_row_may_come_after_any_number_of_short_ones():
+    rows = "".join(f"s{i},{i}.5{',3' if i > 150 else ''}\n" for i in range(200))
+    path = text("a.csv", f"id,p,q\n{rows}")
+    assert_views(read_dataset(path), pd.read_csv(path, index_col=0))
+
+
+def test_short_last_lines_with_numbers_are_not_dropped_in_silence():
+    dataset = read_dataset(text("a.csv", "p,q,r\n1.5,2,3\n4.5,5,6\n7.5,8,9\n,1\n,2\n"))
+    assert says(dataset.warnings, "were ignored")
