@@ -120,7 +120,8 @@ def _are_spaced_numbers(lines: list[str], sample: list[str]) -> bool:
     for line in sample:
         first, *rest = line.split(" ", _SNIFFED_CELLS)[:_SNIFFED_CELLS]
         values = [first, *rest] if is_number(first) else rest
-        if not rest or len(values) > n_names or (len(values) == 1 and values[0].isdecimal()):
+        is_range = n_names < len(values) <= 3  # as 18 - 30 under one name, which is no title
+        if not rest or is_range or (len(values) == 1 and values[0].isdecimal()):
             return False
         if not all(is_number(cell) or is_na(cell) for cell in values[:2]):
             return False

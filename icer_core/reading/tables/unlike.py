@@ -197,8 +197,10 @@ class _Features:
         if are_whole[rest].mean() <= 0.1:
             return codes
         # Among counts, a rare gene has few values too, but then others are nearly as rare.
-        are_apart = all(_is_unlike(self._values[j], self._values[_some(rest)]) for j in codes)
-        return codes if are_apart and len(codes) > 1 else []
+        counts = self._values[_some(rest)]
+        are_common = (np.nansum(counts, axis=1) > _MOST_CODES * counts.shape[1]).all()
+        are_apart = all(_is_unlike(self._values[j], counts) for j in codes)
+        return codes if are_common and are_apart and len(codes) > 1 else []
 
     @cached_property
     def _series(self) -> str | None:
