@@ -74,6 +74,10 @@ def _loaded(rng: Generator) -> np.ndarray:
     return log_intensities(rng) + rng.uniform(-0.9, 0.9, _COLUMN)
 
 
+def _small_panel(rng: Generator) -> np.ndarray:
+    return censored(rng, log_intensities(rng, 40, 14) + rng.normal(0, 0.7, _COLUMN), 23.3)
+
+
 def _dropped(rng: Generator, values: np.ndarray, mark: float) -> np.ndarray:
     return np.where(rng.random(values.shape) < rng.beta(2, 16, _COLUMN), mark, values)
 
@@ -128,6 +132,7 @@ CASES = {
     "raw intensities with zeros": Case(
         lambda rng: np.nan_to_num(2 ** censored(rng, _loaded(rng))), "ratios", "low", 0
     ),
+    "40 proteins with a limit": Case(_small_panel, "ratios", "low"),
     "zeros among logs": Case(
         lambda rng: _dropped(rng, log_intensities(rng), 0), "none", "random", 0
     ),

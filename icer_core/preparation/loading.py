@@ -68,8 +68,10 @@ def weigh_level(values: np.ndarray, unit: float) -> Level | None:
         return None
     depth = fit_depth(values, unit)
     levels = depth.levels(values).astype(np.float64)
-    measured = (values > np.nanmin(values)).mean(axis=0)
-    logs = depth.logs(values, levels)[:, measured >= min(0.9, np.median(measured))]
+    logs, floor = depth.logs(values, levels), np.nanmin(values)
+    # The features with gaps are the low ones, so the range of the means needs them.
+    means = column_means(logs)[_mostly(values != floor)]
+    logs = logs[:, _mostly(values > floor)]
     deviations, spread = column_deviations(logs), float(levels.std())
     if not spread or not (deviation := float(np.median(deviations))):
         return None
@@ -90,9 +92,15 @@ def weigh_level(values: np.ndarray, unit: float) -> Level | None:
         unevenness=float(np.sqrt(max(observed**2 - by_chance**2, 0))),
         predicted=float(predicted),
         has_many_features=bool(variances.sum() ** 2 / np.square(variances).sum() >= _MANY),
-        has_distinct_features=bool(column_means(logs).std() >= deviation),
+        has_distinct_features=bool(means.std() >= deviation),
         makes_the_groups=_makes_the_groups(centred, scores),
     )
+
+
+def _mostly(holds: np.ndarray) -> np.ndarray:
+    """(d,): the features for which it holds in nine samples of ten, or else the better half."""
+    shares = holds.mean(axis=0)
+    return shares >= min(0.9, np.median(shares))
 
 
 def load_makes_the_groups(rows: sparse.csr_array) -> bool:
