@@ -21,7 +21,7 @@ from icer_core.model.predicting.imputation_check import check_imputation
 from icer_core.model.predicting.novelty import fit_novelty
 from icer_core.model.predicting.predictor import Predictor
 from icer_core.model.predicting.projection import fit_map
-from icer_core.model.record import record_fit
+from icer_core.model.record import record_fit, record_reading
 from icer_core.model.resolutions import fit_resolutions
 from icer_core.model.steps import learn, refine, search
 from icer_core.model.steps.found import Refined
@@ -121,7 +121,7 @@ def _keep(
         feature_names=dataset.feature_names,
         levels=dataset.levels,
         batch_from=dataset.batch_from,
-        read_with=dataset.read_with,
+        read_with=record_reading(dataset),
         cluster_classes=known and name_clusters(labels, known, count.n_clusters),
         batches=batches,
         preparations=prepared.preparations,

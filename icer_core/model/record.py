@@ -17,6 +17,19 @@ from icer_core.reports.manifest import RunRecord, ViewRecord
 from icer_core.version import __version__
 
 
+def record_reading(dataset: Dataset) -> dict[str, Any]:
+    """The data set's ``read_with``, less the IDs of its samples that the plan gives as examples."""
+    if (plan := dataset.plan) is None:
+        return dataset.read_with
+    ids = set(dataset.sample_ids or [])
+    for entry in plan["files"]:
+        names, matching = entry["names"], entry["decisions"].get("match_ids")
+        if matching and matching["basis"] == "guess":
+            matching["reason"] = "Some of its IDs were changed to match the other files."
+        entry["names"] = {k: x for k, x in names.items() if k not in ids or x["basis"] == "given"}
+    return dataset.read_with | {"plan": plan}
+
+
 def record_fit(task: Task, n_clusters: int, known: Groups | None) -> dict[str, Any]:
     """The files and the plan are left out, since the model has them in ``read_with``."""
     run = record_run(task.prepared.dataset)
