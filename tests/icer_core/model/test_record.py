@@ -10,7 +10,7 @@ from icer_core import ICER, read_dataset
 def test_a_models_file_holds_no_sample_id_that_its_plan_quotes(tmp_path):
     ids = [f"TCGA-OR-A5{i:02}" for i in range(30)]
     rng, paths = np.random.default_rng(0), [tmp_path / "rna.csv", tmp_path / "protein.csv"]
-    for path, own in zip(paths, (ids, [name.replace("-", ".") for name in ids]), strict=True):
+    for path, own in zip(paths, (ids, [f"{name}_protein" for name in ids]), strict=True):
         table = pd.DataFrame(rng.normal(size=(30, 4)), own).add_prefix(path.stem)
         table.rename_axis("sample").to_csv(path)
     dataset = read_dataset(*paths)
