@@ -66,14 +66,19 @@ def test_another_owners_job_or_data_set_is_a_404_on_every_route(serve, database,
     assert len(owned) >= 9
     for method, path in owned:
         body = {"name": "mine"} if method == "patch" else None
+        if path.endswith("/edits"):  # whose body is read first, since a retry may have no parent
+            body = {"names": {"0": "mine"}}
         answer = http.request(method, path, json=body, headers=bearer("bob-1"))
         assert_problem(answer, 404, "There is no")
     fields = {**QUICK, "dataset_id": ids["dataset_id"]}
     assert_problem(http.post("/jobs", data=fields, headers=bearer("bob-1")), 404, "no data set")
     assert http.get("/jobs", headers=bearer("bob-1")).json()["jobs"] == []
     for method, path in owned:
-        if method == "get":
-            answer = http.get(path, headers=bearer("ann-2"))  # no worker has stored files here
+        waits_for_a_worker = path.endswith(("/ablation", "/differential", "/signature"))
+        if method == "get" and not waits_for_a_worker:
+            query = {"name": "0"} if path.endswith("/feature-on-map") else None
+            # No worker has stored files here.
+            answer = http.get(path, params=query, headers=bearer("ann-2"))
             assert answer.status_code == 200 or "is not in the storage" in answer.text
 
 

@@ -89,7 +89,7 @@ def test_an_owner_at_the_quota_of_running_jobs_waits_and_is_told_why(serve, data
 
 @on_sqlite
 def test_what_passes_the_storage_quota_or_the_time_limit_is_refused_whole(serve, settings):
-    http = serve(max_stored_bytes=4000, max_training_seconds=3600)
+    http = serve(max_stored_bytes=8000, max_training_seconds=3600)
     endless = QUICK | {"epochs": 100_000, "steps_per_epoch": 100_000}
     assert_problem(post_job(http, fields=endless), 422, "ICER_MAX_TRAINING_SECONDS")
     by_passes = endless | {"steps_per_epoch": 0, "batch_size": 2, "pretrain_epochs": 100_000}

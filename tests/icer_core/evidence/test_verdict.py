@@ -57,6 +57,7 @@ def verdict(unlabelled=0, weights=(), **given):
         "corrected_for": [],
         "edits": [],
         "n_dropped": 0,
+        "reproduction": [],
     } | given
     n_samples = sum(cluster["size"] for cluster in evidence["clusters"]) + unlabelled
     return write_verdict(evidence | {"dataset": {"n_samples": n_samples}})
