@@ -13,6 +13,7 @@ from icer_core.preparation.kinds import column_deviations, column_means
 _STEPS = 6  # of Newton's method, each of at most a factor of 20
 _LONGEST_STEP = 3.0
 _HUBER = 1.345  # deviations, within which a value counts in full: 95% efficient on normal noise
+_BEST_FEATURES = 2000  # which give a level to about a fiftieth of a feature's deviation
 _FEATURES_IN_BIN, _MOST_BINS = 50, 20
 _GREATEST = 1e25  # units, which leaves float32 room for any level
 
@@ -38,7 +39,21 @@ class Depth:
     bounds: np.ndarray
 
     def levels(self, values: np.ndarray) -> np.ndarray:
-        """(n, 1), by the values that are not NaN."""
+        """(n, 1), by the values that are not NaN.
+
+        In a wide view the best measured features are enough, unless a sample lacks most of them.
+        """
+        if len(self.typical) <= _BEST_FEATURES:
+            return self._solve(values)
+        merits = self.weights * (1 + self.typical - self.typical.min())
+        best = np.flatnonzero(merits >= np.partition(merits, -_BEST_FEATURES)[-_BEST_FEATURES])
+        some = values[:, best]
+        levels = replace(self, typical=self.typical[best], weights=self.weights[best])._solve(some)
+        if (lacking := np.isnan(some).mean(axis=1) > 0.8).any():
+            levels[lacking] = self._solve(values[lacking])
+        return levels
+
+    def _solve(self, values: np.ndarray) -> np.ndarray:
         weights = self.weights * ~np.isnan(values)
         levels = np.zeros((len(values), 1), np.float32)
         logs = self.logs(np.nan_to_num(values), levels)

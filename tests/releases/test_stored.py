@@ -55,6 +55,7 @@ def without_unstored_verdicts(stored):
     return stored
 
 
+@pytest.mark.slow
 def test_a_service_serves_its_old_jobs_and_trains_on(request, release, backend, tmp_path):
     shutil.copytree(release / backend, tmp_path / "data")
     recorded = json.loads((release / backend / "answers.json").read_text())

@@ -9,6 +9,7 @@ from harness.measured import CASES, CLASSES, N_SAMPLES, reads
 from icer_core import ICER, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.options import Options
+from icer_core.preparation.depth import fit_depth
 from icer_core.preparation.preparing import prepare_views
 from icer_core.preparation.recipe import describe_view
 
@@ -50,6 +51,16 @@ def test_neither_a_huge_feature_nor_gaps_move_a_samples_level():
     changed[:, :3] = 1e8
     changed[:, 400:] = np.nan
     assert abs(depth.levels(changed) - depth.levels(rows)).max() < 0.1
+
+
+def test_a_wide_views_level_is_found_with_or_without_its_most_abundant_features():
+    rng = np.random.default_rng(0)
+    depths = rng.lognormal(0, 0.5, (N_SAMPLES, 1))
+    rows = reads(rng, 2600, depths).astype(np.float32)
+    depth = fit_depth(rows, 1.0)
+    rare = np.where(rows.mean(axis=0) < np.quantile(rows.mean(axis=0), 0.2), rows, np.nan)
+    for given in (rows, rare):
+        assert (depth.levels(given) - np.log(depths)).std() < 0.1
 
 
 def test_a_sparse_table_of_mutations_keeps_a_load_that_parts_its_samples():
