@@ -82,9 +82,10 @@ class Judge:
         leak = tuning.near_gap_weight * self._near_leak(members)
         leak += tuning.far_gap_weight * _log_leak(self._far, members)
         # Among few samples a gap turns on a handful of edges, and often on one view's alone.
-        # The held-out predictions then count more, up to a weight of 1.
         gap_trust = min(len(self._samples) / tuning.few_samples, 1)
-        weight = 1 - gap_trust * (1 - tuning.predictability_weight)
+        weight = tuning.predictability_weight
+        if "related" in self._checks:  # the views' held-out predictions then count more, up to 1
+            weight = 1 - gap_trust * (1 - weight)
         score = weight * predictability - gap_trust * leak
         if "related" in self._checks:  # or else a candidate's agreement is what it made of chance
             by_chance = tuning.chance_agreement * members.shape[1] / members.shape[2]
