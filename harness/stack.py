@@ -9,11 +9,11 @@ from pathlib import Path
 
 import httpx
 
-from app.settings import Settings
-from app.store.database import Database
-from app.store.schema import migrate
 from harness.programs import BIN, Program, local_client
 from harness.servers import Postgres, Redis, free_port, wait_for
+from icer_app.settings import Settings
+from icer_app.store.database import Database
+from icer_app.store.schema import migrate
 
 MODES = ("embedded", "distributed")
 SHORT_LEASE_SECONDS = 5

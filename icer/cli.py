@@ -17,7 +17,7 @@ from icer.commands.failures import EXIT_CODES, Commands
 from icer_core import __version__
 
 if TYPE_CHECKING:
-    from app.settings import Settings
+    from icer_app.settings import Settings
 
 _GROUPS = data, jobs, editing, cohorts, samples, tables, features, evidence, study, keys
 
@@ -65,7 +65,7 @@ def worker(ping: bool) -> None:
     Celery wakes the worker when ICER_BROKER_URL is set. Otherwise it polls the database.
     """
     settings, service = _load()
-    from worker import consumer
+    from icer_worker import consumer
 
     if not ping:
         service.work(settings)
@@ -102,6 +102,6 @@ def adopt(sweep: bool) -> None:
 
 def _load(**flags: Any) -> tuple["Settings", ModuleType]:
     """The settings come first, since they refuse a platform on which the imports would fail."""
-    from app.settings import load_settings
+    from icer_app.settings import load_settings
 
     return load_settings(**flags), import_module("icer.service")

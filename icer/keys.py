@@ -9,7 +9,7 @@ import click
 from icer.terminal.printable import aligned
 
 if TYPE_CHECKING:
-    from app.store.database import Database
+    from icer_app.store.database import Database
 
 
 @click.group()
@@ -28,8 +28,8 @@ def add(owner: str) -> None:
     Jobs and data sets that were made with no key go to the owner of the first key.
     """
     with _database() as (database, in_settings):
-        from app.store.api_keys import add_key
-        from app.store.owners import hand_over_keyless
+        from icer_app.store.api_keys import add_key
+        from icer_app.store.owners import hand_over_keyless
 
         click.echo(add_key(database, owner))  # alone on stdout, for scripts
         click.echo(f"The key is for the service on the database at {database.location}.", err=True)
@@ -41,7 +41,7 @@ def add(owner: str) -> None:
 def list_all() -> None:
     """List the keys, without those of ICER_API_KEYS."""
     with _database() as (database, _):
-        from app.store.api_keys import list_keys
+        from icer_app.store.api_keys import list_keys
 
         rows = [["id", "owner", "added", "withdrawn"]]
         for key in list_keys(database):
@@ -55,7 +55,7 @@ def list_all() -> None:
 def withdraw(key_id: str) -> None:
     """Withdraw a key. Its owner keeps their jobs."""
     with _database() as (database, _):
-        from app.store.api_keys import withdraw_key
+        from icer_app.store.api_keys import withdraw_key
 
         click.echo(f"The key {key_id} of {withdraw_key(database, key_id)} is withdrawn.")
 
@@ -64,8 +64,8 @@ def withdraw(key_id: str) -> None:
 def owners() -> None:
     """List who has jobs or data sets, and whether they can reach them."""
     with _database() as (database, in_settings):
-        from app.store.owners import owners_without_keys
-        from app.store.usage import read_usage
+        from icer_app.store.owners import owners_without_keys
+        from icer_app.store.usage import read_usage
 
         stranded = owners_without_keys(database, in_settings)
         rows = [["owner", "jobs", "data sets", "reachable"]]
@@ -84,7 +84,7 @@ def transfer(source: str, target: str) -> None:
     `icer keys owners` lists the names. That of a service with no keys is "".
     """
     with _database() as (database, in_settings):
-        from app.store import owners
+        from icer_app.store import owners
 
         click.echo(owners.transfer(database, source, target, in_settings))
 
@@ -95,9 +95,9 @@ COMMANDS = [keys]
 @contextmanager
 def _database() -> Iterator[tuple["Database", Collection[str]]]:
     """With the owners that ``ICER_API_KEYS`` names."""
-    from app.settings import SetupError, load_settings
-    from app.store import schema
-    from app.store.database import Database
+    from icer_app.settings import SetupError, load_settings
+    from icer_app.store import schema
+    from icer_app.store.database import Database
 
     settings = load_settings()
     with closing(Database(settings.database)) as database, schema.explaining_errors(database):

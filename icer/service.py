@@ -12,14 +12,14 @@ from contextlib import ExitStack, closing, suppress
 
 from sqlalchemy.exc import OperationalError
 
-from app.logs import configure_logging
-from app.settings import Settings, SetupError
-from app.store import installation, owners, schema
-from app.store.api_keys import has_keys
-from app.store.blobs import Blobs, FolderBlobs
-from app.store.database import Database
-from app.store.storage import open_blobs
-from worker.supervisor import Supervisor
+from icer_app.logs import configure_logging
+from icer_app.settings import Settings, SetupError
+from icer_app.store import installation, owners, schema
+from icer_app.store.api_keys import has_keys
+from icer_app.store.blobs import Blobs, FolderBlobs
+from icer_app.store.database import Database
+from icer_app.store.storage import open_blobs
+from icer_worker.supervisor import Supervisor
 
 log = logging.getLogger("icer.gateway")
 
@@ -29,7 +29,7 @@ _OPEN_FILES = 65_536
 
 def serve(settings: Settings, host: str, port: int, published_on: str | None) -> None:
     """With no broker, also migrate and train, so that nothing else has to run."""
-    from app.gateway import Server
+    from icer_app.gateway import Server
 
     is_open = _check_exposure(settings, published_on or host)
     _check_address(host, port)
@@ -52,7 +52,7 @@ def serve(settings: Settings, host: str, port: int, published_on: str | None) ->
 
 
 def work(settings: Settings) -> None:
-    from worker.consumer import consume
+    from icer_worker.consumer import consume
 
     with ExitStack() as stack:
         database, blobs = _start(stack, settings)
@@ -106,7 +106,7 @@ def _allow_many_connections() -> None:
 
 def _check_exposure(settings: Settings, address: str) -> bool:
     """Whether other machines can call with no key, which takes ``ICER_KEYLESS_HOSTS``."""
-    from app.access import is_loopback, serves_network
+    from icer_app.access import is_loopback, serves_network
 
     if settings.api_keys or is_loopback(address):
         return False

@@ -1,4 +1,4 @@
-"""Alembic's entry point. ``app.store.schema.migrate`` supplies the connection and the lock."""
+"""Alembic's entry point. ``icer_app.store.schema.migrate`` supplies the connection and the lock."""
 
 from alembic import context
 

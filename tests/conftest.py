@@ -9,11 +9,11 @@ pytest.register_assert_rewrite(
     "tests.support", "tests.icer_core.reading.support", "tests.releases.questions"
 )
 
-from app.settings import Settings  # noqa: E402
-from app.store.blobs import FolderBlobs  # noqa: E402
-from app.store.database import Database  # noqa: E402
-from app.store.schema import migrate  # noqa: E402
 from harness.servers import Postgres, Redis  # noqa: E402
+from icer_app.settings import Settings  # noqa: E402
+from icer_app.store.blobs import FolderBlobs  # noqa: E402
+from icer_app.store.database import Database  # noqa: E402
+from icer_app.store.schema import migrate  # noqa: E402
 from tests.support.live import live_service  # noqa: E402
 from tests.support.servers import SeaweedFS, started  # noqa: E402
 

@@ -18,10 +18,6 @@ import numpy as np
 from sqlalchemy import Table, func, select
 from sqlalchemy.exc import OperationalError
 
-from app.store import tables
-from app.store.attempts import MAX_CRASHES
-from app.store.durations import read_durations
-from app.store.jobs import backlog
 from benchmarks.service.measuring import verdict
 from harness.flooding import send_only
 from harness.generated import three_blobs
@@ -29,6 +25,10 @@ from harness.programs import Program
 from harness.servers import Redis, paused, wait_for
 from harness.stack import QUICK_TO_RECOVER, SHORT_LEASE_SECONDS, Stack, throwaway_stack
 from harness.workload import QUICK, npz, outcome, post_job, submit
+from icer_app.store import tables
+from icer_app.store.attempts import MAX_CRASHES
+from icer_app.store.durations import read_durations
+from icer_app.store.jobs import backlog
 from icer_core.reports.jobs import UNFINISHED
 
 _N_SAMPLES, _N_VIEWS, _N_SEEDS = 45, 2, 5

@@ -10,14 +10,14 @@ import click
 import numpy as np
 from sqlalchemy import insert, select
 
-from app.store import attempts
-from app.store.clock import now
-from app.store.database import Database
-from app.store.results import Result, read_contributions
-from app.store.tables import jobs
 from benchmarks.service.measuring import MIB, in_each_mode, size_bytes, verdict, watching
 from harness.stack import throwaway_stack
 from harness.workload import submit, succeeded
+from icer_app.store import attempts
+from icer_app.store.clock import now
+from icer_app.store.database import Database
+from icer_app.store.results import Result, read_contributions
+from icer_app.store.tables import jobs
 
 _LABELS_IN = {
     "json": lambda body: json.loads(body)["labels"],

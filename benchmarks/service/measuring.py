@@ -15,8 +15,8 @@ import httpx
 import psutil
 from sqlalchemy import func, select, text
 
-from app.store.database import Database
 from harness.stack import MODES, Stack
+from icer_app.store.database import Database
 
 MIB = 2**20
 

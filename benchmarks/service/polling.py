@@ -10,12 +10,12 @@ from uuid import UUID, uuid4
 import click
 from sqlalchemy import insert, select
 
-from app.store.database import Database
-from app.store.tables import jobs
 from benchmarks.service.measuring import in_each_mode, size_bytes, verdict
 from harness.servers import NotInstalledError
 from harness.stack import Stack, throwaway_stack
 from harness.workload import submit, succeeded
+from icer_app.store.database import Database
+from icer_app.store.tables import jobs
 
 _RANDOM_PATH = """
 local paths = {}

@@ -3,13 +3,13 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
-from app.gateway import Server
-from app.settings import Settings
-from app.store.database import Database
-from app.store.installation import bind
-from app.store.schema import migrate
-from app.store.storage import open_blobs
 from harness.servers import free_port
+from icer_app.gateway import Server
+from icer_app.settings import Settings
+from icer_app.store.database import Database
+from icer_app.store.installation import bind
+from icer_app.store.schema import migrate
+from icer_app.store.storage import open_blobs
 from tests.support.programs import client
 
 

@@ -2,9 +2,9 @@ import socket
 
 import pytest
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
 from harness.workload import QUICK, post_job
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
 

@@ -4,9 +4,9 @@ import pytest
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from app.broker import QUEUE, celery_app, check_broker, wake_workers
-from app.store import workers
 from harness.servers import Redis, free_port, wait_for
+from icer_app.broker import QUEUE, celery_app, check_broker, wake_workers
+from icer_app.store import workers
 from tests.support.jobs import queue_job
 from tests.support.servers import on_sqlite, started
 

@@ -4,9 +4,9 @@ from uuid import UUID
 
 import pytest
 
-from app.store.checksums import check_file
-from app.store.errors import DamageError
 from harness.workload import QUICK, submit, succeeded
+from icer_app.store.checksums import check_file
+from icer_app.store.errors import DamageError
 from tests.support.problems import assert_problem
 
 

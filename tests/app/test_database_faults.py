@@ -5,11 +5,11 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url, text
 
-from app.settings import SetupError
-from app.store.database import Database
-from app.store.schema import migrate
 from harness.servers import wait_for
 from harness.workload import post_job
+from icer_app.settings import SetupError
+from icer_app.store.database import Database
+from icer_app.store.schema import migrate
 from tests.support.jobs import queue_job
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite

@@ -9,9 +9,9 @@ import pytest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.access import CALLER, Caller
-from app.helper_pool import HelperPool, PoolKind
-from app.settings import Settings
+from icer_app.access import CALLER, Caller
+from icer_app.helper_pool import HelperPool, PoolKind
+from icer_app.settings import Settings
 
 
 class Client:

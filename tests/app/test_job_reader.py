@@ -3,9 +3,9 @@ from uuid import uuid4
 
 from sqlalchemy import Engine, event
 
-from app.job_reader import JobReader
-from app.store import attempts
-from app.store.errors import NotFoundError
+from icer_app.job_reader import JobReader
+from icer_app.store import attempts
+from icer_app.store.errors import NotFoundError
 from tests.support.jobs import queue_job
 
 

@@ -5,8 +5,8 @@ from tests.support.programs import run
 
 SCRIPT = """
 import logging, warnings
-from app.logs import configure_logging
-from app.settings import load_settings
+from icer_app.logs import configure_logging
+from icer_app.settings import load_settings
 
 configure_logging(load_settings())
 log = logging.getLogger("library")

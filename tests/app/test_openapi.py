@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
 from harness.servers import DEADLINE_SECONDS
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, point, queue_job, result
 from tests.support.programs import run
 

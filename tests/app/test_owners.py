@@ -11,16 +11,16 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import delete, update
 
-from app.keyring import Keyring
-from app.store import attempts, tables, workers
-from app.store.api_keys import add_key, withdraw_key
-from app.store.attempts import PendingUpdate
-from app.store.datasets import add_dataset
-from app.store.jobs import any_queued, list_jobs
-from app.store.usage import measure_old_files, read_usage
 from harness.servers import wait_for
 from harness.workload import QUICK, post_job
 from icer.cli import main
+from icer_app.keyring import Keyring
+from icer_app.store import attempts, tables, workers
+from icer_app.store.api_keys import add_key, withdraw_key
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.datasets import add_dataset
+from icer_app.store.jobs import any_queued, list_jobs
+from icer_app.store.usage import measure_old_files, read_usage
 from icer_core.errors import LimitError
 from tests.support.jobs import claim, queue_job, result, store_dataset, stored_files
 from tests.support.problems import assert_problem

@@ -1,11 +1,11 @@
 import time
 
-from app.broker import QUEUE, celery_app, wake_workers
-from app.reconciler import Reconciler
-from app.settings import Settings
-from app.store import attempts
 from harness.servers import Redis, wait_for
 from harness.workload import post_job
+from icer_app.broker import QUEUE, celery_app, wake_workers
+from icer_app.reconciler import Reconciler
+from icer_app.settings import Settings
+from icer_app.store import attempts
 from tests.support.jobs import claim, queue_job
 from tests.support.servers import on_sqlite, started
 

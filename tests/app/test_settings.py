@@ -1,6 +1,6 @@
 import pytest
 
-from app.settings import Settings, SetupError, load_settings
+from icer_app.settings import Settings, SetupError, load_settings
 from tests.support.programs import ROOT
 
 

@@ -2,12 +2,12 @@ import os
 import re
 from contextlib import ExitStack
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
-from app.store.keys import result_key
-from app.turns import THREADS_PER_OWNER
 from harness.flooding import send_only
 from harness.servers import wait_for
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.keys import result_key
+from icer_app.turns import THREADS_PER_OWNER
 from tests.support.jobs import claim, queue_job, result
 from tests.support.servers import on_sqlite
 

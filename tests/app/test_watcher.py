@@ -1,7 +1,7 @@
 import pytest
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"])

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from app.settings import Settings
 from harness.servers import free_port, wait_for
 from harness.workload import submit, succeeded
+from icer_app.settings import Settings
 from tests.support.jobs import ENDLESS
 from tests.support.programs import (
     ROOT,

@@ -9,13 +9,13 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from app.broker import QUEUE
-from app.store.attempts import MAX_CRASHES
 from harness.flooding import send_only
 from harness.generated import three_blobs
 from harness.servers import DEADLINE_SECONDS, paused, wait_for
 from harness.stack import MODES, SHORT_LEASE_SECONDS
 from harness.workload import ended, npz, outcome, post_job, submit, succeeded
+from icer_app.broker import QUEUE
+from icer_app.store.attempts import MAX_CRASHES
 from tests.support.jobs import ENDLESS, LONG, stored_files
 from tests.support.programs import pause, pause_when, stop, wait_until_gone
 from tests.support.stacks import (

@@ -6,11 +6,11 @@ from uuid import UUID
 
 import pytest
 
-from app.store.bucket import BucketBlobs
-from app.store.errors import RefusedError
-from app.store.jobs import get_job
 from harness.servers import paused, wait_for
 from harness.workload import ended, outcome, post_job, submit, succeeded
+from icer_app.store.bucket import BucketBlobs
+from icer_app.store.errors import RefusedError
+from icer_app.store.jobs import get_job
 from tests.support.jobs import LONG, stored_files
 from tests.support.problems import assert_problem
 from tests.support.programs import pause_when

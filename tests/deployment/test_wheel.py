@@ -5,6 +5,7 @@ import os
 import site
 import sys
 import venv
+import zipfile
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -42,7 +43,7 @@ def install(source, folder):
     (packages / "dependencies.pth").write_text(os.linesep.join(site.getsitepackages()))
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
     output_of([python, "-m", "pip", "install", *offline, source], folder)
-    location = output_of([python, "-c", "import app; print(app.__file__)"], folder)
+    location = output_of([python, "-c", "import icer_app; print(icer_app.__file__)"], folder)
     assert location.startswith(str(packages))
     return python.with_name("icer")
 
@@ -56,12 +57,24 @@ def serving_among_clashing_names(icer, folder):
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
+def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     output_of([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], folder)
     [wheel] = folder.glob("*.whl")
-    with serving_among_clashing_names(install(wheel, folder), folder) as service:
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def service(wheel):
+    with serving_among_clashing_names(install(wheel, wheel.parent), wheel.parent) as service:
         yield service
+
+
+def test_the_wheel_installs_only_names_that_begin_with_icer(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name.partition("/")[0] for name in archive.namelist()}
+    packages = {name for name in names if not name.endswith(".dist-info")}
+    assert packages == {"icer", "icer_core", "icer_app", "icer_worker"}
 
 
 def test_the_last_commit_installs_from_a_git_url_and_runs_a_job(tmp_path):

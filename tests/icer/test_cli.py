@@ -32,7 +32,7 @@ def complete(tmp_path):
 def test_help_loads_no_heavy_module_and_no_internal_one(tmp_path):
     script = (
         "import sys, icer.cli; icer.cli.main(['--help'], standalone_mode=False); "
-        "print(sys.modules.keys() & {'torch', 'numpy', 'pandas', 'app', 'worker'})"
+        "print(sys.modules.keys() & {'torch', 'numpy', 'pandas', 'icer_app', 'icer_worker'})"
     )
     output = run([sys.executable, "-c", script], tmp_path).stdout
     assert "serve" in output

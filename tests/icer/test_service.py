@@ -4,10 +4,10 @@ import socket
 import pytest
 from click.testing import CliRunner
 
-from app.settings import SetupError
-from app.store.installation import bind
 from harness.servers import free_port, wait_for
 from icer.cli import main
+from icer_app.settings import SetupError
+from icer_app.store.installation import bind
 from tests.support.jobs import ENDLESS, queue_job, stored_files
 from tests.support.programs import ROOT, run, running, serving, stop
 from tests.support.servers import on_sqlite

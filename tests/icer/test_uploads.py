@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from app.uploads.ingest import read_upload
 from icer.cli import main
 from icer.uploads import as_form
+from icer_app.uploads.ingest import read_upload
 from icer_core import InputError
 from icer_core.data.survival_columns import chosen_columns, read_follow_up
 from icer_core.options import Options

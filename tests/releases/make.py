@@ -14,6 +14,7 @@ Run this once for each release, and never again for that release. It needs Postg
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -68,7 +69,7 @@ def record_surface(code, path):
     """Today's tests describe the release, so they take the place of its own."""
     shutil.rmtree(code / "tests")
     (code / "tests").symlink_to(HERE.parent)
-    with serving(code, PYTHONPATH=str(code), ICER_DEVICE="cpu") as (http, _):
+    with serving(code, PYTHONPATH=python_path(code), ICER_DEVICE="cpu") as (http, _):
         lines = run_python(code, "-m", "tests.releases.surface.record", code, str(http.base_url))
     path.write_text(lines)
 
@@ -79,13 +80,21 @@ def check_out(commit, code):
     return code
 
 
+def python_path(code):
+    """Since 0.3.0 the service's packages lie inside ``app`` and ``worker``."""
+    inner = [code / name for name in ("app", "worker") if (code / name / f"icer_{name}").is_dir()]
+    return os.pathsep.join(map(str, [code, *inner]))
+
+
 def run_python(code, *arguments):
     command = [sys.executable, "-P", *arguments]
-    return subprocess.check_output(command, env=environment(PYTHONPATH=str(code)), text=True)
+    return subprocess.check_output(
+        command, env=environment(PYTHONPATH=python_path(code)), text=True
+    )
 
 
 def run_icer(code, *arguments, **settings):
-    env = environment(**settings | {"PYTHONPATH": str(code)})
+    env = environment(**settings | {"PYTHONPATH": python_path(code)})
     return subprocess.check_output(["icer", *arguments], env=env, text=True)
 
 
@@ -104,7 +113,11 @@ def record_fit(code, folder, inputs):
 
 def record_service(code, folder, inputs, owner=None, **settings):
     """Leave a job in each state in ``folder``. With an ``owner``, the database holds their key."""
-    settings |= {"PYTHONPATH": str(code), "ICER_DATA_DIR": str(folder), "ICER_DEVICE": "cpu"}
+    settings |= {
+        "PYTHONPATH": python_path(code),
+        "ICER_DATA_DIR": str(folder),
+        "ICER_DEVICE": "cpu",
+    }
     headers = {}
     if owner:
         run_icer(code, "migrate", **settings)

@@ -10,16 +10,16 @@ import psycopg
 import pytest
 from sqlalchemy import inspect
 
-from app.settings import Settings
-from app.store import attempts, erasure, schema, tables
-from app.store.attempts import PendingUpdate
-from app.store.installation import (
+from icer_app.settings import Settings
+from icer_app.store import attempts, erasure, schema, tables
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.installation import (
     bind,
     check_new_database,
     outdate_copies,
 )
-from app.store.keys import FOLDERS, RESULT_FILES, result_key
-from app.sweeper import sweep
+from icer_app.store.keys import FOLDERS, RESULT_FILES, result_key
+from icer_app.sweeper import sweep
 from tests.support.jobs import claim, result
 
 EAGER = Settings.model_construct(orphan_seconds=-60)

@@ -2,12 +2,12 @@
 
 from uuid import uuid4
 
-from app.store import attempts
-from app.store.datasets import StoredDataset
-from app.store.jobs import add_job, get_job, no_progress
-from app.store.keys import checkpoint_key, dataset_key
 from harness.generated import three_blobs
 from harness.workload import QUICK
+from icer_app.store import attempts
+from icer_app.store.datasets import StoredDataset
+from icer_app.store.jobs import add_job, get_job, no_progress
+from icer_app.store.keys import checkpoint_key, dataset_key
 from icer_core.data.canonical import save_dataset
 from icer_core.data.validation import build_dataset
 from icer_core.options import Options

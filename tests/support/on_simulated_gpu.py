@@ -13,15 +13,15 @@ import pandas as pd
 import pytest
 import torch
 
-from app.store.attempts import Attempt
-from app.store.blobs import FolderBlobs
-from app.store.keys import dataset_key, result_key
-from app.store.result_files import save_labels
 from harness.generated import TINY, draw_known, gaussian_views, rare_among_many, two_factors
 from harness.simulated_gpu import DEVICE, simulated_gpu
+from icer_app.store.attempts import Attempt
+from icer_app.store.blobs import FolderBlobs
+from icer_app.store.keys import dataset_key, result_key
+from icer_app.store.result_files import save_labels
 from icer_core import ICER
 from icer_core.data.canonical import save_dataset
-from worker.work import do_job
+from icer_worker.work import do_job
 
 
 def _on_both(arrays, k, given=None, **options):

@@ -4,20 +4,20 @@ import psutil
 import pytest
 from sqlalchemy import make_url, update
 
-from app.store import attempts, tables
-from app.store.blobs import FolderBlobs
-from app.store.database import Database
-from app.store.installation import bind
-from app.store.jobs import get_job
-from app.store.keys import RESULT_FILES, dataset_key, result_key
-from app.store.results import read_history
-from app.store.workers import list_workers
 from harness.servers import wait_for
+from icer_app.store import attempts, tables
+from icer_app.store.blobs import FolderBlobs
+from icer_app.store.database import Database
+from icer_app.store.installation import bind
+from icer_app.store.jobs import get_job
+from icer_app.store.keys import RESULT_FILES, dataset_key, result_key
+from icer_app.store.results import read_history
+from icer_app.store.workers import list_workers
+from icer_worker.supervisor import Supervisor
 from tests.support.installations import files, replace, start
 from tests.support.jobs import ENDLESS, LONG, queue_job, stored_files
 from tests.support.programs import pause_when, wait_until_gone
 from tests.support.servers import on_sqlite
-from worker.supervisor import Supervisor
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
-from app.store.keys import result_key
-from app.store.result_files import save_ablation, store_files
 from harness.servers import wait_for
 from icer import Client, ServiceError
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.keys import result_key
+from icer_app.store.result_files import save_ablation, store_files
 from tests.support.jobs import claim, queue_job, result
 from tests.support.live import FEATURES
 

@@ -5,11 +5,11 @@ import json
 import pytest
 from scipy.io import savemat
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
-from app.store.keys import MARKER
 from harness.generated import three_blobs
 from harness.workload import QUICK
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.keys import MARKER
 from tests.support.jobs import claim, result, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite

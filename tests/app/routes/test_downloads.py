@@ -1,6 +1,6 @@
 import json
 
-from app.routes.downloads import warnings_header
+from icer_app.routes.downloads import warnings_header
 
 
 def test_warnings_in_a_header_are_short_and_printable_whatever_they_quote():

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 import pytest
 from sqlalchemy import Engine, event
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
 from harness.flooding import send_only
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 from tests.support.problems import assert_problem
 

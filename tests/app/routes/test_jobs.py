@@ -4,11 +4,11 @@ from uuid import uuid4
 
 import pytest
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
 from harness.generated import three_blobs
 from harness.servers import wait_for
 from harness.workload import QUICK, npz, post_job, submit
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, queue_job, result, store_checkpoint, stored_files
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite

@@ -5,9 +5,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import update
 
-from app.store import attempts, tables, workers
-from app.store.attempts import PendingUpdate
 from harness.servers import wait_for
+from icer_app.store import attempts, tables, workers
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import claim, queue_job, result
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite

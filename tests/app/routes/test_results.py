@@ -3,10 +3,10 @@ import io
 
 import numpy as np
 
-from app.store import attempts
-from app.store.attempts import PendingUpdate
 from harness.generated import three_blobs
 from harness.workload import npz, submit
+from icer_app.store import attempts
+from icer_app.store.attempts import PendingUpdate
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 from tests.support.problems import assert_problem
 from tests.support.servers import on_sqlite

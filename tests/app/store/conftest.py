@@ -6,10 +6,10 @@ import pytest
 from alembic import command
 from sqlalchemy import make_url
 
-from app.store import schema
-from app.store.blobs import FolderBlobs
-from app.store.bucket import BucketBlobs
-from app.store.database import Database
+from icer_app.store import schema
+from icer_app.store.blobs import FolderBlobs
+from icer_app.store.bucket import BucketBlobs
+from icer_app.store.database import Database
 from tests.support.installations import on_server, replace
 
 

@@ -6,12 +6,12 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError, StatementError
 
-from app.store import attempts, tables
-from app.store.attempts import PendingUpdate
-from app.store.database import Database
-from app.store.errors import StateError
-from app.store.results import read_contributions, read_history
 from harness.servers import wait_for
+from icer_app.store import attempts, tables
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.database import Database
+from icer_app.store.errors import StateError
+from icer_app.store.results import read_contributions, read_history
 from tests.support.jobs import PROGRESS, claim, point, queue_job, result
 
 EXPIRED = -1

@@ -2,9 +2,9 @@ from uuid import uuid4
 
 import pytest
 
-from app.store.blobs import FolderBlobs
-from app.store.bucket import BucketBlobs
-from app.store.errors import StorageError
+from icer_app.store.blobs import FolderBlobs
+from icer_app.store.bucket import BucketBlobs
+from icer_app.store.errors import StorageError
 
 
 @pytest.fixture(params=["folder", "bucket"])

@@ -3,14 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.store import attempts, children, erasure, installation
-from app.store.attempts import PendingUpdate
-from app.store.errors import NotFoundError, QueueFullError, StateError
-from app.store.jobs import Admission, get_job, list_jobs
-from app.store.keys import result_key
-from app.store.result_files import labels_in, store_files
-from app.store.usage import read_usage
-from app.sweeper import sweep
+from icer_app.store import attempts, children, erasure, installation
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.errors import NotFoundError, QueueFullError, StateError
+from icer_app.store.jobs import Admission, get_job, list_jobs
+from icer_app.store.keys import result_key
+from icer_app.store.result_files import labels_in, store_files
+from icer_app.store.usage import read_usage
+from icer_app.sweeper import sweep
 from icer_core.reports.edits import Edit
 from icer_core.reports.jobs import KINDS
 from tests.support.jobs import claim, queue_job, result, stored_files

@@ -4,15 +4,15 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import func, select, update
 
-from app.store import attempts, erasure, installation, tables
-from app.store.attempts import PendingUpdate
-from app.store.clock import now
-from app.store.datasets import add_dataset, list_datasets, rename_dataset
-from app.store.errors import StateError
-from app.store.jobs import list_jobs
-from app.store.keys import dataset_key
-from app.sweeper import sweeping
 from harness.servers import wait_for
+from icer_app.store import attempts, erasure, installation, tables
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.clock import now
+from icer_app.store.datasets import add_dataset, list_datasets, rename_dataset
+from icer_app.store.errors import StateError
+from icer_app.store.jobs import list_jobs
+from icer_app.store.keys import dataset_key
+from icer_app.sweeper import sweeping
 from tests.support.jobs import (
     claim,
     point,

@@ -10,16 +10,16 @@ import pytest
 from sqlalchemy import delete, event, update
 from sqlalchemy.exc import OperationalError
 
-from app.settings import Settings, SetupError
-from app.store import attempts, erasure, schema, tables
-from app.store.attempts import PendingUpdate
-from app.store.blobs import FolderBlobs
-from app.store.bucket import BucketBlobs
-from app.store.datasets import add_dataset
-from app.store.installation import adopt, bind, bound_marker, check_new_database, renew_token
-from app.store.keys import MARKER, dataset_key
-from app.sweeper import sweep, sweeping
 from harness.servers import wait_for
+from icer_app.settings import Settings, SetupError
+from icer_app.store import attempts, erasure, schema, tables
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.blobs import FolderBlobs
+from icer_app.store.bucket import BucketBlobs
+from icer_app.store.datasets import add_dataset
+from icer_app.store.installation import adopt, bind, bound_marker, check_new_database, renew_token
+from icer_app.store.keys import MARKER, dataset_key
+from icer_app.sweeper import sweep, sweeping
 from tests.support.installations import (
     EAGER,
     also_in_a_bucket,
@@ -312,7 +312,7 @@ def test_a_worker_never_takes_a_renewal_for_a_mismatch(bound, blobs):
 
 
 def test_the_gateway_repairs_a_failed_renewal_between_sweeps(bound, blobs, monkeypatch):
-    monkeypatch.setattr("app.sweeper._REBIND_SECONDS", 0.01)
+    monkeypatch.setattr("icer_app.sweeper._REBIND_SECONDS", 0.01)
     with sweeping(bound, blobs, Settings()):
         for _ in range(2):  # the first sweep can repair only one
             with bound.write() as connection:

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.store.errors import NotFoundError, QueueFullError
-from app.store.jobs import Idempotency, add_job, backlog, get_job, list_jobs
 from harness.workload import QUICK
+from icer_app.store.errors import NotFoundError, QueueFullError
+from icer_app.store.jobs import Idempotency, add_job, backlog, get_job, list_jobs
 from icer_core.options import Options
 from tests.support.jobs import claim, queue_job, store_dataset
 

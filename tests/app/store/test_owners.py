@@ -9,16 +9,16 @@ from uuid import uuid4
 import pytest
 from click.testing import CliRunner
 
-from app.store import attempts, erasure
-from app.store.api_keys import add_key, withdraw_key
-from app.store.attempts import PendingUpdate
-from app.store.datasets import add_dataset
-from app.store.errors import KeyNeededError
-from app.store.jobs import Idempotency, add_job, get_job, replay
-from app.store.owners import hand_over_keyless, transfer
-from app.store.usage import read_usage
 from harness.workload import QUICK, post_job
 from icer.cli import main
+from icer_app.store import attempts, erasure
+from icer_app.store.api_keys import add_key, withdraw_key
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.datasets import add_dataset
+from icer_app.store.errors import KeyNeededError
+from icer_app.store.jobs import Idempotency, add_job, get_job, replay
+from icer_app.store.owners import hand_over_keyless, transfer
+from icer_app.store.usage import read_usage
 from icer_core.options import Options
 from tests.support.jobs import claim, queue_job, result, store_dataset, stored_files
 from tests.support.problems import assert_problem
@@ -123,7 +123,7 @@ def test_an_upload_that_the_first_key_overtakes_is_refused_whole(
     serve, settings, database, monkeypatch
 ):
     http = serve()
-    monkeypatch.setattr("app.uploads.intake.check_shape", lambda *_: add_key(database, "ann"))
+    monkeypatch.setattr("icer_app.uploads.intake.check_shape", lambda *_: add_key(database, "ann"))
     assert_problem(post_job(http), 401, "nothing was stored")
     assert stored_files(settings.data_dir) == []
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import select
 
-from app.store import attempts, erasure, schema, tables
-from app.store.attempts import PendingUpdate
-from app.store.datasets import add_dataset
-from app.store.installation import adopt, bind, renew_token
-from app.store.keys import MARKER, RESULT_FILES, dataset_key, result_key, stem_of
+from icer_app.store import attempts, erasure, schema, tables
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.datasets import add_dataset
+from icer_app.store.installation import adopt, bind, renew_token
+from icer_app.store.keys import MARKER, RESULT_FILES, dataset_key, result_key, stem_of
 from tests.support.installations import (
     also_in_a_bucket,
     files,

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from app.store import attempts, erasure, installation
-from app.store.attempts import PendingUpdate
-from app.store.errors import StateError
-from app.store.jobs import get_job
-from app.store.keys import result_key
-from app.store.result_files import read_findings, save_ablation
-from app.sweeper import sweep
+from icer_app.store import attempts, erasure, installation
+from icer_app.store.attempts import PendingUpdate
+from icer_app.store.errors import StateError
+from icer_app.store.jobs import get_job
+from icer_app.store.keys import result_key
+from icer_app.store.result_files import read_findings, save_ablation
+from icer_app.sweeper import sweep
 from tests.support.jobs import claim, queue_job, result
 
 FINDINGS = min(Path(__file__).parents[2].glob("releases/0.1.0/sqlite/results/*.findings.json"))

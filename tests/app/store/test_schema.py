@@ -6,11 +6,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import make_url, text
 
-from app.settings import SetupError
-from app.store.database import Database, advisory_lock
-from app.store.schema import check_schema, migrate
-from app.store.tables import metadata
 from harness.servers import free_port, wait_for
+from icer_app.settings import SetupError
+from icer_app.store.database import Database, advisory_lock
+from icer_app.store.schema import check_schema, migrate
+from icer_app.store.tables import metadata
 
 
 def test_migrations_and_tables_agree(database):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from app.uploads.ingest import read_upload
+from icer_app.uploads.ingest import read_upload
 from icer_core import InputError, LimitError
 from icer_core.data.canonical import save_dataset
 from icer_core.data.validation import build_dataset

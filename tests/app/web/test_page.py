@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from app.store.keys import dataset_key
 from harness.generated import four_corners
 from harness.servers import wait_for
 from harness.workload import QUICK, ended, npz, submit, succeeded
+from icer_app.store.keys import dataset_key
 from tests.support.browsing import (
     END_TAG,
     FORMULA,

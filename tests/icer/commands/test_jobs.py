@@ -3,9 +3,9 @@ import json
 import pandas as pd
 import pytest
 
-from app.store.keys import dataset_key
 from harness.servers import free_port, wait_for
 from harness.workload import QUICK
+from icer_app.store.keys import dataset_key
 from icer_core.reading.run_files import OF_EVERY_RUN
 from tests.support.jobs import ENDLESS, as_flags
 

@@ -16,7 +16,7 @@ import pytest
 from numpy.lib import format as npy
 from scipy import io, sparse
 
-from app.uploads.ingest import read_upload
+from icer_app.uploads.ingest import read_upload
 from icer_core import InputError, LimitError, read_dataset
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions

@@ -2,8 +2,8 @@
 
 import click
 
-from app.settings import Settings
 from icer.cli import main
+from icer.service import Settings  # by a path that every release has
 from icer_core import ICER
 from icer_core.reading.options import ReadOptions
 from tests.releases.surface.promises import REQUIRES
