@@ -5,15 +5,15 @@ Each subcommand imports what it needs when it runs, so that ``--help`` is quick.
 
 import gc
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from icer import keys
 from icer.commands import cohorts, data, editing, evidence, features, jobs, samples, study, tables
 from icer.commands.failures import EXIT_CODES, Commands
+from icer.settings_flags import given_settings, settings_flags
 from icer_core import __version__
 
 if TYPE_CHECKING:
@@ -38,27 +38,24 @@ def main() -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 @click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Where data sets and the SQLite database go.  [default: ICER_DATA_DIR, or icer-data]",
-)
-@click.option(
     "--published-on",
     metavar="ADDRESS",
     help="In a container: the address on which its port is published. With no keys, that must be "
     "a loopback address, and --host may then be any.",
 )
-def serve(host: str, port: int, data_dir: Path | None, published_on: str | None) -> None:
+@settings_flags
+def serve(host: str, port: int, published_on: str | None) -> None:
     """Run the HTTP service.
 
     It also migrates the database and trains the jobs, unless ICER_BROKER_URL is set.
     """
-    settings, service = _load(data_dir=data_dir)
+    settings, service = _load()
     service.serve(settings, host, port, published_on)
 
 
 @main.command()
 @click.option("--ping", is_flag=True, help="Only check that a worker on this host answers.")
+@settings_flags
 def worker(ping: bool) -> None:
     """Train queued jobs, one at a time, on ICER_DEVICE.
 
@@ -77,6 +74,7 @@ def worker(ping: bool) -> None:
 
 
 @main.command()
+@settings_flags
 def migrate() -> None:
     """Create or upgrade the database's tables."""
     settings, service = _load()
@@ -90,6 +88,7 @@ def migrate() -> None:
     is_flag=True,
     help="Let the gateway remove, for good, every stored file that this database does not know.",
 )
+@settings_flags
 def adopt(sweep: bool) -> None:
     """Bind the storage to this database.
 
@@ -100,8 +99,6 @@ def adopt(sweep: bool) -> None:
     click.echo(service.adopt(settings, sweep))
 
 
-def _load(**flags: Any) -> tuple["Settings", ModuleType]:
+def _load() -> tuple["Settings", ModuleType]:
     """The settings come first, since they refuse a platform on which the imports would fail."""
-    from icer_app.settings import load_settings
-
-    return load_settings(**flags), import_module("icer.service")
+    return given_settings(), import_module("icer.service")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from icer.settings_flags import given_settings, settings_flags
 from icer.terminal.printable import aligned
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 
 @click.group()
+@settings_flags
 def keys() -> None:
     """Add and withdraw keys, and hand jobs to another owner, with no restart.
 
@@ -22,6 +24,7 @@ def keys() -> None:
 
 @keys.command()
 @click.argument("owner")
+@settings_flags
 def add(owner: str) -> None:
     """Print a new secret for OWNER. It is not stored, and cannot be shown again.
 
@@ -38,6 +41,7 @@ def add(owner: str) -> None:
 
 
 @keys.command("list")
+@settings_flags
 def list_all() -> None:
     """List the keys, without those of ICER_API_KEYS."""
     with _database() as (database, _):
@@ -52,6 +56,7 @@ def list_all() -> None:
 
 @keys.command()
 @click.argument("key_id", metavar="ID")
+@settings_flags
 def withdraw(key_id: str) -> None:
     """Withdraw a key. Its owner keeps their jobs."""
     with _database() as (database, _):
@@ -61,6 +66,7 @@ def withdraw(key_id: str) -> None:
 
 
 @keys.command()
+@settings_flags
 def owners() -> None:
     """List who has jobs or data sets, and whether they can reach them."""
     with _database() as (database, in_settings):
@@ -78,6 +84,7 @@ def owners() -> None:
 @keys.command()
 @click.argument("source")
 @click.argument("target")
+@settings_flags
 def transfer(source: str, target: str) -> None:
     """Hand all jobs and data sets of the owner SOURCE to TARGET. Running jobs go on.
 
@@ -95,16 +102,17 @@ COMMANDS = [keys]
 @contextmanager
 def _database() -> Iterator[tuple["Database", Collection[str]]]:
     """With the owners that ``ICER_API_KEYS`` names."""
-    from icer_app.settings import SetupError, load_settings
+    from icer_app.settings import SetupError
     from icer_app.store import schema
     from icer_app.store.database import Database
 
-    settings = load_settings()
+    settings = given_settings()
     with closing(Database(settings.database)) as database, schema.explaining_errors(database):
         if schema.is_blank(database):
             raise SetupError(
                 f"There is no ICER database at {database.location}. Use the service's "
-                "ICER_DATA_DIR or ICER_DATABASE_URL, or run `icer migrate` to create one."
+                "--data-dir, ICER_DATA_DIR or ICER_DATABASE_URL, or run `icer migrate` to create "
+                "one."
             )
         schema.check_schema(database)
         yield database, settings.api_keys.values()

@@ -113,6 +113,25 @@ def test_migrate_creates_the_default_database(tmp_path):
     assert (tmp_path / "new" / "icer.db").stat().st_size > 0
 
 
+def test_every_command_of_the_service_takes_the_data_folder_as_a_flag():
+    names = ("serve", "worker", "migrate", "adopt", "keys")
+    for command in (*(main.commands[x] for x in names), *main.commands["keys"].commands.values()):
+        assert "--data-dir" in [flag for given in command.params for flag in given.opts]
+
+
+def test_the_data_folder_stands_before_or_after_a_subcommand_and_beats_the_environment(tmp_path):
+    flag, env = ["--data-dir", tmp_path / "new"], {"ICER_DATA_DIR": str(tmp_path / "other")}
+    assert icer("migrate", *flag, **env).exit_code == 0
+    assert icer("keys", *flag, "add", "ann", **env).exit_code == 0
+    assert icer("keys", "add", "bob", *flag, **env).exit_code == 0
+    rows = icer("keys", *flag, "list", *flag, **env).stdout.splitlines()[1:]
+    assert sorted(row.split()[1] for row in rows) == ["ann", "bob"]
+    assert "no ICER database" in icer("keys", "list", **env).stderr
+    assert "two folders" in icer("keys", *flag, "list", "--data-dir", tmp_path).stderr
+    assert "empty" in icer("migrate", "--data-dir", "", **env).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["new"]
+
+
 @pytest.fixture
 def tables(tmp_path):
     texts = {
