@@ -7,14 +7,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from socket import socket
-from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from icer_app.access import DOCS_FILES, OPEN_PATHS, Guard
+from icer_app.access import DOCS_FILES, Guard
 from icer_app.answers.answering import Answering
 from icer_app.answers.exporting import Exporting
 from icer_app.broker import celery_app
@@ -33,6 +32,7 @@ from icer_app.routes import (
     datasets,
     edits,
     findings,
+    groups,
     jobs,
     operations,
     results,
@@ -41,6 +41,9 @@ from icer_app.routes import (
     transfers,
 )
 from icer_app.routes.dependencies import Components
+from icer_app.routes.description import complete
+from icer_app.routes.downloads import file_routes
+from icer_app.routes.query import check_query
 from icer_app.settings import Settings
 from icer_app.store.blobs import Blobs
 from icer_app.store.database import Database
@@ -139,21 +142,14 @@ def _create_gateway(
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         responses=documented({"default": "Any other error."}),
+        dependencies=[Depends(check_query)],
     )
     gateway.add_middleware(Guard, settings=settings, keyring=keyring)
     answer_errors_as_problems(gateway)
     of_jobs = jobs, edits, results, findings, analyses, study, alternatives, samples
-    for resource in (*of_jobs, datasets, dataset_names, operations, transfers, page):
+    for resource in (*of_jobs, groups, datasets, dataset_names, operations, transfers, page):
         gateway.include_router(resource.router)
+        gateway.include_router(file_routes(resource.router))
     describe = gateway.openapi
-    gateway.openapi = lambda: _with_keys(describe()) if keyring.required else describe()  # type: ignore[method-assign]
+    gateway.openapi = lambda: complete(describe(), keyring.required)  # type: ignore[method-assign]
     return Exchange(gateway, settings.root_path, http_metrics)
-
-
-def _with_keys(spec: dict[str, Any]) -> dict[str, Any]:
-    """FastAPI cannot see what middleware asks for. This gives /docs its Authorize button."""
-    spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for path in spec["paths"].keys() - OPEN_PATHS:
-        for operation in spec["paths"][path].values():
-            operation["security"] = [{"key": []}]
-    return spec

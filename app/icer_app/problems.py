@@ -48,23 +48,32 @@ class UnderWayError(IcerError):
         self.job_id = job_id
 
 
+class Suggestion(BaseModel, extra="allow"):
+    """A reading option that may settle a problem."""
+
+    __pydantic_extra__: dict[str, str | list[str]] = Field(init=False)
+
+    option: str
+    file: str | None = Field(None, description="To name before =, where it concerns one file.")
+    values: list[str] | None = Field(None, description="Its choices, where they are known.")
+    place: list[str] | None = Field(None, description="The file, and any part of it, in the plan.")
+
+
 class Problem(BaseModel):
+    """Every error, as in RFC 9457. `detail` says what was found, and how to fix it."""
+
     type: str = "about:blank"
     title: str
     status: int
     detail: str
     request_id: str = Field(description="Also in the header X-Request-ID, and in the log.")
-    suggestions: Sequence[dict[str, str | list[str]]] = Field(
-        (),
-        description='The reading options that may settle it, each as {"option": name}, with the '
-        "`file` to name before = where it concerns one, and the `values` where they are known.",
-    )
+    suggestions: Sequence[Suggestion] = ()
     job_id: str | None = Field(None, description="In a 503, the job that works on the answer.")
 
 
 def documented(meanings: Mapping[int | str, str]) -> dict[int | str, dict[str, Any]]:
     """A route's ``responses``, from what each of its error statuses means."""
-    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": text, "content": content} for status, text in meanings.items()}
 
 
@@ -146,7 +155,9 @@ def problem(
         request_id=request_id,
         **members,
     )
-    absent = {member for member in ("suggestions", "job_id") if not getattr(body, member)}
+    shown = body.model_dump(
+        exclude=None if body.suggestions else {"suggestions"}, exclude_none=True
+    )
     if status in (429, 503):
         headers = {**(headers or {}), "Retry-After": "5"}
-    return JSONResponse(body.model_dump(exclude=absent), status, headers, MEDIA_TYPE)
+    return JSONResponse(shown, status, headers, MEDIA_TYPE)

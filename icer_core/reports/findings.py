@@ -1,6 +1,6 @@
 """All that a report shows."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from typing_extensions import TypedDict
 
@@ -12,6 +12,7 @@ from icer_core.reports.edits import Step
 from icer_core.reports.features import HeatMap, Marker
 from icer_core.reports.jobs import HistoryPoint
 from icer_core.reports.manifest import Manifest
+from icer_core.reports.options import FitOptions
 from icer_core.reports.survival import Survival, SurvivalColumns
 from icer_core.reports.views import (
     ConfoundedBatch,
@@ -78,7 +79,7 @@ class Findings(TypedDict):
     format_version: int
     version: str
     device: str
-    options: dict[str, Any]
+    options: FitOptions
     dataset: DatasetSummary
     n_clusters: int
     candidates: list[Candidate]

@@ -1,10 +1,11 @@
 """All that it takes to repeat a run. What an earlier release did not record is None."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from typing_extensions import TypedDict
 
 from icer_core.reports.edits import Step
+from icer_core.reports.options import CohortRoles, FitOptions
 from icer_core.reports.plans import Plan
 from icer_core.reports.survival import SurvivalColumns
 from icer_core.reports.views import Recipe
@@ -53,7 +54,7 @@ class Cohort(RunRecord):
     says whether any cluster's reproduction could be tested.
     """
 
-    options: dict[str, Any]
+    options: CohortRoles
     n_lacking: dict[str, int]
     as_new_batch: bool
     tested: bool
@@ -79,7 +80,7 @@ class Manifest(TypedDict):
     methods: str
     versions: dict[str, str]
     device: str | None
-    options: dict[str, Any]
+    options: FitOptions
     seed: int
     n_samples: int | None
     views: list[ViewRecord]

@@ -35,7 +35,7 @@ def openapi(live):
 def documented_keys(openapi, route, method):
     content = openapi["paths"][f"/jobs/{{job_id}}/{route}"][method]["responses"]["200"]["content"]
     name = content["application/json"]["schema"]["$ref"].rpartition("/")[2]
-    return set(openapi["components"]["schemas"][name]["properties"])
+    return set(openapi["components"]["schemas"][name]["required"])
 
 
 def from_csv(text, **arguments):

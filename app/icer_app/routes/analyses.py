@@ -53,7 +53,7 @@ _WAITS = {"parameters": [PREFER]}
 @router.get(
     "/ablation",
     description=ABLATION.summary,
-    response_model=table_schema("AblationTable", ABLATION),
+    response_model=table_schema(ABLATION),
     responses=other_formats("csv"),
     openapi_extra=_WAITS,
 )

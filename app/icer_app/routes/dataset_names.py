@@ -10,14 +10,8 @@ from icer_app.store import datasets
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
-_BODY = {"content": {"application/json": {"schema": Renaming.model_json_schema()}}}
 
-
-@router.patch(
-    "/{dataset_id}",
-    openapi_extra={"requestBody": _BODY},
-    responses=documented({404: "You have no such data set."}),
-)
+@router.patch("/{dataset_id}", responses=documented({404: "You have no such data set."}))
 def rename_dataset(dataset_id: str, body: Renaming, gateway: Gateway, owner: Owner) -> Dataset:
     """Give a data set a name, or with null take it away."""
     parsed = parse_id(dataset_id, datasets.no_dataset)

@@ -8,10 +8,11 @@ from sqlalchemy import Row
 
 from icer_app.problems import documented
 from icer_app.routes.dependencies import Gateway, Owner, Page, parse_id
+from icer_app.routes.description import request_body
 from icer_app.schemas import Dataset, DatasetPage
 from icer_app.store import datasets, erasure
 from icer_app.turns import RouteInTurns
-from icer_app.uploads.submission import DatasetForm, parse_submission, request_body
+from icer_app.uploads.submission import DatasetForm, parse_submission
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=RouteInTurns)

@@ -9,7 +9,9 @@ from contextlib import ExitStack
 from typing import Any, BinaryIO
 from urllib.parse import quote
 
+from fastapi import APIRouter
 from fastapi.responses import Response, StreamingResponse
+from fastapi.routing import APIRoute
 from sqlalchemy import Row
 
 from icer_app.problems import documented
@@ -26,13 +28,48 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
 }
 MEDIA_TYPES |= dict.fromkeys(("npz", "safetensors", "h5ad", "h5mu"), BINARY)
+FILES_TAG = "files"
+_TEXT, _BYTES = {"type": "string"}, {"type": "string", "format": "binary"}
+_ANY_FILE = {BINARY: {"schema": _BYTES}}
 NOT_SUCCEEDED = documented({409: "The job has not succeeded."})
 _MAX_WARNINGS_BYTES = 2000  # by default nginx refuses an answer whose headers pass 4 kB
 
 
 def other_formats(*formats: str) -> dict[int | str, dict[str, Any]]:
     """A route's ``responses``, for the formats that it has besides JSON."""
-    return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}
+    media_types = [MEDIA_TYPES[format] for format in formats]
+    content = {x: {"schema": _TEXT if x.startswith("text/") else _BYTES} for x in media_types}
+    return {200: {"content": content}}
+
+
+def only_formats(*formats: str) -> dict[int | str, dict[str, Any]]:
+    """For a route that sends a file. A generated client takes the first type that it knows."""
+    return {200: {"content": _ANY_FILE | other_formats(*formats)[200]["content"]}}
+
+
+def file_routes(router: APIRouter) -> APIRouter:
+    """``PATH.csv`` beside each ``PATH?format=csv`` that is JSON by default, and so on.
+
+    A generated client reads all of a route's answers in one way, and would take a CSV for JSON.
+    """
+    files = APIRouter(tags=[FILES_TAG])
+    for route in router.routes:
+        assert isinstance(route, APIRoute)
+        formats = route.responses.get(200, {}).get("content", {})
+        if route.response_model and MEDIA_TYPES["csv"] in formats:
+            files.add_api_route(
+                f"{route.path}.{{format}}",
+                route.endpoint,
+                methods=route.methods,
+                name=f"{route.name}_file",
+                description=f"`{route.path}` as a file.",
+                response_model=route.response_model,
+                responses=route.responses | {200: {"content": _ANY_FILE | formats}},
+                openapi_extra=route.openapi_extra,
+                dependencies=route.dependencies,
+                route_class_override=type(route),
+            )
+    return files
 
 
 def attachment(job: Row, name: str, format: str) -> dict[str, str]:

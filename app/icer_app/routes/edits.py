@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Request, Response
+from pydantic import ConfigDict
 from sqlalchemy import Row
 from starlette.concurrency import run_in_threadpool
 
@@ -22,6 +23,7 @@ from icer_app.routes.dependencies import (
     own_job,
     parse_id,
 )
+from icer_app.routes.description import request_body
 from icer_app.routes.jobs import IDEMPOTENCY_KEY, NO_JOB
 from icer_app.routes.waiting import PREFER, wait_as_preferred
 from icer_app.schemas import Job, JobName
@@ -36,9 +38,6 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["jobs"])
 
 _MAX_BODY_BYTES = 2**22  # twice the longest names of 1,000 clusters, in JSON's longest escapes
 _EXAMPLE = '{"merge": [[0, 1]], "names": {"2": "NK"}}'
-_FIELDS = Edit.model_json_schema()["properties"] | JobName.model_json_schema()["properties"]
-_SCHEMA = {"type": "object", "properties": _FIELDS, "additionalProperties": False}
-_BODY = {"schema": _SCHEMA, "example": json.loads(_EXAMPLE)}
 _ERRORS: dict[int | str, str] = {
     409: "The job has not succeeded, or its data set has been deleted.",
     413: "You store as much as is allowed.",
@@ -47,14 +46,17 @@ _ERRORS: dict[int | str, str] = {
 }
 
 
+class EditRequest(JobName, Edit):
+    """Either another resolution or alternative, or any of merge, split, drop and names."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [json.loads(_EXAMPLE)]})
+
+
 @router.post(
     "/edits",
     status_code=202,
     responses=NO_JOB | documented(_ERRORS),
-    openapi_extra={
-        "requestBody": {"required": True, "content": {"application/json": _BODY}},
-        "parameters": [PREFER],
-    },
+    openapi_extra={"requestBody": request_body(json=EditRequest), "parameters": [PREFER]},
 )
 async def edit_job(
     job_id: str,

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Response
 
 from icer_app.routes.dependencies import Gateway, SucceededJob
 from icer_app.routes.downloads import (
-    BINARY,
     NOT_SUCCEEDED,
+    only_formats,
     other_formats,
     send_csv,
     send_file,
@@ -79,7 +79,7 @@ def get_characteristics(
     )
 
 
-@router.get("/model", response_class=Response, responses={200: {"content": {BINARY: {}}}})
+@router.get("/model", response_class=Response, responses=only_formats("safetensors"))
 def get_model(job: SucceededJob, gateway: Gateway) -> Response:
     """The model as one safetensors file, for `ICER.load` and `icer predict`."""
     with fetch_result(gateway.blobs, job, "model.safetensors") as path:
@@ -107,7 +107,7 @@ def _add_route(table: Table, route: str) -> None:
         get if table.has_csv else get_json,
         name=f"get_{route}",
         description=table.summary,
-        response_model=table_schema(route.title(), table),
+        response_model=table_schema(table),
         responses=other_formats("csv") if table.has_csv else None,
     )
 

@@ -9,25 +9,30 @@ from icer_app.answers.inference import Question
 from icer_app.problems import documented
 from icer_app.routes.datasets import UPLOAD_ERRORS
 from icer_app.routes.dependencies import Gateway, SucceededJob
+from icer_app.routes.description import request_body
 from icer_app.routes.downloads import NOT_SUCCEEDED, other_formats, send_file
 from icer_app.routes.jobs import NO_JOB
 from icer_app.schemas import sample_schema
-from icer_app.uploads.submission import SamplesForm, parse_submission, request_body
+from icer_app.uploads.submission import SamplesForm, parse_submission
 from icer_core.export.declarations import SAMPLE_ANSWERS, ByView, SampleAnswer, check_view
 from icer_core.export.writers import Format
+from icer_core.reports.layout import Layout
+from icer_core.reports.options import DescribedAs
 
 router = APIRouter(
     prefix="/jobs/{job_id}",
     tags=["samples"],
-    responses=NO_JOB | NOT_SUCCEEDED | UPLOAD_ERRORS | other_formats("csv", "npz"),
+    responses=NO_JOB | NOT_SUCCEEDED | UPLOAD_ERRORS,
 )
 
+_FORMATS = other_formats("csv", "npz")
+_BODY = {"requestBody": request_body(SamplesForm)}
 _View = Annotated[str | None, Query(description="Only this view. CSV needs it.")]
 _SampleIds = Annotated[list[str] | None, Query(description="Only this sample. May be repeated.")]
 _NO_DATASET = documented({409: "The job has not succeeded, or its data set has been deleted."})
 
 
-@router.get("/layout")
+@router.get("/layout", response_model=Annotated[dict[str, Any], DescribedAs(Layout)])
 async def get_layout(job: SucceededJob, gateway: Gateway) -> dict[str, Any]:
     """What new samples must match: the model's views, features, levels and reading options."""
     return await gateway.answering.helpers.admit(gateway.answering.layout, job)
@@ -74,7 +79,7 @@ def _add_routes(answer: SampleAnswer) -> None:
             name=f"get_{answer.python_name}",
             description=f"{answer.summary} These are the samples that the job trained on.",
             response_model=schema,
-            responses=_NO_DATASET if is_computed else None,
+            responses=_FORMATS | (_NO_DATASET if is_computed else {}),
         )
     router.add_api_route(
         f"/{answer.name}",
@@ -83,8 +88,8 @@ def _add_routes(answer: SampleAnswer) -> None:
         name=operation_id,
         description=f"{answer.summary} Send any of the job's views, in any format.",
         response_model=schema,
-        responses=documented({404: "You have no such job or data set."}),
-        openapi_extra={"requestBody": request_body(SamplesForm)},
+        responses=_FORMATS | documented({404: "You have no such job or data set."}),
+        openapi_extra=_BODY,
     )
 
 

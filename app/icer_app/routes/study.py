@@ -10,7 +10,14 @@ from sqlalchemy import Row
 from icer_app.answers.exporting import Colouring, SurvivalQuestion
 from icer_app.problems import documented
 from icer_app.routes.dependencies import Gateway, SucceededJob
-from icer_app.routes.downloads import NOT_SUCCEEDED, disposition, other_formats, send_csv, send_file
+from icer_app.routes.downloads import (
+    NOT_SUCCEEDED,
+    disposition,
+    only_formats,
+    other_formats,
+    send_csv,
+    send_file,
+)
 from icer_app.routes.jobs import NO_JOB
 from icer_app.store.errors import StateError
 from icer_app.store.result_files import read_findings
@@ -97,7 +104,7 @@ async def get_survival(
 
 
 @router.get(
-    "/figures/{name}", response_class=Response, responses=other_formats(*FIGURE_FORMATS) | _LACKING
+    "/figures/{name}", response_class=Response, responses=only_formats(*FIGURE_FORMATS) | _LACKING
 )
 async def get_figure(
     job: SucceededJob,
@@ -153,7 +160,7 @@ async def get_report(
     return HTMLResponse(text, headers=disposition("inline", job, "report", "html"))
 
 
-@router.get("/annotated", response_class=Response, responses=other_formats("h5ad"))
+@router.get("/annotated", response_class=Response, responses=only_formats("h5ad", "h5mu"))
 async def get_annotated(
     job: SucceededJob, gateway: Gateway, format: Literal["h5ad", "h5mu"] = "h5ad"
 ) -> Response:

@@ -24,18 +24,7 @@ from icer_core.data.view_checks import check_view
 from icer_core.errors import IcerError, InputError, LimitError
 from icer_core.reading.options import ReadOptions
 from icer_core.reading.plan import parse_plan
-from icer_core.reports.manifest import FileRecord
-from icer_core.reports.plans import Plan
-
-
-class _ReadWith(TypedDict, total=False):
-    reader: int
-    options: dict[str, dict[str, str | int | list[str]]]
-    layers: dict[str, str]
-    batches: dict[str, str]
-    stacked_as: str | None
-    plan: Plan
-    files: list[FileRecord]
+from icer_core.reports.layout import ReadWith
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -43,7 +32,7 @@ class _Described(TypedDict):
     levels: Levels
     batch_from: str | None
     covariates_from: str | None
-    read_with: _ReadWith
+    read_with: ReadWith
     origins: dict[str, Origin]
     set_aside: tuple[SetAside, ...]
 

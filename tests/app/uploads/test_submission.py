@@ -73,10 +73,18 @@ def test_a_malformed_body_is_a_problem(http):
 
 
 def test_openapi_lists_every_option(http):
-    body = http.get("/openapi.json").json()["paths"]["/jobs"]["post"]["requestBody"]
-    form = body["content"]["multipart/form-data"]["schema"]
+    form = http.get("/openapi.json").json()["components"]["schemas"]["JobForm"]
     assert form["properties"].keys() == {
-        *("file", "labels", "annotations", "sample_map", "dataset_id", "model_from", "name"),
+        *(
+            "file",
+            "labels",
+            "annotations",
+            "sample_map",
+            "dataset_id",
+            "model_from",
+            "name",
+            "tags",
+        ),
         *Options.model_fields,
         *ReadOptions.model_fields,
     }

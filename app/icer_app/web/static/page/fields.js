@@ -8,11 +8,12 @@ let description;
 /** The schemas of the options that `POST path` takes, by name. */
 export async function optionSchemas(path, signal) {
   description ??= await get("openapi.json", signal);
-  const { properties } =
-    description.paths[path].post.requestBody.content["multipart/form-data"].schema;
+  const { $ref } = description.paths[path].post.requestBody.content["multipart/form-data"].schema;
+  const { properties } = description.components.schemas[$ref.split("/").at(-1)];
+  const withDefault = ([name, schema]) => [name, { ...schema, default: schema["x-default"] ?? schema.default }];
   const isOption = ([name, schema]) =>
     (schema.items ?? schema).format !== "binary" && name !== "name";
-  return new Map(Object.entries(properties).filter(isOption));
+  return new Map(Object.entries(properties).filter(isOption).map(withDefault));
 }
 
 export function optionFields(schemas) {
