@@ -1,22 +1,27 @@
-"""The JSON that the routes answer with."""
+"""The JSON that the routes answer with, and the description of the JSON that they take."""
 
+import json
 from datetime import datetime
 from types import GenericAlias
-from typing import Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, cast, get_type_hints
 from uuid import UUID
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from icer_app.uploads.grid import EXAMPLE
+from icer_app.uploads.submission import JobForm, Named, Tagged
 from icer_core.data.inspection import Inspection
 from icer_core.export.declarations import LABELS, ByView, Matrix, Shape, Table
 from icer_core.option_set import OptionSet
+from icer_core.options import Options
 from icer_core.reports.annotations import Association
 from icer_core.reports.clusters import AlternativeSummary, Scores
 from icer_core.reports.counts import Resolution
 from icer_core.reports.edits import Step
 from icer_core.reports.features import DifferentialRow
 from icer_core.reports.findings import Findings
-from icer_core.reports.jobs import HistoryPoint, Kind, Progress, Status
+from icer_core.reports.jobs import HistoryPoint, Kind, Progress, Status, StatusCounts
+from icer_core.reports.options import DescribedAs, FitOptions
 from icer_core.reports.views import DatasetSummary, ImputationError
 
 Rows = list[list[float | None]]
@@ -26,6 +31,10 @@ class Job(BaseModel):
     id: UUID
     name: str | None
     owner: str = Field(description="Empty where the service has no keys.")
+    tags: list[str] = Field(description="An edit and an analysis have their parent's.")
+    group: UUID | None = Field(
+        validation_alias="group_id", description="The group whose grid made it."
+    )
     kind: Kind = Field(
         description="A fit, an edit and an apply have a result. The others are analyses: the work "
         "that a GET of the parent's route of that name has queued."
@@ -45,7 +54,7 @@ class Job(BaseModel):
     progress: Progress
     dataset_id: UUID | None = Field(description="Starts more jobs; null once it is deleted.")
     dataset: DatasetSummary
-    options: dict[str, Any] = Field(description="Every training option, defaults included.")
+    options: FitOptions = Field(description="Every training option, defaults included.")
     n_clusters: int | None = Field(description="Set on success: K as given, or as auto chose it.")
     warnings: list[str]
     error: str | None = Field(description="Why the job failed, and what to do about it.")
@@ -70,6 +79,61 @@ class JobName(OptionSet):
 
 class JobPage(BaseModel):
     jobs: list[Job]
+    next_cursor: str | None = Field(description="The next page's cursor; null on the last page.")
+
+
+_AXES: dict[str, Any] = {
+    name: (GenericAlias(list, field.annotation), None)
+    for name, field in Options.model_fields.items()
+}
+Grid = create_model("Grid", __doc__="The options that vary, each with its values.", **_AXES)
+
+
+class _FitRequest(Options, Tagged, Named):
+    """For OpenAPI alone. What checks a request is in ``icer_app.uploads``."""
+
+    dataset_id: UUID = Field(description="A stored data set.")
+    n_clusters: Annotated[int, Field(ge=2, le=1000)] | Literal["auto"] = Field(
+        cast(Any, None),
+        description="K, or auto. It is needed, unless grid or model_from stands in.",
+    )
+
+
+class JobRequest(_FitRequest):
+    """A job on a stored data set. Only a form can carry files."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataset_id": "ID", "n_clusters": 3}]}
+    )
+    model_from: UUID | None = Field(
+        None, description=JobForm.model_fields["model_from"].description
+    )
+
+
+class GroupRequest(_FitRequest):
+    """A job for each combination in `grid`. The options beside it are for all of the jobs."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [json.loads(EXAMPLE)]})
+    grid: Grid  # type: ignore[valid-type]
+
+
+class Group(BaseModel):
+    """The jobs that one grid has made. It goes with the last of them."""
+
+    id: UUID
+    name: str | None
+    owner: str
+    tags: list[str]
+    dataset_id: UUID | None = Field(description="Null once the data set is deleted.")
+    grid: Annotated[dict[str, list[Any]], DescribedAs(Grid)]
+    jobs: list[UUID] = Field(description="Those that still exist. The last axis varies fastest.")
+    counts: StatusCounts
+    finished: bool = Field(description="Whether none of its jobs is queued or running.")
+    created_at: datetime
+
+
+class GroupPage(BaseModel):
+    groups: list[Group]
     next_cursor: str | None = Field(description="The next page's cursor; null on the last page.")
 
 
@@ -226,11 +290,14 @@ def sample_schema(name: str, shape: Shape, warnings: bool) -> type[BaseModel]:
     doc = "An entry per sample, in input order."
     nulls = "" if isinstance(shape, tuple) else " The row of a sample with no view holds nulls."
     if shape is LABELS:
-        doc += " Named clusters add `cluster_names`, by label, and dropped ones add `dropped`."
+        names = Field(None, description="By label. Only if clusters have names.")
+        dropped = Field(None, description="Only if an edit has dropped clusters.")
+        fields |= {"cluster_names": (list[str | None], names), "dropped": (list[bool], dropped)}
     return create_model(name, __doc__=doc + nulls, **fields)
 
 
-def table_schema(name: str, table: Table) -> type[BaseModel]:
+def table_schema(table: Table) -> type[BaseModel]:
+    name = f"{table.record.__name__}Table"
     types = get_type_hints(Findings)
     fields: dict[str, Any] = {key: types[key] for key in table.extras}
     return create_model(name, **fields, **{table.json_key: types[table.name]})

@@ -78,6 +78,7 @@ def _store_result(result: MemoryResult, files: AttemptFiles) -> Result:
         "labels": result.fit.labels.tolist(),
         "confidence": result.fit.confidence.astype(float).round(6).tolist(),
         "n_clusters": findings["n_clusters"],
+        "stabilities": [c["stability"] for c in findings["clusters"] if c["stability"] is not None],
         "contributions": findings["contributions"],
         "imbalance": findings["imbalance"],
         "scores": findings["scores"],

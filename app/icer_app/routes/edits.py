@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Request, Response
@@ -30,13 +30,13 @@ from icer_app.schemas import Job, JobName
 from icer_app.store import children, jobs
 from icer_app.store.installation import renew_token
 from icer_app.store.result_files import read_findings
-from icer_core.errors import InputError, LimitError
+from icer_app.uploads.json_body import read_json_object
+from icer_core.errors import InputError
 from icer_core.reports.edits import Edit
 
 log = logging.getLogger("icer.gateway")
 router = APIRouter(prefix="/jobs/{job_id}", tags=["jobs"])
 
-_MAX_BODY_BYTES = 2**22  # twice the longest names of 1,000 clusters, in JSON's longest escapes
 _EXAMPLE = '{"merge": [[0, 1]], "names": {"2": "NK"}}'
 _ERRORS: dict[int | str, str] = {
     409: "The job has not succeeded, or its data set has been deleted.",
@@ -71,7 +71,7 @@ async def edit_job(
     The answer is a new job, and this one stays as its `parent`, whose numbers the edit uses. With
     names alone it has already succeeded.
     """
-    parent_id, fields = parse_id(job_id, jobs.no_job), await _json_object(request)
+    parent_id, fields = parse_id(job_id, jobs.no_job), await read_json_object(request, _EXAMPLE)
     name = JobName.parse({"name": fields.pop("name", None)}).name
     edit, child, idempotency = Edit.parse(fields), None, None
     if idempotency_key:  # a retry finds its job even if the parent is gone by now
@@ -112,33 +112,6 @@ def _check_count(edit: Edit, n_clusters: int, limit: int) -> None:
             f"The edit makes {count:,} clusters, and the limit is {limit:,}. Ask for fewer, or "
             "raise ICER_MAX_CLUSTERS."
         )
-
-
-async def _json_object(request: Request) -> dict[str, Any]:
-    body = bytearray()
-    async for block in request.stream():
-        body += block
-        if len(body) > _MAX_BODY_BYTES:
-            raise LimitError(f"An edit has at most {_MAX_BODY_BYTES:,} bytes, as in {_EXAMPLE}.")
-    try:
-        fields = json.loads(body, object_pairs_hook=_without_repeats)
-    except InputError:
-        raise
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise InputError(f"The body is not a JSON object. Send one such as {_EXAMPLE}.")
-    return fields
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A parser would keep the last, and so quietly leave out a part of the edit."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f"The key {key!r:.80} comes twice in one object. Send it once.")
-        found[key] = value
-    return found
 
 
 def _digest(parent_id: UUID, edit: Edit, name: str | None) -> str:

@@ -1,6 +1,7 @@
 """Submitting jobs, following them, and ending them."""
 
 import logging
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -21,12 +22,21 @@ from icer_app.routes.dependencies import (
     describe,
     own_job,
 )
+from icer_app.routes.description import request_body
 from icer_app.routes.waiting import PREFER, wait_as_preferred
-from icer_app.schemas import Job, JobPage
+from icer_app.schemas import Job, JobPage, JobRequest
 from icer_app.store import attempts, erasure, jobs
 from icer_app.turns import RouteInTurns
 from icer_app.uploads.intake import idempotency_of
-from icer_app.uploads.submission import JobForm, Submission, parse_submission, request_body
+from icer_app.uploads.json_body import is_json, read_json_object
+from icer_app.uploads.submission import (
+    MAX_TAGS,
+    JobForm,
+    Submission,
+    Tag,
+    parse_json_job,
+    parse_submission,
+)
 from icer_core.reports.jobs import KINDS, RESULT_KINDS, Kind, Status
 
 log = logging.getLogger("icer.gateway")
@@ -37,14 +47,23 @@ _WHOSE = Query(pattern=r"^[^\x00]*$", description="For an operator: this owner's
 _KIND = Query(description="May be repeated. Without it: fit, edit and apply, which have a result.")
 IDEMPOTENCY_KEY = Header(
     pattern=r"^[ -~]{1,255}$",
-    description="A retry with the same key and body gives the same job, not a second.",
+    description="A retry with the same key and body gives the same answer, and adds nothing.",
 )
+TagFilter = Annotated[
+    list[Tag],
+    Query(
+        default_factory=list,
+        max_length=MAX_TAGS,
+        description="Only those with this tag. Repeat it for those that have several.",
+    ),
+]
+_EXAMPLE = '{"dataset_id": "ID", "n_clusters": 3}'
 
 
 @router.post(
     "",
     status_code=202,
-    openapi_extra={"requestBody": request_body(JobForm), "parameters": [PREFER]},
+    openapi_extra={"requestBody": request_body(JobForm, JobRequest), "parameters": [PREFER]},
     responses=UPLOAD_ERRORS
     | documented(
         {404: "You have no such data set or job.", 409: "The job in model_from has no result."}
@@ -59,16 +78,17 @@ async def submit_job(
 ) -> Job:
     """Check the files, store them and queue a job. `Location` is the address to poll.
 
-    With `model_from`, the job trains nothing: it applies that job's model to these samples.
+    For a stored data set, the body may be JSON. With `model_from`, the job trains nothing: it
+    applies that job's model to these samples.
     """
-    intake, max_queued = gateway.intake, gateway.settings.max_queued_jobs
+    max_queued = gateway.settings.max_queued_jobs
     await run_in_threadpool(jobs.check_room, gateway.database, owner, max_queued, idempotency_key)
-    async with request.form() as form:
-        submission = parse_submission(form, JobForm)
-        if submission.model_from:
-            job = await _add_applied(request, gateway, submission, idempotency_key)
-        else:
-            job = await intake.helpers.admit(intake.add_job, owner, submission, idempotency_key)
+    if is_json(request):
+        submission = parse_json_job(await read_json_object(request, _EXAMPLE))
+        job = await _add(request, gateway, submission, idempotency_key)
+    else:
+        async with request.form() as form:
+            job = await _add(request, gateway, parse_submission(form, JobForm), idempotency_key)
     gateway.reconciler.nudge()
     log.info("The job is accepted", extra={"job_id": job.id, "dataset_id": job.dataset_id})
     response.headers["Location"] = f"/jobs/{job.id}"
@@ -80,10 +100,13 @@ def list_jobs(
     gateway: Gateway,
     caller: Owner,
     page: Page,
+    tag: TagFilter,
     status: Status | None = None,
     dataset_id: UUID | None = None,
     kind: Annotated[list[Literal[Kind, "all"]] | None, _KIND] = None,
     parent: Annotated[UUID | None, Query(description="Only those made from this job.")] = None,
+    group: Annotated[UUID | None, Query(description="Only those of this group.")] = None,
+    grouped: Annotated[bool | None, Query(description="Only those in a group, or in none.")] = None,
     owner: Annotated[str | None, _WHOSE] = None,
 ) -> JobPage:
     """Your jobs, newest first."""
@@ -91,8 +114,9 @@ def list_jobs(
     if whose != caller and caller not in gateway.settings.operators:
         raise HTTPException(403, "Only those named in ICER_OPERATORS may list others' jobs.")
     kinds = KINDS if "all" in (kind or ()) else kind or RESULT_KINDS
+    ids = {"dataset_id": dataset_id, "parent_id": parent, "group_id": group}
     return _page_of_jobs(
-        gateway, page, whose, status=status, kinds=kinds, dataset_id=dataset_id, parent_id=parent
+        gateway, page, whose, status=status, kinds=kinds, tags=tag, grouped=grouped, **ids
     )
 
 
@@ -113,11 +137,7 @@ async def get_job(job: AnyJob, request: Request, response: Response, gateway: Ga
 )
 def cancel_job(job: VisibleJob, gateway: Gateway, owner: Owner) -> Job:
     """Stop a queued or running job. It keeps its history, and has no result."""
-    note = None if owner == job.owner else f"The operator {owner} cancelled the job."
-    attempts.cancel(gateway.database, job.owner, job.id, note)
-    log.info("%s", note or "The job is cancelled", extra={"job_id": job.id})
-    erasure.prune_checkpoints(gateway.database, gateway.blobs, job.id)
-    erasure.release_source(gateway.database, gateway.blobs, job.parent_id, job.source)
+    cancel(gateway, job, owner)
     return describe(jobs.get_job(gateway.database, job.owner, job.id), gateway)
 
 
@@ -129,6 +149,21 @@ def delete_job(job: AnyJob, gateway: Gateway, owner: Owner) -> None:
     """
     erasure.erase_job(gateway.database, gateway.blobs, owner, job.id)
     log.info("The job is erased", extra={"job_id": job.id})
+
+
+def cancel(gateway: Gateway, job: Row, caller: str) -> None:
+    note = None if caller == job.owner else f"The operator {caller} cancelled the job."
+    attempts.cancel(gateway.database, job.owner, job.id, note)
+    log.info("%s", note or "The job is cancelled", extra={"job_id": job.id})
+    erasure.prune_checkpoints(gateway.database, gateway.blobs, job.id)
+    erasure.release_source(gateway.database, gateway.blobs, job.parent_id, job.source)
+
+
+async def _add(request: Request, gateway: Gateway, submission: Submission, key: str | None) -> Row:
+    if submission.model_from:
+        return await _add_applied(request, gateway, submission, key)
+    intake = gateway.intake
+    return await intake.helpers.admit(intake.add_job, request.state.owner, submission, key)
 
 
 async def _add_applied(
@@ -143,7 +178,7 @@ async def _add_applied(
         return job
     parent = check_succeeded(await own_job(str(submission.model_from), request))
     layout = await answering.helpers.admit(answering.layout, parent)
-    terms = admission(gateway, owner, submission.name, idempotency)
+    terms = replace(admission(gateway, owner, submission.name, idempotency), tags=submission.tags)
     return await intake.helpers.admit(intake.add_applied, terms, submission, parent, layout)
 
 

@@ -197,6 +197,7 @@ def _as_child(parent: Row, admission: Admission) -> dict[str, Any]:
     return {
         "parent_id": parent.id,
         "name": admission.name or parent.name,
+        "tags": parent.tags,
         "family_id": parent.family_id,
         "edits": parent.edits,
         "dataset_id": parent.dataset_id,

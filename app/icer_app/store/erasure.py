@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from uuid import UUID
 
-from sqlalchemy import Row, delete, select
+from sqlalchemy import Row, delete, exists, select
 from sqlalchemy.exc import OperationalError
 
 from icer_app.store import keys
@@ -25,7 +25,7 @@ from icer_app.store.installation import protection
 from icer_app.store.jobs import no_job
 from icer_app.store.protection import Protection, ids_in
 from icer_app.store.sources import Source, stems_in_use
-from icer_app.store.tables import datasets, jobs
+from icer_app.store.tables import datasets, groups, jobs
 from icer_core.reports.jobs import ANALYSES, UNFINISHED
 
 log = logging.getLogger("icer.store")
@@ -34,7 +34,7 @@ _BATCH = 500
 
 
 def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> None:
-    """In any state, with its analyses. A data set that came with a job goes with its last one."""
+    """In any state, with its analyses. A group, or a data set that came with a job, goes last."""
     kept = _protection_if_known(database, blobs)
     statement = delete(jobs).where(jobs.c.owner == owner, jobs.c.id == job_id)
     with database.write() as connection:
@@ -43,6 +43,8 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
             raise no_job(job_id)
         about_it = jobs.c.parent_id == job_id, jobs.c.kind.in_(ANALYSES)
         analyses = connection.execute(delete(jobs).where(*about_it).returning(jobs)).all()
+        is_empty = ~exists().where(jobs.c.group_id == groups.c.id)
+        connection.execute(delete(groups).where(groups.c.id == job.group_id, is_empty))
         unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, UNUSED
         dataset_deleted = connection.execute(delete(datasets).where(*unneeded)).rowcount
     if kept is None:
@@ -154,12 +156,12 @@ def find_orphans(database: Database, blobs: Blobs, min_age_seconds: float) -> It
     A young file is left out, since a data set's file is stored before its row.
     """
     yield from _stale_checkpoints(database, blobs, keys.CHECKPOINTS)
-    old = (key for key, age in blobs.find(keys.DATASETS) if age > min_age_seconds)
+    old = (key for key, age in blobs.find_with_deleted(keys.DATASETS) if age > min_age_seconds)
     ours = filter(keys.id_in, old)
     while batch := {keys.id_in(key): key for key in islice(ours, _BATCH)}:
         rows = database.rows(select(datasets.c.id).where(datasets.c.id.in_(batch)))
         yield from (batch[unknown] for unknown in batch.keys() - {row.id for row in rows})
-    old = (key for key, age in blobs.find(keys.RESULTS) if age > min_age_seconds)
+    old = (key for key, age in blobs.find_with_deleted(keys.RESULTS) if age > min_age_seconds)
     results = filter(keys.stem_in, old)
     while files := list(islice(results, _BATCH)):
         # The running jobs come first, or one that succeeds between the two would be in neither.
@@ -234,7 +236,7 @@ def _stale_checkpoints(database: Database, blobs: Blobs, prefix: str) -> Iterato
 
     One that is newer than its job's row is left out, since its worker may be about to record it.
     """
-    for key, _ in list(blobs.find(prefix)):
+    for key, _ in list(blobs.find_with_deleted(prefix)):
         if job_id := keys.id_in(key):
             unfinished = (jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
             rows = database.rows(select(jobs.c.checkpoint).where(*unfinished))

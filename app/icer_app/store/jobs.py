@@ -34,6 +34,7 @@ from icer_app.store.datasets import (
 from icer_app.store.errors import NotFoundError, QueueFullError
 from icer_app.store.queue import claimable, positions
 from icer_app.store.tables import jobs
+from icer_app.store.tags import having_tags
 from icer_app.store.usage import check_storage_quota
 from icer_app.store.workers import any_worker_alive
 from icer_core import __version__
@@ -75,13 +76,14 @@ class Idempotency:
 
 @dataclass(frozen=True)
 class Admission:
-    """On whose account a job is added, within which quotas, and under which name and key."""
+    """On whose account a job is added, within which quotas, and with which name, key and tags."""
 
     owner: str
     max_queued: int
     max_stored: int | None = None
     name: str | None = None
     idempotency: Idempotency | None = None
+    tags: Sequence[str] = ()
 
 
 def no_progress(stage: str) -> Progress:
@@ -99,32 +101,35 @@ def add_job(
     max_stored: int | None = None,
     name: str | None = None,
     idempotency: Idempotency | None = None,
+    tags: Sequence[str] = (),
 ) -> Row:
     """Commit a queued job, on a new data set or on one of the owner's.
 
     If the owner has used the idempotency key, add nothing and give the job that has it.
     """
-    admission = Admission(owner, max_queued, max_stored, name, idempotency)
+    admission = Admission(owner, max_queued, max_stored, name, idempotency, tags)
     with database.write() as connection:
         if job := begin_adding(connection, admission):
             return job
         stored = admit_dataset(connection, admission, dataset)
-        return insert_job(
-            connection,
-            admission,
-            dataset_id=stored.id,
-            dataset={key: stored.inspection[key] for key in ("n_samples", "views")},
-            options=options.model_dump(mode="json"),
-            warnings=stored.inspection["warnings"],
-        )
+        return insert_job(connection, admission, **fit_columns(stored, options))
+
+
+def fit_columns(dataset: Row, options: Options) -> dict[str, Any]:
+    return {
+        "dataset_id": dataset.id,
+        "dataset": {key: dataset.inspection[key] for key in ("n_samples", "views")},
+        "options": options.model_dump(mode="json"),
+        "warnings": dataset.inspection["warnings"],
+    }
 
 
 def admit_dataset(
-    connection: Connection, admission: Admission, dataset: StoredDataset | UUID
+    connection: Connection, admission: Admission, dataset: StoredDataset | UUID, n_jobs: int = 1
 ) -> Row:
-    """The row of a new job's data set, which is inserted if it is new, once the quotas allow it."""
+    """The row of new jobs' data set, which is inserted if it is new, once the quotas allow them."""
     owner = admission.owner
-    check_queue_limit(connection, owner, admission.max_queued)
+    check_queue_limit(connection, owner, admission.max_queued, n_jobs)
     more = dataset.n_bytes if isinstance(dataset, StoredDataset) else 0
     check_storage_quota(connection, owner, more, admission.max_stored)
     if isinstance(dataset, StoredDataset):
@@ -145,12 +150,19 @@ def begin_adding(connection: Connection, admission: Admission) -> Row | None:
 
 
 def insert_job(connection: Connection, admission: Admission, **columns: Any) -> Row:
+    """Insert a job as ``insert_row`` does, and read it with its place in the queue."""
+    seq = insert_row(connection, admission, **columns).seq
+    return connection.execute(_RANKED_JOBS.where(jobs.c.seq == seq)).one()
+
+
+def insert_row(connection: Connection, admission: Admission, **columns: Any) -> Row:
     """A queued fit that founds a family, except where the ``columns`` say otherwise."""
     idempotency = admission.idempotency
     row = {
         "id": uuid4(),
         "owner": admission.owner,
         "name": admission.name,
+        "tags": list(admission.tags),
         "status": "queued",
         "progress": no_progress("queued"),
         "warnings": [],
@@ -160,16 +172,16 @@ def insert_job(connection: Connection, admission: Admission, **columns: Any) -> 
         "created_at": now(),
         "queued_at": now(),
     }
-    seq = connection.scalar(insert(jobs).values(row | columns).returning(jobs.c.seq))
-    return connection.execute(_RANKED_JOBS.where(jobs.c.seq == seq)).one()
+    return connection.execute(insert(jobs).values(row | columns).returning(jobs)).one()
 
 
-def check_queue_limit(connection: Connection, owner: str, max_queued: int) -> None:
+def check_queue_limit(connection: Connection, owner: str, max_queued: int, n_jobs: int = 1) -> None:
     query = select(func.count()).where(jobs.c.status == "queued", jobs.c.owner == owner)
-    if (n_queued := connection.execute(query).scalar_one()) >= max_queued:
+    if (n_queued := connection.execute(query).scalar_one()) + n_jobs > max_queued:
+        more = f", which leaves no room for {n_jobs:,} more" if n_jobs > 1 else ""
         raise QueueFullError(
-            f"You have {n_queued:,} queued job(s), and the limit is {max_queued:,}. Wait for some "
-            "to start, cancel some, or raise ICER_MAX_QUEUED_JOBS."
+            f"You have {n_queued:,} queued job(s), and the limit is {max_queued:,}{more}. Wait for "
+            "some to start, cancel some, or raise ICER_MAX_QUEUED_JOBS."
         )
 
 
@@ -211,13 +223,18 @@ def list_jobs(
     status: Status | None = None,
     before_seq: int | None = None,
     kinds: Collection[str] = RESULT_KINDS,
+    tags: Collection[str] = (),
+    grouped: bool | None = None,
     **ids: UUID | None,
 ) -> Sequence[Row]:
     """Newest first, and only those with the ``ids`` in these columns. None stands for any."""
     query = _JOBS.where(jobs.c.kind.in_(kinds)).order_by(jobs.c.seq.desc()).limit(limit)
+    query = query.where(*having_tags(database, jobs.c.tags, tags))
     for name, value in {"owner": owner, "status": status, **ids}.items():
         if value is not None:
             query = query.where(jobs.c[name] == value)
+    if grouped is not None:
+        query = query.where(jobs.c.group_id.is_not(None) if grouped else jobs.c.group_id.is_(None))
     if before_seq is not None:
         query = query.where(jobs.c.seq < before_seq)
     return _with_positions(database, database.rows(query))

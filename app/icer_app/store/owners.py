@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Table, select, update
 
 from icer_app.store.api_keys import ANONYMOUS, possible_callers
 from icer_app.store.database import Database
 from icer_app.store.datasets import lock_owner
-from icer_app.store.tables import datasets, jobs
+from icer_app.store.tables import datasets, groups, jobs
 from icer_app.store.usage import read_usage
 from icer_core.errors import InputError
 from icer_core.reports.jobs import RESULT_KINDS
@@ -74,16 +74,22 @@ def _move(connection: Connection, source: str, target: str) -> Transfer:
     """A running job goes on, since its worker's writes do not name the owner."""
     for owner in sorted((source, target)):  # in one order, or two transfers could deadlock
         lock_owner(connection, owner)
-    # Where both have used an idempotency key, a retry of the target's must still find its own job.
-    theirs = jobs.alias("theirs")
-    taken = select(theirs.c.idempotency_key).where(theirs.c.owner == target)
-    clashing = jobs.c.owner == source, jobs.c.idempotency_key.in_(taken)
-    connection.execute(
-        update(jobs).where(*clashing).values(idempotency_key=None, request_digest=None)
-    )
+    for table in (jobs, groups):
+        _drop_clashing_keys(connection, table, source, target)
+    connection.execute(update(groups).filter_by(owner=source).values(owner=target))
     move_jobs, move_datasets = (
         update(table).filter_by(owner=source).values(owner=target) for table in (jobs, datasets)
     )
     kinds = connection.scalars(move_jobs.returning(jobs.c.kind)).all()
     n_jobs = sum(kind in RESULT_KINDS for kind in kinds)
     return Transfer(source, target, n_jobs, connection.execute(move_datasets).rowcount)
+
+
+def _drop_clashing_keys(connection: Connection, table: Table, source: str, target: str) -> None:
+    """Where both have used an idempotency key, a retry of the target's must still find its own."""
+    theirs = table.alias("theirs")
+    taken = select(theirs.c.idempotency_key).where(theirs.c.owner == target)
+    clashing = table.c.owner == source, table.c.idempotency_key.in_(taken)
+    connection.execute(
+        update(table).where(*clashing).values(idempotency_key=None, request_digest=None)
+    )

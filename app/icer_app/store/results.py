@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
+import numpy as np
 from sqlalchemy import Connection, Row, Table, func, insert, literal, select, text, update
 
 from icer_app.store.database import Database
 from icer_app.store.errors import NotFoundError
-from icer_app.store.tables import contributions, history, labels
+from icer_app.store.tables import contributions, group_results, history, jobs, labels
 from icer_core.reports.clusters import Scores
 from icer_core.reports.edits import Step
 from icer_core.reports.jobs import HistoryPoint
 from icer_core.reports.views import ViewContribution
 
+MOST_COMPARED = 5000  # samples, on which the jobs of a group are compared
+_PACKED_LABEL = "<i2"
 _BATCH_ROWS = 10_000
 # psycopg's executemany runs a statement for each row.
 _INSERT_LABEL_ARRAYS = text(
@@ -44,6 +47,7 @@ class Result(StoredFiles):
     imbalance: float
     scores: Scores | None
     warnings: list[str]
+    stabilities: NotRequired[list[float]]  # of the clusters that have one
     edits: NotRequired[list[Step]]
     history: NotRequired[list[HistoryPoint]]  # unless it was recorded as it grew
 
@@ -57,6 +61,26 @@ def insert_result(connection: Connection, job_seq: int, result: Result) -> None:
     ]
     connection.execute(insert(contributions), views)
     record_history(connection, job_seq, result.get("history", []))
+    if connection.scalar(select(jobs.c.group_id).where(jobs.c.seq == job_seq)):
+        compared = [result["labels"][row] for row in compared_rows(len(result["labels"]))]
+        row = {"job_seq": job_seq, "stabilities": result.get("stabilities", [])}
+        packed = np.array(compared, _PACKED_LABEL).tobytes()
+        connection.execute(insert(group_results), {**row, "labels": packed})
+
+
+def compared_rows(n_samples: int) -> np.ndarray:
+    """Every row, or one at random from each of ``MOST_COMPARED`` equal stretches of them.
+
+    All jobs on a data set must get the same rows. RandomState, unlike a Generator, gives the same
+    numbers in every version of NumPy.
+    """
+    n_rows = min(n_samples, MOST_COMPARED)
+    edges = np.arange(n_rows + 1) * n_samples // n_rows
+    return np.random.RandomState(0).randint(edges[:-1], edges[1:])
+
+
+def compared_labels(packed: bytes) -> np.ndarray:
+    return np.frombuffer(packed, _PACKED_LABEL).astype(np.intp)
 
 
 def copy_result(connection: Connection, from_seq: int, to_seq: int) -> None:

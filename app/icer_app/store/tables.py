@@ -81,6 +81,8 @@ jobs = sa.Table(
     sa.Column("edits", sa.JSON, default=list),  # the steps that led to it
     sa.Column("question", sa.JSON(none_as_null=True)),  # what it is to do with the parent's result
     sa.Column("source", sa.JSON(none_as_null=True)),  # where that result's files are
+    sa.Column("tags", sa.JSON, default=list),
+    sa.Column("group_id", sa.Uuid, index=True),  # SQLite cannot add a foreign key to a table
     sa.CheckConstraint(f"status IN {STATUSES}", name="status"),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner", "seq"),
@@ -88,6 +90,24 @@ jobs = sa.Table(
     sa.Index(None, "owner", "started_at"),
     sa.Index(None, "finished_at"),
     sqlite_autoincrement=True,  # never reuse a seq, since cursors hold them
+)
+
+groups = sa.Table(
+    "job_groups",
+    metadata,
+    sa.Column("seq", _SEQ, primary_key=True),
+    sa.Column("id", sa.Uuid, nullable=False, unique=True),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("name", sa.Text),
+    sa.Column("tags", sa.JSON, nullable=False),
+    sa.Column("dataset_id", sa.ForeignKey("datasets.id", ondelete="SET NULL"), index=True),
+    sa.Column("grid", sa.JSON, nullable=False),  # the values of each option that varies
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("request_digest", sa.Text),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.UniqueConstraint("owner", "idempotency_key"),
+    sa.Index(None, "owner", "seq"),
+    sqlite_autoincrement=True,
 )
 
 
@@ -125,6 +145,15 @@ history = sa.Table(
     sa.Column("imbalance", sa.Double, nullable=False),
     sa.Column("details", sa.JSON, nullable=False),  # the other fields of a HistoryPoint
     sa.UniqueConstraint("job_seq", "epoch"),
+)
+
+# What a group's table needs of a result, so that it opens no file and reads no row of labels.
+group_results = sa.Table(
+    "group_results",
+    metadata,
+    _job_key(),
+    sa.Column("stabilities", sa.JSON, nullable=False),
+    sa.Column("labels", sa.LargeBinary, nullable=False),  # of the samples that are compared
 )
 
 workers = sa.Table(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import icer_core
 from icer_app.store.errors import raising_os_errors
+from icer_app.uploads.grid import naming_combination
 from icer_core.data.inspection import Inspection
 from icer_core.errors import InputError, LimitError
 from icer_core.options import Options
@@ -79,12 +80,15 @@ def read_upload(
     return dataset
 
 
-def check_stored(canonical: Path, options: Options) -> None:
-    """See that a job with ``options`` could train on a stored data set."""
+def check_stored(canonical: Path, combinations: dict[str, Options]) -> None:
+    """See that a job with each of these options could train on a stored data set."""
     from icer_core.data.canonical import load_dataset
     from icer_core.data.trainable import check_trainable
 
-    check_trainable(load_dataset(canonical), options)
+    dataset = load_dataset(canonical)
+    for words, options in combinations.items():
+        with naming_combination(words):
+            check_trainable(dataset, options)
 
 
 def check_cohort(

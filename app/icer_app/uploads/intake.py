@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from sqlalchemy import Row
 from starlette.datastructures import UploadFile
 
 from icer_app.helper_pool import HelperPool
 from icer_app.settings import Settings
-from icer_app.store import children, datasets, jobs
+from icer_app.store import children, datasets, groups, jobs
 from icer_app.store.blobs import Blobs
 from icer_app.store.checksums import checksum
 from icer_app.store.database import Database
@@ -28,10 +28,11 @@ from icer_app.store.erasure import discard_dataset_file
 from icer_app.store.errors import is_disk_full
 from icer_app.store.installation import renew_token
 from icer_app.store.keys import dataset_key
+from icer_app.uploads.grid import Grid, naming_combination
 from icer_app.uploads.ingest import check_cohort, check_stored, ingest
 from icer_app.uploads.limits import check_options, check_shape, check_steps
 from icer_app.uploads.submission import Submission
-from icer_core.errors import IcerError
+from icer_core.errors import IcerError, InputError
 from icer_core.options import Options
 from icer_core.reading.file import File, results_among
 
@@ -71,12 +72,10 @@ class Intake:
             max_stored=self.settings.max_stored_bytes,
             name=submission.name,
             idempotency=idempotency,
+            tags=submission.tags,
         )
         if dataset_id := submission.dataset_id:
-            with datasets.fetch_dataset(self.database, self.blobs, owner, dataset_id) as canonical:
-                self.helpers.call(check_stored, canonical, options)
-            inspection = datasets.get_dataset(self.database, owner, dataset_id).inspection
-            check_steps(options, inspection["n_samples"], self.settings)
+            self._check_stored(owner, dataset_id, {"": options})
             job = add(dataset_id)
         else:
             with self._stored(submission, options) as dataset:
@@ -86,6 +85,22 @@ class Intake:
                 discard_dataset_file(self.blobs, dataset.id)
         renew_token(self.database, self.blobs)
         return job
+
+    def add_group(self, owner: str, grid: Grid, key: str | None) -> Row:
+        idempotency = jobs.Idempotency(key, _hashed(grid.fields)) if key else None
+        if idempotency and (group := groups.replay(self.database, owner, idempotency)):
+            return group
+        max_queued, max_stored = self.settings.max_queued_jobs, self.settings.max_stored_bytes
+        if (n_jobs := len(grid.combinations)) > max_queued:  # so no wait would make room
+            raise InputError(
+                f"The grid makes {n_jobs:,} jobs, and you may queue only {max_queued:,}. List "
+                "fewer values, or raise ICER_MAX_QUEUED_JOBS."
+            )
+        self._check_stored(owner, grid.dataset_id, grid.combinations)
+        terms = jobs.Admission(owner, max_queued, max_stored, grid.name, idempotency, grid.tags)
+        group = groups.add_group(self.database, terms, grid.dataset_id, grid.axes, grid.fits)
+        renew_token(self.database, self.blobs)
+        return group
 
     def add_applied(
         self, admission: jobs.Admission, submission: Submission, parent: Row, layout: dict[str, Any]
@@ -107,6 +122,15 @@ class Intake:
                 discard_dataset_file(self.blobs, dataset.id)
         renew_token(self.database, self.blobs)
         return job
+
+    def _check_stored(self, owner: str, dataset_id: UUID, combinations: dict[str, Options]) -> None:
+        inspection = datasets.get_dataset(self.database, owner, dataset_id).inspection
+        for words, options in combinations.items():
+            with naming_combination(words):
+                check_options(options, self.settings)
+                check_steps(options, inspection["n_samples"], self.settings)
+        with datasets.fetch_dataset(self.database, self.blobs, owner, dataset_id) as canonical:
+            self.helpers.call(check_stored, canonical, combinations)
 
     @contextmanager
     def _stored(
@@ -195,5 +219,8 @@ def _digest(submission: Submission) -> str:
         (field, "/".join(own[-depth:]), hashlib.file_digest(upload.file, "sha256").hexdigest())  # type: ignore[call-overload]
         for (field, upload), own in zip(uploads, names, strict=True)
     ]
-    request = json.dumps([files, submission.texts], sort_keys=True)
-    return f"1:{hashlib.sha256(request.encode()).hexdigest()}"
+    return _hashed([files, submission.texts])
+
+
+def _hashed(request: object) -> str:
+    return f"1:{hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()}"

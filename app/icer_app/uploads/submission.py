@@ -1,25 +1,55 @@
-"""The forms that carry files. Their fields derive from the options."""
+"""The forms that carry files, or name a stored data set. Their fields derive from the options."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 from uuid import UUID
 
-from pydantic import Field, WithJsonSchema, field_validator
+from pydantic import AfterValidator, Field, WithJsonSchema, field_validator
 from starlette.datastructures import FormData, UploadFile
 
 from icer_core.errors import InputError
+from icer_core.option_set import OptionSet, from_json
 from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 from icer_core.reports.cohorts import CohortOptions
 
-_FILE_FIELDS = ("file", "labels", "annotations", "sample_map")
+FILE_FIELDS = ("file", "labels", "annotations", "sample_map")
+MAX_NAME_LENGTH, MAX_TAGS = 200, 20
 _MOST_PLAN_BYTES = 2**24  # a plan has about a kilobyte for each file
-_REPEATABLE = ("file", "annotations")
+REPEATABLE = ("file", "annotations", "tags")
 _BINARY = {"type": "string", "format": "binary"}
 _Files = Annotated[None, WithJsonSchema({"type": "array", "items": _BINARY})]
 _File = Annotated[None, WithJsonSchema(_BINARY)]
+
+
+def _one_line(text: str) -> str:
+    if any(character < " " for character in text):
+        raise ValueError("write one line of text")
+    return text
+
+
+Tag = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_one_line)]
+
+
+class Named(OptionSet):
+    name: Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_one_line)] | None = (
+        Field(None, description="Your own name for it.")
+    )
+
+
+class Tagged(OptionSet):
+    tags: list[Tag] = Field(
+        [],
+        max_length=MAX_TAGS,
+        description="Your own words to find it by. A form repeats the field.",
+    )
+
+    @field_validator("tags")
+    @classmethod
+    def _each_once(cls, tags: list[str]) -> list[str]:
+        return list(dict.fromkeys(tags))
 
 
 class _FilesForm(ReadOptions):
@@ -29,20 +59,12 @@ class _FilesForm(ReadOptions):
     sample_map: _File = Field(None, description="A table of each sample's ID and its other names.")
 
 
-class DatasetForm(_FilesForm):
+class DatasetForm(Named, _FilesForm):
     file: _Files = Field(None, description="The views, in one file or several. Repeat the field.")
     labels: _File = Field(None, description="True labels, to score the result and never to fit.")
-    name: str | None = Field(None, max_length=200, description="Your own name for it.")
-
-    @field_validator("name")
-    @classmethod
-    def _one_line(cls, name: str) -> str:
-        if any(character < " " for character in name):
-            raise ValueError("write one line of text")
-        return name
 
 
-class _StartForm(DatasetForm):
+class _StartForm(Tagged, DatasetForm):
     dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
     model_from: UUID | None = Field(
         None,
@@ -81,10 +103,11 @@ class Submission:
     """``files`` and ``texts`` are by field, and hold only what was sent and is not blank."""
 
     files: list[tuple[str, UploadFile]]
-    texts: dict[str, str]
-    name: str | None
-    dataset_id: UUID | None
+    texts: dict[str, Any]
+    name: str | None = None
+    dataset_id: UUID | None = None
     model_from: UUID | None = None
+    tags: Sequence[str] = ()
 
     @property
     def options(self) -> Options:
@@ -96,7 +119,7 @@ class Submission:
         return CohortOptions.parse({k: v for k, v in self.texts.items() if k in fields})
 
     @property
-    def reading(self) -> dict[str, str]:
+    def reading(self) -> dict[str, Any]:
         return {k: v for k, v in self.texts.items() if k in ReadOptions.model_fields}
 
 
@@ -104,40 +127,74 @@ def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:
     """Raise one ``InputError`` with all that is wrong in ``form``, short of the files' contents."""
     # A browser sends the inputs that were left blank.
     parts = [(f, p) for f, p in form.multi_items() if f not in kind.model_fields or not _blank(p)]
-    if kind is JobForm and any(field == "model_from" for field, _ in parts):
-        kind = ApplyForm
     faults = [
         _repeated(field, [part for own, part in parts if own == field])
         for field, count in Counter(field for field, _ in parts).items()
-        if count > 1 and field not in _REPEATABLE
+        if count > 1 and field not in REPEATABLE
     ]
-    files, texts = [], {}
+    files = []
+    fields: dict[str, Any] = {}
     for field, part in parts:
-        takes_file = field in _FILE_FIELDS and field in kind.model_fields
+        takes_file = field in FILE_FIELDS and field in kind.model_fields
         if takes_file and isinstance(part, UploadFile):
             files.append((field, part))
         elif takes_file:
             faults.append(f"The field {field!r} holds text, not a file. With curl, add an @.")
         elif field == "plan" and isinstance(part, UploadFile):
-            texts[field] = part.file.read(_MOST_PLAN_BYTES).decode("utf-8-sig", errors="replace")
+            fields[field] = part.file.read(_MOST_PLAN_BYTES).decode("utf-8-sig", errors="replace")
         elif field in kind.model_fields and isinstance(part, UploadFile):
             faults.append(f"The field {field!r} holds a file. Send it as text, with no @.")
+        elif field == "tags" and isinstance(part, str):
+            listed = from_json(part)
+            fields.setdefault(field, []).extend(listed if isinstance(listed, list) else [part])
         else:
-            texts[field] = part if isinstance(part, str) else ""
+            fields[field] = part if isinstance(part, str) else ""
     if not {"file", "dataset_id"} & {field for field, _ in parts}:
         faults.append(
             "The field 'file' is missing. Send multipart/form-data, as in: "
             "curl -F file=@data.npz (note the @)."
         )
+        if kind is JobForm:
+            faults.append("JSON needs the header Content-Type: application/json.")
+    return _checked(kind, files, fields, faults)
+
+
+def parse_json_job(given: Mapping[str, Any]) -> Submission:
+    """The fields of a job's form, as a JSON object. Its data is stored already."""
+    fields, faults = without_blanks(given, JobForm), []
+    if fields.keys() & FILE_FIELDS or "dataset_id" not in fields:
+        faults.append(
+            "A JSON body needs the dataset_id of a stored data set, and takes no files. Send those "
+            "as multipart/form-data, here or to POST /datasets."
+        )
+    fields = {name: value for name, value in fields.items() if name not in FILE_FIELDS}
+    return _checked(JobForm, [], fields, faults)
+
+
+def without_blanks(given: Mapping[str, Any], kind: type[OptionSet]) -> dict[str, Any]:
+    """Null is blank, and a blank field takes its default. An unknown one stays, to be refused."""
+    fields = {name: "" if value is None else value for name, value in given.items()}
+    return {k: v for k, v in fields.items() if v != "" or k not in kind.model_fields}
+
+
+def _checked(
+    kind: type[ReadOptions],
+    files: list[tuple[str, UploadFile]],
+    fields: dict[str, Any],
+    faults: list[str],
+) -> Submission:
+    """Whichever way the fields came. The ``faults`` found so far are raised along with theirs."""
+    if kind is JobForm and "model_from" in fields:
+        kind = ApplyForm
     try:
-        fields = kind.parse(texts)
+        form = kind.parse(fields)
     except InputError as error:
-        faults.append(str(error))
+        faults = [*faults, str(error)]
     if faults:
         raise InputError(" ".join(faults))
 
-    name, dataset_id = getattr(fields, "name", None), getattr(fields, "dataset_id", None)
-    submission = Submission(files, texts, name, dataset_id, getattr(fields, "model_from", None))
+    own = form.model_dump(include={"name", "dataset_id", "model_from", "tags"})
+    submission = Submission(files, fields, **own)
     if submission.dataset_id and (files or sets_reading(submission.reading)):
         raise InputError(
             "dataset_id names a data set that has been read already. Send either dataset_id, or "
@@ -151,28 +208,9 @@ def sets_reading(reading: Mapping[str, Any]) -> bool:
     return ReadOptions.parse({**reading, "view_kinds": None}) != ReadOptions()
 
 
-def request_body(kind: type[ReadOptions]) -> dict[str, Any]:
-    """The form, for OpenAPI."""
-    schema = kind.model_json_schema()
-    required = schema.get("required", ["file"])
-    first = [*_FILE_FIELDS, "dataset_id", "name", *required]
-    order = [*first, *Options.model_fields, *schema["properties"]]
-    properties = {
-        name: _as_form_field(schema["properties"][name], name in required)
-        for name in sorted(schema["properties"], key=order.index)
-    }
-    form = {
-        "type": "object",
-        "properties": properties,
-        "required": [name for name in required if name != "n_clusters"],  # not with model_from
-        "additionalProperties": False,
-    }
-    return {"required": True, "content": {"multipart/form-data": {"schema": form}}}
-
-
 def _repeated(field: str, parts: list[UploadFile | str]) -> str:
     names = [f"{part.filename!r:.80}" for part in parts if isinstance(part, UploadFile)]
-    if field not in _FILE_FIELDS or len(names) < len(parts):
+    if field not in FILE_FIELDS or len(names) < len(parts):
         return f"The field {field!r:.80} came {len(parts)} times. Send it once."
     role = "true labels" if field == "labels" else "sample map"
     return f"{' and '.join(names[:5])} were each given as the {role}. Give one file, or merge them."
@@ -180,24 +218,3 @@ def _repeated(field: str, parts: list[UploadFile | str]) -> str:
 
 def _blank(part: UploadFile | str) -> bool:
     return not (part.filename or part.size) if isinstance(part, UploadFile) else not part
-
-
-def _as_form_field(schema: dict[str, Any], required: bool) -> dict[str, Any]:
-    if "binary" in (schema.get("format"), schema.get("items", {}).get("format")):
-        return {key: value for key, value in schema.items() if key != "default"}
-    if schema.get("x-per-file"):  # in a form, a value for some files is text
-        named = {"type": "string", "pattern": "="}
-        choices = [c for c in schema["anyOf"] if c.get("type") != "object"]
-        schema = schema | {"anyOf": [*choices, named]}
-    if required or schema.get("default") is not None:
-        return schema
-    # A blank default stops /docs from filling in a value of its own, which would beat the preset's.
-    description = schema["description"]
-    if schema.get("anyOf", [schema])[0].get("type") in ("object", "array"):
-        return {"type": "string", "default": "", "description": description}
-    if presets := schema.get("x-presets"):
-        values = ", ".join(f"{value} with preset {name}" for name, value in presets.items())
-        description = f"{description} Left blank: {values}."
-    choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
-    field = {"anyOf": [*choices, {"const": ""}], "default": "", "description": description}
-    return field | {"x-presets": presets} if presets else field
