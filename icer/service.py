@@ -162,4 +162,5 @@ def _start(stack: ExitStack, settings: Settings) -> tuple[Database, Blobs]:
     stack.enter_context(closing(database))
     stack.enter_context(schema.explaining_errors(database))
     installation.check_new_database(database, blobs)
+    blobs.check_erasable()
     return database, blobs

@@ -36,11 +36,11 @@ from icer_core import IcerError
 from icer_core.data.canonical import load_dataset
 from icer_core.data.dataset import Dataset
 from icer_core.reports.findings import Findings
+from icer_worker.backoff import growing_pauses
 
 T = TypeVar("T")
 Send = Callable[..., None]
 
-_RETRY_SECONDS = 2
 _MOST_REFUSALS = 3  # credentials that are being renewed can be refused for a moment
 
 
@@ -139,7 +139,7 @@ class StoredCheckpoints:
 
 def _with_retries(send: Send, transfer: Callable[..., T], *arguments: object) -> T:
     """Wait out an outage or a full disk, for as long as the job's time limit allows."""
-    n_refusals = 0
+    n_refusals, pauses = 0, growing_pauses()
     while True:
         try:
             return transfer(*arguments)
@@ -150,4 +150,4 @@ def _with_retries(send: Send, transfer: Callable[..., T], *arguments: object) ->
             ):
                 raise
             send("stalled", warning=f"The job waits for the storage: {error}")
-            time.sleep(_RETRY_SECONDS)
+            time.sleep(next(pauses))

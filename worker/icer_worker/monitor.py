@@ -19,6 +19,7 @@ from icer_app.store.errors import StorageError, is_worth_waiting
 from icer_app.store.installation import outdate_copies
 from icer_app.store.jobs import no_progress
 from icer_app.store.results import Result, StoredFiles
+from icer_worker.backoff import growing_pauses
 from icer_worker.training_process import Message, TrainingProcess
 
 log = logging.getLogger("icer.worker")
@@ -115,8 +116,10 @@ class AttemptMonitor:
         succeed = partial(attempts.succeed, result=result, before_commit=outdate)
         try:
             return self._end(succeed, "succeeded")
+        except StorageError as error:
+            return self._fail(f"The result could not be stored. {error}")
         # The ValueError is the JSON encoder's, which psycopg passes on.
-        except (SQLAlchemyError, ValueError, OSError, StorageError):
+        except (SQLAlchemyError, ValueError, OSError):
             log.exception("The database or the storage refuses the result")
             self._pending = PendingUpdate()
             return self._fail("The result could not be stored. The worker's log has the reason.")
@@ -128,6 +131,8 @@ class AttemptMonitor:
     def _end(self, transition: Transition, outcome: str) -> str:
         """Make the attempt's last write, and wait out an outage or a full disk to do so."""
         self.child.close()
+        longest = self.settings.lease_seconds / 3  # the lease is renewed between the tries
+        pauses = growing_pauses(longest)
         while True:
             try:
                 return outcome if transition(self.database, self.attempt, self._pending) else _LOST
@@ -135,8 +140,9 @@ class AttemptMonitor:
                 if not is_worth_waiting(error):
                     raise
                 log.warning("Cannot record the outcome yet: %s", getattr(error, "orig", error))
+                pause = next(pauses) if isinstance(error, StorageError) else RETRY_SECONDS
             if self.stopping.is_set():
                 return "is left for its lease to expire"
             if not self._report():  # there may be room for a lease, if not for a result
                 return _LOST
-            self.stopping.wait(min(self.settings.lease_seconds / 3, RETRY_SECONDS))
+            self.stopping.wait(min(pause, longest))

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from icer_app.settings import SetupError
+from icer_app.store.errors import StorageError, UnerasableError
 from icer_app.store.keys import FOLDERS
 
 _SCRATCH_PREFIX = "icer-scratch-"
@@ -42,6 +43,10 @@ class Blobs(ABC):
     def size(self, key: str) -> int:
         """In bytes, and 0 if there is no such file."""
 
+    def find_with_deleted(self, prefix: str) -> Iterator[tuple[str, float]]:
+        """Like ``find``, with the deleted files of which the storage still keeps a version."""
+        return self.find(prefix)
+
     def read(self, key: str) -> bytes:
         with self.fetch(key) as path:
             return path.read_bytes()
@@ -56,6 +61,18 @@ class Blobs(ABC):
         """Raise ``OSError`` or ``StorageError`` if a file could not be stored now."""
         with self.scratch() as folder:
             (folder / "probe").write_bytes(b"\0")
+
+    def check_erasable(self) -> None:
+        """Raise ``SetupError`` if deleted files would stay. A full or read-only storage passes."""
+        with suppress(OSError, StorageError):
+            try:
+                self.check()
+            except UnerasableError as error:
+                raise SetupError(str(error)) from None
+
+    def sweep_remains(self, min_age_seconds: float) -> Iterator[None]:
+        """Remove what takes room and is no file. It yields, so that it can be stopped."""
+        yield from ()
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

@@ -23,6 +23,10 @@ class StateError(IcerError):
     """The job or the data set is not in a state that allows this."""
 
 
+class GapError(IcerError):
+    """The events that follow a position are no longer kept, or this feed never had it."""
+
+
 class KeyNeededError(IcerError):
     """The service got its first key while a request with none was under way."""
 
@@ -37,6 +41,14 @@ class StorageError(IcerError):
 
 class RefusedError(StorageError):
     """The object storage answers, but does not allow this. Waiting will not help."""
+
+
+class CredentialsError(RefusedError):
+    """The credentials for the object storage are missing, wrong or expired."""
+
+
+class UnerasableError(RefusedError):
+    """The bucket keeps versions of a deleted file, and does not let them go."""
 
 
 class DamageError(IcerError):
