@@ -31,10 +31,12 @@ from icer_app.routes import (
     dataset_names,
     datasets,
     edits,
+    events,
     findings,
     groups,
     jobs,
     operations,
+    recipes,
     results,
     samples,
     study,
@@ -146,8 +148,9 @@ def _create_gateway(
     )
     gateway.add_middleware(Guard, settings=settings, keyring=keyring)
     answer_errors_as_problems(gateway)
-    of_jobs = jobs, edits, results, findings, analyses, study, alternatives, samples
-    for resource in (*of_jobs, groups, datasets, dataset_names, operations, transfers, page):
+    of_jobs = jobs, edits, events, results, findings, analyses, study, alternatives, samples
+    of_datasets = datasets, dataset_names, recipes
+    for resource in (*of_jobs, groups, *of_datasets, operations, transfers, page):
         gateway.include_router(resource.router)
         gateway.include_router(file_routes(resource.router))
     describe = gateway.openapi

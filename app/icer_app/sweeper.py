@@ -11,6 +11,8 @@ from icer_app.store import installation
 from icer_app.store.blobs import Blobs
 from icer_app.store.database import Database
 from icer_app.store.erasure import erase_old, erase_old_drafts, find_orphans
+from icer_app.store.errors import UnerasableError
+from icer_app.store.events import forget_old_events
 from icer_app.store.usage import measure_old_files
 from icer_app.store.workers import forget_dead_workers
 
@@ -25,6 +27,7 @@ def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None
     """One sweep, which yields after each removal so that it can be stopped."""
     installation.bind(database, blobs)
     forget_dead_workers(database)
+    forget_old_events(database)
     blobs.sweep_scratch(settings.orphan_seconds)
     for dataset_id in erase_old_drafts(database, blobs, _DRAFT_SECONDS):
         log.info("Erased an abandoned draft", extra={"dataset_id": dataset_id})
@@ -40,10 +43,14 @@ def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None
         latest = installation.check_bound(database, blobs)
         if (latest.protected, latest.results) != (kept.protected, kept.results):
             return  # the two were bound anew during the sweep
-        blobs.delete(key)
-        log.info("Removed the orphaned file %s", key)
+        try:
+            blobs.delete(key)
+            log.info("Removed the orphaned file %s", key)
+        except UnerasableError as error:  # a hold on one file must not keep all the others
+            log.error("%s", error)
         yield
     yield from measure_old_files(database, blobs)
+    yield from blobs.sweep_remains(settings.orphan_seconds)
 
 
 @contextmanager

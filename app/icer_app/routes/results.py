@@ -3,14 +3,13 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from sqlalchemy import Row
 
 from icer_app.routes.dependencies import AnyJob, Gateway, SucceededJob
 from icer_app.routes.downloads import NOT_SUCCEEDED, other_formats, send_payload
 from icer_app.routes.jobs import NO_JOB
-from icer_app.routes.waiting import job_events
 from icer_app.schemas import FoundSamples, History, sample_schema
 from icer_app.store.database import Database
 from icer_app.store.result_files import has_plain_labels, read_findings
@@ -23,10 +22,6 @@ router = APIRouter(
     prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB, route_class=RouteInTurns
 )
 
-_UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-# FastAPI's own class for events would describe them, but it makes a write of each.
-_EVENT_STREAM = "text/event-stream"
-_EVENT = {"type": "object", "properties": {x: {"type": "string"} for x in ("event", "id", "data")}}
 
 After = Annotated[int, Query(ge=0, le=2**53, description="The last seq you have.")]
 
@@ -67,23 +62,6 @@ def get_history(job: AnyJob, gateway: Gateway, after: After = 0) -> History:
     views = [view["name"] for view in job.dataset["views"]]
     points = read_history(gateway.database, job.seq, after)
     return History.model_validate({"views": views, "points": points})
-
-
-@router.get(
-    "/events",
-    response_class=StreamingResponse,
-    responses={200: {"content": {_EVENT_STREAM: {"itemSchema": _EVENT}}}},
-)
-async def stream_events(
-    job: AnyJob,
-    request: Request,
-    after: After = 0,
-    last_event_id: Annotated[int, Header(ge=0, le=2**53)] = 0,
-) -> StreamingResponse:
-    """`point` is a point of the history, with its `seq` as the event's ID. `progress` is the
-    job's status and progress, whenever they change. `end` is the finished job, and comes last."""
-    events = job_events(request, job, max(after, last_event_id))
-    return StreamingResponse(events, headers=_UNBUFFERED, media_type=_EVENT_STREAM)
 
 
 def _stored_labels(database: Database, job: Row, format: Format) -> Payload:

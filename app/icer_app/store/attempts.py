@@ -21,6 +21,7 @@ from icer_app.store.clock import now
 from icer_app.store.database import Database, advisory_lock
 from icer_app.store.durations import record_duration
 from icer_app.store.errors import StateError
+from icer_app.store.events import ANNOUNCED, announce
 from icer_app.store.jobs import no_job, no_progress
 from icer_app.store.keys import new_stem
 from icer_app.store.queue import next_claim
@@ -92,6 +93,7 @@ def claim(
             advisory_lock(connection, "claim")
         if (job := connection.execute(statement).one_or_none()) is None:
             return None
+        announce(connection, [job])
         record_duration(connection, "wait", "claimed", job.started_at - job.queued_at)
         checksum = connection.scalar(
             select(datasets.c.checksum).where(datasets.c.id == job.dataset_id)
@@ -228,8 +230,9 @@ def _requeue(connection: Connection, job: Row, outcome: str, **values: Any) -> N
     queued = {"status": "queued", "progress": no_progress("queued"), "queued_at": now()}
     statement = update(jobs).where(jobs.c.seq == job.seq).values(queued | values)
     statement = statement.values(lease_expires_at=None)
-    queued_at = connection.execute(statement.returning(jobs.c.queued_at)).scalar_one()
-    record_duration(connection, "attempt", outcome, queued_at - job.started_at)
+    requeued = connection.execute(statement.returning(*ANNOUNCED, jobs.c.queued_at)).one()
+    announce(connection, [requeued])
+    record_duration(connection, "attempt", outcome, requeued.queued_at - job.started_at)
 
 
 def _finish(
@@ -238,7 +241,9 @@ def _finish(
     ended = {"status": status, "progress": job.progress | {"eta_seconds": None}}
     statement = update(jobs).where(jobs.c.seq == job.seq).values(ended | values)
     statement = statement.values(lease_expires_at=None, checkpoint=None, finished_at=now())
-    finished_at = connection.execute(statement.returning(jobs.c.finished_at)).scalar_one()
+    finished = connection.execute(statement.returning(*ANNOUNCED, jobs.c.finished_at)).one()
+    announce(connection, [finished])
+    finished_at = finished.finished_at
     if job.status == "running":
         record_duration(connection, "attempt", outcome or status, finished_at - job.started_at)
     record_duration(connection, "job", status, finished_at - job.created_at)

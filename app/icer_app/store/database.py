@@ -2,8 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from sqlite3 import Connection as SQLiteConnection
 from typing import Any
@@ -58,13 +58,23 @@ class Database:
         with self.read() as connection:  # the pooled connection dated from before a restart
             return connection.execute(query, values).all()
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """A transaction that commits when its block ends without an exception."""
-        return self._writer.begin()
+        with self._writer.begin() as connection:
+            deferred = connection.info["deferred"] = {}
+            yield connection
+            for step, items in deferred.items():
+                step(connection, items)
 
     def close(self) -> None:
         self._reader.dispose()
         self._writer.dispose()
+
+
+def defer(connection: Connection, step: Callable[[Connection, list], None], items: list) -> None:
+    """Call ``step`` once as the transaction's last, with all the items that were given for it."""
+    connection.info["deferred"].setdefault(step, []).extend(items)
 
 
 def advisory_lock(connection: Connection, name: str) -> None:

@@ -21,6 +21,7 @@ from icer_app.store.clock import now
 from icer_app.store.database import Database
 from icer_app.store.datasets import UNUSED, lock_owner, no_dataset, select_dataset
 from icer_app.store.errors import NotFoundError, StateError, StorageError
+from icer_app.store.events import announce
 from icer_app.store.installation import protection
 from icer_app.store.jobs import no_job
 from icer_app.store.protection import Protection, ids_in
@@ -43,6 +44,7 @@ def erase_job(database: Database, blobs: Blobs, owner: str, job_id: UUID) -> Non
             raise no_job(job_id)
         about_it = jobs.c.parent_id == job_id, jobs.c.kind.in_(ANALYSES)
         analyses = connection.execute(delete(jobs).where(*about_it).returning(jobs)).all()
+        announce(connection, [job, *analyses], "deleted")
         is_empty = ~exists().where(jobs.c.group_id == groups.c.id)
         connection.execute(delete(groups).where(groups.c.id == job.group_id, is_empty))
         unneeded = datasets.c.id == job.dataset_id, ~datasets.c.kept, UNUSED

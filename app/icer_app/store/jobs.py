@@ -32,6 +32,7 @@ from icer_app.store.datasets import (
     select_dataset,
 )
 from icer_app.store.errors import NotFoundError, QueueFullError
+from icer_app.store.events import announce
 from icer_app.store.queue import claimable, positions
 from icer_app.store.tables import jobs
 from icer_app.store.tags import having_tags
@@ -172,7 +173,9 @@ def insert_row(connection: Connection, admission: Admission, **columns: Any) -> 
         "created_at": now(),
         "queued_at": now(),
     }
-    return connection.execute(insert(jobs).values(row | columns).returning(jobs)).one()
+    job = connection.execute(insert(jobs).values(row | columns).returning(jobs)).one()
+    announce(connection, [job])
+    return job
 
 
 def check_queue_limit(connection: Connection, owner: str, max_queued: int, n_jobs: int = 1) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Table, select, update
 from icer_app.store.api_keys import ANONYMOUS, possible_callers
 from icer_app.store.database import Database
 from icer_app.store.datasets import lock_owner
+from icer_app.store.events import ANNOUNCED, announce
 from icer_app.store.tables import datasets, groups, jobs
 from icer_app.store.usage import read_usage
 from icer_core.errors import InputError
@@ -80,8 +81,10 @@ def _move(connection: Connection, source: str, target: str) -> Transfer:
     move_jobs, move_datasets = (
         update(table).filter_by(owner=source).values(owner=target) for table in (jobs, datasets)
     )
-    kinds = connection.scalars(move_jobs.returning(jobs.c.kind)).all()
-    n_jobs = sum(kind in RESULT_KINDS for kind in kinds)
+    moved = connection.execute(move_jobs.returning(*ANNOUNCED)).all()
+    announce(connection, moved, "transferred", owner=source)
+    announce(connection, moved)
+    n_jobs = sum(job.kind in RESULT_KINDS for job in moved)
     return Transfer(source, target, n_jobs, connection.execute(move_datasets).rowcount)
 
 

@@ -195,3 +195,27 @@ installation = sa.Table(
     sa.Column("id", sa.Uuid, primary_key=True),
     sa.Column("token", sa.Uuid),  # null until the database is first bound
 )
+
+# Where each owner's events end, also once they have all been forgotten. See icer_app.store.events.
+feeds = sa.Table(
+    "feeds",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False),
+    sa.Column("token", sa.Text, nullable=False),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("token", sa.Text, nullable=False),
+    sa.Column("previous_token", sa.Text, nullable=False),
+    sa.Column("job_id", sa.Uuid, nullable=False),  # no foreign key, since it outlives the job
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("group_id", sa.Uuid),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+)
