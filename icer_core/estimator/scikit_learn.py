@@ -17,13 +17,14 @@ class ScikitLearnOutput:
     """Scikit-learn's own ``set_output`` would lose the IDs in files or in a dict of frames."""
 
     model_: Model
+    _container: str | None = None  # of ``set_output``
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Have ``transform`` give a ``"pandas"`` or ``"polars"`` frame, or its ``"default"``."""
         if transform not in (None, "default", "pandas", "polars"):
             raise InputError(f"transform is {transform!r:.80}. Use default, pandas or polars.")
         if transform is not None:
-            self._sklearn_output_config = {"transform": transform}  # which clone copies
+            self._container = transform
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -32,6 +33,9 @@ class ScikitLearnOutput:
         width = self.model_.predictor.embedder.embedding_width
         return np.array([f"z{j}" for j in range(width)], object)
 
+    def __sklearn_clone__(self) -> Self:
+        return super().__sklearn_clone__().set_output(transform=self._container)  # type: ignore[misc]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
@@ -39,11 +43,8 @@ class ScikitLearnOutput:
         return tags
 
     def _as_output(self, embedding: np.ndarray, index: Any) -> Any:
-        own = getattr(self, "_sklearn_output_config", {})
-        container, names = (
-            own.get("transform", get_config()["transform_output"]),
-            self.get_feature_names_out(),
-        )
+        container = self._container or get_config()["transform_output"]
+        names = self.get_feature_names_out()
         if container == "polars":
             return import_module("polars").DataFrame(embedding, [*names], orient="row")
         return pd.DataFrame(embedding, index, names) if container == "pandas" else embedding
