@@ -65,7 +65,7 @@ def _add_routes(answer: SampleAnswer) -> None:
         answering = gateway.answering
         async with request.form() as form:
             samples = parse_submission(form, SamplesForm)
-            question = replace(question, batch_from=samples.texts.get("batch_from"))
+            question = replace(question, batch_from=samples.fields.get("batch_from"))
             work = answering.for_new_samples
             file, warnings = await answering.helpers.admit(work, job, question, samples)
         return send_file(file, job, answer.name, question.format, warnings)

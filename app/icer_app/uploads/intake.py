@@ -219,7 +219,7 @@ def _digest(submission: Submission) -> str:
         (field, "/".join(own[-depth:]), hashlib.file_digest(upload.file, "sha256").hexdigest())  # type: ignore[call-overload]
         for (field, upload), own in zip(uploads, names, strict=True)
     ]
-    return _hashed([files, submission.texts])
+    return _hashed([files, submission.fields])
 
 
 def _hashed(request: object) -> str:

@@ -91,7 +91,7 @@ class ApplyForm(CohortOptions, _StartForm):
 class SamplesForm(_FilesForm):
     file: _Files = Field(None, description="Any of the job's views. Repeat the field for several.")
     dataset_id: UUID | None = Field(None, description="A stored data set, in place of files.")
-    batch_from: str | None = Field(
+    batch_from: str | list[str] | None = Field(
         None,
         max_length=1000,
         description="The annotation that holds the batches, if not named as in the fit; or none.",
@@ -100,10 +100,10 @@ class SamplesForm(_FilesForm):
 
 @dataclass(frozen=True)
 class Submission:
-    """``files`` and ``texts`` are by field, and hold only what was sent and is not blank."""
+    """``files`` and the other ``fields`` hold only what was sent and is not blank."""
 
     files: list[tuple[str, UploadFile]]
-    texts: dict[str, Any]
+    fields: dict[str, Any]
     name: str | None = None
     dataset_id: UUID | None = None
     model_from: UUID | None = None
@@ -111,16 +111,16 @@ class Submission:
 
     @property
     def options(self) -> Options:
-        return Options.parse({k: v for k, v in self.texts.items() if k in Options.model_fields})
+        return Options.parse({k: v for k, v in self.fields.items() if k in Options.model_fields})
 
     @property
     def cohort_options(self) -> CohortOptions:
-        fields = CohortOptions.model_fields
-        return CohortOptions.parse({k: v for k, v in self.texts.items() if k in fields})
+        known = CohortOptions.model_fields
+        return CohortOptions.parse({k: v for k, v in self.fields.items() if k in known})
 
     @property
     def reading(self) -> dict[str, Any]:
-        return {k: v for k, v in self.texts.items() if k in ReadOptions.model_fields}
+        return {k: v for k, v in self.fields.items() if k in ReadOptions.model_fields}
 
 
 def parse_submission(form: FormData, kind: type[ReadOptions]) -> Submission:

@@ -69,8 +69,9 @@ def test_another_owners_model_cannot_be_applied(live):
 @pytest.mark.slow
 def test_a_stored_data_set_may_be_the_cohort(live):
     data = {"model_from": live.job_id, "dataset_id": get(live, live.address)["dataset_id"]}
-    address = live.http.post("/jobs", data=data | {"batch_from": "batch"}).headers["Location"]
-    succeeded(live.http, address)
+    more = {"batch_from": ["batch"], "tags": ["cohort"]}
+    address = live.http.post("/jobs", json=data | more).headers["Location"]
+    assert succeeded(live.http, address)["tags"] == ["cohort"]
     assert get(live, address, "/findings")["corrected_for"] == ["batch"]
     assert get(live, address, "/differential?cluster=0")["differential"][0]["p_value"] < 1e-6
     assert len(get(live, address, "/signature?n_features=2")["features"]) == 2

@@ -101,7 +101,7 @@ def test_every_resolution_is_listed_and_can_be_taken(live, made):
         ('{"name": "only the job\'s"}', "changes nothing"),
         ('{"drop": [0], "name": "two\\nlines"}', "name is"),
         ('{"drop": [0], "drop": [1]}', "comes twice"),
-        ('{"drop": [NaN]}', "drop has nan"),
+        ('{"drop": [NaN]}', "holds NaN"),
         ("merge=0,1", "not a JSON object"),
     ],
 )

@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 
 from harness.generated import three_blobs
-from harness.workload import npz
+from harness.workload import QUICK, npz, succeeded
 from tests.support.problems import assert_problem
 
 GRID = {"n_clusters": [2, 3], "seed": [0, 1]}
@@ -116,3 +116,22 @@ def test_a_group_is_cancelled_and_deleted_as_its_jobs_are(http, post):
     assert_problem(http.get(path), 404, "no group")
     assert listed(http, "jobs", group=group["id"]) == []
     assert http.get(f"/datasets/{group['dataset_id']}").status_code == 200
+
+
+@pytest.mark.slow
+def test_the_table_says_what_each_jobs_own_routes_say(live):
+    def get(path):
+        return live.http.get(path).raise_for_status().json()
+
+    body = {**QUICK, "n_clusters": None, "grid": {"n_clusters": [3, 5]}}
+    body["dataset_id"] = get(live.address)["dataset_id"]
+    group = live.http.post("/groups", json=body).raise_for_status().json()
+    first, second = (f"/jobs/{job_id}" for job_id in group["jobs"])
+    jobs = [succeeded(live.http, address) for address in (first, second)]
+    table = get(f"/groups/{group['id']}/table")
+    assert table["agreement"][0][1] == get(f"{first}/compare/{jobs[1]['id']}")["agreement"] < 1
+    row, findings = table["rows"][1], get(f"{second}/findings")
+    assert row["stability"] == pytest.approx(sum(c["stability"] for c in findings["clusters"]) / 5)
+    assert row["shares"] == {view["name"]: view["share"] for view in findings["contributions"]}
+    assert (row["n_clusters"], row["scores"]) == (5, jobs[1]["scores"])
+    live.http.delete(f"/groups/{group['id']}").raise_for_status()

@@ -21,11 +21,14 @@ def _request(openapi, route, operation):
             yield from _taken(openapi, f"{route} {given['in']} {given['name']}", given["schema"])
             if given.get("required"):
                 yield f"{route}{REQUIRES}{given['name']}"
+    demands = []
     for body in operation.get("requestBody", {}).get("content", {}).values():
         [schema] = _choices(openapi, body["schema"])
         for name, field in schema["properties"].items():
             yield from _taken(openapi, f"{route} field {name}", field)
-        yield from (f"{route}{REQUIRES}{name}" for name in schema.get("required", []))
+        demands.append({f"{route}{REQUIRES}{name}" for name in schema.get("required", [])})
+    if demands:  # a caller chooses among the kinds of body, so only what all require is demanded
+        yield from set.intersection(*demands)
 
 
 def _answers(openapi, route, operation):
