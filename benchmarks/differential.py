@@ -46,10 +46,10 @@ def measured(
     dataset = build_dataset(list(views), None)
     preparations = prepare_views(dataset, Options(n_clusters=2), None)[0].preparations
     annotations: dict[str, Annotation] = {name: x.astype(float) for name, x in batches.items()}
-    dataset = replace(dataset, annotations=annotations, batch_from=",".join(batches) or None)
+    dataset = replace(dataset, annotations=annotations, batch_from=list(batches))
     if covariate is not None:
         annotations["x"] = covariate
-        dataset = replace(dataset, covariates_from="x")
+        dataset = replace(dataset, covariates_from=["x"])
     return Measured(dataset, preparations)
 
 

@@ -20,6 +20,9 @@ Kind = Literal["continuous", "counts", "binary", "text", "mixed"]
 Transform = Literal["none", "roots", "logs"]
 DepthRule = Literal["none", "ratios", "totals"]
 GapRule = Literal["random", "low", "mean"]
+# A list names columns exactly. A text is the short form a,b, which only the data set can part,
+# since a name may hold a comma.
+Columns = str | list[str]
 
 EVERY_VIEW, NONE = "*", "none"
 FEWEST_EPOCHS = 10
@@ -134,18 +137,18 @@ class Options(OptionSet):
         description="Keep only this many of a view's most variable features: a number for every "
         "view, or name=number,name=number.",
     )
-    batch_from: str | None = _column(
+    batch_from: Columns | None = _column(
         "The annotation that holds each sample's batch, whose effect is removed: file for files "
         "that were stacked, or none. Commas part several, as in plate,site. Nothing is corrected "
         "unless it is named."
     )
-    covariates_from: str | None = _column(
+    covariates_from: Columns | None = _column(
         "Annotations with numbers whose effect is removed, such as age or run order, as name,name."
     )
     known_labels_from: str | None = _column(
         "The annotation that holds the class of some samples. It guides the fit and names clusters."
     )
-    survival_time_from: str | None = _column(
+    survival_time_from: Columns | None = _column(
         "The annotation that holds the time to the event, or else to the last follow-up. If each "
         "has a column, give both, as days_to_death,days_to_last_follow_up."
     )
@@ -199,13 +202,6 @@ class Options(OptionSet):
         if isinstance(pairs, Mapping):
             return {name or EVERY_VIEW: item for name, item in pairs.items()}
         return {EVERY_VIEW: pairs}
-
-    @field_validator("survival_time_from", "batch_from", "covariates_from", mode="before")
-    @classmethod
-    def _join_names(cls, value: Any) -> Any:
-        if isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
-            return ",".join(value)
-        return value
 
     @field_validator("survival_covariates_from", mode="before")
     @classmethod

@@ -49,7 +49,7 @@ def survival(
     RESULTS is a job's ID, or a folder of results with the clinical table as FILE. Without columns,
     it shows what the fit computed.
     """
-    time = ",".join(times) or None
+    time = times[0] if len(times) == 1 else list(times) or None
     if figure:
         figure_format(figure)
         check_output(figure, input_paths(files, reading), is_figure)

@@ -1,12 +1,13 @@
 """The stored form of a ``Dataset``: one versioned safetensors file, which is all a worker reads.
 
 Version 2 adds the levels of mixed views, the batches, and how the files were read. In
-version 3, ``batch_from`` is only what a user named, and no class is a mark such as -1 or Unknown.
+version 3, ``batch_from`` lists only what a user named, and no class is a mark such as Unknown.
 """
 
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
@@ -97,8 +98,9 @@ def load_dataset(path: Path) -> Dataset:
 
 def _upgraded(dataset: Dataset) -> Dataset:
     """Its views stay, since stored models need them. A warning names those that mislead a fit."""
-    if dataset.batch_from == dataset.read_with.get("stacked_as"):
-        dataset = replace(dataset, batch_from=None)
+    column: Any = dataset.batch_from  # one name, or none
+    is_named = column and column != dataset.read_with.get("stacked_as")
+    dataset = replace(dataset, batch_from=[column] if is_named else [])
     if dataset.labels is not None:
         labels, class_names = without_unknown(dataset.labels, dataset.class_names or [])
         dataset = replace(dataset, labels=labels, class_names=class_names)

@@ -1,6 +1,6 @@
 """The columns that a fit corrects for, wherever the user put them: they end up as annotations."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -11,50 +11,40 @@ from icer_core.data.groups import annotation, column_names
 from icer_core.data.parts import quoted
 from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
-from icer_core.options import NONE
-
-ModelColumns = Mapping[str, Collection[str]]
+from icer_core.options import Columns
 
 
 def with_corrections(
     dataset: Dataset,
-    batch_from: str | None,
-    covariates_from: str | None,
-    kept: ModelColumns | None = None,
+    batch_from: Columns | None,
+    covariates_from: Columns | None,
+    kept: Container[str] = (),
 ) -> Dataset:
     """As the options of these names say. Without one, the data set keeps its own.
 
     ``kept`` has the columns of a model's views, for its new samples.
     """
-    batch_from = _chosen(batch_from, dataset.batch_from, dataset)
-    covariates_from = _chosen(covariates_from, dataset.covariates_from, dataset)
-    dataset = set_aside_corrected(dataset, batch_from, covariates_from, kept)
-    for option, text in (("batch_from", batch_from), ("covariates_from", covariates_from)):
-        for name in column_names(text, dataset.annotations):
+    options = {
+        "batch_from": batch_from or dataset.batch_from,
+        "covariates_from": covariates_from or dataset.covariates_from,
+    }
+    known = columns_in(dataset) if any(options.values()) else ()
+    batches, covariates = (column_names(given, known) for given in options.values())
+    dataset = set_aside_corrected(dataset, [x for x in batches + covariates if x not in kept])
+    for option, names in zip(options, (batches, covariates), strict=True):
+        for name in names:
             annotation(dataset, option, name)
-    return replace(dataset, batch_from=batch_from, covariates_from=covariates_from)
+    return replace(dataset, batch_from=batches, covariates_from=covariates)
 
 
-def set_aside_corrected(
-    dataset: Dataset,
-    batch_from: str | None,
-    covariates_from: str | None,
-    kept: ModelColumns | None = None,
-) -> Dataset:
+def set_aside_corrected(dataset: Dataset, names: list[str]) -> Dataset:
     """Those of these columns that lie in a view are moved to the annotations.
 
     As a feature, a plate or an age would bring back the effect that is removed.
     """
-    if batch_from is None and covariates_from is None:
-        return dataset
-    known = columns_in(dataset)
-    names = [*column_names(batch_from, known), *column_names(covariates_from, known)]
-    names = [name for name in names if all(name not in own for own in (kept or {}).values())]
     given = set(dataset.annotations)
     for v in range(len(dataset.view_names)):
-        if found := [
-            name for name in dict.fromkeys(names) if name in mixed.view_columns(dataset, v)
-        ]:
+        if found := [x for x in dict.fromkeys(names) if x in mixed.view_columns(dataset, v)]:
             dataset = _annotated(dataset, v, [name for name in found if name not in given])
             dataset = _without(dataset, v, found)
     return dataset
@@ -64,12 +54,6 @@ def columns_in(dataset: Dataset) -> set[str]:
     """The names of the annotations and of the views' columns."""
     views = (mixed.view_columns(dataset, v) for v in range(len(dataset.view_names)))
     return set(dataset.annotations).union(*views)
-
-
-def _chosen(option: str | None, own: str | None, dataset: Dataset) -> str | None:
-    if option == NONE and NONE not in dataset.annotations:
-        return None
-    return option or own
 
 
 def _places(dataset: Dataset, v: int, columns: list[str]) -> np.ndarray:

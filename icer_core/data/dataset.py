@@ -37,7 +37,7 @@ class Dataset:
     notes : How the files were read: what was transposed, taken as labels or mask, or ignored.
     levels : By mixed view and then by column of categories, the column's levels. Each level is a
         0/1 feature named ``column=level``, and a gap is NaN in all of them.
-    batch_from : The annotations that hold the batches, parted by commas, if the user named any.
+    batch_from : The annotations that hold the batches, if the user named any.
     covariates_from : Likewise those with numbers whose effect is removed.
     read_with : As JSON, what a model keeps so that it reads new samples as these were read.
     origins : By view that came from a file, where it lay there.
@@ -59,12 +59,12 @@ class Dataset:
     annotations: dict[str, Annotation] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     levels: Levels = field(default_factory=dict)
-    batch_from: str | None = None
+    batch_from: list[str] = field(default_factory=list)
     read_with: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, Origin] = field(default_factory=dict)
     set_aside: tuple[SetAside, ...] = ()
     controls: tuple[Part, ...] = field(default=(), repr=False)
-    covariates_from: str | None = None
+    covariates_from: list[str] = field(default_factory=list)
     lacking: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property

@@ -11,7 +11,8 @@ from icer_core.data.labels import without_unknown
 from icer_core.data.parts import quoted
 from icer_core.data.vectors import as_classes
 from icer_core.errors import InputError
-from icer_core.options import Options
+from icer_core.option_set import from_json
+from icer_core.options import NONE, Columns, Options
 
 NO_BATCH = ""
 STACKED_FILES = "file"  # the annotation that the reader adds
@@ -45,9 +46,12 @@ def annotation(dataset: Dataset, option: str, name: str) -> Annotation:
     return dataset.annotations[name]
 
 
-def column_names(text: str | None, known: Collection[str]) -> list[str]:
-    """Commas part the names, except within the longest ``known`` name that fits."""
-    pieces, names = text.split(",") if text else [], []
+def column_names(option: Columns | None, known: Collection[str]) -> list[str]:
+    """In a text, commas part the names, except within the longest ``known`` name that fits."""
+    given = from_json(option) or []
+    if not isinstance(given, str):
+        return list(dict.fromkeys(given))
+    pieces, names = given.split(",") if given != NONE or given in known else [], []
     while pieces:
         starts = [",".join(pieces[: end + 1]) for end in range(len(pieces))]
         fitting = [name for x in starts for name in (x.strip(), x) if name in known]
@@ -57,16 +61,8 @@ def column_names(text: str | None, known: Collection[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name]
 
 
-def batch_columns(dataset: Dataset) -> list[str]:
-    return column_names(dataset.batch_from, dataset.annotations)
-
-
-def covariate_columns(dataset: Dataset) -> list[str]:
-    return column_names(dataset.covariates_from, dataset.annotations)
-
-
 def corrected_for(dataset: Dataset) -> list[str]:
-    return [*batch_columns(dataset), *covariate_columns(dataset)]
+    return [*dataset.batch_from, *dataset.covariates_from]
 
 
 def batches_in(dataset: Dataset, column: str) -> Groups:

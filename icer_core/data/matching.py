@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,9 +27,9 @@ class Layout:
     widths: list[int]
     feature_names: list[list[str] | None] | None
     levels: Levels
-    batch_from: str | None
+    batch_from: list[str]
     read_with: dict[str, Any]
-    covariates_from: str | None = None
+    covariates_from: list[str] = field(default_factory=list)
 
     def features(self, view: str) -> list[str] | None:
         return self.feature_names[self.view_names.index(view)] if self.feature_names else None
@@ -66,9 +66,8 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     from another file, is known by its features. Features go by name where both sides have names.
     """
     names = fitted.view_names
-    dataset = set_aside_corrected(
-        dataset, fitted.batch_from, fitted.covariates_from, fitted.columns
-    )
+    corrected = [*fitted.batch_from, *fitted.covariates_from]
+    dataset = set_aside_corrected(dataset, [x for x in corrected if x not in fitted.all_columns])
     if by_position:
         check_list(len(dataset.view_names), names)
     _refuse_transposed(dataset, fitted)

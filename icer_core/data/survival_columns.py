@@ -9,10 +9,11 @@ import numpy as np
 from scipy import stats
 
 from icer_core.data.dataset import Annotation, Dataset
+from icer_core.data.groups import column_names
 from icer_core.data.parts import as_text, quoted
 from icer_core.errors import InputError
 from icer_core.options import Options
-from icer_core.reports.survival import SurvivalColumns
+from icer_core.reports.survival import AskedColumns, SurvivalColumns
 
 _MOST_LEVELS = 20
 _UNKNOWN = re.compile(
@@ -62,7 +63,7 @@ def check_survival(dataset: Dataset, options: Options) -> None:
         read_follow_up(dataset.annotations, columns)
 
 
-def chosen_columns(options: Mapping[str, Any]) -> SurvivalColumns | None:
+def chosen_columns(options: Mapping[str, Any]) -> AskedColumns | None:
     time, event = options.get("survival_time_from"), options.get("survival_event_from")
     covariates = options.get("survival_covariates_from") or []
     if time and event:
@@ -75,17 +76,18 @@ def chosen_columns(options: Mapping[str, Any]) -> SurvivalColumns | None:
     return None
 
 
-def outcome_names(annotations: Mapping[str, Annotation], columns: SurvivalColumns) -> list[str]:
-    """The time's one or two annotations, and then the event's. A name may hold a comma itself."""
-    time, event = columns["time"], columns["event"]
-    if time in annotations:
-        return [time, event]
-    for comma in re.finditer(",", time):
-        pair = time[: comma.start()], time[comma.end() :]
-        names = [name if name in annotations else name.strip() for name in pair]
-        if all(name in annotations for name in names):
-            return [*names, event]
-    return [*(name.strip() for name in time.split(",")), event]
+def columns_among(annotations: Mapping[str, Annotation], asked: AskedColumns) -> SurvivalColumns:
+    times, event = column_names(asked["time"], annotations), asked["event"]
+    return {
+        "time": ",".join(times),
+        "times": times,
+        "event": event,
+        "covariates": asked["covariates"],
+    }
+
+
+def outcome_names(columns: SurvivalColumns) -> list[str]:
+    return [*columns["times"], columns["event"]]
 
 
 def name_times(time: Any, default: str) -> dict[str, Any]:
@@ -113,8 +115,9 @@ def name_outcome(time: Any, event: Any) -> dict[str, Any]:
     return times | {name: event}
 
 
-def read_follow_up(annotations: Mapping[str, Annotation], columns: SurvivalColumns) -> FollowUp:
-    *time_names, event_name = outcome_names(annotations, columns)
+def read_follow_up(annotations: Mapping[str, Annotation], asked: AskedColumns) -> FollowUp:
+    columns = columns_among(annotations, asked)
+    time_names, event_name = columns["times"], columns["event"]
     names = [*time_names, event_name, *columns["covariates"]]
     for name in names:
         if name not in annotations:
@@ -128,7 +131,7 @@ def read_follow_up(annotations: Mapping[str, Annotation], columns: SurvivalColum
                 f"{name!r:.80} is named twice. The time, the event and each covariate must be "
                 "different columns."
             )
-    if len(time_names) > 2:
+    if len(time_names) not in (1, 2):
         raise InputError(f"The time names {len(time_names)} columns. {_ONE_OR_TWO}")
     event = _events(event_name, annotations[event_name])
     times = [_times(name, annotations[name]) for name in time_names]

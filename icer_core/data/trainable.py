@@ -7,12 +7,11 @@ import numpy as np
 
 from icer_core.data.corrected import with_corrections
 from icer_core.data.dataset import Dataset, stored_values
+from icer_core.data.gap_codes import GAP_CODES
 from icer_core.data.groups import (
     NO_BATCH,
     Groups,
-    batch_columns,
     batches_in,
-    covariate_columns,
     covariate_in,
     known_in,
 )
@@ -79,21 +78,20 @@ def _check_amounts(name: str, values: np.ndarray, options: Options, is_mixed: bo
     if kind not in ("counts", "text") and transform == "none":
         return
     mark = marks.get(name, marks.get(everywhere))
-    if not set(np.unique(values[values < 0]).tolist()) - {mark}:
+    if set(np.unique(values[values < 0]).tolist()) <= set(GAP_CODES if mark is None else [mark]):
         return
+    fault, remedy = f"view_transforms takes {transform} of view {name!r}", "none"
     if transform == "none":
-        raise InputError(
-            f"view_kinds makes view {name!r} {kind}, but it has negative values. Use continuous."
-        )
+        fault, remedy = f"view_kinds makes view {name!r} {kind}", "continuous"
     raise InputError(
-        f"view_transforms takes {transform} of view {name!r}, but it has negative values. Use "
-        "none, or if they stand for gaps, give that number in view_gap_marks."
+        f"{fault}, but it has negative values. Use {remedy}, or if they stand for gaps, give that "
+        "number in view_gap_marks."
     )
 
 
 def _check_batches(dataset: Dataset) -> None:
     total = 0
-    for column in batch_columns(dataset):
+    for column in dataset.batch_from:
         names = batches_in(dataset, column).names
         if names == [NO_BATCH]:
             raise InputError(f"The batch {column!r:.80} is empty for every sample.")
@@ -107,14 +105,14 @@ def _check_batches(dataset: Dataset) -> None:
         total += len(names)
     if total > _MOST_BATCHES:
         raise InputError(
-            f"The columns {quoted(batch_columns(dataset))} make {total:,} batches in all, and at "
+            f"The columns {quoted(dataset.batch_from)} make {total:,} batches in all, and at "
             f"most {_MOST_BATCHES:,} can be corrected. Leave a column out."
         )
 
 
 def _check_covariates(dataset: Dataset) -> None:
-    names = covariate_columns(dataset)
-    if both := [name for name in names if name in batch_columns(dataset)]:
+    names = dataset.covariates_from
+    if both := [name for name in names if name in dataset.batch_from]:
         raise InputError(f"{quoted(both)} is both a batch and a covariate. Give it as one of them.")
     if len(names) > min(max(dataset.n_samples / 2, 1), _MOST_COVARIATES):
         raise InputError(

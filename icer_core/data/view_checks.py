@@ -32,12 +32,21 @@ def check_view(view: Part, rows: np.ndarray, observed: Matrix, has_mask: bool) -
             f"The column {view.features[0]!r} of view {name!r} was read as a feature. If it "
             "holds the sample IDs, make it the index."
         )
-    if not has_mask and (n_zero := zero_rows(observed).sum()) >= max(3, observed.shape[0] / 20):
+    if not has_mask and (n_zero := _count_odd_zero_rows(observed)):
         warnings.append(
             f"View {name!r} has {n_zero} all-zero rows, which were read as data. If they stand "
             "for missing samples, give a mask or write them as NaN."
         )
     return warnings
+
+
+def _count_odd_zero_rows(observed: Matrix) -> int:
+    """Where many rows have only a few entries, as with mutations, many have none by chance."""
+    if (n_zero := int(zero_rows(observed).sum())) < max(3, observed.shape[0] / 20):
+        return 0
+    entries = (observed != 0).sum(axis=1)
+    n_nearly_zero = ((entries > 0) & (entries <= min(3, observed.shape[1] / 2))).sum()
+    return n_zero if n_zero > 2 * n_nearly_zero else 0
 
 
 def about_unlinked_views(view_names: list[str], mask: np.ndarray) -> list[str]:

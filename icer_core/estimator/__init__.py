@@ -117,13 +117,13 @@ class ICER(
         early_stopping: bool | None = None,
         alternative: int | None = None,
         top_features: int | Mapping[str, int] | None = None,
-        batch_from: str | None = None,
+        batch_from: str | list[str] | None = None,
         known_labels_from: str | None = None,
         view_transforms: str | Mapping[str, str] | None = None,
         view_depths: str | Mapping[str, str] | None = None,
         view_gaps: str | Mapping[str, str] | None = None,
         view_gap_marks: float | str | Mapping[str, float | str] | None = None,
-        covariates_from: str | None = None,
+        covariates_from: str | list[str] | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.preset = preset

@@ -20,12 +20,12 @@ def with_batch(dataset: Dataset, batch: Any, covariates: Any = None) -> Dataset:
     """Each is one or several columns of values, or the names of such columns."""
     if batch is not None:
         dataset, names = _with_columns(dataset, "batch", batch)
-        dataset = replace(dataset, batch_from=",".join(names))
+        dataset = replace(dataset, batch_from=names)
     if covariates is not None:
         if isinstance(covariates, pd.Series) and isinstance(covariates.name, str):
             covariates = covariates.to_frame()
         dataset, names = _with_columns(dataset, UNNAMED_COVARIATES, covariates)
-        dataset = replace(dataset, covariates_from=",".join(names))
+        dataset = replace(dataset, covariates_from=names)
     return dataset
 
 
@@ -39,7 +39,7 @@ def _with_columns(dataset: Dataset, argument: str, given: Any) -> tuple[Dataset,
     """The data set with these among its annotations, and their names."""
     if names := _named(dataset, given):
         in_views = [name for name in names if name not in dataset.annotations]
-        return set_aside_corrected(dataset, ",".join(in_views) or None, None), names
+        return set_aside_corrected(dataset, in_views), names
     if np.isscalar(given):
         raise InputError(
             f"{argument} is {given!r:.80}. Give a value for each sample, or the name of an "

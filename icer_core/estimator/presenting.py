@@ -27,7 +27,7 @@ from icer_core.model.fitted import Model
 from icer_core.reading.file import as_paths
 from icer_core.reading.reader import read_new_samples
 from icer_core.reports.annotations import Association
-from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.reports.survival import AskedColumns, Survival
 from icer_core.result.in_memory import MemoryResult
 from icer_core.result.scatter import draw_labelled, points_of
 
@@ -105,7 +105,7 @@ class Presenting:
         outcome = name_outcome(time, event)
         *times, event_name = outcome
         given = self._by_training_sample(outcome)
-        columns = SurvivalColumns(time=",".join(times), event=event_name, covariates=[*others])
+        columns = AskedColumns(time=times, event=event_name, covariates=[*others])
         found = compare_survival(read_follow_up(others | given, columns), self.labels_, reference)
         circular = about_clustered(self.model_.view_names, self.model_.feature_names, outcome)
         warn_each(circular)

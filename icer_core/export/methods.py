@@ -40,8 +40,8 @@ def manifest_of_earlier(findings: Mapping[str, Any]) -> Manifest:
             "views": [{**view, "sha256": None} for view in views],
             "files": [],
             "plan": None,
-            "batch_from": findings["batch_from"],
-            "covariates_from": None,
+            "batch_from": findings["corrected_for"],
+            "covariates_from": [],
             "n_known": findings["n_known"],
             "preparation": [{"view": x["name"], "recipe": None, "used": None} for x in views],
             "n_clusters": findings["n_clusters"],
@@ -110,7 +110,7 @@ def _on_preparation(manifest: Manifest, view: ViewRecord, preparation: ViewPrepa
 
 def _on_corrections(manifest: Manifest) -> str:
     named = [
-        f"the {kind} in {columns.replace(',', ', ')}"
+        f"the {kind} in {', '.join(columns)}"
         for kind, columns in (
             ("batches", manifest["batch_from"]),
             ("covariates", manifest["covariates_from"]),
@@ -179,9 +179,9 @@ def _on_cohort(cohort: Cohort) -> list[str]:
         f"training to a cohort of {_counted(cohort['n_samples'], 'sample')}, given "
         f"{_listed(views)}."
     ]
-    if column := cohort["batch_from"]:
+    if columns := cohort["batch_from"]:
         sentences.append(
-            f"The cohort was corrected for its batches in {column.replace(',', ', ')}, and the "
+            f"The cohort was corrected for its batches in {', '.join(columns)}, and the "
             "effect of any new batch was estimated from its own samples."
         )
     elif cohort["as_new_batch"]:

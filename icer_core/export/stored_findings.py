@@ -66,8 +66,11 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
     findings["associations"] = _each_with(
         stored["associations"], concentrated=[], test=None, n_missing=None, quartiles=None
     )
+    if hint := findings["survival_hint"]:
+        findings["survival_hint"] = _with_times(hint)
     if survival := findings["survival"]:
         findings["survival"] = _with_defaults(survival, proportionality=[])
+        findings["survival"]["columns"] = _with_times(survival["columns"])
         findings["survival"]["curves"] = _each_with(survival["curves"], too_few=False)
         for key in ("hazard_ratios", "covariate_ratios"):
             ratios = _each_with(survival[key], too_few=False, proportional_p_value=None)
@@ -84,6 +87,10 @@ def upgrade_findings(stored: dict[str, Any]) -> Findings:
 
 def _with_defaults(record: dict[str, Any], **defaults: Any) -> dict[str, Any]:
     return record | {key: value for key, value in defaults.items() if key not in record}
+
+
+def _with_times(columns: dict[str, Any]) -> dict[str, Any]:
+    return _with_defaults(columns, times=[columns["time"]])
 
 
 def _each_with(records: list[dict[str, Any]], **defaults: Any) -> list[dict[str, Any]]:

@@ -45,7 +45,7 @@ class Model:
     view_names: list[str]
     feature_names: list[list[str] | None] | None
     levels: Levels
-    batch_from: str | None
+    batch_from: list[str]
     read_with: dict[str, Any]
     cluster_classes: list[str | float | None] | None
     batches: Batches | None
@@ -65,8 +65,8 @@ class Model:
     record: dict[str, Any] | None = None
 
     @property
-    def covariates_from(self) -> str | None:
-        return self.batches.covariates_from if self.batches else None
+    def covariates_from(self) -> list[str]:
+        return list(self.batches.covariates) if self.batches else []
 
     @property
     def layout(self) -> Layout:

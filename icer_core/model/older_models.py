@@ -34,7 +34,6 @@ _REPORTS = ("view_names", "feature_names", "contributions", "history", "imputati
 _SINCE_2: dict[str, Any] = {
     "count_choice": None,
     "levels": {},
-    "batch_from": None,
     "read_with": {},
     "cluster_classes": None,
 }
@@ -71,6 +70,7 @@ def read_older_model(entries: dict[str, Any]) -> Model:
         map=Map(space, part(Projection, "projection")),
         novelty=novelty,
         batches=batches,
+        batch_from=[entries["batch_from"]] if entries.get("batch_from") else [],
         candidates=[c | {"found_again": None, "agreement": None} for c in entries["candidates"]],
         # ``rename_model_file`` adds these two to a file of any format.
         edited_names=entries.get("edited_names"),

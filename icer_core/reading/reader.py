@@ -16,12 +16,11 @@ import numpy as np
 from icer_core.data import validation
 from icer_core.data.corrected import with_corrections
 from icer_core.data.dataset import Dataset
-from icer_core.data.groups import column_names
 from icer_core.data.matching import Layout
 from icer_core.data.parts import quoted
 from icer_core.data.vectors import check_text
 from icer_core.errors import InputError
-from icer_core.options import NONE
+from icer_core.options import NONE, Columns
 from icer_core.reading.aside import set_aside_features
 from icer_core.reading.checksums import record_files
 from icer_core.reading.context import Parts, Reading
@@ -83,21 +82,20 @@ def read_dataset(
 
 
 def read_new_samples(
-    *paths: Any, fitted: Layout, batch_from: str | None = None, **options: Any
+    *paths: Any, fitted: Layout, batch_from: Columns | None = None, **options: Any
 ) -> Dataset:
     """By the model's plan. Each view may hold other samples."""
     return with_batches(read_dataset(*paths, fitted=fitted, **options), batch_from, fitted)
 
 
-def with_batches(dataset: Dataset, column: str | None, fitted: Layout) -> Dataset:
+def with_batches(dataset: Dataset, column: Columns | None, fitted: Layout) -> Dataset:
     """New samples whose batches are in this annotation, if the user names one."""
-    if column is None:
+    if not column:
         return dataset
     if column == NONE and column not in dataset.annotations:
-        own = column_names(fitted.batch_from, dataset.annotations)
-        rest = {k: x for k, x in dataset.annotations.items() if k not in own}
-        return replace(dataset, batch_from=None, annotations=rest)
-    return with_corrections(dataset, column, None, fitted.columns)
+        rest = {k: x for k, x in dataset.annotations.items() if k not in fitted.batch_from}
+        return replace(dataset, batch_from=[], annotations=rest)
+    return with_corrections(dataset, column, None, fitted.all_columns)
 
 
 def _read(

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from icer_core.data import names
 from icer_core.data.alignment import first_repeated, loose_keys, positions_in
-from icer_core.data.groups import STACKED_FILES, column_names
+from icer_core.data.groups import STACKED_FILES
 from icer_core.data.parts import Part, grouped, quoted
 from icer_core.data.validation import check_view_count
 from icer_core.errors import InputError
@@ -43,7 +43,7 @@ def stack_views(found: Parts, reading: Reading) -> dict[str, Any]:
     alone = [[view] for view in found.views if not any(view in stack for stack in stacks)]
     decisions = _decide_names([*stacks, *alone], planned, reading)
     column = reading.remembered("stacked_as") or ""
-    is_batch = reading.fitted and column in column_names(reading.fitted.batch_from, [column])
+    is_batch = reading.fitted and column in reading.fitted.batch_from
     runs = _runs([*stacks, *alone] if is_batch else stacks, reading)  # one file is a batch too
     renamed, column = _tell_runs_apart(found, stacks, runs, reading)
     views = {}

@@ -1,9 +1,10 @@
 """A model applied to another cohort: what may be asked, and what is reported."""
 
-from pydantic import Field, field_validator
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from icer_core.option_set import OptionSet
+from icer_core.options import Columns
 
 SIGNIFICANT = 0.05  # the q-value up to which a cluster reproduces
 TOO_FEW = "too few samples"
@@ -25,12 +26,12 @@ _AS_IN_FIT = "By default the fit's own, if these samples have it."
 class CohortOptions(OptionSet):
     """The annotations of the new samples that have a role. The model decides all else."""
 
-    batch_from: str | None = Field(
+    batch_from: Columns | None = Field(
         None,
         max_length=1000,
         description="The annotation that holds the batches, if not named as in the fit; or none.",
     )
-    survival_time_from: str | None = Field(
+    survival_time_from: Columns | None = Field(
         None,
         max_length=1000,
         description=f"The annotation with the time to the event or last follow-up. {_AS_IN_FIT}",
@@ -40,14 +41,9 @@ class CohortOptions(OptionSet):
         max_length=1000,
         description=f"The annotation that says whether the event happened. {_AS_IN_FIT}",
     )
-    survival_covariates_from: str | list[str] | None = Field(
+    survival_covariates_from: Columns | None = Field(
         None, description=f"The annotations to adjust hazard ratios for, as a,b. {_AS_IN_FIT}"
     )
-
-    @field_validator("batch_from", "survival_time_from", mode="before")
-    @classmethod
-    def _join_names(cls, value: object) -> object:
-        return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 class Reproduction(TypedDict):

@@ -32,6 +32,6 @@ class Layout(TypedDict):
     widths: list[int]
     feature_names: list[list[str] | None] | None
     levels: dict[str, dict[str, list[str]]]
-    batch_from: str | None
-    covariates_from: str | None
+    batch_from: list[str]
+    covariates_from: list[str]
     read_with: ReadWith

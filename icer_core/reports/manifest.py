@@ -42,8 +42,8 @@ class RunRecord(TypedDict):
     views: list[ViewRecord]
     files: list[FileRecord]
     plan: Plan | None
-    batch_from: str | None
-    covariates_from: str | None
+    batch_from: list[str]
+    covariates_from: list[str]
 
 
 class Cohort(RunRecord):
@@ -86,8 +86,8 @@ class Manifest(TypedDict):
     views: list[ViewRecord]
     files: list[FileRecord]
     plan: Plan | None
-    batch_from: str | None
-    covariates_from: str | None
+    batch_from: list[str]
+    covariates_from: list[str]
     n_known: int | None
     preparation: list[ViewPreparation]
     n_clusters: int | None

@@ -3,10 +3,19 @@
 from typing_extensions import TypedDict
 
 
+class AskedColumns(TypedDict):
+    """The names of the annotations. ``time`` may be two, as a list or in the short form a,b."""
+
+    time: str | list[str]
+    event: str
+    covariates: list[str]
+
+
 class SurvivalColumns(TypedDict):
-    """The names of the annotations. ``time`` may be two, with a comma between."""
+    """The names of the annotations. ``times`` has one or two, which ``time`` joins for display."""
 
     time: str
+    times: list[str]
     event: str
     covariates: list[str]
 

@@ -102,7 +102,11 @@ class Result(ABC):
 
     @abstractmethod
     def _survival(
-        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+        self,
+        time: str | list[str] | None,
+        event: str | None,
+        covariates: list[str],
+        reference: int | None,
     ) -> Survival: ...
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
@@ -229,11 +233,10 @@ class Result(ABC):
         The arguments name annotations of the samples. They default to the fit's options.
         ``time`` may be a pair: the time of the event, and that of the last follow-up.
         """
-        times: Any = time
-        if isinstance(time, list | tuple) and all(isinstance(name, str) for name in time):
-            times = ",".join(time)
+        times: Any = list(time) if isinstance(time, list | tuple) else time
+        each_time = times if isinstance(times, list) else [times]
         named = [covariates] if isinstance(covariates, str) else [*covariates]
-        if not all(isinstance(name, str | None) for name in (times, event, *named)):
+        if not all(isinstance(name, str | None) for name in (*each_time, event, *named)):
             raise InputError("Give the names of the job's annotations, and not their values.")
         return self._survival(times, event, named, reference)
 

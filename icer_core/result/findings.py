@@ -10,7 +10,7 @@ import torch
 from icer_core.data.dataset import Annotation
 from icer_core.data.groups import corrected_for
 from icer_core.data.outcomes import about_clustered
-from icer_core.data.survival_columns import chosen_columns, outcome_names
+from icer_core.data.survival_columns import chosen_columns, columns_among, outcome_names
 from icer_core.devices import resolve_device
 from icer_core.evidence.associations import (
     about_associations,
@@ -78,7 +78,8 @@ class LazyFindings(Mapping[str, Any]):
         self.count_choice = None if last_change(model.edits) else model.count_choice
         self.contributions, self.imbalance = model.contributions, model.imbalance
         self.history, self.imputation_errors = model.history, model.imputation_errors
-        self.batch_from, self.covariates_from = dataset.batch_from, dataset.covariates_from
+        self.batch_from = ",".join(dataset.batch_from) or None
+        self.covariates_from = ",".join(dataset.covariates_from) or None
         self.corrected_for = corrected_for(dataset)
         self.known_labels_from = model.options.known_labels_from
         self.n_known = int(self._told.sum())
@@ -227,7 +228,7 @@ class LazyFindings(Mapping[str, Any]):
     def _outcomes(self) -> list[str]:
         """The annotations that the options name as the survival time and its event."""
         columns = self._survival_columns
-        return outcome_names(self._dataset.annotations, columns) if columns else []
+        return outcome_names(columns_among(self._dataset.annotations, columns)) if columns else []
 
     @cached_property
     def survival(self) -> Survival | None:

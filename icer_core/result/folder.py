@@ -28,7 +28,7 @@ from icer_core.reports.edits import Edit
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.manifest import Manifest
-from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.reports.survival import AskedColumns, Survival
 from icer_core.result.base import Result
 from icer_core.result.renaming import rename_findings
 
@@ -188,7 +188,11 @@ class FolderResult(Result):
         result.save_annotated(path, data, key=key, **reading)
 
     def _survival(
-        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+        self,
+        time: str | list[str] | None,
+        event: str | None,
+        covariates: list[str],
+        reference: int | None,
     ) -> Survival:
         """Here the ``files`` are clinical tables.
 
@@ -213,7 +217,7 @@ class FolderResult(Result):
             dataset = read_dataset(view, **{**self.reading, "annotations": tables})
         own = np.full(dataset.n_samples, -1)
         own[dataset.mask[:, 0]] = dataset.observed[0][:, 0]
-        columns = SurvivalColumns(time=time, event=event, covariates=covariates)
+        columns = AskedColumns(time=time, event=event, covariates=covariates)
         return survival_in(dataset, columns, own, reference)
 
     @cached_property

@@ -41,7 +41,7 @@ from icer_core.reports.features import PANEL_SIZE, Signature, check_contrast
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import Progress
-from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.reports.survival import AskedColumns, Survival
 from icer_core.result.base import Result
 from icer_core.result.findings import LazyFindings
 from icer_core.result.recalling import as_stored, guided
@@ -219,13 +219,17 @@ class MemoryResult(Result):
         return report
 
     def _survival(
-        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+        self,
+        time: str | list[str] | None,
+        event: str | None,
+        covariates: list[str],
+        reference: int | None,
     ) -> Survival:
         from icer_core.evidence.survival import survival_in  # statsmodels takes a second to load
 
         columns = chosen_columns(self.parts.options)
         if time and event:
-            columns = SurvivalColumns(time=time, event=event, covariates=covariates)
+            columns = AskedColumns(time=time, event=event, covariates=covariates)
         if not columns:
             raise InputError(
                 "Survival needs both a time and an event. Name an annotation for each."

@@ -53,7 +53,7 @@ def _record_of_earlier(model: Model) -> dict[str, Any]:
             for name, width in zip(model.view_names, widths, strict=True)
         ],
         "batch_from": model.batch_from,
-        "covariates_from": None,
+        "covariates_from": [],
         "n_known": None if model.cluster_classes else 0,
         "n_clusters": model.predictor.root.n_clusters,
         "used": model.predictor.used.tolist() if model.novelty else [None] * len(widths),

@@ -24,7 +24,7 @@ def test_stacked_and_mixed_views_give_the_same_labels_everywhere(live, icer, tmp
         job = client.submit(files, batch_from="file", **QUICK, **options).wait(progress=False)
         job.save_model("model.safetensors")
         model, labels = ICER.load("model.safetensors"), job.labels().label
-        assert (model.view_names_, model.model_.batch_from) == (["rna", "clinic"], "file")
+        assert (model.view_names_, model.model_.batch_from) == (["rna", "clinic"], ["file"])
         assert job.predict(files).label.equals(labels)
 
         one, expected = rna.index[31:32], labels[31:32].tolist()

@@ -47,7 +47,7 @@ def test_a_pair_of_times_travels_as_two_annotations():
     times = pd.DataFrame({"death": [5, None, 7, None], "visit": [None, 6, None, 8]}, RNA.index)
     for pair in (times, (times.death, times.visit[::-1])):
         dataset, fields = sent({"rna": RNA}, survival_time=pair, survival_event=[1, 0, 1, 0])
-        assert fields["survival_time_from"] == "death,visit"
+        assert json.loads(fields["survival_time_from"]) == ["death", "visit"]
         found = read_follow_up(dataset.annotations, chosen_columns(fields))
         assert found.time.tolist() == [5, 6, 7, 8]
 

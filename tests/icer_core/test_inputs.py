@@ -48,5 +48,5 @@ def test_a_layer_of_plain_data_is_refused():
 
 def test_a_batch_that_is_given_by_name_keeps_that_name():
     dataset = replace(as_dataset([RNA], None), annotations={"file": [*"aaabbb"]})
-    assert with_batch(dataset, "file").batch_from == "file"
-    assert with_batch(dataset, [*"ababab"]).batch_from == "batch"
+    assert with_batch(dataset, "file").batch_from == ["file"]
+    assert with_batch(dataset, [*"ababab"]).batch_from == ["batch"]

@@ -19,7 +19,7 @@ def prepared(*views, mask=None, batches=None, covariates=None, **options):
     dataset = replace(
         dataset,
         annotations={name: np.asarray(x, float) for name, x in columns.items()},
-        batch_from=batches and ",".join(batches),
-        covariates_from=covariates and ",".join(covariates),
+        batch_from=list(batches or ()),
+        covariates_from=list(covariates or ()),
     )
     return Measured(dataset, found.preparations)

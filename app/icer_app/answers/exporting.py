@@ -19,14 +19,14 @@ from icer_core.export.figures import FigureName, draw_figure
 from icer_core.export.outputs import save_figure
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
-from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.reports.survival import AskedColumns, Survival
 
 Colouring = str | FeatureOnMap | None
 
 
 @dataclass(frozen=True)
 class SurvivalQuestion:
-    columns: SurvivalColumns
+    columns: AskedColumns
     reference: int | None
 
 

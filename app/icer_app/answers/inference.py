@@ -40,7 +40,7 @@ class Question:
     format: Format
     view: str | None = None
     sample_ids: tuple[str, ...] = ()
-    batch_from: str | None = None
+    batch_from: str | list[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from icer_core.export.figures import (
 from icer_core.export.writers import csv_text
 from icer_core.reports.figures import FeatureOnMap, FoundFeatures
 from icer_core.reports.findings import Findings
-from icer_core.reports.survival import Survival, SurvivalColumns
+from icer_core.reports.survival import AskedColumns, Survival
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=NO_JOB | NOT_SUCCEEDED)
 
@@ -68,7 +68,8 @@ async def _question(
     reference: _Reference = None,
 ) -> SurvivalQuestion | None:
     """None asks for what the job has stored."""
-    times = ",".join(filter(None, time or []))
+    given = list(filter(None, time or []))
+    times = given[0] if len(given) == 1 else given  # one may be the short form of two
     if not (times or event or covariate) and reference is None:
         return None
     times = times or job.options.get("survival_time_from", "")
@@ -77,9 +78,7 @@ async def _question(
         raise InputError("Survival needs both a time and an event. Name an annotation for each.")
     named = job.options.get("survival_covariates_from", []) if covariate is None else covariate
     covariates = [*dict.fromkeys(filter(None, named))]
-    return SurvivalQuestion(
-        SurvivalColumns(time=times, event=event, covariates=covariates), reference
-    )
+    return SurvivalQuestion(AskedColumns(time=times, event=event, covariates=covariates), reference)
 
 
 _Question = Annotated[SurvivalQuestion | None, Depends(_question)]

@@ -30,8 +30,8 @@ from icer_core.reports.layout import ReadWith
 @with_config(ConfigDict(extra="forbid"))
 class _Described(TypedDict):
     levels: Levels
-    batch_from: str | None
-    covariates_from: str | None
+    batch_from: list[str]
+    covariates_from: list[str]
     read_with: ReadWith
     origins: dict[str, Origin]
     set_aside: tuple[SetAside, ...]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from icer_core.data.dataset import Annotation, Dataset
-from icer_core.data.groups import corrected_for, covariate_columns
+from icer_core.data.groups import corrected_for
 from icer_core.data.parts import quoted
 from icer_core.data.survival_columns import outcome_names
 from icer_core.evidence.associations.concentration import in_levels, in_ranges
@@ -61,7 +61,7 @@ def about_batch_clusters(dataset: Dataset, labels: np.ndarray) -> list[str]:
     for name in _batch_and_files(dataset):
         association = _one(name, dataset.annotations[name], labels, _alpha(dataset.annotations))
         is_files = name == dataset.read_with.get("stacked_as")
-        if name in covariate_columns(dataset):
+        if name in dataset.covariates_from:
             subject = f"the covariate {name!r:.80}"
             advice = (
                 "Only its effect within groups of like samples is removed, so either it differs "
@@ -116,7 +116,7 @@ def about_survival_columns(annotations: Mapping[str, Annotation], remedy: str) -
     if (pair := likely_pair(annotations)) is None:
         return []
     return [
-        f"The annotations {quoted(outcome_names(annotations, pair))} look like survival times and "
+        f"The annotations {quoted(outcome_names(pair))} look like survival times and "
         "events. Their associations take them as plain values, which ignores censoring. "
         + remedy.format_map(pair)
     ]

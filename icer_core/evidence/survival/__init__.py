@@ -16,7 +16,7 @@ from icer_core.evidence.survival.hazards import (
     grouped,
     smaller_than,
 )
-from icer_core.reports.survival import Survival, SurvivalColumns, SurvivalCurve
+from icer_core.reports.survival import AskedColumns, Survival, SurvivalCurve
 
 _STEPS, _FEWEST_STEPS, _MOST_STEPS = 10_000, 10, 1000
 _TEST_CELLS, _FEWEST_TIMES = 50_000_000, 200
@@ -26,11 +26,11 @@ _MODEST, _MANY_MODEST = 20, 4
 
 
 def survival_in(
-    dataset: Dataset, columns: SurvivalColumns, labels: np.ndarray, reference: int | None = None
+    dataset: Dataset, columns: AskedColumns, labels: np.ndarray, reference: int | None = None
 ) -> Survival:
     """By the annotations of the data set that was fitted."""
     found = compare_survival(read_follow_up(dataset.annotations, columns), labels, reference)
-    outcome = outcome_names(dataset.annotations, columns)
+    outcome = outcome_names(found["columns"])
     clustered = about_clustered(dataset.view_names, dataset.feature_names, outcome)
     found["notes"] = [*clustered, *found["notes"]]
     return found

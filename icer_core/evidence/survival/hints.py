@@ -9,12 +9,13 @@ from icer_core.data.dataset import Annotation
 from icer_core.data.survival_columns import (
     INVERSE_NAME,
     as_numbers,
+    columns_among,
     known_levels,
     name_words,
     read_follow_up,
 )
 from icer_core.errors import InputError
-from icer_core.reports.survival import SurvivalColumns
+from icer_core.reports.survival import AskedColumns, SurvivalColumns
 
 _ENDPOINTS = r"os|pfs|pfi|dfs|dfi|dss|rfs|efs"
 _EVENTS = (
@@ -72,12 +73,12 @@ def likely_pair(annotations: Mapping[str, Annotation]) -> SurvivalColumns | None
 
     pairs = sorted(((t, e) for t in times for e in events), key=kinship, reverse=True)
     choices = [
-        SurvivalColumns(time=named, event=event, covariates=[])
+        AskedColumns(time=named, event=event, covariates=[])
         for time, event in pairs
-        for named in (time, *(f"{time},{last}" for last in follow_ups if last != time))
+        for named in ([time], *([time, last] for last in follow_ups if last != time))
     ]
     readable = (columns for columns in choices[:_MOST_TRIED] if _is_readable(annotations, columns))
-    return next(readable, choices[0] if choices else None)
+    return columns_among(annotations, next(readable, choices[0])) if choices else None
 
 
 def _subjects(name: str) -> set[str]:
@@ -85,7 +86,7 @@ def _subjects(name: str) -> set[str]:
     return {*re.sub(r"\b(dead|died|deceased|vital)\b", "death", name_words(name)).split()}
 
 
-def _is_readable(annotations: Mapping[str, Annotation], columns: SurvivalColumns) -> bool:
+def _is_readable(annotations: Mapping[str, Annotation], columns: AskedColumns) -> bool:
     try:
         read_follow_up(annotations, columns)
     except InputError:

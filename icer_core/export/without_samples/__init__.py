@@ -166,5 +166,5 @@ def _harmless_names(shown: dict[str, Any], levels: dict[str, Levels]) -> set[str
         names.update(value if isinstance(value, list | dict) else [value])
     for columns in (shown["survival_hint"], shown["survival"] and shown["survival"]["columns"]):
         if columns:
-            names.update(columns["time"].split(","), [columns["event"]], columns["covariates"])
+            names.update(columns["times"], [columns["event"]], columns["covariates"])
     return {name for name in names if isinstance(name, str)}

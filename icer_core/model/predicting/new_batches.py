@@ -11,9 +11,7 @@ from icer_core.data.groups import (
     NO_BATCH,
     UNNAMED_COVARIATES,
     Groups,
-    batch_columns,
     batches_in,
-    covariate_columns,
     covariate_in,
 )
 from icer_core.data.parts import quoted
@@ -49,9 +47,7 @@ def prepare_samples(
         return Prepared(dataset, preparations), []
     given = [name for name in columns if name in dataset.annotations]
     numbers = [name for name in covariates if name in dataset.annotations]
-    dataset = replace(
-        dataset, batch_from=",".join(given) or None, covariates_from=",".join(numbers) or None
-    )
+    dataset = replace(dataset, batch_from=given, covariates_from=numbers)
     design = _design(dataset, columns, covariates, fitted)
     effects, new = _known_effects(design, columns, given, fitted)
     corrections = with_estimates(dataset, preparations, Corrections(design, effects), fitted.pulls)
@@ -78,7 +74,7 @@ def _batch_columns(dataset: Dataset, fitted: Batches) -> dict[str, str | None]:
 
     Names that differ are paired in order. A column that the samples lack has the fit's name.
     """
-    given = batch_columns(dataset)
+    given = dataset.batch_from
     others = [name for name in given if name not in fitted.levels]
     unmatched = [name for name in fitted.levels if name not in given]
     if len(others) == len(unmatched):
@@ -94,7 +90,7 @@ def _batch_columns(dataset: Dataset, fitted: Batches) -> dict[str, str | None]:
 
 def _covariates(dataset: Dataset, fitted: Batches) -> dict[str, str]:
     """By a covariate's name here, its name in the fit. Only an array's columns go by position."""
-    given, known = covariate_columns(dataset), [*fitted.covariates]
+    given, known = dataset.covariates_from, [*fitted.covariates]
     if set(given) <= set(known):
         return {name: name for name in known}
     if not known:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from icer_core.data.dataset import Dataset
-from icer_core.data.groups import batch_columns, batches_in, covariate_columns, covariate_in
+from icer_core.data.groups import batches_in, covariate_in
 from icer_core.preparation.batches.covariates import CovariateScale, estimate_gaps, fit_pulls
 from icer_core.preparation.batches.offsets import fit_offsets, gain_of, moves, no_effects
 from icer_core.preparation.batches.shifts import BATCH_TUNING
@@ -49,10 +49,6 @@ class Batches:
     pulls: list[np.ndarray]
 
     @property
-    def covariates_from(self) -> str | None:
-        return ",".join(self.covariates) if self.covariates else None
-
-    @property
     def design(self) -> Design:
         """Of no samples."""
         codes, values = np.empty((0, len(self.levels)), int), np.empty((0, len(self.covariates)))
@@ -86,7 +82,7 @@ class _Estimate(NamedTuple):
 def design_of(dataset: Dataset) -> Design | None:
     """A batch in which no sample has a view is left out."""
     levels, codes, has_view = {}, [], dataset.mask.any(axis=1)
-    for column in batch_columns(dataset):
+    for column in dataset.batch_from:
         groups = batches_in(dataset, column)
         present = np.unique(groups.codes[has_view])
         levels[column] = [groups.names[b] for b in present]
@@ -100,7 +96,7 @@ def design_of(dataset: Dataset) -> Design | None:
 
 
 def covariate_scales(dataset: Dataset) -> dict[str, CovariateScale]:
-    names = covariate_columns(dataset)
+    names = dataset.covariates_from
     return {name: CovariateScale.fit(covariate_in(dataset, name)) for name in names}
 
 

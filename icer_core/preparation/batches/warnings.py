@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from icer_core.data.dataset import Dataset
-from icer_core.data.groups import NO_BATCH, batch_columns, batches_in, covariate_in
+from icer_core.data.groups import NO_BATCH, batches_in, covariate_in
 from icer_core.data.parts import quoted
 from icer_core.preparation.batches import Batches
 from icer_core.preparation.batches.covariates import CovariateScale
@@ -12,7 +12,7 @@ from icer_core.preparation.design import members_of
 
 
 def about_batches(dataset: Dataset, used: np.ndarray, fitted: Batches | None) -> list[str]:
-    columns, messages = batch_columns(dataset), []
+    columns, messages = dataset.batch_from, []
     for column in columns:
         where = f" in {column!r:.60}" if len(columns) > 1 else ""
         messages += _about_column(dataset, column, where, dataset.mask[:, used])

@@ -24,7 +24,7 @@ RICH = replace(
 
 MIXED = replace(
     build_dataset({"c": pd.DataFrame({"sex": [*"fmf"], "day": "2020-01-02"})}, mixed_views=["c"]),
-    batch_from="day",
+    batch_from=["day"],
 )
 
 
@@ -41,20 +41,20 @@ def test_every_field_survives_storage(dataset, tmp_path):
 
 
 def stored_in_version_2(dataset, path):
-    save_dataset(dataset, path)
+    save_dataset(replace(dataset, batch_from="".join(dataset.batch_from) or None), path)
     save_file(load_file(path), path, FORMAT | {"version": "2"})
     return load_dataset(path)
 
 
 def test_stacked_files_are_stored_as_batches_only_if_a_user_named_them(tmp_path):
     stacked = replace(
-        RICH, annotations={"file": [*"aab"]}, batch_from="file", read_with={"stacked_as": "file"}
+        RICH, annotations={"file": [*"aab"]}, batch_from=["file"], read_with={"stacked_as": "file"}
     )
     loaded = stored_in_version_2(stacked, tmp_path / "old")
-    assert (loaded.batch_from, loaded.annotations) == (None, {"file": [*"aab"]})
-    assert stored_in_version_2(MIXED, tmp_path / "old").batch_from == "day"
+    assert (loaded.batch_from, loaded.annotations) == ([], {"file": [*"aab"]})
+    assert stored_in_version_2(MIXED, tmp_path / "old").batch_from == ["day"]
     save_dataset(stacked, tmp_path / "new")
-    assert load_dataset(tmp_path / "new").batch_from == "file"
+    assert load_dataset(tmp_path / "new").batch_from == ["file"]
 
 
 @pytest.mark.parametrize(

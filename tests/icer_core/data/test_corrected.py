@@ -1,10 +1,14 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from icer_core import InputError
+from icer_core.data.canonical import load_dataset, save_dataset
 from icer_core.data.corrected import with_corrections
-from icer_core.data.groups import batch_columns, column_names
+from icer_core.data.groups import column_names
 from icer_core.data.trainable import check_trainable
 from icer_core.data.validation import build_dataset
 from icer_core.estimator.per_sample import with_batch
@@ -33,6 +37,15 @@ def test_commas_part_names_except_within_a_known_one(text, names):
     assert column_names(text, {"plate", "site", "city", "city, state"}) == names
 
 
+@pytest.mark.parametrize("names", [["a", "b"], ["a,b"], ["b", "a,b"], ["none"]])
+def test_a_list_names_exactly_its_columns_whatever_their_commas(names, tmp_path):
+    annotations = dict.fromkeys(["a", "b", "a,b", "none"], np.arange(8.0) % 2)
+    options = Options.parse({"n_clusters": 2, "batch_from": json.dumps(names)})
+    dataset = replace(clinical(), annotations=annotations)
+    save_dataset(with_corrections(dataset, options.batch_from, None), tmp_path / "stored")
+    assert load_dataset(tmp_path / "stored").batch_from == names
+
+
 def test_a_column_of_a_view_becomes_an_annotation_and_leaves_the_view():
     dataset = with_corrections(clinical(), "site", "age")
     assert dataset.feature_names == [["weight"]]
@@ -42,13 +55,13 @@ def test_a_column_of_a_view_becomes_an_annotation_and_leaves_the_view():
 
 
 def test_a_model_keeps_a_feature_that_it_was_fitted_to():
-    dataset = with_corrections(with_batch(clinical(), TABLE[["age"]]), None, None, {"c": {"age"}})
+    dataset = with_corrections(with_batch(clinical(), TABLE[["age"]]), None, None, {"age"})
     assert "age" in dataset.feature_names[0]
 
 
 def test_a_batch_may_be_names_a_frame_an_array_or_a_dict_by_sample():
     forms = ["site,age", ["site", "age"], TABLE[["site", "age"]], np.ones((8, 2))]
-    assert [len(batch_columns(with_batch(clinical(), x))) for x in forms] == [2] * 4
+    assert [len(with_batch(clinical(), x).batch_from) for x in forms] == [2] * 4
     assert with_batch(clinical(), TABLE.site.to_dict()).annotations["batch"] == list("abababab")
 
 

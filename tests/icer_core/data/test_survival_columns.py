@@ -124,4 +124,11 @@ def test_python_gives_a_pair_as_a_frame_a_tuple_an_array_or_two_names():
     with pytest.raises(InputError, match="has 3 columns"):
         name_outcome(frame.assign(third=1), EVENT)
     options = Options.parse({"n_clusters": 2, "survival_time_from": PAIR.split(",")})
-    assert options.survival_time_from == PAIR
+    assert options.survival_time_from == PAIR.split(",")
+
+
+def test_two_times_in_a_list_are_not_taken_for_a_column_that_joins_their_names():
+    table = {"a": TIME, "b": TIME, "a,b": TIME + 1, "died": EVENT}
+    for time, expected in ((["a", "b"], TIME), (["a,b"], TIME + 1), ("a,b", TIME + 1)):
+        found = read_follow_up(table, {"time": time, "event": "died", "covariates": []})
+        np.testing.assert_array_equal(found.time, expected)

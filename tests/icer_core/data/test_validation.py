@@ -159,3 +159,10 @@ def test_ids_that_are_a_column_and_not_the_index_are_refused(columns):
 def test_views_that_no_sample_links_get_a_warning(patterns, is_linked):
     dataset = build_dataset([np.ones((4, 2))] * 3, patterns * 2)
     assert any("share no sample" in warning for warning in dataset.warnings) != is_linked
+
+
+@pytest.mark.parametrize(("density", "n_zeroed", "warns"), [(0.03, 0, False), (0.3, 30, True)])
+def test_rows_of_zeros_get_a_warning_unless_others_are_nearly_empty_too(density, n_zeroed, warns):
+    mutations = (np.random.default_rng(0).random((200, 60)) < density) * 1.0
+    mutations[:n_zeroed] = 0
+    assert any("all-zero" in text for text in build_dataset([mutations]).warnings) == warns

@@ -38,9 +38,9 @@ def test_a_cluster_that_comes_wholly_from_one_plate_is_found(n_levels, as_text):
     ("fields", "advice"),
     [
         ({}, "fit again with it as batch_from"),
-        ({"batch_from": "file"}, "has been removed"),
+        ({"batch_from": ["file"]}, "has been removed"),
         ({"read_with": {"stacked_as": "file"}}, "technical, batch_from=file removes it"),
-        ({"read_with": {"stacked_as": "file"}, "batch_from": "file"}, "has been removed"),
+        ({"read_with": {"stacked_as": "file"}, "batch_from": ["file"]}, "has been removed"),
     ],
 )
 def test_it_is_warned_of_once_with_the_advice_that_fits(fields, advice):

@@ -106,8 +106,8 @@ def test_several_runs_stack_by_modality(given):
     assert sizes(dataset) == [("rna", 5, 12), ("adt", 5, 12)]
     batches = dataset.annotations["file"]
     assert pd.Series(batches).value_counts().tolist() == [7, 7]
-    assert dataset.batch_from is None
-    fitted = layout_of(replace(dataset, batch_from="file"))
+    assert dataset.batch_from == []
+    fitted = layout_of(replace(dataset, batch_from=["file"]))
     assert set(as_dataset(runs[1], None, fitted).annotations["file"]) == {batches[7]}
     assert as_dataset(given(both(20), "run3"), None, fitted).annotations["file"][0] not in batches
 
@@ -233,11 +233,11 @@ def test_an_assay_in_obsm_is_a_view_and_anything_unclear_is_named(given):
     assert says(dataset.warnings, "'scores'", "keep=view_0=scores")
     assert [item["name"] for item in dataset.set_aside] == ["X_pca", "scores"]
     assert len(read_dataset(given(data), keep="view_0=scores").view_names) == 3
-    released = Layout(["view_0"], [5], [GENES], {}, None, {})
+    released = Layout(["view_0"], [5], [GENES], {}, [], {})
     assert_views(as_new(released, given(data)), COUNTS)
 
 
 def test_a_model_of_the_unsplit_matrix_gets_it_whole():
-    released = Layout(["old name"], [5], [GENES], {}, None, {})
+    released = Layout(["old name"], [5], [GENES], {}, [], {})
     assert_views(match_views(read_dataset(write_h5ad()), False, released), COUNTS)
     assert_views(as_new(released, "cite.h5ad"), COUNTS)

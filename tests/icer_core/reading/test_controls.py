@@ -79,7 +79,7 @@ def test_types_of_controls_are_set_aside_and_can_be_kept(give):
 @pytest.mark.parametrize("give", FORMS)
 def test_a_model_that_has_the_controls_still_gets_them(give):
     split = layout_of(read_dataset(give(), keep="controls"))
-    whole = Layout(["cells"], [len(XENIUM)], [list(XENIUM)], {}, None, {})
+    whole = Layout(["cells"], [len(XENIUM)], [list(XENIUM)], {}, [], {})
     for fitted, views in ((split, BY_TYPE), (whole, [COUNTS])):
         assert_views(as_new(fitted, give()), *views)
         assert_views(match_views(read_dataset(give()), False, fitted), *views)

@@ -199,7 +199,7 @@ def test_what_new_samples_show_for_certain_beats_the_model_s_plan():
 
 def test_the_options_that_a_model_of_the_second_release_kept_carry_over():
     options = {"a": {"decimal": "comma", "ignore": ["site"], "id_column": ["Nr"]}}
-    fitted = Layout(["a"], [2], [["p", "q"]], {}, None, {"reader": 2, "options": options})
+    fitted = Layout(["a"], [2], [["p", "q"]], {}, [], {"reader": 2, "options": options})
     new = as_new(fitted, text("b.csv", 'Nr,p,q,site\n7,"1,049",2,u\n'))
     assert_views(new, [[1.049, 2]])
     assert new.sample_ids == ["7"]
@@ -218,7 +218,7 @@ def test_new_samples_with_a_few_of_the_features_get_gaps_for_the_others():
 
 
 def test_a_sparse_view_stores_nothing_for_the_features_that_it_lacks():
-    fitted = Layout(["a"], [4], [[*"pqrs"]], {}, None, {})
+    fitted = Layout(["a"], [4], [[*"pqrs"]], {}, [], {})
     given = build_dataset({"a": sparse.csr_array([[1.0, 2.0], [0.0, 3.0]])})
     new = match_views(replace(given, feature_names=[["s", "q"]]), False, fitted)
     assert (new.observed[0].nnz, new.lacking["a"].tolist()) == (3, [0, 2])

@@ -43,7 +43,7 @@ def two_runs(second):
 def test_each_assay_is_one_view_and_its_files_are_an_annotation_but_no_batch():
     first, second, *adt = two_runs(range(30, 45))
     dataset = read_dataset(*FOUR)
-    assert (dataset.view_names, dataset.batch_from, dataset.warnings) == (["rna", "adt"], None, ())
+    assert (dataset.view_names, dataset.batch_from, dataset.warnings) == (["rna", "adt"], [], ())
     assert says(dataset.notes, "set batch_from=file")
     ids = dataset.sample_ids
     assert_views(dataset, pd.concat([first, second]).reindex(ids), pd.concat(adt).reindex(ids))
@@ -54,7 +54,7 @@ def test_files_that_share_samples_stay_apart_as_do_those_matched_exactly():
     table("a.csv", range(20)), table("b.csv", range(5, 25)), table("c.csv", range(30, 50))
     assert read_dataset("a.csv", "b.csv").view_names == ["a", "b"]
     dataset = read_dataset("a.csv", "c.csv", match_ids="exact")
-    assert (sizes(dataset), dataset.batch_from) == ([("a", 14, 20), ("c", 14, 20)], None)
+    assert (sizes(dataset), dataset.batch_from) == ([("a", 14, 20), ("c", 14, 20)], [])
 
 
 def test_a_few_ids_in_common_need_the_option():
@@ -99,15 +99,15 @@ def test_files_with_mostly_the_same_features_stack_on_request():
 def test_a_new_file_is_a_batch_named_as_in_the_fit(files, batch):
     two_runs(range(30, 45))
     table("new.csv", range(60, 63)), table("its adt.csv", range(60, 63), PROTEINS)
-    new = as_new(layout_of(replace(read_dataset(*FOUR), batch_from="file")), *files)
+    new = as_new(layout_of(replace(read_dataset(*FOUR), batch_from=["file"])), *files)
     assert set(new.annotations["file"]) == {batch}
 
 
 def test_new_files_are_batches_for_a_model_without_any_only_if_named():
     two_runs(range(30, 45))
     fitted = layout_of(read_dataset(*FOUR))
-    assert as_new(fitted, *FOUR).batch_from is None
-    assert as_new(fitted, *FOUR, batch_from="file").batch_from == "file"
+    assert as_new(fitted, *FOUR).batch_from == []
+    assert as_new(fitted, *FOUR, batch_from="file").batch_from == ["file"]
 
 
 def test_the_note_names_the_annotation_of_the_files_where_file_is_taken():
@@ -136,7 +136,7 @@ def test_the_batches_of_new_samples_may_be_a_column():
     text("about.csv", "cell,site\nc2,u\nc1,v\nc0,v\n")
     fitted = layout_of(read_dataset("rna.csv"))
     new = as_new(fitted, "rna.csv", annotations="about.csv", batch_from="site")
-    assert new.annotations[new.batch_from] == ["v", "v", "u"]
+    assert new.annotations[new.batch_from[0]] == ["v", "v", "u"]
     with pytest.raises(ValueError, match=r"batch_from names 'lab'.*'site'"):
         as_new(fitted, "rna.csv", annotations="about.csv", batch_from="lab")
 

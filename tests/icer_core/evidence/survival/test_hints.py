@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from icer_core.data.survival_columns import outcome_names
 from icer_core.evidence.survival.hints import likely_pair
 from tests.support.cohort import PAIR, tcga
 
@@ -29,4 +30,4 @@ def test_a_time_that_the_living_lack_is_offered_with_the_last_follow_up():
     table, days, _ = tcga()
     table |= {"days_to_birth": -days, "days_to_collection": days}
     for given in (table, dict(reversed(table.items()))):
-        assert likely_pair(given) == {"time": PAIR, "event": "vital_status", "covariates": []}
+        assert outcome_names(likely_pair(given)) == [*PAIR.split(","), "vital_status"]

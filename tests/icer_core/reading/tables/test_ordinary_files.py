@@ -179,7 +179,7 @@ def test_the_names_of_a_view_that_is_left_out_go_to_no_other(options):
     lists = {"feature_names_0": ["p", "q"], "feature_names_1": ["r", "s"]}
     path = npz(view_0=normal(5, 2), view_1=normal(5, 2), **lists)
     assert read_dataset(path, **options).feature_names == [["r", "s"]]
-    earlier = Layout(["view_1"], [2], [["p", "q"]], {}, None, {})  # as 0.2.0 named them
+    earlier = Layout(["view_1"], [2], [["p", "q"]], {}, [], {})  # as 0.2.0 named them
     assert read_new_samples(path, fitted=earlier, **options).feature_names == [["p", "q"]]
 
 
