@@ -1,6 +1,7 @@
 """The variables of a MATLAB file, with cells and structs opened."""
 
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -18,8 +19,12 @@ from icer_core.reading.formats import hdf5
 from icer_core.reading.formats.guards import checked_sparse, errors_reported_as
 from icer_core.reading.tables.table import Table, table_of_frame
 
-# On import the library sets this option of pandas for the whole process.
-with pd.option_context("future.infer_string", pd.get_option("future.infer_string")):
+# On import the library sets this option of pandas for the whole process. pandas 3 has it on
+# anyway, and warns at each mention of it.
+with (
+    warnings.catch_warnings(action="ignore"),
+    pd.option_context("future.infer_string", pd.get_option("future.infer_string")),
+):
     import matio
 
 _HEADER_BYTES = 128
