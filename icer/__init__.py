@@ -8,20 +8,25 @@ from icer_core import IcerError, IcerWarning, InputError, __version__
 
 if TYPE_CHECKING:
     from icer.client import Client
+    from icer.group import Group
     from icer.job import Job
+    from icer.stored_dataset import StoredDataset
 
 __all__ = [
     "Client",
+    "Group",
     "IcerError",
     "IcerWarning",
     "InputError",
     "Job",
     "JobError",
     "ServiceError",
+    "StoredDataset",
     "__version__",
 ]
 
-_LAZY = {"Client": "client", "Job": "job"}  # they load pandas, which `icer --help` must not
+# They load pandas or httpx, which `icer --help` must not.
+_LAZY = {"Client": "client", "Group": "group", "Job": "job", "StoredDataset": "stored_dataset"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,20 @@ from typing import TYPE_CHECKING
 import click
 
 from icer import keys
-from icer.commands import cohorts, data, editing, evidence, features, jobs, samples, study, tables
+from icer.commands import (
+    cohorts,
+    data,
+    datasets,
+    editing,
+    events,
+    evidence,
+    features,
+    groups,
+    jobs,
+    samples,
+    study,
+    tables,
+)
 from icer.commands.failures import EXIT_CODES, Commands
 from icer.settings_flags import given_settings, settings_flags
 from icer_core import __version__
@@ -19,12 +32,26 @@ from icer_core import __version__
 if TYPE_CHECKING:
     from icer_app.settings import Settings
 
-_GROUPS = data, jobs, editing, cohorts, samples, tables, features, evidence, study, keys
+_MODULES = (
+    data,
+    datasets,
+    jobs,
+    groups,
+    events,
+    editing,
+    cohorts,
+    samples,
+    tables,
+    features,
+    evidence,
+    study,
+    keys,
+)
 
 
 @click.group(
     cls=Commands,
-    commands=[c for group in _GROUPS for c in group.COMMANDS],
+    commands=[command for module in _MODULES for command in module.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=EXIT_CODES,
 )

@@ -3,10 +3,11 @@
 import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 import httpx
@@ -20,11 +21,15 @@ from icer_core.reports.jobs import ANALYSES, UNFINISHED, why_unanswered
 
 log = logging.getLogger("icer.client")
 
+T = TypeVar("T")
 Files = Sequence[tuple[str, str, Path]]  # the field, the file's name, and where it lies
 
 _TRANSIENT = (None, 429, 502, 503, 504)
 # The service may read an upload for minutes before it answers.
 _TIMEOUT = httpx.Timeout(900, connect=10)
+# A stream has a ping every 15 seconds, so one that misses three is dead.
+_STREAM_TIMEOUT = httpx.Timeout(45, connect=10)
+_EVENT_STREAM = "text/event-stream"
 _FIRST_CONTACT_SECONDS = 2
 _PAGE = 1000
 _ANALYSIS_ROUTES = tuple(f"/{kind}" for kind in ANALYSES)
@@ -63,7 +68,7 @@ class Connection:
             arguments["headers"] = _SHORT_WAIT
         while True:
             try:
-                return self._with_retries(method, path, files, arguments)
+                return self._with_retries(lambda: self._send(method, path, files, arguments))
             except _UnderWayError as work:
                 self._follow(work.job_id)
 
@@ -89,6 +94,16 @@ class Connection:
             query["cursor"] = page["next_cursor"]
         return found
 
+    def open_stream(
+        self, path: str, query: Mapping[str, Any], last_id: str | None
+    ) -> tuple[httpx.Response, Iterator[bytes]]:
+        """An answer of events, which the caller closes, and its body, once that has begun."""
+        headers = {"Accept": _EVENT_STREAM} | ({"Last-Event-ID": last_id} if last_id else {})
+        request = self._http.build_request(
+            "GET", path, params=query, headers=headers, timeout=_STREAM_TIMEOUT
+        )
+        return self._with_retries(lambda: self._open(request))
+
     def _follow(self, job_id: str) -> None:
         """Until it has succeeded. Merely to ask again would queue anew what failed meanwhile."""
         warned: set[str] = set()
@@ -104,9 +119,7 @@ class Connection:
         if job["status"] != "succeeded":
             raise ServiceError(why_unanswered(job["kind"], job["error"]), 409)
 
-    def _with_retries(
-        self, method: str, path: str, files: Files, arguments: Mapping[str, Any]
-    ) -> bytes:
+    def _with_retries(self, attempt: Callable[[], T]) -> T:
         retrying = Retrying(
             retry=retry_if_exception(lambda e: getattr(e, "status", 0) in _TRANSIENT),
             wait=_pause,
@@ -114,25 +127,48 @@ class Connection:
             before_sleep=self._note_retry,
             reraise=True,
         )
-        return retrying(self._send, method, path, files, arguments)
+        return retrying(attempt)
 
     def _send(self, method: str, path: str, files: Files, arguments: Mapping[str, Any]) -> bytes:
         with ExitStack() as stack:
             parts = [(field, (name, stack.enter_context(p.open("rb")))) for field, name, p in files]
-            try:
+            with self._explaining_silence():
                 answer = self._http.request(method, path, files=parts, **arguments)
-            except httpx.TransportError as error:
-                self._reached |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                raise ServiceError(
-                    f"No answer came from {self.url} ({str(error) or type(error).__name__}). "
-                    "Start a service with `icer serve`, or give the address of one in ICER_URL."
-                ) from None
+        self._check(answer)
+        return answer.content
+
+    def _open(self, request: httpx.Request) -> tuple[httpx.Response, Iterator[bytes]]:
+        with self._explaining_silence(), ExitStack() as on_failure:
+            answer = self._http.send(request, stream=True)
+            on_failure.callback(answer.close)
+            if not answer.headers.get("Content-Type", "").startswith(_EVENT_STREAM):
+                answer.read()
+                self._check(answer)
+                raise self._unrecognised(answer.status_code)
+            self._reached = True
+            chunks = answer.iter_bytes()
+            if (first := next(chunks, None)) is None:
+                raise httpx.ReadError("the stream was empty")
+            on_failure.pop_all()
+        return answer, chain([first], chunks)
+
+    @contextmanager
+    def _explaining_silence(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TransportError as error:
+            self._reached |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            raise ServiceError(
+                f"No answer came from {self.url} ({str(error) or type(error).__name__}). "
+                "Start a service with `icer serve`, or give the address of one in ICER_URL."
+            ) from None
+
+    def _check(self, answer: httpx.Response) -> None:
         self._reached = True
         if not answer.is_success:
             reason = answer.reason_phrase  # httpx's own text would show a password in the URL
             cause = httpx.HTTPStatusError(reason, request=answer.request, response=answer)
             raise self._refusal(answer) from cause
-        return answer.content
 
     def _refusal(self, answer: httpx.Response) -> Exception:
         status = answer.status_code

@@ -5,6 +5,8 @@ from typing import Any
 
 from icer_core.errors import IcerError
 
+POSITION_LOST = 410  # the status of a stream of events that cannot resume where it is asked to
+
 
 class ServiceError(IcerError):
     """The service refused a request, and the message is its explanation.

@@ -3,19 +3,21 @@
 import io
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self, cast
 from urllib.parse import quote
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
+from icer.arguments import idempotent, without_absent
 from icer.connection import Connection
 from icer.errors import JobError
+from icer.events import follow
 from icer.terminal.progress import showing_progress
-from icer.uploads import as_new_samples
+from icer.uploads import as_new_samples, stored_id
 from icer_core.errors import InputError, warn_each
 from icer_core.export import declarations as declared
 from icer_core.export.annotated import (
@@ -29,6 +31,7 @@ from icer_core.export.outputs import AnyPath
 from icer_core.export.stored_findings import upgrade_findings
 from icer_core.reports.clusters import Comparison
 from icer_core.reports.edits import Edit, Step
+from icer_core.reports.features import Signature
 from icer_core.reports.figures import FeatureOnMap
 from icer_core.reports.findings import Findings
 from icer_core.reports.jobs import UNFINISHED
@@ -42,7 +45,8 @@ class Job(Result):
 
     ``info`` is the job as the service last described it; ``refresh`` and ``wait`` renew it. Methods
     that take ``data`` take any of the job's views, in the forms that ``Client.submit`` does, and
-    for files also reading options. The tables, figures and files are those of any ``Result``.
+    for files also reading options. A stored data set may come as ``data`` or by its ``dataset_id``.
+    The tables, figures and files are those of any ``Result``.
     """
 
     info: dict[str, Any]
@@ -72,6 +76,10 @@ class Job(Result):
     def imbalance(self) -> float | None:
         """The latest I_psi."""
         return self.info["progress"]["imbalance"]
+
+    @property
+    def tags(self) -> list[str]:
+        return self.info["tags"]
 
     @property
     def parent(self) -> str | None:
@@ -108,6 +116,19 @@ class Job(Result):
             show(self.info["progress"])
         warn_each(message for message in self.info["warnings"] if message not in warned)
         return self
+
+    def events(self, timeout: float | None = None) -> Iterator[dict[str, Any]]:
+        """Each ``point`` of the history, the ``progress`` as it changes, and at last the ``end``.
+
+        The key ``event`` says which. A lost connection is made again, and no point comes twice.
+        """
+        with closing(follow(self._connection, f"{self._address}/events", {}, timeout)) as events:
+            for name, data, _ in events:
+                if name == "end":
+                    self.info = data
+                yield {"event": name, **data}
+                if name == "end":
+                    return
 
     def cancel(self) -> Self:
         """Stop the job. It keeps its history, and has no result."""
@@ -186,23 +207,49 @@ class Job(Result):
         return self.edit_by(edit, name)
 
     def edit_by(self, edit: Edit, name: str | None = None) -> "Job":
-        body = edit.model_dump(mode="json") | _given({"name": name})
-        headers = {"Idempotency-Key": uuid4().hex}  # so that a retry makes no second job
-        info = self._connection.json("POST", f"{self._address}/edits", json=body, headers=headers)
+        body = edit.model_dump(mode="json") | without_absent({"name": name})
+        address = f"{self._address}/edits"
+        info = self._connection.json("POST", address, json=body, headers=idempotent())
         return Job(self._connection, info)
 
     def apply(
-        self, data: Any, *, mask: Any = None, idempotency_key: str | None = None, **options: Any
+        self,
+        data: Any = None,
+        *,
+        mask: Any = None,
+        idempotency_key: str | None = None,
+        **options: Any,
     ) -> "Job":
         """Queue a job that applies this one's model to another cohort, with no training.
 
-        ``options`` are those of ``Client.submit`` that describe samples, and ``name``.
+        ``options`` are those of ``Client.submit`` that describe samples, ``name`` and ``tags``.
         """
-        headers = {"Idempotency-Key": idempotency_key or uuid4().hex}
+        headers = idempotent(idempotency_key)
         given = options | {"model_from": self.id}
         with as_new_samples(data, mask, given, self._get) as (files, fields):
             info = self._connection.json("POST", "/jobs", files, data=fields, headers=headers)
         return Job(self._connection, info)
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        mask: Any = None,
+        signature: Signature | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        if signature is None:
+            return self.ask(declared.PREDICTION, data, mask, reading)
+        if stored_id(data, reading.pop("dataset_id", None)):
+            raise InputError(
+                "A signature is applied here, not on the service. Give the data itself."
+            )
+        return super().predict(data, mask=mask, signature=signature, **reading)
+
+    def impute(
+        self, data: Any = None, *, mask: Any = None, view: str | None = None, **reading: Any
+    ) -> dict[str, pd.DataFrame]:
+        return self.ask(declared.IMPUTATION, data, mask, reading, view)
 
     def manifest(self) -> Manifest:
         return self._get("/manifest")
@@ -213,7 +260,7 @@ class Job(Result):
         return [Job(self._connection, info) for info in found]
 
     def analyse(self, analysis: str, **question: Any) -> Any:
-        address, query = f"{self._address}/{analysis}", _given(question)
+        address, query = f"{self._address}/{analysis}", without_absent(question)
         if analysis == "differential":  # it may have millions of rows
             body = self._connection.request("GET", address, params=query | {"format": "parquet"})
             table = pd.read_parquet(io.BytesIO(body))
@@ -268,7 +315,7 @@ class Job(Result):
     ) -> Any:
         address = f"{self._address}/{answer.name}?format=npz"
         address += "" if view is None else f"&view={quote(view, safe='')}"
-        if data is not None:
+        if data is not None or "dataset_id" in reading or not answer.for_training:
             with as_new_samples(data, mask, reading, self._get) as (files, fields):
                 body = self._connection.request("POST", address, files, data=fields)
         elif mask is None and not reading:
@@ -281,14 +328,14 @@ class Job(Result):
         return as_frames(answer.shape, **found)
 
     def _survival(
-        self, time: str | None, event: str | None, covariates: list[str], reference: int | None
+        self,
+        time: str | list[str] | None,
+        event: str | None,
+        covariates: list[str],
+        reference: int | None,
     ) -> Survival:
         question = {"time": time, "event": event, "covariate": covariates, "reference": reference}
-        return self._get("/survival", params=_given(question))
+        return self._get("/survival", params=without_absent(question))
 
     def _get(self, route: str, **arguments: Any) -> Any:
         return self._connection.json("GET", self._address + route, **arguments)
-
-
-def _given(question: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in question.items() if value is not None}

@@ -1,6 +1,7 @@
 """From what a Python caller gives to the files and fields of a form."""
 
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -10,8 +11,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import icer_core
+from icer.arguments import as_id, as_tags
 from icer.connection import Files
+from icer.stored_dataset import StoredDataset
 from icer_core import InputError
+from icer_core.options import Options
 from icer_core.reading.file import as_files, as_paths, common_start
 from icer_core.reading.options import ReadOptions
 from icer_core.reading.plan import parse_plan, plan_or_path
@@ -19,13 +23,12 @@ from icer_core.reading.plan import parse_plan, plan_or_path
 Form: TypeAlias = tuple[Files, dict[str, str]]
 
 _FILE_FIELDS = ("labels", "annotations", "sample_map")
+_NAME = re.compile(r"[^\x00-\x1f\ud800-\udfff]{0,200}")
 _ONE_COLUMN = ("known_labels", "survival_event")
 _PER_SAMPLE = ("batch", "covariates", *_ONE_COLUMN, "survival_time", "survival_covariates")
 
 
-def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
-    if isinstance(columns := options.get("batch_from"), list | tuple):  # text, also for new samples
-        options = {**options, "batch_from": ",".join(columns)}
+def _as_fields(options: Mapping[str, Any]) -> dict[str, str]:
     return {name: _as_text(value) for name, value in options.items() if value is not None}
 
 
@@ -33,11 +36,18 @@ def as_fields(options: Mapping[str, Any]) -> dict[str, str]:
 def as_form(
     views: Any, mask: Any, given: Mapping[str, Any], get_layout: Callable[[], Any] | None = None
 ) -> Iterator[Form]:
-    """Paths go as they are, and anything else as one canonical data set.
+    """A stored data set goes by its ID, paths as they are, and all else as one canonical data set.
 
     ``given`` are the caller's other keywords, and ``get_layout`` is for a job's new samples.
     """
+    given = {**given, "tags": as_tags(given.get("tags"))}
     given = {name: value for name, value in given.items() if not _is_absent(value)}
+    if dataset_id := stored_id(views, given.pop("dataset_id", None)):
+        check_no_samples(given | {"mask": mask})
+        yield [], _as_fields(given | {"dataset_id": dataset_id})
+        return
+    if _is_absent(views):
+        raise InputError("Give the data, or a stored data set's ID as dataset_id.")
     if as_paths(views):
         yield _form_of_paths(views, mask, given)
         return
@@ -48,7 +58,7 @@ def as_form(
     with tempfile.TemporaryDirectory(prefix="icer-") as folder:
         save_dataset(dataset, path := Path(folder, "data.safetensors"))
         _sort_header(path)
-        yield [("file", path.name, path)], as_fields(fields)
+        yield [("file", path.name, path)], _as_fields(fields)
 
 
 def as_new_samples(
@@ -56,6 +66,51 @@ def as_new_samples(
 ) -> AbstractContextManager[Form]:
     """The files and fields of a question to the job whose routes ``get`` asks."""
     return as_form(views, mask, given, lambda: get("/layout"))
+
+
+def stored_id(data: Any, dataset_id: Any) -> str | None:
+    """The ID of the stored data set that either argument names, if one does."""
+    if dataset_id is None:
+        return data.id if isinstance(data, StoredDataset) else None
+    if not _is_absent(data):
+        raise InputError(
+            "Got both data and dataset_id. With dataset_id, give the other arguments by name, as "
+            "in n_clusters=3."
+        )
+    return as_id(dataset_id, "data set")
+
+
+def check_no_samples(given: Mapping[str, Any]) -> None:
+    """A stored data set has all that is known about its samples, and takes no more."""
+    for name in (name for name, value in given.items() if not _is_absent(value)):
+        if name in _PER_SAMPLE:
+            raise InputError(
+                f"A stored data set takes no {name}. Upload the values among its annotations, and "
+                f"name their column in {name}_from when you submit a job."
+            )
+        if name in ("mask", *_FILE_FIELDS):
+            raise InputError(f"The data set is stored as it was read. Give {name} to its upload.")
+
+
+def check_upload(data: Any, name: str | None, reading: Mapping[str, Any]) -> None:
+    """Refuse, before a long upload, what a stored data set would not keep."""
+    if isinstance(data, StoredDataset) or "dataset_id" in reading:
+        raise InputError("That data set is stored already. Give it to submit.")
+    if name is not None and not (isinstance(name, str) and _NAME.fullmatch(name)):
+        raise InputError(f"name is {name!r:.80}. Write one line of at most 200 characters.")
+    check_no_samples({key: value for key, value in reading.items() if key in _PER_SAMPLE})
+    training = reading.keys() & Options.model_fields.keys() - {"view_kinds"}
+    kinds = ReadOptions.parse({"view_kinds": reading.get("view_kinds")}).view_kinds
+    if set(kinds.values()) - {"mixed"}:  # the only kind that changes what is read
+        training.add("view_kinds other than mixed")
+    if training:
+        raise InputError(
+            f"A data set keeps no training option. Give {', '.join(sorted(training))} to its jobs."
+        )
+
+
+def as_json(body: Mapping[str, Any]) -> str:
+    return json.dumps(dict(body), default=_as_plain)
 
 
 def _form_of_paths(views: Any, mask: Any, given: dict[str, Any]) -> Form:
@@ -83,7 +138,7 @@ def _form_of_paths(views: Any, mask: Any, given: dict[str, Any]) -> Form:
     ]
     if "plan" in given:  # a fault in it is named before a long upload
         given["plan"] = parse_plan(plan_or_path(given["plan"]))
-    return files, as_fields(given)
+    return files, _as_fields(given)
 
 
 def _read_here(
@@ -121,7 +176,7 @@ def _read_here(
         if name in _ONE_COLUMN and len(columns) != 1:
             raise InputError(f"{name} has {len(columns)} columns. Give one value per sample.")
         keys = [_add(found, key, column) for key, column in columns.items()]
-        given[f"{name}_from"] = keys if name == "survival_covariates" else ",".join(keys)
+        given[f"{name}_from"] = keys if len(keys) > 1 or "covariates" in name else keys[0]
     if fitted and "covariates_from" in given:  # which is no field of a question about new samples
         dataset = replace(dataset, covariates_from=given.pop("covariates_from"))
     return replace(dataset, annotations=found), given
@@ -173,7 +228,7 @@ def _is_absent(given: Any) -> bool:
 def _as_text(value: Any) -> str:
     """Lists and mappings go as JSON, so that a name may hold any character."""
     if isinstance(value, Mapping):
-        return json.dumps(dict(value), default=_as_plain)
+        return as_json(value)
     if isinstance(value, list | tuple):
         return json.dumps(list(map(str, value)))
     return str(value)

@@ -10,17 +10,20 @@ import click
 
 from icer.commands.failures import EXIT_CODES, warn
 from icer.commands.flags import (
+    check_one_source,
     cohort_flags,
+    dataset_flag,
     device_flag,
     input_paths,
     json_flag,
     quiet_flag,
     service_flags,
+    tag_flag,
     with_samples_flag,
 )
 from icer.commands.jobs import write_results, write_when_done
 from icer.commands.result_folder import ResultFolder
-from icer.commands.results import given_flags, model_path, open_result
+from icer.commands.results import flags_for_a_job, given_flags, model_path, open_result
 from icer.terminal.printable import printable
 from icer.terminal.progress import showing_progress
 from icer_core import InputError
@@ -43,6 +46,7 @@ def _out(default: str) -> Any:
 @click.command(epilog=EXIT_CODES)
 @click.argument("model")
 @_out("icer-applied")
+@tag_flag
 @with_samples_flag
 @json_flag
 @quiet_flag
@@ -50,6 +54,8 @@ def _out(default: str) -> Any:
 def apply(
     model: str,
     files: tuple[Path, ...],
+    dataset_id: str | None,
+    tags: tuple[str, ...],
     out: Path,
     with_samples: bool,
     as_json: bool,
@@ -63,12 +69,14 @@ def apply(
     MODEL is a folder of results, a model file or a job's ID. The files may lack views and features.
     The result has the labels of predict, and says which clusters reproduce.
     """
+    check_one_source(files, dataset_id)
     if real_path(out) in (real_path(Path(model)), real_path(model_path(model)).parent):
         raise InputError(f"{out} holds the model, and stays as it is. Give another --out.")
     folder = ResultFolder(out, with_samples)
     folder.check(input_paths(files, flags))
     with open_result(model, url, key) as source:
-        write_when_done(source.apply(files, **given_flags(flags)), folder, as_json, quiet)
+        options = given_flags(flags) | flags_for_a_job(source, dataset_id, tags)
+        write_when_done(source.apply(files, **options), folder, as_json, quiet)
 
 
 @click.command()
@@ -141,4 +149,4 @@ def repeat(
         click.echo("The labels are those that the manifest records.", err=True)
 
 
-COMMANDS = [cohort_flags(apply), manifest, repeat]
+COMMANDS = [dataset_flag(cohort_flags(apply)), manifest, repeat]

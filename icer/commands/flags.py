@@ -26,6 +26,13 @@ quiet_flag = click.option("--quiet", "-q", is_flag=True, help="Show no progress.
 with_samples_flag = click.option(
     "--with-samples", is_flag=True, help="Put the samples' IDs and annotations in the report."
 )
+limit_flag = click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+tag_flag = click.option(
+    "--tag", "tags", multiple=True, help="A text to find the job by. May be repeated."
+)
+tag_filter_flag = click.option(
+    "--tag", "tags", multiple=True, help="Only those with this tag. If repeated, with all of them."
+)
 
 
 def service_flags(function: Callable[..., None]) -> Callable[..., None]:
@@ -39,9 +46,10 @@ labels_flag = click.option(
 )
 
 
-def training_flags(command: click.Command) -> click.Command:
-    """Add a flag for each field of ``Options``."""
-    clusters, *others = sorted(_flags(Options), key=lambda flag: flag.name != "n_clusters")
+def training_flags(command: click.Command, multiple: bool = False) -> click.Command:
+    """Add a flag for each field of ``Options``, which if ``multiple`` may be repeated."""
+    flags = _flags(Options, multiple)
+    clusters, *others = sorted(flags, key=lambda flag: flag.name != "n_clusters")
     command.params = [clusters, *command.params, *others]
     return command
 
@@ -79,6 +87,23 @@ def file_flags(command: click.Command, required: bool) -> click.Command:
     return command
 
 
+def dataset_flag(command: click.Command) -> click.Command:
+    """Let a stored data set stand in for the ``files``, which the command already takes."""
+    [files] = (given for given in command.params if given.name == "files")
+    files.required, files.metavar = False, "[FILE]..."
+    text = "A stored data set, in place of files. See icer datasets."
+    command.params.insert(0, click.Option(["--dataset", "dataset_id"], metavar="ID", help=text))
+    return command
+
+
+def check_one_source(files: Sequence[Path], dataset_id: str | None) -> None:
+    """For a command that has ``dataset_flag``."""
+    if not files and dataset_id is None:
+        raise click.UsageError("Give the files, or a stored data set as --dataset ID.")
+    if files and dataset_id is not None:
+        raise click.UsageError("Got both files and --dataset. Give one of them.")
+
+
 def input_paths(files: Sequence[Path], flags: Mapping[str, Any]) -> list[Path]:
     """Every file and folder that these flags have a command read."""
     single = filter(None, (flags.get("labels"), flags["sample_map"]))
@@ -92,14 +117,15 @@ def read_for_fit(flags: dict[str, Any]) -> tuple["icer_core.Dataset", Options]:
     return icer_core.read_dataset(*files, view_kinds=options.view_kinds, **flags), options
 
 
-def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
+def _flags(options: type[OptionSet], multiple: bool = False) -> Iterator[click.Option]:
     """They give text, or None when left out, for ``options.parse`` to check."""
     schema = options.model_json_schema()
     for name, field in schema["properties"].items():
         flag = "--" + name.replace("_", "-")
         text = f"{field['description']}{_defaults(field)}"
         if any(choice.get("type") == "boolean" for choice in field.get("anyOf", [field])):
-            yield click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=text)
+            switch = f"{flag}/--no-{flag[2:]}"
+            yield click.Option([switch], default=None, multiple=multiple, help=text)
         elif name == "plan":
             yield click.Option([flag], type=_FILE, help=text)
         else:
@@ -107,7 +133,9 @@ def _flags(options: type[OptionSet]) -> Iterator[click.Option]:
             choices = field["anyOf"][:1] if field.get("x-per-file") else field.get("anyOf", [field])
             metavar = "|".join(dict.fromkeys(filter(None, map(_metavar, choices))))
             required = name in schema.get("required", ())
-            yield click.Option(spellings, metavar=metavar, required=required, help=text)
+            yield click.Option(
+                spellings, metavar=metavar, required=required, multiple=multiple, help=text
+            )
 
 
 def _metavar(field: dict[str, Any]) -> str:

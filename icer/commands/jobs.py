@@ -10,21 +10,27 @@ import click
 import icer
 from icer.commands.failures import EXIT_CODES, warn
 from icer.commands.flags import (
+    check_one_source,
+    dataset_flag,
     device_flag,
     input_paths,
     json_flag,
+    limit_flag,
     quiet_flag,
     read_for_fit,
     reading_flags,
     service_flags,
+    tag_filter_flag,
+    tag_flag,
     training_flags,
     with_samples_flag,
 )
 from icer.commands.result_folder import ResultFolder, Run
 from icer.errors import JobError
+from icer.terminal.lists import job_text, jobs_text
 from icer.terminal.printable import printable
 from icer.terminal.progress import showing_progress
-from icer.terminal.summaries import job_text, jobs_text, summary_json, summary_text
+from icer.terminal.summaries import summary_json, summary_text
 from icer.terminal.usage_text import usage_text
 from icer_core import InputError
 from icer_core.options import Options
@@ -88,6 +94,7 @@ def fit(
     write_results(result, folder, as_json, ablation)
 
 
+@dataset_flag
 @reading_flags
 @training_flags
 @click.command(epilog=EXIT_CODES)
@@ -95,6 +102,7 @@ def fit(
 @with_samples_flag
 @_ablation
 @click.option("--name", help="Your own name for the job.")
+@tag_flag
 @click.option("--wait/--no-wait", default=True, help="With --no-wait, only print the job's ID.")
 @service_flags
 @json_flag
@@ -111,6 +119,7 @@ def submit(
     **flags: Any,
 ) -> None:
     """Cluster samples on a service."""
+    check_one_source(flags["files"], flags["dataset_id"])
     for kind in (Options, ReadOptions):  # refuse a bad flag before a long upload
         kind.parse({name: flags[name] for name in kind.model_fields})
     folder = ResultFolder(out, with_samples)
@@ -175,16 +184,17 @@ def status(
 
 @click.command()
 @click.option("--status", type=click.Choice(STATUSES))
-@click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@tag_filter_flag
+@click.option("--group", metavar="ID", help="Only the jobs of this group.")
+@click.option("--dataset", "dataset_id", metavar="ID", help="Only those on this data set.")
+@limit_flag
 @click.option("--owner", metavar="NAME", help="For an operator: this owner's jobs, or * for all.")
 @service_flags
 @json_flag
-def jobs(
-    status: str | None, limit: int, owner: str | None, url: str, key: str, as_json: bool
-) -> None:
+def jobs(owner: str | None, url: str, key: str, as_json: bool, **filters: Any) -> None:
     """List your jobs, newest first."""
     with icer.Client(url, key) as client:
-        found = [job.info for job in client.jobs(status, limit, owner=owner)]
+        found = [job.info for job in client.jobs(owner=owner, **filters)]
     if as_json:
         click.echo(json.dumps({"jobs": found}, indent=2))
     elif owner == "*" and found:

@@ -12,6 +12,7 @@ from icer_core import InputError
 from icer_core.reading.run_files import MODEL_FILE
 
 if TYPE_CHECKING:
+    from icer_core.result.base import Result
     from icer_core.result.folder import FolderResult
 
 
@@ -45,6 +46,17 @@ def open_result(
     else:
         with icer.Client(url, key) as client:
             yield client.job(name)
+
+
+def flags_for_a_job(
+    result: "Result", dataset_id: str | None, tags: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Those that were given, as keywords. Only a service has data sets and tags."""
+    given = given_flags({"dataset_id": dataset_id, "tags": tags})
+    if given and not result.info:
+        flag = "--dataset" if "dataset_id" in given else "--tag"
+        raise InputError(f"{flag} needs a service. Give a job's ID as the model.")
+    return given
 
 
 def model_path(name: str) -> Path:

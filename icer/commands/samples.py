@@ -8,9 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from icer.commands.failures import warn
-from icer.commands.flags import input_paths, json_flag, new_sample_flags, service_flags
+from icer.commands.flags import (
+    check_one_source,
+    dataset_flag,
+    input_paths,
+    json_flag,
+    new_sample_flags,
+    service_flags,
+)
 from icer.commands.printing import out_flag, print_csv, write_csv
-from icer.commands.results import model_path, open_result
+from icer.commands.results import flags_for_a_job, model_path, open_result
 from icer_core.errors import InputError, collect_warnings
 from icer_core.export.declarations import (
     IMPUTATION_ERRORS,
@@ -42,12 +49,21 @@ def _command(answer: SampleAnswer) -> click.Command:
     @json_flag
     @service_flags
     def run(
-        model: str, files: tuple[Path, ...], out: Path | None, url: str, key: str, **flags: Any
+        model: str,
+        files: tuple[Path, ...],
+        dataset_id: str | None,
+        out: Path | None,
+        url: str,
+        key: str,
+        **flags: Any,
     ) -> None:
+        check_one_source(files, dataset_id)
         if out:
             check_output(out, [model_path(model), *input_paths(files, flags)], is_answer_table)
         with open_result(model, url, key) as result:
-            _print_answer(answer, result, files, out, **flags)
+            _print_answer(
+                answer, result, files, out, **flags, **flags_for_a_job(result, dataset_id)
+            )
 
     if isinstance(answer.shape, ByView):
         click.option("--view", metavar="NAME", help="The view to fill in. CSV needs it.")(run)
@@ -56,7 +72,7 @@ def _command(answer: SampleAnswer) -> click.Command:
         file = click.Path(exists=True, dir_okay=False, path_type=Path)
         click.option("--signature", type=file, help=text)(run)
     command = click.command(answer.name, help=f"{answer.summary}\n\n{_ARGUMENTS}")(run)
-    return new_sample_flags(command)
+    return dataset_flag(new_sample_flags(command))
 
 
 def _print_answer(

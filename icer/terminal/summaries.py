@@ -1,13 +1,11 @@
-"""What the commands print about a fit, an evaluation and jobs."""
+"""What the commands print about a fit and an evaluation."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from statistics import fmean
 from typing import Any
 
 from icer.terminal.printable import aligned, printable
-from icer.terminal.progress import progress_text
 from icer_core.evidence.verdict import FEWEST_JUDGED, UNSTABLE, is_followed
 from icer_core.reports.clusters import Ablation, Cluster, Comparison, cluster_title
 from icer_core.reports.counts import Resolution
@@ -89,15 +87,6 @@ _CONCENTRATED = {
     "its samples": "{fraction:.0%}",
     "the others": "{others_fraction:.0%}",
 }
-_JOBS = {
-    "id": "{id}",
-    "status": "{status}",
-    "done": "{progress[fraction]:.0%}",
-    "samples": "{dataset[n_samples]:,}",
-    "K": "{n_clusters}",
-    "submitted": "{created_at}",
-    "name": "{name}",
-}
 _SCORES = {"acc": "ACC", "nmi": "NMI", "ari": "ARI", "imbalance": "I_psi"}
 OUTDATED_SURVIVAL = (
     "An earlier release stored this survival, and it may mislead: it tests clusters of under 10 "
@@ -119,7 +108,7 @@ def summary_text(findings: Findings) -> str:
         lines[0] += ", chosen by auto"
     if n_dropped := findings["n_dropped"]:
         lines[0] += f", with {n_dropped:,} dropped"
-    lines += _steps(findings["edits"])
+    lines += step_lines(findings["edits"])
     if batch := findings["batch_from"]:
         lines.append(f"Corrected for the batches in {batch!r:.80}")
     if covariates := findings["covariates_from"]:
@@ -155,7 +144,7 @@ def summary_text(findings: Findings) -> str:
         lines += ["", *survival_text(survival, names).splitlines()]
     if "survival" in findings["needs_new_fit"]:
         lines += textwrap.wrap(OUTDATED_SURVIVAL, _WIDTH)
-    lines += ["", f"I_psi: {findings['imbalance']:.3f}", *_scores(findings)]
+    lines += ["", f"I_psi: {findings['imbalance']:.3f}", *score_lines(findings)]
     return _joined(lines)
 
 
@@ -234,32 +223,12 @@ def comparison_text(found: Comparison) -> str:
     )
 
 
-def job_text(job: Info) -> str:
-    job, progress = _for_display(job), job["progress"]
-    views = ", ".join(view["name"] for view in job["dataset"]["views"])
-    lines = [f"Job: {job['id']}", *([f"Name: {job['name']}"] if job["name"] else [])]
-    lines.append(f"Status: {job['status']}")
-    if parent := job.get("parent"):  # an older service has none
-        lines += [f"Parent: {parent}", *_steps(job["edits"])]
-    if job["status"] == "running":
-        lines.append(f"Progress: {progress['fraction']:.0%}, {progress_text(progress)}")
-    lines.append(f"Data: {job['dataset']['n_samples']:,} samples in {views}")
-    lines += [f"Clusters: {job['n_clusters']}", f"Submitted: {job['created_at']}"]
-    if job["status"] == "succeeded":
-        lines += [f"I_psi: {progress['imbalance']:.3f}", *_scores(job)]
-    return _joined(lines)
-
-
-def jobs_text(jobs: Sequence[Info]) -> str:
-    return _joined(_table(_JOBS, map(_for_display, jobs), "<<>>><<"))
-
-
 def _table(columns: dict[str, str], records: Iterable[Info], sides: str = "<") -> Iterator[str]:
     rows = ([cell.format_map(record) for cell in columns.values()] for record in records)
     return aligned([[*columns], *rows], sides)
 
 
-def _steps(edits: Iterable[Step]) -> list[str]:
+def step_lines(edits: Iterable[Step]) -> list[str]:
     return [f"Edit {number}: {step['words']}" for number, step in enumerate(edits, 1)]
 
 
@@ -305,19 +274,13 @@ def _markers(findings: Findings, cluster: int) -> str:
     return ", ".join(f"{m['view']:.20}/{m['feature']:.30} {m['effect']:+.1f}" for m in strongest)
 
 
-def _scores(fit: Info) -> Iterator[str]:
+def score_lines(fit: Info) -> Iterator[str]:
     if scores := fit["scores"]:
         figures = ", ".join(f"{name.upper()} {value:.3f}" for name, value in scores.items())
         which = " of the samples with no known label" * bool(
             fit["options"].get("known_labels_from")
         )
         yield f"Against the true labels{which}: {figures}"
-
-
-def _for_display(job: Info) -> Info:
-    n_clusters = job["n_clusters"] or job["options"]["n_clusters"]
-    local = f"{datetime.fromisoformat(job['created_at']).astimezone():%Y-%m-%d %H:%M}"
-    return {**job, "name": job["name"] or "", "n_clusters": n_clusters, "created_at": local}
 
 
 def _joined(lines: Iterable[str]) -> str:

@@ -1,8 +1,15 @@
 import pytest
 from click.testing import CliRunner
 
+from icer import Client
 from icer.cli import main
 from tests.support.live import KEY, frames
+
+
+@pytest.fixture
+def client(live):
+    with Client(live.url, KEY) as client:
+        yield client
 
 
 @pytest.fixture

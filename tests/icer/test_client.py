@@ -18,12 +18,6 @@ from tests.support.jobs import ENDLESS
 from tests.support.live import KEY, SAMPLE_IDS, annotations, frames
 
 
-@pytest.fixture
-def client(live):
-    with Client(live.url, KEY) as client:
-        yield client
-
-
 @contextmanager
 def unreliable_proxy(live, faults):
     """Passes each request on. Then a fault loses the answer, or puts its status in its place."""

@@ -1,4 +1,7 @@
-"""``app`` and ``worker`` are common file names, and a script's folder comes first on its path."""
+"""A script's folder comes first on its path, and often has an ``app`` and a ``worker`` of its own.
+
+The service's packages are ``icer_app`` and ``icer_worker``, so neither hides the other.
+"""
 
 import json
 import sys
@@ -15,15 +18,18 @@ import app, worker
 from icer import Client
 from icer.cli import main
 
-assert app.MINE and worker.MINE
 for arguments in json.loads(sys.argv[1]):
     assert not main(arguments, standalone_mode=False), arguments
 with Client() as client:
     client.job(sys.argv[2]).predict("rna.csv").to_csv("asked.csv")
+
+import icer.service, icer_app.gateway, icer_worker.work  # what `icer serve` runs
+
+assert sys.modules["app"].MINE and sys.modules["worker"].MINE
 """
 
 
-def test_the_client_and_the_commands_work_beside_a_users_app_and_worker(live, tmp_path):
+def test_the_client_the_commands_and_the_service_work_beside_a_users_app_and_worker(live, tmp_path):
     for name in ("app", "worker"):
         (tmp_path / f"{name}.py").write_text("MINE = True")
     (tmp_path / "analysis.py").write_text(SCRIPT)
