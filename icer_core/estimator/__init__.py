@@ -225,7 +225,8 @@ class ICER(
         With a ``signature``, its own classifier answers from the features of its panel alone.
         """
         if signature is not None:
-            return self.predict_frame(views, mask=mask, signature=signature)["label"].to_numpy()
+            labels = self.predict_frame(views, mask=mask, signature=signature)["label"]
+            return labels.to_numpy(copy=True)  # or pandas 3 would make it read-only
         return self._result(views, mask, batch, covariates).fit.labels
 
     def predict_proba(

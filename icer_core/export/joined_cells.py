@@ -64,11 +64,13 @@ def reindexed(table: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
 def _writable(table: pd.DataFrame) -> pd.DataFrame:
     """HDF5 takes text with gaps, or a mix of text and numbers, only as categories."""
     table = table.copy()
-    for name in table.select_dtypes(object):
-        if infer_dtype(table[name]) == "boolean":
-            table[name] = table[name].astype("boolean")
-        elif infer_dtype(table[name], skipna=False) != "string":
-            table[name] = table[name].map(str, na_action="ignore").astype("category")
+    for name, column in list(table.items()):
+        if column.dtype.name not in ("object", "str"):  # str is what pandas 3 gives text
+            continue
+        if infer_dtype(column) == "boolean":
+            table[name] = column.astype("boolean")
+        elif column.hasnans or infer_dtype(column) != "string":
+            table[name] = column.map(str, na_action="ignore").astype("category")
     return table
 
 

@@ -17,4 +17,6 @@ def test_a_signature_labels_samples_that_have_a_mixed_view(tmp_path):
     clinic.rename_axis("sample_id").to_csv(tmp_path / "clinic.csv")
     for view, given in (("rna", views), ("clinic", views), ("clinic", tmp_path / "clinic.csv")):
         signature = model.signature(views, view=view, n_features=3)
-        assert model.predict(given, signature=signature).tolist() == model.labels_.tolist()
+        labels = model.predict(given, signature=signature)
+        assert labels.tolist() == model.labels_.tolist()
+        assert labels.flags.writeable
