@@ -74,6 +74,11 @@ def _loaded(rng: Generator) -> np.ndarray:
     return log_intensities(rng) + rng.uniform(-0.9, 0.9, _COLUMN)
 
 
+def _loaded_ratios(rng: Generator) -> np.ndarray:
+    """As NPX values are, each around 0 and each with a slightly different response."""
+    return biology(rng, 360, 60) + rng.normal(0, 0.5, _COLUMN) * rng.normal(1, 0.12, 360)
+
+
 def _small_panel(rng: Generator) -> np.ndarray:
     return censored(rng, log_intensities(rng, 40, 14) + rng.normal(0, 0.7, _COLUMN), 23.3)
 
@@ -122,6 +127,13 @@ def _on_and_off(rng: Generator) -> np.ndarray:
     return rng.normal(10, 0.6, (N_SAMPLES, 60)) * (rng.random((3, 60)) < 0.7)[CLASSES]
 
 
+def _cycles(rng: Generator) -> np.ndarray:
+    """Ct values, with 40 for a target that is too rare and for a reaction that failed."""
+    cycles = rng.normal(29, 3.5, 90) - 1.4 * biology(rng, 90, 25) + rng.normal(0, 0.8, _COLUMN)
+    is_rare = cycles + rng.logistic(0, 0.5, cycles.shape) > 33
+    return np.where(is_rare | (rng.random(cycles.shape) < 0.04), 40, cycles)
+
+
 CASES = {
     "estimated counts": Case(_estimated, "ratios"),
     "30 antibodies": Case(lambda rng: reads(rng, 30, _depths(rng), n_markers=12), "ratios"),
@@ -129,6 +141,7 @@ CASES = {
     "two runs, one four times as deep": Case(lambda rng: reads(rng, 900, _two_runs(rng)), "ratios"),
     "a few huge features": Case(_few_huge, "ratios"),
     "unequal loading": Case(_loaded, "ratios"),
+    "unequal loading in ratios": Case(_loaded_ratios, "ratios"),
     "raw intensities with zeros": Case(
         lambda rng: np.nan_to_num(2 ** censored(rng, _loaded(rng))), "ratios", "low", 0
     ),
@@ -145,6 +158,7 @@ CASES = {
         "none",
         "low",
     ),
+    "Ct values with 40 for undetected": Case(_cycles, "ratios", "low", 40),
     "gaps by plex": Case(_plexes, "none"),
     "body size": Case(_body_size, "none"),
     "brightness": Case(_brightness, "none"),

@@ -13,6 +13,7 @@ from icer_core.model.view_choice import ViewChoice
 from icer_core.options import Options
 from icer_core.preparation.batches.warnings import about_batches
 from icer_core.preparation.prepared import Prepared
+from icer_core.preparation.warnings import about_codes
 from icer_core.reports.edits import last_change
 from icer_core.reports.views import ConfoundedBatch, ImputationError
 from icer_core.search.structure import Structure
@@ -30,6 +31,7 @@ def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
     edit = last_change(model.edits)
     return [
         *dataset.warnings,
+        *_about_codes(model, fit.prepared),
         *about_views(names, views, dataset.mask, model.options),
         *about_unplaced(names, dataset.mask, views.used),
         *(edit["warnings"] if edit else about_count(model, fit.structure)),
@@ -43,7 +45,13 @@ def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
 
 def about_new_samples(model: Model, prepared: Prepared) -> list[str]:
     unlike = model.novelty.warnings(prepared) if model.novelty else about_units(prepared)
-    return [*unlike, *about_unplaced(model.view_names, prepared.mask, model.predictor.used)]
+    unplaced = about_unplaced(model.view_names, prepared.mask, model.predictor.used)
+    return [*_about_codes(model, prepared), *unlike, *unplaced]
+
+
+def _about_codes(model: Model, prepared: Prepared) -> list[str]:
+    taken = [preparation.units.marks for preparation in model.preparations]
+    return about_codes(prepared.dataset, model.options, taken)
 
 
 def about_views(

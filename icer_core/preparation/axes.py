@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd, svd_flip
+from sklearn.utils.extmath import randomized_svd
 
 from icer_core.data.rows import Matrix
 
@@ -23,7 +23,8 @@ def principal_axes(rows: Matrix, rng: np.random.Generator) -> np.ndarray:
         return randomized_svd(rows, width, n_iter=4, random_state=seed)[2].T
     # With few rows and many features the leading axes barely stand out, and a sketch misses them.
     variances, scores = np.linalg.eigh(_gram(rows))
-    variances, scores = np.append(variances[::-1], 0), svd_flip(scores[:, ::-1][:, :width], None)[0]
+    variances, scores = np.append(variances[::-1], 0), scores[:, ::-1][:, :width]
+    scores *= np.sign(scores[abs(scores).argmax(axis=0), np.arange(width)])  # a sign is arbitrary
     # Among axes that tie with the first one left out, as rare mutations do, any choice is chance.
     least = 1.0001 * variances[width] if 1.0001 * variances[width] < variances[0] else 0
     is_kept = variances[:width] > max(least, 1e-9 * variances[0])

@@ -8,9 +8,9 @@ _BLOCK_ENTRIES = 2**20
 _LEAST_ENTRIES = 64  # of a row, since it is reduced to as many
 
 
-def in_blocks(rows: Matrix, as_dense: bool = False) -> Iterator[slice]:
-    """``as_dense`` says that each block of a sparse matrix will be made dense."""
+def in_blocks(rows: Matrix, as_dense: bool = False, size: int = _BLOCK_ENTRIES) -> Iterator[slice]:
+    """Of about ``size`` entries. ``as_dense`` says that each sparse block will be made dense."""
     n_rows, n_features = rows.shape
     entries = n_features if as_dense else stored_values(rows).size // max(n_rows, 1)
-    step = max(1, _BLOCK_ENTRIES // max(entries, _LEAST_ENTRIES))
+    step = max(1, size // max(entries, _LEAST_ENTRIES))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))

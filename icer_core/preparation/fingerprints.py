@@ -42,8 +42,10 @@ def column_order(rows: Matrix, some: np.ndarray | None = None) -> np.ndarray:
 
 
 def _by_columns(rows: Matrix, weights: np.ndarray) -> np.ndarray:
-    columns = _scrambled(_column_sums(rows, weights))
-    return _scrambled(np.concatenate([codes @ columns for _, codes in _codes(rows)]))
+    columns, sums = _scrambled(_column_sums(rows, weights)), np.zeros_like(weights)
+    for part, codes in _codes(rows):
+        sums[part] = codes @ columns
+    return _scrambled(sums)
 
 
 def _column_sums(rows: Matrix, weights: np.ndarray) -> np.ndarray:
@@ -55,17 +57,16 @@ def _column_sums(rows: Matrix, weights: np.ndarray) -> np.ndarray:
 
 def _codes(rows: Matrix) -> Iterator[tuple[slice, Matrix]]:
     """Chunks of rows, with each float32 as a scrambled integer and 0 as 0."""
-    n_rows, is_dense = rows.shape[0], isinstance(rows, np.ndarray)
-    entries = _CHUNK_ENTRIES if is_dense else max(_CHUNK_ENTRIES, 8 * rows.shape[1])
-    step = max(1, entries * n_rows // max(stored_values(rows).size, 1))
-    for start in range(0, max(n_rows, 1), step):
-        chunk = rows[start : start + step]
+    is_dense = isinstance(rows, np.ndarray)
+    size = _CHUNK_ENTRIES if is_dense else max(_CHUNK_ENTRIES, 8 * rows.shape[1])
+    for part in in_blocks(rows, size=size):
+        chunk = rows[part]
         values = stored_values(chunk).astype(np.float32) + 0  # -0 becomes 0
         values[np.isnan(values)] = np.nan  # NaN has many forms
         codes = _scrambled(values.view(np.uint32).astype(np.uint64))
         if not isinstance(chunk, np.ndarray):
             codes = sparse.csr_array((codes, chunk.indices, chunk.indptr), chunk.shape)
-        yield slice(start, start + step), codes
+        yield part, codes
 
 
 def _scrambled(numbers: np.ndarray) -> np.ndarray:

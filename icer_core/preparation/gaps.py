@@ -1,4 +1,4 @@
-"""What a gap is, and what it says.
+"""What a gap says.
 
 A gap says nothing unless gaps are commoner in features of a low level. Then most are values below
 a detection limit, and are filled with a low value, less what follows the sample's quality.
@@ -11,56 +11,23 @@ from numpy.polynomial import chebyshev
 
 from icer_core.preparation.kinds import column_deviations, column_means
 
-_NINES = (-9999, -999, -99, 999, 9999)
-_FEWEST_MARKED = 10  # features. In fewer, a 0 may as well be a dose that was not given
-_APART = 4  # deviations between a mark and the nearest value of its feature
-_LEAST_INTENSITY = 20  # counts that have zeros have ones too
+_FEWEST_FEATURES = 10  # with gaps, to tell a twin by
 _PRIOR_GAPS = 5
-
-
-def find_mark(values: np.ndarray) -> float | None:
-    """The number in this excerpt that stands for a gap, if one does."""
-    if np.isnan(values).all():
-        return None
-    lowest, highest = float(np.nanmin(values)), float(np.nanmax(values))
-    for mark in (lowest, highest):
-        if mark in _NINES and _lies_apart(values, mark, 1):
-            return mark
-    if not (_lies_apart(values, lowest, _FEWEST_MARKED) or _are_intensities(values)):
-        return None
-    # Features that are off in some samples and on in others have zeros too, but in blocks.
-    marked = np.where(values == lowest, np.nan, values)
-    return lowest if _follow_the_level(marked) or _are_scattered(np.isnan(marked)) else None
+_CLEAR, _LIKELY = 3, 2  # standard errors: that there is a limit, and then on which side it lies
 
 
 def are_below_detection(values: np.ndarray) -> bool:
     """For an excerpt with NaN for each gap."""
-    return _follow_the_level(values) and not _come_by_batch(np.isnan(values))
+    has_limit = follow_the_level(values) or _have_a_ceiling(values)
+    return has_limit and not _come_by_batch(np.isnan(values))
 
 
-def _lies_apart(values: np.ndarray, mark: float, fewest_features: int) -> bool:
-    marked = values == mark
-    others = np.where(marked, np.nan, values)[:, marked.any(axis=0)]
-    deviations = column_deviations(others)
-    if np.count_nonzero(deviations) < fewest_features or marked.sum() < 2:
-        return False
-    nearest = np.nanmin(abs(others[:, deviations > 0] - mark), axis=0)
-    return bool(np.median(nearest / deviations[deviations > 0]) > _APART)
+def _have_a_ceiling(values: np.ndarray, errors: float = _CLEAR) -> bool:
+    """Whether less of a thing gives a higher value, as it takes more cycles of a PCR."""
+    return bool(not (values <= 0).any() and follow_the_level(-values, errors))
 
 
-def _are_intensities(values: np.ndarray) -> bool:
-    """Zeros, and then nothing small. Counts per million have as little, but it repeats in a row."""
-    positive = values > 0
-    if np.nanmin(values) != 0 or not positive.any():
-        return False
-    if np.quantile(values[positive], 0.01) < _LEAST_INTENSITY:
-        return False
-    least = values.min(axis=1, keepdims=True, where=positive, initial=np.inf)
-    enough = (values == 0).any(axis=0).sum() >= _FEWEST_MARKED
-    return bool(enough and np.median((values == least).sum(axis=1)) < 2)
-
-
-def _follow_the_level(values: np.ndarray) -> bool:
+def follow_the_level(values: np.ndarray, errors: float = _CLEAR) -> bool:
     """Whether the lowest third of the features lack clearly more values than the highest third."""
     shares = np.isnan(values).mean(axis=0)
     shares = shares[shares < 1][np.argsort(column_means(values[:, shares < 1]), kind="stable")]
@@ -68,16 +35,7 @@ def _follow_the_level(values: np.ndarray) -> bool:
         return False
     low, high = shares[:third], shares[-third:]
     error = np.sqrt((low.var(ddof=1) + high.var(ddof=1)) / third)
-    return bool(low.mean() > max(1.25 * high.mean(), high.mean() + 3 * error))
-
-
-def _are_scattered(gaps: np.ndarray) -> bool:
-    """Whether no set of samples lacks the same features more often than chance would have it."""
-    gaps = gaps[:300, gaps.any(axis=0)]
-    expected = (np.outer(gaps.mean(axis=1), gaps.mean(axis=0)) / max(gaps.mean(), 1e-9)).clip(0, 1)
-    rest = (gaps - expected) / np.sqrt(gaps.mean(axis=0) * (1 - gaps.mean(axis=0)) + 0.01)
-    edge = np.sqrt(rest.shape).sum()  # of the singular values of noise (Marchenko and Pastur)
-    return bool(np.linalg.eigvalsh(rest @ rest.T)[-1] < (1.3 * edge) ** 2)
+    return bool(low.mean() > max(1.25 * high.mean(), high.mean() + errors * error))
 
 
 def _come_by_batch(gaps: np.ndarray) -> bool:
@@ -87,7 +45,7 @@ def _come_by_batch(gaps: np.ndarray) -> bool:
     """
     shares = gaps[:300].mean(axis=0)
     gaps = gaps[:300, (shares > 0.1) & (shares < 0.9)]
-    if gaps.shape[1] < _FEWEST_MARKED:
+    if gaps.shape[1] < _FEWEST_FEATURES:
         return False
     signs = 2 * gaps.astype(np.float32) - 1
     likeness = signs @ signs.T
@@ -104,7 +62,7 @@ class Limit:
     Attributes
     ----------
     below : The share of a feature's values that lie below the limit.
-    drop : How far such a value lies under the mean of the measured ones.
+    drop : How far such a value lies under the mean of the measured ones: below 0 for a ceiling.
     at_random : The share of values that a usual sample loses whatever their level.
     gauges : The weights of the features near the limit, whose gaps show a sample's quality.
     bounds : The least and the greatest share of them that a fitted sample lacks.
@@ -117,6 +75,15 @@ class Limit:
     gauges: np.ndarray
     bounds: np.ndarray
     by_quality: np.ndarray
+
+    @property
+    def is_ceiling(self) -> bool:
+        """Whether the values that were not detected lie above the measured ones."""
+        return bool((self.drop < 0).any())
+
+    def faintest(self, values: np.ndarray) -> np.ndarray:
+        """(d,): each feature's value that is nearest to the limit."""
+        return np.asarray((np.fmax if self.is_ceiling else np.fmin).reduce(values, axis=0))
 
     def lower(self, values: np.ndarray, gaps: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """Lower the means that stand in the ``gaps``, and give those that are more likely random.
@@ -147,17 +114,28 @@ class Limit:
         return chebyshev.chebvander(scaled, len(self.by_quality) - 1).astype(np.float32)
 
 
-def fit_limit(logs: np.ndarray) -> Limit:
-    """``logs`` are at the typical level, with NaN for each gap."""
+def fit_limit(logs: np.ndarray, all_low: bool) -> Limit:
+    """``logs`` are at the typical level, with NaN for each gap.
+
+    With ``all_low`` no gap is taken to be random, and each feature has a limit of its own.
+    """
+    if not _have_a_ceiling(logs, _LIKELY):
+        return _fit_floor(logs, all_low)
+    mirrored = _fit_floor(-logs, all_low)
+    return replace(mirrored, drop=-mirrored.drop, by_quality=-mirrored.by_quality)
+
+
+def _fit_floor(logs: np.ndarray, all_low: bool) -> Limit:
     gaps, means = np.isnan(logs), column_means(logs).astype(np.float32)
     shares, (n, width) = gaps.mean(axis=0), logs.shape
     order = np.lexsort((shares, np.where(shares < 1, means, -np.inf)))
-    at_random = float(np.median(shares[order[-max(width // 4, 1) :]]))
+    at_random = 0.0 if all_low else float(np.median(shares[order[-max(width // 4, 1) :]]))
     beyond_chance = shares > at_random + 3 * np.sqrt(at_random * (1 - at_random) / n)
     excess = (shares - at_random) / max(1 - at_random, 1e-9)
     below = np.where(beyond_chance & (shares < 1), excess, 0)
     limit = np.quantile(logs[~gaps], 0.01) if not gaps.all() else 0
-    drop = np.maximum(means - limit, 1.5 * column_deviations(logs))
+    limits = np.fmin(np.fmin.reduce(logs), means) if all_low else limit
+    drop = np.maximum(means - limits, 1.5 * column_deviations(logs))
 
     # A feature that lacks more values than others of its level may be off in one class.
     usual = np.empty(width)

@@ -13,7 +13,10 @@ from icer_core.data.inspection import (
     Pattern,
     Preview,
 )
-from icer_core.preparation.recipe import describe_view
+from icer_core.options import Options
+from icer_core.preparation.recipe import decide_treatments, describe_view
+from icer_core.preparation.warnings import about_codes
+from icer_core.reports.views import Recipe
 
 _N_EXAMPLES = 5
 
@@ -36,11 +39,16 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         "n_classes": None if dataset.labels is None else int(dataset.labels.max()) + 1,
         "annotations": list(dataset.annotations),
         "notes": list(dataset.notes),
-        "warnings": list(dataset.warnings),
+        "warnings": [*dataset.warnings, *about_codes(dataset)],
         "previews": [_preview(dataset, v, names) for v, names in enumerate(feature_names)],
         "set_aside": list(dataset.set_aside[:MAX_SET_ASIDE]),
         "plan": dataset.plan,
     }
+
+
+def describe_views(dataset: Dataset, options: Options) -> list[Recipe]:
+    """What a fit with these options will do to each view."""
+    return [treatment.recipe for treatment in decide_treatments(dataset, options)]
 
 
 def _preview(dataset: Dataset, v: int, features: list[str] | None) -> Preview:

@@ -1,5 +1,7 @@
 """What a view's values are taken for, and the part of it by which that is decided."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
@@ -14,9 +16,17 @@ _SKEWED = 0.7  # as a log-normal feature is, whose deviation is a quarter of its
 
 
 def is_sparse(rows: Matrix) -> bool:
-    held = sum(np.count_nonzero(stored_values(rows[part])) for part in in_blocks(rows))
-    density = held / max(rows.shape[0] * rows.shape[1], 1)
+    density = count_nonzero(rows) / max(rows.shape[0] * rows.shape[1], 1)
     return bool(rows.shape[1] > _SPARSE_FEATURES and density < _SPARSE_DENSITY)
+
+
+def count_nonzero(rows: Matrix) -> int:
+    return sum(int(np.count_nonzero(stored_values(rows[part]))) for part in in_blocks(rows))
+
+
+def are_mostly_whole(values: np.ndarray) -> bool:
+    """Or nearly whole, as estimated counts are. A fifth of any values are by chance."""
+    return bool(np.count_nonzero(abs(values - values.round()) < 0.1) > values.size / 2)
 
 
 def in_form(rows: Matrix, stays_sparse: bool) -> Matrix:
@@ -55,12 +65,12 @@ def _drawn(rows: Matrix, count: int) -> np.ndarray:
     return np.argsort(keys * np.uint32(0x9E3779B1), kind="stable")[:count]
 
 
-def kind_of(rows: Matrix, values: np.ndarray | None, gap_mark: float | None) -> Kind:
+def kind_of(rows: Matrix, values: np.ndarray | None, marks: Sequence[float]) -> Kind:
     """``values`` is the excerpt with NaN for each gap, or None where the view stays sparse."""
     is_binary = True
     for part in in_blocks(rows):
         block = stored_values(rows[part])
-        block = block if gap_mark is None else block[block != np.float32(gap_mark)]
+        block = block[~np.isin(block, np.array(marks, np.float32))] if marks else block
         if (block < 0).any():
             return "continuous"
         is_binary = is_binary and bool(((block == 0) | (block == 1) | np.isnan(block)).all())

@@ -34,6 +34,7 @@ class Level(NamedTuple):
     has_many_features : Whether the rest varies in many independent ways.
     has_distinct_features : Whether features differ more than samples do, as molecules' amounts do.
     makes_the_groups : Whether it parts the samples, and no other grouping cuts across that.
+    is_signed : Whether some values are negative, as log ratios are.
     """
 
     share: float
@@ -44,12 +45,16 @@ class Level(NamedTuple):
     has_many_features: bool
     has_distinct_features: bool
     makes_the_groups: bool
+    is_signed: bool
 
     @property
     def is_loading(self) -> bool:
         """In normalised studies the sum is mostly over 1, and with unequal loading under 0.3."""
         is_even = self.unevenness + self.predicted / 2 < 0.6
-        signs = self.has_many_features, self.has_distinct_features, self.predicted < 0.6
+        # Over many ratios, the least unevenness is enough for the rest to predict a level.
+        is_very_even = self.is_signed and self.has_many_features and self.unevenness < 0.2
+        is_unrelated = self.predicted < 0.6 or is_very_even
+        signs = self.has_many_features, self.has_distinct_features, is_unrelated
         # In ratios or z-scores, a level among other axes is as likely real, as ploidy is.
         shows = self.stands_out if self.has_distinct_features else self.leads
         return shows and is_even and sum(signs) >= 2 and not self.makes_the_groups
@@ -94,6 +99,7 @@ def weigh_level(values: np.ndarray, unit: float) -> Level | None:
         has_many_features=bool(variances.sum() ** 2 / np.square(variances).sum() >= _MANY),
         has_distinct_features=bool(means.std() >= deviation),
         makes_the_groups=_makes_the_groups(centred, scores),
+        is_signed=bool(floor < 0),
     )
 
 

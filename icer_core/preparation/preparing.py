@@ -11,7 +11,7 @@ from icer_core.preparation.batches import Batches, remove_batches
 from icer_core.preparation.design import Design
 from icer_core.preparation.fingerprints import row_fingerprints
 from icer_core.preparation.prepared import Prepared
-from icer_core.preparation.recipe import Wishes, decide_recipe, stays_sparse
+from icer_core.preparation.recipe import decide_treatments
 from icer_core.preparation.reduction import Preparation, fit_preparation
 from icer_core.reports.views import Recipe
 
@@ -25,32 +25,26 @@ def prepare_views(
     """The recipes are decided here, unless they are to be ``like`` those of another fit."""
     fingerprints = [row_fingerprints(rows) for rows in dataset.observed]
     if like is None:
-        recipes = [_decide(dataset, v, options) for v in range(len(fingerprints))]
+        treatments = decide_treatments(dataset, options)
     else:
-        recipes = [(other.recipe, other.stays_sparse) for other in like]
+        treatments = [other.units.treatment for other in like]
 
     def fit_views(design: Design | None) -> list[Preparation]:
         return [
             fit_preparation(
                 dataset.observed[v],
-                *recipes[v],
+                treatments[v],
                 np.random.default_rng(options.seed),
                 np.argsort(fingerprints[v], kind="stable"),
                 design=design and design.take(dataset.mask[:, v]),
-                categories=_categories(dataset, v, recipes[v][0]),
-                top=_top_features(options, name, recipes[v][0]),
+                categories=_categories(dataset, v, treatments[v].recipe),
+                top=_top_features(options, name, treatments[v].recipe),
             )
             for v, name in enumerate(dataset.view_names)
         ]
 
     plain = Prepared(dataset, fit_views(None), None, known and known.codes, fingerprints)
     return remove_batches(plain, fit_views)
-
-
-def _decide(dataset: Dataset, v: int, options: Options) -> tuple[Recipe, bool]:
-    name, rows = dataset.view_names[v], dataset.observed[v]
-    wishes = Wishes.of(options, name, name in dataset.levels)
-    return decide_recipe(rows, wishes), stays_sparse(rows, wishes)
 
 
 def _categories(dataset: Dataset, v: int, recipe: Recipe) -> list[list[int]]:

@@ -1,14 +1,17 @@
 """Each view's recipe, decided by the evidence in its values. It loads little, for previews."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from icer_core.data.dataset import Dataset
 from icer_core.data.rows import Matrix, stored_values
 from icer_core.options import EVERY_VIEW, DepthRule, GapRule, Kind, Options, Transform
-from icer_core.preparation.gaps import are_below_detection, find_mark
+from icer_core.preparation.gaps import are_below_detection
 from icer_core.preparation.kinds import (
+    are_mostly_whole,
     column_deviations,
     column_means,
     excerpt,
@@ -17,6 +20,7 @@ from icer_core.preparation.kinds import (
     some_rows,
 )
 from icer_core.preparation.loading import load_makes_the_groups, weigh_level
+from icer_core.preparation.marks import find_codes, find_end_mark, is_among
 from icer_core.reports.views import Recipe
 
 _FEWEST_VALUES = 20  # distinct ones. No amount was added to the codes of a scale
@@ -49,29 +53,50 @@ class Wishes(NamedTuple):
         )
 
 
+class Treatment(NamedTuple):
+    """A recipe, with what else it takes to carry it out.
+
+    Attributes
+    ----------
+    marks : Every number that stands for a gap, also those that only new samples may hold.
+    all_low : Whether the gaps are below detection by the user's word, against the evidence.
+    """
+
+    recipe: Recipe
+    stays_sparse: bool
+    marks: Sequence[float] = ()
+    all_low: bool = False
+
+
 def describe_view(rows: Matrix, is_mixed: bool = False) -> Recipe:
     """What a fit with no options will do to a view that has these observed rows."""
-    return decide_recipe(rows, Wishes("mixed" if is_mixed else None))
+    return decide_treatment(rows, Wishes("mixed" if is_mixed else None)).recipe
 
 
-def stays_sparse(rows: Matrix, wishes: Wishes) -> bool:
-    """A sparse view's zeros are values, so a wish about its gaps makes it dense."""
-    asks_dense = wishes.gaps == "low" or wishes.gap_mark == 0 or wishes.kind == "mixed"
-    return not asks_dense and is_sparse(rows)
+def decide_treatments(dataset: Dataset, options: Options) -> list[Treatment]:
+    """Of each view, in a fit with these options."""
+    return [
+        decide_treatment(rows, Wishes.of(options, name, name in dataset.levels))
+        for name, rows in zip(dataset.view_names, dataset.observed, strict=True)
+    ]
 
 
-def decide_recipe(rows: Matrix, wishes: Wishes) -> Recipe:
-    mark = None if wishes.gap_mark in (None, "none") else float(wishes.gap_mark or 0)
+def decide_treatment(rows: Matrix, wishes: Wishes) -> Treatment:
+    """Each step by the user's wish, or else by the evidence."""
+    marks, held = _marks(rows, wishes)
     if not rows.shape[0]:
-        return as_recipe(wishes.kind or "continuous", "none", "none", "random", mark, 0, False)
-    if stays_sparse(rows, wishes) or wishes.kind == "text":
-        return _for_unit_rows(rows, wishes, mark)
+        recipe = as_recipe(wishes.kind or "continuous", "none", "none", "random", held, 0, False)
+        return Treatment(recipe, False, marks)
+    stays_sparse = not _asks_dense(rows, wishes, held) and is_sparse(rows)
+    if stays_sparse or wishes.kind == "text":
+        recipe = _for_unit_rows(rows, wishes, held, stays_sparse)
+        return Treatment(recipe, stays_sparse, marks, wishes.gaps == "low")
     values = excerpt(rows)
-    if wishes.gap_mark is None:
-        mark = find_mark(values)
-    if mark is not None:
-        values[values == np.float32(mark)] = np.nan
-    kind = wishes.kind or kind_of(rows, values, mark)
+    values[is_among(values, held)] = np.nan
+    if wishes.gap_mark is None and (end := find_end_mark(values)) is not None:
+        marks, held = [end, *marks], [end, *held]
+        values[values == end] = np.nan
+    kind = wishes.kind or kind_of(rows, values, held)
     transform: Transform = "none"
     depth: DepthRule = "none"
     gaps: GapRule = "random"
@@ -79,7 +104,8 @@ def decide_recipe(rows: Matrix, wishes: Wishes) -> Recipe:
         kind, transform, depth = _scale_and_depth(values, kind, wishes)
         gaps = "low" if are_below_detection(values) else "random"
     steps = wishes.transform or transform, wishes.depth or depth, wishes.gaps or gaps
-    return as_recipe(kind, *steps, mark, float(np.isnan(values).mean()), False)
+    recipe = as_recipe(kind, *steps, held, float(np.isnan(values).mean()), False)
+    return Treatment(recipe, False, marks, wishes.gaps == "low" and gaps != "low")
 
 
 def smallest_amount(values: np.ndarray) -> float:
@@ -90,20 +116,44 @@ def smallest_amount(values: np.ndarray) -> float:
     return max(float(np.quantile(positive, 0.05, method="lower")), _LEAST_AMOUNT)
 
 
-def _for_unit_rows(rows: Matrix, wishes: Wishes, mark: float | None) -> Recipe:
-    kind, values = wishes.kind or kind_of(rows, None, mark), stored_values(rows)
+def _marks(rows: Matrix, wishes: Wishes) -> tuple[list[float], list[float]]:
+    """The numbers that stand for a gap, and those of them to name, with the commonest first."""
+    if wishes.gap_mark is not None:
+        given = [] if wishes.gap_mark == "none" else [float(wishes.gap_mark)]
+        return given, given
+    if not rows.shape[0]:
+        return [], []
+    counts, marks, _ = find_codes(rows)
+    return marks, sorted((x for x in marks if x in counts), key=lambda x: -counts[x])
+
+
+def _asks_dense(rows: Matrix, wishes: Wishes, marks: list[float]) -> bool:
+    """Ratios and a limit of detection would move a sparse view's zeros, which are values."""
+    if wishes.depth == "ratios" or wishes.gap_mark == 0 or wishes.kind == "mixed":
+        return True
+    return wishes.gaps == "low" and _count_gaps(rows, marks) > 0
+
+
+def _count_gaps(rows: Matrix, marks: list[float]) -> int:
+    values = stored_values(rows)
+    n_unstored = rows.shape[0] * rows.shape[1] - values.size if 0 in marks else 0
+    return int(np.count_nonzero(np.isnan(values) | is_among(values, marks)) + n_unstored)
+
+
+def _for_unit_rows(rows: Matrix, wishes: Wishes, marks: list[float], stays_sparse: bool) -> Recipe:
+    kind = wishes.kind or kind_of(rows, None, marks)
     transform = wishes.transform or ("roots" if kind in ("counts", "text") else "none")
     keeps_level = kind == "continuous"
     if kind in ("binary", "counts"):
         some = sparse.csr_array(some_rows(rows))
+        some.data[is_among(some.data, marks)] = np.nan
         # A gene is seldom mutated twice, but it is often read twice.
         are_events = np.count_nonzero(some.data > 1) < 0.1 * np.count_nonzero(some.data)
         keeps_level = bool(are_events) and load_makes_the_groups(some)
     depth = wishes.depth or ("none" if keeps_level else "totals")
-    n_gaps = np.count_nonzero(np.isnan(values))
-    n_gaps += 0 if mark is None else np.count_nonzero(values == np.float32(mark))
-    share = n_gaps / (rows.shape[0] * rows.shape[1])
-    return as_recipe(kind, transform, depth, wishes.gaps or "random", mark, share, depth != "none")
+    share = _count_gaps(rows, marks) / (rows.shape[0] * rows.shape[1])
+    steps = kind, transform, depth, wishes.gaps or "random"
+    return as_recipe(*steps, marks, share, depth == "totals", stays_sparse)
 
 
 def _scale_and_depth(
@@ -145,9 +195,8 @@ def _were_counted(values: np.ndarray) -> bool:
     """Whether the small values lie near whole numbers, and no ceiling holds, as it does pixels."""
     small = values[(values > 0.5) & (values < 8)]
     small = small if small.size >= 10 else values[values > 0.5]
-    near_whole = np.count_nonzero(abs(small - small.round()) < 0.1)  # a fifth of them by chance
     greatest = np.nan_to_num(values).max(axis=0)
-    return bool(near_whole > small.size / 2 and np.median(greatest) < 0.7 * greatest.max())
+    return are_mostly_whole(small) and bool(np.median(greatest) < 0.7 * greatest.max())
 
 
 def as_recipe(
@@ -155,13 +204,14 @@ def as_recipe(
     transform: Transform,
     depth: DepthRule,
     gaps: GapRule,
-    gap_mark: float | None,
+    marks: Sequence[float] | None,
     gap_share: float,
     unit_rows: bool,
+    stays_sparse: bool = False,
 ) -> Recipe:
     steps = [_KINDS[kind]]
-    if gap_mark is not None:
-        steps.append(f"{gap_mark:g} taken as a gap")
+    if marks:
+        steps.append(f"{' or '.join(f'{mark:g}' for mark in marks)} taken as a gap")
     if unit_rows:
         steps.append("each sample scaled to the same length")
     elif depth == "totals":
@@ -176,13 +226,14 @@ def as_recipe(
         steps.append("logs" if transform == "logs" else "square roots")
     if gap_share:
         share = f"{gap_share:.0%}" if gap_share >= 0.01 else "under 1%"
-        steps.append(f"{share} of values {_GAPS[gaps]}")
+        treated = "filled with 0" if stays_sparse and gaps == "mean" else _GAPS[gaps]
+        steps.append(f"{share} of values {treated}")
     return {
         "kind": kind,
         "transform": transform,
         "depth": depth,
         "gaps": gaps,
-        "gap_mark": gap_mark,
+        "gap_mark": marks[0] if marks else None,
         "gap_share": round(gap_share, 6),
         "words": "; ".join(steps),
     }

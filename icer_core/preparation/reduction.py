@@ -16,6 +16,8 @@ from icer_core.preparation.blocks import in_blocks
 from icer_core.preparation.design import Design
 from icer_core.preparation.effects import Correction
 from icer_core.preparation.fingerprints import column_order
+from icer_core.preparation.kinds import count_nonzero
+from icer_core.preparation.recipe import Treatment
 from icer_core.preparation.units import Block, Units, fit_units
 from icer_core.reports.views import Recipe
 
@@ -100,7 +102,7 @@ class Preparation:
         """What the prepared rows no longer show."""
         n, in_use = rows.shape[0], (self.scale > 0).astype(np.float32)
         found = Measures(np.empty(n), np.empty((n, len(self.gain))), np.empty(n))
-        for (part, values, held, gaps), shift in self._corrected(rows, correction):
+        for (part, values, held, gaps, levels), shift in self._corrected(rows, correction):
             found.magnitude[part] = np.sqrt((values.astype(np.float64) ** 2).mean(axis=1))
             if held is not None:
                 found.magnitude[part] *= held.any(axis=1)
@@ -112,7 +114,7 @@ class Preparation:
                 n_lost = self._open(gaps) @ in_use + in_use[self.units.lacking].sum()
                 kept = 1 - n_lost / in_use.sum().clip(1)
                 across = np.where(kept > 0, across / kept.clip(1e-3), _BLANK * in_use.sum())
-            across /= self.units.noise_by_depth(rows[part], self.scale)
+            across /= self.units.noise_by_depth(levels, self.scale)
             length = np.ones((len(along), 1))
             if self.unit_rows:
                 whole = np.sqrt(across + np.square(along).sum(axis=1)).clip(1e-6)
@@ -179,8 +181,7 @@ class Preparation:
 
 def fit_preparation(
     rows: Matrix,
-    recipe: Recipe,
-    stays_sparse: bool,
+    treatment: Treatment,
     rng: np.random.Generator,
     order: np.ndarray,
     *,
@@ -193,8 +194,9 @@ def fit_preparation(
     With the rows' ``design``, the scales and the axes are those within batches. ``categories``
     lists the 0/1 features of each column of a mixed view. Only ``top`` features are kept.
     """
-    units, kind = fit_units(rows, order, recipe, stays_sparse), recipe["kind"]
-    unit_rows = (stays_sparse or kind == "text") and recipe["depth"] != "none"
+    recipe, stays_sparse = treatment.recipe, treatment.stays_sparse
+    units, kind = fit_units(rows, order, treatment), recipe["kind"]
+    unit_rows = (stays_sparse or kind == "text") and recipe["depth"] == "totals"
     some = order[_some_rows(rows, stays_sparse, rng)]
     features_in_order = column_order(rows, some)
     values, gaps = _gathered(units, rows, some)
@@ -234,8 +236,7 @@ def _some_rows(rows: Matrix, stays_sparse: bool, rng: np.random.Generator) -> np
     n_rows, n_features = rows.shape
     limit = _FIT_ENTRIES // n_features
     if stays_sparse:
-        held = sum(np.count_nonzero(stored_values(rows[part])) for part in in_blocks(rows))
-        limit = _SPARSE_FIT_ENTRIES * n_rows // max(held, 1)
+        limit = _SPARSE_FIT_ENTRIES * n_rows // max(count_nonzero(rows), 1)
     limit = min(max(limit, _FEWEST_FIT_ROWS), _FIT_ROWS)
     return np.sort(rng.permutation(n_rows)[:limit]) if n_rows > limit else slice(None)
 

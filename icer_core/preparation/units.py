@@ -11,8 +11,9 @@ from icer_core.data.rows import Matrix, stored_values
 from icer_core.preparation.blocks import in_blocks
 from icer_core.preparation.depth import Depth, bounded_logs, fit_depth
 from icer_core.preparation.gaps import Limit, fit_limit
-from icer_core.preparation.kinds import column_means, in_form
-from icer_core.preparation.recipe import smallest_amount
+from icer_core.preparation.kinds import are_mostly_whole, column_means, in_form
+from icer_core.preparation.marks import is_among
+from icer_core.preparation.recipe import Treatment, smallest_amount
 from icer_core.reports.views import Recipe
 
 _FIT_ENTRIES, _FEWEST_ROWS = 2**22, 200
@@ -28,12 +29,14 @@ class Block(NamedTuple):
 
     ``held`` marks the cells that say something about their sample, and is None where the
     ``values`` are sparse. ``gaps`` marks the others, but not in the features that are lacking.
+    ``levels`` is the (n, 1) depth or loading that was taken out by ratios, or None.
     """
 
     part: slice
     values: Matrix
     held: np.ndarray | None
     gaps: sparse.csr_array
+    levels: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,7 @@ class Units:
     unit : Logs are log(1 + value / unit).
     total, counted : A usual row's total, or 0 if none is taken, and the features that count for it.
     parts : (d,) what each feature adds to that total.
+    marks, all_low : As in a ``Treatment``.
     lacking : The numbers of the features that the rows at hand were not measured on. Not stored.
     """
 
@@ -60,7 +64,14 @@ class Units:
     parts: np.ndarray | None = None
     depth: Depth | None = None
     limit: Limit | None = None
+    marks: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    all_low: bool = False
     lacking: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def treatment(self) -> Treatment:
+        """By which other rows of the view are prepared alike."""
+        return Treatment(self.recipe, self.stays_sparse, self.marks.tolist(), self.all_low)
 
     @property
     def asked(self) -> np.ndarray:
@@ -73,8 +84,7 @@ class Units:
         """A float32 copy with NaN for each gap."""
         rows = in_form(rows, self.stays_sparse)
         values = stored_values(rows)
-        if (mark := self.recipe["gap_mark"]) is not None:
-            values[values == np.float32(mark)] = np.nan
+        values[is_among(values, self.marks)] = np.nan
         if isinstance(rows, np.ndarray):
             rows[:, self.lacking] = np.nan
         return rows
@@ -101,16 +111,17 @@ class Units:
             return levelled * np.exp(levels)
         return levelled + levels + self.depth.left_over(levels)
 
-    def noise_by_depth(self, rows: Matrix, scale: np.ndarray) -> np.ndarray | float:
+    def noise_by_depth(self, levels: np.ndarray | None, scale: np.ndarray) -> np.ndarray | float:
         """(n,): by what factor counting fewer makes a row's variance exceed the usual one.
 
         ``scale`` brings each feature's usual variance to 1.
         """
-        if self.depth is None or self.recipe["transform"] != "logs" or not scale.any():
+        if levels is None or self.recipe["transform"] != "logs" or not scale.any():
             return 1.0
+        assert self.depth is not None
         counts = self.unit * np.expm1(self.depth.typical.astype(np.float64))
         from_counting = (scale**2 * counts / (self.unit + counts) ** 2)[scale > 0].mean()
-        shortfall = np.exp(-self.depth.levels(self._amounts(self.with_gaps(rows))))[:, 0]
+        shortfall = np.exp(-levels[:, 0])
         return 1 + min(from_counting, 1) * (shortfall.clip(1, _SHALLOWEST) - 1)
 
     def blocks(self, rows: Matrix) -> Iterator[Block]:
@@ -121,35 +132,35 @@ class Units:
             gaps = np.isnan(stored_values(values))
             if self.recipe["gaps"] == "mean" and isinstance(values, np.ndarray):
                 np.copyto(values, self.fill, "same_kind", gaps & asked)
-            values = self._transformed(values)
+            values, levels = self._transformed(values)
             np.copyto(stored_values(values), fill, "same_kind", np.isnan(stored_values(values)))
             if not isinstance(values, np.ndarray):
                 cells = gaps & asked[values.indices], values.indices, values.indptr
                 marked = sparse.csr_array(cells, values.shape, copy=True)
                 marked.eliminate_zeros()
-                yield Block(part, values, None, marked)
+                yield Block(part, values, None, marked, None)
                 continue
             if self.limit:
                 gaps = self.limit.lower(values, gaps, asked)
             marked = sparse.csr_array(gaps & asked if gaps.any() else gaps.shape, dtype=bool)
-            yield Block(part, values, ~gaps, marked)
+            yield Block(part, values, ~gaps, marked, levels)
 
     def _transformed_fill(self) -> np.ndarray | float:
         if self.stays_sparse:
             return 0.0
         if self.recipe["gaps"] == "mean":
-            return self._transformed(self.fill[None].astype(np.float32))
+            return self._transformed(self.fill[None].astype(np.float32))[0]
         return self.fill
 
-    def _transformed(self, rows: Matrix) -> Matrix:
-        """In place, and with its gaps still NaN."""
-        transform = self.recipe["transform"]
+    def _transformed(self, rows: Matrix) -> tuple[Matrix, np.ndarray | None]:
+        """In place, and with its gaps still NaN; and the levels that were taken out."""
+        transform, levels = self.recipe["transform"], None
         rows = self._amounts(rows)
-        if self.depth and (transform == "logs" or not self.depth.unit):
-            levels = self.depth.levels(rows)
-            return self.depth.logs(rows, levels) - self.depth.left_over(levels)
         if self.depth:
-            _multiply(rows, np.exp(-self.depth.levels(rows)))
+            levels = self.depth.levels(rows)
+            if transform == "logs" or not self.depth.unit:
+                return self.depth.logs(rows, levels) - self.depth.left_over(levels), levels
+            _multiply(rows, np.exp(-levels))
         rows = self._to_usual_total(rows)
         values = stored_values(rows)
         if transform == "roots":
@@ -158,7 +169,7 @@ class Units:
             with np.errstate(over="ignore"):
                 values /= self.unit
             bounded_logs(values)
-        return rows
+        return rows, levels
 
     def _amounts(self, rows: Matrix) -> Matrix:
         """In place. A new sample's negative value is no amount, and has its own warning."""
@@ -191,16 +202,18 @@ class Units:
         return np.where(factors > 0, factors, 1)
 
 
-def fit_units(rows: Matrix, order: np.ndarray, recipe: Recipe, stays_sparse: bool) -> Units:
+def fit_units(rows: Matrix, order: np.ndarray, treatment: Treatment) -> Units:
     """To the first of a view's observed rows in this ``order``, which is as good as random."""
+    recipe, stays_sparse, marks, all_low = treatment
     entries = stored_values(rows).size // len(order) if stays_sparse else rows.shape[1]
     some = rows[order[: max(_FIT_ENTRIES // max(entries, 1), _FEWEST_ROWS)]]
-    units = Units(recipe, stays_sparse, np.zeros(rows.shape[1], np.float32))
+    no_fill = np.zeros(rows.shape[1], np.float32)
+    units = Units(recipe, stays_sparse, no_fill, marks=np.array(marks, np.float32), all_low=all_low)
     values = units.with_gaps(some)
     is_multiplied = recipe["kind"] == "counts" or recipe["transform"] != "none"
     if is_multiplied:
         units = replace(units, unit=smallest_amount(stored_values(values)))
-    if recipe["depth"] == "ratios" and not stays_sparse:
+    if recipe["depth"] == "ratios":
         units = replace(units, depth=fit_depth(values, units.unit if is_multiplied else 0))
     elif recipe["depth"] != "none" and not stays_sparse and recipe["kind"] != "text":
         filled = np.where(np.isnan(values), column_means(values), values)
@@ -216,8 +229,8 @@ def fit_units(rows: Matrix, order: np.ndarray, recipe: Recipe, stays_sparse: boo
         return units
     if recipe["gaps"] == "mean":
         return replace(units, fill=column_means(values))
-    values = units._transformed(values)
-    limit = fit_limit(values) if recipe["gaps"] == "low" else None
+    values = units._transformed(values)[0]
+    limit = fit_limit(values, all_low) if recipe["gaps"] == "low" else None
     return replace(units, fill=column_means(values).astype(np.float32), limit=limit)
 
 
@@ -236,5 +249,4 @@ def _row_totals(rows: Matrix, counted: np.ndarray | None) -> np.ndarray:
 
 def _are_raw(rows: sparse.csr_array) -> bool:
     """Most entries of sparse counts are near 1, unless they were scaled or logs were taken."""
-    are_whole = (abs(rows.data - rows.data.round()) < 0.1) & (rows.data < _FINE)
-    return bool(np.count_nonzero(are_whole) > rows.nnz / 2)
+    return are_mostly_whole(rows.data) and not (rows.data > _FINE).any()

@@ -180,8 +180,10 @@ def _deal(order: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
 
 def _measured(view: ViewValues, places: np.ndarray, columns: np.ndarray) -> np.ndarray:
     if isinstance(view.rows, np.ndarray):
-        return view.rows[np.ix_(places, columns)]
-    return dense(view.rows[:, columns][places])
+        values = view.rows[np.ix_(places, columns)]
+    else:
+        values = dense(view.rows[:, columns][places])
+    return np.where(np.isin(values, view.preparation.units.marks), np.nan, values)
 
 
 def _figures(size: int, right: np.ndarray, truth: np.ndarray, sizes: np.ndarray) -> PanelSize:

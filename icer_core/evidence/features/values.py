@@ -78,16 +78,14 @@ class ViewValues:
 
     @cached_property
     def floor(self) -> np.ndarray | None:
-        """Where a gap means a value under the limit of detection: each feature's lowest value.
+        """Where a gap means a value under the limit of detection: each feature's faintest value.
 
         A protein that one cluster lacks is then a marker, and its effect is not overstated.
         """
-        if self.preparation.recipe["gaps"] != "low" or self.preparation.stays_sparse:
+        if (limit := self.preparation.units.limit) is None:
             return None
-        lowest = np.full(self.n_features, np.nan)
-        for _, rows in self._levelled(np.arange(len(self.samples))):
-            lowest = np.fmin(lowest, np.fmin.reduce(rows, axis=0))
-        return lowest
+        found = [limit.faintest(rows) for _, rows in self._levelled(np.arange(len(self.samples)))]
+        return limit.faintest(np.array([np.full(self.n_features, np.nan), *found]))
 
     def blocks(self, places: np.ndarray, width: int = 1) -> Iterator[Block]:
         """``width`` is the number of values that the caller holds for each row."""

@@ -56,7 +56,8 @@ def to_estimate(preparation: Preparation, rows: Matrix) -> Matrix:
         return values
     fill = column_means(values)
     if units.limit:
-        fill = np.where(units.limit.below > 0, np.fmin(np.fmin.reduce(values), fill), fill)
+        faintest = units.limit.faintest(values)
+        fill = np.where((units.limit.below > 0) & ~np.isnan(faintest), faintest, fill)
     np.copyto(values, fill, "same_kind", np.isnan(values))
     return values
 
@@ -96,7 +97,7 @@ def _with_no_gap(
     if units.limit:  # no more can be said of a value below detection than the lowest one measured
         held = [block.held for block in units.blocks(given) if block.held is not None]
         are_low = np.vstack(held) & empty
-        estimates = np.where(are_low, imputer.bounds[0], estimates)
+        estimates = np.where(are_low, units.limit.faintest(imputer.bounds), estimates)
     return np.where(empty, units.at_level_of(given, estimates), given)
 
 

@@ -94,9 +94,9 @@ class Novelty:
 
     def _fault(self, prepared: Prepared, view: _Scored, is_whole: bool) -> str | None:
         preparation, values = prepared.preparations[view.v], prepared.dataset.observed[view.v]
-        mark = preparation.recipe["gap_mark"]
         negative = stored_values(values)[stored_values(values) < 0]
-        if preparation.kind in ("counts", "text") and set(negative[:1000]) - {mark}:
+        is_mark = np.isin(negative, preparation.units.marks)
+        if preparation.kind in ("counts", "text") and not is_mark.all():
             return "these samples have negative values, and the model was fitted to none"
         if (depth := preparation.units.depth) and depth.unit and _look_like_logs(values, depth):
             return "these samples look like logs, and the model was fitted to the amounts"

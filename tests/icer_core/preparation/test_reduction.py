@@ -4,7 +4,7 @@ from scipy import sparse
 
 from harness.generated import TINY, gaussian_views
 from icer_core import ICER
-from icer_core.preparation.recipe import Wishes, decide_recipe, stays_sparse
+from icer_core.preparation.recipe import Wishes, decide_treatment
 from icer_core.preparation.reduction import fit_preparation
 
 RNG = np.random.default_rng(0)
@@ -19,9 +19,9 @@ KINDS = {
 
 def prepare(rows, kind=None, **arguments):
     rows, wishes = rows.astype(np.float32), Wishes(kind)
-    recipe = decide_recipe(rows, wishes), stays_sparse(rows, wishes)
+    treatment = decide_treatment(rows, wishes)
     order = np.arange(rows.shape[0])
-    return fit_preparation(rows, *recipe, np.random.default_rng(0), order, **arguments)
+    return fit_preparation(rows, treatment, np.random.default_rng(0), order, **arguments)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,10 +1,12 @@
 """Recipes carried out on rows that lack features, and on values at the edge of float32."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import sparse
 
-from icer_core.preparation.recipe import Wishes, decide_recipe, stays_sparse
+from icer_core.preparation.recipe import Wishes, decide_treatment
 from icer_core.preparation.reduction import fit_preparation
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -17,8 +19,8 @@ LACKING = np.arange(0, 120, 2)
 
 def prepare(rows, **wishes):
     rows, wishes = rows.astype(np.float32), Wishes(**wishes)
-    recipe = decide_recipe(rows, wishes), stays_sparse(rows, wishes)
-    return fit_preparation(rows, *recipe, np.random.default_rng(0), np.arange(len(rows)))
+    treatment = decide_treatment(rows, wishes)
+    return fit_preparation(rows, treatment, np.random.default_rng(0), np.arange(len(rows)))
 
 
 @pytest.mark.parametrize(
@@ -62,3 +64,50 @@ def with_one_huge(rows):
 def test_extreme_values_give_finite_rows_and_no_warning(rows, wishes):
     preparation = prepare(rows, **wishes)
     assert all(np.isfinite(x).all() for x in (preparation.apply(rows), *preparation.measure(rows)))
+
+
+GAPS = np.random.default_rng(1).random(LOGS.shape) < 0.03
+KINDS = {
+    "logs": (LOGS, None),
+    "counts": (COUNTS, None),
+    "0/1": (COUNTS > 30, None),
+    "mixed": (LOGS[:, :8], "mixed"),
+    "dense text": (COUNTS, "text"),
+    "sparse text": (SPARSE, "text"),
+    "sparse counts": (SPARSE, None),
+    "sparse 0/1": (SPARSE > 0, None),
+}
+
+
+@pytest.mark.parametrize(
+    ("step", "choices"),
+    [
+        ("depth", ("ratios", "totals", "none")),
+        ("transform", ("logs", "roots", "none")),
+        ("gaps", ("low", "random", "mean")),
+    ],
+)
+@pytest.mark.parametrize("name", KINDS)
+def test_each_choice_of_a_step_is_carried_out_on_each_kind_of_view(name, step, choices):
+    rows, kind = KINDS[name]
+    rows = np.where(GAPS[:, : rows.shape[1]], np.nan, rows).astype(np.float32)
+    found = [prepare(rows, kind=kind, **{step: choice}) for choice in choices]
+    assert [preparation.recipe[step] for preparation in found] == [*choices]
+    if step == "depth":
+        assert found[0].units.depth
+        assert not found[0].unit_rows
+    points = [preparation.apply(rows) for preparation in found]
+    assert np.isfinite(points).all()
+    if step != "transform" or "0/1" not in name:  # which no transform changes
+        for one, other in combinations(points, 2):
+            assert not np.allclose(one @ one.T, other @ other.T, atol=0.001)
+
+
+def test_gaps_that_look_random_are_lowered_if_the_user_says_that_they_are_low():
+    rows = np.where(GAPS, np.nan, LOGS)
+    [block] = prepare(rows, gaps="low", depth="none").blocks(rows)
+    assert ((block.values - np.nanmean(rows, axis=0)) / np.nanstd(rows, axis=0))[GAPS].max() < -0.5
+
+
+def test_a_wish_about_gaps_leaves_a_sparse_view_that_has_none_as_it_is():
+    assert prepare(SPARSE, gaps="low").recipe["words"] == prepare(SPARSE).recipe["words"]

@@ -1,0 +1,34 @@
+"""Warnings on codes such as -999 that are read as numbers, and may stand for a gap."""
+
+from collections.abc import Collection, Sequence
+
+from icer_core.data.dataset import Dataset
+from icer_core.options import Options
+from icer_core.preparation.marks import find_codes
+from icer_core.preparation.recipe import Wishes
+
+
+def about_codes(
+    dataset: Dataset,
+    options: Options | None = None,
+    taken: Sequence[Collection[float]] | None = None,
+) -> list[str]:
+    """``taken`` has the marks of each view in a fit with these ``options``.
+
+    Without them it is about the fit with no options that may follow.
+    """
+    messages = []
+    for v, name in enumerate(dataset.view_names):
+        if options and Wishes.of(options, name, name in dataset.levels).gap_mark == "none":
+            continue
+        counts, marks, doubtful = find_codes(dataset.observed[v])
+        gaps = marks if taken is None else taken[v]
+        messages += [
+            f"View {name!r} holds {code:g} in {counts[code]:,} of its cells, where it was read as "
+            "a number. If it stands for a missing value, leave those cells empty, or fit with "
+            f"view_gap_marks={name}={code:g}. If not, a fit with view_gap_marks={name}=none does "
+            "not warn."
+            for code in sorted([*marks, *doubtful])
+            if code in counts and code not in gaps
+        ]
+    return messages
