@@ -7,13 +7,13 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
 
-from icer_core.export.report import ASSETS
+from icer_core import export
 
 router = APIRouter(include_in_schema=False)
 
 _STATIC = Path(__file__).with_name("static")
 _FILES = StaticFiles(directory=_STATIC)
-_FILES.all_directories.append(ASSETS)
+_FILES.all_directories.append(Path(export.__file__).with_name("assets"))
 
 
 def _import_map_hash() -> str:

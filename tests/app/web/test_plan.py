@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from harness.generated import three_blobs
 from harness.servers import wait_for
+from icer_core import read_dataset
 from icer_core.options import DepthRule, GapRule, Kind, Transform
 from tests.support.browsing import card, download, drop, fits_a_phone, rows, start_job, visit
 from tests.support.live import KEY, frames
@@ -107,8 +108,8 @@ def test_every_control_takes_any_name(page, http, seed):
     page.get_by_label("Number of clusters").fill("3")
     options = start_job(page, http)["options"]
     assert (options["view_depths"], options["view_weights"]) == ({view: "none"}, {other: 2})
-    assert (options["survival_time_from"], options["survival_covariates_from"]) == (time, [age])
-    assert (options["batch_from"], options["covariates_from"]) == (f"{plate},{site}", age)
+    assert (options["survival_time_from"], options["survival_covariates_from"]) == ([time], [age])
+    assert (options["batch_from"], options["covariates_from"]) == ([plate, site], [age])
     page.get_by_role("button", name="Cancel job").click()
     page.get_by_role("link", name="Run again").click()
     assert start_job(page, http)["options"] == options
@@ -166,6 +167,38 @@ def test_a_guess_is_shown_with_its_reason_and_a_saved_plan_reads_a_second_cohort
     assert rows(page, "Views")[0][:3] == ["rna", "8", "199"]
     page.get_by_role("button", name="Read without it").click()
     assert rows(page, "Views")[0][:3] == ["second", "8", "200"]
+
+
+@pytest.mark.slow
+def test_a_saved_plan_holds_every_choice_and_reads_the_same_from_python(page, http, tmp_path):
+    tables = {
+        "rna": pd.concat([RNA, RNA[:1] + 2]),
+        "protein": pd.concat([PROTEIN, PROTEIN[:1] + 2]),
+        "clinic": pd.DataFrame({"weight": np.arange(60.5, 120), "sex": [*"fm"] * 30}, SAMPLES),
+        "visits": pd.DataFrame({"days": np.arange(60) % 11, "dose": np.arange(60) % 7}, SAMPLES),
+        "truth": pd.DataFrame({"kind": [*"xyz"] * 20}, SAMPLES),
+    }
+    paths = [tmp_path / f"{name}.csv" for name in tables]
+    for path, table in zip(paths, tables.values(), strict=True):
+        table.to_csv(path)
+    visit(page, http)
+    page.get_by_label("choose files").set_input_files(paths)
+    for name, role in (("clinic", "mixed"), ("visits", "annotations"), ("truth", "labels")):
+        page.get_by_label(f"What {name}.csv holds").select_option(role)
+    page.locator("details", has_text="Reading options").evaluate("x => x.open = true")
+    page.get_by_label("repeated_ids", exact=True).select_option("mean")
+    rows(page, "Views")
+    page.get_by_label("Add an option to rna.csv").select_option("repeated_ids")
+    page.get_by_label("repeated_ids for rna.csv").select_option("first")
+    expect(page.get_by_label("repeated_ids for protein.csv")).to_have_value("mean")
+
+    shown = reading(page, http)
+    firsts = {own["name"]: own["values"][0][0] for own in shown["previews"]}
+    expected = {"rna": RNA.iloc[0, 0], "protein": PROTEIN.iloc[0, 0] + 1, "clinic": 60.5}
+    assert firsts == pytest.approx(expected, abs=1e-4)
+    again = read_dataset(*paths, plan=json.loads(download(page, "Save the plan"))).inspection()
+    assert (again["n_classes"], again["annotations"]) == (3, ["days", "dose"])
+    assert all(again[key] == shown[key] for key in ("views", "previews", "annotations"))
 
 
 @pytest.mark.slow
@@ -233,6 +266,11 @@ def test_an_abandoned_preview_is_erased_and_a_deleted_one_is_read_again(page, ht
     page.get_by_label("Transform of every view").select_option("none")
     page.get_by_label("Gaps of rna").select_option("mean")
     page.get_by_label("Number that marks a gap of rna").fill("-999")
+    preview = page.locator(".preview")
+    expect(preview).to_contain_text("Preparation: continuous values; -999 taken as a gap;")
+    page.get_by_label("Transform of rna").select_option("logs")
+    expect(preview).to_contain_text("logs of view 'rna', but it has negative values")
+    page.get_by_label("Transform of rna").select_option("")
     job = start_job(page, http)
     assert [own["id"] for own in stored()] == [job["dataset_id"]]
     assert [job["options"][f"view_{x}"] for x in ("kinds", "transforms", "gaps", "gap_marks")] == [
@@ -275,8 +313,7 @@ def test_the_controls_reach_into_archives_stacks_and_arrays(page, http, tmp_path
     assert views() == [["view_0", "80", "60"]]
     page.get_by_role("button", name="Swap the axes of view_0").click()
     assert views() == [["view_0", "60", "80"]]
-    page.get_by_label("samples_in", exact=True).fill("")
-    page.keyboard.press("Tab")
+    expect(page.get_by_label("samples_in", exact=True)).to_have_value("")
     assert given(reading(page, http), path.name, "view_0")["samples_in"] == "columns"
 
 

@@ -149,7 +149,7 @@ def test_stacked_files_are_a_batch_only_if_chosen(page, http):
     page.get_by_role("button", name="Cancel job").click()
     page.get_by_role("link", name="Run again").click()
     batch.get_by_label("file").check()
-    assert start_job(page, http)["options"]["batch_from"] == "file"
+    assert start_job(page, http)["options"]["batch_from"] == ["file"]
 
 
 def test_run_again_keeps_a_pair_of_time_columns_and_no_default_of_the_earlier_job(page, http):
@@ -167,7 +167,7 @@ def test_run_again_keeps_a_pair_of_time_columns_and_no_default_of_the_earlier_jo
     page.get_by_label("Last follow-up").select_option("days_to_last_follow_up")
     page.get_by_label("Survival event").select_option("vital_status")
     first = start_job(page, http)["options"]
-    assert first["survival_time_from"] == "days_to_death,days_to_last_follow_up"
+    assert first["survival_time_from"] == ["days_to_death", "days_to_last_follow_up"]
 
     page.get_by_role("button", name="Cancel job").click()
     page.get_by_role("link", name="Run again").click()

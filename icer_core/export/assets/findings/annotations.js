@@ -20,7 +20,7 @@ export function annotationsCard({ associations, corrected_for, known_labels_from
   const about = [
     "How closely the clusters follow each annotation, from 0 to 1. ",
     "If a technical one, such as a batch or a site, is strong, the clusters may reflect it.",
-    time && [" The outcome, ", named(time), " and ", named(event), ", is tested under Survival instead."],
+    time && [" The outcome, ", named([time].flat().join(", ")), " and ", named(event), ", is tested under Survival instead."],
   ];
   const roles = new Map([
     ...corrected_for.map((name) => [name, "corrected for"]),

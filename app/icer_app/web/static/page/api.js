@@ -43,8 +43,8 @@ export function unlessGone(error) {
 }
 
 /**
- * Starts a job from a FormData or an edit, and opens it. The same request again gives the same job,
- * in case an answer is lost.
+ * Starts a job from a FormData or an object, or at `groups` a group, and opens it. The same request
+ * again gives the same job, in case an answer is lost.
  */
 export function jobStarter(signal, path = "jobs") {
   const keys = new Map();
@@ -53,7 +53,8 @@ export function jobStarter(signal, path = "jobs") {
     const text = JSON.stringify(isForm ? [...given] : given);
     if (!keys.has(text)) keys.set(text, crypto.getRandomValues(new Uint32Array(4)).join("-"));
     const headers = { "Idempotency-Key": keys.get(text), ...(!isForm && { "Content-Type": "application/json" }) };
-    location.hash = `/jobs/${(await post(path, { body: isForm ? given : text, headers, signal })).id}`;
+    const { id } = await post(path, { body: isForm ? given : text, headers, signal });
+    location.hash = `/${path === "groups" ? "groups" : "jobs"}/${id}`;
   };
 }
 

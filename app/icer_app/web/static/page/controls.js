@@ -64,7 +64,7 @@ export function deleteButton(label, question, address, errors) {
   return button;
 }
 
-export const statusBadge = (status) => el(`span.badge.${status}`, status);
+export const statusBadge = (status, text = status) => el(`span.badge.${status}`, text);
 
 export const queuePlace = ({ queue_position: place }) =>
   place ? (place === 1 ? "next" : `number ${whole(place)}`) + " in the queue" : "";
@@ -73,9 +73,10 @@ export const isUnfinished = (job) => job.status === "queued" || job.status === "
 
 /** A job or data set that has no name goes by its views. */
 export function titleOf({ name, views, dataset }) {
+  if (name != null) return name;
   const names = (views ?? dataset.views).map((view) => view.name);
   const shortened = `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`;
-  return name ?? (names.length > 4 ? shortened : names.join(", "));
+  return names.length > 4 ? shortened : names.join(", ");
 }
 
 /** A job's name, less what adopting an alternative has added to it. */

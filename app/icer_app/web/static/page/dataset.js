@@ -4,8 +4,10 @@ import { el, fill, setText } from "shared/dom.js";
 import { card, named, table } from "shared/widgets.js";
 import { get, unlessGone } from "./api.js";
 import { deleteButton, errorBox, heading, statusBadge, timeOf, titleOf } from "./controls.js";
+import { addressOf, describeCounts, isGroup, jobsAndGroups } from "./listing.js";
 import { nameIn, saveName } from "./naming.js";
 import { readingCard } from "./reading.js";
+import { tagButtons } from "./sidebar.js";
 import { startCard } from "./start.js";
 
 const MOST_JOBS = 200;
@@ -13,7 +15,7 @@ const MOST_JOBS = 200;
 /** `again` is the ID of a job whose settings the form begins with. */
 export async function showDataset(main, signal, address, again) {
   const dataset = await get(address, signal);
-  const page = await get(`jobs?dataset_id=${dataset.id}&limit=${MOST_JOBS}`, signal);
+  const page = await jobsAndGroups({ dataset_id: dataset.id }, MOST_JOBS, signal);
   const earlier = again && (await earlierJob(again, signal).catch(unlessGone));
   const start = await startCard(signal, () => dataset.id, earlier);
   start.show(dataset);
@@ -42,7 +44,7 @@ export async function showDataset(main, signal, address, again) {
   const naming = el("form.row", { oninput: rename, onsubmit: rename }, name, el("button", "Rename"));
   const actions = el("div.row", naming, remove);
   const header = el("header.row.spread", el("div", title, facts), actions);
-  const cards = [readingCard(dataset), start.element];
+  const cards = [readingCard(dataset, start.recipeOf), start.element];
   fill(main, header, errors, earlier ? cards.reverse() : cards, jobsCard(page));
 }
 
@@ -54,16 +56,19 @@ async function earlierJob(id, signal) {
   return { ...job, options: { ...job.options, batch_from } };
 }
 
-function jobsCard({ jobs, next_cursor }) {
-  if (!jobs.length) return null;
-  const rows = jobs.map((job) => [
-    [el("a", { href: `#/jobs/${job.id}` }, named(titleOf(job))), job.edits.length > 0 && el("p.muted", named(job.edits.at(-1).words))],
-    statusBadge(job.status),
-    job.n_clusters ?? job.options.n_clusters,
-    job.options.seed,
-    timeOf(job.created_at),
-  ]);
-  const about = next_cursor && `These are the latest ${MOST_JOBS}.`;
+function jobsCard({ items, more }) {
+  if (!items.length) return null;
+  const rows = items.map((item) => {
+    const about = isGroup(item) ? describeCounts(item) : item.edits.at(-1)?.words;
+    const link = el("a", { href: `#/${addressOf(item)}` }, named(titleOf(item)));
+    return [
+      [link, about && el("p.muted", named(about)), tagButtons(item.tags)],
+      statusBadge(item.status),
+      ...(isGroup(item) ? ["", ""] : [item.n_clusters ?? item.options.n_clusters, item.options.seed]),
+      timeOf(item.created_at),
+    ];
+  });
+  const about = more && `These are the latest ${MOST_JOBS}.`;
   const headings = ["Job", "Status", ">Clusters", ">Seed", "Submitted"];
   return card({ title: "Jobs on this data set", about }, table("Its jobs", headings, rows));
 }

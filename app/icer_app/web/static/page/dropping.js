@@ -9,8 +9,8 @@ export async function droppedFiles({ items, files }) {
 
 export const chosenFiles = (files) => [...files].map((file) => ({ file, name: asSent(file.name) }));
 
-/** The service takes a backslash for the end of a folder's name, and no control character. */
-const asSent = (name) => name.replace(/[\\\0-\x1f]/g, "_");
+/** The service takes a backslash for the end of a folder's name, no control character, and %22 for a quotation mark. */
+const asSent = (name) => name.replace(/[\\\0-\x1f]/g, "_").replaceAll("%22", '"');
 
 async function filesIn(entry) {
   if (entry.name.startsWith(".")) return [];

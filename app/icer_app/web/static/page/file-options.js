@@ -1,13 +1,12 @@
-// What the user has decided about one file, which stands beside it.
+// The user's edits of the plan for one file, which stand beside it.
 
 import { el } from "shared/dom.js";
 import { named } from "shared/widgets.js";
 import { choicesOf, valueControl } from "./fields.js";
 import { keepingFocus } from "./focus.js";
-import { USES } from "./plan.js";
+import { nameOf, USES } from "./plan.js";
 
 const NOT_PER_FILE = ["views", "view_kinds", "batch_from"];
-const ONE_TABLE = /\.(csv|tsv|txt|tab|parquet)(\.(gz|bz2|xz))?$/i;
 
 /** The values of a decision that has only a few. */
 export function choicesFor(option, schemas) {
@@ -22,14 +21,14 @@ export function fileOptions(schemas, fileName, onChange) {
   const element = el("div.row.aside");
 
   /**
-   * Shows a field for an option. It is for the file, or for the `part` of it that the service named, such
-   * as a table in a zip, and `entry` is that in the latest plan. `values` are those to choose from, and a
-   * `value` is chosen.
+   * Shows a field for an option. It is for the file, for a `member` if that is an archive, or for a `part` of either.
+   * `values` are those to choose from. A `value` is chosen, but `ifUnset` only where none is yet.
    */
-  function offer({ option, part = null, entry, values, value }) {
-    const others = [...fields].filter((field) => field.part === part);
-    const field = others.find((other) => other.option === option) ?? { option, part, chosen: [], element: null };
-    Object.assign(field, { entry: entry ?? field.entry, values: values === undefined ? field.values : values });
+  function offer({ option, member = null, part = null, values, value, ifUnset = false }) {
+    const others = [...fields].filter((field) => field.member === member && field.part === part);
+    const field = others.find((other) => other.option === option) ?? { option, member, part, chosen: [], element: null };
+    if (ifUnset && field.chosen.length) return field;
+    if (values !== undefined) field.values = values;
     fields.add(field);
     if (value !== undefined && option in USES) {
       for (const other of others.filter((other) => other.option in USES && other.chosen.includes(value))) {
@@ -43,9 +42,10 @@ export function fileOptions(schemas, fileName, onChange) {
   }
 
   function draw(field) {
-    const { option, part, values, chosen } = field;
-    const label = `${option} for ${part ?? fileName()}`;
-    const title = [part && named(part), el("code", { title: schemas.get(option)?.description }, option)];
+    const { option, member, part, values, chosen } = field;
+    const inner = member ? nameOf({ file: member, part }) : part;
+    const label = `${option} for ${inner ?? fileName()}`;
+    const title = [inner && named(inner), el("code", { title: schemas.get(option)?.description }, option)];
     const choose = (value) => {
       field.chosen = value === "" ? [] : [value];
       onChange();
@@ -104,25 +104,16 @@ export function fileOptions(schemas, fileName, onChange) {
     return el("select", { "aria-label": `Add an option to ${fileName()}`, onchange }, choices);
   }
 
-  /** Of a workbook or an archive, the place in the plan is known only once it has been read. */
-  function placeOf({ part, entry }) {
-    if (entry) return { file: part ? entry.file : fileName(), part: entry.part };
-    return !part && ONE_TABLE.test(fileName()) ? { file: fileName(), part: null } : null;
-  }
-
-  function edit(field) {
-    const { option, part, chosen, entry } = field;
-    return { option, values: chosen, name: part ?? fileName(), place: placeOf(field), entry };
-  }
+  const edit = ({ option, member, part, chosen }) => ({ file: member ?? fileName(), part, option, values: chosen });
 
   return {
     element,
     offer,
     menu,
-    /** As `appendPlan` takes them. */
+    /** As `editedPlan` takes them. */
     edits: () => [...fields].filter((field) => field.chosen.length).map(edit),
     /** Takes away what was suggested and not used. */
     tidy: () => remove((field) => !field.chosen.length && !field.isFromMenu),
-    clear: () => remove(() => true),
+    remove,
   };
 }

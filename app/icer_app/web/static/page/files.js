@@ -8,13 +8,13 @@ import { chosenFiles, droppedFiles } from "./dropping.js";
 import { areEqual, isUnchanged, remember } from "./file-contents.js";
 import { fileOptions } from "./file-options.js";
 import { keepingFocus } from "./focus.js";
-import { EXTENSION, nameOf, stemOf } from "./plan.js";
+import { EXTENSION } from "./plan.js";
 
 const isZip = ({ name }) => /\.zip$/i.test(name);
 
 /**
- * `roles` are `[form field, label]`, of which a new file has the first; "mixed" is a `file` of that
- * kind. `schemas` are the reading options. `onChange()` hears whenever the files or theirs change,
+ * `roles` are `[form field, label]`, of which a new file has the first; "mixed" is a `file` that has that
+ * role in the plan. `schemas` are the reading options. `onChange()` hears whenever the files or their edits change,
  * and `onPlan(file)` of a JSON file that is given by itself.
  */
 export function filePicker({ prompt, hint, roles, schemas, onChange, onPlan }) {
@@ -79,16 +79,20 @@ export function filePicker({ prompt, hint, roles, schemas, onChange, onPlan }) {
     onChange();
   }
 
+  function setRole(entry, role) {
+    Object.assign(entry, { role, hasText: false });
+    entry.options.remove(({ option, member, part }) => option === "role" && !member && !part);
+  }
+
   function fileRow(entry) {
     const onchange = (event) => {
-      entry.role = event.target.value;
-      entry.hasText = false;
+      setRole(entry, event.target.value);
       event.target.parentElement.querySelector(".text-notice")?.remove();
       onChange();
     };
-    const options = roles.map(([value, label]) =>
-      el("option", { value, selected: value === entry.role }, label),
-    );
+    const options = roles
+      .filter(([value]) => value !== "mixed" || !isZip(entry))
+      .map(([value, label]) => el("option", { value, selected: value === entry.role }, label));
     const { name } = entry;
     const removal = { type: "button", "aria-label": `Remove ${name}`, onclick: () => remove(entry) };
     const hasNamesake = chosen.some((other) => other !== entry && other.given === entry.given);
@@ -129,7 +133,7 @@ export function filePicker({ prompt, hint, roles, schemas, onChange, onPlan }) {
   function textNotice(entry) {
     const button = (role, text) => {
       const onclick = () => {
-        Object.assign(entry, { role, hasText: false });
+        setRole(entry, role);
         input.focus();
         draw();
         onChange();
@@ -140,29 +144,35 @@ export function filePicker({ prompt, hint, roles, schemas, onChange, onPlan }) {
     return el("p.row.aside.text-notice", "It has text among its numbers, as a clinical table does.", buttons);
   }
 
-  /** The file that the service calls by this name, if it is one alone. An archive goes by its members. */
+  /** The file that a plan calls so, with at most one of its folders. An archive goes by its members. */
   function fileCalled(called) {
-    const isCalledSo = ({ name }) =>
-      [name, stemOf(name)].some((own) => `/${own}`.endsWith(`/${called}`)) || name.split("/").includes(called);
-    const found = chosen.filter((entry) => !isZip(entry) && isCalledSo(entry));
-    return found.length === 1 ? found[0] : null;
+    const steps = called.split("/");
+    const isCalledSo = (own) => own.at(-1) === steps.at(-1) && steps.every((step) => own.includes(step));
+    const found = chosen.filter((entry) => !isZip(entry) && isCalledSo(entry.name.split("/")));
+    return chosen.find(({ name }) => name === called) ?? (found.length === 1 ? found[0] : null);
   }
 
-  /** Puts a field for an option beside the file that it concerns, and with a `value`, sets it. */
-  function offer({ file, entry, ...choice }) {
-    const own = fileCalled(entry?.file ?? file);
-    const holder = own ?? chosen.find(isZip) ?? chosen.find(({ name }) => !/\.[ct]sv$/i.test(name)) ?? chosen[0];
-    const part = own ? entry?.part : entry ? nameOf(entry) : file;
-    if (choice.option === "view_kinds" && !part && roles.some(([role]) => role === "mixed")) {
-      holder.hasText = true;
-      draw();
-    } else holder.options.offer({ part, entry, ...choice });
+  /** Puts a field for an option beside the file of a plan's `entry`, and with a `value`, sets it. */
+  function offer({ entry: { file, part = null }, ...choice }) {
+    const own = fileCalled(file);
+    const holder = own ?? chosen.find(isZip) ?? chosen[0];
+    const [isWhole, hasRole] = [own && part === null, (role) => roles.some(([listed]) => listed === role)];
+    if (choice.option === "view_kinds" && isWhole && hasRole("mixed")) {
+      own.hasText = true;
+      return draw();
+    }
+    if (choice.option === "view_kinds") choice = { option: "role", values: ["mixed", "annotations"] };
+    // The list beside a file sets its role too.
+    const setsRole = choice.option === "role" && choice.value && isWhole;
+    if (setsRole) setRole(own, hasRole(choice.value) ? choice.value : "file");
+    if (!setsRole || !hasRole(choice.value)) holder.options.offer({ member: own ? null : file, part, ...choice });
+    if (setsRole) draw();
     if (choice.value !== undefined) onChange();
   }
 
   function editsOf({ name, role, options }) {
-    const kind = role === "mixed" ? [{ option: "view_kinds", values: ["mixed"], name }] : [];
-    return [...kind, ...options.edits()];
+    const mixed = role === "mixed" ? [{ file: name, part: null, option: "role", values: ["mixed"] }] : [];
+    return [...mixed, ...options.edits()];
   }
 
   return {
@@ -183,7 +193,10 @@ export function filePicker({ prompt, hint, roles, schemas, onChange, onPlan }) {
     offer,
     /** Once the files have been read, what was suggested and not used goes. */
     tidy: () => chosen.forEach((entry) => entry.options.tidy()),
-    clearEdits: () => chosen.forEach((entry) => entry.options.clear()),
+    /** Those of one option, or else all. */
+    clearEdits: (option) => chosen.forEach((entry) => entry.options.remove((field) => !option || field.option === option)),
+    /** A plan's entry for each, but for archives. */
+    entries: () => chosen.filter((entry) => !isZip(entry)).map(({ name }) => ({ file: name })),
   };
 }
 

@@ -21,7 +21,7 @@ import {
 } from "./controls.js";
 import { followJob } from "./progress.js";
 import { resultsView } from "./results.js";
-import { refreshSidebar } from "./sidebar.js";
+import { refreshSidebar, tagButtons } from "./sidebar.js";
 
 export async function showJob(main, signal, address) {
   let job = await get(address, signal);
@@ -33,7 +33,7 @@ export async function showJob(main, signal, address) {
   const errors = errorBox();
   const body = el("div.stack");
   const title = heading(titleOf(job));
-  fill(main, el("header.row.spread", el("div", title, facts), actions), errors, body);
+  fill(main, el("header.row.spread", el("div", title, facts, tagButtons(job.tags)), actions), errors, body);
 
   const cancel = actionButton("button", "Cancel job", errors, () => post(`${address}/cancel`));
   const question = "Delete this job and its results for good? Its edits, and a data set that is listed, stay.";
@@ -43,6 +43,7 @@ export async function showJob(main, signal, address) {
     job.kind === "apply" ? " · a model applied to new samples" : job.edits.length > 0 && [" · ", named(job.edits.at(-1).words)],
     [" · ", el("a", { href: `#/jobs/${job.parent}` }, "Back to its parent")],
   ];
+  const group = isOwn && job.group && [" · ", el("a", { href: `#/groups/${job.group}` }, "Its group")];
   let described;
   function describe() {
     if (described === job.status) return;
@@ -50,7 +51,7 @@ export async function showJob(main, signal, address) {
     const { started_at: start, finished_at: end } = job;
     const seconds = start && end && (new Date(end) - new Date(start)) / 1000;
     const took = seconds ? ` · took ${duration(seconds)}` : "";
-    fill(facts, statusBadge(job.status), timeOf(job.created_at), took, !isOwn && ` · by ${job.owner}`, origin);
+    fill(facts, statusBadge(job.status), timeOf(job.created_at), took, !isOwn && ` · by ${job.owner}`, origin, group);
     if (isUnfinished(job) && cancel.isConnected) return;
     if (document.activeElement === cancel) title.focus();
     const again =

@@ -5,12 +5,13 @@ import { fill } from "shared/dom.js";
 import { setSubject } from "shared/subject.js";
 import { errorBox, heading } from "./controls.js";
 import { showDataset } from "./dataset.js";
+import { showGroup } from "./group.js";
 import { showJob } from "./job.js";
 import { refreshSidebar } from "./sidebar.js";
 import { showUpload } from "./upload.js";
 import { showUsage } from "./usage.js";
 
-const ADDRESS = /^#\/((jobs|datasets)\/[\w-]+)(?:\?again=([\w-]+))?$/;
+const ADDRESS = /^#\/((jobs|groups|datasets)\/[\w-]+)(?:\?again=([\w-]+))?$/;
 const main = document.querySelector("main");
 let visit = new AbortController();
 
@@ -25,7 +26,7 @@ async function route() {
   refreshSidebar();
   const [, address, kind, again] = location.hash.match(ADDRESS) ?? [];
   const plain = location.hash === "#/usage" ? showUsage : showUpload;
-  const show = { jobs: showJob, datasets: showDataset }[kind] ?? plain;
+  const show = { jobs: showJob, groups: showGroup, datasets: showDataset }[kind] ?? plain;
   try {
     await show(main, signal, address, again);
   } catch (error) {

@@ -5,22 +5,23 @@ import { counted, distinctly } from "shared/format.js";
 import { named, table, viewTag } from "shared/widgets.js";
 import { button } from "./decisions.js";
 import { entriesOfView, entryOfAside } from "./plan.js";
-import { goToViewOptions } from "./view-options.js";
 
 const MOST_LISTED = 200;
 
 /** With an `editor`, the buttons edit the plan, and the files are read again. */
-export function previewSection({ previews, set_aside, plan }, editor) {
-  const corners = previews.map((preview, v) => viewPreview(preview, v, entriesOfView(plan, preview.name), editor));
+export function previewSection({ previews, set_aside, plan }, recipeOf, editor) {
+  const corners = previews.map((preview, v) =>
+    viewPreview(preview, v, recipeOf(preview.name), entriesOfView(plan, preview.name), editor),
+  );
   const rows = set_aside.slice(0, MOST_LISTED).map((aside) => {
     const { file, name, axis, reason } = aside;
     const entry = entryOfAside(plan, aside);
-    const restore = () => editor.choose({ file, entry, option: "keep", value: name });
+    const restore = () => editor.choose({ entry, option: "keep", value: name });
     return [
       named(name),
       [axis === "rows" ? "a row of " : axis ? "a column of " : "in ", named(file ?? "the data")],
       [entry?.names[name]?.basis === "guess" && [el("span.badge.caution", "guess"), " "], reason],
-      editor && file ? button("Restore", `Restore ${name}`, restore) : "",
+      editor && entry ? button("Restore", `Restore ${name}`, restore) : "",
     ];
   });
   const unlisted = set_aside.length - rows.length;
@@ -34,7 +35,7 @@ export function previewSection({ previews, set_aside, plan }, editor) {
   ];
 }
 
-function viewPreview(preview, v, entries, editor) {
+function viewPreview(preview, v, preparation, entries, editor) {
   const { name, axis, low, high, kind, recipe } = preview;
   const range = distinctly([low, high]);
   const facts = [!recipe && kind, low != null && `from ${range(low)} to ${range(high)}`, axis && `samples in ${axis}`];
@@ -45,12 +46,11 @@ function viewPreview(preview, v, entries, editor) {
     }
   }
   const canSwap = Boolean(editor) && entries.length > 0;
-  const change = button("Change", `Change the preparation of ${name}`, () => goToViewOptions(v));
   return el(
     "div.preview",
     el("div.row.spread", el("strong", viewTag(name, v)), canSwap && button("Swap the axes", `Swap the axes of ${name}`, swap)),
     el("p.muted", facts.filter(Boolean).join(", ")),
-    recipe && el("p.muted", `Preparation by default: ${recipe.words} `, change),
+    preparation,
     corner(preview),
   );
 }

@@ -17,8 +17,8 @@ import {
 import { decisionTable, guessesIn, guessList, savePlanButton } from "./decisions.js";
 import { previewSection } from "./preview.js";
 
-/** With an `editor`, as `fileSender` has one, the card's controls edit the plan. */
-export function readingCard(dataset, editor) {
+/** `recipeOf(view)` is the start form's. With an `editor`, as `fileSender` has one, the card's controls edit the plan. */
+export function readingCard(dataset, recipeOf, editor) {
   const { n_samples, views, first_feature_names, notes, warnings, plan } = dataset;
   const guesses = guessesIn(plan);
   const rows = views.map(({ name, n_features, n_observed }, v) => [
@@ -45,7 +45,7 @@ export function readingCard(dataset, editor) {
     warningList(warnings.filter((text) => !guesses.some(({ reason }) => text.includes(reason)))),
     facts,
     table("Views", headings, rows, "div.views"),
-    previewSection(dataset, editor),
+    previewSection(dataset, recipeOf, editor),
     gaps(dataset),
     decisionTable(plan, editor),
     notes.length > 0 && el("ul.notes.muted", listItems(notes)),

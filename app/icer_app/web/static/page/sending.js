@@ -1,4 +1,4 @@
-// Files with their reading options, which are sent again whenever either changes.
+// Files with their plan and the options for all of them, which are sent again whenever any changes.
 
 import { el, setText } from "shared/dom.js";
 import { disclosure } from "shared/widgets.js";
@@ -7,7 +7,7 @@ import { filledIn, optionFields, optionSchemas } from "./fields.js";
 import { choicesFor } from "./file-options.js";
 import { filePicker } from "./files.js";
 import { planLoader } from "./plan-loader.js";
-import { appendPlan } from "./plan.js";
+import { editedPlan, USES } from "./plan.js";
 
 let released = Promise.resolve();
 addEventListener("pointerdown", () => {
@@ -22,16 +22,37 @@ export async function fileSender(path, signal, settings) {
   const schemas = await optionSchemas(path, signal);
   for (const name of ["dataset_id", "plan", "view_kinds"]) schemas.delete(name); // the last two have their own controls
   const loader = planLoader(() => files.clearEdits(), settings.onChange);
-  const files = filePicker({ ...settings, schemas, onPlan: loader.load });
-  // New samples are read by the model's plan, which a plan of a few edits would replace.
-  const edits = () => files.edits().map((edit) => (path === "/datasets" ? edit : { ...edit, place: null }));
-  const handlers = { onchange: settings.onChange, onsubmit: (event) => event.preventDefault() };
-  const form = el("form", handlers, optionFields(schemas));
+  const files = filePicker({ ...settings, schemas, onChange: onEdit, onPlan: loader.load });
+  const form = el("form", { onchange: onOption, onsubmit: (event) => event.preventDefault() }, optionFields(schemas));
   const options = disclosure("Reading options", form);
   const status = el("p.muted", { role: "status" });
   const errors = errorBox();
   const retry = el("button", { type: "button", onclick: settings.onChange }, "Retry");
   const retryRow = el("div.row", { hidden: true }, retry);
+  let lastPlan = null; // by which the files were read, unless they have been refused since
+
+  // An option for every file goes before the plan, so it and an edit of the same decision never stand together.
+  // Lists of rows and columns add up, and can.
+
+  function onOption({ target }) {
+    if (target.value.trim() && !(target.name in USES)) files.clearEdits(target.name);
+    settings.onChange();
+  }
+
+  /** The other files keep the option's value, each as an edit of its own. */
+  function onEdit() {
+    const edited = new Set(files.edits().map(({ option }) => option));
+    for (const [option, value] of filledIn(form)) {
+      const field = form.elements.namedItem(option);
+      if (option in USES || !edited.has(option) || !field.value) continue;
+      field.value = "";
+      const applied = lastPlan?.files.filter(({ decisions }) => decisions[option]?.basis === "given") ?? [];
+      for (const entry of applied.length ? applied : files.entries())
+        files.offer({ entry, option, value: entry.decisions?.[option].value ?? value, ifUnset: true });
+    }
+    settings.onChange();
+  }
+
   return {
     files,
     /** What the controls of a preview edit the plan with. */
@@ -39,16 +60,15 @@ export async function fileSender(path, signal, settings) {
     elements: [files.element, loader.element, status, errors, retryRow, options],
     body() {
       const body = filledIn(form);
-      appendPlan(body, loader.plan(), edits());
+      const plan = editedPlan(loader.plan(), files.edits());
+      if (plan.files.length) body.set("plan", new Blob([JSON.stringify(plan)]), "plan.json");
       return files.appendTo(body);
     },
     /** The files, options and plan as a flat list, whose items are identical if the same would be sent. */
-    choice() {
-      const edited = edits().map(({ option, name, values }) => JSON.stringify([option, name, values]));
-      return [...filledIn(form), ...files.choice(), edited, loader.plan()].flat(Infinity);
-    },
+    choice: () => [...filledIn(form), ...files.choice(), JSON.stringify(files.edits()), loader.plan()].flat(Infinity),
     /** A press that leaves a field changes it. What is pressed must not move before it is let go. */
     ready: () => released.then(files.settled),
+    wereReadBy: (plan) => (lastPlan = plan),
     say(text) {
       setText(status, text);
       setText(errors, "");
@@ -59,8 +79,10 @@ export async function fileSender(path, signal, settings) {
       setText(status, "");
       setText(errors, message);
       retryRow.hidden = !(passing || code >= 500);
-      for (const suggestion of suggestions) if (suggestion.file) files.offer(suggestion);
-      options.open ||= suggestions.some(({ file }) => !file) || [...filledIn(form)].length > 0;
+      lastPlan = null;
+      for (const { option, values, place } of suggestions)
+        if (place) files.offer({ option, values, entry: { file: place[0], part: place[1] } });
+      options.open ||= suggestions.some(({ place }) => !place) || [...filledIn(form)].length > 0;
     },
   };
 }

@@ -2,6 +2,7 @@
 
 import { el, fill, setText } from "shared/dom.js";
 import { counted, percent } from "shared/format.js";
+import { named } from "shared/widgets.js";
 import { get, post } from "./api.js";
 import {
   actionButton,
@@ -12,15 +13,24 @@ import {
   statusBadge,
   titleOf,
 } from "./controls.js";
+import { addressOf, describeCounts, isGroup, jobsAndGroups } from "./listing.js";
 
 const [BUSY_MS, IDLE_MS] = [1500, 10_000];
 const [FIRST_ROWS, MOST_ROWS] = [10, 1000];
 
 const errors = errorBox();
-const lists = [
-  listOf("jobs", "Jobs", describeJob, cancelButton),
-  listOf("datasets", "Data sets", describeDataset),
-];
+const tagsSeen = new Set();
+const tagChoices = el("datalist", { id: "tags-seen" });
+const tagFilter = el("input", {
+  type: "search",
+  list: tagChoices.id,
+  maxlength: 100,
+  placeholder: "Filter by tag",
+  "aria-label": "Filter by tag",
+  oninput: refreshSidebar,
+});
+const jobList = listOf("Jobs", loadJobs, addressOf, describeJob, cancelButton);
+const lists = [jobList, listOf("Data sets", loadDatasets, ({ id }) => `datasets/${id}`, describeDataset)];
 let timer;
 let round = new AbortController();
 
@@ -42,11 +52,11 @@ export async function refreshSidebar() {
 }
 
 /** Rows are kept from one refresh to the next, so that the focus stays where it is. */
-function listOf(kind, title, describe, control = () => null) {
+function listOf(title, load, address, describe, control = () => null) {
   let limit = FIRST_ROWS;
   let rows = new Map();
   const list = el("ul.entries");
-  const empty = el("p.muted", { hidden: true }, "None yet.");
+  const empty = el("p.muted", { hidden: true });
   const onclick = () => {
     limit = Math.min(4 * limit, MOST_ROWS);
     refreshSidebar();
@@ -58,12 +68,13 @@ function listOf(kind, title, describe, control = () => null) {
     el("li", el("a", { href }, el("bdi"), el("small.muted")), control(item));
 
   function rowOf(item) {
-    const href = `#/${kind}/${item.id}`;
+    const href = `#/${address(item)}`;
     const row = rows.get(item.id) ?? newRow(item, href);
     const [link, button] = row.children;
     setText(link.firstChild, (link.title = titleOf(item)));
     fill(link.lastChild, describe(item));
-    link.ariaCurrent = location.hash.startsWith(href) ? "page" : null;
+    const holdsOpenJob = isGroup(item) && item.jobs.some((id) => location.hash === `#/jobs/${id}`);
+    link.ariaCurrent = location.hash.startsWith(href) ? "page" : holdsOpenJob ? "true" : null;
     if (button && !isUnfinished(item)) {
       if (document.activeElement === button) link.focus();
       button.remove();
@@ -72,15 +83,16 @@ function listOf(kind, title, describe, control = () => null) {
   }
 
   async function refresh(signal) {
-    const { [kind]: items, next_cursor } = await get(`${kind}?limit=${limit}`, signal);
+    const { items, more: hasMore, none = "None yet." } = await load(limit, signal);
     const before = rows;
     rows = new Map(items.map((item) => [item.id, rowOf(item)]));
     for (const [id, row] of before) if (!rows.has(id)) row.remove();
     [...rows.values()].forEach(
       (row, i) => row.isConnected || list.insertBefore(row, list.children[i] ?? null),
     );
+    setText(empty, none);
     empty.hidden = items.length > 0;
-    more.hidden = !next_cursor || limit === MOST_ROWS;
+    more.hidden = !hasMore || limit === MOST_ROWS;
     return items;
   }
 
@@ -90,12 +102,42 @@ function listOf(kind, title, describe, control = () => null) {
   };
 }
 
+async function loadJobs(limit, signal) {
+  const tag = tagFilter.value;
+  const page = await jobsAndGroups(tag.trim() ? { tag } : {}, limit, signal);
+  for (const own of page.items.flatMap((item) => item.tags)) {
+    if (!tagsSeen.has(own)) tagChoices.append(el("option", { value: own }));
+    tagsSeen.add(own);
+  }
+  tagFilter.hidden = !(tag || tagsSeen.size || page.more || document.activeElement === tagFilter);
+  return tag.trim() ? { ...page, none: "None has this tag." } : page;
+}
+
+async function loadDatasets(limit, signal) {
+  const { datasets, next_cursor } = await get(`datasets?limit=${limit}`, signal);
+  return { items: datasets, more: Boolean(next_cursor) };
+}
+
+/** Each one filters the list of jobs. */
+export function tagButtons(tags) {
+  const button = (tag) => {
+    const onclick = () => {
+      Object.assign(tagFilter, { value: tag, hidden: false }).focus();
+      refreshSidebar();
+    };
+    return el("button.job-tag", { type: "button", title: "List the jobs with this tag", onclick }, named(tag));
+  };
+  return tags.length > 0 && el("div.row.job-tags", { role: "group", "aria-label": "Its tags" }, tags.map(button));
+}
+
 function describeJob(job) {
+  const tags = job.tags.length > 0 && el("span.step", job.tags.map((tag) => el("span.job-tag", { dir: "auto" }, tag)));
+  if (isGroup(job)) return [statusBadge(job.status), describeCounts(job), tags];
   const { status, progress, n_clusters, created_at } = job;
   const found = n_clusters ? `K = ${n_clusters} · ` : "";
   const text = status === "running" ? percent(progress.fraction) : found + briefTimeOf(created_at);
   const step = job.kind === "apply" ? { words: "A model applied to new samples." } : job.edits.at(-1);
-  return [statusBadge(status), queuePlace(job) || text, step && el("span.step", step.words)];
+  return [statusBadge(status), queuePlace(job) || text, step && el("span.step", step.words), tags];
 }
 
 function describeDataset({ n_samples, views, created_at }) {
@@ -103,13 +145,16 @@ function describeDataset({ n_samples, views, created_at }) {
 }
 
 function cancelButton(job) {
-  const cancel = () => post(`jobs/${job.id}/cancel`).then(refreshSidebar);
+  const isMeant = () => !isGroup(job) || confirm(`Cancel all the jobs of ${job.name} that have not ended?`);
+  const cancel = () => isMeant() && post(`${addressOf(job)}/cancel`).then(refreshSidebar);
   const button = actionButton("button.small", "Cancel", errors, cancel);
   button.ariaLabel = `Cancel ${titleOf(job)}`;
   return button;
 }
 
 const nav = document.querySelector("nav");
+tagFilter.hidden = true;
+jobList.element.querySelector("h2").after(tagFilter, tagChoices);
 const sections = lists.map((list) => list.element);
 fill(nav, el("a.button.primary", { href: "#/" }, "New job"), errors, sections);
 document.getElementById("to-jobs").onclick = () => nav.querySelector("a").focus();

@@ -27,7 +27,7 @@ export async function survivalControls(job, findings, figures, signal) {
   const columns = controls.survival?.columns ?? findings.survival_hint;
   const clusters = findings.clusters.map(({ cluster }) => String(cluster));
   const fields = [
-    timePickers("Time", annotations, columns.time, { name: "time", required: true }),
+    timePickers("Time", annotations, columns.times, { name: "time", required: true }),
     columnPicker("Event", annotations, columns.event, { name: "event", required: true }),
     columnPicker("Reference cluster", clusters, earlier?.get("reference"), { name: "reference" }, "the largest"),
   ];

@@ -70,12 +70,13 @@ export async function showUpload(main, signal) {
       await sender.ready();
       sender.say("");
       if (mine !== latest) return;
+      sender.wereReadBy(mine.dataset.plan);
+      start.show(mine.dataset);
       keepingFocus(reading, () => {
-        fill(reading, readingCard(mine.dataset, sender.editor));
+        fill(reading, readingCard(mine.dataset, start.recipeOf, sender.editor));
         markStale(false);
       });
       keepingFocus(main, files.tidy);
-      start.show(mine.dataset);
     } catch (error) {
       if (mine === latest) sender.fail(error);
     } finally {

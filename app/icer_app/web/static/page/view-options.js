@@ -1,7 +1,9 @@
 // The training options that go by view: each step of its recipe, its weight and its number of features.
 
-import { el, fill } from "shared/dom.js";
+import { el, fill, setText } from "shared/dom.js";
 import { disclosure, viewTag } from "shared/widgets.js";
+import { get } from "./api.js";
+import { button } from "./decisions.js";
 
 const EVERY_VIEW = "*";
 
@@ -32,55 +34,93 @@ const OPTIONS = {
 export const VIEW_OPTIONS = Object.keys(OPTIONS);
 
 /** They begin as in the `earlier` options. What is set for a view stays while the files are read again. */
-export function viewOptions(schemas, earlier = {}) {
+export function viewOptions(schemas, signal, earlier = {}) {
   const chosen = new Map(VIEW_OPTIONS.map((option) => [option, new Map(Object.entries(earlier[option] ?? {}))]));
-  let names = [EVERY_VIEW];
-  const blocks = el("div.stack");
-  const element = disclosure("Preparation and weight of each view", blocks);
+  let dataset = null;
+  let blocks = new Map(); // by view
+  let asking = new AbortController();
+  const list = el("div.stack", { onchange: showRecipes });
+  const element = disclosure("Preparation and weight of each view", list);
   element.classList.add("view-options");
   element.open = [...chosen.values()].some((byView) => byView.size);
 
-  function field(option, view, recipe) {
-    const { title, step, choices, blank } = OPTIONS[option];
-    const [byView, found] = [chosen.get(option), recipe?.[step]];
-    const auto = blank ?? (recipe ? `auto: ${choices?.[found] ?? found ?? "none"}` : "auto");
+  function control(option, view) {
+    const [{ title, choices, blank = "auto" }, byView] = [OPTIONS[option], chosen.get(option)];
     const attributes = {
       "aria-label": `${title} of ${view === EVERY_VIEW ? "every view" : view}`,
       title: schemas.get(option).description,
       oninput: ({ target }) => (target.value.trim() ? byView.set(view, target.value.trim()) : byView.delete(view)),
     };
     const choice = ([value, text]) => el("option", { value, selected: value === byView.get(view) }, text);
-    const control = choices
-      ? el("select", attributes, [["", auto], ...Object.entries(choices)].map(choice))
-      : el("input", { ...attributes, value: byView.get(view), placeholder: auto, autocomplete: "off" });
-    return el("label.field", title, control);
+    return choices
+      ? el("select", attributes, [["", blank], ...Object.entries(choices)].map(choice))
+      : el("input", { ...attributes, value: byView.get(view), placeholder: blank, autocomplete: "off" });
   }
 
-  function block(title, view, recipe) {
+  /** A view's controls. Its recipe stands in words below them, and in the `line` that its preview shows. */
+  function block(title, view) {
     const options = VIEW_OPTIONS.filter((option) => view !== EVERY_VIEW || !OPTIONS[option].onlyByName);
-    const fields = options.map((option) => field(option, view, recipe));
-    return el("fieldset", el("legend", title), el("div.fields", fields));
+    const controls = new Map(options.map((option) => [option, control(option, view)]));
+    const fields = [...controls].map(([option, own]) => el("label.field", OPTIONS[option].title, own));
+    const [below, inPreview] = [el("p.muted", { role: "status" }), el("span")];
+    const change = button("Change", `Change the preparation of ${view}`, () => {
+      element.open = true;
+      controls.get(options[0]).focus();
+    });
+
+    /** A step that is left blank says what it comes to in the `recipe`. */
+    function tell(words, recipe) {
+      for (const own of [below, inPreview]) setText(own, words);
+      for (const [option, own] of controls) {
+        const { step, choices } = OPTIONS[option];
+        if (!step) continue;
+        const auto = recipe && !own.value ? `auto: ${choices?.[recipe[step]] ?? recipe[step] ?? "none"}` : "auto";
+        if (choices) setText(own.options[0], auto);
+        else own.placeholder = auto;
+      }
+    }
+    const fieldset = el("fieldset", el("legend", title), el("div.fields", fields), below);
+    return { fieldset, line: el("p.muted", inPreview, " ", change), tell };
   }
 
-  function show({ views, previews }) {
-    names = [EVERY_VIEW, ...views.map((view) => view.name)];
-    const own = views.map(({ name }, v) => block(viewTag(name, v), name, previews[v]?.recipe));
-    fill(blocks, own, block("Every view that has no setting of its own", EVERY_VIEW));
+  function show(given) {
+    dataset = given;
+    blocks = new Map(dataset.views.map(({ name }, v) => [name, block(viewTag(name, v), name)]));
+    const all = [...blocks.values(), block("Every view that has no setting of its own", EVERY_VIEW)];
+    fill(list, all.map(({ fieldset }) => fieldset));
+    showRecipes();
+  }
+
+  /** One step that is overruled may change the others, so the service works out each recipe anew. */
+  async function showRecipes() {
+    asking.abort();
+    asking = new AbortController();
+    const own = AbortSignal.any([signal, asking.signal]);
+    const steps = set().filter(([option]) => OPTIONS[option].step);
+    let recipes = dataset.previews.map((preview) => preview.recipe);
+    try {
+      if (steps.length) {
+        for (const { tell } of blocks.values()) tell("Preparation: being worked out…");
+        const query = new URLSearchParams(steps.map(([option, values]) => [option, JSON.stringify(values)]));
+        ({ recipes } = await get(`datasets/${dataset.id}/recipes?${query}`, own));
+      }
+    } catch (error) {
+      if (!own.aborted) for (const { tell } of blocks.values()) tell(`Preparation: not known. ${error.message}`);
+      return;
+    }
+    dataset.views.forEach(({ name }, v) => {
+      const isLeftOut = Number(chosen.get("view_weights").get(name)) === 0;
+      const words = `Preparation: ${recipes[v]?.words ?? "decided by the fit"}.`;
+      blocks.get(name).tell(isLeftOut ? `${words} Its weight of 0 leaves it out.` : words, recipes[v]);
+    });
   }
 
   /** Each option that is set, with its values by view. */
   function set() {
-    const ofTheseViews = ([option, byView]) => [option, [...byView].filter(([view]) => names.includes(view))];
-    const used = [...chosen].map(ofTheseViews).filter(([, pairs]) => pairs.length);
-    return used.map(([option, pairs]) => [option, Object.fromEntries(pairs)]);
+    const applies = ([view]) => view === EVERY_VIEW || blocks.has(view);
+    const used = [...chosen].map(([option, byView]) => [option, [...byView].filter(applies)]);
+    return used.filter(([, pairs]) => pairs.length).map(([option, pairs]) => [option, Object.fromEntries(pairs)]);
   }
 
-  return { element, show, set };
-}
-
-/** Takes the user to the controls of the view with this number. */
-export function goToViewOptions(v) {
-  const element = document.querySelector(".view-options");
-  element.open = true;
-  element.querySelectorAll("fieldset")[v].querySelector("select").focus();
+  return { element, show, set, recipeOf: (view) => blocks.get(view).line };
 }
