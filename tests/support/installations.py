@@ -82,6 +82,8 @@ def todays_columns(database):
         tables.metadata.create_all(connection, later)
         for c in lacking:
             kind = c.type.compile(connection.dialect)
+            if c.server_default is not None:
+                kind += f" DEFAULT '{c.server_default.arg}'"
             connection.exec_driver_sql(f"ALTER TABLE {c.table.name} ADD {c.name} {kind}")
     yield
     with database.write() as connection:

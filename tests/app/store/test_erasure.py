@@ -11,6 +11,7 @@ from icer_app.store.clock import now
 from icer_app.store.datasets import add_dataset, list_datasets, rename_dataset
 from icer_app.store.errors import StateError
 from icer_app.store.jobs import list_jobs
+from icer_app.store.events import forget_old_events
 from icer_app.store.keys import dataset_key
 from icer_app.sweeper import sweeping
 from tests.support.jobs import (
@@ -42,7 +43,9 @@ def test_erasing_a_job_leaves_no_row_and_no_file(settings, database, blobs):
     store_checkpoint(blobs, attempt, 1)
     attempts.succeed(database, attempt, PendingUpdate(points=[point(1)]), result())
     erasure.erase_job(database, blobs, "", job()["id"])
-    for table in set(tables.metadata.sorted_tables) - {tables.durations, tables.installation}:
+    forget_old_events(database, seconds=-60)  # until then they have its ID and its statuses
+    counters = {tables.durations, tables.feeds, tables.installation}
+    for table in set(tables.metadata.sorted_tables) - counters:
         assert database.rows(select(func.count()).select_from(table)) == [(0,)]
     assert stored_files(settings.data_dir) == []
 
