@@ -1,8 +1,12 @@
+# Both are Debian or Ubuntu, with the same Python and pip on the path. The newest anndata needs 3.12.
+ARG BASE=python:3.12-slim
+ARG BUILDER_BASE=python:3.12
+
 # mat-io has no wheel for ARM, so this stage has a compiler, and the image does not.
-FROM python:3.11 AS wheels
+FROM ${BUILDER_BASE} AS wheels
 RUN pip wheel --no-deps --wheel-dir /wheels "mat-io>=1.0"
 
-FROM python:3.11-slim
+FROM ${BASE}
 
 # PyTorch's CPU build. docker-compose.gpu.yml sets the index to one with a CUDA build.
 ARG TORCH_VERSION=2.13.0

@@ -17,6 +17,8 @@ from icer_app.store.schema import migrate  # noqa: E402
 from tests.support.live import live_service  # noqa: E402
 from tests.support.servers import SeaweedFS, started  # noqa: E402
 
+collect_ignore = ["deployment/test_image.py"]  # `make test-image` names it
+
 SLOW = (
     "tests/deployment",
     "tests/app/test_openapi",

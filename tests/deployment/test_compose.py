@@ -1,43 +1,15 @@
 """The compose files, and their own commands and settings run as local processes."""
 
-import json
 import re
-import shutil
-import subprocess
-from types import SimpleNamespace
 
 import pytest
 
-from harness.servers import free_port, wait_for
+from harness.servers import wait_for
 from harness.workload import submit, succeeded
 from icer_app.settings import Settings
+from tests.support.compose import LocalStack, compose_config
 from tests.support.jobs import ENDLESS
-from tests.support.programs import (
-    ROOT,
-    client,
-    handwritten_accuracy,
-    has_loaded_torch,
-    run,
-    running,
-    stop,
-)
-from tests.support.servers import cannot_run
-
-
-def compose_config(*files, **variables):
-    """The services as Compose resolves them, which needs no Docker engine."""
-    for compose in (["docker-compose"], ["docker", "compose"]):
-        if shutil.which(compose[0]):
-            version = subprocess.run([*compose, "version"], capture_output=True, check=False)
-            if version.stdout.startswith(b"Docker Compose"):  # version 1 spells it otherwise
-                break
-    else:
-        cannot_run("Install Docker Compose 2: micromamba install -c conda-forge docker-compose")
-    flags = ["--env-file=/dev/null", *(f"--file={file}" for file in files)]
-    variables["POSTGRES_PASSWORD"] = ""
-    outcome = run([*compose, *flags, "config", "--format=json"], ROOT, **variables)
-    assert (outcome.returncode, outcome.stderr) == (0, "")
-    return json.loads(outcome.stdout)["services"]
+from tests.support.programs import ROOT, client, handwritten_accuracy, has_loaded_torch, stop
 
 
 @pytest.fixture(scope="module")
@@ -45,53 +17,11 @@ def services():
     return compose_config("docker-compose.yml")
 
 
-class LocalStack:
-    """Runs a service as its container would, with local addresses for the containers' own."""
-
-    def __init__(self, services, database_url, redis, folder):
-        self._services, self._folder = services, folder
-        self.port = free_port()
-        login = "{POSTGRES_USER}:{POSTGRES_PASSWORD}@postgres:5432/{POSTGRES_DB}"
-        self._local = {
-            "postgresql://" + login.format(**services["postgres"]["environment"]): database_url,
-            "redis://redis:6379/0": redis.url,
-            services["gateway"]["volumes"][0]["target"]: str(folder / "data"),
-            "0.0.0.0": "127.0.0.1",
-        }
-
-    def run(self, name, command=None):
-        command = command or self._services[name]["command"]
-        return run(self._command(command), self._folder, **self._environment(name))
-
-    def healthy(self, name):
-        kind, *command = self._services[name]["healthcheck"]["test"]
-        assert kind == "CMD"
-        return self.run(name, command).returncode == 0
-
-    def running(self, name):
-        command = self._command(self._services[name]["command"])
-        return running(command, self._folder, **self._environment(name))
-
-    def _command(self, words):
-        port = str(self._services["gateway"]["ports"][0]["target"])
-        return [self._local.get(word, word).replace(port, str(self.port)) for word in words]
-
-    def _environment(self, name):
-        given = self._services[name]["environment"].items()
-        return {key: self._local[value] for key, value in given if value is not None}
-
-
 @pytest.fixture(scope="module")
 def up(services, postgres, redis, tmp_path_factory):
     stack = LocalStack(services, postgres.new_database(), redis, tmp_path_factory.mktemp("compose"))
-    migration = stack.run("migrate")
-    assert migration.returncode == 0, migration.stderr
-    with (
-        stack.running("gateway") as gateway,
-        stack.running("worker") as worker,
-        client(stack.port, lambda: gateway.poll() is None) as http,
-    ):
-        yield SimpleNamespace(stack=stack, http=http, gateway=gateway, worker=worker)
+    with stack.up() as started:
+        yield started
 
 
 def test_only_the_gateway_is_published_and_only_on_loopback(services):
