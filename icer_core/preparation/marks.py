@@ -91,7 +91,7 @@ def _weigh_code(rows: Matrix, code: float, is_ceiling: bool) -> tuple[bool, bool
         by_feature += (rows[part] == code).sum(axis=0)
     for values in _in_parts(rows):
         near = values[abs(values - code) < _NEAR * abs(code)]
-        n_near += np.count_nonzero((near == near.round()) & (near != code))
+        n_near += int(((near == near.round()) & (near != code)).sum())
     count, holders = by_feature.sum(), np.flatnonzero(by_feature)
     expected = n_near / (2 * _NEAR * abs(code))
     is_spike = count > 1 + 3 * expected + 5 * expected**0.5  # by chance once in 5,000 views

@@ -44,7 +44,7 @@ def add_offsets(
     if not effects.offsets.shape[1]:
         return
     sums, counts = np.zeros((2, term.shape[0], effects.offsets.shape[1]))
-    for part, values, held, _ in preparation.blocks(rows):
+    for part, values, held, *_ in preparation.blocks(rows):
         assert held is not None
         correction.remove_offsets(part, values, held)
         sums += term[:, part] @ ((values - preparation.shift) * held)
