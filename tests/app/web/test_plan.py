@@ -266,6 +266,7 @@ def test_an_abandoned_preview_is_erased_and_a_deleted_one_is_read_again(page, ht
     page.get_by_label("Transform of every view").select_option("none")
     page.get_by_label("Gaps of rna").select_option("mean")
     page.get_by_label("Number that marks a gap of rna").fill("-999")
+    page.keyboard.press("Tab")
     preview = page.locator(".preview")
     expect(preview).to_contain_text("Preparation: continuous values; -999 taken as a gap;")
     page.get_by_label("Transform of rna").select_option("logs")

@@ -7,6 +7,17 @@ let last = null;
 addEventListener("focusin", ({ target }) => (last = target));
 addEventListener("pointerdown", ({ target }) => (last = target.closest(CONTROLS)));
 
+let released = Promise.resolve();
+addEventListener("pointerdown", () => {
+  released = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel", "keydown"])
+      addEventListener(type, () => setTimeout(resolve), { once: true });
+  });
+});
+
+/** A press that leaves a field changes it. What is pressed must not move before it is let go. */
+export const pointerReleased = () => released;
+
 /** What was unfolded stays so. The focus goes to the same control, or else to the one now in its place. */
 export function keepingFocus(container, redraw) {
   const summaries = () => [...container.querySelectorAll("summary")];

@@ -6,16 +6,9 @@ import { errorBox } from "./controls.js";
 import { filledIn, optionFields, optionSchemas } from "./fields.js";
 import { choicesFor } from "./file-options.js";
 import { filePicker } from "./files.js";
+import { pointerReleased } from "./focus.js";
 import { planLoader } from "./plan-loader.js";
 import { editedPlan, USES } from "./plan.js";
-
-let released = Promise.resolve();
-addEventListener("pointerdown", () => {
-  released = new Promise((resolve) => {
-    for (const type of ["pointerup", "pointercancel", "keydown"])
-      addEventListener(type, () => setTimeout(resolve), { once: true });
-  });
-});
 
 /** `path` is the route that takes them. The other settings are those of `filePicker`. */
 export async function fileSender(path, signal, settings) {
@@ -66,8 +59,7 @@ export async function fileSender(path, signal, settings) {
     },
     /** The files, options and plan as a flat list, whose items are identical if the same would be sent. */
     choice: () => [...filledIn(form), ...files.choice(), JSON.stringify(files.edits()), loader.plan()].flat(Infinity),
-    /** A press that leaves a field changes it. What is pressed must not move before it is let go. */
-    ready: () => released.then(files.settled),
+    ready: () => pointerReleased().then(files.settled),
     wereReadBy: (plan) => (lastPlan = plan),
     say(text) {
       setText(status, text);

@@ -39,7 +39,7 @@ export async function startCard(signal, datasetId, earlier) {
   const reading = await optionSchemas("/datasets", signal);
   const ofReading = [...reading.keys()].filter((name) => !VIEW_OPTIONS.includes(name));
   for (const name of ["dataset_id", "model_from", "tags", ...ofReading]) schemas.delete(name);
-  const byView = viewOptions(new Map(schemas), signal, earlier?.options);
+  const byView = viewOptions(new Map(schemas), signal, datasetId, earlier?.options);
   const sweep = sweepControls(new Map(schemas));
   for (const name of ["n_clusters", ...Object.keys({ ...COLUMNS, ...SEVERAL_COLUMNS }), ...VIEW_OPTIONS])
     schemas.delete(name);

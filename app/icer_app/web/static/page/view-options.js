@@ -4,6 +4,7 @@ import { el, fill, setText } from "shared/dom.js";
 import { disclosure, viewTag } from "shared/widgets.js";
 import { get } from "./api.js";
 import { button } from "./decisions.js";
+import { pointerReleased } from "./focus.js";
 
 const EVERY_VIEW = "*";
 
@@ -33,13 +34,16 @@ const OPTIONS = {
 
 export const VIEW_OPTIONS = Object.keys(OPTIONS);
 
-/** They begin as in the `earlier` options. What is set for a view stays while the files are read again. */
-export function viewOptions(schemas, signal, earlier = {}) {
+/**
+ * They begin as in the `earlier` options. What is set for a view stays while the files are read again,
+ * as `datasetId()` has them if their data set is gone.
+ */
+export function viewOptions(schemas, signal, datasetId, earlier = {}) {
   const chosen = new Map(VIEW_OPTIONS.map((option) => [option, new Map(Object.entries(earlier[option] ?? {}))]));
   let dataset = null;
   let blocks = new Map(); // by view
   let asking = new AbortController();
-  const list = el("div.stack", { onchange: showRecipes });
+  const list = el("div.stack", { onchange: () => pointerReleased().then(showRecipes) });
   const element = disclosure("Preparation and weight of each view", list);
   element.classList.add("view-options");
   element.open = [...chosen.values()].some((byView) => byView.size);
@@ -102,7 +106,7 @@ export function viewOptions(schemas, signal, earlier = {}) {
       if (steps.length) {
         for (const { tell } of blocks.values()) tell("Preparation: being worked out…");
         const query = new URLSearchParams(steps.map(([option, values]) => [option, JSON.stringify(values)]));
-        ({ recipes } = await get(`datasets/${dataset.id}/recipes?${query}`, own));
+        ({ recipes } = await get(`datasets/${await datasetId()}/recipes?${query}`, own));
       }
     } catch (error) {
       if (!own.aborted) for (const { tell } of blocks.values()) tell(`Preparation: not known. ${error.message}`);
