@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
+from pydantic_core import ErrorDetails
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
@@ -27,6 +28,7 @@ from icer_app.store.errors import (
     is_disk_full,
 )
 from icer_core.errors import IcerError, InputError, LimitError
+from icer_core.option_set import reason_for
 
 log = logging.getLogger("icer.gateway")
 
@@ -87,8 +89,7 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
-        faults = (f"{e['loc'][-1]} is {e['input']!r:.80}. {e['msg']}." for e in error.errors())
-        return problem(422, " ".join(faults))
+        return problem(422, " ".join(map(_in_words, error.errors())))
 
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, partial(_explained, status))
@@ -138,6 +139,12 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def unexpected(request: Request, error: Exception) -> JSONResponse:
         return problem(500, "The service met an unexpected error. Its log has the details.")
+
+
+def _in_words(fault: ErrorDetails) -> str:
+    """An item of a list goes by the list's name, and not by its index."""
+    name = next(part for part in reversed(fault["loc"]) if isinstance(part, str))
+    return f"{name} is {fault['input']!r:.80}. {reason_for(fault)}."
 
 
 async def _explained(status: int, _request: Request, error: Exception) -> JSONResponse:

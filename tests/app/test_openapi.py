@@ -23,20 +23,30 @@ include-path-regex = '/(differential|signature)$'
 checks.not_a_server_error.expected-statuses = ['2xx', '4xx', 503]
 headers = {Prefer = 'wait=0'}
 """
+# The stream of all jobs has no end. One route at PATH.{format} stands for the others.
+LEFT_OUT = r"""
+[[operations]]
+include-path-regex = '^/events$|(?<!/labels)\.\{format\}$'
+enabled = false
+"""
 
 
 @pytest.mark.parametrize("backend", ["postgres"])  # the stricter of the two
 def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, database, blobs, tmp_path):
-    """Most requests name a real job and data set, so that they get past the 404."""
+    """Most requests name a real job, group and data set, so that they get past the 404."""
     http, job = serve(api_keys={"secret": "ann"}), queue_job(database, blobs, "ann")
     attempts.succeed(database, claim(database), PendingUpdate(points=[point(1)]), result())
     ids = {
         f"path.{key}": str(job()[column])
         for key, column in (("job_id", "id"), ("dataset_id", "dataset_id"))
     }
+    grid = {"dataset_id": ids["path.dataset_id"], "grid": {"n_clusters": [2, 3]}}
+    group = http.post("/groups", json=grid, headers={"Authorization": "Bearer secret"})
+    ids["path.group_id"] = group.json()["id"]
     lines = (f"{json.dumps(name)} = {json.dumps(value)}" for name, value in ids.items())
     (tmp_path / "schemathesis.toml").write_text(
         UNDER_WAY
+        + LEFT_OUT
         + "[[operations]]\ninclude-method = 'GET'\n[operations.parameters]\n"
         + "\n".join(lines)
     )

@@ -3,6 +3,7 @@
 It has three readers: /docs, the web page, and the generators of clients.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +19,8 @@ from icer_core.options import Options
 Schema = dict[str, Any]
 
 _REFERENCE = "#/components/schemas/{model}"
-_BLANK = {"const": ""}
+_SINGLE_VALUES = ("string", "integer", "number", "boolean")
+_BLANK = {"type": "string", "const": ""}
 
 
 def request_body(
@@ -66,6 +68,11 @@ def complete(description: dict[str, Any], needs_key: bool) -> dict[str, Any]:
     for node in [_named(_schema_of(Problem)), *_objects(description["paths"])]:
         components["schemas"] = node.pop("$defs", {}) | components["schemas"]
     components["schemas"] = dict(sorted(components["schemas"].items()))
+    for node in _objects(components["schemas"]):
+        for choice in node.get("anyOf", []):
+            # In `int | Literal["auto"]`, openapi-python-client would refuse all but the constant.
+            if isinstance(choice.get("const"), str):
+                choice["pattern"] = f"^{re.escape(choice.pop('const'))}$"
     for path, operations in description["paths"].items():
         for operation in operations.values():
             if FILES_TAG in operation["tags"]:  # FastAPI puts JSON first, and generators take that
@@ -120,15 +127,18 @@ def _as_form_field(name: str, schema: Schema, required: bool) -> Schema:
         return field
     notes = {key: x for key, x in field.items() if key == "description" or key.startswith("x-")}
     plain = {key: x for key, x in field.items() if key not in (*notes, "title")}
-    choices = [x for x in field.get("anyOf", [plain]) if x.get("type") != "null"]
-    if choices[0].get("type") in ("object", "array"):
+    choices = [x for x in _choices(plain) if x.get("type") in _SINGLE_VALUES]
+    if not choices:  # a list or a mapping comes as text
         return notes | {"type": "string", "default": ""}
-    if field.get("x-per-file"):  # a value for some files is text
-        choices = [x for x in choices if x.get("type") != "object"]
+    if field.get("x-per-file"):  # and so does a value for some files
         choices.append({"type": "string", "pattern": "="})
-    # A generated client tells the choices apart by their class, and 1 is no float.
-    choices += [x | {"type": "integer"} for x in choices if x.get("type") == "number"]
     return notes | {"anyOf": [*choices, _BLANK], "default": ""}
+
+
+def _choices(schema: Schema) -> list[Schema]:
+    return (
+        [x for part in schema["anyOf"] for x in _choices(part)] if "anyOf" in schema else [schema]
+    )
 
 
 def _without_default(schema: Schema) -> Schema:

@@ -33,6 +33,7 @@ def test_every_route_but_the_probes_refuses_an_unknown_parameter(live):
         ("POST /jobs?zzz=5", "Options go in the body."),
         ("POST /jobs?idempotency_key=a", "send it in the header, as 'idempotency-key'."),
         ("PATCH /datasets/x?name=a", "send it in the body, as 'name'."),
+        ("GET /jobs?kind=fit&kind=fat", "kind is 'fat'."),
         ("GET /jobs?status=failed&status=queued", "came as 'failed' and as 'queued'"),
         ("DELETE /datasets/x?only_draft=true&only_draft=false", "'only_draft' takes one value"),
     ],

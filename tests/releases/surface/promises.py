@@ -11,11 +11,13 @@ BROKEN_ON_PURPOSE = {
 # Whether this list has entries on the session's data is up to auto's rule. The routes' lines hold
 # their type.
 _MAY_BE_EMPTY = "chosen.count_choice_['other'][*]"
+# The description of 0.2.0 listed these by mistake. The route has only ever sent JSON.
+_NEVER_SENT = {f"GET /jobs/{{id}}/layout 200 {x}" for x in ("text/csv", "application/octet-stream")}
 
 
 def broken_promises(recorded, today):
     """The offers that are gone, and the new demands on a caller of something that was offered."""
-    lacking = recorded - today
+    lacking = recorded - today - _NEVER_SENT
     if _MAY_BE_EMPTY not in today:
         lacking = {line for line in lacking if not line.startswith(_MAY_BE_EMPTY)}
     gone = {f"gone: {line}" for line in lacking if not _subject_of_demand(line)}

@@ -85,4 +85,6 @@ def _choices(openapi, schema):
 
 
 def _values(schema):
+    if only := re.fullmatch(r"\^(\w*)\$", schema.get("pattern", "")):
+        return [only[1]]
     return [schema["const"]] if "const" in schema else schema.get("enum", [])
