@@ -1,12 +1,12 @@
 """The Prometheus metrics: the jobs', from the database, and this gateway's requests."""
 
+import math
 from collections.abc import Iterator, Sequence
 from http import HTTPMethod
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 from sqlalchemy import Row
 
 from icer_app.store.database import Database
@@ -71,8 +71,8 @@ def _histogram(
 ) -> tuple[list[tuple[str, float]], float]:
     """Cumulative counts by upper bound, and the sum of the durations."""
     rows = [row for row in counts if (row.event, row.outcome) == (event, outcome)]
-    buckets = [
-        (floatToGoString(bound), sum(row.n for row in rows if row.up_to_seconds <= bound))
-        for bound in BOUNDS
-    ]
+    buckets = []
+    for bound in BOUNDS:
+        label = "+Inf" if math.isinf(bound) else str(float(bound))
+        buckets.append((label, sum(row.n for row in rows if row.up_to_seconds <= bound)))
     return buckets, sum(row.seconds for row in rows)
