@@ -11,10 +11,10 @@ import numpy as np
 from icer_core.data.alignment import first_repeated, positions_in
 from icer_core.data.dataset import Annotation, Dataset
 from icer_core.data.frames import is_pandas, is_resampled, series_part, split_frame
-from icer_core.data.labels import as_true_classes
 from icer_core.data.matching import Layout
 from icer_core.data.parts import as_text, in_sample_order, quoted
 from icer_core.data.validation import build_dataset
+from icer_core.data.vectors import as_true_classes
 from icer_core.errors import InputError
 from icer_core.preparation.inspection import InspectableDataset
 from icer_core.reading import reader

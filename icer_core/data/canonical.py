@@ -16,34 +16,28 @@ from scipy import sparse
 
 from icer_core.data import names
 from icer_core.data.dataset import Dataset, Matrix
-from icer_core.data.labels import without_unknown
 from icer_core.data.outcomes import about_outcomes
 from icer_core.data.parts import Part
+from icer_core.data.vectors import without_unknown
 from icer_core.data.view_checks import about_unlinked_views
 from icer_core.errors import IcerError
 
 FORMAT = {"format": "icer-dataset", "version": "3"}
 _OLDER = [FORMAT | {"version": version} for version in ("1", "2")]
-_SINCE_2 = ("levels", "batch_from", "read_with", "origins", "covariates_from")
+_TUPLES = ("warnings", "notes", "set_aside")
+_AS_THEY_ARE = (
+    *("view_names", "sample_ids", "feature_names", "class_names", "levels", "origins"),
+    *("batch_from", "covariates_from", "read_with"),
+)
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
 def save_dataset(dataset: Dataset, path: Path) -> None:
     # The text is a tensor because a safetensors header is too small for millions of IDs.
-    text = {
-        "view_names": dataset.view_names,
-        "shapes": [rows.shape for rows in dataset.observed],
-        "sample_ids": dataset.sample_ids,
-        "warnings": dataset.warnings,
-        "feature_names": dataset.feature_names,
-        "class_names": dataset.class_names,
-        "annotations": {
-            name: values if isinstance(values, list) else None
-            for name, values in dataset.annotations.items()
-        },
-        "notes": dataset.notes,
-        "set_aside": dataset.set_aside,
-        **{name: getattr(dataset, name) for name in _SINCE_2},
+    text = {name: getattr(dataset, name) for name in (*_AS_THEY_ARE, *_TUPLES)}
+    text["shapes"] = [rows.shape for rows in dataset.observed]
+    text["annotations"] = {
+        k: x if isinstance(x, list) else None for k, x in dataset.annotations.items()
     }
     tensors = {"text": np.frombuffer(json.dumps(text).encode(), np.uint8), "mask": dataset.mask}
     if dataset.labels is not None:
@@ -76,22 +70,16 @@ def load_dataset(path: Path) -> Dataset:
         parts = tuple(tensors[f"view.{v}.{part}"] for part in _CSR_PARTS)
         return sparse.csr_array(parts, shape=tuple(shape))
 
+    described = {name: text[name] for name in _AS_THEY_ARE if name in text}
     dataset = Dataset(
-        view_names=text["view_names"],
         observed=[view(v, shape) for v, shape in enumerate(text["shapes"])],
         mask=tensors["mask"],
-        sample_ids=text["sample_ids"],
         labels=tensors.get("labels"),
-        warnings=tuple(text["warnings"]),
-        feature_names=text["feature_names"],
-        class_names=text["class_names"],
         annotations={
             name: tensors.get(f"annotation.{a}", values)
             for a, (name, values) in enumerate(text["annotations"].items())
         },
-        notes=tuple(text["notes"]),
-        set_aside=tuple(text.get("set_aside", ())),
-        **{name: text[name] for name in _SINCE_2 if name in text},
+        **described | {name: tuple(text.get(name, ())) for name in _TUPLES},
     )
     return dataset if stored_as == FORMAT else _upgraded(dataset)
 

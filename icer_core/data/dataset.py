@@ -1,13 +1,13 @@
 """A checked multi-view data set."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from icer_core.data.inspection import Origin, SetAside
-from icer_core.data.parts import Part
 from icer_core.data.rows import Matrix as Matrix
 from icer_core.data.rows import stored_values as stored_values
 from icer_core.reports.plans import Plan
@@ -43,7 +43,8 @@ class Dataset:
     origins : By view that came from a file, where it lay there.
     set_aside : The rows and columns that were not read as data. One with a value per sample is an
         annotation, under its name or else as ``name (file)``.
-    controls : The control features that were set aside, for a model that has them. Not stored.
+    read_for : Where the reader has set aside or split up what a model may have: given that model's
+        layout and this data set, it reads the files again by the model's plan. Not stored.
     lacking : By view, the sorted numbers of a model's features that these new samples do not have.
         There a dense view has NaN, and a sparse one stores nothing. Not stored.
     """
@@ -63,7 +64,7 @@ class Dataset:
     read_with: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, Origin] = field(default_factory=dict)
     set_aside: tuple[SetAside, ...] = ()
-    controls: tuple[Part, ...] = field(default=(), repr=False)
+    read_for: Callable[[Any, "Dataset"], "Dataset"] | None = field(default=None, repr=False)
     covariates_from: list[str] = field(default_factory=list)
     lacking: dict[str, np.ndarray] = field(default_factory=dict)
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from icer_core.data.alignment import spelling_variants
 from icer_core.data.dataset import Annotation, Dataset
-from icer_core.data.labels import without_unknown
 from icer_core.data.parts import quoted
-from icer_core.data.vectors import as_classes
+from icer_core.data.vectors import as_classes, without_unknown
 from icer_core.errors import InputError
 from icer_core.option_set import from_json
 from icer_core.options import NONE, Columns, Options

@@ -31,13 +31,11 @@ class Missingness(TypedDict):
 
 
 class Origin(TypedDict):
-    """Where a view was read from. ``part_of`` names the file of cells that it was split off, and
-    ``places`` are its columns there, if the assays' feature names repeat."""
+    """Where a view was read from. ``part_of`` names the file of cells that it was split off."""
 
     file: str | None
     axis: Axis | None
     part_of: str | None
-    places: NotRequired[list[int]]
 
 
 class Preview(TypedDict):

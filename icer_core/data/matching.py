@@ -1,7 +1,7 @@
 """New samples, arranged like the data that a model was fitted to: each feature goes by its name."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,9 +12,9 @@ from scipy import sparse
 from icer_core.data import mixed
 from icer_core.data.alignment import positions_in
 from icer_core.data.corrected import set_aside_corrected
-from icer_core.data.dataset import Annotation, Dataset, Levels, Matrix
-from icer_core.data.outcomes import SET_ASIDE_AS_OUTCOME, numbered_features
-from icer_core.data.parts import Part, in_sample_order, quoted
+from icer_core.data.dataset import Dataset, Levels, Matrix
+from icer_core.data.outcomes import numbered_features
+from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
 
@@ -66,28 +66,32 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     from another file, is known by its features. Features go by name where both sides have names.
     """
     names = fitted.view_names
+    if dataset.read_for and (dataset.view_names, dataset.feature_names) != (
+        names,
+        fitted.feature_names,
+    ):
+        dataset = dataset.read_for(fitted, dataset)
     corrected = [*fitted.batch_from, *fitted.covariates_from]
     dataset = set_aside_corrected(dataset, [x for x in corrected if x not in fitted.all_columns])
     if by_position:
         check_list(len(dataset.view_names), names)
     _refuse_transposed(dataset, fitted)
-    in_order = {name: [v] for v, name in enumerate(names)}
-    sources = in_order if by_position else _sources(dataset, fitted)
+    sources = (
+        {name: v for v, name in enumerate(names)} if by_position else _sources(dataset, fitted)
+    )
     observed: list[Matrix] = [np.empty((0, width), np.float32) for width in fitted.widths]
     mask = np.zeros((dataset.n_samples, len(names)), bool)
     warnings, lacking = list(dataset.warnings), dict(dataset.lacking)
     for v, name in enumerate(names):
-        if name in sources:
-            view, seen = _completed(dataset, sources[name], name, fitted, warnings)
-        elif found := _from_set_aside(dataset, name, fitted):
-            view, seen = found
-        else:
+        _refuse_set_aside(dataset, sources.get(name), name, fitted)
+        if name not in sources:
             continue
+        view = _with_levels_of_model(dataset, sources[name], name, fitted, warnings)
         rows, absent = _in_order_of_model(view, fitted.features(name), fitted.widths[v])
         if len(absent):
             lacking[name] = absent
             warnings.append(_about_lacking(name, absent, fitted))
-        blank = blank_rows(rows)
+        blank, seen = blank_rows(rows), dataset.mask[:, sources[name]]
         observed[v], mask[seen, v] = rows[~blank] if blank.any() else rows, ~blank
     return replace(
         dataset,
@@ -98,6 +102,7 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
         levels=fitted.levels,
         warnings=tuple(warnings),
         origins={},
+        read_for=None,
         lacking=lacking,
     )
 
@@ -122,112 +127,58 @@ def _refuse_transposed(dataset: Dataset, fitted: Layout) -> None:
             )
 
 
-def _sources(dataset: Dataset, fitted: Layout) -> dict[str, list[int]]:
-    """For each of the model's views, the given one, or the assays that its file was split into."""
-    names, sources = dataset.view_names, dict[str, list[int]]()
+def _sources(dataset: Dataset, fitted: Layout) -> dict[str, int]:
+    """For each of the model's views that was given, which one it is."""
+    names, sources = dataset.view_names, dict[str, int]()
+    for v, name in enumerate(names):
+        if own := fitted.view_for(name, mixed.view_columns(dataset, v), [*names, *sources]):
+            sources[own] = v
     files = [dataset.origins[x]["part_of"] if x in dataset.origins else None for x in names]
     for v, name in enumerate(names):
-        assays = [u for u, file in enumerate(files) if u == v or (file and file == files[v])]
-        taken = [*names, *(own for own, (u, *_) in sources.items() if u not in assays)]
-        own = fitted.view_for(name, mixed.view_columns(dataset, v), taken)
-        whole = fitted.view_for(
-            "", (x for u in assays for x in mixed.view_columns(dataset, u)), taken
-        )
-        if own or (whole and not fitted.columns[whole].isdisjoint(mixed.view_columns(dataset, v))):
-            sources.setdefault(own or whole or "", []).append(v)
-    used = {v for own in sources.values() for v in own}
-    for v in (v for v in range(len(names)) if v not in used):
-        if not files[v] or all(files[u] != files[v] for u in used):  # else it is a further assay
+        # A file of cells may have further assays.
+        if not any(u == v or (files[v] and files[u] == files[v]) for u in sources.values()):
             raise InputError(
-                f"The model has no view {names[v]!r}. Its views are "
-                f"{quoted(fitted.view_names, 8)}: give the view, or its file, one of those names."
+                f"The model has no view {name!r}. Its views are {quoted(fitted.view_names, 8)}: "
+                "give the view, or its file, one of those names."
             )
     return sources
 
 
-def _as_one(dataset: Dataset, sources: list[int], name: str) -> tuple[Part, np.ndarray]:
-    """These views side by side, and the samples that have them all."""
-    seen = np.logical_and.reduce(dataset.mask[:, sources], axis=1)
-    features = [feature for v in sources for feature in dataset.features(v)] or None
-    if len(sources) == 1:
-        return Part(name, dataset.observed[sources[0]], features=features), seen
-    blocks = [dataset.observed[v][seen[dataset.mask[:, v]]] for v in sources]
-    view = Part(name, _side_by_side(blocks), features=features)
-    origins = (dataset.origins[dataset.view_names[v]] for v in sources)
-    places = [place for origin in origins for place in origin.get("places", [])]
-    # Names that repeat go by their order in the file.
-    return view.take_features(np.argsort(places).tolist()) if places else view, seen
+def _refuse_set_aside(dataset: Dataset, v: int | None, view: str, fitted: Layout) -> None:
+    """A data set that was read without the model's plan may have lost a view, or some of it."""
+    if v is None:
+        width = fitted.widths[fitted.view_names.index(view)]
+        whole = fitted.columns.get(view) or set(numbered_features(view, width))
+        is_aside = whole <= {item["name"] for item in dataset.set_aside}
+        lost, file = {view, *(whole if is_aside else ())}, None
+    else:
+        absent = fitted.columns.get(view, set()).difference(mixed.view_columns(dataset, v))
+        # A column of text has nothing to give to a feature of numbers.
+        texts = {name for name, own in dataset.annotations.items() if isinstance(own, list)}
+        lost = absent - texts.difference(fitted.levels.get(view, ()))
+        origin = dataset.origins.get(dataset.view_names[v])
+        file = origin and origin["file"]
+    for item in dataset.set_aside:
+        if item["name"] in lost and file in (None, item["file"]):
+            raise InputError(
+                f"The model has {item['name']!r:.60}, which was set aside when this data set was "
+                f"read. Give the files themselves, or read them with keep={item['file']}="
+                f"{item['name']:.60}.",
+                suggest=["keep"],
+            )
 
 
-def _completed(
-    dataset: Dataset, sources: list[int], name: str, fitted: Layout, warnings: list[str]
-) -> tuple[Part, np.ndarray]:
-    """The model's view from these views and what was set aside from them, and its samples."""
-    view, seen = _as_one(dataset, sources, name)
-    if not view.features or not (known := fitted.features(name)):
-        return view, seen
-    first = dataset.view_names[sources[0]]
-    own, levels = dataset.levels.get(first, {}), fitted.levels.get(name, {})
-    absent = fitted.columns[name].difference(mixed.columns_of(view.features, own))
-    file = dataset.origins[first]["file"] if first in dataset.origins else None
-    spare = {key: np.asarray(values)[seen] for key, values in _set_aside(dataset, absent, file)}
-    if own != levels or (levels and spare):
-        cells = {key: mixed.as_cells(values.tolist()) for key, values in spare.items()}
-        encoded = mixed.encode_as(
-            name, cells | mixed.decode(view.values, view.features, own), known, levels
-        )
-        warnings += encoded.warnings
-        return Part(name, encoded.matrix(), features=encoded.features), seen
-    numbers = {k: x[:, None].astype(np.float32) for k, x in spare.items() if x.dtype.kind == "f"}
-    values = _side_by_side([view.values, *numbers.values()])
-    return Part(name, values, features=[*view.features, *numbers]), seen
-
-
-def _from_set_aside(dataset: Dataset, name: str, fitted: Layout) -> tuple[Part, np.ndarray] | None:
-    """A view of outcomes or controls that the model has, if the reader has set all of it aside."""
-    width = fitted.widths[fitted.view_names.index(name)]
-    features = fitted.features(name) or numbered_features(name, width)
-    spare = dict(_set_aside(dataset, set(features), None))
-    if all(isinstance(spare.get(feature), np.ndarray) for feature in features):
-        values = np.array([spare[feature] for feature in features], np.float32).T
-        return Part(name, values), np.ones(dataset.n_samples, bool)
-    if item := next((x for x in dataset.set_aside if x["name"] == name and not x["axis"]), None):
-        raise InputError(
-            f"The model has the view {name!r}, which was set aside when this data set was "
-            f"read. Give the files themselves, or read them with keep={item['file']}={name}.",
-            suggest=["keep"],
-        )
-    return None
-
-
-def _set_aside(
-    dataset: Dataset, wanted: set[str], file: str | None
-) -> Iterator[tuple[str, Annotation]]:
-    """Of the ``wanted`` features, the outcomes, the controls, and what else left this ``file``.
-
-    Only a data set that was read on its own, without the model's plan, has set any aside.
-    """
-    held = dataset.annotations
-    if any(item["reason"] == SET_ASIDE_AS_OUTCOME for item in dataset.set_aside):
-        yield from ((name, held[name]) for name in wanted & held.keys())
-    for name in (item["name"] for item in dataset.set_aside if item["file"] == file):
-        keys = {name: name, f"{name} ({file})": name}
-        keys |= {key: key.removeprefix(f"{name}: ") for key in held if key.startswith(f"{name}: ")}
-        yield from ((own, held[key]) for key, own in keys.items() if own in wanted and key in held)
-    yield from _controls(dataset, wanted).items()
-
-
-def _controls(dataset: Dataset, wanted: set[str]) -> dict[str, np.ndarray]:
-    columns: dict[str, np.ndarray] = {}
-    for part in dataset.controls:
-        places = {name: j for j, name in enumerate(part.features or []) if name in wanted}
-        ids = dataset.sample_ids
-        rows = positions_in(ids, part.ids) if places and ids and part.ids else None
-        for name, j in places.items():
-            column = sparse.csr_array(part.values[:, [j]]).toarray()[:, 0]
-            values = in_sample_order(Part(name, column), rows, dataset.n_samples).astype(float)
-            columns[name] = np.fmax(columns.get(name, values), values)  # of stacked runs
-    return columns
+def _with_levels_of_model(
+    dataset: Dataset, v: int, view: str, fitted: Layout, warnings: list[str]
+) -> Part:
+    """Other samples may have other categories than the model's own had."""
+    rows, features, known = dataset.observed[v], dataset.features(v), fitted.features(view)
+    own, levels = dataset.levels.get(dataset.view_names[v], {}), fitted.levels.get(view, {})
+    if not features or not known or own == levels:
+        return Part(view, rows, features=features or None)
+    encoded = mixed.encode_as(view, mixed.decode(rows, features, own), known, levels)
+    warnings += encoded.warnings
+    return Part(view, encoded.matrix(), features=encoded.features)
 
 
 def _in_order_of_model(
@@ -263,10 +214,8 @@ def _places(view: str, given: list[str], known: list[str]) -> np.ndarray:
     places = positions_in(given, known)
     if not repeated:
         return places
-    # What was set aside has been added at the end, so only the start must be in the fit's order.
-    start = given[: max(j for j, name in enumerate(given) if name in repeated) + 1]
-    shared = n_known.keys() & start
-    if [name for name in start if name in shared] != [name for name in known if name in shared]:
+    shared = n_known.keys() & n_given.keys()
+    if [name for name in given if name in shared] != [name for name in known if name in shared]:
         raise InputError(
             f"View {view!r} repeats feature names, so they cannot be matched. Give the same "
             "features in the same order as in the fit."
@@ -282,11 +231,3 @@ def _about_lacking(view: str, absent: np.ndarray, fitted: Layout) -> str:
         f"View {view!r} lacks {len(columns):,} of the model's features: {quoted(columns)}. Its "
         f"samples are placed by the other {len(fitted.columns[view]) - len(columns):,}."
     )
-
-
-def _side_by_side(blocks: Sequence[Matrix]) -> Matrix:
-    if len(blocks) == 1:
-        return blocks[0]
-    if any(map(sparse.issparse, blocks)):
-        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.hstack(blocks)

@@ -203,7 +203,7 @@ CONTROL_FEATURE = _words(
     r"(blank|neg~prb|neg~probe|system~control|false~code|intergenic~region)~\d+",
     r"blanks?|neg~probe-.+|(?-i:antisense_[A-Z]\w+)",
 )
-NEGATIVE_PROBE = _words(r"negative|(?-i:Negative\d+)")
+CONTROL_OR_NEGATIVE = _words(CONTROL_FEATURE, r"negative|(?-i:Negative\d+)")
 ASSAY = _words("(.*[_.])?(prot(ein)?s?|adt|cite(~seq)?|antibod(y|ies)|atac|peaks?)([_.].*)?")
 EMBEDDING = _words(
     "_.*|.*(pca|umap|tsne|lsi|svd|latent|harmony|scvi|totalvi|spatial|diffmap|emb|mofa|draw).*",

@@ -27,7 +27,6 @@ class Part:
     variable : What its file calls it, if that is not its name.
     axis : Where the samples lay in that file, if they could lie either way.
     part_of : The file of cells that it was split off, as one assay of several.
-    places : Its columns in that file, where another assay's have some of the same names.
     layer : Which of its file's layers or measures it is, unless that is the usual one.
     categories : For a mixed view, whose values are cells, the columns declared to hold categories.
     kept : The columns of a mixed view that the user wants as they are written.
@@ -43,7 +42,6 @@ class Part:
     source: tuple[str, ...] = ()
     axis: Axis | None = None
     part_of: str | None = None
-    places: list[int] | None = None
     layer: str | None = None
     categories: frozenset[str] | None = None
     kept: frozenset[str] = frozenset()
@@ -64,8 +62,7 @@ class Part:
 
     def take_features(self, columns: list[int]) -> Self:
         features = self.features and [self.features[j] for j in columns]
-        places = self.places and [self.places[j] for j in columns]
-        return replace(self, values=self.values[:, columns], features=features, places=places)
+        return replace(self, values=self.values[:, columns], features=features)
 
     def without_samples(self, names: Container[str]) -> Self:
         kept = [name not in names for name in self.ids or []]

@@ -26,6 +26,7 @@ _MOST_BATCHES, _MOST_COVARIATES = 2000, 100
 def check_trainable(dataset: Dataset, options: Options, known: Groups | None = None) -> None:
     """Raise ``InputError`` unless a model with these options can be fitted to ``dataset``."""
     dataset = with_corrections(dataset, options.batch_from, options.covariates_from)
+    _check_names(dataset, options)
     _check_views(dataset, options)
     _check_batches(dataset)
     _check_covariates(dataset)
@@ -34,13 +35,7 @@ def check_trainable(dataset: Dataset, options: Options, known: Groups | None = N
     check_survival(dataset, options)
 
 
-def _check_views(dataset: Dataset, options: Options) -> None:
-    for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
-        if rows.shape[0] == 0:
-            raise InputError(
-                f"No sample has view {name!r}. Remove the view, or correct the mask, in which 1 "
-                "means observed."
-            )
+def _check_names(dataset: Dataset, options: Options) -> None:
     by_view = {"view_kinds": "kind", "view_weights": "weight", "top_features": "number"}
     by_view |= dict.fromkeys(RECIPE_OPTIONS, "value")
     for option, value in by_view.items():
@@ -54,6 +49,15 @@ def _check_views(dataset: Dataset, options: Options) -> None:
                     f"{option} names {name!r}, which is not a view. Write name={value}, with one "
                     f"of {', '.join(dataset.view_names)}."
                 )
+
+
+def _check_views(dataset: Dataset, options: Options) -> None:
+    for name, rows in zip(dataset.view_names, dataset.observed, strict=True):
+        if rows.shape[0] == 0:
+            raise InputError(
+                f"No sample has view {name!r}. Remove the view, or correct the mask, in which 1 "
+                "means observed."
+            )
     allowed = [options.view_weights.get(name) != 0 for name in dataset.view_names]
     if not any(allowed):
         raise InputError("view_weights leaves out every view. Give one a weight above 0.")

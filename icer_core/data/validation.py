@@ -12,12 +12,11 @@ from icer_core.data.alignment import Joined, check_length, first_repeated, join,
 from icer_core.data.dataset import Dataset, Matrix
 from icer_core.data.frames import frame_part, is_pandas, mixed_part, series_part
 from icer_core.data.inspection import Origin, SetAside
-from icer_core.data.labels import as_true_classes
 from icer_core.data.matching import Layout
 from icer_core.data.outcomes import about_outcomes
 from icer_core.data.parts import Part, in_sample_order, quoted
 from icer_core.data.rows import blank_rows, take_rows
-from icer_core.data.vectors import as_annotation, as_ids, as_vector, check_text
+from icer_core.data.vectors import as_annotation, as_ids, as_true_classes, as_vector, check_text
 from icer_core.data.view_checks import about_unlinked_views, check_view
 from icer_core.errors import InputError
 
@@ -89,7 +88,9 @@ def assemble(
         check_text(f"The names of view {view.name!r}", [view.name, *(view.features or [])])
         rows, seen = _observed_rows(view, samples, None if mask is None else mask[:, v])
         if view.source or view.categories is not None:
-            dataset.origins[view.name] = _origin(view)
+            dataset.origins[view.name] = Origin(
+                file=view.file, axis=view.axis, part_of=view.part_of
+            )
         if view.categories is not None:
             cells = view.take(rows)
             encoded = _encode(cells, fitted)
@@ -123,13 +124,6 @@ def _observed_rows(
     rows = np.flatnonzero(~blank_rows(view.values) if marked is None else marked[samples])
     rows = rows[np.argsort(samples[rows], kind="stable")]
     return rows, samples[rows]
-
-
-def _origin(view: Part) -> Origin:
-    origin = Origin(file=view.file, axis=view.axis, part_of=view.part_of)
-    if view.places:
-        origin["places"] = view.places
-    return origin
 
 
 def _annotate_unfit(

@@ -38,7 +38,7 @@ def set_aside_features(found: Parts, reading: Reading) -> None:
     views = []
     for view in found.views:
         own, planned = reading.of(*view.source), reading.at(view)
-        view = _without_controls(view, has_positive, planned.asks_for(view.name), found, own)
+        view = _without_controls(view, has_positive, planned.asks_for(view.name), own)
         view = _without_outcomes(view, is_masked, planned.asks_for(view.name), found, own)
         view = _as_planned(view, found, planned)
         if view.values.shape[1]:
@@ -61,13 +61,8 @@ def across(axis: Axis | None) -> Axis | None:
     return axis and ("columns" if axis == "rows" else "rows")
 
 
-def _without_controls(
-    view: Part, has_positive: bool, is_asked_for: bool, found: Parts, reading: Reading
-) -> Part:
-    def is_control(name: str) -> bool:
-        is_negative = not has_positive and names.NEGATIVE_PROBE.fullmatch(name)
-        return bool(is_negative or names.CONTROL_FEATURE.fullmatch(name))
-
+def _without_controls(view: Part, has_positive: bool, is_asked_for: bool, reading: Reading) -> Part:
+    is_control = (names.CONTROL_FEATURE if has_positive else names.CONTROL_OR_NEGATIVE).fullmatch
     features = view.features or []
     is_type = names.CONTROL_TYPE.fullmatch(view.name) or (view.part_of and is_control(view.name))
     if not (controls := features if is_type else list(filter(is_control, features))):
@@ -77,15 +72,11 @@ def _without_controls(
         return view
     unexpected = reading.unexpected(controls, view.name)
     if not is_type:
-        aside = reading.set_aside(unexpected, None, _CONTROL)
-    elif unexpected == controls or not reading.fitted:
-        aside = set(controls) if reading.set_aside([view.name], None, _CONTROL) else set()
-    else:
-        aside = set()
-    if not aside:
+        return view.without_features(reading.set_aside(unexpected, None, _CONTROL))
+    is_expected = reading.fitted and unexpected != controls
+    if is_expected or not reading.set_aside([view.name], None, _CONTROL):
         return view
-    found.controls.append(view.take_features([j for j, x in enumerate(features) if x in aside]))
-    return view.without_features(aside)
+    return view.without_features(set(controls))
 
 
 def _without_outcomes(

@@ -119,6 +119,7 @@ def _assays(name: str, cells: Cells, found: Parts, reading: Reading) -> list[Par
     """A view for each type of feature, and one for each further assay in obsm."""
     key = cells.find(_layer(name, cells, cells.var.index, reading.of(name))) or ""
     types = {} if key.startswith(("obsm/", "raw/")) else _types(cells.var)
+    types = {} if _is_one_view(cells.var.index, types, reading) else types
     named_as_tags = filter(names.SAMPLE_TAGS.fullmatch, types)
     tags = reading.set_aside(named_as_tags, None, "It tags the samples.")
     for kind in (kind for kind in types if key and kind in tags):
@@ -134,10 +135,22 @@ def _assays(name: str, cells: Cells, found: Parts, reading: Reading) -> list[Par
     return [replace(view, part_of=name) for view in views] if len(views) > 1 or types else views
 
 
+def _is_one_view(features: pd.Index, types: dict[str, np.ndarray], reading: Reading) -> bool:
+    """Whether a model has them unsplit: its one view here has more of them than any type has."""
+    fitted, given = reading.fitted, features.astype(str)
+    if not fitted or not types or len(views := fitted.views_with(given)) != 1:
+        return False
+    known = Counter(fitted.features(views[0]))
+    whole, *parts = (
+        (known & Counter(given[own])).total() for own in (slice(None), *types.values())
+    )
+    return whole > max(parts)
+
+
 def _tags(
     kind: str, whole: Part, columns: np.ndarray, cells: Cells, reading: Reading
 ) -> list[Part]:
-    """Each tag's counts as an annotation, where a model that took it for a feature finds it."""
+    """Each tag's counts as an annotation."""
     reading.count_bytes(f"the tags {kind!r:.60}", 8 * len(cells.obs) * len(columns))
     counts, index = whole.values[:, columns], _index(cells.obs)
     counts = counts.toarray() if sparse.issparse(counts) else counts
@@ -151,7 +164,8 @@ def _types(var: pd.DataFrame) -> dict[str, np.ndarray]:
     """The columns of each assay, if there are several. feature_type may also be a biotype."""
     for column in ("feature_types", "modality", "feature_type"):
         if column in var:
-            codes, types = pd.factorize(var[column].astype(str))
+            # The astype(str) of pandas 3 keeps a gap, whose features would be in no view.
+            codes, types = pd.factorize(np.array([*map(str, var[column])], object))
             are_biotypes = column == "feature_type" and "Gene Expression" not in types
             if 1 < len(types) <= MAX_VIEWS and not are_biotypes:
                 return {name: np.flatnonzero(codes == k) for k, name in enumerate(types)}
@@ -178,7 +192,6 @@ def _view(name: str, cells: Cells, columns: np.ndarray | None, reading: Reading)
     view = _entry(name, cells, key)
     if columns is not None and key.startswith(("X", "layers/")):
         view = replace(view, values=view.values[:, columns], features=list(map(str, features)))
-        view = replace(view, places=None if cells.var.index.is_unique else columns.tolist())
     if key != "X":
         reading.notes.append(f"View {name!r} is {key}.")
     elif layers := cells.entries("layers"):

@@ -15,10 +15,10 @@ import numpy as np
 from icer_core.data import names
 from icer_core.data.inspection import SetAside
 from icer_core.data.matching import Layout
-from icer_core.data.parts import Part, quoted
+from icer_core.data.parts import Part, grouped, quoted
 from icer_core.errors import InputError, LimitError
 from icer_core.options import EVERY_VIEW, NONE
-from icer_core.reading.following import EarlierPlan, Place, stem_of
+from icer_core.reading.following import Place, earlier_plans, stem_of
 from icer_core.reading.options import LISTS, NAMES, OF_VIEWS, ReadOptions, Setting
 from icer_core.reading.plan import DECISIONS, certain, given, guess, new_entry
 from icer_core.reports.plans import Axis, Decision, Entry
@@ -30,8 +30,7 @@ _N_FEATURES = 12  # from each end, which is as far in as a row or a column is se
 class Parts:
     """The parts that the files hold. ``given_labels`` come from a file given as labels.
 
-    ``sample_maps`` are tables of text, with a sample's names in each row. ``controls`` are the
-    control features that were taken from the views.
+    ``sample_maps`` are tables of text, with a sample's names in each row.
     """
 
     views: list[Part] = field(default_factory=list)
@@ -40,7 +39,6 @@ class Parts:
     masks: list[Part] = field(default_factory=list)
     annotations: list[Part] = field(default_factory=list)
     sample_maps: list[Part] = field(default_factory=list)
-    controls: list[Part] = field(default_factory=list)
 
     def add_column(self, column: Part, reading: "Reading") -> None:
         """Add a column that describes the samples: as labels by its name, or as an annotation."""
@@ -75,6 +73,7 @@ class Reading:
     ----------
     fitted : For new samples, the model's layout. No two of their views need share a sample.
     earlier : The plan that the user passed, or else the model's.
+    edits : The user's bare entries, which are laid over that.
     entries : The plan that this reading makes.
     names : What an option may call the file or sheet at hand, the usual name first.
     place : What a plan calls it.
@@ -91,7 +90,7 @@ class Reading:
         scratch: Path | None = None,
     ) -> None:
         self.given, self.max_bytes, self.fitted, self.scratch = given, max_bytes, fitted, scratch
-        self.earlier = EarlierPlan(given.plan, fitted)
+        self.earlier, self.edits = earlier_plans(given.plan, fitted)
         self.entries: dict[Place, Entry] = {}
         self.notes: list[str] = []
         self.warnings: list[str] = []
@@ -113,6 +112,7 @@ class Reading:
         self._places.update({aliases: (file, None) for aliases, file in files.items()})
         self.settings[:] = self.given.settings(self._aliases)
         self.earlier.match_names(files)
+        self.edits.match_names(files)
 
     def of(self, *aliases: str) -> Self:
         """The same reading, at the file, or the sheet or view within it, that has these names."""
@@ -145,24 +145,30 @@ class Reading:
     @cached_property
     def options(self) -> Any:
         """What is settled here, by an option or else by the earlier plan. The rest is None."""
-        planned = self.earlier.settled(self.place)
+        planned, uses = self.earlier.settled(self.place)
+        for place in ((self.place[0], None), self.place):  # a file's edit holds for its parts too
+            edited, names = self.edits.settled(place)
+            planned |= {k: x for k, x in edited.items() if k != "view" or place == self.place}
+            uses |= names
         values = {key: planned.get(key) for key in (*DECISIONS, *ReadOptions.model_fields)}
         for option in self.given.model_fields_set - {"plan", *LISTS}:
             if asked := self.asked(option):
                 values[option] = asked[0].value
             elif option in NAMES and self._is_asked_elsewhere(option):
                 values[option] = NONE
-        values = {key: None if value == "auto" else value for key, value in values.items()}
-        return SimpleNamespace(**values | self._names(planned))
+        # As a way to match IDs, auto is a rule. Anywhere else it leaves the decision open.
+        values |= {key: None for key, x in values.items() if x == "auto" and key != "match_ids"}
+        return SimpleNamespace(**values | self._names(uses))
 
     def _is_asked_elsewhere(self, option: str) -> bool:
         """What was asked of another file is not to be had from this one."""
         return any(own.option == option and own.value != NONE for own in self.settings)
 
-    def _names(self, planned: Mapping[str, Any]) -> dict[str, Any]:
+    def _names(self, uses: Mapping[str, str]) -> dict[str, Any]:
         """The options that list names. A file's own views replace those for every file."""
         views, ignore, keep, id_columns = ([s.value for s in self.asked(x)] for x in LISTS)
         own_views = [s.value for s in self.asked("views") if s.scope != EVERY_VIEW]
+        planned = grouped(uses, uses.get)
         return {
             "views": own_views or views,
             "id_columns": id_columns,
@@ -293,7 +299,13 @@ class Reading:
         self.held[self.names].update(dict.fromkeys(aliases))
 
     def held_at(self, place: Place) -> set[str]:
-        return {x for own, held in self.held.items() if self._places[own] == place for x in held}
+        """The names that it holds, which for a file include those in its parts."""
+        places = ((self._places[own], held) for own, held in self.held.items())
+        return {x for own, held in places if place in (own, (own[0], None)) for x in held}
+
+    def place_of(self, name: str) -> Place | None:
+        """What a plan calls the file, sheet or variable that an option calls so."""
+        return next((own for names, own in self._places.items() if names[:1] == (name,)), None)
 
     def ignores(self, *aliases: str) -> bool:
         """Whether the user leaves out the row, column or variable that goes by these names."""

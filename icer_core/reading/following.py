@@ -2,6 +2,8 @@
 
 A user's plan is followed to the letter. A model's settles whatever would be a guess, but new
 samples may be written otherwise than its own were, so what they show for certain goes first.
+An entry with neither a format nor features was not made by reading a file. It is an edit, and
+is laid over the rest of the user's plan or over the model's.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -10,6 +12,7 @@ from typing import Any, TypeAlias
 
 from icer_core.data.matching import Layout
 from icer_core.data.names import words_in
+from icer_core.data.parts import grouped
 from icer_core.options import NONE
 from icer_core.reading.file import File
 from icer_core.reading.plan import DECISIONS, certain, given, new_entry
@@ -19,13 +22,16 @@ Place: TypeAlias = tuple[str, str | None]  # a file, and a part of it or None
 
 OPENING = ("encoding", "delimiter", "header_row", "decimal")
 SAMPLE_FILES = "a file for each sample"  # the format of the table that is made of such files
-_SHOWN_BY_NEW_FILES = (*OPENING, "id_column", "samples_in", "columns", "layer")
+UNRECORDED = ("stack", "mask_from")  # which the reader records as names of views and as roles
+_SHOWN_BY_NEW_FILES = (*OPENING, "id_column", "samples_in", "columns", "layer", *UNRECORDED)
 
 
 class EarlierPlan:
-    def __init__(self, plan: Mapping[str, Any] | None, fitted: Layout | None) -> None:
-        self.is_users = plan is not None
-        self.entries: list[Entry] = plan["files"] if plan else _entries_of_model(fitted)
+    """The user's entries, or without any the model's."""
+
+    def __init__(self, entries: list[Entry], fitted: Layout | None) -> None:
+        self.is_users = bool(entries)
+        self.entries = entries or _entries_of_model(fitted)
         self._by_place = {(entry["file"], entry["part"]): entry for entry in self.entries}
         self._features = fitted.columns if fitted else {}
         self._planned_file: dict[str, str] = {}
@@ -60,8 +66,8 @@ class EarlierPlan:
         named = (e for e in self._free() if part == (e["part"] or stem_of(e["file"])))
         return next(named, self._for_any)
 
-    def settled(self, place: Place) -> dict[str, Any]:
-        """The decisions that hold whatever the file shows, and its names by their use."""
+    def settled(self, place: Place) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The decisions that hold whatever the file shows, and likewise the use of each name."""
         entry = self.entry(place)
         values: dict[Any, Any] = {
             key: decision["value"]
@@ -74,10 +80,10 @@ class EarlierPlan:
             del values["delimiter"]
         if not self.is_users and values.get("role") in ("view", "long"):
             del values["role"]
-        for name, decision in entry["names"].items():
-            if self.is_users or decision["basis"] == "given":
-                values.setdefault(decision["value"], []).append(name)
-        return values
+        uses = entry["names"].items()
+        return values, {
+            name: x["value"] for name, x in uses if self.is_users or x["basis"] == "given"
+        }
 
     def candidates(self) -> list[Entry]:
         """An entry for each way in which the tables of the plan are opened."""
@@ -127,6 +133,14 @@ class EarlierPlan:
         taken = set(map(id, self._recognised.values()))
         free = (entry for entry in self.entries if entry["file"] not in self._matched_by_name)
         return [entry for entry in free if id(entry) not in taken]
+
+
+def earlier_plans(plan: Mapping[str, Any] | None, fitted: Layout | None) -> tuple[EarlierPlan, ...]:
+    """The plan to follow, and the edits to it."""
+    entries: list[Entry] = plan["files"] if plan else []
+    read = {entry["file"] for entry in entries if entry["format"] or entry["features"]}
+    by_kind = grouped(entries, lambda entry: entry["file"] in read)
+    return EarlierPlan(by_kind.get(True, []), fitted), EarlierPlan(by_kind.get(False, []), None)
 
 
 def opening(entry: Entry) -> list[Any]:

@@ -76,10 +76,11 @@ def gather(
     order = list(objects)
     for file, role in files:
         named = (file.name, *file.aliases[:2]) if file.title else (file.name,)
-        if role is None and reading.of(*file.aliases).leaves_out(*named):
+        if role is None and (own := reading.of(*file.aliases)).leaves_out(*named):
+            own.entry["format"] = "unread"  # so that this entry is not taken for an edit
             continue
         contents = _open(file, reading)
-        own_tables = [own for own in contents if not isinstance(own, Parts | Variable)]
+        own_tables = [x for x in contents if not isinstance(x, Parts | Variable)]
         tables += [(file, table, role) for table in own_tables]
         order += [file.stem, *(table.names[0] for table in own_tables)]
         variables += _add_contents(file, contents, role, found, reading.of(*file.aliases))
@@ -122,8 +123,10 @@ def _open(file: File, reading: Reading) -> "list[Content]":
         for entry in earlier.candidates():
             if contents := _try_entry(file, kind, entry, own):
                 return contents
-    if not earlier.knows(name) and (alike := earlier.find_unnamed(name, reading.files.values())):
-        earlier.bind(own.place, alike, is_whole_file=alike["part"] is not None)
+    for plan in (earlier, reading.edits):
+        is_open = not earlier.knows(name) and not plan.knows(name)
+        if is_open and (alike := plan.find_unnamed(name, reading.files.values())):
+            plan.bind(own.place, alike, is_whole_file=alike["part"] is not None)
     return read_file(file, kind, own.of())
 
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from icer_core.data.alignment import Placed
 from icer_core.data.dataset import Annotation
-from icer_core.data.labels import unknown_marks
 from icer_core.data.parts import Part, in_sample_order, quoted
-from icer_core.data.vectors import as_annotation, as_classes, unknown_entries
+from icer_core.data.vectors import as_annotation, as_classes, unknown_entries, unknown_marks
 from icer_core.errors import InputError
 from icer_core.reading.context import Reading
 

@@ -5,7 +5,7 @@ A bare value is for every file, and a mapping holds values by the name of a file
 
 import re
 from collections.abc import Container, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic import ValidatorFunctionWrapHandler as Handler
@@ -21,6 +21,7 @@ from icer_core.reading.plan import (
     MatchIds,
     RepeatedIds,
     Row,
+    Stack,
     parse_plan,
 )
 from icer_core.reports.plans import Axis
@@ -91,7 +92,7 @@ class ReadOptions(OptionSet):
         "The layer or obsm entry of an AnnData to read in place of X, or which of a table's "
         "measures; for some views as view=name."
     )
-    stack: PerFile[Literal["auto", "yes", "no"]] = _value(
+    stack: PerFile[Stack] = _value(
         "auto",
         "Whether files with the same features are stacked as one view. auto stacks those that "
         "share no sample, and yes takes an ID in two of them for two samples.",

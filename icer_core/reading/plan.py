@@ -29,6 +29,7 @@ Decimal = Literal["auto", "point", "comma"]
 Row = Annotated[int, Field(ge=0, le=1000)]
 MatchIds = Literal["auto", "exact", "loose", "position"]
 RepeatedIds = Literal["refuse", "first", "mean"]
+Stack = Literal["auto", "yes", "no"]
 MaskMeans = Literal["auto", "observed", "missing"]
 
 _ANY_ROLES = Literal["view", "labels", "mask", "ignored"]
@@ -49,7 +50,9 @@ DECISIONS: dict[str, Any] = {
     "columns": dict[Literal["sample", "feature", "value", "view"], str],
     "layer": str,
     "labels_from": str,
+    "mask_from": str,
     "mask_means": MaskMeans,
+    "stack": Stack,
     "match_ids": MatchIds,
     "repeated_ids": RepeatedIds,
 }
@@ -62,6 +65,7 @@ _FIELDS: dict[str, Any] = {
     "features": list[str],
     "features_in": Axis | None,
 }
+IS_VIEW = "It holds numbers, by sample and feature."
 _adapter = cache(TypeAdapter)
 
 
@@ -95,16 +99,13 @@ def plan_or_path(plan: Any) -> Any:
 
 def parse_plan(plan: Any) -> Plan:
     """Check a dict, its JSON or the path of that, and fill in what an edit may leave out."""
-    if isinstance(plan, PathLike):
-        try:
-            plan = Path(plan).read_bytes()
-        except OSError as error:
-            raise InputError(f"The plan {str(plan)!r} cannot be read: {error.strerror}.") from None
-    if isinstance(plan, str | bytes):
-        try:
-            plan = json.loads(plan)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"The plan is not valid JSON: {error}. Correct it there.") from None
+    try:
+        plan = Path(plan).read_bytes() if isinstance(plan, PathLike) else plan
+        plan = json.loads(plan) if isinstance(plan, str | bytes) else plan
+    except OSError as error:
+        raise InputError(f"The plan {str(plan)!r} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The plan is not valid JSON: {error}. Correct it there.") from None
     if not isinstance(plan, dict) or not isinstance(plan.get("files"), list):
         raise InputError(
             'The plan has no list "files". Start from the one that icer inspect --save-plan writes.'

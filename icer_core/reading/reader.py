@@ -6,7 +6,9 @@ needs the table that an earlier one opens. So one pass over the files gives both
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ import numpy as np
 
 from icer_core.data import validation
 from icer_core.data.corrected import with_corrections
-from icer_core.data.dataset import Dataset
+from icer_core.data.dataset import Dataset, Matrix
 from icer_core.data.matching import Layout
 from icer_core.data.parts import quoted
 from icer_core.data.vectors import check_text
@@ -24,13 +26,13 @@ from icer_core.options import NONE, Columns
 from icer_core.reading.aside import set_aside_features
 from icer_core.reading.checksums import record_files
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.file import as_paths
+from icer_core.reading.file import File, as_paths
 from icer_core.reading.gathering import Given, gather, is_cells, list_files
 from icer_core.reading.joining import match_rows
 from icer_core.reading.labels import merge_annotations, merge_labels
 from icer_core.reading.masks import interpret_mask, the_mask
 from icer_core.reading.options import CHOICES, LISTS, ReadOptions, with_commas_in_names
-from icer_core.reading.plan import plan_or_path
+from icer_core.reading.plan import describe, plan_or_path
 from icer_core.reading.review import applies, check_options, finish_plan
 from icer_core.reading.sample_names import unify_ids
 from icer_core.reading.stacking import stack_views
@@ -46,13 +48,15 @@ def infer(files: Sequence[Any], options: Mapping[str, Any] | None = None) -> Pla
 
 
 def read(files: Sequence[Any], plan: Plan | Mapping[str, Any]) -> Dataset:
-    """Carry out the plan. Where it leaves the reader something to guess, it is refused."""
+    """Carry out the plan. One that leaves any decision to the reader is refused."""
     dataset = read_dataset(*files, plan=plan)
     for entry in dataset.read_with["plan"]["files"]:
-        for decision in (*entry["decisions"].values(), *entry["names"].values()):
-            if decision["basis"] == "guess":
-                reason = decision["reason"]
-                raise InputError(f"The plan leaves open a guess about {entry['file']!r}. {reason}")
+        for key, decision in (*entry["decisions"].items(), *entry["names"].items()):
+            if decision["basis"] != "given":
+                raise InputError(
+                    f"The plan leaves open {key!r:.60} for {describe(entry)}. The reader would "
+                    f"take {decision['value']!r:.60}: {decision['reason']}"
+                )
     return dataset
 
 
@@ -77,7 +81,7 @@ def read_dataset(
             with reading.temporary:
                 return _read(paths, objects, mask, reading)
         except InputError as error:
-            errors.append((_count_known_names(reading), _with_choices(error)))
+            errors.append((_count_known_names(reading), _completed(error, reading)))
     raise max(errors, key=lambda pair: pair[0])[1]
 
 
@@ -121,14 +125,44 @@ def _read(
         told += [entry["file"], entry["part"] or "", *entry["names"], *entry["features"]]
         told += [str(decision["value"]) for decision in entry["decisions"].values()]
     check_text("The names in the files", told)
+    is_rearranged = reading.aside or dataset.set_aside or any(v.part_of for v in found.views)
+    can_repeat = is_rearranged and not objects and not reading.fitted
+    read_for = partial(_read_again, _absolute(paths), reading.given, dataset.observed)
     return replace(
         dataset,
         notes=tuple(dict.fromkeys(reading.notes)),
         warnings=(*dict.fromkeys(reading.warnings), *dataset.warnings),
         set_aside=(*reading.aside, *dataset.set_aside),
-        controls=tuple(found.controls),
+        read_for=read_for if can_repeat else None,
         read_with=dataset.read_with | read_with | {"plan": plan, "files": record_files(paths)},
     )
+
+
+def _absolute(paths: Mapping[Given, Sequence[Any]]) -> dict[Given, Sequence[Any]]:
+    return {
+        role: [x if isinstance(x, File) else Path(x).absolute() for x in own]
+        for role, own in paths.items()
+    }
+
+
+def _read_again(
+    paths: Mapping[Given, Sequence[Any]],
+    options: ReadOptions,
+    observed: list[Matrix],
+    fitted: Layout,
+    dataset: Dataset,
+) -> Dataset:
+    """The same samples by the model's plan, unless their views or their files have changed."""
+    if dataset.observed is not observed:
+        return dataset
+    reading = Reading(options, None, fitted)
+    with suppress(InputError), reading.temporary:  # what the model then lacks will be named
+        again = _read(paths, {}, None, reading)
+        is_same = again.read_with["files"] == dataset.read_with["files"]
+        if is_same and again.sample_ids == dataset.sample_ids:
+            kept = ("annotations", "labels", "class_names", "batch_from", "covariates_from")
+            return replace(again, **{key: getattr(dataset, key) for key in kept})
+    return dataset
 
 
 def _by_name(views: Sequence[Any]) -> dict[str, Any]:
@@ -153,10 +187,13 @@ def _count_known_names(reading: Reading) -> int:
     )
 
 
-def _with_choices(error: InputError) -> InputError:
+def _completed(error: InputError, reading: Reading) -> InputError:
+    """With each suggestion's choices, and with the place of its file in a plan."""
     for suggestion in error.suggestions:
         if suggestion["option"] in CHOICES:
             suggestion.setdefault("values", list(CHOICES[suggestion["option"]]))
+        if place := reading.place_of(suggestion.get("file", "")):
+            suggestion["place"] = [name for name in place if name is not None]
     return error
 
 

@@ -67,7 +67,7 @@ def unify_ids(found: Parts, reading: Reading) -> None:
 
 
 def _how(reading: Reading) -> str:
-    earlier = None if reading.asked("match_ids") else reading.as_in_fit("match_ids")
+    earlier = reading.as_in_fit("match_ids")
     return str(reading.options.match_ids or (earlier["value"] if earlier else "auto"))
 
 
@@ -284,7 +284,7 @@ def _report(own: _List, count: int, before: str, after: str, reading: Reading) -
         f"match_ids={own.file}=exact."
     )
     at_file = reading.of(*own.parts[0].source)
-    if at_file.earlier.is_users and at_file.as_in_fit("match_ids"):
+    if at_file.follows_plan("match_ids"):
         reading.warnings.append(reason)  # no plan says which IDs another cohort has
     else:
         at_file.record("match_ids", guess(own.how, reason))

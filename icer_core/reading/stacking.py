@@ -7,6 +7,7 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -21,7 +22,7 @@ from icer_core.data.validation import check_view_count
 from icer_core.errors import InputError
 from icer_core.reading.aside import across
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.plan import certain, given, guess
+from icer_core.reading.plan import IS_VIEW, certain, given, guess
 from icer_core.reports.plans import Decision
 
 _BY_CHANCE, _BARCODES_BY_CHANCE = 0.1, 0.5
@@ -53,7 +54,8 @@ def stack_views(found: Parts, reading: Reading) -> dict[str, Any]:
         views[stack[0]] = replace(whole, name=name)
         for view in stack:
             own = reading.at(view)
-            own.record("role", certain("view", "It holds numbers, by sample and feature."))
+            role = "view" if view.categories is None else "mixed"
+            own.decide("role", partial(certain, role, IS_VIEW), among=())
             own.record("view", decision)
             own.record_features(view.features or [], across(view.axis))
     found.views[:] = [views[view] for view in found.views if view in views]
@@ -80,7 +82,7 @@ def _decide_stacks(
     views: list[Part], planned: dict[Part, str], reading: Reading
 ) -> list[list[Part]]:
     """The views that a plan gives one name. Without a name for each, those that look alike."""
-    is_asked = "stack" in reading.given.model_fields_set
+    is_asked = any(reading.of(view.name, *view.source).options.stack for view in views)
     if len(planned) == len(views) and not is_asked:
         return [stack for stack in grouped(views, planned.get).values() if len(stack) > 1]
     stacks = (stack for group in _alike(views, reading) for stack in _stacks(group, reading))
@@ -126,7 +128,7 @@ def _tell_runs_apart(
         reading.notes.append(
             f"{len(repeated):,} IDs are in several files, and had the file's name added."
         )
-        for parts in (*found.with_rows()[1:], found.controls):
+        for parts in found.with_rows()[1:]:
             parts[:] = [_distinct(p, _run_for(p, runs), repeated, reading) for p in parts]
     run_of = {view: run for run in runs for view in run.views}
     run_of |= {v: run for v in found.views if v not in run_of and (run := _run_for(v, runs))}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -113,7 +114,7 @@ def name_features(
             named[v] = replace(named[v], features=features)
             reason = f"{variable.name!r} names the features of view {named[v].name!r}."
             reading.notes.append(reason)
-            variable.at(reading).record("role", certain("feature_names", reason))
+            variable.at(reading).decide("role", partial(certain, "feature_names", reason), among=())
             rest.remove(variable)
     return named
 

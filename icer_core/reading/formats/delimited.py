@@ -1,7 +1,7 @@
 """CSV, TSV and their kin as one table, read in blocks of rows.
 
 The CSV parser finds the records. Only a block that has no quote, and so a record in each line, is
-split by Arrow, which makes no object for each cell.
+cut at its delimiters into an Arrow array, with no object for each cell.
 """
 
 import csv
@@ -89,11 +89,15 @@ class _Text:
         block = block.replace("\r\n", "\n") if "\r" in block else block
         if '"' in block or "\r" in block:
             return None
-        lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").values
-        rows = pc.split_pattern(lines, self.delimiter)
-        is_padded = self.is_aligned and pc.min(pc.binary_length(rows.values)).as_py() == 0
-        is_even = (pc.list_value_length(rows).to_numpy() == width).all()
-        return rows.values if is_even and not is_padded else None
+        text = (block.removesuffix("\n") + "\n").encode()
+        is_line_end = np.frombuffer(text, np.uint8) == ord("\n")
+        ends = np.flatnonzero(is_line_end | (np.frombuffer(text, np.uint8) == ord(self.delimiter)))
+        offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)  # without the marks
+        is_even = np.array_equal(np.flatnonzero(is_line_end), ends[width - 1 :: width])
+        if not is_even or (self.is_aligned and not np.diff(offsets).all()):
+            return None
+        cells = text.translate(None, f"\n{self.delimiter}".encode())
+        return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(cells))
 
     def uneven(self, row: list[str], width: int) -> InputError:
         file, cells = self.file, "1 cell" if len(row) == 1 else f"{len(row)} cells"

@@ -1,8 +1,6 @@
 """How a text table is written: its encoding, and what separates its cells."""
 
-import csv
 import re
-from contextlib import suppress
 from functools import cache, partial
 
 from icer_core.errors import InputError
@@ -13,7 +11,7 @@ from icer_core.reading.tables.header import HEAD_ROWS
 from icer_core.reading.tables.numbers import is_na, is_number
 from icer_core.reports.plans import Decision
 
-# In the sniffer's order of preference: a comma may be a decimal mark, and a space part of a name.
+# In order of preference: a comma may be a decimal mark, and a space part of a name.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 _HEAD_BYTES, _LONG_LINES = 2**17, 7  # of a very wide table, a header and a few rows
 _LAST_COMMENTS = 5  # one of which may be the header
@@ -68,12 +66,12 @@ def first_lines(file: File, encoding: str, header_row: int) -> list[str]:
 
 
 def sniff(lines: list[str], file: File) -> Decision:
-    """The sniffer sees only records that are well below any title and above any footnote."""
+    """It goes by records that are well below any title and above any footnote."""
     records = lines
     if '"' in (text := "".join(lines)):
         records = re.split("[\r\n]+", re.sub(r'(?<![^\s,;|])"(?:[^"]++|"")*+"', "x", text))
-    plain = [re.sub("  +", " ", record.strip(" \r\n")) for record in records]
-    plain = [line for line in plain if line.strip(" \t,;|")]
+    plain = [record.strip(" \r\n") for record in records if record.strip(" \r\n\t,;|")]
+    plain = [re.sub("  +", " ", line) if "  " in line else line for line in plain]
     if not plain:
         raise InputError(f"Every cell of {file.name} is empty. Save it again with its data.")
     sample = plain[len(plain) // 2 : -1][-5:] or plain[-1:]
@@ -83,15 +81,13 @@ def sniff(lines: list[str], file: File) -> Decision:
             f"In {file.name}, the space in {plain[-1]!r:.60} was taken to part two cells, which is "
             f"a guess. If it groups thousands, set delimiter={file.stem}=comma.",
         )
-    sniffer = csv.Sniffer()
-    sniffer.preferred = _likely_marks(plain, sample)
+    marks = _likely_marks(plain, sample)
     # A space in a .csv is part of a name, unless R has quoted the cells or numbers lie around it.
     if file.suffix != ".csv" or '" ' in "".join(lines[:2]) or _are_spaced_numbers(plain, sample):
-        sniffer.preferred.append(" ")
-    mark = sniffer.preferred[0]
-    sample = [mark.join(s.split(mark, _SNIFFED_CELLS)[:_SNIFFED_CELLS]) for s in sample]
-    with suppress(csv.Error):  # a single column, or rows of unequal length
-        mark = sniffer.sniff("\n".join(sample), "".join(sniffer.preferred)).delimiter
+        marks.append(" ")
+    sample = [marks[0].join(s.split(marks[0], _SNIFFED_CELLS)[:_SNIFFED_CELLS]) for s in sample]
+    even = (x for x in marks if x in sample[0] and len({line.count(x) for line in sample}) == 1)
+    mark = next(even, marks[0])  # there is none in a single column, or in rows of unequal length
     name = next(name for name, own in DELIMITERS.items() if own == mark)
     return certain(name, "It parts the rows most evenly.")
 

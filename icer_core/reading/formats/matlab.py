@@ -72,36 +72,38 @@ def _open(
 ) -> Iterator[Variable | Table]:
     if isinstance(value, pd.DataFrame):
         yield table_of_frame(name, f"{name!r} in {file.name}", value, reading.of(name))
-        return
-    if isinstance(value, pd.Categorical):
-        value = np.asarray(value, dtype=object)
-    elif sparse.issparse(value):
-        reading.count_bytes(f"{name!r} in {file.name}", 12 * value.nnz)
-        value = checked_sparse(value, file, reading)
-    elif not isinstance(value, np.ndarray):
-        value = np.empty(0)
-    elif value.dtype.names:
+    elif isinstance(value, np.ndarray) and value.dtype.names:
         for field in value.dtype.names:
             content = value[field].item() if value.size == 1 else value[field]
-            for item in _open(field, content, cell, file, reading):
-                yield item.within(name)
-        return
-    elif value.dtype == object:
-        members = list(value.ravel(order="F"))
-        if not members or not all(isinstance(m, np.ndarray) and _is_entry(m) for m in members):
-            for i, member in enumerate(members, start=1):
-                yield from _open(f"{name}_{i}", member, name, file, reading)
-            return
-        entries = [member.item() if member.size else None for member in members]
-        numeric = not any(isinstance(entry, str) for entry in entries)
-        value = np.array(entries, float if numeric else object).reshape(value.shape, order="F")
+            yield from (item.within(name) for item in _open(field, content, cell, file, reading))
+    elif _is_cell_array(value) and not (value.size and all(map(_is_entry, value.flat))):
+        for i, member in enumerate(value.ravel(order="F"), start=1):
+            yield from _open(f"{name}_{i}", member, name, file, reading)
     else:
-        reading.count_bytes(f"{name!r} in {file.name}", 4 * value.size)
-        if value.dtype.kind == "U":  # the rows of a char matrix are padded to one length
-            value = np.strings.rstrip(value)
-    yield Variable(name, value, file, cell=cell, from_matlab=True)
+        yield Variable(name, _as_array(name, value, file, reading), file, cell, from_matlab=True)
 
 
-def _is_entry(member: np.ndarray) -> bool:
+def _as_array(name: str, value: Any, file: File, reading: Reading) -> Any:
+    if isinstance(value, pd.Categorical):
+        return np.asarray(value, dtype=object)
+    if sparse.issparse(value):
+        reading.count_bytes(f"{name!r} in {file.name}", 12 * value.nnz)
+        return checked_sparse(value, file, reading)
+    if not isinstance(value, np.ndarray):
+        return np.empty(0)
+    if _is_cell_array(value):
+        entries = [member.item() if member.size else None for member in value.flat]
+        numeric = not any(isinstance(entry, str) for entry in entries)
+        return np.array(entries, float if numeric else object).reshape(value.shape)
+    reading.count_bytes(f"{name!r} in {file.name}", 4 * value.size)
+    # The rows of a char matrix are padded to one length.
+    return np.strings.rstrip(value) if value.dtype.kind == "U" else value
+
+
+def _is_cell_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == object
+
+
+def _is_entry(member: Any) -> bool:
     """Whether a cell holds one number or one text, so that the cell array is a plain list."""
-    return member.size <= 1 and member.dtype.kind in "biufUT"
+    return isinstance(member, np.ndarray) and member.size <= 1 and member.dtype.kind in "biufUT"

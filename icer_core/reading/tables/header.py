@@ -1,5 +1,6 @@
 """Where a table's header is, among titles, notes and rows of units."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,8 @@ from icer_core.reading.tables.numbers import is_na, is_number
 from icer_core.reports.plans import Decision
 
 HEAD_ROWS = 120
-_EDGE = 20
+_EDGE, _DATA_ROWS = 20, 5
+_YEAR = re.compile(r"(1[89]|20)\d\d")
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,12 @@ def _with_header(
 def _weigh(head: Sequence[list[str]], top: "_FirstRows") -> Decision:
     if _head_of_gct(head):
         return certain(3, "The format GCT has it there.")
-    firsts = list(top.rows)[:_EDGE]
+    firsts, n_data = list(top.rows)[:_EDGE], 0
     for k, i in enumerate(firsts):
-        if not top.is_data(i) and recognise(head[i], map(top.first_cell, firsts[:k])):
+        if top.is_data(i):
+            if (n_data := n_data + 1) > _DATA_ROWS:  # a few may be details above a tool's header
+                break
+        elif recognise(head[i], map(top.first_cell, firsts[:k])):
             return certain(i + 1, "It is the header of a known tool.")
     decision = top.header()
     if decision["value"] == 0:
@@ -290,6 +295,8 @@ class _FirstRows:
         if is_enumeration(cells) and (len(cells) > 3 or (stands_out and cells != ["1"])):
             could_be_data = not has_ids and _are_scores(cells, below)
             return self._guess_at_count(i) if could_be_data else certain(i + 1, "It counts up.")
+        if _are_years(cells, stands_out) and not any(all(map(_YEAR.fullmatch, x)) for x in below):
+            return certain(i + 1, "It holds years, unlike the rows below.")
         in_order = len(cells) > 5 and _is_monotonic(cells) and not any(map(_is_monotonic, below))
         is_word = has_ids and not _has_digit(self._corner(i))
         if in_order or (stands_out and len(cells) > 2) or is_word:
@@ -351,6 +358,13 @@ def is_enumeration(cells: list[str]) -> bool:
     return cells[:1] in (["0"], ["1"]) and all(counts_up)
 
 
+def _are_years(cells: list[str], stands_out: bool) -> bool:
+    """Two counts may lie among the years by chance, but hardly one step apart."""
+    if len(cells) < 2 or not all(map(_YEAR.fullmatch, cells)) or not _is_monotonic(cells):
+        return False
+    return stands_out or len(cells) > 2 or int(cells[1]) - int(cells[0]) == 1
+
+
 def _are_scores(cells: list[str], below: list[list[str]]) -> bool:
     """Whether the rows below are whole numbers, on a short scale that has these too."""
     values = {cell for row in below for cell in row if not is_na(cell)}
@@ -359,7 +373,7 @@ def _are_scores(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_number, cells)) >= max(1, sum(not is_na(cell) for cell in cells))
+    return 2 * sum(map(is_number, cells)) >= max(1, len(cells) - sum(map(is_na, cells)))
 
 
 def _distinct_integers(cells: list[str]) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from icer_core.data import names
 from icer_core.data.alignment import spelling_variants
@@ -58,7 +58,7 @@ def _is_crossed(table: Table, roles: dict[str, int]) -> bool:
     """Whether samples and features each repeat, and neither follows from the other."""
     if not table.is_text(roles["feature"]) or table.is_text(roles["value"]):
         return False
-    (samples, ids), (features, labels) = (_encode(table, roles[r]) for r in ("sample", "feature"))
+    (samples, ids), (features, labels) = (table.codes(roles[r]) for r in ("sample", "feature"))
     if 1.5 * max(len(ids), len(labels)) > len(table) or _is_function_of(features, samples):
         return False
     pairs = samples.astype(int) * len(labels) + features
@@ -82,7 +82,7 @@ def _weigh(table: Table, found: Parts, reading: Reading) -> Decision:
     swapped = columns | {"sample": columns["feature"], "feature": columns["sample"]}
     if axis := reading.options.samples_in:
         return given(swapped if axis == "columns" else columns)
-    first, second = (set(_encode(table, roles[role])[1]) for role in ("sample", "feature"))
+    first, second = (set(table.codes(roles[role])[1]) for role in ("sample", "feature"))
     if reading.fitted and (reading.fitted.views_with(first) or reading.fitted.views_with(second)):
         is_swapped = not reading.fitted.views_with(second)
         return certain(swapped if is_swapped else columns, "The model has these features.")
@@ -119,10 +119,10 @@ def pivot(table: Table, found: Parts, reading: Reading) -> None:
     if not len(table):
         raise no_rows(table.source)
     _check_cells(table, roles)
-    samples, sample_ids = _encode(table, roles["sample"])
-    features, feature_names = _encode(table, roles["feature"])
+    samples, sample_ids = table.codes(roles["sample"])
+    features, feature_names = table.codes(roles["feature"])
     one_view = np.zeros(len(table), int), [table.name]
-    views, view_names = _encode(table, roles["view"]) if "view" in roles else one_view
+    views, view_names = table.codes(roles["view"]) if "view" in roles else one_view
     if variants := spelling_variants(view_names):
         raise InputError(f"{table.source} has the views {quoted(variants)}. Spell one view alike.")
     chosen = [v for v, name in enumerate(view_names) if reading.keeps_view(name)]
@@ -168,7 +168,7 @@ def _add_sample_columns(
     for j, name in enumerate(table.header):
         if not name:  # row numbers
             continue
-        if not _is_function_of(_encode(table, j)[0], samples):
+        if not _is_function_of(table.codes(j)[0], samples):
             reading.notes.append(f"The column {name!r} of {table.source} was ignored.")
         else:
             firsts = np.unique(samples, return_index=True)[1]
@@ -179,7 +179,7 @@ def _add_sample_columns(
 def _warn_of_view_column(table: Table, features: np.ndarray, reading: Reading) -> None:
     """A further column that sorts the features into a few groups may name the views."""
     for j in table.text_columns():
-        codes, groups = _encode(table, j)
+        codes, groups = table.codes(j)
         if 1 < len(groups) <= MAX_VIEWS and _is_function_of(codes, features):
             reading.warnings.append(
                 f"{table.source} was read as one view. If its column {table.header[j]!r:.60}, with "
@@ -194,16 +194,10 @@ def _is_function_of(codes: np.ndarray, keys: np.ndarray) -> bool:
     return bool((codes == by_key[keys]).all())
 
 
-def _encode(table: Table, j: int) -> tuple[np.ndarray, list[str]]:
-    encoded = table.strings(j).dictionary_encode()
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-
-
 def _renumber(codes: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[str]]:
     """The codes counted from 0 again, in their order of appearance, and their texts."""
-    encoded = pa.array(codes).dictionary_encode()
-    used = [texts[code] for code in encoded.dictionary.to_pylist()]
-    return encoded.indices.to_numpy().astype(np.int64), used
+    renumbered, used = pd.factorize(codes)
+    return renumbered, [texts[code] for code in used]
 
 
 def _fill(view: Part, cells: np.ndarray, values: np.ndarray, reading: Reading) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -69,15 +70,13 @@ class NumberFormat:
 
     def _parse_text(self, cells: pa.ChunkedArray, kinds: np.ndarray) -> np.ndarray:
         if all(is_number(cell) or is_na(cell) for cell in cells[:3].to_pylist()):
-            missing = pc.is_in(cells, _EMPTY_OR_NA)
-            try:
-                known = pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
+            known = cells
+            if not all(map(_end_in_digits, cells.chunks)):  # which no word for a gap does
+                known = pc.if_else(pc.is_in(cells, _EMPTY_OR_NA), None, cells)
+            with suppress(pa.ArrowInvalid):
                 known = known if self.mark == "." else _swap_marks(known)
                 known[:50].cast(pa.float64())  # a cast that fails on every cell is slow
                 values: np.ndarray = known.cast(pa.float64()).to_numpy()
-            except pa.ArrowInvalid:
-                pass
-            else:
                 _mark_missing(cells, np.isnan(values), kinds)
                 return values
         encoded = cells.combine_chunks().dictionary_encode()  # text tends to repeat itself
@@ -155,7 +154,7 @@ def _decide_format(
     reading: Reading,
 ) -> NumberFormat:
     texts = [batch.cells for batch in block if batch.cells.type == pa.string()]
-    corner = pa.concat_arrays([cells[:1000] for cells in texts[:5]])
+    corner = pa.concat_arrays([cells[:200] for cells in texts[:5]])
     every = ([batch.cells for batch in own] for own in blocks())
     name = reading.decide(
         "decimal", lambda: _weigh(chain([[corner]], every), source, origin, reading)
@@ -201,6 +200,16 @@ def _weigh(
         f"decimal={reading.file}=point or decimal={reading.file}=comma.",
         suggest=["decimal"],
         file=reading.file,
+    )
+
+
+def _end_in_digits(cells: Column) -> bool:
+    """Whether all do. A look at their last bytes is far faster than a search for each."""
+    _, offsets, text = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return (
+        bool(np.diff(ends).all())
+        and np.frombuffer(text, np.uint8)[ends[1:] - 1].tobytes().isdigit()
     )
 
 

@@ -5,39 +5,35 @@ import numpy as np
 from icer_core.data.parts import Part, quoted
 from icer_core.errors import InputError
 from icer_core.reading.tables.numbers import NUMBER, TEXT
-from icer_core.reading.tables.row_names import KeyedTable
+from icer_core.reading.tables.table import Table
 
 
-def vector_part(keyed: KeyedTable, j: int) -> Part:
-    table = keyed.table
+def vector_part(table: Table, j: int) -> Part:
     nameless = not table.has_header or table.header[j] in ("", "x", "0")
     name = table.name if nameless and len(table.header) == 1 else table.header[j]
-    return _part(keyed, name, table.vector(j), None)
+    return _part(table, name, table.vector(j), None)
 
 
-def matrix_part(keyed: KeyedTable) -> Part:
-    if keyed.table.n_text.any():
-        refuse_text(keyed)
-    return _part(keyed, keyed.table.name, keyed.table.values.T, keyed.column_names)
+def matrix_part(table: Table) -> Part:
+    if table.n_text.any():
+        refuse_text(table)
+    return _part(table, table.name, table.values.T, table.column_names)
 
 
-def cells_part(keyed: KeyedTable) -> Part:
+def cells_part(table: Table) -> Part:
     """With each cell as a number, a text or None."""
-    table = keyed.table
     cells = np.empty((len(table), len(table.header)), object)
     for j in range(len(table.header)):
         cells[:, j] = table.cells(j)
-    return _part(keyed, table.name, cells, table.header)
+    return _part(table, table.name, cells, table.header)
 
 
-def _part(keyed: KeyedTable, name: str, values: np.ndarray, features: list[str] | None) -> Part:
-    table = keyed.table
-    empty_rows = table.empty_rows() if keyed.ids is None and table.header else None
-    return Part(name, values, keyed.ids, features, keyed.default_ids, empty_rows, table.names)
+def _part(table: Table, name: str, values: np.ndarray, features: list[str] | None) -> Part:
+    empty_rows = table.empty_rows() if table.ids is None and table.header else None
+    return Part(name, values, table.ids, features, table.default_ids, empty_rows, table.names)
 
 
-def refuse_text(keyed: KeyedTable) -> None:
-    table = keyed.table
+def refuse_text(table: Table) -> None:
     faulty = np.flatnonzero(table.n_text).tolist()
     j, file = faulty[0], table.names[0]
     i = int((table.kinds[j] == TEXT).argmax())
@@ -60,7 +56,7 @@ def refuse_text(keyed: KeyedTable) -> None:
             file=file,
             values=dict.fromkeys(("ignore", "id_column", "labels_from"), texts[:20]),
         )
-    row = f"data row {i + 1}" if keyed.ids is None else f"the row {keyed.ids[i]!r:.60}"
+    row = f"data row {i + 1}" if table.ids is None else f"the row {table.ids[i]!r:.60}"
     raise InputError(
         f"In {table.source}, {row} has {cell!r:.60} in the column {column!r:.60}, which is not a "
         f"number with the decimal mark {table.number_format.mark!r}. Correct or empty the cell, "

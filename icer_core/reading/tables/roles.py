@@ -13,24 +13,25 @@ from icer_core.errors import InputError
 from icer_core.options import NONE
 from icer_core.reading.aside import NARROW
 from icer_core.reading.context import Parts, Reading
-from icer_core.reading.plan import TableRole, certain, given, guess
+from icer_core.reading.plan import IS_VIEW, TableRole, certain, given, guess
 from icer_core.reading.review import check_role
 from icer_core.reading.tables.axes import sample_axes
 from icer_core.reading.tables.feature_tables import (
     DESCRIBES_FEATURES,
     describes_features,
-    doubt_about,
+    weigh_listing,
 )
 from icer_core.reading.tables.long_table import is_named, long_columns, pivot
 from icer_core.reading.tables.numbers import TEXT, is_na
 from icer_core.reading.tables.parts import matrix_part, refuse_text, vector_part
-from icer_core.reading.tables.row_names import KeyedTable, split_row_names
+from icer_core.reading.tables.row_names import split_row_names
 from icer_core.reading.tables.table import Table
 from icer_core.reading.tables.views import view_part, warn_of_captions, without_labels
 from icer_core.reports.plans import Decision
 
 _VIEWS = ("view", "mixed")
 _MAY_BE_FEATURES = ("view", "annotations", "labels", "ignored")
+_SET_ASIDE = {"outcomes": SET_ASIDE_AS_OUTCOME, "features": DESCRIBES_FEATURES}
 _WITHOUT_IDS = ("long", "sample_map", "features", "ignored")
 
 
@@ -38,7 +39,7 @@ _WITHOUT_IDS = ("long", "sample_map", "features", "ignored")
 class _Found:
     """A table with its role. ``is_given`` says that it came as the labels or the like."""
 
-    keyed: KeyedTable
+    table: Table
     role: Decision
     is_given: bool
     reading: Reading
@@ -52,14 +53,14 @@ def classify_tables(
     decided = [
         _find_role(table, role, firsts[table.header[0]] > 1, reading) for table, role in tables
     ]
-    views = [own.keyed for own in decided if own.role["value"] in _VIEWS]
-    every = [own.keyed for own in decided]
-    decided = [_unless_about_features(own, views, every) for own in decided]
+    views = [own.table for own in decided if own.role["value"] in _VIEWS]
+    every = [own.table for own in decided]
+    decided = [_unless_about_features(own, views, every, reading) for own in decided]
     views, unnamed = [], []
     for own in decided:
-        role, table = own.reading.record("role", own.role), own.keyed.table
+        role, table = own.reading.record("role", own.role), own.table
         if role in _VIEWS:
-            views.append(own.keyed)
+            views.append(table)
         elif role == "long" and not is_named(table, long_columns(table) or {}):
             unnamed.append(own)  # the other views show which column holds its samples
         else:
@@ -68,10 +69,10 @@ def classify_tables(
     sure = [*found.views, *found.given_labels, *found.labels, *found.annotations[:1]]
     known = [part.ids for part in sure if part.ids and not part.default_ids]
     known += [list(filter(None, own.values.ravel().tolist())) for own in found.sample_maps]
-    about = (own.keyed for own in decided if own.role["value"] == "features")
-    features = [[*(x.ids or []), *x.table.all_names().difference(x.table.header)] for x in about]
-    for keyed, axis in zip(views, sample_axes(views, known, features, reading), strict=True):
-        found.views.append(view_part(keyed, axis, found, reading.of(*keyed.table.names)))
+    about = (own.table for own in decided if own.role["value"] == "features")
+    features = [[*(x.ids or []), *x.all_names().difference(x.header)] for x in about]
+    for table, axis in zip(views, sample_axes(views, known, features, reading), strict=True):
+        found.views.append(view_part(table, axis, found, reading.of(*table.names)))
     for own in unnamed:
         _add(own, found)
 
@@ -84,13 +85,12 @@ def _find_role(table: Table, came_as: str | None, shared_first: bool, reading: R
     is_candidate = role["value"] == "mixed" or (role["value"] == "view" and table.has_numbers())
     if is_candidate and not own.selects(table.name):
         role = given("ignored")
-    if role["value"] in _WITHOUT_IDS:
-        return _Found(KeyedTable(table), role, bool(came_as), own)
-    features = own.fitted.columns.get(view or "", set()) if own.fitted and not came_as else set()
-    keyed = split_row_names(table, shared_first, role["value"] in _VIEWS, features, own)
-    if role["value"] == "view" and not keyed.table.has_numbers():
-        role = _role_of_text(keyed, own)
-    return _Found(replace(keyed, is_mixed=role["value"] == "mixed"), role, bool(came_as), own)
+    if role["value"] not in _WITHOUT_IDS:
+        features = own.fitted.columns.get(view or "", ()) if own.fitted and not came_as else ()
+        table = split_row_names(table, shared_first, role["value"] in _VIEWS, features, own)
+    if role["value"] == "view" and not table.has_numbers():
+        role = _role_of_text(table, own)
+    return _Found(replace(table, is_mixed=role["value"] == "mixed"), role, bool(came_as), own)
 
 
 def _view_of_model(table: Table, reading: Reading) -> str | None:
@@ -133,7 +133,7 @@ def _weigh(table: Table, view: str | None, reading: Reading) -> Decision:
         return certain("long", "It has a row for each value.")
     if not view and not _is_wanted(table, reading) and _is_outcomes(table) and table.has_numbers():
         return certain("outcomes", SET_ASIDE_AS_OUTCOME)
-    return certain("view", "It holds numbers, by sample and feature.")
+    return certain("view", IS_VIEW)
 
 
 def _is_wanted(table: Table, reading: Reading) -> bool:
@@ -171,16 +171,15 @@ def _is_outcomes(table: Table) -> bool:
     return bool(outcomes) and 2 * measured <= described
 
 
-def _role_of_text(keyed: KeyedTable, reading: Reading) -> Decision:
-    table = keyed.table
+def _role_of_text(table: Table, reading: Reading) -> Decision:
     if not table.n_text.any() and table.header:
         raise InputError(f"There are no values in {table.source}. Fill it in, or leave it out.")
     cells = [cell for j in range(min(3, len(table.header))) for cell in table.text(j)[:20] if cell]
     like_numbers = all(cell.lstrip("-+<>$€£(")[:1].isdigit() for cell in cells)
     are_measured = like_numbers and len(set(cells)) > 0.8 * len(cells) > 2
     if are_measured or (reading.options.role and cells):
-        refuse_text(keyed)
-    if (keyed.ids is None and table.number_format.origin == "sheet") or not table.header:
+        refuse_text(table)
+    if (table.ids is None and table.number_format.origin == "sheet") or not table.header:
         return guess("ignored", f"Only text was found in {table.source}, so it was ignored.")
     if len(table.header) == 1 and names.matches(names.CLASS_COLUMNS, [*table.header, table.name]):
         return certain("labels", "It holds one column of classes.")
@@ -188,51 +187,49 @@ def _role_of_text(keyed: KeyedTable, reading: Reading) -> Decision:
     return certain("annotations", "It holds only text.")
 
 
-def _unless_about_features(own: _Found, views: list[KeyedTable], every: list[KeyedTable]) -> _Found:
+def _unless_about_features(
+    own: _Found, views: list[Table], every: list[Table], reading: Reading
+) -> _Found:
     """A table that came as annotations is the samples', unless it is certain that it is not."""
-    table, role, reading = own.keyed.table, own.role["value"], own.reading
+    table, role = own.table, own.role["value"]
     if own.is_given:
         is_open = role == "annotations"
     else:
         is_open = own.role["basis"] != "given" and role in _MAY_BE_FEATURES
-    if not is_open or _is_wanted(table, reading) or _view_of_model(table, reading):
+    if not is_open or _is_wanted(table, own.reading) or _view_of_model(table, own.reading):
         return own
-    if found := describes_features(own.keyed, views):
-        return own if own.is_given and found["basis"] == "guess" else replace(own, role=found)
-    is_settled = own.is_given or reading.fitted or reading.given.samples_in
-    if (
-        not is_settled
-        and not _role_by_name(table, None)
-        and (doubt := doubt_about(own.keyed, every))
-    ):
-        return replace(own, role=guess(role, doubt))
-    return own
+    if found := describes_features(table, views):
+        return replace(own, role=found)
+    if own.is_given:
+        return own
+    is_named = bool(_role_by_name(table, None))
+    return replace(
+        own, role=weigh_listing(table, role, is_named, views, every, reading) or own.role
+    )
 
 
 def _add(own: _Found, found: Parts) -> None:
     """Add a table that is no plain view."""
-    keyed, table, role, reading = own.keyed, own.keyed.table, own.role["value"], own.reading
-    if role in ("outcomes", "features"):
-        reason = SET_ASIDE_AS_OUTCOME if role == "outcomes" else DESCRIBES_FEATURES
-        reading.report_aside([table.name], None, reason, doubtful=own.is_given)
+    table, role, reading = own.table, own.role["value"], own.reading
     if role == "long":
         pivot(table, found, reading)
         return
+    if role in _SET_ASIDE:
+        reading.report_aside([table.name], None, _SET_ASIDE[role], doubtful=own.is_given)
     reading.record_features(table.header)
     if role not in _WITHOUT_IDS:
-        warn_of_captions(keyed, reading)
+        warn_of_captions(table, reading)
+    is_chosen = own.is_given or reading.options.labels_from in (None, "", table.name, *table.header)
     if role == "sample_map":
         found.sample_maps.append(_sample_map(table))
     elif role == "mask":
-        found.masks.append(matrix_part(keyed))
-    elif role == "labels" and own.is_given:
-        found.given_labels.append(_labels(keyed, True, reading))
-    elif role == "labels" and reading.options.labels_from in (None, "", table.name, *table.header):
-        found.labels.append(_labels(keyed, False, reading))
-    elif role in ("labels", "annotations"):
-        _add_annotations(keyed, found, reading)
-    elif role == "outcomes":
-        _add_annotations(without_labels(keyed, found, reading), found, reading)
+        found.masks.append(matrix_part(table))
+    elif role == "labels" and is_chosen:
+        labels = found.given_labels if own.is_given else found.labels
+        labels.append(_labels(table, own.is_given, reading))
+    elif role in ("labels", "annotations", "outcomes"):
+        table = without_labels(table, found, reading) if role == "outcomes" else table
+        _add_annotations(table, found, reading)
 
 
 def _sample_map(table: Table) -> Part:
@@ -248,17 +245,17 @@ def _sample_map(table: Table) -> Part:
     return Part(table.name, np.array(columns, object).T, features=table.header, source=table.names)
 
 
-def _labels(keyed: KeyedTable, is_given: bool, reading: Reading) -> Part:
-    table, header = keyed.table, keyed.table.header
-    if len(table) == 1 and keyed.ids is None and not table.has_header:  # one row of numbers
+def _labels(table: Table, is_given: bool, reading: Reading) -> Part:
+    header = table.header
+    if len(table) == 1 and table.ids is None and not table.has_header:  # one row of numbers
         return Part(table.name, table.values[:, 0], source=table.names)
-    if keyed.ids is None and len(header) == 1 and names.SAMPLE_ID.fullmatch(header[0]):
+    if table.ids is None and len(header) == 1 and names.SAMPLE_ID.fullmatch(header[0]):
         raise InputError(f"{table.source} has sample IDs but no labels. Add a column of classes.")
     choices = [j for j, name in enumerate(header) if name == reading.options.labels_from]
     choices = choices or names.matches(names.CLASS_COLUMNS, header)
     if not choices and len(table) == 1 and len(header) > 2:  # the samples are in columns
         classes = np.concatenate([table.vector(j) for j in range(len(header))])
-        return Part(table.name, classes, keyed.column_names, source=table.names)
+        return Part(table.name, classes, table.column_names, source=table.names)
     if len(choices := choices or list(range(len(header)))) != 1:
         otherwise = "" if is_given else f", or name {table.name!r} in views"
         raise InputError(
@@ -273,11 +270,10 @@ def _labels(keyed: KeyedTable, is_given: bool, reading: Reading) -> Part:
         name = header[choices[0]]
         found, asked = certain(name, "Its name says so."), reading.options.labels_from
         reading.record("labels_from", given(name) if name == asked else found)
-    return vector_part(keyed, choices[0])
+    return vector_part(table, choices[0])
 
 
-def _add_annotations(keyed: KeyedTable, found: Parts, reading: Reading) -> None:
-    table = keyed.table
+def _add_annotations(table: Table, found: Parts, reading: Reading) -> None:
     for j, name in enumerate(table.header):
         is_labels = name == reading.options.labels_from
         if table.n_text[j] and not table.is_text(j) and not is_labels:
@@ -286,4 +282,4 @@ def _add_annotations(keyed: KeyedTable, found: Parts, reading: Reading) -> None:
                 f"The column {name!r:.60} of {table.source} has {cell!r:.60} among its numbers, so "
                 "all of it was read as text. Correct or empty that cell to have it read as numbers."
             )
-        (found.labels if is_labels else found.annotations).append(vector_part(keyed, j))
+        (found.labels if is_labels else found.annotations).append(vector_part(table, j))

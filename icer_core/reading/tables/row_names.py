@@ -3,8 +3,6 @@
 from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
-from typing import Self
 
 import numpy as np
 
@@ -23,35 +21,12 @@ from icer_core.reports.plans import Decision
 _MAX_FOOTNOTES = 10
 
 
-@dataclass(frozen=True, eq=False)
-class KeyedTable:
-    """``table`` has the other columns. ``corner`` is the name of the column that held ``ids``."""
-
-    table: Table
-    ids: list[str] | None = None
-    corner: str = ""
-    default_ids: bool = False
-    is_mixed: bool = False
-
-    def without(self, *columns: int) -> Self:
-        return replace(self, table=self.table.without(*columns)) if columns else self
-
-    def without_rows(self, rows: list[int]) -> Self:
-        if not rows:
-            return self
-        kept = ~np.isin(np.arange(len(self.table)), rows)
-        ids = list(compress(self.ids or [], kept))
-        return replace(self, table=self.table.filter(kept), ids=ids)
-
-    @cached_property
-    def column_names(self) -> list[str] | None:
-        return self.table.header if self.table.has_header else None
-
-
 def split_row_names(
     table: Table, shared_first: bool, is_view: bool, features: Container[str], reading: Reading
-) -> KeyedTable:
-    """``shared_first`` says whether another table starts with a column of the same name.
+) -> Table:
+    """The table with its ``ids``, and without their column.
+
+    ``shared_first`` says whether another table starts with a column of the same name.
     ``features`` are columns that hold no IDs for certain.
     """
     filled = table.filter(~table.empty_rows())
@@ -60,19 +35,18 @@ def split_row_names(
     search = _Search(filled, shared_first, is_view, features)
     name = _decide_column(search, reading)
     if name == NONE and name not in filled.header and not search.is_numbered:
-        return KeyedTable(table)
+        return table
     j = filled.header.index(name) if name in filled.header else 0
     filled = _without_footnotes(filled, j, reading)
-    ids = filled.text(j)
+    ids, corner = filled.text(j), filled.header[j]
+    rest = replace(filled.without(j, 0 if filled.header[0] == "" else None), ids=ids)
     if ignored := reading.ignored_among(ids):
-        filled = filled.filter(np.array([name not in ignored for name in ids]))
-        ids = filled.text(j)
-    rest, corner = filled.without(j, 0 if filled.header[0] == "" else None), filled.header[j]
+        rest = rest.filter(np.array([name not in ignored for name in ids]))
     if j == 0 and search.is_numbered:
-        return KeyedTable(rest, ids, corner, default_ids=True)
+        return replace(rest, default_ids=True)
     column = f"column {corner!r:.60}" if corner else "first column"
     reading.notes.append(f"The rows of {table.source} are named by its {column}.")
-    return KeyedTable(rest, ids, corner if table.has_header else "")
+    return replace(rest, corner=corner if table.has_header else "")
 
 
 def _decide_column(search: "_Search", reading: Reading) -> str:

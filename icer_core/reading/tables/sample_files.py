@@ -22,7 +22,6 @@ from icer_core.reading.tables.columns import Columns
 from icer_core.reading.tables.layouts import ToolLayout
 from icer_core.reading.tables.numbers import NA, NUMBER, TEXT
 from icer_core.reading.tables.parts import refuse_text
-from icer_core.reading.tables.row_names import KeyedTable
 from icer_core.reading.tables.table import Table
 
 Role = TypeVar("Role")
@@ -241,7 +240,7 @@ def _values(assay: list[_Sample], reading: Reading) -> tuple[list[str], np.ndarr
     for i, sample in enumerate(assay):
         table = sample.table.select(sample.measures)
         if table.n_text.any():
-            refuse_text(KeyedTable(table, sample.features))
+            refuse_text(replace(table, ids=sample.features))
         if differ and (repeated := first_repeated(sample.features)):
             raise InputError(
                 f"{table.source} repeats the feature {repeated[0]!r:.60}, so it cannot be matched "

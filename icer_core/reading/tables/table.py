@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -44,6 +45,9 @@ class Table:
     details : The columns that the format declares to be no data, such as a second index.
     captions : By their names, the rows of text between header and data, each as cells by column.
     layout : The tool's layout that its header shows, if any.
+    ids, corner : Once the column that names the rows is split off, its cells and its own name.
+    default_ids : Whether ``ids`` only count the rows.
+    is_mixed : Whether it is a view of numbers and categories.
     """
 
     name: str
@@ -62,6 +66,10 @@ class Table:
     captions: dict[str, dict[str, str]] = field(default_factory=dict)
     layout: ToolLayout | None = None
     rows: np.ndarray | None = None
+    ids: list[str] | None = None
+    corner: str = ""
+    default_ids: bool = False
+    is_mixed: bool = False
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -73,6 +81,10 @@ class Table:
         for j in np.flatnonzero(self.kinds.max(axis=1, initial=0) == TEXT):
             counts[j] = np.count_nonzero(self.kinds[j] == TEXT)
         return counts
+
+    @property
+    def column_names(self) -> list[str] | None:
+        return self.header if self.has_header else None
 
     def within(self, struct: str) -> Self:
         return replace(self, source=f"{self.source} (a field of {struct!r})")
@@ -114,15 +126,13 @@ class Table:
         return blank
 
     def strings(self, j: int) -> Column:
-        """A column as text, without the spaces around it, and with accents in one form."""
-        column = self.column(j)
-        if pa.types.is_floating(column.type):
-            cells = ["" if x is None or x != x else as_text(x) for x in column.to_pylist()]
-            return pa.array(cells, pa.string())
-        column = pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
-        if pc.all(pc.string_is_ascii(column)).as_py() is False:
-            return pa.array(map(_normalise, column.to_pylist()), pa.string())
-        return column
+        return _as_strings(self.column(j))
+
+    def codes(self, j: int) -> tuple[np.ndarray, list[str]]:
+        """Each cell's place among the column's distinct texts, and those in order of appearance."""
+        written = self.column(j).dictionary_encode(null_encoding="encode")
+        texts = _as_strings(written.dictionary).dictionary_encode()
+        return texts.indices.to_numpy()[written.indices.to_numpy()], texts.dictionary.to_pylist()
 
     def text(self, j: int) -> list[str]:
         return list(self.strings(j).to_numpy(zero_copy_only=False).tolist())
@@ -173,14 +183,20 @@ class Table:
 
     def without(self, *dropped: int | None) -> Self:
         gone = set(dropped)
-        return self.select([j for j in range(len(self.header)) if j not in gone])
+        return self.select([j for j in range(len(self.header)) if j not in gone]) if gone else self
 
     def filter(self, kept: np.ndarray) -> Self:
         """The table of the rows where ``kept`` is set."""
         if kept.all():
             return self
         rows = np.flatnonzero(kept) if self.rows is None else self.rows[kept]
-        return replace(self, rows=rows, values=self.values[:, kept], kinds=self.kinds[:, kept])
+        ids = self.ids and list(compress(self.ids, kept))
+        return replace(
+            self, rows=rows, ids=ids, values=self.values[:, kept], kinds=self.kinds[:, kept]
+        )
+
+    def without_rows(self, rows: list[int]) -> Self:
+        return self.filter(~np.isin(np.arange(len(self)), rows)) if rows else self
 
 
 def make_table(
@@ -199,22 +215,11 @@ def make_table(
     if not (places := [j for j, cell in enumerate(header) if cell not in ignored]):
         raise _nothing_left(name, source) if header else no_rows(source)
     blocks = partial(written.blocks, places)
-    values, kinds, number_format = numbers.parse_blocks(blocks, source, origin, reading)
-    if not values.size:
+    parsed = numbers.parse_blocks(blocks, source, origin, reading)
+    if not parsed[0].size:
         raise no_rows(source)
     shown, has_header = [header[j] for j in places], head.names is not None
-    table = Table(
-        name,
-        reading.names,
-        source,
-        shown,
-        has_header,
-        written,
-        places,
-        values,
-        kinds,
-        number_format,
-    )
+    table = Table(name, reading.names, source, shown, has_header, written, places, *parsed)
     table = _without_empty_columns(table, given, head, reading)
     captions = {
         next(filter(None, row)): dict(zip(header, row, strict=False)) for row in head.captions
@@ -319,6 +324,17 @@ def _misfit(head: Head, width: int, source: str, reading: Reading) -> InputError
         suggest=["header_row", "delimiter"],
         file=reading.file,
     )
+
+
+def _as_strings(column: Column) -> Column:
+    """As text, without the spaces around it, and with accents in one form."""
+    if pa.types.is_floating(column.type):
+        cells = ["" if x is None or x != x else as_text(x) for x in column.to_pylist()]
+        return pa.array(cells, pa.string())
+    column = pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+    if pc.all(pc.string_is_ascii(column)).as_py() is False:
+        return pa.array(map(_normalise, column.to_pylist()), pa.string())
+    return column
 
 
 def _normalise(cell: str) -> str:

@@ -16,7 +16,7 @@ from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.layouts import find_columns
 from icer_core.reading.tables.numbers import NUMBER, TEXT, is_number
 from icer_core.reading.tables.parts import cells_part, matrix_part, vector_part
-from icer_core.reading.tables.row_names import KeyedTable
+from icer_core.reading.tables.table import Table
 from icer_core.reading.tables.unlike import (
     WIDE,
     edges,
@@ -28,57 +28,55 @@ from icer_core.reading.tables.unlike import (
 from icer_core.reports.plans import Axis
 
 
-def view_part(keyed: KeyedTable, axis: Axis, found: Parts, reading: Reading) -> Part:
+def view_part(table: Table, axis: Axis, found: Parts, reading: Reading) -> Part:
     """True classes go to ``found``, since as a feature they would give the answer away."""
-    source = keyed.table.source
-    if keyed.table.layout and keyed.table.layout.samples_in != axis:
-        keyed = replace(keyed, table=replace(keyed.table, layout=None))
+    if table.layout and table.layout.samples_in != axis:
+        table = replace(table, layout=None)
     if axis == "rows":
-        warn_of_captions(keyed, reading)
-        keyed = without_labels(_without_row_numbers(keyed, reading), found, reading)
-        keyed = _without_outcomes(keyed, found, reading)
-        view = cells_part(keyed) if keyed.is_mixed else _in_rows(keyed, found, reading)
-    elif keyed.is_mixed:
-        view = _transposed(cells_part(keyed), keyed, reading)
+        warn_of_captions(table, reading)
+        table = without_labels(_without_row_numbers(table, reading), found, reading)
+        table = _without_outcomes(table, found, reading)
+        view = cells_part(table) if table.is_mixed else _in_rows(table, found, reading)
+    elif table.is_mixed:
+        view = _transposed(cells_part(table), table, reading)
     else:
-        view = _in_columns(keyed, found, reading)
-    _check_ids(view, source)
+        view = _in_columns(table, found, reading)
+    _check_ids(view, table.source)
     view = without_odd_samples(replace(view, axis=axis), reading)
-    if keyed.is_mixed:
+    if table.is_mixed:
         features = view.features or [*map(str, range(view.values.shape[1]))]
         kept = frozenset(reading.options.keep)
-        return replace(view, features=features, categories=keyed.table.categories, kept=kept)
+        return replace(view, features=features, categories=table.categories, kept=kept)
     view = without_odd_features(view, found, reading)
-    _check_last_row(view, source, reading)
+    _check_last_row(view, table.source, reading)
     return view
 
 
-def warn_of_captions(keyed: KeyedTable, reading: Reading) -> None:
-    if keyed.table.captions:
+def warn_of_captions(table: Table, reading: Reading) -> None:
+    if table.captions:
         reading.warnings.append(
-            f"Below the header of {keyed.table.source}, {quoted(keyed.table.captions)} began rows "
+            f"Below the header of {table.source}, {quoted(table.captions)} began rows "
             "of text, which were ignored."
         )
 
 
-def _split_off(keyed: KeyedTable, aside: set[str], found: Parts) -> KeyedTable:
+def _split_off(table: Table, aside: set[str], found: Parts) -> Table:
     """The table without these columns, which become annotations."""
-    dropped = [j for j, name in enumerate(keyed.table.header) if name in aside] if aside else []
-    found.annotations += (replace(vector_part(keyed, j), is_spare=True) for j in dropped)
-    return keyed.without(*dropped)
+    dropped = [j for j, name in enumerate(table.header) if name in aside] if aside else []
+    found.annotations += (replace(vector_part(table, j), is_spare=True) for j in dropped)
+    return table.without(*dropped)
 
 
-def _without_outcomes(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
-    table = keyed.table
+def _without_outcomes(table: Table, found: Parts, reading: Reading) -> Table:
     columns = [table.header[j] for j in table.outcomes()]
     aside = outcomes_aside(table.name, columns, columns == table.header, "columns", reading)
-    return keyed if aside.issuperset(table.header) else _split_off(keyed, aside, found)
+    return table if aside.issuperset(table.header) else _split_off(table, aside, found)
 
 
-def _in_rows(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
-    words = [i for i in _rows_of_text(keyed) if not any(map(str.isdigit, (keyed.ids or [])[i]))]
-    keyed = _without_rows(keyed, words, "It holds text, unlike the samples.", reading)
-    table, declared = keyed.table, _declared_details(keyed)
+def _in_rows(table: Table, found: Parts, reading: Reading) -> Part:
+    words = [i for i in _rows_of_text(table) if not any(map(str.isdigit, (table.ids or [])[i]))]
+    table = _without_rows(table, words, "It holds text, unlike the samples.", reading)
+    declared = _declared_details(table)
     faulty = [j for j in np.flatnonzero(table.n_text).tolist() if table.header[j] not in declared]
     is_assay = len(table.header) - len(faulty) >= max(2 * WIDE, 4 * len(faulty))
     # A column with (0.5) or <0.01 beside plain numbers is a feature, and is not to be set aside.
@@ -88,23 +86,23 @@ def _in_rows(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
     reason = f"It holds text. To cluster on categories too, set view_kinds={table.name}=mixed."
     aside |= reading.set_aside(texts, "columns", reason, doubtful=True)
     aside |= reading.set_aside((x for x in planned if x not in aside), "columns", AS_PLANNED)
-    return matrix_part(_split_off(keyed, aside, found))
+    return matrix_part(_split_off(table, aside, found))
 
 
-def _in_columns(keyed: KeyedTable, found: Parts, reading: Reading) -> Part:
-    keyed, samples, measure = _without_flagged(keyed, reading), None, None
-    layout = keyed.table.layout
-    if layout and (by_measure := layout.samples_by_measure(keyed.table.header)):
-        measure = _decide_measure(keyed, list(by_measure), reading)
-        keyed, samples = _of_measure(keyed, measure, by_measure[measure], reading)
+def _in_columns(table: Table, found: Parts, reading: Reading) -> Part:
+    table, samples, measure = _without_flagged(table, reading), None, None
+    layout = table.layout
+    if layout and (by_measure := layout.samples_by_measure(table.header)):
+        measure = _decide_measure(table, list(by_measure), reading)
+        table, samples = _of_measure(table, measure, by_measure[measure], reading)
     else:
-        keyed = _without_details(keyed, reading)
-    table, captions, rows = keyed.table, {**keyed.table.captions}, _rows_of_text(keyed)
+        table = _without_details(table, reading)
+    captions, rows = {**table.captions}, _rows_of_text(table)
     for i in rows:
         row = (table.strings(j)[i].as_py() for j in range(len(table.header)))
-        captions[(keyed.ids or [])[i]] = dict(zip(table.header, row, strict=True))
-    keyed = keyed.without_rows(rows)
-    view = _transposed(matrix_part(keyed), keyed, reading)
+        captions[(table.ids or [])[i]] = dict(zip(table.header, row, strict=True))
+    table = table.without_rows(rows)
+    view = _transposed(matrix_part(table), table, reading)
     view = replace(view, ids=samples or view.ids)
     for name, by_column in captions.items():
         values = _as_vector([by_column.get(column) for column in table.header])
@@ -135,41 +133,39 @@ def _without_row_of_labels(view: Part, found: Parts, reading: Reading) -> Part:
     return view.take_features([j for j in range(len(features)) if j not in classes])
 
 
-def _transposed(part: Part, keyed: KeyedTable, reading: Reading) -> Part:
+def _transposed(part: Part, table: Table, reading: Reading) -> Part:
     if part.empty_rows is not None:
         part = part.take(np.flatnonzero(~part.empty_rows))
-    ids, features = keyed.column_names, None if keyed.default_ids else part.ids
+    ids, features = table.column_names, None if table.default_ids else part.ids
     reading.note_transposed(f"View {part.name!r}")
     default_ids = is_enumeration(ids or [])
     return Part(part.name, part.values.T, ids, features, default_ids, source=part.source)
 
 
-def _declared_details(keyed: KeyedTable) -> list[str]:
+def _declared_details(table: Table) -> list[str]:
     """The columns that are not data, as the file's format or its tool's layout says."""
-    details, layout = keyed.table.details, keyed.table.layout
-    header = keyed.table.header if details or layout else []
-    return [name for name in header if name in details or (layout and layout.is_detail(name))]
+    details, layout = table.details, table.layout
+    return [x for x in table.header if x in details or (layout and layout.is_detail(x))]
 
 
-def _without_details(keyed: KeyedTable, reading: Reading) -> KeyedTable:
+def _without_details(table: Table, reading: Reading) -> Table:
     """With the samples in columns, a gene's second name or a peak's mass would pass for one."""
-    table = keyed.table
     # The text of a sample's column is numbers with a fault, which an error will name.
-    details = {table.header[j] for j in table.text_columns() if not _has_faulty_numbers(keyed, j)}
-    details.update(_declared_details(keyed))
+    details = {table.header[j] for j in table.text_columns() if not _has_faulty_numbers(table, j)}
+    details.update(_declared_details(table))
     details |= reading.options.aside.intersection(compress(table.header, table.n_text))
     if not details or details.issuperset(table.header):
-        return keyed
+        return table
     named = (name for name in table.header if name in details)
     aside = reading.set_aside(named, "columns", "It describes the features.")
-    return keyed.without(*(j for j, name in enumerate(table.header) if name in aside))
+    return table.without(*(j for j, name in enumerate(table.header) if name in aside))
 
 
-def _decide_measure(keyed: KeyedTable, measures: list[str], reading: Reading) -> str:
+def _decide_measure(table: Table, measures: list[str], reading: Reading) -> str:
     """Which of a tool's measures is read. One that was asked of every file may be absent."""
-    table, asked = keyed.table, reading.options.layer
+    asked = reading.options.layer
     if not asked and reading.fitted:
-        view = reading.fitted.view_for(table.name, keyed.ids or [])
+        view = reading.fitted.view_for(table.name, table.ids or [])
         asked = reading.remembered("layers").get(view)
     if asked and asked not in measures and not reading.is_asked_of_all("layer"):
         raise InputError(
@@ -190,39 +186,36 @@ def _decide_measure(keyed: KeyedTable, measures: list[str], reading: Reading) ->
 
 
 def _of_measure(
-    keyed: KeyedTable, measure: str, samples: dict[int, str], reading: Reading
-) -> tuple[KeyedTable, list[str]]:
+    table: Table, measure: str, samples: dict[int, str], reading: Reading
+) -> tuple[Table, list[str]]:
     """The columns of one measure, and their samples. The plan need not name the others."""
-    table, keep = keyed.table, reading.options.keep
+    keep = reading.options.keep
     others = [name for j, name in enumerate(table.header) if j not in samples and name not in keep]
     reading.report_aside(others, "columns", f"The values are in {measure!r:.60}.", doubtful=False)
     columns = [j for j, name in enumerate(table.header) if j in samples or name in keep]
     ids = [samples.get(j, table.header[j]) for j in columns]
-    return replace(keyed, table=table.select(columns)), ids
+    return table.select(columns), ids
 
 
-def _has_faulty_numbers(keyed: KeyedTable, j: int) -> bool:
-    table = keyed.table
+def _has_faulty_numbers(table: Table, j: int) -> bool:
     is_inner = j not in edges(len(table.header)) and not table.n_text[j - 1 : j + 2].all()
     return is_inner or bool(
         table.has_header and NUMBER in table.kinds[j] and any(map(str.isdigit, table.header[j]))
     )
 
 
-def _without_flagged(keyed: KeyedTable, reading: Reading) -> KeyedTable:
-    table = keyed.table
-    flags = find_columns(table.layout.flags, table.header) if table.layout and keyed.ids else []
+def _without_flagged(table: Table, reading: Reading) -> Table:
+    flags = find_columns(table.layout.flags, table.header) if table.layout and table.ids else []
     for name in [table.header[j] for j in flags]:
-        ids, marks = keyed.ids or [], keyed.table.text(table.header.index(name))
+        ids, marks = table.ids or [], table.text(table.header.index(name))
         rows = [i for i, mark in enumerate(marks) if mark == "+" and reading.unexpected([ids[i]])]
-        keyed = _without_rows(keyed, rows, f"It is marked as {name!r}.", reading, doubtful=False)
-    return keyed
+        table = _without_rows(table, rows, f"It is marked as {name!r}.", reading, doubtful=False)
+    return table
 
 
-def _rows_of_text(keyed: KeyedTable) -> list[int]:
+def _rows_of_text(table: Table) -> list[int]:
     """The named rows at either end that are mostly text, over columns of numbers."""
-    table = keyed.table
-    if not table.n_text.any() or not keyed.ids or keyed.default_ids:
+    if not table.n_text.any() or not table.ids or table.default_ids:
         return []
     numeric = [j for j in range(len(table.header)) if not table.is_text(j)]
 
@@ -235,19 +228,18 @@ def _rows_of_text(keyed: KeyedTable) -> list[int]:
 
 
 def _without_rows(
-    keyed: KeyedTable, rows: list[int], reason: str, reading: Reading, doubtful: bool = True
-) -> KeyedTable:
-    ids = keyed.ids or []
+    table: Table, rows: list[int], reason: str, reading: Reading, doubtful: bool = True
+) -> Table:
+    ids = table.ids or []
     aside = reading.set_aside((ids[i] for i in rows), "rows", reason, doubtful)
-    return keyed.without_rows([i for i in rows if ids[i] in aside])
+    return table.without_rows([i for i in rows if ids[i] in aside])
 
 
-def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
+def _without_row_numbers(table: Table, reading: Reading) -> Table:
     """Each trip through pandas or R can leave one more column of row numbers at the front."""
-    table = keyed.table
-    if keyed.corner and keyed.corner in table.header:
+    if table.corner and table.corner in table.header:
         raise InputError(
-            f"There are two columns named {keyed.corner!r:.60} in {table.source}, as if tables "
+            f"There are two columns named {table.corner!r:.60} in {table.source}, as if tables "
             "stood side by side. Give each table a file or a sheet of its own."
         )
     dropped = []
@@ -258,11 +250,11 @@ def _without_row_numbers(keyed: KeyedTable, reading: Reading) -> KeyedTable:
                     warn_of_feature(name, reading)
             elif reading.set_aside(reading.unexpected([name]), "columns", "It numbers the rows."):
                 dropped.append(j)
-    return keyed.without(*dropped)
+    return table.without(*dropped)
 
 
-def without_labels(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTable:
-    table, asked = keyed.table, reading.options.labels_from
+def without_labels(table: Table, found: Parts, reading: Reading) -> Table:
+    asked = reading.options.labels_from
 
     def holds_classes(j: int, name: str) -> bool:
         # Two digits at the end spare most of a wide table the pattern.
@@ -273,8 +265,8 @@ def without_labels(keyed: KeyedTable, found: Parts, reading: Reading) -> KeyedTa
 
     taken = [j for j, name in enumerate(table.header) if name == asked or holds_classes(j, name)]
     for j in taken:
-        found.add_column(vector_part(keyed, j), reading)
-    return keyed.without(*taken)
+        found.add_column(vector_part(table, j), reading)
+    return table.without(*taken)
 
 
 def _check_ids(view: Part, source: str) -> None:

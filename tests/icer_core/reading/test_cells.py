@@ -241,3 +241,9 @@ def test_a_model_of_the_unsplit_matrix_gets_it_whole():
     released = Layout(["old name"], [5], [GENES], {}, [], {})
     assert_views(match_views(read_dataset(write_h5ad()), False, released), COUNTS)
     assert_views(as_new(released, "cite.h5ad"), COUNTS)
+
+
+def test_features_with_no_type_are_not_lost():
+    var = pd.DataFrame({"feature_types": [*TYPES[:4], None]}, GENES)
+    anndata.AnnData(COUNTS, pd.DataFrame(index=BARCODES), var).write("cite.h5ad")
+    assert read_dataset("cite.h5ad").feature_names == [GENES[:3], ["CD4"], ["CD8"]]

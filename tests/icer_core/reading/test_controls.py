@@ -82,13 +82,14 @@ def test_a_model_that_has_the_controls_still_gets_them(give):
     whole = Layout(["cells"], [len(XENIUM)], [list(XENIUM)], {}, [], {})
     for fitted, views in ((split, BY_TYPE), (whole, [COUNTS])):
         assert_views(as_new(fitted, give()), *views)
-        assert_views(match_views(read_dataset(give()), False, fitted), *views)
+        if give is not in_memory:  # whose files are read again
+            assert_views(match_views(read_dataset(give()), False, fitted), *views)
 
 
 def test_the_controls_of_stacked_runs_stay_with_their_cells():
     runs = {"a": in_memory(), "b": in_memory(BARCODES[::-1])}
     kept = read_dataset(runs, stack="yes", keep="controls")
-    matched = match_views(read_dataset(runs, stack="yes"), False, layout_of(kept))
+    matched = as_new(layout_of(kept), runs, stack="yes")
     assert_views(matched, *(np.vstack([view, view]) for view in BY_TYPE))
 
 
@@ -114,7 +115,10 @@ def test_controls_without_a_type_are_known_by_their_names(controls):
         assert read_dataset(given, keep=controls[1]).feature_names == [[*GENES, controls[1]]]
         fitted = layout_of(read_dataset(given, keep="controls"))
         assert_views(as_new(fitted, given), frame)
-        assert_views(match_views(dataset, False, fitted), frame)
+    assert_views(match_views(dataset, False, fitted), frame)
+    frame[::-1].to_csv(given, index_label="cell")  # a file that has changed is not read again
+    with pytest.raises(InputError, match=f"keep=cell_by_gene={controls[0]}"):
+        match_views(dataset, False, fitted)
 
 
 def test_a_model_that_knows_features_by_their_place_gets_them_all():

@@ -101,10 +101,10 @@ def test_outcomes_are_set_aside_in_any_form_and_can_be_kept(write):
 @pytest.mark.parametrize("write", FORMS)
 @pytest.mark.parametrize("released", [False, True])
 def test_a_model_that_has_the_outcome_as_a_view_still_gets_it(write, released):
-    on_its_own = read_dataset(*write())
-    kept = read_dataset(*write(), keep=[item["name"] for item in on_its_own.set_aside])
+    on_its_own = read_dataset(*(files := write()))
+    kept = read_dataset(*files, keep=[item["name"] for item in on_its_own.set_aside])
     fitted = layout_of(kept, released)
-    assert_views(as_new(fitted, *write()), RNA, OUTCOME)
+    assert_views(as_new(fitted, *files), RNA, OUTCOME)
     assert_views(match_views(on_its_own, False, fitted), RNA, OUTCOME)
 
 
@@ -163,10 +163,11 @@ def test_an_outcome_alone_is_refused_with_the_reason():
         read_dataset(table("survival.csv", OUTCOME))
 
 
-def test_a_stored_data_set_gives_a_model_its_outcome_too(tmp_path):
+def test_a_stored_data_set_without_a_models_outcome_is_refused(tmp_path):
     fitted = layout_of(read_dataset(*as_table(), keep="survival"))
     save_dataset(read_dataset(*as_table()), tmp_path / "stored")
-    assert_views(match_views(load_dataset(tmp_path / "stored"), False, fitted), RNA, OUTCOME)
+    with pytest.raises(InputError, match="keep=survival=survival"):
+        match_views(load_dataset(tmp_path / "stored"), False, fitted)
 
 
 def test_a_data_frame_of_outcomes_that_is_given_as_a_view_gets_a_warning():

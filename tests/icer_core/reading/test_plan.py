@@ -12,6 +12,7 @@ from scipy import sparse
 from icer_core import InputError, read_dataset
 from icer_core.data.matching import Layout, match_views
 from icer_core.data.validation import build_dataset
+from icer_core.reading.context import Reading
 from icer_core.reading.reader import infer, read
 from tests.icer_core.reading.support import (
     as_new,
@@ -60,13 +61,61 @@ def test_a_plan_holds_each_decision_with_its_basis_and_a_guess_is_a_warning():
     assert json.loads(json.dumps(plan)) == plan
 
 
-def test_a_whole_plan_leaves_nothing_to_guess_and_a_partial_one_does():
+def test_a_whole_plan_is_carried_out_with_no_decision_weighed(monkeypatch):
     files, rna, lipids = cohort("a", 12)
-    dataset = read(files[:2], infer(files[:2]))
+    plan, decide = infer(files[:2]), Reading.decide
+    monkeypatch.setattr(
+        Reading,
+        "decide",
+        lambda self, key, _, *rest, **named: decide(self, key, pytest.fail, *rest, **named),
+    )
+    dataset = read(files[:2], plan)
     assert_views(dataset, rna, lipids)
     assert dataset.warnings == ()
-    with pytest.raises(InputError, match=r"leaves open a guess about 'a_lipids\.csv'"):
-        read(files[:2], {"files": [{"file": "a_rna.csv"}]})
+
+
+@pytest.mark.parametrize("key", ["delimiter", "decimal", "samples_in", "role", "view", "ER"])
+def test_a_decision_that_the_plan_lacks_is_named(key):
+    files = cohort("a", 12)[0][:2]
+    plan = infer(files)
+    del plan["files"][1]["names" if key == "ER" else "decisions"][key]
+    with pytest.raises(InputError, match=rf"leaves open '{key}' for 'a_lipids\.csv'"):
+        read(files, plan)
+
+
+def test_an_edit_is_laid_over_another_cohorts_plan_and_over_a_models():
+    first = read_dataset(*cohort("a", 12)[0][:2], ignore=GENES[0], keep="ER")
+    files, *_ = cohort("b", 13)
+    edit = {"file": "b_rna.csv", "names": {"P00": "ignored"}}
+    by_plan = read_dataset(*files[:2], plan={"files": [*first.plan["files"], edit]})
+    by_model = as_new(layout_of(first), *files[:2], plan={"files": [edit]})
+    for dataset in (by_plan, by_model):
+        assert dataset.view_names == ["a_rna", "a_lipids"]
+        assert [x.shape for x in dataset.observed] == [(12, 23), (13, 22)]
+        assert dataset.plan["files"][0]["names"]["P00"]["basis"] == "given"
+
+
+def test_an_edit_of_a_file_holds_for_its_parts_and_may_name_the_mask():
+    path = npz(a=normal(3, 9), b=normal(3, 9), seen=np.ones((9, 2)))
+    edit = {"file": path, "decisions": {"samples_in": "columns", "mask_from": "seen"}}
+    dataset = read_dataset(path, plan={"files": [edit]})
+    assert_views(dataset, normal(3, 9).T, normal(3, 9).T)
+    assert values(dataset.plan["files"][0])["mask_from"] == "seen"
+    assert_views(read([path], dataset.plan), normal(3, 9).T, normal(3, 9).T)
+
+
+def test_an_edit_may_keep_files_from_being_stacked():
+    files = [cohort("a", 12)[0][0], cohort("b", 12, first=20)[0][0]]
+    edits = [{"file": file, "decisions": {"stack": "no", "match_ids": "exact"}} for file in files]
+    dataset = read_dataset(*files, plan={"files": edits})
+    assert dataset.view_names == ["a_rna", "b_rna"]
+    assert values(dataset.plan["files"][0])["stack"] == "no"
+
+
+def test_a_suggestion_says_which_entry_of_a_plan_it_is_for():
+    with pytest.raises(InputError) as caught:
+        read_dataset(npz(a=normal(4, 4)))
+    assert [own["place"] for own in caught.value.suggestions] == [["data.npz", "a"]]
 
 
 @pytest.mark.parametrize("names", [None, ["x.csv", "y.csv", "z.csv"]])

@@ -49,6 +49,54 @@ def test_a_table_of_samples_still_turns_a_view_whose_corner_names_its_header():
     assert read_dataset("data.csv", "clinic.csv").sample_ids == IDS
 
 
+NAMES = [f"{a}{b}ine" for a in ("Al", "Gl", "Ser", "Val", "Tyr", "Lys") for b in "aeiou"]
+LONG_IDS = [f"AB{i:03d}" for i in range(50)]
+
+
+@pytest.mark.parametrize("about", [{"cv": normal(30)}, {"origin": ["diet", "host"] * 15}])
+@pytest.mark.parametrize(
+    ("rows", "columns", "has_second_view"),
+    [(LONG_IDS, NAMES, False), (LONG_IDS[:20], PEAKS, False), (LONG_IDS, PEAKS, True)],
+)
+def test_a_table_of_features_under_any_name_turns_nothing(about, rows, columns, has_second_view):
+    view = pd.DataFrame(normal(len(rows), 30), rows, columns)
+    view.to_csv("a.csv")
+    pd.DataFrame(about, columns).to_csv("b.csv", index_label="Name")
+    pd.DataFrame(normal(len(rows), 45), rows).add_prefix("gene").to_csv("c.csv")
+    dataset = read_dataset("a.csv", "b.csv", *(["c.csv"] if has_second_view else []))
+    assert (dataset.sample_ids, dataset.feature_names[0]) == (rows, columns)
+    assert says(dataset.warnings, "describe its features", "keep=b=b")
+
+
+@pytest.mark.parametrize(("rows", "is_guess"), [(NAMES[:12], False), (LONG_IDS, True)])
+def test_a_list_of_samples_turns_a_view_with_a_warning_unless_the_names_show_it(rows, is_guess):
+    ids = [f"K{i}" for i in range(20)]
+    pd.DataFrame(normal(len(rows), 20), rows, ids).to_csv("a.csv")
+    pd.DataFrame({"crp": normal(20)}, ids).to_csv("b.csv", index_label="Name")
+    dataset = read_dataset("a.csv", "b.csv")
+    assert (dataset.sample_ids, says(dataset.warnings, "ignore=b")) == (ids, is_guess)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "country,2001,2002\nChad,1.5,2\nPeru,3,4.5\n",
+        "country,2001,2002\nChad,15,20\nPeru,30,45\n",
+        "country,2020,2010,1990\nChad,15,20,7\nPeru,30,45,8\n",
+        "1990,2005\n1.5,2\n3,4.5\n",
+    ],
+)
+def test_a_header_of_years_is_read_as_pandas_reads_it(content):
+    expected = pd.read_csv(text("a.csv", content)).select_dtypes("number")
+    dataset = read_dataset("a.csv")
+    assert_views(dataset, expected)
+    assert (dataset.feature_names, dataset.warnings) == ([list(expected)], ())
+
+
+def test_years_above_other_years_are_data():
+    assert read_dataset(text("a.csv", "p1,1990,1991\np2,1985,2003\np3,1970,1999\n")).n_samples == 3
+
+
 CODES = {"ER": np.arange(24) % 2, "Her2": np.arange(24) % 4 // 2, "pT1": np.arange(24) % 3}
 SYMBOLS = [f"{a}{b}X{j}" for j, (a, b) in enumerate(zip("ABCDEF" * 5, "GHIJK" * 6, strict=True))]
 
@@ -194,7 +242,10 @@ def test_a_table_that_may_describe_features_never_turns_a_view_in_silence(corner
     about = {"missing": np.arange(30) % 7, "cv": normal(30)}
     pd.DataFrame(about, PEAKS).to_csv("about.csv", index_label="Name")
     DATA.to_csv("data.csv", index_label=corner)
-    assert says(read_dataset("data.csv", "about.csv").warnings, "a guess", "ignore=about")
+    dataset = read_dataset("data.csv", "about.csv")
+    assert_views(dataset, DATA)
+    assert says(dataset.warnings, "a guess", "keep=about=about")
+    assert read_dataset("data.csv", "about.csv", keep="about=about").sample_ids == PEAKS
     assert read_dataset("data.csv", "about.csv", samples_in="data=columns").warnings == ()
 
     genes = [f"{a}{b}{c}1" for a in "ABCDE" for b in "FGH" for c in "KL"]
