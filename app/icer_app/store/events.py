@@ -101,7 +101,8 @@ def starting_position(database: Database, owner: str, after: str | None) -> Posi
     head = database.rows(select(feeds.c.number, feeds.c.token).where(feeds.c.owner == owner))
     before = select(events.c.number - 1, events.c.previous_token).where(events.c.owner == owner)
     oldest = database.rows(before.order_by(events.c.number).limit(1)) if after else ()
-    return Position(*(oldest or head or [()])[0])
+    found = oldest or head
+    return Position(*found[0]) if found else Position()
 
 
 def read_events(
