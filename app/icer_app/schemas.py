@@ -114,7 +114,7 @@ class GroupRequest(_FitRequest):
     """A job for each combination in `grid`. The options beside it are for all of the jobs."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [json.loads(EXAMPLE)]})
-    grid: Grid  # type: ignore[valid-type]
+    grid: Grid
 
 
 class Group(BaseModel):
