@@ -10,8 +10,8 @@ from icer_app.store.attempts import PendingUpdate
 from icer_app.store.clock import now
 from icer_app.store.datasets import add_dataset, list_datasets, rename_dataset
 from icer_app.store.errors import StateError
-from icer_app.store.jobs import list_jobs
 from icer_app.store.events import forget_old_events
+from icer_app.store.jobs import list_jobs
 from icer_app.store.keys import dataset_key
 from icer_app.sweeper import sweeping
 from tests.support.jobs import (
