@@ -1,4 +1,4 @@
-"""AdamW by way of torch's function, since its class takes seconds to import the compiler."""
+"""Adam by way of torch's function, since its class takes seconds to import the compiler."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ class Adam(nn.Module):
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
         super().__init__()
-        self._trained, self.learning_rate, self.weight_decay = [*parameters], 0.0, 0.0
+        self._trained, self.learning_rate = [*parameters], 0.0
         for i, parameter in enumerate(self._trained):
             self.register_buffer(f"mean{i}", torch.zeros_like(parameter))
             self.register_buffer(f"square{i}", torch.zeros_like(parameter))
@@ -38,8 +38,7 @@ class Adam(nn.Module):
             beta1=0.9,
             beta2=0.999,
             lr=self.learning_rate,
-            weight_decay=self.weight_decay,
-            decoupled_weight_decay=True,
+            weight_decay=0,
             eps=1e-8,
             maximize=False,
         )

@@ -48,7 +48,6 @@ class Learning(Unlabelled):
         self._noise = _Noise(samples, options, float(level))
         self._temperature = tuning.contrast_temperature
         self.weights["rec"] = tuning.reconstruction_weight
-        self.optimiser.weight_decay = tuning.weight_decay
 
     def losses(self, rows: Tensor, rng: np.random.Generator) -> Losses:
         network, (x, present) = self.network, self.batch(rows)
@@ -93,9 +92,6 @@ class Refining(Stage):
         super().__init__(network.with_clusters(samples, members), samples, options, n_epochs)
         self.register_buffer("targets", members.T.contiguous())
         self._evidence, self._moving, self._tolerance = evidence, moving, tuning.tolerance
-        self._noise = _Noise(
-            samples, options, tuning.moving_noise if moving else tuning.fixed_noise
-        )
 
     def run_epoch(self, epoch: int, gamma: np.ndarray | None, rng: np.random.Generator) -> Losses:
         if self._moving and epoch > 1:
@@ -106,7 +102,7 @@ class Refining(Stage):
 
     def losses(self, rows: Tensor, rng: np.random.Generator) -> Losses:
         network, (x, present) = self.network, self.batch(rows)
-        z, target = network.encoder(self._noise.added(x, rng)), self.targets.index_select(0, rows)
+        z, target = network.encoder(x), self.targets.index_select(0, rows)
         q = network.assign(z)
         fused = network.fuse(q, present)
         alone = (q.log() + network.log_prior).softmax(dim=2)

@@ -16,7 +16,6 @@ class Tuning:
     fewest_learning_steps: int = 40
     contrast_temperature: float = 0.4
     reconstruction_weight: float = 0.1  # more would fill the embedding with each view's own style
-    weight_decay: float = 0.5
     least_noise: float = 0.5  # on the inputs of a large set
     most_noise: float = 0.8  # on those of a small one, which the encoders would learn by heart
     provisional_clusters: int = 8  # for the shares, until the search has run
@@ -30,7 +29,6 @@ class Tuning:
     em_vote_weight: float = 8.0  # of the neighbours' vote, beside the mixture's densities
     relabelling_steps: int = 3
     relabelling_vote_weight: float = 2.0  # the same, beside the held-out predictions
-    least_weight: float = 0.1  # of a view that a proposal turns down
     use_shares: bool = True  # off only in the ablation that holds the shares equal
 
     # The judge
@@ -54,8 +52,6 @@ class Tuning:
 
     # Refining
     moving_epochs: int = 3  # in which the target follows the network
-    moving_noise: float = 0.3
-    fixed_noise: float = 0.1  # more would blur the borders that the network is to learn
     tolerance: float = 0.01  # of a cluster's samples, which training may leave mislabelled
 
     # Known labels

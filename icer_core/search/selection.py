@@ -28,6 +28,7 @@ _MOST_FACTORS = 64
 _MOST_EXTRA = 16
 _MOST_VOTERS = 12
 _GAME_SAMPLES = 500
+_LEAST_WEIGHT = 0.1  # at 0, the edges of samples that share only that view would be 0 / 0
 
 
 class Search:
@@ -166,7 +167,7 @@ class Search:
 
     def _follow(self, leader: Tensor) -> Tensor:
         """New candidates, with the views weighted by the leader's game and its clusters' metric."""
-        least, strength = self._tuning.least_weight, np.ones(len(self.weights))
+        least, strength = _LEAST_WEIGHT, np.ones(len(self.weights))
         if self._tuning.use_shares:
             strength = self.shares(leader) / self.samples.mask.mean(axis=0).clip(1e-6)
             strength /= strength.max()

@@ -56,8 +56,8 @@ def test_points_with_no_say_get_a_label_but_move_no_centre(points, rng):
 
 def test_adam_is_torchs(points):
     ours, theirs = (points.clone().requires_grad_() for _ in range(2))
-    adam, reference = Adam([ours]), torch.optim.AdamW([theirs], lr=0.1, weight_decay=0.5)
-    adam.learning_rate, adam.weight_decay = 0.1, 0.5
+    adam, reference = Adam([ours]), torch.optim.Adam([theirs], lr=0.1)
+    adam.learning_rate = 0.1
     for _ in range(3):
         reference.zero_grad()
         (ours.cos().sum() + theirs.cos().sum()).backward()
