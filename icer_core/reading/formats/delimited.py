@@ -89,14 +89,16 @@ class _Text:
         block = block.replace("\r\n", "\n") if "\r" in block else block
         if '"' in block or "\r" in block:
             return None
-        text = (block.removesuffix("\n") + "\n").encode()
-        is_line_end = np.frombuffer(text, np.uint8) == ord("\n")
-        ends = np.flatnonzero(is_line_end | (np.frombuffer(text, np.uint8) == ord(self.delimiter)))
-        offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)  # without the marks
-        is_even = np.array_equal(np.flatnonzero(is_line_end), ends[width - 1 :: width])
+        text = (block if block.endswith("\n") else block + "\n").encode()
+        mark = self.delimiter.encode()
+        ends = np.flatnonzero(np.frombuffer(text.replace(b"\n", mark), np.uint8) == ord(mark))
+        is_line_end = np.frombuffer(text, np.uint8)[ends] == ord("\n")
+        offsets = np.zeros(len(ends) + 1, np.int32)  # in the text without its marks
+        offsets[1:] = ends - np.arange(len(ends))
+        is_even = is_line_end[width - 1 :: width].all() and is_line_end.sum() * width == len(ends)
         if not is_even or (self.is_aligned and not np.diff(offsets).all()):
             return None
-        cells = text.translate(None, f"\n{self.delimiter}".encode())
+        cells = text.translate(None, b"\n" + mark)
         return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(cells))
 
     def uneven(self, row: list[str], width: int) -> InputError:

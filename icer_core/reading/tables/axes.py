@@ -5,7 +5,6 @@ other files; and, for a table that shares none, its own names and its shape.
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,10 +21,10 @@ from icer_core.reading.plan import certain, guess
 from icer_core.reading.sample_names import match_wrapped
 from icer_core.reading.tables.header import is_enumeration
 from icer_core.reading.tables.table import Table
-from icer_core.reading.tables.unlike import edges
+from icer_core.reading.tables.unlike import edges, numbered_alike
 from icer_core.reports.plans import Axis, Decision
 
-_MANY, _MOST = 0.5, 0.8
+_MANY = 0.5
 _FEW_SAMPLES, _PROBED = 10, 5000
 _GENOME = 5000  # symbols, which is more than any collection of cell lines has names
 _TALL = 5  # times as many rows as columns, as an assay has features for its samples
@@ -384,6 +383,4 @@ def _informative(header: list[str]) -> list[str]:
 
 def _scheme(entries: list[str]) -> str | None:
     """How most of these names are built, if they are numbered alike: aa0 for BK29 and FH768."""
-    shapes = Counter(re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", name)) for name in entries[:100])
-    shape, count = next(iter(shapes.most_common(1)), ("", 0))
-    return shape if "0" in shape and count >= _MOST * shapes.total() else None
+    return numbered_alike(re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", x)) for x in entries[:100])

@@ -6,7 +6,7 @@ Programs and people add such rows and columns at the edges, so only those are lo
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 
@@ -205,13 +205,18 @@ class _Features:
     @cached_property
     def _series(self) -> str | None:
         """What the names in the middle are but for their numbers, if nearly all are alike."""
-        stems = Counter(map(_stem, _middle(self._names)))
-        [(stem, count)] = stems.most_common(1)
-        return stem if "0" in stem and count >= 0.8 * stems.total() else None
+        return numbered_alike(map(_stem, _middle(self._names)))
 
     def _varies_in_codes(self, j: int) -> bool:
         known = self._values[j][~np.isnan(self._values[j])]
         return len(known) >= WIDE and _is_coded(known) and not _is_constant(known)
+
+
+def numbered_alike(forms: Iterable[str]) -> str | None:
+    """The form of nearly all of some names, if it has a 0, which stands for their numbers."""
+    counts = Counter(forms)
+    form, count = next(iter(counts.most_common(1)), ("", 0))
+    return form if "0" in form and count >= 0.8 * counts.total() else None
 
 
 def _stem(name: str) -> str:
