@@ -13,12 +13,17 @@ _LISTED_BY = {"job": "icer jobs", "data set": "icer datasets list", "group": "ic
 
 def as_id(given: Any, noun: str) -> str:
     """``given`` is an ID, or the job, data set or group that has it."""
+    if not is_id(text := str(getattr(given, "id", given))):
+        raise InputError(f"{given!r:.80} is not a {noun}'s ID. `{_LISTED_BY[noun]}` lists them.")
+    return str(UUID(text))
+
+
+def is_id(text: str) -> bool:
     try:
-        return str(UUID(str(getattr(given, "id", given))))
+        UUID(text)
     except ValueError:
-        raise InputError(
-            f"{given!r:.80} is not a {noun}'s ID. `{_LISTED_BY[noun]}` lists them."
-        ) from None
+        return False
+    return True
 
 
 def optional_id(given: Any, noun: str) -> str | None:
@@ -29,7 +34,7 @@ def as_tags(given: Tags) -> list[str]:
     """A text is one tag, whatever it holds."""
     if given is None:
         return []
-    tags = [*given] if isinstance(given, list | tuple | set) else [given]
+    tags: list[Any] = [*given] if isinstance(given, list | tuple | set) else [given]
     for tag in tags:
         # A byte that the shell could not decode arrives as a surrogate, which no URL can carry.
         if not (isinstance(tag, str) and tag) or any("\ud800" <= c <= "\udfff" for c in tag):

@@ -221,7 +221,7 @@ class Client:
 
     def submit_grid(
         self,
-        data: StoredDataset | None = None,
+        data: StoredDataset | str | UUID | None = None,
         grid: Mapping[str, Iterable[Any]] | None = None,
         *,
         dataset_id: StoredDataset | str | UUID | None = None,
@@ -240,6 +240,10 @@ class Client:
         idempotency_key : As in ``submit``.
         options : The training options that all the jobs share.
         """
+        if isinstance(data, Mapping) and grid is None:
+            raise InputError("Give a stored data set and then the grid, or the grid as grid=.")
+        if isinstance(data, str | UUID) and dataset_id is None:
+            data, dataset_id = None, data
         if not (dataset_id := stored_id(data, dataset_id)):
             raise InputError("A grid runs on a stored data set. Give what upload(data) returns.")
         check_no_samples(options)
@@ -274,4 +278,4 @@ def _as_grid(grid: Any) -> dict[str, list[Any]]:
     for option, values in grid.items():
         if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
             raise InputError(f"The grid has {values!r:.80} for {option}. Give a list of values.")
-    return {option: list(values) for option, values in grid.items()}
+    return {str(option): list(values) for option, values in grid.items()}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import icer_core
-from icer.arguments import as_id, as_tags
+from icer.arguments import as_id, as_tags, is_id
 from icer.connection import Files
 from icer.stored_dataset import StoredDataset
 from icer_core import InputError
@@ -126,7 +126,8 @@ def _form_of_paths(views: Any, mask: Any, given: dict[str, Any]) -> Form:
         if not (paths := as_paths(own)):
             raise InputError(f"The views are files, so give {field} as a file too.")
         if absent := [path for path in paths if not Path(path).exists()]:
-            raise InputError(f"There is no file {str(absent[0])!r}. Check its path.")
+            hint = " A stored data set's ID goes in dataset_id." * is_id(str(absent[0]))
+            raise InputError(f"There is no file {str(absent[0])!r}. Check its path.{hint}")
         parts += [(field, file) for file in as_files(paths)]
     # Folders tell apart the files of one name. Where no two have one, the service learns of none.
     names = {file.name for _, file in parts}

@@ -19,6 +19,7 @@ from icer.commands.flags import (
 )
 from icer.commands.grid_flags import parse_grid
 from icer.commands.printing import headed, out_flag, write_csv
+from icer.errors import ServiceError
 from icer.terminal.group_text import agreement_text, group_text
 from icer.terminal.lists import groups_text
 from icer_core import InputError
@@ -149,6 +150,10 @@ def _wait(group: "icer.Group", quiet: bool) -> None:
         group.wait(progress=not quiet)
     except KeyboardInterrupt:
         click.echo(f"The jobs go on. To stop them: icer groups cancel {group.id}", err=True)
+        raise
+    except ServiceError as error:
+        if error.status != 404:
+            click.echo(f"To wait again: icer groups show {group.id} --wait", err=True)
         raise
 
 

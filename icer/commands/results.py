@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
 import icer
+from icer.arguments import is_id
 from icer.terminal.progress import showing_progress
 from icer_core import InputError
 from icer_core.reading.run_files import MODEL_FILE
@@ -34,10 +34,10 @@ def open_result(
     from icer_core.result.folder import FolderResult
 
     path = Path(name)
-    if path.is_file() or model_path(name).is_file() or (path.is_dir() and not _is_job_id(name)):
+    if path.is_file() or model_path(name).is_file() or (path.is_dir() and not is_id(name)):
         with showing_progress(progress and bool(files)) as show:
             yield FolderResult(path, files, reading, device, lambda step, _: show(step))
-    elif not _is_job_id(name):
+    elif not is_id(name):
         raise InputError(
             f"There is no file {name!r}. Give a folder of results, a model file or a job's ID."
         )
@@ -65,11 +65,3 @@ def model_path(name: str) -> Path:
 
 def given_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, ())}
-
-
-def _is_job_id(name: str) -> bool:
-    try:
-        UUID(name)
-    except ValueError:
-        return False
-    return True

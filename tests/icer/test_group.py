@@ -10,7 +10,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from harness.workload import QUICK
-from icer import IcerWarning, ServiceError
+from icer import Client, IcerWarning, ServiceError
+from tests.support.dropping_proxy import dropping_proxy
 from tests.support.jobs import ENDLESS, as_flags
 from tests.support.live import KEY, annotations, frames
 from tests.support.programs import ROOT, run
@@ -36,11 +37,14 @@ def test_a_grid_with_a_fault_makes_no_job(icer, client, stored):
 
 
 @pytest.mark.slow
-def test_the_table_and_the_agreement_hold_each_jobs_own_results(icer, client, stored):
+def test_the_table_and_the_agreement_hold_each_jobs_own_results(icer, live, client, stored):
     grid = {"n_clusters": np.array([2, 3])}
     group = client.submit_grid(stored, grid, name="=two", idempotency_key="two", **SHORT)
-    again = client.submit_grid(stored, grid, name="=two", idempotency_key="two", **SHORT)
-    table, jobs = group.wait().table(), group.jobs()
+    again = client.submit_grid(stored.id, grid, name="=two", idempotency_key="two", **SHORT)
+    with dropping_proxy(live, b"event: status") as (url, requests), Client(url, KEY) as proxied:
+        proxied.group(group.id).wait()
+    assert any(b"Last-Event-ID" in request for request in requests)
+    table, jobs = group.refresh().table(), group.jobs()
     assert (again.id, group.counts["succeeded"]) == (group.id, 2)
     assert table.index.tolist() == [job.id for job in jobs]
     assert table.k.tolist() == table.n_clusters.tolist() == [2, 3]
@@ -87,14 +91,15 @@ def test_the_sweep_of_the_manual_runs_from_the_shell_and_from_python(live, clien
         return "\n".join(re.findall(rf"^```{kind}\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 
     settings = {"ICER_URL": live.url, "ICER_API_KEY": KEY}
-    shell = blocks("sh").replace("icer sweep", " ".join(["icer sweep", *as_flags(SHORT)]))
+    # With one K and short fits, so that it ends soon.
+    shell = blocks("sh").replace("-k 2,3,4", " ".join(as_flags(QUICK)))
     done = run(["sh", "-ec", shell], tmp_path, **settings)
     assert done.returncode == 0, done.stderr
-    rows = [line.split()[:2] for line in done.stdout.splitlines()[1:]]
-    assert rows == [[k, seed] for k in "234" for seed in "01"]
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["seed", "0", "1"]
 
     python = blocks("python").replace(', tags="wines"', f', tags="wines", **{SHORT}')
+    python = python.replace("[2, 3, 4]", "[3]")
     done = run([sys.executable, "-c", python], tmp_path / "wine", **settings)
     assert done.returncode == 0, done.stderr
     assert "[175 rows x 2 columns]" in done.stdout
-    assert [job.status for job in client.jobs(tags="wines")] == ["succeeded"] * 13
+    assert [job.status for job in client.jobs(tags="wines")] == ["succeeded"] * 5

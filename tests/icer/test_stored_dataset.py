@@ -70,6 +70,7 @@ def test_jobs_on_one_upload_keep_their_tags_and_are_found_by_them(icer, client):
     ("call", "phrase"),
     [
         (lambda client: client.submit(n_clusters=3), "Give the data"),
+        (lambda client: client.submit(ID, 3), "goes in dataset_id"),
         (lambda client: client.submit(3, dataset_id=ID), "n_clusters=3"),
         (lambda client: client.submit(dataset_id="../jobs", n_clusters=3), "not a data set's ID"),
         (lambda client: client.submit(dataset_id=ID, n_clusters=3, labels=[0]), "to its upload"),
