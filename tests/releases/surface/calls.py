@@ -86,6 +86,8 @@ icer_core.LimitError
 
 CLIENT = """
 icer.Job
+icer.Group
+icer.StoredDataset
 icer.IcerWarning
 icer.InputError
 icer.JobError
@@ -95,6 +97,17 @@ stopped(client.submit(files, 3, labels=labels_file, annotations=patients_file, n
 stopped(client.submit(arrays, "auto", mask=mask, idempotency_key="surface"))
 stopped(client.submit(views, 3, batch=site, known_labels=subtype))
 stopped(client.submit(views, 3, survival_time=days, survival_event=died, survival_covariates=age))
+stopped(client.upload(files, labels=labels_file, annotations=patients_file, name="a")).name
+[client.dataset(job.info["dataset_id"]).id, *(data.id for data in client.datasets())]
+whole(client.dataset(job.info["dataset_id"]).info)
+job.predict(client.dataset(job.info["dataset_id"]))
+stopped(client.submit(dataset_id=job.info["dataset_id"], n_clusters=3, tags=["a"])).tags
+client.jobs(tags="a", group=unknown_id, dataset_id=job.info["dataset_id"])
+swept(lambda data: client.submit_grid(data, {"seed": [0]}, n_clusters=3, name="a", tags="a"))
+client.groups(tags="a")
+raised(lambda: client.group(unknown_id)).status
+entered(client.events(after="oldest", group=unknown_id, tags="a", progress=True, timeout=60))
+[event["event"] for event in job.events()]
 client.job(job.id)
 client.jobs("succeeded", 1)
 client.jobs(owner=None)

@@ -56,6 +56,7 @@ def session(http, folder, shown):
         for job in jobs.values():
             job.wait(progress=False)
         names["unfinished"] = partial(_unfinished, client, views)
+        names["swept"] = partial(_swept, client, jobs["job"])
         names |= {"client": client, "url": url, "secret": secret, "unknown_id": str(uuid4())}
         try:
             yield names | jobs | _PYTHON | _asking(http, folder, secret)
@@ -151,6 +152,18 @@ def _unfinished(client, views, ask):
         return ask(job)
     finally:
         job.delete()
+
+
+def _swept(client, job, submit):
+    group = submit(client.dataset(job.info["dataset_id"]))
+    try:
+        group.cancel().refresh().wait(timeout=None, progress=False)
+        state = {"id": group.id, "counts": group.counts, "info": _whole(group.info)}
+        # Whether its job ends before it is cancelled decides the values, but not the columns.
+        frames = {"table": group.table()[:0], "agreement": group.agreement().to_numpy()}
+        return state | frames | {"jobs": group.jobs()}
+    finally:
+        group.delete()
 
 
 def _entered(client):
