@@ -8,15 +8,26 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from harness.generated import three_blobs
-from harness.servers import wait_for
+from harness.servers import DEADLINE_SECONDS, wait_for
 from harness.workload import QUICK, submit, succeeded
 from tests.support.compose import LocalStack, compose_config
 from tests.support.image import built_container
 from tests.support.jobs import ENDLESS
-from tests.support.programs import stop
 
 ARRAYS = three_blobs()
 IDS = [f"{i:03}" for i in range(60)]
+
+
+def command_in(buildah):
+    processes = psutil.Process(buildah.pid).children(recursive=True)
+    [command] = [process for process in processes if process.name() == "icer"]
+    return command
+
+
+def stop(buildah):
+    """SIGTERM for the command itself, as Docker sends it. buildah would pass it on as SIGKILL."""
+    command_in(buildah).terminate()
+    assert buildah.wait(DEADLINE_SECONDS) == 0
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +38,9 @@ def up(postgres, redis, tmp_path_factory):
         LocalStack(services, postgres.new_database(), redis, folder, container).up() as started,
     ):
         yield started
+        for server in (started.worker, started.gateway):
+            if server.poll() is None:
+                stop(server)
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +79,8 @@ def test_the_page_the_report_and_a_figure_in_chinese_are_served(up, job):
 
 def test_the_servers_run_as_the_images_user(up):
     assert output_in(up, "id", "--user", "--name") == "icer\n"
-    for buildah in (up.gateway, up.worker):
-        processes = psutil.Process(buildah.pid).children(recursive=True)
-        assert {p.uids().effective for p in processes if p.name() == "icer"} == {10001}
+    for server in (up.gateway, up.worker):
+        assert command_in(server).uids().effective == 10001
 
 
 def test_it_has_the_extras_and_none_of_the_build_hosts_configuration(up):
