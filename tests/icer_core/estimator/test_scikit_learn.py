@@ -26,6 +26,7 @@ EXPECTED_FAILURES = {
     "check_complex_data": WORDING,
     "check_estimators_empty_data_messages": WORDING,
     "check_dtype_object": "A dict among the numbers is an InputError, and not a TypeError.",
+    "check_methods_sample_order_invariance": "With OpenBLAS, a row's place moves its last bit.",
     "check_estimator_sparse_array": AS_CLASSIFIER,
     "check_estimator_sparse_matrix": AS_CLASSIFIER,
 }
@@ -62,6 +63,8 @@ def test_set_output_gives_frames_with_the_inputs_index_also_in_a_pipeline():
     model = pipeline[0]
     embedding = model.transform(frame[:5])
     assert [*embedding.index] == [*frame.index[:5]]
+    np.testing.assert_allclose(model.transform(frame[::-1])[::-1][:5], embedding, atol=1e-5)
+    assert (model.predict(frame[::-1])[::-1] == model.predict(frame)).all()
     by_view = {name: frame[name][:5] for name in model.view_names_}
     assert [*model.transform(by_view).index] == [*frame.index[:5]]
     assert [*embedding.columns] == [*model.get_feature_names_out()]

@@ -25,7 +25,7 @@ def cohort(n=150, whole_days=True):
 
 def survival(table, *covariates, reference=None):
     given = {
-        name: x.tolist() if x.dtype == object else x.to_numpy(float) for name, x in table.items()
+        name: x.tolist() if x.dtype.kind == "O" else x.to_numpy(float) for name, x in table.items()
     }
     columns = {"time": "time", "event": "event", "covariates": [*covariates]}
     found = compare_survival(read_follow_up(given, columns), table.cluster.to_numpy(), reference)
