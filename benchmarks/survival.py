@@ -37,7 +37,7 @@ def simulate(sizes: tuple[int, ...], rng: np.random.Generator, differ: bool) -> 
         np.ceil(np.minimum(death, end)),
         1.0 * (death < end),
         {"age": age} if differ else {},
-        {"time": "days", "event": "died", "covariates": ["age"] * differ},
+        {"time": "days", "times": ["days"], "event": "died", "covariates": ["age"] * differ},
     )
     return compare_survival(follow_up, labels, reference=0)
 
@@ -74,7 +74,7 @@ def measure_fragmented(sizes: tuple[int, ...], draws: int, end: float) -> list[f
     def draw(hazard: np.ndarray) -> Survival:
         death = 1000 * (rng.exponential(size=len(labels)) / hazard) ** (1 / SHAPE)
         left = rng.uniform(0, end, len(labels))
-        columns = SurvivalColumns(time="days", event="died", covariates=[])
+        columns = SurvivalColumns(time="days", times=["days"], event="died", covariates=[])
         time = np.ceil(np.minimum(death, left))
         return compare_survival(FollowUp(time, 1.0 * (death < left), {}, columns), labels)
 
@@ -94,7 +94,7 @@ def measure_proportionality(sizes: tuple[int, ...], draws: int) -> list[float]:
     There, the first cluster's Weibull shape is half that of the others.
     """
     rng, labels = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
-    columns = SurvivalColumns(time="days", event="died", covariates=[])
+    columns = SurvivalColumns(time="days", times=["days"], event="died", covariates=[])
 
     def p_value(hazard: np.ndarray | float, shape: np.ndarray | float) -> float:
         death = 1000 * (rng.exponential(size=len(labels)) / hazard) ** (1 / shape)

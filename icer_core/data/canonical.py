@@ -70,7 +70,8 @@ def load_dataset(path: Path) -> Dataset:
         parts = tuple(tensors[f"view.{v}.{part}"] for part in _CSR_PARTS)
         return sparse.csr_array(parts, shape=tuple(shape))
 
-    described = {name: text[name] for name in _AS_THEY_ARE if name in text}
+    described: dict[str, Any] = {name: tuple(text.get(name, ())) for name in _TUPLES}
+    described |= {name: text[name] for name in _AS_THEY_ARE if name in text}
     dataset = Dataset(
         observed=[view(v, shape) for v, shape in enumerate(text["shapes"])],
         mask=tensors["mask"],
@@ -79,7 +80,7 @@ def load_dataset(path: Path) -> Dataset:
             name: tensors.get(f"annotation.{a}", values)
             for a, (name, values) in enumerate(text["annotations"].items())
         },
-        **described | {name: tuple(text.get(name, ())) for name in _TUPLES},
+        **described,
     )
     return dataset if stored_as == FORMAT else _upgraded(dataset)
 

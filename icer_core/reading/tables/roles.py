@@ -191,7 +191,7 @@ def _unless_about_features(
     own: _Found, views: list[Table], every: list[Table], reading: Reading
 ) -> _Found:
     """A table that came as annotations is the samples', unless it is certain that it is not."""
-    table, role = own.table, own.role["value"]
+    table, role = own.table, str(own.role["value"])
     if own.is_given:
         is_open = role == "annotations"
     else:
