@@ -29,6 +29,12 @@ LEFT_OUT = r"""
 include-path-regex = '^/events$|(?<!/labels)\.\{format\}$'
 enabled = false
 """
+# schemathesis can crash as it mutates a form with files. Its coverage phase sends bad forms too.
+FORMS = """
+[[operations]]
+include-name-regex = '^POST /(jobs|datasets|jobs/[^/]+/(?!edits|cancel).+)$'
+phases.fuzzing.generation.mode = 'positive'
+"""
 
 
 @pytest.mark.parametrize("backend", ["postgres"])  # the stricter of the two
@@ -47,6 +53,7 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, databas
     (tmp_path / "schemathesis.toml").write_text(
         UNDER_WAY
         + LEFT_OUT
+        + FORMS
         + "[[operations]]\ninclude-method = 'GET'\n[operations.parameters]\n"
         + "\n".join(lines)
     )
@@ -60,6 +67,7 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_described(serve, databas
         "generation-database": "none",
         "suppress-health-check": "all",
     }
+    http.get("/openapi.json")  # the first takes longer than schemathesis waits on a busy machine
     command = ["schemathesis", "run", f"{http.base_url}/openapi.json"]
     outcome = run([*command, *(f"--{k}={v}" for k, v in flags.items())], tmp_path, NO_PROXY="*")
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr

@@ -57,9 +57,9 @@ def event_stream(**events: type) -> dict[int | str, dict[str, Any]]:
         return {"type": "object", "properties": properties, "required": ["event", "data"]}
 
     items = {"oneOf": [event(name, kind) for name, kind in events.items()]}
-    return {
-        200: {"content": {"text/event-stream": {"schema": {"type": "string"}, "itemSchema": items}}}
-    }
+    # A generator takes the whole stream for a text, and OpenAPI 3.2 for a list of its events.
+    whole = {"anyOf": [{"type": "string"}, {"type": "array", "items": {}}]}
+    return {200: {"content": {"text/event-stream": {"schema": whole, "itemSchema": items}}}}
 
 
 def complete(description: dict[str, Any], needs_key: bool) -> dict[str, Any]:
