@@ -52,7 +52,7 @@ def event_stream(**events: type) -> dict[int | str, dict[str, Any]]:
     def event(name: str, kind: type) -> Schema:
         content = _named(_schema_of(kind, "serialization"))
         data = {"contentMediaType": MEDIA_TYPES["json"], "contentSchema": content}
-        fields = {"event": {"const": name}, "id": {}, "data": data}
+        fields: Schema = {"event": {"const": name}, "id": {}, "data": data}
         properties = {key: {"type": "string"} | field for key, field in fields.items()}
         return {"type": "object", "properties": properties, "required": ["event", "data"]}
 

@@ -60,7 +60,7 @@ def _places(request: Request) -> dict[str, str]:
     """Every name that the route takes, and where: body, header, path or query."""
     description = request.app.openapi()
     operation = description["paths"][request.scope["route"].path_format][request.method.lower()]
-    places = {}
+    places: dict[str, str] = {}
     for body in operation.get("requestBody", {}).get("content", {}).values():
         schema = description["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
         places |= dict.fromkeys(schema["properties"], "body")
