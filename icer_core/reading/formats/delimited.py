@@ -28,7 +28,7 @@ from icer_core.reading.tables.header import Head, find_header
 from icer_core.reading.tables.numbers import Origin, is_na, is_number
 from icer_core.reading.tables.table import Table, make_table
 
-_BLOCK_CHARACTERS = 2**20  # which the processor's cache holds
+_BLOCK_CHARACTERS = 2**19  # which the processor's cache holds
 _SMALL_BYTES = 2**23  # a file whose cells are all held
 _END = "\ufffe"  # after the last line, where only an open quote takes the parser
 

@@ -27,7 +27,7 @@ def read_encoding(file: File, reading: Reading) -> str:
 
 def _check_encoding(file: File, encoding: str) -> Decision:
     try:
-        with file.path.open(encoding=encoding, newline="") as text:
+        with file.path.open(encoding=encoding, newline="\n") as text:  # which seeks no line ends
             if not any("\0" in block for block in iter(partial(text.read, 2**20), "")):
                 return certain(encoding, "It is valid UTF-8.")
         fault = f"holds a NUL character, so it is not {encoding} text"
