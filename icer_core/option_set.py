@@ -46,11 +46,22 @@ def from_json(value: Any) -> Any:
     if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
         return value
     try:
-        decoded = json.loads(value)
+        decoded = json.loads(value, object_pairs_hook=without_repeats)
+    except InputError:
+        raise
     except (ValueError, RecursionError):
         return value
     is_names = all(isinstance(item, str) for item in decoded)
     return decoded if is_names else value
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON parser would keep the last, and so quietly leave out a part of the request."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise InputError(f"The key {key!r:.80} comes twice in one object. Give it once.")
+    return found
 
 
 def split_pairs(text: str, bare_values: Container[str] = ()) -> dict[str, str]:
@@ -66,8 +77,17 @@ def split_pairs(text: str, bare_values: Container[str] = ()) -> dict[str, str]:
             items[-1] += f",{piece}"
         else:
             items.append(piece)
-    pairs = (item.rpartition("=") for item in items if item.strip())
-    return {name.strip(): value.strip() for name, _, value in pairs}
+    parts = (item.rpartition("=") for item in items if item.strip())
+    pairs = [(name.strip(), value.strip()) for name, _, value in parts]
+    first: dict[str, str] = {}
+    for name, value in pairs:
+        scope = "all" if name in ("", "*") else repr(name)
+        if first.setdefault(scope, value) != value:
+            raise ValueError(
+                f"It has both {first[scope]!r:.80} and {value!r:.80} for {scope:.80}. Give one "
+                "value, or one for each name as name=value,name=value"
+            )
+    return dict(pairs)
 
 
 def reason_for(fault: ErrorDetails) -> str:

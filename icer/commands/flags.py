@@ -12,6 +12,15 @@ from icer_core.options import Options
 from icer_core.reading.options import ReadOptions
 from icer_core.reports.cohorts import CohortOptions
 
+
+def _only_value(_context: click.Context, _flag: click.Parameter, given: Sequence[str]) -> Any:
+    """Whoever repeats a flag that holds several names means both, and click would keep the last."""
+    if len(set(given)) > 1:
+        raise click.BadParameter("it comes twice. Give it once, with commas between its parts.")
+    return given[0] if given else None
+
+
+_ONLY_ONCE: dict[str, Any] = {"multiple": True, "callback": _only_value}
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 
@@ -62,7 +71,7 @@ def reading_flags(command: click.Command) -> click.Command:
 def new_sample_flags(command: click.Command, required: bool = True) -> click.Command:
     """Add the files of new samples, their ``batch_from``, and the fields of ``ReadOptions``."""
     batches = "The annotation that holds the batches, if not named as in the fit; or none."
-    click.option("--batch-from", metavar="COLUMN", help=batches)(command)
+    click.option("--batch-from", metavar="COLUMN", help=batches, **_ONLY_ONCE)(command)
     return file_flags(command, required)
 
 
@@ -133,9 +142,10 @@ def _flags(options: type[OptionSet], multiple: bool = False) -> Iterator[click.O
             choices = field["anyOf"][:1] if field.get("x-per-file") else field.get("anyOf", [field])
             metavar = "|".join(dict.fromkeys(filter(None, map(_metavar, choices))))
             required = name in schema.get("required", ())
-            yield click.Option(
-                spellings, metavar=metavar, required=required, multiple=multiple, help=text
-            )
+            types = {choice.get("type") for choice in field.get("anyOf", [field])}
+            holds_several = types & {"object", "array"} or name.endswith("_from")
+            repeats = _ONLY_ONCE if holds_several and not multiple else {"multiple": multiple}
+            yield click.Option(spellings, metavar=metavar, required=required, help=text, **repeats)
 
 
 def _metavar(field: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from starlette.requests import Request
 
 from icer_core.errors import InputError, LimitError
+from icer_core.option_set import without_repeats
 
 _MAX_BYTES = 2**22  # twice the longest names of 1,000 clusters, in JSON's longest escapes
 
@@ -22,7 +23,7 @@ async def read_json_object(request: Request, example: str) -> dict[str, Any]:
         if len(body) > _MAX_BYTES:
             raise LimitError(f"A JSON body has at most {_MAX_BYTES:,} bytes, as in {example}.")
     try:
-        fields = json.loads(body, object_pairs_hook=_without_repeats, parse_constant=_refuse)
+        fields = json.loads(body, object_pairs_hook=without_repeats, parse_constant=_refuse)
         json.dumps(fields, ensure_ascii=False).encode()  # no database takes half a character
     except InputError:
         raise
@@ -37,16 +38,6 @@ async def read_json_object(request: Request, example: str) -> dict[str, Any]:
             return fields
         fault = ""
     raise InputError(f"The body is not a JSON object{fault}. Send one such as {example}.")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A parser would keep the last, and so quietly leave out a part of the request."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f"The key {key!r:.80} comes twice in one object. Send it once.")
-        found[key] = value
-    return found
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -1,5 +1,6 @@
 import shlex
 
+import click
 import pytest
 
 from icer.cli import main
@@ -46,3 +47,15 @@ def test_the_axes_are_in_the_order_of_the_command_line():
 def test_a_bad_value_is_named(flags, phrase):
     with pytest.raises(InputError, match=phrase):
         parsed(flags)
+
+
+@pytest.mark.parametrize("flag", ["--view-weights", "--batch-from", "--ignore", "--header-row"])
+def test_outside_a_sweep_a_flag_that_holds_several_names_comes_once(flag):
+    def given(*values):
+        arguments = ["-k2", *(f"{flag}={value}" for value in values)]
+        params = main.commands["submit"].make_context("submit", arguments).params
+        return params[flag[2:].replace("-", "_")]
+
+    assert (given(), given("a=1"), given("a=1", "a=1")) == (None, "a=1", "a=1")
+    with pytest.raises(click.BadParameter, match="comes twice"):
+        given("a=1", "b=2")
