@@ -8,7 +8,9 @@ output is moved aside, since its owner may have edited it.
 
 import filecmp
 import os
+import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -29,6 +31,7 @@ AnyPath: TypeAlias = str | PathLike[str]
 Recogniser: TypeAlias = Callable[[Path], bool]
 
 _FIGURE_MARK = "Drawn by ICER with Matplotlib"
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def refuse_inputs(outputs: Sequence[Path], inputs: Iterable[AnyPath], is_run: bool = False) -> None:
@@ -70,6 +73,7 @@ def check_output(path: Path, inputs: Iterable[AnyPath], is_ours: Recogniser) -> 
     """Refuse, before the work is done, a path that ``writing`` must not or cannot write."""
     refuse_inputs([path], inputs)
     if _is_stream(path):
+        path.stat()  # it fails for a descriptor that is not open
         return
     real = real_path(path)
     if real.is_dir() or not can_write_in(real.parent):
@@ -87,6 +91,14 @@ def check_output(path: Path, inputs: Iterable[AnyPath], is_ours: Recogniser) -> 
 def writing(path: Path, is_ours: Recogniser) -> Iterator[Path]:
     """A draft to write to, which takes the place of ``path`` only once it is whole."""
     check_output(path, (), is_ours)
+    if (descriptor := _descriptor(path)) is not None:
+        # To open it by its name would empty the file that it is redirected to.
+        with tempfile.TemporaryDirectory(prefix="icer-") as folder:
+            yield (draft := Path(folder, path.name))
+            sys.stdout.flush()
+            with draft.open("rb") as source, open(descriptor, "wb", closefd=False) as stream:
+                shutil.copyfileobj(source, stream)
+        return
     if _is_stream(path):
         yield path
         return
@@ -129,8 +141,13 @@ def real_path(path: Path) -> Path:
 
 def _is_stream(path: Path) -> bool:
     """A pipe or a device holds nothing to lose, and /dev/stdout is the caller's own open file."""
-    is_descriptor = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
-    return is_descriptor or path.is_fifo() or path.is_char_device()
+    return _descriptor(path) is not None or path.is_fifo() or path.is_char_device()
+
+
+def _descriptor(path: Path) -> int | None:
+    name = os.path.abspath(path)
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]+)", name)
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(name)
 
 
 def is_answer_table(path: Path) -> bool:

@@ -211,3 +211,20 @@ def test_a_report_has_the_samples_only_if_asked(icer, fetch, live):
             assert ('"s42"' in served) == asked
     icer(*FIT, *TABLES, "--with-samples")
     assert '"s42"' in Path("icer-results/report.html").read_text()
+
+
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+def test_an_open_file_keeps_what_is_written_before_and_after_the_output(tmp_path, mode):
+    with (tmp_path / "log").open(mode, buffering=0) as log:
+        log.write(b"before ")
+        with writing(Path(f"/dev/fd/{log.fileno()}"), is_answer_table) as draft:
+            draft.write_bytes(b"table")
+        log.write(b" after")
+    assert (tmp_path / "log").read_bytes() == b"before table after"
+
+
+def test_stdout_keeps_what_it_holds(capfd):
+    os.write(1, b"before ")
+    with writing(Path("/dev/stdout"), is_answer_table) as draft:
+        draft.write_bytes(b"table")
+    assert capfd.readouterr().out == "before table"
