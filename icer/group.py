@@ -1,7 +1,7 @@
 """The jobs of one grid of options, and their results as one table."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Self
 
 import pandas as pd
@@ -13,6 +13,8 @@ from icer.job import Job
 from icer.terminal.progress import showing_progress
 from icer_core.errors import warn_each
 from icer_core.reports.jobs import UNFINISHED, GroupTable, Progress, group_table_rows
+
+_POLL_SECONDS = 1.0
 
 
 class Group:
@@ -44,7 +46,8 @@ class Group:
 
     def jobs(self) -> list[Job]:
         """As they are now, in the order of the grid."""
-        found = self._connection.pages("/jobs", "jobs", {"group": self.id})
+        whose = {"owner": self.info["owner"]} if self.info["owner"] else {}  # for an operator
+        found = self._connection.pages("/jobs", "jobs", {"group": self.id, **whose})
         places = {job_id: place for place, job_id in enumerate(self.info["jobs"])}
         found.sort(key=lambda info: places[info["id"]])
         return [Job(self._connection, info) for info in found]
@@ -119,11 +122,14 @@ class Group:
         timeout = None if deadline is None else deadline - time.monotonic()
         query = {"group": self.id, "progress": with_progress}
         with Events(self._connection, query, timeout) as events:
-            jobs = self.jobs()
-            unfinished = [job.info for job in jobs if job.status in UNFINISHED]
+            jobs = self._connection.pages("/jobs", "jobs", {"group": self.id})
+            if not jobs:  # they are another owner's, and so not on an operator's stream
+                self._pause(timeout, show)
+                return
+            unfinished = [job for job in jobs if job["status"] in UNFINISHED]
             warn_each(dict.fromkeys(x for job in unfinished for x in job["warnings"]), depth=1)
             fractions = {job["id"]: job["progress"]["fraction"] for job in unfinished}
-            show(_progress(fractions, len(jobs)))
+            show(_progress(fractions.values(), len(jobs)))
             while fractions:
                 event = next(events)
                 if event["job_id"] not in fractions:
@@ -132,15 +138,22 @@ class Group:
                     fractions[event["job_id"]] = event["progress"]["fraction"]
                 elif event["status"] not in UNFINISHED:
                     del fractions[event["job_id"]]
-                show(_progress(fractions, len(jobs)))
+                show(_progress(fractions.values(), len(jobs)))
+
+    def _pause(self, timeout: float | None, show: Callable[[Progress], None]) -> None:
+        n_unfinished = sum(self.counts[status] for status in UNFINISHED)
+        show(_progress([0.0] * n_unfinished, len(self.info["jobs"])))
+        if timeout is not None and timeout <= 0:
+            raise TimeoutError
+        time.sleep(min(_POLL_SECONDS, timeout or _POLL_SECONDS))
 
 
-def _progress(unfinished: dict[str, float], n_jobs: int) -> Progress:
+def _progress(unfinished: Collection[float], n_jobs: int) -> Progress:
     """Of a whole group, from the fraction that is done of each ``unfinished`` job."""
     n_ended = n_jobs - len(unfinished)
     return {
         "stage": f"{n_ended} of {n_jobs} jobs have ended",
-        "fraction": (n_ended + sum(unfinished.values())) / max(n_jobs, 1),
+        "fraction": (n_ended + sum(unfinished)) / max(n_jobs, 1),
         "epoch": 0,
         "epochs": 0,
         "imbalance": None,

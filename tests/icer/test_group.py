@@ -3,18 +3,24 @@
 import json
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.metrics import adjusted_rand_score
 
+from harness.servers import wait_for
 from harness.workload import QUICK
 from icer import Client, IcerWarning, ServiceError
+from icer.cli import main
+from icer_app.store.keys import dataset_key
 from tests.support.dropping_proxy import dropping_proxy
 from tests.support.jobs import ENDLESS, as_flags
-from tests.support.live import KEY, annotations, frames
-from tests.support.programs import ROOT, run
+from tests.support.live import KEY, OTHERS_KEY, annotations, frames
+from tests.support.programs import ROOT, run, serving, stop
 
 SHORT = {name: value for name, value in QUICK.items() if name != "n_clusters"}
 
@@ -82,6 +88,65 @@ def test_waiting_can_time_out_and_ends_with_a_warning_once_cancelled(icer, clien
     assert (outcome.exit_code, len(json.loads(outcome.stdout)["rows"])) == (4, 2)
     assert icer("groups", "delete", group.id).exit_code == 0
     assert client.jobs(tags="endless") == []
+
+
+@pytest.mark.slow
+def test_waiting_outlasts_a_lost_position_and_failed_jobs_give_exit_code_3(
+    icer, live, client, stored
+):
+    blocker = client.submit(frames(), **ENDLESS)
+    group = client.submit_grid(stored, {"seed": [0, 1]}, **QUICK)
+    (live.folder / dataset_key(stored.id)).unlink()
+
+    def as_after_a_restore(request):
+        return re.sub(rb"(Last-Event-ID: \d+)-\w+", rb"\1-00000000", request)
+
+    with (
+        dropping_proxy(live, b"event: status", as_after_a_restore) as (url, requests),
+        ThreadPoolExecutor() as pool,
+    ):
+        waiting = pool.submit(icer, "groups", "show", group.id, "--wait", "--url", url)
+        try:
+            wait_for(lambda: any(b"GET /jobs" in x for x in requests), "the stream to be open")
+        finally:
+            blocker.delete()
+    outcome = waiting.result()
+    assert sum(b"Last-Event-ID" in request for request in requests) >= 1
+    assert outcome.exit_code == 3
+    assert "2 failed" in outcome.stderr
+    assert outcome.stdout.count("cannot find the job's data set") == 2
+
+
+@pytest.mark.slow
+def test_an_operator_waits_for_anothers_group_and_a_sweep_says_how_to_wait_again(
+    tmp_path, monkeypatch, caplog
+):
+    settings = {"ICER_API_KEYS": f"ann:{KEY},bob:{OTHERS_KEY}", "ICER_OPERATORS": "bob"}
+    with (
+        serving(tmp_path, ICER_DEVICE="cpu", **settings) as (http, process),
+        Client(url := str(http.base_url), KEY) as ann,
+        Client(url, OTHERS_KEY) as bob,
+        ThreadPoolExecutor() as pool,
+    ):
+        stored = ann.upload(frames())
+        group = bob.group(ann.submit_grid(stored, {"seed": [0, 1]}, **ENDLESS).id)
+        assert [job.id for job in group.jobs()] == group.info["jobs"]
+        with caplog.at_level("INFO", "httpx"), pytest.raises(TimeoutError, match=group.id):
+            group.wait(0.5)
+        assert 0 < caplog.text.count("/events") <= 2
+
+        def stop_once_submitted():
+            wait_for(lambda: len(ann.groups()) == 2, "the sweep's group")
+            newest = ann.groups()[0].id
+            stop(process)
+            return newest
+
+        stopping = pool.submit(stop_once_submitted)
+        monkeypatch.setattr("icer.Client", partial(Client, retry_seconds=0))
+        flags = ["--dataset", stored.id, *as_flags(ENDLESS), "--seed=0,1", "--url", url]
+        outcome = CliRunner().invoke(main, ["sweep", *flags], env={"ICER_API_KEY": KEY})
+        assert f"To wait again: icer groups show {stopping.result()} --wait" in outcome.stderr
+        assert outcome.exit_code == 5
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 
 @contextmanager
-def dropping_proxy(live, mark):
+def dropping_proxy(live, mark, alter=lambda request: request):
     """Drops a connection in the middle of its second ``mark``, and lists the requests."""
     requests = []
 
@@ -15,7 +15,7 @@ def dropping_proxy(live, mark):
         def handle(self):
             requests.append(self.request.recv(2**16))
             with socket.create_connection(("127.0.0.1", live.http.base_url.port)) as service:
-                service.sendall(requests[-1].replace(b"keep-alive", b"close"))
+                service.sendall(alter(requests[-1]).replace(b"keep-alive", b"close"))
                 seen = b""
                 with suppress(OSError):
                     while (chunk := service.recv(2**16)) and (seen + chunk).count(mark) < 2:
