@@ -46,12 +46,12 @@ def about_fit(fit: Fit, confounded: list[ConfoundedBatch]) -> list[str]:
 def about_new_samples(model: Model, prepared: Prepared) -> list[str]:
     unlike = model.novelty.warnings(prepared) if model.novelty else about_units(prepared)
     unplaced = about_unplaced(model.view_names, prepared.mask, model.predictor.used)
-    return [*_about_codes(model, prepared), *unlike, *unplaced]
+    return [*_about_codes(model, prepared, are_new=True), *unlike, *unplaced]
 
 
-def _about_codes(model: Model, prepared: Prepared) -> list[str]:
-    taken = [preparation.units.marks for preparation in model.preparations]
-    return about_codes(prepared.dataset, model.options, taken)
+def _about_codes(model: Model, prepared: Prepared, are_new: bool = False) -> list[str]:
+    taken = [preparation.units.treatment for preparation in model.preparations]
+    return about_codes(prepared.dataset, model.options, taken, are_new)
 
 
 def about_views(

@@ -249,4 +249,4 @@ def _row_totals(rows: Matrix, counted: np.ndarray | None) -> np.ndarray:
 
 def _are_raw(rows: sparse.csr_array) -> bool:
     """Most entries of sparse counts are near 1, unless they were scaled or logs were taken."""
-    return are_mostly_whole(rows.data) and not (rows.data > _FINE).any()
+    return are_mostly_whole(np.where(rows.data < _FINE, rows.data, np.nan))

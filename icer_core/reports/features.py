@@ -79,13 +79,13 @@ class PanelSize(TypedDict):
 class PanelRule(TypedDict):
     """A linear classifier on a panel's values as they were measured.
 
-    A value equal to ``gap_mark`` is a gap. With a ``log_unit``, x becomes log(1 + x / log_unit).
+    A value among ``gap_marks`` is a gap. With a ``log_unit``, x becomes log(1 + x / log_unit).
     If the rule ``ignores_level``, a sample is first scaled, or with no logs shifted, so that this
     gives the mean of ``typical``. A gap then becomes ``fill``. Each of ``clusters`` has an
     intercept and a row of ``weights``, and the highest score wins.
     """
 
-    gap_mark: float | None
+    gap_marks: list[float]
     log_unit: float | None
     ignores_level: bool
     typical: list[float]

@@ -1,12 +1,16 @@
 """A signature's classifier applied to samples. It needs only the panel's values, and no model."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import special
 
 from icer_core.data.dataset import Dataset
+from icer_core.data.gap_codes import GAP_CODES
 from icer_core.data.parts import quoted
-from icer_core.errors import InputError
+from icer_core.errors import InputError, warn_each
 from icer_core.evidence.features.values import dense, logs
+from icer_core.preparation.marks import is_among
 from icer_core.reports.features import PanelRule, Signature
 
 _NEWTON_STEPS, _LONGEST = 20, 2.0  # which together reach a factor of 10^15
@@ -15,6 +19,11 @@ _NEWTON_STEPS, _LONGEST = 20, 2.0  # which together reach a factor of 10^15
 def label_by_signature(signature: Signature, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """The labels and their probabilities: -1 and 0 for a sample with no value in the panel."""
     v, values = _panel_in(signature, dataset)
+    warn_each(
+        f"The panel holds {code:g} in {count:,} of its cells, which the signature takes as gaps."
+        for code in signature["rule"]["gap_marks"]
+        if code in GAP_CODES and (count := np.count_nonzero(values == code))
+    )
     labels, confidence = np.full(dataset.n_samples, -1), np.zeros(dataset.n_samples)
     seen = dataset.mask[:, v]
     labels[seen], confidence[seen] = apply_rule(signature["rule"], values)
@@ -23,7 +32,7 @@ def label_by_signature(signature: Signature, dataset: Dataset) -> tuple[np.ndarr
 
 def apply_rule(rule: PanelRule, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """``measured`` has a column for each feature of the panel."""
-    values = with_gaps(measured, rule["gap_mark"])
+    values = with_gaps(measured, rule["gap_marks"])
     seen = ~np.isnan(values)
     if rule["ignores_level"]:
         values = _at_typical_level(values, np.array(rule["typical"]), rule["log_unit"])
@@ -34,11 +43,10 @@ def apply_rule(rule: PanelRule, measured: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.where(any_seen, labels, -1), np.where(any_seen, probabilities.max(axis=1), 0)
 
 
-def with_gaps(measured: np.ndarray, gap_mark: float | None) -> np.ndarray:
+def with_gaps(measured: np.ndarray, marks: Iterable[float]) -> np.ndarray:
     """A float64 copy, with NaN for every gap."""
     values = measured.astype(np.float64)
-    if gap_mark is not None:
-        values[measured == np.float32(gap_mark)] = np.nan
+    values[is_among(measured, marks)] = np.nan
     return values
 
 

@@ -90,8 +90,7 @@ class _Discriminant:
         if self.ignores_level or view.floor is not None:
             values = view.columns(places, self.candidates).astype(np.float64)
         else:
-            measured = _measured(view, places, self.candidates)
-            values = logs(with_gaps(measured, recipe["gap_mark"]), view.log_unit)
+            values = logs(_measured(view, places, self.candidates), view.log_unit)
         self.typical = np.nansum(values, axis=0) / np.maximum((values == values).sum(axis=0), 1)
         values = np.nan_to_num(values - self.typical)
         self.shares = np.bincount(groups) / len(groups)
@@ -110,7 +109,7 @@ class _Discriminant:
         intercepts = np.log(self.shares) - (weights * (centres / 2 + typical)).sum(axis=1)
         fill = typical if view.floor is None else logs(view.floor[self.panel[:size]], view.log_unit)
         return {
-            "gap_mark": view.preparation.recipe["gap_mark"],
+            "gap_marks": view.preparation.units.marks.tolist(),
             "log_unit": view.log_unit,
             "ignores_level": self.ignores_level,
             "typical": typical.tolist(),
@@ -183,7 +182,7 @@ def _measured(view: ViewValues, places: np.ndarray, columns: np.ndarray) -> np.n
         values = view.rows[np.ix_(places, columns)]
     else:
         values = dense(view.rows[:, columns][places])
-    return np.where(np.isin(values, view.preparation.units.marks), np.nan, values)
+    return with_gaps(values, view.preparation.units.marks)
 
 
 def _figures(size: int, right: np.ndarray, truth: np.ndarray, sizes: np.ndarray) -> PanelSize:

@@ -102,6 +102,8 @@ def test_a_stored_model_knows_the_codes_and_warns_of_those_that_stay_values(tmp_
     np.testing.assert_array_equal(coded, empty)
     with pytest.warns(IcerWarning, match="'view_0' holds 999 "):
         model.predict([marked(new, 999)])
+    with pytest.warns(IcerWarning, match="'view_0' holds 9999 .* takes as gaps"):
+        model.predict([marked(new, 9999)])
 
 
 def test_an_undetected_target_counts_as_more_cycles_than_a_detected_one():

@@ -111,3 +111,9 @@ def test_gaps_that_look_random_are_lowered_if_the_user_says_that_they_are_low():
 
 def test_a_wish_about_gaps_leaves_a_sparse_view_that_has_none_as_it_is():
     assert prepare(SPARSE, gaps="low").recipe["words"] == prepare(SPARSE).recipe["words"]
+
+
+def test_one_huge_count_leaves_sparse_counts_their_size_factors():
+    rows = SPARSE.copy()
+    rows[0, 0] = 2e6
+    assert prepare(rows, depth="totals").units.total > 0

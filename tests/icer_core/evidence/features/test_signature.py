@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from icer_core import InputError
+from icer_core import IcerWarning, InputError
 from icer_core.data.validation import build_dataset
 from icer_core.evidence.features.panel import label_by_signature
 from icer_core.evidence.features.signature import find_signature
@@ -86,3 +86,15 @@ def test_samples_that_lack_a_feature_of_the_panel_are_refused():
 def test_a_signature_that_cannot_be_had_is_refused(labels, view, n_features, cause):
     with pytest.raises(InputError, match=cause):
         find_signature(prepared(draw(LABELS, 0)[:, :5]), labels, view, n_features)
+
+
+def test_a_stored_rule_knows_every_mark_of_a_gap():
+    rows, new = draw(LABELS, 0), draw(NEW, 1)
+    rows[:3, 0], rows[3:5, 1] = -999, -99
+    found = json.loads(json.dumps(find_signature(prepared(rows), LABELS, "a", 9)))
+    new[:, 0] = np.nan
+    expected = only_panel(found, new)
+    for code in (-999, -99, 9999):
+        new[:, 0] = code
+        with pytest.warns(IcerWarning, match=f"holds {code} in 900 of its cells"):
+            assert (only_panel(found, new) == expected).all()
