@@ -122,7 +122,7 @@ class Watcher:
         for job_id in changed:
             job, seen = jobs.get(job_id), watches[job_id].points
             after = seen[-1].seq if seen else 0
-            read = read_history(self._database, job.seq, after) if job and job.attempt else []
+            read = read_history(self._database, job.seq, after) if job and job.started_at else []
             points = seen + [Point(p["seq"], encoded("point", p, p["seq"])) for p in read]
             news[watches[job_id]] = {"state": states.get(job_id), "job": job, "points": points}
         return news

@@ -49,6 +49,8 @@ def test_names_alone_answer_at_once_and_reach_labels_and_predictions(live, made)
     }
     for route in ("/contributions", "/history", "/resolutions"):
         assert get(live, named, route) == get(live, live.address, route)
+    n_points = len(get(live, named, "/history")["points"])
+    assert live.http.get(f"{named}/events").text.count("event: point") == n_points > 0
     sheet = pd.read_csv(io.StringIO(live.http.get(f"{named}/labels?format=csv").text))
     assert set(sheet.name.dropna()) == {"'=NK()", "<b>T</b>"}
     predicted = live.http.post(f"{named}/predict", files=as_files(frames())).json()
