@@ -4,7 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from sqlalchemy.exc import OperationalError
 
 from icer_app.settings import Settings
 from icer_app.store import installation
@@ -26,8 +28,9 @@ _REBIND_SECONDS = 30  # workers wait while a failed write leaves the storage unb
 def sweep(database: Database, blobs: Blobs, settings: Settings) -> Iterator[None]:
     """One sweep, which yields after each removal so that it can be stopped."""
     installation.bind(database, blobs)
-    forget_dead_workers(database)
-    forget_old_events(database)
+    with suppress(OperationalError):  # on a full disk, the removals below may make room for these
+        forget_dead_workers(database)
+        forget_old_events(database)
     blobs.sweep_scratch(settings.orphan_seconds)
     for dataset_id in erase_old_drafts(database, blobs, _DRAFT_SECONDS):
         log.info("Erased an abandoned draft", extra={"dataset_id": dataset_id})

@@ -1,19 +1,21 @@
 import os
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import func, make_url, select, update
 
 from harness.servers import wait_for
 from icer_app.store import attempts, erasure, installation, tables
 from icer_app.store.attempts import PendingUpdate
 from icer_app.store.clock import now
+from icer_app.store.database import Database
 from icer_app.store.datasets import add_dataset, list_datasets, rename_dataset
 from icer_app.store.errors import StateError
 from icer_app.store.events import forget_old_events
 from icer_app.store.jobs import list_jobs
 from icer_app.store.keys import dataset_key
-from icer_app.sweeper import sweeping
+from icer_app.sweeper import sweep, sweeping
 from tests.support.jobs import (
     claim,
     point,
@@ -117,6 +119,22 @@ def test_by_default_the_sweep_takes_only_old_orphans_of_our_own(settings, databa
             wait_for(lambda: not set(orphans) & set(stored_files(folder)), "the sweep")
         assert stored_files(folder) == spared
     assert job()["status"] == "succeeded"
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_orphans_are_swept_while_the_database_takes_no_write(settings, database, blobs):
+    """On a full disk, that is what makes room."""
+    installation.bind(database, blobs)
+    queue_job(database, blobs)
+    backdate(database, tables.events.c.created_at, 8)
+    orphan = settings.data_dir / dataset_key(store_dataset(blobs).id)
+    os.utime(orphan, (0, 0))
+    read_only = make_url(f"sqlite:///file:{database.url.database}?mode=ro&uri=true")
+    with closing(Database(read_only)) as unwritable:
+        list(sweep(unwritable, blobs, settings))
+    assert not orphan.exists()
+    list(sweep(database, blobs, settings))
+    assert database.rows(select(tables.events)) == []
 
 
 def test_an_old_draft_goes_unless_it_has_had_a_name_or_a_job(database, blobs):
