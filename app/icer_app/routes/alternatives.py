@@ -51,7 +51,7 @@ def get_resolutions(
     """The clustering at every K that `auto` tried. The CSV has a column of labels for each."""
     findings = read_findings(gateway.blobs, job)
     found = findings["resolution_tree"]
-    if not found and job.options["n_clusters"] == "auto":
+    if not found and job.options["n_clusters"] == "auto" and not findings["reproduction"]:
         raise needs_new_fit("Listing the resolutions")
     headings = [str(resolution["n_clusters"]) for resolution in found]
     payload = _with_labels(job, gateway, "resolutions", found, headings)

@@ -31,6 +31,7 @@ def test_an_applied_job_is_whole_after_its_source_is_deleted(live):
     assert (labels["labels"], labels["cluster_names"][0]) == (predicted["labels"], "T")
     assert get(live, address, "/survival")["columns"]["time"] == "OS_MONTHS"
     assert len(get(live, address, "/reproduction")["reproduction"]) == 3
+    assert get(live, address, "/resolutions")["resolutions"] == []
     assert len(get(live, address, "/outliers")["outliers"]) == 60
     manifest = get(live, address, "/manifest")
     sent = hashlib.sha256(files[0][1][1].encode()).hexdigest()
