@@ -159,7 +159,7 @@ def _read_here(
         )
     own = ReadOptions.model_fields if has_cells(views) else ["layer"]
     reading = {name: given.pop(name) for name in own if name in given and name != "view_kinds"}
-    fitted = Layout(**get_layout()) if get_layout else None
+    fitted = Layout.from_json(get_layout()) if get_layout else None
     dataset = as_dataset(views, mask, fitted, labels, view_kinds=given.get("view_kinds"), **reading)
     if fitted and goes_by_position(views):
         check_list(len(views), fitted.view_names)

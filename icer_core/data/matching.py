@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,8 @@ from icer_core.data.parts import Part, quoted
 from icer_core.data.rows import blank_rows
 from icer_core.errors import InputError
 
+_CORRECTED = ("batch_from", "covariates_from")
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -30,6 +32,18 @@ class Layout:
     batch_from: list[str]
     read_with: dict[str, Any]
     covariates_from: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        """Clients take exactly these keys, so whatever a release adds goes into ``read_with``."""
+        told = asdict(self)
+        told["read_with"] |= {name: told.pop(name) for name in _CORRECTED}
+        return told | {"batch_from": self.batch_from[0] if self.batch_from else None}
+
+    @classmethod
+    def from_json(cls, told: dict[str, Any]) -> "Layout":
+        read_with = dict(told["read_with"])
+        corrected = {name: read_with.pop(name) for name in _CORRECTED}
+        return cls(**(told | corrected | {"read_with": read_with}))
 
     def features(self, view: str) -> list[str] | None:
         return self.feature_names[self.view_names.index(view)] if self.feature_names else None

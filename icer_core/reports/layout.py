@@ -20,18 +20,20 @@ class ReadWith(TypedDict, total=False):
     stacked_as: str | None
     plan: Plan
     files: list[FileRecord]
+    batch_from: list[str]
+    covariates_from: list[str]
 
 
 class Layout(TypedDict):
     """``widths`` and ``feature_names`` are in the order of ``view_names``.
 
     ``levels`` has, by view and column, the categories of a table that mixes them with numbers.
+    ``batch_from`` is the first of the batch columns, which ``read_with`` lists.
     """
 
     view_names: list[str]
     widths: list[int]
     feature_names: list[list[str] | None] | None
     levels: dict[str, dict[str, list[str]]]
-    batch_from: list[str]
-    covariates_from: list[str]
+    batch_from: str | None
     read_with: ReadWith

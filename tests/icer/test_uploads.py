@@ -90,7 +90,13 @@ def test_the_service_takes_the_batches_of_new_samples(live):
     answer = live.http.post(f"{live.address}/predict", files=files, data={"batch_from": "lab"})
     assert answer.status_code == 422
     assert "batch_from names 'lab'" in answer.json()["detail"]
-    assert live.http.get(f"{live.address}/layout").json()["view_names"] == list(frames())
+
+
+def test_a_layout_has_just_the_keys_that_released_clients_take(live):
+    layout = live.http.get(f"{live.address}/layout").json()
+    keys = {"view_names", "widths", "feature_names", "levels", "batch_from", "read_with"}
+    assert layout.keys() == keys
+    assert (layout["view_names"], layout["batch_from"]) == (list(frames()), None)
 
 
 def test_names_with_commas_and_a_plan_reach_the_service(live, tmp_path):

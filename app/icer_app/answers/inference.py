@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -96,7 +96,7 @@ def write_answer(
 
 
 def describe_layout(model: "Model") -> dict[str, Any]:
-    return asdict(model.layout)
+    return model.layout.as_json()
 
 
 def find_features(model: "Model", text: str, limit: int) -> FoundFeatures:
