@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from icer_core.data.dataset import Dataset
     from icer_core.estimator import ICER
     from icer_core.inputs import read_dataset
+    from icer_core.reading.reader import infer, read
 
 __all__ = [
     "ICER",
@@ -19,10 +20,13 @@ __all__ = [
     "IcerWarning",
     "InputError",
     "LimitError",
+    "infer",
+    "read",
     "read_dataset",
 ]
 
 _LAZY = {"ICER": "estimator", "Dataset": "data.dataset", "read_dataset": "inputs"}
+_LAZY |= {"infer": "reading.reader", "read": "reading.reader"}
 
 
 def __getattr__(name: str) -> Any:

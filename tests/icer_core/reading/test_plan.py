@@ -9,11 +9,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from icer_core import InputError, read_dataset
+from icer_core import InputError, infer, read, read_dataset
 from icer_core.data.matching import Layout, match_views
 from icer_core.data.validation import build_dataset
 from icer_core.reading.context import Reading
-from icer_core.reading.reader import infer, read
 from tests.icer_core.reading.support import (
     as_new,
     assert_refused,
