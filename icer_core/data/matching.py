@@ -42,8 +42,8 @@ class Layout:
     @classmethod
     def from_json(cls, told: dict[str, Any]) -> "Layout":
         read_with = dict(told["read_with"])
-        corrected = {name: read_with.pop(name) for name in _CORRECTED}
-        return cls(**(told | corrected | {"read_with": read_with}))
+        corrected: dict[str, Any] = {name: read_with.pop(name) for name in _CORRECTED}
+        return cls(**{**told, **corrected, "read_with": read_with})
 
     def features(self, view: str) -> list[str] | None:
         return self.feature_names[self.view_names.index(view)] if self.feature_names else None
