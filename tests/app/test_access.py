@@ -57,11 +57,13 @@ def test_a_job_cannot_be_compared_with_another_owners(serve, database, blobs):
     assert_problem(http.get(f"{address}/{jobs['ann']}", headers=bobs), 404, "There is no")
 
 
-def test_another_owners_job_or_data_set_is_a_404_on_every_route(serve, database, blobs):
+def test_another_owners_job_group_or_data_set_is_a_404_on_every_route(serve, database, blobs):
     http, job = serve(api_keys=KEYS), queue_job(database, blobs, "ann")
     attempts.succeed(database, claim(database), PendingUpdate(), result())
     ids = {"job_id": str(job()["id"]), "dataset_id": str(job()["dataset_id"])}
-    ids |= {"other_id": ids["job_id"], "name": "map"}
+    grid = {"dataset_id": ids["dataset_id"], "n_clusters": 3, "grid": {"seed": [0, 1]}}
+    group = http.post("/groups", json=grid, headers=bearer("ann-1")).json()
+    ids |= {"other_id": ids["job_id"], "group_id": group["id"], "name": "map", "format": "csv"}
     owned = [(method, path.format(**ids)) for method, path, _ in operations(http) if "{" in path]
     assert len(owned) >= 9
     for method, path in owned:
@@ -72,9 +74,11 @@ def test_another_owners_job_or_data_set_is_a_404_on_every_route(serve, database,
         assert_problem(answer, 404, "There is no")
     fields = {**QUICK, "dataset_id": ids["dataset_id"]}
     assert_problem(http.post("/jobs", data=fields, headers=bearer("bob-1")), 404, "no data set")
+    assert_problem(http.post("/groups", json=grid, headers=bearer("bob-1")), 404, "no data set")
     assert http.get("/jobs", headers=bearer("bob-1")).json()["jobs"] == []
     for method, path in owned:
-        waits_for_a_worker = path.endswith(("/ablation", "/differential", "/signature"))
+        answer_name = path.removesuffix(".csv").rsplit("/", 1)[-1]
+        waits_for_a_worker = answer_name in ("ablation", "differential", "signature")
         if method == "get" and not waits_for_a_worker:
             query = {"name": "0"} if path.endswith("/feature-on-map") else None
             # No worker has stored files here.

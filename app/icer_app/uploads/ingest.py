@@ -38,7 +38,7 @@ def ingest(
     from icer_core.data.trainable import check_trainable
     from icer_core.preparation.inspection import inspect_dataset
 
-    dataset = read_upload(files, reading, max_bytes, Layout(**layout) if layout else None)
+    dataset = read_upload(files, reading, max_bytes, Layout.from_json(layout) if layout else None)
     if options is not None:
         check_trainable(dataset, options)
     with raising_os_errors():
@@ -100,7 +100,7 @@ def check_cohort(
     from icer_core.reading.reader import with_batches
     from icer_core.result.cohort import cohort_options
 
-    model, dataset = Layout(**layout), load_dataset(canonical)
+    model, dataset = Layout.from_json(layout), load_dataset(canonical)
     options = cohort_options(fitted, dataset, given)
     matched = match_views(with_batches(dataset, options.batch_from, model), False, model)
     return options, matched.summary()
