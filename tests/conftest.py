@@ -22,7 +22,9 @@ collect_ignore = ["deployment/test_image.py"]  # `make test-image` names it
 SLOW = (
     "tests/deployment",
     "tests/app/test_openapi",
+    "tests/app/web",
     "tests/icer/test_how_to",
+    "tests/icer/test_service",
     "tests/icer/test_tutorial",
     "tests/releases/test_files",
 )
