@@ -16,8 +16,10 @@ from icer_core.reports.views import ViewContribution
 
 _HALF_WIDTH = 1.96 * 2**0.5  # this fit's share is a draw too
 # ``benchmarks.evidence`` checks the next two against refits.
-_VARIANCE_PER_CHANGE = 5  # in bootstrap variances, for a change of all labels
-_PAPER_CHANGE = 0.08  # that preset has no candidates to tell by
+# In bootstrap variances, for a change of all labels. It is large because the samples that change
+# are those whose views disagree, and they move the shares most.
+_VARIANCE_PER_CHANGE = 15
+_PAPER_CHANGE = 0.03  # that preset has no candidates to tell by
 _SCORE_NOISE = 0.07  # about how far a candidate can be behind, and win under another seed
 _ANOTHER_ANSWER = 0.07  # a candidate that changes more of the labels is no partial resampling
 _MOST_JUMPS = 3
