@@ -16,6 +16,13 @@ def as_members(labels: Tensor, n_clusters: int) -> Tensor:
     return members.scatter_(-2, labels[..., None, :], 1)
 
 
+def largest_first(members: Tensor) -> Tensor:
+    """The order of (K, n) clusters by size. Of two equal ones, that with the first sample leads."""
+    by_first_sample = members.argmax(dim=1).argsort(stable=True)
+    sizes = members.sum(dim=1)[by_first_sample]
+    return by_first_sample[sizes.argsort(descending=True, stable=True)]
+
+
 def soft_assign(z: Tensor, centres: Tensor) -> Tensor:
     """Q^v by Student's t: (V, n, d) embeddings and (V, K, d) centres give (V, n, K)."""
     kernel = 1 / (1 + squared_distances(z, centres))

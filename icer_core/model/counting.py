@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.equations.assignment import as_members
+from icer_core.equations.assignment import as_members, largest_first
 from icer_core.model.task import Task
 from icer_core.network.networks import Network
 from icer_core.network.samples import informative_samples, take_samples
@@ -68,7 +68,7 @@ def count_clusters(task: Task, learned: Network | None, report: Reporter) -> Cou
         count = _with_room_for(n_classes, count)
         labels = {k: sweep.guided(x, k, known) for k, x in labels.items() if k >= n_classes}
     else:
-        labels = {k: _largest_first(x, k) for k, x in labels.items()}
+        labels = {k: _numbered_by_size(x, k) for k, x in labels.items()}
         if "related" not in task.choice.checks:
             count = _against_noise(task, count)
     return count._replace(swept=Swept(some.rows, {k: x.cpu().numpy() for k, x in labels.items()}))
@@ -101,9 +101,8 @@ def _thinned(task: Task, rng: np.random.Generator) -> Task:
     return replace(task, rows=rows, known=task.prepared.known_among(rows))
 
 
-def _largest_first(labels: Tensor, k: int) -> Tensor:
-    sizes = as_members(labels, k).sum(dim=1)
-    return sizes.argsort(descending=True, stable=True).argsort()[labels]
+def _numbered_by_size(labels: Tensor, k: int) -> Tensor:
+    return largest_first(as_members(labels, k)).argsort()[labels]
 
 
 def _with_room_for(n_classes: int, count: Count) -> Count:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icer_core.equations.assignment import as_members
+from icer_core.equations.assignment import as_members, largest_first
 from icer_core.model.steps.found import Found, Refined, Searched
 from icer_core.model.task import Task
 from icer_core.network.checkpoints import Journal
@@ -67,7 +67,7 @@ def _answer(task: Task, searched: Searched) -> Found:
     engine, candidates = searched
     members = as_members(engine.answer(candidates), engine.n_clusters)
     if task.guidance is None:
-        members = members[members.sum(dim=1).argsort(descending=True, stable=True)]
+        members = members[largest_first(members)]
     return Found(members, searched)
 
 

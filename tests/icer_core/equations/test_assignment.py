@@ -1,6 +1,13 @@
 import torch
 
-from icer_core.equations.assignment import fuse, fuse_evidence, sharpen, soft_assign
+from icer_core.equations.assignment import (
+    as_members,
+    fuse,
+    fuse_evidence,
+    largest_first,
+    sharpen,
+    soft_assign,
+)
 
 Q = torch.tensor([[[0.8, 0.2]] * 3, [[0.4, 0.6]] * 3])
 PRESENT = torch.tensor([[True, True, False], [True, False, False]])
@@ -26,3 +33,10 @@ def test_only_the_printed_target_favours_the_large_cluster():
     q = torch.tensor([[0.9, 0.1]] * 8 + [[0.55, 0.45]])
     assert sharpen(q)[-1, 0] > 0.55
     assert sharpen(q, q.sum(dim=0))[-1, 0] < 0.55
+
+
+def test_clusters_of_equal_size_are_ordered_by_their_samples_and_not_their_numbers():
+    labels = torch.tensor([0, 1, 2, 2, 1, 0, 2])
+    for numbers in torch.tensor([[0, 1, 2], [1, 0, 2], [3, 2, 0]]):
+        ranks = largest_first(as_members(numbers[labels], 4)).argsort()
+        assert ranks[numbers[labels]].tolist() == [1, 2, 0, 0, 2, 1, 0]

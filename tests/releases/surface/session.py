@@ -76,6 +76,7 @@ def _data(folder):
         for name, view in views.items()
     }
     cells = mudata.MuData(modalities)
+    cells.obs.index.name = rna.index.name  # which mudata 0.4 no longer takes from the modalities
     cells.obs["site"] = patients["site"]
     views["protein"] = views["protein"][:-4]
     for name, table in (views | {"labels": patients[["site"]]}).items():
