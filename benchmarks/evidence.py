@@ -44,8 +44,8 @@ def stability(sets: Sets, preset: str, given: Given | None = None) -> None:
             model.stability(arrays.views, mask=arrays.mask, **own),
             np.nanmean(runs, axis=0),
         )
-        errors.append(abs(said - true).mean())
-        print_row(title, said.mean(), true.mean(), errors[-1])
+        errors.append(np.nanmean(abs(said - true)))  # known labels can leave a cluster empty
+        print_row(title, np.nanmean(said), np.nanmean(true), errors[-1])
     print_row("**mean**", "", "", np.mean(errors))
 
 
