@@ -126,8 +126,9 @@ def _form_of_paths(views: Any, mask: Any, given: dict[str, Any]) -> Form:
         if not (paths := as_paths(own)):
             raise InputError(f"The views are files, so give {field} as a file too.")
         if absent := [path for path in paths if not Path(path).exists()]:
-            hint = " A stored data set's ID goes in dataset_id." * is_id(str(absent[0]))
-            raise InputError(f"There is no file {str(absent[0])!r}. Check its path.{hint}")
+            name = str(absent[0])
+            hint = " A stored data set's ID goes in dataset_id." if is_id(name) else ""
+            raise InputError(f"There is no file {name!r}. Check its path.{hint}")
         parts += [(field, file) for file in as_files(paths)]
     # Folders tell apart the files of one name. Where no two have one, the service learns of none.
     names = {file.name for _, file in parts}

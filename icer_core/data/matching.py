@@ -80,10 +80,8 @@ def match_views(dataset: Dataset, by_position: bool, fitted: Layout) -> Dataset:
     from another file, is known by its features. Features go by name where both sides have names.
     """
     names = fitted.view_names
-    if dataset.read_for and (dataset.view_names, dataset.feature_names) != (
-        names,
-        fitted.feature_names,
-    ):
+    is_alike = dataset.view_names == names and dataset.feature_names == fitted.feature_names
+    if dataset.read_for and not is_alike:
         dataset = dataset.read_for(fitted, dataset)
     corrected = [*fitted.batch_from, *fitted.covariates_from]
     dataset = set_aside_corrected(dataset, [x for x in corrected if x not in fitted.all_columns])

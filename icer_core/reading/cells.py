@@ -137,8 +137,10 @@ def _assays(name: str, cells: Cells, found: Parts, reading: Reading) -> list[Par
 
 def _is_one_view(features: pd.Index, types: dict[str, np.ndarray], reading: Reading) -> bool:
     """Whether a model has them unsplit: its one view here has more of them than any type has."""
-    fitted, given = reading.fitted, features.astype(str)
-    if not fitted or not types or len(views := fitted.views_with(given)) != 1:
+    if not (fitted := reading.fitted) or not types:
+        return False
+    given = features.astype(str)
+    if len(views := fitted.views_with(given)) != 1:
         return False
     known = Counter(fitted.features(views[0]))
     whole, *parts = (

@@ -16,8 +16,9 @@ _WIDEST = 40  # columns, which is about what the fullest annotation of genes or 
 
 def describes_features(table: Table, views: Sequence[Table]) -> Decision | None:
     """The role, if its rows are a view's features by what either of them says of itself."""
-    keys = _possible_features(table)
-    if any(_describes(table, keys, view) for view in _unlike(table, views) if keys):
+    if not (keys := _possible_features(table)):
+        return None
+    if any(_describes(table, keys, view) for view in _unlike(table, views)):
         return certain("features", DESCRIBES_FEATURES)
     return None
 
@@ -34,7 +35,8 @@ def weigh_listing(
 
     The view is judged without it, so that a list of its features does not turn it.
     """
-    keys = _possible_features(table)
+    if not (keys := _possible_features(table)):
+        return None
     listed = [view for view in _unlike(table, views) if _lists(keys, view.column_names or [])]
     for view in listed:
         own = by_own_names(view)
@@ -110,6 +112,6 @@ def _names_samples(table: Table) -> bool:
 
 def _lists(keys: list[set[str]], features: list[str]) -> bool:
     """Whether one of these columns has most of the features, or hardly anything else."""
-    wanted = set(loose_keys(features if keys else []))
+    wanted = set(loose_keys(features))
     # Two names may be alike by chance.
     return any(len(own & wanted) > max(2, min(len(own), len(wanted)) / 2) for own in keys)
